@@ -1,0 +1,45 @@
+// What Forge itself writes although its schemas forbid it. Blocking any of this would stop its own workflows.
+import { isObject, type JsonObject, keepEntries, objectAt, stringsAt } from "../json/value.ts";
+import { type Kind, SUMMARY_PHASES } from "./entities.ts";
+
+/** May be null even where they are required. */
+export const NULLABLE_FIELDS = [
+  "sprintId",
+  "taskId",
+  "endTimestamp",
+  "durationMinutes",
+  "feature_id",
+  "description",
+  "completedAt",
+  "resolvedAt",
+];
+
+/** Statuses outside the schema that `update-status` sets and `write` refuses. */
+export function unlistedStatuses(kind: Kind): string[] {
+  return kind === "bug" ? ["escalated", "abandoned"] : [];
+}
+
+/** Widens one object of a schema, in place, for the phases and fields that `set-summary` stores. */
+export function widenSchemaNode(node: JsonObject): void {
+  const fields = objectAt(node, ["properties"]);
+  if (fields.objective && fields.verdict) fields.files_changed ??= { type: "array", items: { type: "string" } };
+  const phases = objectAt(fields, ["summaries", "properties"]);
+  if (phases.plan) for (const phase of SUMMARY_PHASES) phases[phase] ??= phases.plan;
+}
+
+/** The record as Forge reads it, where a null stands for a field left out. */
+export function withoutNulls(record: JsonObject, schema: JsonObject): JsonObject {
+  const declared = objectAt(schema, ["properties"]);
+  const isClosed = schema.additionalProperties === false;
+  const kept = keepEntries(record, (key, value) => value !== null || (isClosed && !Object.hasOwn(declared, key)));
+  if (!isObject(kept.summaries)) return kept;
+  const summaries = Object.entries(kept.summaries).map(([phase, summary]) => [
+    phase,
+    isObject(summary) ? keepEntries(summary, (_, value) => value !== null) : summary,
+  ]);
+  return { ...kept, summaries: Object.fromEntries(summaries) };
+}
+
+export function listedStatuses(schema: JsonObject | undefined): string[] {
+  return stringsAt(schema, ["properties", "status", "enum"]);
+}

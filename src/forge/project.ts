@@ -1,0 +1,50 @@
+// Finds the project and its store exactly as the real tool will.
+import fs from "node:fs";
+import path from "node:path";
+import { objectFrom, stringAt } from "../json/value.ts";
+import { readTextIfFile } from "../text/decode.ts";
+
+export const CONFIG_FILE = ".forge/config.json";
+export const DEFAULT_STORE = ".forge/store";
+
+export interface Project {
+  cwd: string;
+  /** Undefined outside any Forge project. */
+  root: string | undefined;
+  /** The root, or where there is none the working folder, which is then what Forge uses. */
+  base: string;
+  store: string;
+  forgeRoot: string | undefined;
+  /** Why the real tool will pass over the config and use the default store. */
+  configProblem: string | undefined;
+}
+
+export function findRoot(cwd: string): string | undefined {
+  for (let folder = cwd; ; folder = path.dirname(folder)) {
+    if (fs.existsSync(`${folder}/${CONFIG_FILE}`)) return folder;
+    if (folder === "/") return undefined;
+  }
+}
+
+function startsWithByteOrderMark(file: string): boolean {
+  return fs.readFileSync(file, "utf8").startsWith("\ufeff");
+}
+
+export function findProject(cwd: string): Project {
+  const root = findRoot(cwd);
+  const base = root ?? cwd;
+  const store = path.join(base, DEFAULT_STORE);
+  const project: Project = { cwd, root, base, store, forgeRoot: undefined, configProblem: undefined };
+  if (root === undefined) return project;
+
+  const file = path.join(root, CONFIG_FILE);
+  const config = objectFrom(readTextIfFile(file));
+  if (!config) return { ...project, configProblem: "does not parse" };
+  const forgeRoot = stringAt(config, ["paths", "forgeRoot"]);
+  if (forgeRoot) project.forgeRoot = path.resolve(root, forgeRoot);
+  const configured = path.resolve(root, stringAt(config, ["paths", "store"]) ?? DEFAULT_STORE);
+  if (configured !== store && startsWithByteOrderMark(file)) {
+    return { ...project, configProblem: "starts with a byte-order mark, which store-cli cannot read" };
+  }
+  return { ...project, store: configured };
+}

@@ -1,0 +1,121 @@
+// The store as the rules see it: what is on disk, under the changes of calls that have not been run yet.
+import fs from "node:fs";
+import path from "node:path";
+import { type JsonObject, objectFrom } from "../json/value.ts";
+import { errorCode, isInside } from "../runtime/paths.ts";
+import { readText } from "../text/decode.ts";
+
+export type Stored =
+  { state: "found"; record: JsonObject } | { state: "missing" | "unreadable" | "unknown"; record?: undefined };
+
+export const MISSING: Stored = { state: "missing" };
+export const NOT_KNOWN: Stored = { state: "unknown" };
+
+export interface Listing {
+  /** File names, grouped by their lower-case form. */
+  names: Map<string, Set<string>>;
+  isWhole: boolean;
+}
+
+/** No call reads more names or records of one folder than this, so that its cost does not grow with the store. */
+export const LISTING_LIMIT = 1000;
+
+function readStored(file: string): Stored {
+  try {
+    const stats = fs.statSync(file, { throwIfNoEntry: false });
+    if (!stats) return MISSING;
+    const record = stats.isFile() ? objectFrom(readText(file)) : undefined;
+    return record ? { state: "found", record } : { state: "unreadable" };
+  } catch (error) {
+    return errorCode(error) === "ENOTDIR" ? MISSING : { state: "unreadable" };
+  }
+}
+
+function addName({ names }: Listing, name: string): void {
+  const key = name.toLowerCase();
+  names.set(key, (names.get(key) ?? new Set<string>()).add(name));
+}
+
+function readListing(folder: string, limit: number): Listing {
+  const listing: Listing = { names: new Map(), isWhole: true };
+  let entries: fs.Dir;
+  try {
+    entries = fs.opendirSync(folder, { bufferSize: 256 });
+  } catch {
+    return listing;
+  }
+  for (let count = 0; listing.isWhole; count += 1) {
+    const entry = entries.readSync();
+    if (!entry) break;
+    if (count < limit) addName(listing, entry.name);
+    else listing.isWhole = false;
+  }
+  entries.closeSync();
+  return listing;
+}
+
+/** Files and folders are named relative to the store. */
+export class StoreView {
+  readonly #folder: string;
+  readonly #listingLimit: number;
+  readonly #records = new Map<string, Stored>();
+  readonly #listings = new Map<string, Listing>();
+  readonly #emptied = new Set<string>();
+  #isForgotten = false;
+
+  constructor(folder: string, listingLimit: number = LISTING_LIMIT) {
+    this.#folder = folder;
+    this.#listingLimit = listingLimit;
+  }
+
+  get isForgotten(): boolean {
+    return this.#isForgotten;
+  }
+
+  read(file: string): Stored {
+    const stored = this.peek(file);
+    this.#records.set(file, stored);
+    return stored;
+  }
+
+  /** As read, but without keeping the answer. */
+  peek(file: string): Stored {
+    const known = this.#records.get(file);
+    if (known) return known;
+    if (this.#isForgotten) return NOT_KNOWN;
+    return this.#emptied.has(path.dirname(file)) ? MISSING : readStored(`${this.#folder}/${file}`);
+  }
+
+  list(folder: string): Listing {
+    let listing = this.#listings.get(folder);
+    if (!listing) {
+      const isOnDisk = !this.#isForgotten && !this.#emptied.has(folder);
+      listing = isOnDisk
+        ? readListing(`${this.#folder}/${folder}`, this.#listingLimit)
+        : { names: new Map(), isWhole: true };
+      this.#listings.set(folder, listing);
+    }
+    return listing;
+  }
+
+  /** From now on the file reads as given. */
+  assume(file: string, stored: Stored): void {
+    const [listing, name] = [this.list(path.dirname(file)), path.basename(file)];
+    if (stored.state === "found") addName(listing, name);
+    else listing.names.get(name.toLowerCase())?.delete(name);
+    this.#records.set(file, stored);
+  }
+
+  assumeEmptied(folder: string): void {
+    for (const file of this.#records.keys()) if (isInside(file, folder)) this.#records.delete(file);
+    this.#listings.delete(folder);
+    this.#emptied.add(folder);
+  }
+
+  /** From now on nothing is known, since something else may have changed any record. */
+  forget(): void {
+    this.#records.clear();
+    this.#listings.clear();
+    this.#isForgotten = true;
+  }
+}

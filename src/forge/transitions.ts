@@ -1,0 +1,101 @@
+// Which moves between statuses are legal: by the installed Forge's own function, else by the bundled table.
+import { createRequire } from "node:module";
+import bundled from "../../schemas/transitions.json";
+import { objectAt, stringsAt } from "../json/value.ts";
+import type { TrackedEntity } from "./entities.ts";
+import type { Tool } from "./real-tool.ts";
+
+export interface Transitions {
+  source: string;
+  isLegal(entity: TrackedEntity, from: unknown, to: string): boolean;
+  /** The table's rows. They give states their order, but only isLegal tells what is legal. */
+  rows: unknown;
+}
+
+interface ToolExports {
+  isLegalTransition?: (entity: string, field: string, from: unknown, to: string) => boolean;
+  TRANSITION_MAP?: unknown;
+}
+
+export const BUNDLED_TRANSITIONS: Transitions = {
+  source: `the bundled table (Forge ${bundled.forgeVersions.first} to ${bundled.forgeVersions.last})`,
+  rows: bundled.moves,
+  isLegal(entity: TrackedEntity, from: unknown, to: string): boolean {
+    if (from === to) return true;
+    if (bundled.finalStates.includes(from as string)) return false;
+    return bundled.openToAll.includes(to) || stringsAt(bundled.moves, [entity, String(from)]).includes(to);
+  },
+};
+
+function versionRank(version: string): number {
+  const [, major, minor, patch] = /^v?(\d+)\.(\d+)\.(\d+)$/.exec(version.trim()) ?? [];
+  return Number(major) * 1e8 + Number(minor) * 1e4 + Number(patch);
+}
+
+export function bundledTableMatches(version: string): boolean {
+  const rank = versionRank(version);
+  return rank >= versionRank(bundled.forgeVersions.first) && rank <= versionRank(bundled.forgeVersions.last);
+}
+
+function loadExports(file: string): ToolExports {
+  const require = createRequire(file);
+  try {
+    return require(file);
+  } catch {
+    // The real tool reports its own breakage when it is run.
+    return {};
+  } finally {
+    // While it is cached, running it as the main script would do nothing.
+    delete require.cache[require.resolve(file)];
+  }
+}
+
+/** Loads the tool, so this is not for code that runs outside an agent's sandbox. */
+export function transitionsOf(tool: Tool | undefined): Transitions {
+  if (tool?.kind !== "forge") return BUNDLED_TRANSITIONS;
+  const { isLegalTransition, TRANSITION_MAP } = loadExports(tool.file);
+  if (typeof isLegalTransition !== "function") return BUNDLED_TRANSITIONS;
+  return {
+    source: tool.file,
+    rows: TRANSITION_MAP,
+    isLegal: (entity, from, to) => isLegalTransition(entity, "status", from, to),
+  };
+}
+
+/** One entity's statuses and the moves between them. */
+export class StateMachine {
+  readonly states: readonly string[];
+  readonly #entity: TrackedEntity;
+  readonly #transitions: Transitions;
+
+  /** `statuses` are those that the schema allows; where it lists none, the table's are taken. */
+  constructor(entity: TrackedEntity, transitions: Transitions, statuses: readonly string[]) {
+    this.#entity = entity;
+    this.#transitions = transitions;
+    const rows = Object.keys(objectAt(transitions.rows, [entity]));
+    this.states = statuses.length > 0 ? statuses : [...new Set(rows.flatMap((from) => [from, ...this.#row(from)]))];
+  }
+
+  isLegal(from: unknown, to: string): boolean {
+    return this.#transitions.isLegal(this.#entity, from, to);
+  }
+
+  next(from: string): string[] {
+    const ordered = new Set([...this.#row(from), ...this.states]);
+    return [...ordered].filter((to) => to !== from && this.states.includes(to) && this.isLegal(from, to));
+  }
+
+  /** The shortest way, with both its ends. */
+  route(from: string, to: string): string[] | undefined {
+    const routes = new Map([[from, [from]]]);
+    for (const [state, route] of routes) {
+      if (state === to) return route;
+      for (const next of this.next(state)) if (!routes.has(next)) routes.set(next, [...route, next]);
+    }
+    return undefined;
+  }
+
+  #row(from: string): string[] {
+    return stringsAt(this.#transitions.rows, [this.#entity, from]);
+  }
+}

@@ -1,0 +1,23 @@
+// The names alone, so that a door can let a reading call through without loading the rules.
+
+export const WRITING_VERBS = [
+  "write",
+  "update-status",
+  "emit",
+  "set-summary",
+  "set-bug-summary",
+  "delete",
+  "record-usage",
+  "resolve-event",
+  "merge-sidecar",
+  "purge-events",
+  "progress",
+  "progress-clear",
+  "write-collation-state",
+] as const;
+
+export type WritingVerb = (typeof WRITING_VERBS)[number];
+
+export function isWritingVerb(word: string | undefined): word is WritingVerb {
+  return WRITING_VERBS.includes(word as WritingVerb);
+}

@@ -1,0 +1,68 @@
+// Says where and why a text is not JSON. A bundle of its own, since good calls never need it.
+import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
+import { quote } from "../text/escape.ts";
+
+const EXPECTATIONS: Record<string, string> = {
+  CommaExpected: "A comma is missing, or a quote inside a string is not escaped",
+  ColonExpected: "A colon is missing after a key",
+  CloseBraceExpected: "A closing } is missing",
+  CloseBracketExpected: "A closing ] is missing",
+  EndOfFileExpected: "Text follows the end of the object",
+  InvalidCommentToken: "JSON has no comments",
+  InvalidEscapeCharacter: "A backslash inside a string must be written \\\\",
+  InvalidCharacter: "A tab or control character inside a string must be escaped",
+  UnexpectedEndOfString: "A string is not closed, or holds a line break that must be written \\n",
+};
+
+/** Causes that show in the text at the error, most specific first. */
+const SIGNS: [RegExp, string][] = [
+  [/^\ufeff/, "It starts with a byte-order mark, which store-cli cannot read: save it as UTF-8 without one"],
+  [/^\ufffd|^.?\0/, "It is not UTF-8 text: save it as UTF-8"],
+  [/^'/, "JSON needs double quotes, not single ones"],
+  [/^[\u2018\u2019\u201c\u201d]/, 'Typographic quotes stand where JSON needs plain ones (")'],
+  [/^\\"/, "Quotes are escaped once too often: inside single quotes they need no backslash"],
+  [/^(True|False|None|undefined|NaN)\b/, "JSON spells its literals true, false and null"],
+  [/^\$[\w{(]/, "A shell variable was not expanded, as it stands inside single quotes"],
+  [/^```/, "It is wrapped in a Markdown code fence"],
+  [/^[^\S \t\r\n]/, "It holds an unusual space character"],
+];
+
+function likelyCause(text: string, { error, offset }: ParseError): string {
+  const [before, rest] = [text.slice(0, offset).trimEnd(), text.slice(offset)];
+  const sign = SIGNS.find(([pattern]) => pattern.test(rest));
+  if (sign) return sign[1];
+  if (text.trim() === "") return "It is empty";
+  if (before === "") return "It must be the JSON text itself, starting with {, not a name, a file or standard input";
+  if (before.endsWith(",") && /^[}\]]/.test(rest)) return "A comma follows the last item";
+  if (rest.trim() === "") return "It ends before the object is closed: keep the whole JSON in one quoted argument";
+  if (/[{,:[]$/.test(before) && /^[A-Za-z_]/.test(rest)) {
+    return "Keys and strings need double quotes. If you typed them, the shell took them: put the JSON in single quotes";
+  }
+  return EXPECTATIONS[printParseErrorCode(error)] ?? "A value is missing or misspelt";
+}
+
+function firstError(text: string): ParseError {
+  let first: ParseError = { error: 1, offset: 0, length: 0 };
+  const onError = (error: ParseError["error"], offset: number, length: number): never => {
+    first = { error, offset, length };
+    throw new SyntaxError();
+  };
+  try {
+    visit(text, { onError }, { disallowComments: true });
+  } catch {
+    // Thrown above, since the parser would otherwise go on to the end of the text.
+  }
+  return first;
+}
+
+/** `problem` completes a sentence such as "the payload …". */
+export function explainSyntax(text: string): { problem: string; meant?: string } {
+  const error = firstError(text);
+  const lines = text.slice(0, error.offset).split("\n");
+  const place = `position ${error.offset} (line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1})`;
+  const near = error.offset < text.length ? `, near ${quote(text.slice(error.offset, error.offset + 24))}` : "";
+  const problem = `is not valid JSON at ${place}${near}. ${likelyCause(text, error)}.`;
+  const errors: ParseError[] = [];
+  const lenient = text.length < 16_384 && parse(text.trim(), errors, { allowTrailingComma: true });
+  return lenient && errors.length === 0 ? { problem, meant: JSON.stringify(lenient) } : { problem };
+}

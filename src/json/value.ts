@@ -1,0 +1,51 @@
+export type JsonObject = Record<string, unknown>;
+
+/** The keys that lead from a record to one of its values. */
+export type JsonPath = readonly string[];
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Undefined where the text is not one JSON object. */
+export function objectFrom(text: string | undefined): JsonObject | undefined {
+  try {
+    const value: unknown = text === undefined ? undefined : JSON.parse(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Follows own keys only, so that a key such as `constructor` finds nothing. */
+export function valueAt(root: unknown, path: JsonPath): unknown {
+  let value = root;
+  for (const key of path) {
+    if (typeof value !== "object" || value === null || !Object.hasOwn(value, key)) return undefined;
+    value = (value as JsonObject)[key];
+  }
+  return value;
+}
+
+export function objectAt(root: unknown, path: JsonPath): JsonObject {
+  const value = valueAt(root, path);
+  return isObject(value) ? value : {};
+}
+
+export function stringAt(root: unknown, path: JsonPath): string | undefined {
+  const value = valueAt(root, path);
+  return typeof value === "string" ? value : undefined;
+}
+
+export function stringsAt(root: unknown, path: JsonPath): string[] {
+  const value = valueAt(root, path);
+  return Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
+}
+
+export function keepEntries(object: JsonObject, keep: (key: string, value: unknown) => boolean): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([key, value]) => keep(key, value)));
+}
+
+export function startsWith(path: JsonPath, prefix: JsonPath): boolean {
+  return prefix.every((key, index) => path[index] === key);
+}

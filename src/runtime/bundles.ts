@@ -1,0 +1,19 @@
+// Finds the package's own files, from a bundle in dist/ or from the source.
+import { createRequire } from "node:module";
+import path from "node:path";
+
+const here = import.meta.dirname;
+const PACKAGE_ROOT = path.resolve(here, path.basename(here) === "dist" ? ".." : "../..");
+
+export function packagePath(...names: string[]): string {
+  return path.join(PACKAGE_ROOT, ...names);
+}
+
+export function bundlePath(name: string): string {
+  return packagePath("dist", `${name}.cjs`);
+}
+
+/** Loads one of the bundles that esbuild.config.js names, at the moment it is first needed. */
+export function loadBundle<Exports>(name: string): Exports {
+  return createRequire(import.meta.filename)(bundlePath(name));
+}

@@ -1,0 +1,54 @@
+// The cache of generated code. It is never needed: any entry that is missing, stale or damaged is made again.
+import fs from "node:fs";
+import path from "node:path";
+import { isInside } from "./paths.ts";
+import { isPrivateFolder, saveInFirst, userCacheFolder, userTempFolder } from "./user-folders.ts";
+
+/** The folders that may hold entries, best first. */
+export type Cache = readonly string[];
+
+function outside(projectRoot: string | undefined, folders: (string | undefined)[]): Cache {
+  return folders.filter((folder): folder is string => !!folder && !(projectRoot && isInside(folder, projectRoot)));
+}
+
+/** Never in the project: whoever can edit a project must not thereby run code. */
+export function cacheFor(projectRoot: string | undefined): Cache {
+  return outside(projectRoot, [userCacheFolder(), userTempFolder()]);
+}
+
+/** For code that runs outside an agent's sandbox, which can write to the temp folder as well. */
+export function unsandboxedCacheFor(projectRoot: string | undefined): Cache {
+  return outside(projectRoot, [userCacheFolder()]);
+}
+
+/**
+ * An entry is its whole key and then its body twice. Comparing bytes finds a stale key or a damaged body
+ * in microseconds, where loading node:crypto for a checksum would take a tenth of the call.
+ */
+export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | undefined {
+  for (const folder of cache) {
+    if (!isPrivateFolder(folder)) continue;
+    try {
+      const entry = fs.readFileSync(path.join(folder, name));
+      const middle = (entry.length + key.length) / 2;
+      const body = entry.subarray(key.length, middle);
+      const isSound = body.length > 0 && body.equals(entry.subarray(middle));
+      if (isSound && key.equals(entry.subarray(0, key.length))) return body;
+    } catch {
+      // No entry here.
+    }
+  }
+  return undefined;
+}
+
+export function writeEntry(cache: Cache, name: string, key: Buffer, body: Buffer): void {
+  saveInFirst(cache, name, Buffer.concat([key, body, body]));
+}
+
+/** Tells texts apart well enough to name their entries. A clash costs a cache miss and nothing more. */
+export function fingerprint(text: string): string {
+  const stride = Math.ceil(text.length / 512);
+  let hash = text.length;
+  for (let index = 0; index < text.length; index += stride) hash = (hash * 31 + text.charCodeAt(index)) % 1_000_003;
+  return `${text.length.toString(36)}-${hash.toString(36)}`;
+}

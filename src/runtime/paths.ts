@@ -1,0 +1,43 @@
+import fs from "node:fs";
+import path from "node:path";
+
+export function isInside(file: string, folder: string): boolean {
+  return file === folder || file.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+}
+
+/** Undefined for whatever cannot be reached, not only for what is absent. */
+export function statOf(file: string): fs.Stats | undefined {
+  try {
+    return fs.statSync(file, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export function isFile(file: string): boolean {
+  return statOf(file)?.isFile() ?? false;
+}
+
+export function isFolder(file: string): boolean {
+  return statOf(file)?.isDirectory() ?? false;
+}
+
+export function mayAccess(file: string, mode: number): boolean {
+  try {
+    fs.accessSync(file, mode);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Every program of this name on a PATH, first one first. */
+export function programsOnPath(name: string, searchPath: string | undefined): string[] {
+  return (searchPath?.split(":") ?? [])
+    .map((folder) => path.resolve(folder, name))
+    .filter((file) => isFile(file) && mayAccess(file, fs.constants.X_OK));
+}
+
+export function errorCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}

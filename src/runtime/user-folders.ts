@@ -1,0 +1,51 @@
+// Folders outside any project where the guard keeps code that it later runs.
+import fs from "node:fs";
+import path from "node:path";
+
+const USER_ID = process.getuid?.() ?? 0;
+
+function xdgFolder(variable: string, underHome: string): string | undefined {
+  const { HOME, [variable]: chosen } = process.env;
+  const base = chosen?.startsWith("/") ? chosen : HOME && path.resolve(HOME, underHome);
+  return base ? path.join(base, "store-guard") : undefined;
+}
+
+export function userCacheFolder(): string | undefined {
+  return xdgFolder("XDG_CACHE_HOME", process.platform === "darwin" ? "Library/Caches" : ".cache");
+}
+
+export function userDataFolder(): string | undefined {
+  return xdgFolder("XDG_DATA_HOME", ".local/share");
+}
+
+export function userTempFolder(): string {
+  return path.resolve(process.env.TMPDIR || "/tmp", `store-guard-${USER_ID}`);
+}
+
+/** Whether the folder exists and nobody else can have put code in it. */
+export function isPrivateFolder(folder: string): boolean {
+  try {
+    const stats = fs.lstatSync(folder, { throwIfNoEntry: false });
+    return stats?.isDirectory() === true && stats.uid === USER_ID && (stats.mode & 0o022) === 0;
+  } catch {
+    return false;
+  }
+}
+
+/** Saves a file, whole, in the first folder that is private and writable. Returns its path. */
+export function saveInFirst(folders: readonly string[], name: string, content: string | Buffer): string | undefined {
+  for (const folder of folders) {
+    const file = path.join(folder, name);
+    const draft = `${file}.${process.pid}-${Math.random().toString(36).slice(2)}`;
+    try {
+      fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      if (!isPrivateFolder(folder)) continue;
+      fs.writeFileSync(draft, content, { mode: 0o600 });
+      fs.renameSync(draft, file);
+      return file;
+    } catch {
+      if (fs.existsSync(draft)) fs.unlinkSync(draft);
+    }
+  }
+  return undefined;
+}

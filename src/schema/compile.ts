@@ -1,0 +1,40 @@
+// Turns a schema into a standalone validator with ajv. A bundle of its own: it runs only when the cache misses.
+import { _, Ajv2020 } from "ajv/dist/2020.js";
+import standaloneCode from "ajv/dist/standalone/index.js";
+import { widenSchemaNode } from "../forge/allowances.ts";
+import { isObject } from "../json/value.ts";
+import { type Documents, referencedName } from "./documents.ts";
+import { FORMATS } from "./formats.ts";
+
+function prepare(name: string, documents: Documents): object {
+  const schema = JSON.parse(documents.get(name) ?? "{}", (key, value: unknown) => {
+    if (isObject(value)) widenSchemaNode(value);
+    if (key !== "$ref" || typeof value !== "string") return value;
+    const [file = "", pointer = ""] = value.split("#");
+    const target = file === "" ? name : referencedName(name, file);
+    // The real tool follows no reference, so one that leads nowhere must not stop a call.
+    return documents.has(target) ? `guard:/${encodeURI(target)}#${pointer}` : undefined;
+  });
+  // Documents are known by their file names, whatever they call themselves.
+  return { ...schema, $schema: undefined, $async: undefined, $id: `guard:/${encodeURI(name)}` };
+}
+
+/** Returns a CommonJS module that exports the validator of the first document. */
+export function compileValidator(documents: Documents): string {
+  const ajv = new Ajv2020({
+    allErrors: true,
+    verbose: true,
+    ownProperties: true,
+    strict: false,
+    strictNumbers: true,
+    meta: false,
+    validateSchema: false,
+    // The real tool compiles patterns without the u flag.
+    unicodeRegExp: false,
+    logger: false,
+    formats: FORMATS,
+    code: { source: true, formats: _`require("formats")` },
+  });
+  const [root = {}, ...referenced] = [...documents.keys()].map((name) => prepare(name, documents));
+  return standaloneCode(ajv, ajv.addSchema(referenced).compile(root));
+}

@@ -1,0 +1,59 @@
+// Gathers a schema and the files that it refers to, each from the first folder that has a readable one.
+import path from "node:path";
+import { type JsonObject, objectFrom } from "../json/value.ts";
+import { readTextIfFile } from "../text/decode.ts";
+
+/** Texts by their names relative to a schema folder; the schema itself comes first. */
+export type Documents = Map<string, string>;
+
+interface Found {
+  file: string;
+  text: string;
+  json: JsonObject;
+}
+
+export interface SchemaFiles extends Found {
+  documents: Documents;
+}
+
+export function referencedName(from: string, reference: string): string {
+  // Forge's schemas carry ids that start with "forge/", and a reference may use the id.
+  return reference.startsWith("forge/") ? reference.slice("forge/".length) : path.join(path.dirname(from), reference);
+}
+
+function findDocument(name: string, folders: readonly string[], warn: (warning: string) => void): Found | undefined {
+  // Some installs hold the shared definitions in .defs rather than _defs.
+  const spellings = new Set([name, name.replace(/^_defs\//, ".defs/")]);
+  for (const folder of folders) {
+    for (const spelling of spellings) {
+      const file = `${folder}/${spelling}`;
+      const text = readTextIfFile(file);
+      if (text === undefined) continue;
+      const json = objectFrom(text);
+      if (json) return { file, text, json };
+      warn(`${file} does not parse as a JSON schema, so the next one is used. Restore it from Forge.`);
+    }
+  }
+  return undefined;
+}
+
+export function findSchemaFiles(
+  name: string,
+  folders: readonly string[],
+  warn: (warning: string) => void,
+): SchemaFiles | undefined {
+  const root = findDocument(name, folders, warn);
+  if (!root) return undefined;
+  const documents: Documents = new Map([[name, root.text]]);
+  const tried = new Set([name]);
+  for (const [from, text] of documents) {
+    for (const [, reference = ""] of text.matchAll(/"\$ref"\s*:\s*"([^"#]+)/g)) {
+      const target = referencedName(from, reference.replaceAll("\\/", "/"));
+      if (tried.has(target)) continue;
+      tried.add(target);
+      const found = findDocument(target, folders, warn);
+      if (found) documents.set(target, found.text);
+    }
+  }
+  return { ...root, documents };
+}

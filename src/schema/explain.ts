@@ -1,0 +1,96 @@
+// Puts a schema fault into words: the field, what was given and what is allowed.
+import { probablyMeant } from "../forge/vocabulary.ts";
+import { type JsonPath, objectAt, stringAt, valueAt } from "../json/value.ts";
+import { clip, quote, showName } from "../text/escape.ts";
+import { didYouMean } from "../text/near-miss.ts";
+import { listed, withArticle } from "../text/phrases.ts";
+import type { Fault } from "./faults.ts";
+
+export interface Explanation {
+  reason: string;
+  hint?: string;
+  /** The name or the value that was probably meant. */
+  meant?: { name: string } | { value: unknown };
+}
+
+const FORMAT_NAMES: Record<string, string> = {
+  "date-time": "a real date and time, such as 2026-01-31T09:30:00Z",
+  uri: "a full URL",
+};
+
+export function fieldName(path: JsonPath): string {
+  const steps = path.map((key, depth) => {
+    if (depth > 0 && /^\d+$/.test(key)) return `[${key}]`;
+    return `${depth > 0 ? "." : ""}${showName(key)}`;
+  });
+  return clip(steps.join(""), 240) || "the record";
+}
+
+function typeNames(type: unknown): string {
+  const types = [type].flat().map(String);
+  return types.map((name) => (name === "null" ? name : withArticle(name))).join(" or ");
+}
+
+function choices(values: readonly unknown[]): string {
+  return `one of: ${listed(values.map((value) => (typeof value === "string" ? showName(value) : quote(value))))}`;
+}
+
+/** What a field's schema asks for, in a few words. */
+export function expectation(fieldSchema: unknown): string {
+  const [values, type, minimum] = ["enum", "type", "minimum"].map((keyword) => valueAt(fieldSchema, [keyword]));
+  if (Array.isArray(values)) return choices(values);
+  const format = FORMAT_NAMES[stringAt(fieldSchema, ["format"]) ?? ""];
+  if (format) return format;
+  return (type === undefined ? "any value" : typeNames(type)) + (minimum === undefined ? "" : `, ${minimum} or more`);
+}
+
+/** The same value in the type that the schema wants, where there is no doubt about it. */
+function retyped(value: unknown, type: unknown): unknown {
+  if (type === "string" && typeof value === "number") return String(value);
+  if (typeof value !== "string") return undefined;
+  if (type === "array") return /^[\w.:-]+$/.test(value) ? [value] : undefined;
+  if (type === "boolean") return value === "true" || value === "false" ? value === "true" : undefined;
+  return (type === "integer" || type === "number") && /^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined;
+}
+
+function unknownField({ path, error }: Fault): Explanation {
+  const declared = Object.keys(objectAt(error.parentSchema, ["properties"]));
+  const name = probablyMeant(path.at(-1), declared);
+  const owner = path.length > 1 ? ` of ${fieldName(path.slice(0, -1))}` : "";
+  return {
+    reason: `unknown field: ${fieldName(path)}.${didYouMean(name)}`,
+    hint: `The fields${owner} are: ${listed(declared)}.`,
+    meant: name === undefined ? undefined : { name },
+  };
+}
+
+function requirement({ error }: Fault): string {
+  const { keyword, params, data, parentSchema } = error;
+  const given = `, not ${quote(data)}`;
+  const size = typeof data === "string" || Array.isArray(data) ? [...data].length : 0;
+  const bound = keyword.startsWith("max") ? "at most" : "at least";
+  if (/^m..Length$/.test(keyword)) return `must have ${bound} ${params.limit} characters, not ${size}`;
+  if (/^m..Items$/.test(keyword)) return `must have ${bound} ${params.limit} items, not ${size}`;
+  if (/^m..imum$/.test(keyword)) return `must be ${bound} ${params.limit}${given}`;
+  if (keyword === "const") return `must be ${quote(params.allowedValue)}${given}`;
+  if (keyword === "format") return `must be ${FORMAT_NAMES[params.format] ?? `in the format ${params.format}`}${given}`;
+  if (keyword === "type")
+    return `must be ${parentSchema?.enum ? expectation(parentSchema) : typeNames(params.type)}${given}`;
+  return `${error.message}, but is ${quote(data)}`;
+}
+
+export function explainFault(fault: Fault): Explanation {
+  const { keyword, params, data } = fault.error;
+  const field = fieldName(fault.path);
+  if (params.missingProperty !== undefined) return { reason: `missing required field: ${field}` };
+  if (keyword === "additionalProperties" || keyword === "unevaluatedProperties") return unknownField(fault);
+  if (keyword === "enum") {
+    const allowed: unknown[] = params.allowedValues;
+    const words = allowed.filter((value) => typeof value === "string");
+    const value = probablyMeant(data, words);
+    const reason = `${field} cannot be ${quote(data)}. It must be ${choices(allowed)}.${didYouMean(value)}`;
+    return { reason, meant: value === undefined ? undefined : { value } };
+  }
+  const value = keyword === "type" ? retyped(data, params.type) : undefined;
+  return { reason: `${field} ${requirement(fault)}.`, meant: value === undefined ? undefined : { value } };
+}

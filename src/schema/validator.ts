@@ -1,0 +1,43 @@
+// Gives a schema's validator, from the cache where it can.
+import { isDeepStrictEqual } from "node:util";
+import type { ErrorObject, ValidateFunction } from "ajv";
+import type { JsonObject } from "../json/value.ts";
+import { loadBundle } from "../runtime/bundles.ts";
+import { type Cache, fingerprint, readEntry, writeEntry } from "../runtime/cache.ts";
+import { compileCached, exportsOf } from "../runtime/code-cache.ts";
+import { messageOf } from "../text/phrases.ts";
+import type { SchemaFiles } from "./documents.ts";
+import { FORMATS } from "./formats.ts";
+
+export interface Schema {
+  file: string;
+  json: JsonObject;
+  validate(value: unknown): ErrorObject[];
+}
+
+/** What generated code requires. It could not find these from a cache folder. */
+const HELPERS: Record<string, unknown> = {
+  formats: FORMATS,
+  "ajv/dist/runtime/equal": { default: isDeepStrictEqual },
+  "ajv/dist/runtime/ucs2length": { default: (text: string): number => [...text].length },
+};
+
+/** Undefined, with a warning, for a schema that ajv cannot compile: guessing at it could block a good call. */
+export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: string) => void): Schema | undefined {
+  const content = [process.env.STORE_GUARD_COMPILER_ID, ...[...files.documents].flat(), ""].join("\0");
+  const [name, key] = [`validator-${fingerprint(content)}`, Buffer.from(content)];
+  let code = readEntry(cache, name, key);
+  if (!code) {
+    const { compileValidator } = loadBundle<typeof import("./compile.ts")>("compile");
+    try {
+      code = Buffer.from(compileValidator(files.documents));
+    } catch (error) {
+      warn(`${files.file} is not a valid JSON schema (${messageOf(error)}), so nothing was checked against it.`);
+      return undefined;
+    }
+    writeEntry(cache, name, key, code);
+  }
+  const run = compileCached(cache, name, code, name);
+  const validate = exportsOf<ValidateFunction>(run, (helper) => HELPERS[helper], name);
+  return { file: files.file, json: files.json, validate: (value) => (validate(value) ? [] : (validate.errors ?? [])) };
+}

@@ -1,0 +1,37 @@
+import { distance } from "fastest-levenshtein";
+import { quote } from "./escape.ts";
+
+const LONGEST_WORD = 64;
+
+function letters(word: string): string {
+  return word.toLowerCase().replace(/[\s_\u2013\u2014-]/g, "");
+}
+
+function sorted(word: string): string {
+  return [...word].sort().join("");
+}
+
+/** How far a given spelling is from a known one: Infinity where it is no near miss. */
+function gap(given: string, known: string): number {
+  if (given === known) return 0;
+  if (given.length < 3) return Infinity;
+  const edits = distance(given, known);
+  const swapped = edits === 2 && sorted(given) === sorted(known);
+  if (swapped || edits <= (known.length >= 8 ? 2 : 1)) return edits;
+  return known.startsWith(given) ? 3 : Infinity;
+}
+
+/** The candidate that a word nearly spells, if one stands out. */
+export function nearMiss(word: string, candidates: readonly string[]): string | undefined {
+  if (word.length > LONGEST_WORD) return undefined;
+  const given = letters(word);
+  const gaps = candidates.map((candidate) => gap(given, letters(candidate)));
+  const least = gaps.reduce((a, b) => Math.min(a, b), Infinity);
+  const nearest = candidates.filter((_, index) => gaps[index] === least);
+  return least < Infinity && nearest.length === 1 ? nearest[0] : undefined;
+}
+
+/** A sentence to append to a reason. */
+export function didYouMean(suggestion: string | undefined): string {
+  return suggestion === undefined ? "" : ` Did you mean ${quote(suggestion)}?`;
+}

@@ -1,0 +1,10 @@
+/** Quotes a word so that sh, bash, zsh and fish all read it back unchanged. */
+export function shellQuote(word: string): string {
+  if (/^[\w@+:,./-][\w@%+=:,./-]*$/.test(word)) return word;
+  // Inside single quotes fish takes a backslash before a backslash or a quote as an escape, so those go outside.
+  return `'${word.replace(/'|\\(?=[\\']|$)/g, (special) => `'\\${special}'`)}'`;
+}
+
+export function shellLine(words: readonly string[]): string {
+  return words.map(shellQuote).join(" ");
+}
