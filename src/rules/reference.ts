@@ -1,0 +1,75 @@
+// reference: a task names a sprint that is not there, or a record that others name would be deleted.
+import type { Change } from "../call/call.ts";
+import { entityFolder, idOfFile, recordFile, staysInFolder, type TrackedEntity } from "../forge/entities.ts";
+import { LISTING_LIMIT, type StoreView } from "../forge/store.ts";
+import { stringAt, stringsAt, valueAt } from "../json/value.ts";
+import { quote, showName } from "../text/escape.ts";
+import { didYouMean, nearMiss } from "../text/near-miss.ts";
+import { listed } from "../text/phrases.ts";
+import type { ProjectView } from "../view/project-view.ts";
+import { type Finding, subjectOf } from "./rule.ts";
+
+/** For each entity, the fields of other records that name it. */
+const NAMED_BY: Partial<Record<string, [TrackedEntity, string][]>> = {
+  task: [
+    ["sprint", "taskIds"],
+    ["feature", "tasks"],
+    ["task", "dependencies"],
+  ],
+  sprint: [
+    ["task", "sprintId"],
+    ["feature", "sprints"],
+  ],
+};
+const MOST_NAMED = 5;
+
+function listedIds(store: StoreView, entity: TrackedEntity): string[] {
+  const groups = [...store.list(entityFolder(entity)).names.values()];
+  return groups.flatMap((names) => [...names].flatMap((name) => idOfFile(name) ?? []));
+}
+
+/** Every record of the entity, or in a folder past the listing limit those of the same sprint. */
+function candidates(store: StoreView, entity: TrackedEntity, sprintId: string | undefined): string[] {
+  const { isWhole, names } = store.list(entityFolder(entity));
+  if (isWhole && names.size <= LISTING_LIMIT) return listedIds(store, entity).sort();
+  if (!staysInFolder(sprintId) || entity === "feature") return [];
+  if (entity === "sprint") return [sprintId];
+  const sprint = store.read(recordFile("sprint", sprintId)).record;
+  return stringsAt(sprint, ["taskIds"]).slice(0, LISTING_LIMIT).filter(staysInFolder);
+}
+
+function* referrers(change: Change, store: StoreView): Generator<string> {
+  const id = change.id?.value;
+  const sprintId = stringAt(change.before.record, ["sprintId"]);
+  for (const [entity, field] of NAMED_BY[change.kind] ?? []) {
+    for (const other of candidates(store, entity, sprintId)) {
+      const named = valueAt(store.read(recordFile(entity, other)).record, [field]);
+      const isItself = entity === change.kind && other === id;
+      if (!isItself && (Array.isArray(named) ? named.includes(id) : named === id)) yield `${entity} ${showName(other)}`;
+    }
+  }
+}
+
+function stillNamed(change: Change, store: StoreView): Finding[] {
+  const names: string[] = [];
+  for (const name of referrers(change, store)) {
+    if (names.push(names.length < MOST_NAMED ? name : "and more") > MOST_NAMED) break;
+  }
+  return names.length > 0 ? [{ reason: `${subjectOf(change)} is still referred to by ${listed(names)}.` }] : [];
+}
+
+function unknownSprint(change: Change, store: StoreView): Finding[] {
+  const sprintId = stringAt(change.after, ["sprintId"]);
+  const isSet = change.sets?.some(([field]) => field === "sprintId") ?? true;
+  if (change.kind !== "task" || !sprintId || !isSet || sprintId.includes("\0")) return [];
+  if (staysInFolder(sprintId) && store.read(recordFile("sprint", sprintId)).state !== "missing") return [];
+  const meant = nearMiss(sprintId, listedIds(store, "sprint"));
+  return [
+    { reason: `${subjectOf(change)} names sprint ${quote(sprintId)}, which does not exist.${didYouMean(meant)}` },
+  ];
+}
+
+export function reference(change: Change, { store }: ProjectView): Finding[] {
+  if (change.action !== "remove") return unknownSprint(change, store);
+  return change.before.state === "found" || change.before.state === "unreadable" ? stillNamed(change, store) : [];
+}
