@@ -1,0 +1,53 @@
+// What a store-guard command is given, and how it answers.
+import { CONFIG_FILE, findProject } from "../forge/project.ts";
+import { findRealTool, type Tool } from "../forge/real-tool.ts";
+import { Failure, isFailure } from "../runtime/failure.ts";
+import { print, STDOUT } from "../runtime/output.ts";
+import { escapeControls, quote, toLines } from "../text/escape.ts";
+import { didYouMean, nearMiss } from "../text/near-miss.ts";
+import { listed } from "../text/phrases.ts";
+import { ProjectView, sourcesFor } from "../view/project-view.ts";
+
+export interface Invocation {
+  words: string[];
+  switches: ReadonlySet<string>;
+  values: Readonly<Record<string, string | undefined>>;
+}
+
+/** Returns the exit code. */
+export type Command = (invocation: Invocation) => number | Promise<number>;
+
+export interface Workplace {
+  view: ProjectView;
+  tool: Tool | Failure;
+}
+
+/** The project around the working folder, as the shim would see it. */
+export function openWorkplace(): Workplace {
+  const project = findProject(process.cwd());
+  const tool = findRealTool(project, process.env);
+  return { tool, view: new ProjectView(project, sourcesFor(project, isFailure(tool) ? undefined : tool)) };
+}
+
+export function printLines(lines: readonly string[]): void {
+  print(STDOUT, toLines(lines));
+}
+
+export function printJson(report: unknown): void {
+  print(STDOUT, `${escapeControls(JSON.stringify(report))}\n`);
+}
+
+export function oneOf<Choice extends string>(
+  what: string,
+  word: string | undefined,
+  choices: readonly Choice[],
+): Choice {
+  if (choices.includes(word as Choice)) return word as Choice;
+  const problem = word === undefined ? `the ${what} is missing` : `unknown ${what} ${quote(word)}`;
+  throw new Failure(`${problem}. It must be one of: ${listed(choices)}.${didYouMean(nearMiss(word ?? "", choices))}`);
+}
+
+export function requireProject({ project }: ProjectView): void {
+  if (project.root) return;
+  throw new Failure(`there is no Forge project (${CONFIG_FILE}) at or above ${project.cwd}. Run this inside one.`);
+}

@@ -1,0 +1,35 @@
+// The store-guard command: picks a subcommand and turns its outcome into an exit code.
+import { version } from "../../package.json";
+import { isFailure } from "../runtime/failure.ts";
+import { print, STDERR } from "../runtime/output.ts";
+import { toLines } from "../text/escape.ts";
+import { messageOf } from "../text/phrases.ts";
+import { readArguments } from "./arguments.ts";
+import { type Command, oneOf, printLines } from "./command.ts";
+import { commandHelp, overviewHelp } from "./help.ts";
+import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
+
+const COMMANDS: Record<CommandName, Command> = {};
+
+async function main([first = "--help", ...rest]: string[]): Promise<number> {
+  if (first === "help" && rest[0]) return main([rest[0], "--help"]);
+  if (["--help", "-h", "help", "--version"].includes(first)) {
+    printLines(first === "--version" ? [version] : overviewHelp());
+    return 0;
+  }
+  const name = oneOf("command", first, COMMAND_NAMES);
+  const invocation = readArguments(name, COMMAND_SPECS[name], rest);
+  if (!invocation.switches.has("help")) return (COMMANDS[name] as Command)(invocation);
+  printLines(commandHelp(name, COMMAND_SPECS[name]));
+  return 0;
+}
+
+main(process.argv.slice(2)).then(
+  (exitCode) => {
+    process.exitCode ??= exitCode;
+  },
+  (error: unknown) => {
+    print(STDERR, toLines([`store-guard: ${messageOf(error)}`]));
+    process.exitCode = isFailure(error) ? error.exitCode : 1;
+  },
+);

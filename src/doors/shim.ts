@@ -1,0 +1,41 @@
+// The first door: shims/store-cli runs this with its own path and then the call's arguments.
+import Module from "node:module";
+import path from "node:path";
+import { findProject } from "../forge/project.ts";
+import { findRealTool, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
+import { dieOf } from "../run/ending.ts";
+import type { Lock } from "../run/lock.ts";
+import { loadBundle } from "../runtime/bundles.ts";
+import { isFailure } from "../runtime/failure.ts";
+import { programsOnPath } from "../runtime/paths.ts";
+import { exitWith, passGate } from "./approach.ts";
+
+const [calledAs = TOOL_NAME, ...argv] = process.argv.slice(2);
+
+function opening(): string[] {
+  const isByName = programsOnPath(TOOL_NAME, process.env.PATH)[0] === path.resolve(calledAs);
+  return [isByName ? TOOL_NAME : calledAs];
+}
+
+/** A second Node process would double the call's time. Only runMain makes the script see itself as the main one. */
+function runInThisProcess(tool: Tool): void {
+  process.argv = [process.execPath, tool.file, ...argv];
+  Module.runMain();
+}
+
+async function runAsChild(tool: Tool, store: string, lock: Lock | undefined): Promise<void> {
+  const env = loadBundle<typeof import("../run/mark.ts")>("mark").markedEnv(tool, argv, store, lock?.file);
+  const { runAttached } = loadBundle<typeof import("../run/child.ts")>("child");
+  const { exitCode, signal } = await runAttached(tool, argv, env);
+  lock?.release();
+  if (signal) dieOf(signal);
+  else process.exitCode = exitCode;
+}
+
+const project = findProject(process.cwd());
+const tool = findRealTool(project, process.env);
+const { lock } = passGate({ door: "shim", argv, project, tool: isFailure(tool) ? undefined : tool, opening });
+if (isFailure(tool)) exitWith(tool);
+else if (tool.kind === "forge") runInThisProcess(tool);
+else
+  runAsChild(tool, project.store, lock).catch((error) => exitWith({ exitCode: 1, ...error, message: error.message }));
