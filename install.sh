@@ -1,0 +1,194 @@
+#!/bin/sh
+# Installs store-guard for one user, upgrades it, or takes it away again.
+set -eu
+
+NEWLINE='
+'
+RC_NOTE='# added by store-guard'
+
+usage() {
+  cat <<'TEXT'
+Usage: ./install.sh [--prefix DIR] [--add-to-shell | --uninstall]
+
+  --prefix DIR    Install into DIR/bin and DIR/lib/store-guard (default: ~/.local)
+  --add-to-shell  Put DIR/bin first on PATH in your bash, zsh or fish start-up file
+  --uninstall     Remove what was installed, and the line in the start-up file
+
+Run it again to upgrade.
+TEXT
+}
+
+fail() {
+  printf 'install.sh: %s\n' "$1" >&2
+  exit 1
+}
+
+# Backslashes go outside the quotes, where fish reads them as sh does.
+quoted() {
+  printf "'%s'" "$(printf '%s' "$1" | sed "s/['\\\\]/'\\\\&'/g")"
+}
+
+path_line() {
+  if [ "$1" = fish ]; then
+    printf "set -gx PATH %s \$PATH" "$(quoted "$bin")"
+  else
+    printf "export PATH=%s:\"\$PATH\"" "$(quoted "$bin")"
+  fi
+}
+
+rc_file() {
+  case $1 in
+    bash) printf '%s' "$HOME/.bashrc" ;;
+    zsh) printf '%s' "${ZDOTDIR:-$HOME}/.zshrc" ;;
+    fish) printf '%s' "${XDG_CONFIG_HOME:-$HOME/.config}/fish/config.fish" ;;
+  esac
+}
+
+is_in_rc() {
+  [ -f "$(rc_file "$1")" ] && grep -qF -- "$(path_line "$1") $RC_NOTE" "$(rc_file "$1")"
+}
+
+# The note says what else was added, so that remove_from_rc can give back the very same bytes.
+add_to_rc() {
+  rc=$(rc_file "$1")
+  line="$(path_line "$1") $RC_NOTE"
+  if [ ! -e "$rc" ] && [ ! -L "$rc" ]; then
+    mkdir -p "${rc%/*}"
+    line="$line, with this file"
+  elif [ -s "$rc" ] && [ -n "$(tail -c 1 "$rc")" ]; then
+    line="$NEWLINE$line, with the line break before it"
+  fi
+  printf '%s\n' "$line" >>"$rc"
+  printf 'Added that line to %s. It applies in new shells.\n' "$rc"
+}
+
+remove_from_rc() {
+  is_in_rc "$1" || return 0
+  rc=$(rc_file "$1")
+  line="$(path_line "$1") $RC_NOTE"
+  text=$(cat "$rc" && echo .)
+  text=${text%.}
+  before=${text%%"$line"*}
+  rest=${text#*"$line"}
+  note=${rest%%"$NEWLINE"*}
+  after=${rest#"$note"}
+  after=${after#"$NEWLINE"}
+  if [ -z "$after" ] && [ "$note" = ', with the line break before it' ]; then before=${before%"$NEWLINE"}; fi
+  if [ -z "$before$after" ] && [ "$note" = ', with this file' ] && [ ! -L "$rc" ]; then
+    rm "$rc"
+  else
+    # Written in place, so that a symlink stays one.
+    printf '%s' "$before$after" >"$rc"
+  fi
+  printf 'Removed the PATH line from %s.\n' "$rc"
+}
+
+offer_path() {
+  shell=${SHELL:-sh}
+  shell=${shell##*/}
+  printf '\nPut it first on PATH with:\n\n  %s\n\n' "$(path_line "$shell")"
+  if [ -z "$(rc_file "$shell")" ]; then
+    if $add_to_shell; then fail "--add-to-shell knows bash, zsh and fish, but SHELL is $shell. Add the line yourself."; fi
+  elif is_in_rc "$shell"; then
+    printf '%s has that line already.\n' "$(rc_file "$shell")"
+  elif $add_to_shell; then
+    add_to_rc "$shell"
+  elif [ -t 0 ] && [ -t 1 ]; then
+    printf 'Add that line to %s? [y/N] ' "$(rc_file "$shell")"
+    read -r answer || answer=
+    case $answer in [yY] | [yY][eE][sS]) add_to_rc "$shell" ;; esac
+  fi
+}
+
+is_ours() {
+  [ -f "$1" ] && head -n 2 "$1" | grep -q '^# store-guard: '
+}
+
+check_node() {
+  command -v node >/dev/null || fail 'node is not on PATH. Install Node 20.19 or later, then run this again.'
+  case $(node --version) in
+    v20.19.* | v20.[2-9][0-9].* | v2[1-9].* | v[3-9][0-9].*) ;;
+    *) fail "Node $(node --version) is too old. Install Node 20.19 or later, then run this again." ;;
+  esac
+}
+
+build_if_needed() (
+  cd "$source"
+  [ -d src ] || return 0
+  if [ -f dist/shim.cjs ] && [ -z "$(find src schemas package-lock.json esbuild.config.js -newer dist/shim.cjs)" ]; then
+    return 0
+  fi
+  command -v npm >/dev/null || fail 'npm is not on PATH, and store-guard has to be built first.'
+  echo 'Building store-guard...'
+  npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error >&2 && npm run -s build >&2
+)
+
+install() {
+  check_node
+  for name in store-cli store-guard; do
+    if { [ -e "$bin/$name" ] || [ -L "$bin/$name" ]; } && ! is_ours "$bin/$name"; then
+      fail "$bin/$name is another program, and was left as it is. Choose another folder with --prefix."
+    fi
+  done
+  build_if_needed || fail 'the build failed; nothing was installed.'
+  rm -rf "$lib.new"
+  mkdir -p "$bin" "$lib.new" || fail "cannot write to $prefix. Choose another folder with --prefix."
+  for part in dist schemas shims package.json install.sh; do cp -R "$source/$part" "$lib.new/"; done
+  rm -rf "$lib"
+  mv "$lib.new" "$lib"
+  for name in store-cli store-guard; do
+    cp "$lib/shims/$name" "$bin/.$name.new"
+    mv -f "$bin/.$name.new" "$bin/$name"
+  done
+  printf 'Installed store-cli and store-guard %s in %s.\n' "$("$bin/store-guard" --version)" "$bin"
+  printf 'To uninstall: %s --prefix %s --uninstall\n' "$(quoted "$lib/install.sh")" "$(quoted "$prefix")"
+  offer_path
+}
+
+uninstall() {
+  for shell in bash zsh fish; do remove_from_rc "$shell"; done
+  if [ ! -f "$lib/dist/shim.cjs" ] && ! is_ours "$bin/store-cli"; then
+    printf 'store-guard is not installed in %s.\n' "$prefix"
+    return 0
+  fi
+  for name in store-cli store-guard; do
+    if is_ours "$bin/$name"; then rm "$bin/$name"; fi
+  done
+  rm -rf "$lib"
+  rmdir "$bin" "$prefix/lib" 2>/dev/null || :
+  printf 'Removed store-guard from %s.\n' "$prefix"
+}
+
+prefix=${HOME:+$HOME/.local}
+add_to_shell=false
+action=install
+while [ $# -gt 0 ]; do
+  case $1 in
+    --prefix)
+      [ $# -gt 1 ] || fail '--prefix needs a folder.'
+      prefix=$2
+      shift
+      ;;
+    --prefix=*) prefix=${1#*=} ;;
+    --add-to-shell) add_to_shell=true ;;
+    --uninstall) action=uninstall ;;
+    -h | --help) usage && exit ;;
+    *) fail "unknown option $1. See ./install.sh --help." ;;
+  esac
+  shift
+done
+
+case $prefix in
+  '' | -*) fail '--prefix needs a folder.' ;;
+  *:* | *"$NEWLINE"*) fail 'a folder on PATH cannot have a colon or a line break in its name.' ;;
+  \~ | \~/*) prefix=$HOME${prefix#\~} ;;
+  /*) ;;
+  *) prefix=$PWD/${prefix#./} ;;
+esac
+prefix=${prefix%/}
+bin=$prefix/bin
+lib=$prefix/lib/store-guard
+source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+if [ "$lib" = "$source" ] && [ -d "$source/src" ]; then fail "$lib is this clone. Choose another folder with --prefix."; fi
+
+if [ "$action" = install ]; then install; else uninstall; fi

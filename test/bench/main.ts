@@ -1,0 +1,15 @@
+// Usage: npm run bench [-- <part>…]. Its processes get a fixed environment, which has no NODE_EXTRA_CA_CERTS.
+import os from "node:os";
+import { TOOL_IN_USE } from "../support/project.ts";
+import { ROUNDS } from "./measure.ts";
+import { benchShim } from "./shim.ts";
+
+const PARTS = { shim: benchShim };
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const unknown = chosen.find((name) => !(name in PARTS));
+if (unknown) throw new Error(`No part "${unknown}". The parts are: ${Object.keys(PARTS).join(", ")}`);
+
+console.log(`Node ${process.version}, ${os.availableParallelism()} cores, ${os.cpus()[0]?.model}`);
+console.log(`Against ${TOOL_IN_USE}.\nRatios of wall time are medians of ${ROUNDS} pairs run in turn.\n`);
+for (const name of chosen) await PARTS[name]();

@@ -1,0 +1,28 @@
+// Sends good and bad calls through the built shim in a scratch project, and shows what happens.
+import { shellLine } from "../src/text/shell-quote.ts";
+import { makeProject, TOOL_IN_USE } from "./support/project.ts";
+import { move, task, words, write } from "./support/records.ts";
+
+const STEPS = [
+  ["A legal move goes through to the tool", move("T1", "planned"), 0],
+  ["A skipped review is blocked, with the way there", move("T1", "implementing"), 2],
+  ["So is the same jump by way of write", write("task", task({ status: "committed" })), 2],
+  [
+    "Every fault of a record is told at once",
+    write("task", { taskId: "T2", titel: "Export", status: "in_progress" }),
+    2,
+  ],
+  ["The word status left out", words("update-status task T1 plan-approved"), 2],
+  ["An id that would overwrite Forge's config", write("task", task({ taskId: "../../config" })), 2],
+  ["A dry run that would really delete", words("delete task T1 --dry-run"), 2],
+  ["Only the legal move reached the store", words("read task T1 --json"), 0],
+];
+
+const project = makeProject();
+console.log(`A scratch project whose task T1 is a draft, with ${TOOL_IN_USE}.`);
+for (const [title, argv, expected] of STEPS) {
+  console.log(`\n# ${title}\n$ store-cli ${shellLine(argv)}`);
+  const { code } = project.shim(argv, { stdio: "inherit" });
+  console.log(`(exit ${code})`);
+  if (code !== expected) process.exitCode = 1;
+}

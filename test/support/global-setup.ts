@@ -1,0 +1,12 @@
+// One scratch folder for a whole run, so that its tests share a warm cache and leave nothing behind.
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+
+export default function setup() {
+  const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "store-guard-test-")));
+  // Some tests run as another user.
+  fs.chmodSync(scratch, 0o755);
+  process.env.TEST_SCRATCH = scratch;
+  return () => fs.rmSync(scratch, { recursive: true, force: true });
+}

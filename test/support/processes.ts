@@ -1,0 +1,70 @@
+// Starts programs with a scratch HOME and a fixed PATH.
+import { spawn, spawnSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import setup from "./global-setup.ts";
+
+if (!process.env.TEST_SCRATCH) process.on("exit", setup());
+
+export const ROOT = path.resolve(import.meta.dirname, "../..");
+export const SHIMS = path.join(ROOT, "shims");
+export const SYSTEM_PATH = `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin`;
+
+export function scratchFolder(name = "") {
+  const parent = fs.mkdtempSync(`${process.env.TEST_SCRATCH}/`);
+  fs.chmodSync(parent, 0o755);
+  fs.mkdirSync(path.join(parent, name), { recursive: true });
+  return path.join(parent, name);
+}
+
+const [HOME, TMPDIR] = ["home", "tmp"].map((name) => path.join(process.env.TEST_SCRATCH, name));
+for (const folder of [HOME, TMPDIR]) fs.mkdirSync(folder, { recursive: true });
+export const ENV = { PATH: `${SHIMS}:${SYSTEM_PATH}`, HOME, TMPDIR, LANG: "C.UTF-8" };
+
+export function run([program, ...args], { env = {}, ...options } = {}) {
+  const settings = { encoding: "utf8", maxBuffer: 2 ** 28, timeout: 600_000, ...options, env: { ...ENV, ...env } };
+  const { status, signal, stdout, stderr, error } = spawnSync(program, args, settings);
+  if (error && error.code !== "EPIPE") throw error;
+  return { code: status ?? signal, stdout, stderr };
+}
+
+/** `done` gives what run gives. `code` is the signal's name for a process that died of one. */
+export function start([program, ...args], { env = {}, ...options } = {}) {
+  const child = spawn(program, args, { ...options, env: { ...ENV, ...env } });
+  const output = { stdout: "", stderr: "" };
+  for (const stream of ["stdout", "stderr"]) {
+    child[stream]?.setEncoding("utf8").on("data", (text) => {
+      output[stream] += text;
+    });
+  }
+  const done = new Promise((resolve) =>
+    child.on("close", (code, signal) => resolve({ code: code ?? signal, ...output })),
+  );
+  return { child, output, done };
+}
+
+export async function until(condition, describe = () => String(condition)) {
+  for (const deadline = Date.now() + 30_000; !condition(); await delay(10)) {
+    if (Date.now() > deadline) throw new Error(`Gave up waiting for: ${describe()}`);
+  }
+}
+
+export const isInstalled = (program) => run(["sh", "-c", `command -v ${program}`]).code === 0;
+
+export function script(file, body) {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, `#!/bin/sh\n${body}\n`, { mode: 0o755 });
+  return file;
+}
+
+/** A copy of the built package, to break or delete. */
+export function copyPackage(name = "copy") {
+  const folder = scratchFolder(name);
+  for (const part of ["dist", "schemas", "shims", "package.json", "install.sh"]) {
+    fs.cpSync(path.join(ROOT, part), path.join(folder, part), { recursive: true });
+  }
+  return folder;
+}
+
+export const OK = { code: 0, stdout: "", stderr: "" };

@@ -1,0 +1,91 @@
+// Scratch Forge projects. They hold the real store-cli when FORGE_CHECKOUT names a clone of Forge, else the stand-in.
+import fs from "node:fs";
+import path from "node:path";
+import { ROOT, run, SHIMS, scratchFolder, start } from "./processes.ts";
+import { bug, feature, inStore, sprint, task } from "./records.ts";
+
+export const REAL_FORGE = process.env.FORGE_CHECKOUT && path.resolve(process.env.FORGE_CHECKOUT, "forge");
+export const TOOL = ".forge/tools/store-cli.cjs";
+export const TOOL_IN_USE = REAL_FORGE
+  ? "Forge's real store-cli, from FORGE_CHECKOUT"
+  : "the stand-in store-cli (set FORGE_CHECKOUT to a clone of Forge for the real one)";
+
+function installForge(folder) {
+  const copy = (from, to) => fs.cpSync(from, path.join(folder, to), { recursive: true });
+  let version = "1.6.16";
+  if (REAL_FORGE) {
+    for (const part of ["tools/store-cli.cjs", "tools/store.cjs", "tools/lib", "schemas"])
+      copy(path.join(REAL_FORGE, part), part);
+    ({ version } = JSON.parse(fs.readFileSync(path.join(REAL_FORGE, ".claude-plugin/plugin.json"), "utf8")));
+  } else {
+    copy(path.join(ROOT, "test/stand-in"), "tools");
+    copy(path.join(ROOT, "schemas/transitions.json"), "tools/transitions.json");
+    copy(path.join(ROOT, "schemas"), "schemas");
+  }
+  fs.writeFileSync(path.join(folder, "tools/.forge-tools-version"), JSON.stringify({ version }));
+}
+
+const STARTING_FILES = {
+  ".forge/config.json": { paths: { store: ".forge/store" } },
+  "sub/.keep": "",
+  ...inStore({ "sprints/S1": sprint(), "tasks/T1": task(), "bugs/B1": bug(), "features/F1": feature() }),
+};
+
+/** `files` are laid over a store with S1, T1, B1 and F1. An object is saved as JSON, and null removes. */
+export function makeProject(files = {}) {
+  const root = scratchFolder("team/my project");
+  const at = (name) => path.resolve(root, name);
+  const here = (options = {}) => ({ ...options, cwd: at(options.cwd ?? ".") });
+  const project = {
+    root,
+    at,
+    put(more) {
+      for (const [name, content] of Object.entries(more)) {
+        if (content === null) fs.rmSync(at(name), { recursive: true, force: true });
+        else {
+          fs.mkdirSync(path.dirname(at(name)), { recursive: true });
+          const isText = typeof content === "string" || Buffer.isBuffer(content);
+          fs.writeFileSync(at(name), isText ? content : `${JSON.stringify(content, null, 2)}\n`);
+        }
+      }
+    },
+    has: (name) => fs.existsSync(at(name)),
+    text: (name) => fs.readFileSync(at(name), "utf8"),
+    record: (name) => JSON.parse(project.text(`.forge/store/${name}.json`)),
+    log: () => (project.has(".forge/logs/hooks.log") ? project.text(".forge/logs/hooks.log") : ""),
+    run: (command, options) => run(command, here(options)),
+    start: (command, options) => start(command, here(options)),
+    shim: (argv, options) => project.run(["store-cli", ...argv], options),
+    guard: (argv, options) => project.run([path.join(SHIMS, "store-guard"), ...argv], options),
+    bare: (argv, options) => project.run([process.execPath, at(TOOL), ...argv], options),
+
+    /** Every file and folder but Forge's code and the guard's own, with its mode and its content or link. */
+    snapshot() {
+      const names = fs.readdirSync(root, { recursive: true }).sort();
+      const kept = names.filter((name) => !/^\.forge\/(tools|schemas|logs)|\/\.guard(\/|$)/.test(name));
+      return Object.fromEntries(
+        kept.map((name) => {
+          const stats = fs.lstatSync(at(name));
+          if (stats.isSymbolicLink()) return [name, `link to ${fs.readlinkSync(at(name))}`];
+          return [name, `${stats.mode.toString(8)} ${stats.isFile() ? project.text(name) : ""}`];
+        }),
+      );
+    },
+
+    /** Runs code in the tool's main run, before it does anything. */
+    tamper(code) {
+      const opening = "if (require.main === module) {";
+      project.put({ [TOOL]: project.text(TOOL).replace(`\n${opening}`, () => `\n${opening}\n{${code}}\n`) });
+    },
+  };
+  installForge(at(".forge"));
+  project.put(STARTING_FILES);
+  project.put(files);
+  return project;
+}
+
+/** Evens out what differs between two runs of one call: the project's path and the tool's clock. */
+export function comparable(project, value) {
+  const text = JSON.stringify(value).replaceAll(project.root, "<root>");
+  return JSON.parse(text.replace(/(\d{4}-\d\d-\d\d)?T[\d:]{8}\.\d{3}Z/g, "<now>"));
+}

@@ -1,0 +1,37 @@
+// Asks the rules directly, with no process in between.
+import path from "node:path";
+import { readCall } from "../../src/call/read-call.ts";
+import { findProject } from "../../src/forge/project.ts";
+import { findProjectScript } from "../../src/forge/real-tool.ts";
+import { blockLines, renderLines, shellSpeller, warningLines } from "../../src/report/block.ts";
+import { PLAIN } from "../../src/report/paint.ts";
+import { decide } from "../../src/verdict/decide.ts";
+import { ProjectView, sourcesFor } from "../../src/view/project-view.ts";
+import { ENV } from "./processes.ts";
+import { makeProject } from "./project.ts";
+
+export function viewOf(scratchProject) {
+  const project = findProject(scratchProject.root);
+  const cache = [path.join(ENV.HOME, ".cache/store-guard")];
+  return new ProjectView(project, { ...sourcesFor(project, findProjectScript(project, {})), cache });
+}
+
+const usualView = viewOf(makeProject());
+
+/** The rules that block and warn, the fix, and the whole text. */
+export function verdictOn(argv, files) {
+  const view = files ? viewOf(makeProject(files)) : usualView;
+  const verdict = decide(readCall(argv), view);
+  const rules = (problems) => [...new Set(problems.map(({ rule }) => rule))];
+  const block =
+    verdict.blocks.length > 0
+      ? blockLines(
+          verdict,
+          shellSpeller(() => "store-cli"),
+        )
+      : [];
+  const text = renderLines([...block, ...warningLines(verdict.warnings, view.notices)], PLAIN);
+  return { blocks: rules(verdict.blocks), warns: rules(verdict.warnings), fix: verdict.fix, text };
+}
+
+export const SILENT = { blocks: [], warns: [], fix: undefined, text: "" };
