@@ -8,6 +8,7 @@ const entryPoints = {
   cli: "src/commands/main.ts",
   gate: "src/doors/gate.ts",
   compile: "src/schema/compile.ts",
+  formats: "src/schema/formats.ts",
   child: "src/run/child.ts",
   mark: "src/run/mark.ts",
   journal: "src/run/journal.ts",
@@ -15,11 +16,27 @@ const entryPoints = {
   "json-syntax": "src/json/syntax.ts",
 };
 
-// Cached validators are valid for one compiler only.
-const compilerId = ["package.json", "package-lock.json", "src/schema/compile.ts", "src/forge/allowances.ts"]
-  .filter((file) => fs.existsSync(file))
+// Whatever is cached holds for one build only.
+const sources = ["src", "schemas"].flatMap((folder) =>
+  fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`),
+);
+const buildId = ["package.json", "package-lock.json", "esbuild.config.js", ...sources.sort()]
+  .filter((file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile())
   .reduce((hash, file) => hash.update(fs.readFileSync(file)), createHash("sha256"))
   .digest("hex");
+
+// For each default import of a built-in module, esbuild copies the whole module at start-up: 4 ms in all.
+const uncopiedBuiltins = {
+  name: "uncopied-builtins",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:(fs|path)$/ }, ({ path, importer }) =>
+      importer.endsWith(".ts") ? { path, namespace: "builtin" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `export default require("${path}");`,
+    }));
+  },
+};
 
 fs.rmSync("dist", { recursive: true, force: true });
 await build({
@@ -31,13 +48,13 @@ await build({
   target: "node20.19",
   format: "cjs",
   mainFields: ["module", "main"],
-  minifyWhitespace: true,
-  minifySyntax: true,
+  minify: true,
+  plugins: [uncopiedBuiltins],
   lineLimit: 500,
   define: {
     "import.meta.dirname": "__dirname",
     "import.meta.filename": "__filename",
-    "process.env.STORE_GUARD_COMPILER_ID": JSON.stringify(compilerId),
+    "process.env.STORE_GUARD_BUILD_ID": JSON.stringify(buildId),
   },
   logLevel: "warning",
 });

@@ -1,11 +1,12 @@
 // The first door: shims/store-cli runs this with its own path and then the call's arguments.
-import Module from "node:module";
+
 import path from "node:path";
 import { findProject } from "../forge/project.ts";
-import { findRealTool, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
+import { findRealTool, scriptOf, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
 import { dieOf } from "../run/ending.ts";
 import type { Lock } from "../run/lock.ts";
 import { loadBundle } from "../runtime/bundles.ts";
+import { cacheFor } from "../runtime/cache.ts";
 import { isFailure } from "../runtime/failure.ts";
 import { programsOnPath } from "../runtime/paths.ts";
 import { exitWith, passGate } from "./approach.ts";
@@ -17,10 +18,9 @@ function opening(): string[] {
   return [isByName ? TOOL_NAME : calledAs];
 }
 
-/** A second Node process would double the call's time. Only runMain makes the script see itself as the main one. */
-function runInThisProcess(tool: Tool): void {
-  process.argv = [process.execPath, tool.file, ...argv];
-  Module.runMain();
+/** A second Node process would double the call's time. */
+function runInThisProcess(tool: Tool, root: string | undefined): void {
+  scriptOf(tool, cacheFor(root)).run(argv);
 }
 
 async function runAsChild(tool: Tool, store: string, lock: Lock | undefined): Promise<void> {
@@ -36,6 +36,6 @@ const project = findProject(process.cwd());
 const tool = findRealTool(project, process.env);
 const { lock } = passGate({ door: "shim", argv, project, tool: isFailure(tool) ? undefined : tool, opening });
 if (isFailure(tool)) exitWith(tool);
-else if (tool.kind === "forge") runInThisProcess(tool);
+else if (tool.kind === "forge") runInThisProcess(tool, project.root);
 else
   runAsChild(tool, project.store, lock).catch((error) => exitWith({ exitCode: 1, ...error, message: error.message }));

@@ -2,10 +2,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import { objectFrom, stringAt } from "../json/value.ts";
+import type { Cache } from "../runtime/cache.ts";
 import { Failure } from "../runtime/failure.ts";
 import { isFile, programsOnPath, statOf } from "../runtime/paths.ts";
 import { readTextIfFile } from "../text/decode.ts";
 import { CONFIG_FILE, type Project } from "./project.ts";
+import { compileScript, type Script } from "./script.ts";
 
 export const TOOL_NAME = "store-cli";
 export const SCRIPT_NAME = "store-cli.cjs";
@@ -21,6 +23,8 @@ export interface Tool {
   origin: string;
   /** Forge's script can be loaded without being run, and run in this process. */
   kind: "forge" | "foreign" | "shim";
+  source: Buffer;
+  script?: Script;
 }
 
 export function inspectTool(file: string, origin: string): Tool {
@@ -30,11 +34,16 @@ export function inspectTool(file: string, origin: string): Tool {
   } catch {
     // A program may be executable without being readable.
   }
-  if (text.subarray(0, 200).includes(SHIM_MARK)) return { file, origin, kind: "shim" };
+  if (text.subarray(0, 200).includes(SHIM_MARK)) return { file, origin, kind: "shim", source: text };
   const isForge = ["require.main === module", "module.exports", "isLegalTransition"].every((sign) =>
     text.includes(sign),
   );
-  return { file, origin, kind: isForge ? "forge" : "foreign" };
+  return { file, origin, kind: isForge ? "forge" : "foreign", source: text };
+}
+
+export function scriptOf(tool: Tool, cache: Cache): Script {
+  tool.script ??= compileScript(tool.file, tool.source, cache);
+  return tool.script;
 }
 
 /** The places where a project's Forge may be, in the order that they are tried. */

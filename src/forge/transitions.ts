@@ -1,9 +1,9 @@
 // Which moves between statuses are legal: by the installed Forge's own function, else by the bundled table.
-import { createRequire } from "node:module";
 import bundled from "../../schemas/transitions.json";
 import { objectAt, stringsAt } from "../json/value.ts";
+import type { Cache } from "../runtime/cache.ts";
 import type { TrackedEntity } from "./entities.ts";
-import type { Tool } from "./real-tool.ts";
+import { scriptOf, type Tool } from "./real-tool.ts";
 
 export interface Transitions {
   source: string;
@@ -37,23 +37,19 @@ export function bundledTableMatches(version: string): boolean {
   return rank >= versionRank(bundled.forgeVersions.first) && rank <= versionRank(bundled.forgeVersions.last);
 }
 
-function loadExports(file: string): ToolExports {
-  const require = createRequire(file);
+function loadExports(tool: Tool, cache: Cache): ToolExports {
   try {
-    return require(file);
+    return scriptOf(tool, cache).load() as ToolExports;
   } catch {
     // The real tool reports its own breakage when it is run.
     return {};
-  } finally {
-    // While it is cached, running it as the main script would do nothing.
-    delete require.cache[require.resolve(file)];
   }
 }
 
 /** Loads the tool, so this is not for code that runs outside an agent's sandbox. */
-export function transitionsOf(tool: Tool | undefined): Transitions {
+export function transitionsOf(tool: Tool | undefined, cache: Cache): Transitions {
   if (tool?.kind !== "forge") return BUNDLED_TRANSITIONS;
-  const { isLegalTransition, TRANSITION_MAP } = loadExports(tool.file);
+  const { isLegalTransition, TRANSITION_MAP } = loadExports(tool, cache);
   if (typeof isLegalTransition !== "function") return BUNDLED_TRANSITIONS;
   return {
     source: tool.file,

@@ -18,7 +18,7 @@ function whyOdd(id: string): string | undefined {
   if (hasControls(id)) return "it holds a control character";
   if (id.includes("\\")) return "it holds a \\";
   if (id !== id.trim()) return "it starts or ends with a space";
-  return /\.json$/i.test(id) ? "it ends in .json, which store-cli adds" : undefined;
+  return id.toLowerCase().endsWith(".json") ? "it ends in .json, which store-cli adds" : undefined;
 }
 
 function renamed(call: Call, name: Name, id: string): string[] | undefined {

@@ -6,12 +6,12 @@ import { didYouMean, nearMiss } from "../text/near-miss.ts";
 import type { Finding } from "./rule.ts";
 
 export function isFlag(word: string): boolean {
-  return /^(--[a-z][\w-]*(=.*)?|-[a-z])$/is.test(word);
+  return word.startsWith("-") && /^(--[a-zA-Z][\w-]*(=.*)?|-[a-zA-Z])$/s.test(word);
 }
 
 /** Editors and chat windows turn two hyphens into a dash. */
 function startsWithDash(word: string): boolean {
-  return /^[\u2013\u2014-]+[a-z]/i.test(word);
+  return /^[\u2013\u2014-]+[a-zA-Z]/.test(word);
 }
 
 /** The known flag that an unknown one nearly spells. */

@@ -5,6 +5,9 @@ import path from "node:path";
 const here = import.meta.dirname;
 const PACKAGE_ROOT = path.resolve(here, path.basename(here) === "dist" ? ".." : "../..");
 
+/** A digest of the source and its dependencies, put in by the build. */
+export const BUILD_ID = process.env.STORE_GUARD_BUILD_ID ?? "unbuilt";
+
 export function packagePath(...names: string[]): string {
   return path.join(PACKAGE_ROOT, ...names);
 }

@@ -2,9 +2,11 @@
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
-import vm from "node:vm";
-import { bundlePath } from "./bundles.ts";
+import { Script } from "node:vm";
+import { BUILD_ID, bundlePath } from "./bundles.ts";
 import { type Cache, fingerprint, readEntry, writeEntry } from "./cache.ts";
+
+const HASH_SIGN = 0x23;
 
 export type ModuleFunction = (
   exports: unknown,
@@ -14,14 +16,26 @@ export type ModuleFunction = (
   dirname: string,
 ) => void;
 
-/** `name` tells apart the uses of one source: V8 keeps only the functions that the first such use ran. */
-export function compileCached(cache: Cache, name: string, source: Buffer, filename: string): ModuleFunction {
-  const entry = `${name}-${source.length}-${process.version}-${process.arch}.v8`;
-  const cachedData = readEntry(cache, entry, source);
-  const wrapped = `(function(exports,require,module,__filename,__dirname){${source}\n})`;
-  const script = new vm.Script(wrapped, { filename, cachedData });
+export interface Code {
+  /** Tells apart the uses of one source: V8 keeps only the functions that the first such use ran. */
+  name: string;
+  /** Changes whenever the source does. */
+  key: Buffer;
+  source: Buffer;
+  filename: string;
+}
+
+export function compileCached(cache: Cache, { name, key, source, filename }: Code): ModuleFunction {
+  // V8 refuses code that was compiled under other flags.
+  const engine = fingerprint(`${process.version}${process.arch}${process.env.NODE_OPTIONS}${process.execArgv}`);
+  const entry = `${name}-${source.length}-${engine}.v8`;
+  const cachedData = readEntry(cache, entry, key);
+  // Joined as bytes, to keep a second copy of the text off V8's heap. A #! line becomes a comment.
+  const opening = `(function(exports,require,module,__filename,__dirname){${source[0] === HASH_SIGN ? "//" : ""}`;
+  const wrapped = Buffer.concat([Buffer.from(opening), source, Buffer.from("\n})")]);
+  const script = new Script(wrapped.toString(), { filename, cachedData });
   if (cache.length > 0 && (!cachedData || script.cachedDataRejected)) {
-    process.once("exit", () => writeEntry(cache, entry, source, script.createCachedData()));
+    process.once("exit", () => writeEntry(cache, entry, key, script.createCachedData()));
   }
   return script.runInThisContext();
 }
@@ -35,6 +49,11 @@ export function exportsOf<Exports>(run: ModuleFunction, require: (name: string) 
 /** As loadBundle, for the bundles on a call's usual path. */
 export function loadCachedBundle<Exports>(cache: Cache, name: string, use: string): Exports {
   const file = bundlePath(name);
-  const run = compileCached(cache, `${name}-${fingerprint(use)}`, fs.readFileSync(file), file);
+  const run = compileCached(cache, {
+    name: `${name}-${use}`,
+    key: Buffer.from(BUILD_ID),
+    source: fs.readFileSync(file),
+    filename: file,
+  });
   return exportsOf(run, createRequire(file), file);
 }

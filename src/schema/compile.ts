@@ -4,7 +4,7 @@ import standaloneCode from "ajv/dist/standalone/index.js";
 import { widenSchemaNode } from "../forge/allowances.ts";
 import { isObject } from "../json/value.ts";
 import { type Documents, referencedName } from "./documents.ts";
-import { FORMATS } from "./formats.ts";
+import { STRING_FORMATS } from "./formats.ts";
 
 function prepare(name: string, documents: Documents): object {
   const schema = JSON.parse(documents.get(name) ?? "{}", (key, value: unknown) => {
@@ -24,6 +24,8 @@ export function compileValidator(documents: Documents): string {
   const ajv = new Ajv2020({
     allErrors: true,
     verbose: true,
+    // A copy of the summary schema for each phase would treble the code that each call loads.
+    inlineRefs: false,
     ownProperties: true,
     strict: false,
     strictNumbers: true,
@@ -32,7 +34,7 @@ export function compileValidator(documents: Documents): string {
     // The real tool compiles patterns without the u flag.
     unicodeRegExp: false,
     logger: false,
-    formats: FORMATS,
+    formats: STRING_FORMATS,
     code: { source: true, formats: _`require("formats")` },
   });
   const [root = {}, ...referenced] = [...documents.keys()].map((name) => prepare(name, documents));

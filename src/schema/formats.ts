@@ -1,11 +1,14 @@
-import type { Format } from "ajv";
+// The string formats of JSON Schema. A bundle of its own, since most records use none but date-time.
 import { fullFormats } from "ajv-formats/dist/formats.js";
 
-/** The spellings that Forge takes; unlike RFC 3339, they include an offset without a colon. */
-const FORGE_DATE_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?(Z|[+-]\d\d:?\d\d)$/;
-const calendar = fullFormats["date-time"] as { validate: (text: string) => boolean };
+type Test = RegExp | string | ((text: string) => unknown);
 
-export const FORMATS: Record<string, Format> = {
-  ...fullFormats,
-  "date-time": (text: string): boolean => FORGE_DATE_TIME.test(text) && calendar.validate(text),
-};
+const TESTS = Object.entries(fullFormats).flatMap(([name, format]): [string, Test][] => {
+  if (format === true) return [];
+  if (typeof format !== "object" || format instanceof RegExp) return [[name, format]];
+  return format.type === "number" ? [] : [[name, format.validate as Test]];
+});
+
+export const STRING_FORMATS: Record<string, (text: string) => boolean> = Object.fromEntries(
+  TESTS.map(([name, test]) => [name, (text: string) => !!(typeof test === "function" ? test(text) : text.match(test))]),
+);

@@ -1,13 +1,13 @@
 // Gives a schema's validator, from the cache where it can.
 import { isDeepStrictEqual } from "node:util";
 import type { ErrorObject, ValidateFunction } from "ajv";
+import { isDateTime } from "../forge/date-time.ts";
 import type { JsonObject } from "../json/value.ts";
-import { loadBundle } from "../runtime/bundles.ts";
+import { BUILD_ID, loadBundle } from "../runtime/bundles.ts";
 import { type Cache, fingerprint, readEntry, writeEntry } from "../runtime/cache.ts";
 import { compileCached, exportsOf } from "../runtime/code-cache.ts";
 import { messageOf } from "../text/phrases.ts";
 import type { SchemaFiles } from "./documents.ts";
-import { FORMATS } from "./formats.ts";
 
 export interface Schema {
   file: string;
@@ -15,16 +15,21 @@ export interface Schema {
   validate(value: unknown): ErrorObject[];
 }
 
+function formatTest(name: string): (text: string) => boolean {
+  if (name === "date-time") return isDateTime;
+  return (text) => loadBundle<typeof import("./formats.ts")>("formats").STRING_FORMATS[name]?.(text) ?? true;
+}
+
 /** What generated code requires. It could not find these from a cache folder. */
 const HELPERS: Record<string, unknown> = {
-  formats: FORMATS,
+  formats: new Proxy({}, { get: (_, name: string) => formatTest(name) }),
   "ajv/dist/runtime/equal": { default: isDeepStrictEqual },
   "ajv/dist/runtime/ucs2length": { default: (text: string): number => [...text].length },
 };
 
 /** Undefined, with a warning, for a schema that ajv cannot compile: guessing at it could block a good call. */
 export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: string) => void): Schema | undefined {
-  const content = [process.env.STORE_GUARD_COMPILER_ID, ...[...files.documents].flat(), ""].join("\0");
+  const content = [BUILD_ID, ...[...files.documents].flat(), ""].join("\0");
   const [name, key] = [`validator-${fingerprint(content)}`, Buffer.from(content)];
   let code = readEntry(cache, name, key);
   if (!code) {
@@ -37,7 +42,7 @@ export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: 
     }
     writeEntry(cache, name, key, code);
   }
-  const run = compileCached(cache, name, code, name);
+  const run = compileCached(cache, { name, key, source: code, filename: name });
   const validate = exportsOf<ValidateFunction>(run, (helper) => HELPERS[helper], name);
   return { file: files.file, json: files.json, validate: (value) => (validate(value) ? [] : (validate.errors ?? [])) };
 }

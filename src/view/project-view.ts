@@ -31,14 +31,15 @@ export function schemaFoldersFor(project: Project, forgeFolder: string | undefin
 
 /** For code that may load the real tool. A wrapper is taken to lead to the project's own Forge. */
 export function sourcesFor(project: Project, tool: Tool | undefined): Sources {
+  const cache = cacheFor(project.root);
   let transitions: Transitions | undefined;
   return {
     schemaFolders: schemaFoldersFor(project, tool && forgeFolderOf(tool)),
     transitions: () => {
-      transitions ??= transitionsOf(tool?.kind === "forge" ? tool : findProjectScript(project, process.env));
+      transitions ??= transitionsOf(tool?.kind === "forge" ? tool : findProjectScript(project, process.env), cache);
       return transitions;
     },
-    cache: cacheFor(project.root),
+    cache,
   };
 }
 
