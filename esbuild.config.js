@@ -54,6 +54,8 @@ await build({
   define: {
     "import.meta.dirname": "__dirname",
     "import.meta.filename": "__filename",
+    // yargs-parser only passes this to createRequire, which takes a path as well.
+    "import.meta.url": "__filename",
     "process.env.STORE_GUARD_BUILD_ID": JSON.stringify(buildId),
   },
   logLevel: "warning",

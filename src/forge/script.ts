@@ -25,10 +25,12 @@ export function compileScript(file: string, source: Buffer, cache: Cache): Scrip
     run(argv: readonly string[]): void {
       process.argv = [process.execPath, file, ...argv];
       // Code from V8's cache cannot import(). No Forge does so yet; one that does is left to Node's own loader.
-      if (source.includes("import(")) return Module.runMain();
-      // createRequire takes require.main from here.
-      process.mainModule = new Module(".");
-      execute(process.mainModule);
+      if (source.includes("import(")) Module.runMain();
+      else {
+        // createRequire takes require.main from here.
+        process.mainModule = new Module(".");
+        execute(process.mainModule);
+      }
     },
   };
 }

@@ -25,6 +25,16 @@ export interface Code {
   filename: string;
 }
 
+const pendingSaves: (() => void)[] = [];
+
+/** By then V8 has compiled all that the call needed. One listener serves, as Node warns of more than ten. */
+function saveAtExit(save: () => void): void {
+  if (pendingSaves.push(save) > 1) return;
+  process.once("exit", () => {
+    for (const pending of pendingSaves) pending();
+  });
+}
+
 export function compileCached(cache: Cache, { name, key, source, filename }: Code): ModuleFunction {
   // V8 refuses code that was compiled under other flags.
   const engine = fingerprint(`${process.version}${process.arch}${process.env.NODE_OPTIONS}${process.execArgv}`);
@@ -35,7 +45,7 @@ export function compileCached(cache: Cache, { name, key, source, filename }: Cod
   const wrapped = Buffer.concat([Buffer.from(opening), source, Buffer.from("\n})")]);
   const script = new Script(wrapped.toString(), { filename, cachedData });
   if (cache.length > 0 && (!cachedData || script.cachedDataRejected)) {
-    process.once("exit", () => writeEntry(cache, entry, key, script.createCachedData()));
+    saveAtExit(() => writeEntry(cache, entry, key, script.createCachedData()));
   }
   return script.runInThisContext();
 }

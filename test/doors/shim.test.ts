@@ -1,0 +1,146 @@
+import fs from "node:fs";
+import { describe, expect, test } from "vitest";
+import { copyPackage, OK, SHIMS, SYSTEM_PATH } from "../support/processes.ts";
+import { comparable, makeProject, TOOL } from "../support/project.ts";
+import { emit, event, inStore, manyTasks, move, summary, TASK_LIFE, task, words, write } from "../support/records.ts";
+import { HAS_TMUX, openTerminal } from "../support/terminal.ts";
+
+describe("an allowed call", () => {
+  const files = {
+    ...inStore({ "events/S1/E0": event({ eventId: "E0" }), "events/S1/_E0_usage": { eventId: "E0", inputTokens: 3 } }),
+    ".forge/store/events/S1/progress.log": "earlier\n",
+    "s.json": summary(),
+  };
+
+  test.each([
+    [write("task", task({ taskId: "007", title: 'it\'s "ü" $(x) `y`\n--force' }), "--verbose")],
+    [write("task", task({ title: "Other" }), "--dry-run")],
+    [move("T1", "planned")],
+    [move("T9", "planned")],
+    [move("T1", "committed", "--force")],
+    [emit(event())],
+    [words("set-summary T1 plan s.json")],
+    [words("set-bug-summary B1 triage s.json")],
+    [words("delete bug B1")],
+    [words("record-usage S1 E1 --input-tokens 5")],
+    [words("resolve-event S1 E0 --status resolved")],
+    [words("merge-sidecar S1 E0")],
+    [words("purge-events S1")],
+    [words("progress S1 dev forge start two words")],
+    [words("progress-clear S1")],
+    [
+      [
+        "write-collation-state",
+        '{"collatedAt":"2026-03-02T12:00:00Z","featureCount":1,"sprintCount":1,"taskCount":1,"bugCount":1}',
+      ],
+    ],
+    [words("read task T1")],
+    [["frobnicate"]],
+    [[]],
+  ])("gives what the tool alone gives: %j", (argv) => {
+    const [guarded, alone] = ["shim", "bare"].map((door) => {
+      const project = makeProject(files);
+      return comparable(project, [project[door](argv), project.snapshot()]);
+    });
+    expect(guarded).toEqual(alone);
+  });
+
+  test("walks a task through its life, from a subfolder, in a store kept elsewhere", () => {
+    const project = makeProject({ ".forge/config.json": { paths: { store: "db" } }, "db/tasks/T1.json": task() });
+    expect(project.shim(move("T1", "committed"), { cwd: "sub" }).code).toBe(2);
+    for (const status of TASK_LIFE) expect(project.shim(move("T1", status), { cwd: "sub" })).toEqual(OK);
+    expect(JSON.parse(project.text("db/tasks/T1.json")).status).toBe("committed");
+  });
+
+  test("keeps the script's input, arguments and exit code", () => {
+    const project = makeProject();
+    project.tamper(
+      'console.log(require("fs").readFileSync(0, "utf8"), process.argv.slice(1)[0] === __filename); process.exit(42);',
+    );
+    expect(project.shim(move("T1", "planned"), { input: "in" })).toEqual({ code: 42, stdout: "in true\n", stderr: "" });
+  });
+
+  test("runs a script that uses import()", () => {
+    const project = makeProject();
+    project.tamper('import("node:os").then(() => console.log("imported"));');
+    expect(project.shim(move("T1", "planned"))).toEqual({ ...OK, stdout: "imported\n" });
+  });
+
+  test("sends a large output through a slow pipe, and prints no stack at a closed one", () => {
+    const project = makeProject(manyTasks(110, { description: "x".repeat(10_000) }));
+    const size = Buffer.byteLength(project.bare(words("list task")).stdout);
+    expect(Number(project.run(["sh", "-c", "store-cli list task | (sleep 0.3; wc -c)"]).stdout)).toBe(size);
+    expect(project.run(["sh", "-c", "store-cli list task | head -n 1"])).toEqual({ ...OK, stdout: "[\n" });
+  });
+});
+
+describe("a blocked call", () => {
+  test("exits 2 with the reason on stderr, and leaves no trace in the store", () => {
+    const project = makeProject();
+    const before = project.snapshot();
+    const { code, stdout, stderr } = project.shim(write("task", task({ taskId: undefined, sprintId: "S9" })), {
+      env: { CI: "1" },
+    });
+    expect({ code, stdout }).toEqual({ code: 2, stdout: "" });
+    expect(stderr).toMatch(
+      /^block: true\nreason: missing required field: taskId\n.*\nrule: schema\nwarning: [^\n]*\n$/s,
+    );
+    expect(project.snapshot()).toEqual(before);
+    expect(project.has(".forge/store/.guard")).toBe(false);
+  });
+
+  test("has a fix that a shell can run, starting as the call did", () => {
+    const project = makeProject();
+    const title = "it's $(touch pwned) \\\\ \u009b\n";
+    const env = { PATH: SYSTEM_PATH };
+    const { stderr } = project.run([`${SHIMS}/store-cli`, ...write("tasks", task({ title }))], { env });
+    const fix = /^fix: (.*)$/m.exec(stderr)[1];
+    expect(fix).toContain(`${SHIMS}/store-cli`);
+    expect(project.run(["sh", "-c", fix], { env })).toEqual(OK);
+    expect(project.record("tasks/T1").title).toBe(title);
+  });
+
+  test("is blocked with no Forge on the machine", () => {
+    const project = makeProject({ ".forge/tools": null, ".forge/schemas": null });
+    expect(project.shim(move("T1", "committed")).code).toBe(2);
+    expect(project.shim(write("task", { title: "x" })).code).toBe(2);
+  });
+
+  test("follows the installed Forge's transitions, not the bundled ones", () => {
+    const project = makeProject();
+    project.put({
+      [TOOL]: project
+        .text(TOOL)
+        .replace(/function isLegalTransition\(.*\) \{/, '$& return arguments[3] === "approved";'),
+    });
+    expect(project.shim(move("T1", "planned")).stderr).toContain("Legal next states from draft: approved.");
+    expect(project.shim(move("T1", "approved"))).toEqual(OK);
+  });
+
+  test.skipIf(!HAS_TMUX)("has colour and mentions --force only on a terminal", async () => {
+    const project = makeProject();
+    expect(project.shim(move("T1", "committed")).stderr).not.toContain("--force");
+    for (const [env, isColoured] of [
+      [{}, true],
+      [{ NO_COLOR: "1" }, false],
+    ]) {
+      const terminal = openTerminal([`${SHIMS}/store-cli`, ...move("T1", "committed")], { cwd: project.root, env });
+      await terminal.waitFor(/ended 2/);
+      expect(terminal.screen()).toContain("add --force");
+      expect(terminal.screen("-e").includes("\u001b[31m")).toBe(isColoured);
+    }
+  });
+});
+
+describe("a broken guard", () => {
+  test.each(["gate", "compile"])("warns and runs the tool once when its %s bundle is damaged", (bundle) => {
+    const [project, copy] = [makeProject(), copyPackage()];
+    fs.writeFileSync(`${copy}/dist/${bundle}.cjs`, "syntax error(");
+    const { code, stderr } = project.run([`${copy}/shims/store-cli`, ...words("progress S1 dev forge start")], {
+      env: { HOME: copy, TMPDIR: copy },
+    });
+    expect(code).toBe(0);
+    expect(stderr).toMatch(/^warning: store-guard failed [^\n]*\n$/);
+    expect(project.text(".forge/store/events/S1/progress.log").match(/\n/g)).toHaveLength(1);
+  });
+});
