@@ -5,6 +5,7 @@ import { build } from "esbuild";
 // One self-contained file for each thing that a call may or may not need, so that it loads only what it uses.
 const entryPoints = {
   shim: "src/doors/shim.ts",
+  preload: "src/doors/preload.ts",
   cli: "src/commands/main.ts",
   gate: "src/doors/gate.ts",
   compile: "src/schema/compile.ts",

@@ -2,14 +2,13 @@ import { columns, wrap } from "../text/layout.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandSpec } from "./specs.ts";
 
 export function overviewHelp(): string[] {
-  const specs: Record<string, CommandSpec> = COMMAND_SPECS;
   return [
     "Usage: store-guard <command> [options]",
     "",
     ...wrap("Blocks calls to Forge's store-cli that would damage the store, and runs the rest unchanged."),
     "",
     ...columns(
-      COMMAND_NAMES.map((name) => [name, specs[name]?.about ?? ""]),
+      COMMAND_NAMES.map((name) => [name, COMMAND_SPECS[name].about]),
       "  ",
     ),
     "",

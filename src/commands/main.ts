@@ -6,10 +6,13 @@ import { toLines } from "../text/escape.ts";
 import { messageOf } from "../text/phrases.ts";
 import { readArguments } from "./arguments.ts";
 import { type Command, oneOf, printLines } from "./command.ts";
+import { doctor } from "./doctor.ts";
+import { env } from "./env.ts";
 import { commandHelp, overviewHelp } from "./help.ts";
+import { run } from "./run.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
 
-const COMMANDS: Record<CommandName, Command> = {};
+const COMMANDS: Record<CommandName, Command> = { run, env, doctor };
 
 async function main([first = "--help", ...rest]: string[]): Promise<number> {
   if (first === "help" && rest[0]) return main([rest[0], "--help"]);
@@ -19,7 +22,7 @@ async function main([first = "--help", ...rest]: string[]): Promise<number> {
   }
   const name = oneOf("command", first, COMMAND_NAMES);
   const invocation = readArguments(name, COMMAND_SPECS[name], rest);
-  if (!invocation.switches.has("help")) return (COMMANDS[name] as Command)(invocation);
+  if (!invocation.switches.has("help")) return COMMANDS[name](invocation);
   printLines(commandHelp(name, COMMAND_SPECS[name]));
   return 0;
 }

@@ -33,14 +33,19 @@ export function isPrivateFolder(folder: string): boolean {
 }
 
 /** Saves a file, whole, in the first folder that is private and writable. Returns its path. */
-export function saveInFirst(folders: readonly string[], name: string, content: string | Buffer): string | undefined {
+export function saveInFirst(
+  folders: readonly string[],
+  name: string,
+  content: string | Buffer,
+  folderMode: number = 0o700,
+): string | undefined {
   for (const folder of folders) {
     const file = path.join(folder, name);
     const draft = `${file}.${process.pid}-${Math.random().toString(36).slice(2)}`;
     try {
-      fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      fs.mkdirSync(folder, { recursive: true, mode: folderMode });
       if (!isPrivateFolder(folder)) continue;
-      fs.writeFileSync(draft, content, { mode: 0o600 });
+      fs.writeFileSync(draft, content, { mode: folderMode & 0o666 });
       fs.renameSync(draft, file);
       return file;
     } catch {

@@ -2,9 +2,10 @@
 import os from "node:os";
 import { TOOL_IN_USE } from "../support/project.ts";
 import { ROUNDS } from "./measure.ts";
+import { benchPreload } from "./preload.ts";
 import { benchShim } from "./shim.ts";
 
-const PARTS = { shim: benchShim };
+const PARTS = { shim: benchShim, preload: benchPreload };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = chosen.find((name) => !(name in PARTS));
