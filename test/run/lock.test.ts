@@ -1,0 +1,108 @@
+import fs from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
+import { describe, expect, test } from "vitest";
+import { makePausable } from "../support/pause.ts";
+import { OK, run } from "../support/processes.ts";
+import { makeProject } from "../support/project.ts";
+import { bug, emit, event, inStore, move, summary, words } from "../support/records.ts";
+
+const OWN_PIDS = words("unshare --user --map-root-user --pid --fork --kill-child");
+const hasNamespaces = run(["sh", "-c", `${OWN_PIDS.join(" ")} true`]).code === 0;
+const PLACES = [["the same pid namespace", []], ...(hasNamespaces ? [["its own pid namespace", OWN_PIDS]] : [])];
+const workFiles = (project) => fs.readdirSync(project.at(".forge/store/.guard"));
+
+function staged(files) {
+  const project = makeProject({ "s.json": summary(), ...files });
+  return { project, ...makePausable(project), startShim: (argv) => project.start(["store-cli", ...argv]).done };
+}
+
+describe("the write lock", () => {
+  test("makes a second writer wait, and judges it by what the first one left", async () => {
+    const { project, startPaused, resume, startShim } = staged(inStore({ "bugs/B1": bug({ status: "in-progress" }) }));
+    const first = await startPaused(words("store-cli update-status bug B1 status fixed"));
+    const waiters = ["update-status bug B1 status abandoned", "set-bug-summary B1 plan s.json"].map((line) =>
+      startShim(words(line)),
+    );
+    await delay(300);
+    resume();
+    expect(await first.done).toEqual(OK);
+    expect(await Promise.all(waiters)).toMatchObject([
+      { code: 2, stderr: expect.stringContaining("fixed → abandoned") },
+      OK,
+    ]);
+    expect(project.record("bugs/B1")).toMatchObject({ status: "fixed", summaries: { plan: { verdict: "approved" } } });
+    expect(workFiles(project)).toEqual([".gitignore"]);
+  });
+
+  test("holds up no reader and no dry run", async () => {
+    const { project, startPaused, resume } = staged();
+    const holder = await startPaused(["store-cli", ...move("T1", "planned")]);
+    const options = { env: { STORE_GUARD_LOCK_WAIT: "0" } };
+    expect(project.shim(words("read task T1"), options).code).toBe(0);
+    expect(project.shim(move("T1", "planned", "--dry-run"), options).code).toBe(0);
+    resume();
+    await holder.done;
+  });
+
+  test.each(PLACES)("is never taken from a live holder in %s", async (_, opening) => {
+    const { project, startPaused, resume } = staged();
+    const holder = await startPaused([...opening, "store-cli", ...move("T1", "planned")]);
+    const [lock] = workFiles(project).filter((name) => name.startsWith("lock."));
+    fs.utimesSync(project.at(`.forge/store/.guard/${lock}`), 0, 0);
+    const { code, stderr } = project.shim(words("set-summary T1 plan s.json"), { env: { STORE_GUARD_LOCK_WAIT: "1" } });
+    expect(code).toBe(1);
+    expect(stderr).toContain(`locked by process ${opening.length > 0 ? 1 : holder.child.pid} (update-status`);
+    resume();
+    expect(await holder.done).toEqual(OK);
+    expect(project.record("tasks/T1").summaries).toBeUndefined();
+  });
+
+  test.each(PLACES)("passes from a killed holder in %s to one waiter at a time", async (_, opening) => {
+    const { project, startPaused, startShim } = staged();
+    const holder = await startPaused([...opening, "store-cli", ...move("T1", "planned")]);
+    const phases = ["plan", "review_plan", "implementation", "code_review", "validation", "approve"];
+    const waiters = phases.map((phase) => startShim(["set-summary", "T1", phase, "s.json"]));
+    await delay(300);
+    holder.child.kill("SIGKILL");
+    expect(await Promise.all(waiters)).toEqual(phases.map(() => OK));
+    expect(Object.keys(project.record("tasks/T1").summaries).sort()).toEqual(phases.sort());
+    expect(workFiles(project)).toEqual([".gitignore"]);
+  });
+
+  test.skipIf(process.platform !== "linux")(
+    "passes from a killed holder that its parent has not yet reaped",
+    async () => {
+      const { project, startPaused } = staged();
+      (await startPaused(["store-cli", ...move("T1", "planned")])).child.kill("SIGKILL");
+      expect(project.shim(move("T1", "planned"))).toEqual(OK);
+    },
+  );
+
+  test("from before a restart is cleared, and one from another machine is respected", () => {
+    const lock = ".forge/store/.guard/lock.1.write.otherboot.1.x";
+    const project = makeProject({ [lock]: "" });
+    const options = { env: { STORE_GUARD_LOCK_WAIT: "0" } };
+    expect(project.shim(move("T1", "planned"), options)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(lock),
+    });
+    fs.utimesSync(project.at(lock), 1, 1);
+    expect(project.shim(move("T1", "planned"), options)).toEqual(OK);
+  });
+
+  test("that cannot be made is a warning", () => {
+    const project = makeProject({ ".forge/store/.guard": "a file in the folder's place" });
+    expect(project.shim(move("T1", "planned"))).toEqual({
+      ...OK,
+      stderr: expect.stringMatching(/^warning: cannot lock[^\n]*\n$/),
+    });
+    expect(project.record("tasks/T1").status).toBe("planned");
+  });
+
+  test("leaves no store behind a call that was blocked or wrote nothing", () => {
+    const project = makeProject({ ".forge/store": null });
+    expect(project.shim(move("T1", "banana")).code).toBe(2);
+    expect(project.shim(emit(event())).code).toBe(1);
+    expect(project.has(".forge/store")).toBe(false);
+  });
+});
