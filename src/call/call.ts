@@ -35,7 +35,9 @@ export interface Verb {
   optional?: Param;
   /** Any further words are free text. */
   takesDetail?: true;
+  /** The entities that <entity> may be, or the one that <id> always names. */
   entities?: readonly Entity[];
+  entity?: Entity;
   switches?: readonly string[];
   options?: Readonly<Record<string, Option>>;
   ignoresDryRun?: true;

@@ -86,7 +86,8 @@ export function emit(call: Call, view: ProjectView): Change | undefined {
   return replace(place, record, defaults);
 }
 
-export function setSummary(entity: "task" | "bug", call: Call, view: ProjectView): Change {
+export function setSummary(call: Call, view: ProjectView): Change {
+  const { entity = "task" } = call.verb;
   const { phase = UNKNOWN, file } = call.args;
   const place = namedRecord(call, view, entity);
   const recordPath = stringAt(place.before.record, ["path"]);

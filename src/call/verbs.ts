@@ -1,4 +1,4 @@
-// The one table of store-cli's writing verbs: their arguments, their flags and what they change.
+// The one table of store-cli's verbs: their arguments, their flags and what they change.
 import { ENTITIES, TRACKED_ENTITIES } from "../forge/entities.ts";
 import type { WritingVerb } from "../forge/verb-names.ts";
 import type { Verb } from "./call.ts";
@@ -19,12 +19,14 @@ export const VERBS: Record<WritingVerb, Verb> = {
   "set-summary": {
     params: ["id", "phase"],
     optional: "file",
-    change: (call, view) => changes.setSummary("task", call, view),
+    entity: "task",
+    change: changes.setSummary,
   },
   "set-bug-summary": {
     params: ["id", "phase"],
     optional: "file",
-    change: (call, view) => changes.setSummary("bug", call, view),
+    entity: "bug",
+    change: changes.setSummary,
   },
   delete: {
     params: ["entity", "id"],
@@ -68,6 +70,26 @@ export const VERBS: Record<WritingVerb, Verb> = {
   "progress-clear": { params: ["id"], ignoresDryRun: true, destroys: true, change: changes.clearProgress },
   "write-collation-state": { params: ["json"], change: changes.writeCollationState },
 };
+
+/** The guard leaves these alone. It knows them to complete them, and to spot a misspelt verb in a batch. */
+export const READING_VERBS: Record<string, Pick<Verb, "params" | "entity">> = {
+  read: { params: ["entity", "id"] },
+  get: { params: ["entity", "id"] },
+  "get-task": { params: ["id"], entity: "task" },
+  "get-bug": { params: ["id"], entity: "bug" },
+  "get-sprint": { params: ["id"], entity: "sprint" },
+  "get-summary": { params: ["id", "phase"], entity: "task" },
+  "get-bug-summary": { params: ["id", "phase"], entity: "bug" },
+  list: { params: ["entity"] },
+  validate: { params: ["entity", "json"] },
+  describe: { params: ["entity"] },
+  template: { params: ["entity"] },
+  query: { params: [] },
+  nlp: { params: [] },
+  schema: { params: [] },
+};
+
+export const ALL_VERBS = [...Object.keys(VERBS), ...Object.keys(READING_VERBS)];
 
 export function knownFlags(verb: Verb): string[] {
   return [...Object.keys(verb.options ?? {}), ...(verb.switches ?? []), ...GENERAL_SWITCHES];

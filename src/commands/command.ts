@@ -1,8 +1,11 @@
 // What a store-guard command is given, and how it answers.
+
+import type { TrackedEntity } from "../forge/entities.ts";
 import { CONFIG_FILE, findProject } from "../forge/project.ts";
 import { findRealTool, type Tool } from "../forge/real-tool.ts";
+import type { StateMachine } from "../forge/transitions.ts";
 import { Failure, isFailure } from "../runtime/failure.ts";
-import { print, STDOUT } from "../runtime/output.ts";
+import { print, printWarnings, STDOUT } from "../runtime/output.ts";
 import { escapeControls, quote, toLines } from "../text/escape.ts";
 import { didYouMean, nearMiss } from "../text/near-miss.ts";
 import { listed } from "../text/phrases.ts";
@@ -50,4 +53,11 @@ export function oneOf<Choice extends string>(
 export function requireProject({ project }: ProjectView): void {
   if (project.root) return;
   throw new Failure(`there is no Forge project (${CONFIG_FILE}) at or above ${project.cwd}. Run this inside one.`);
+}
+
+export function machineOf(view: ProjectView, entity: TrackedEntity): StateMachine {
+  const machine = view.machine(entity);
+  printWarnings([...view.notices]);
+  if (!machine) throw new Failure("the transitions of this Forge are not known.");
+  return machine;
 }

@@ -1,20 +1,29 @@
 // The store-guard command: picks a subcommand and turns its outcome into an exit code.
 import { version } from "../../package.json";
+import { COMPLETE_COMMAND } from "../completion/scripts.ts";
 import { isFailure } from "../runtime/failure.ts";
 import { print, STDERR } from "../runtime/output.ts";
 import { toLines } from "../text/escape.ts";
 import { messageOf } from "../text/phrases.ts";
 import { readArguments } from "./arguments.ts";
+import { batch } from "./batch.ts";
+import { check } from "./check.ts";
 import { type Command, oneOf, printLines } from "./command.ts";
+import { complete, completion } from "./completion.ts";
 import { doctor } from "./doctor.ts";
 import { env } from "./env.ts";
 import { commandHelp, overviewHelp } from "./help.ts";
+import { log } from "./log.ts";
+import { next } from "./next.ts";
 import { run } from "./run.ts";
+import { scan } from "./scan.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
+import { states } from "./states.ts";
 
-const COMMANDS: Record<CommandName, Command> = { run, env, doctor };
+const COMMANDS: Record<CommandName, Command> = { run, env, doctor, check, batch, next, states, scan, log, completion };
 
 async function main([first = "--help", ...rest]: string[]): Promise<number> {
+  if (first === COMPLETE_COMMAND) return complete(rest);
   if (first === "help" && rest[0]) return main([rest[0], "--help"]);
   if (["--help", "-h", "help", "--version"].includes(first)) {
     printLines(first === "--version" ? [version] : overviewHelp());

@@ -2,7 +2,7 @@
 import { readCall } from "../call/read-call.ts";
 import type { Project } from "../forge/project.ts";
 import type { Tool } from "../forge/real-tool.ts";
-import { blockLines, renderLines, shellSpeller, warningLines } from "../report/block.ts";
+import { renderLines, shellSpeller, verdictLines, warningLines } from "../report/block.ts";
 import { type Door, isAuditMode, logFault, logVerdict, type Recorder } from "../report/log.ts";
 import { paintFor } from "../report/paint.ts";
 import type { Lock } from "../run/lock.ts";
@@ -48,10 +48,7 @@ function report(arrival: Arrival, { result, warnings }: Turn<Verdict | Error>, n
   const lines =
     result instanceof Error
       ? warningLines([], [result.message, ...warnings])
-      : [
-          ...(isBlocked(result) ? blockLines(result, spell, isTerminal(STDERR)) : []),
-          ...warningLines(result.warnings, [...notices, ...warnings]),
-        ];
+      : verdictLines(result, spell, [...notices, ...warnings], isBlocked(result) && isTerminal(STDERR));
   if (lines.length > 0) print(STDERR, renderLines(lines, paintFor(STDERR)));
 }
 

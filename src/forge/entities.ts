@@ -31,6 +31,8 @@ export const SUMMARY_PHASES = [
 ] as const;
 
 export const EVENTS_FOLDER = "events";
+/** Take events although no sprint has their name. */
+export const RESERVED_EVENT_FOLDERS = ["bugs", "enhancement"];
 export const COLLATION_FILE = "COLLATION_STATE.json";
 
 export function isTracked(kind: string | undefined): kind is TrackedEntity {

@@ -27,6 +27,11 @@ export interface Tool {
   script?: Script;
 }
 
+/** Whether a command word or a path names store-cli. */
+export function isToolName(word: string): boolean {
+  return [TOOL_NAME, SCRIPT_NAME].includes(word.slice(word.lastIndexOf("/") + 1));
+}
+
 export function inspectTool(file: string, origin: string): Tool {
   let text: Buffer = Buffer.alloc(0);
   try {

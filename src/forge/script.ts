@@ -6,6 +6,8 @@ import type { Cache } from "../runtime/cache.ts";
 import { compileCached } from "../runtime/code-cache.ts";
 
 export interface Script {
+  /** It has done its work when run returns, and can be run again. */
+  isSynchronous: boolean;
   /** Its exports. As it is not the main module, its command line does not run. */
   load(): unknown;
   /** As `node <file> <argv>` would. */
@@ -20,17 +22,18 @@ export function compileScript(file: string, source: Buffer, cache: Cache): Scrip
     body.call(module.exports, module.exports, createRequire(filename), module, filename, path.dirname(filename));
     return module.exports;
   };
+  // Code from V8's cache cannot import(). No Forge does so yet; one that does is left to Node's own loader.
+  const isSynchronous = !source.includes("import(");
   return {
+    isSynchronous,
     load: () => execute(new Module(filename)),
     run(argv: readonly string[]): void {
       process.argv = [process.execPath, file, ...argv];
-      // Code from V8's cache cannot import(). No Forge does so yet; one that does is left to Node's own loader.
-      if (source.includes("import(")) Module.runMain();
-      else {
+      if (isSynchronous) {
         // createRequire takes require.main from here.
         process.mainModule = new Module(".");
         execute(process.mainModule);
-      }
+      } else Module.runMain();
     },
   };
 }

@@ -4,6 +4,7 @@ import path from "node:path";
 import { type JsonObject, objectFrom } from "../json/value.ts";
 import { errorCode, isInside } from "../runtime/paths.ts";
 import { readText } from "../text/decode.ts";
+import { entityFolder, idOfFile, type TrackedEntity } from "./entities.ts";
 
 export type Stored =
   { state: "found"; record: JsonObject } | { state: "missing" | "unreadable" | "unknown"; record?: undefined };
@@ -96,6 +97,14 @@ export class StoreView {
       this.#listings.set(folder, listing);
     }
     return listing;
+  }
+
+  names(folder: string): string[] {
+    return [...this.list(folder).names.values()].flatMap((names) => [...names]).sort();
+  }
+
+  ids(entity: TrackedEntity): string[] {
+    return this.names(entityFolder(entity)).flatMap((name) => idOfFile(name) ?? []);
   }
 
   /** From now on the file reads as given. */

@@ -4,7 +4,7 @@ import { MOST_REASONS } from "../rules/rule.ts";
 import { escapeControls, hasControls } from "../text/escape.ts";
 import { counted } from "../text/phrases.ts";
 import { shellLine } from "../text/shell-quote.ts";
-import type { Verdict } from "../verdict/decide.ts";
+import { isBlocked, type Verdict } from "../verdict/decide.ts";
 import { FORCEABLE_RULES, type Problem } from "../verdict/judge.ts";
 import type { Colour, Paint } from "./paint.ts";
 
@@ -68,8 +68,15 @@ export function warningLines(warnings: readonly Problem[], notices: Iterable<str
   return [...reasonLines("warning", warnings), ...labelled("warning", [...notices])];
 }
 
-export function blockLines(verdict: Verdict, spell: Speller, offersForce: boolean = false): Line[] {
-  return [["block", "true"], ...problemLines(verdict, spell, offersForce)];
+/** The block, if it is one, and then the warnings. */
+export function verdictLines(
+  verdict: Verdict,
+  spell: Speller,
+  notices: Iterable<string>,
+  offersForce: boolean = false,
+): Line[] {
+  const block: Line[] = isBlocked(verdict) ? [["block", "true"], ...problemLines(verdict, spell, offersForce)] : [];
+  return [...block, ...warningLines(verdict.warnings, notices)];
 }
 
 export function renderLines(lines: readonly Line[], paint: Paint): string {

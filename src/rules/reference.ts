@@ -1,6 +1,6 @@
 // reference: a task names a sprint that is not there, or a record that others name would be deleted.
 import type { Change } from "../call/call.ts";
-import { entityFolder, idOfFile, recordFile, staysInFolder, type TrackedEntity } from "../forge/entities.ts";
+import { entityFolder, recordFile, staysInFolder, type TrackedEntity } from "../forge/entities.ts";
 import { LISTING_LIMIT, type StoreView } from "../forge/store.ts";
 import { stringAt, stringsAt, valueAt } from "../json/value.ts";
 import { quote, showName } from "../text/escape.ts";
@@ -23,15 +23,10 @@ const NAMED_BY: Partial<Record<string, [TrackedEntity, string][]>> = {
 };
 const MOST_NAMED = 5;
 
-function listedIds(store: StoreView, entity: TrackedEntity): string[] {
-  const groups = [...store.list(entityFolder(entity)).names.values()];
-  return groups.flatMap((names) => [...names].flatMap((name) => idOfFile(name) ?? []));
-}
-
 /** Every record of the entity, or in a folder past the listing limit those of the same sprint. */
 function candidates(store: StoreView, entity: TrackedEntity, sprintId: string | undefined): string[] {
   const { isWhole, names } = store.list(entityFolder(entity));
-  if (isWhole && names.size <= LISTING_LIMIT) return listedIds(store, entity).sort();
+  if (isWhole && names.size <= LISTING_LIMIT) return store.ids(entity);
   if (!staysInFolder(sprintId) || entity === "feature") return [];
   if (entity === "sprint") return [sprintId];
   const sprint = store.read(recordFile("sprint", sprintId)).record;
@@ -63,7 +58,7 @@ function unknownSprint(change: Change, store: StoreView): Finding[] {
   const isSet = change.sets?.some(([field]) => field === "sprintId") ?? true;
   if (change.kind !== "task" || !sprintId || !isSet || sprintId.includes("\0")) return [];
   if (staysInFolder(sprintId) && store.read(recordFile("sprint", sprintId)).state !== "missing") return [];
-  const meant = nearMiss(sprintId, listedIds(store, "sprint"));
+  const meant = nearMiss(sprintId, store.ids("sprint"));
   return [
     { reason: `${subjectOf(change)} names sprint ${quote(sprintId)}, which does not exist.${didYouMean(meant)}` },
   ];

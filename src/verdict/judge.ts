@@ -76,3 +76,12 @@ export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = tru
 export function judgeStored(change: Change, view: ProjectView): Judgement {
   return sort(changeProblems(change, view), view.levels, false);
 }
+
+/** For what is found wrong with a stored file before it can be read as a record. */
+export function judgeFindings(rule: RuleName, findings: Finding[], { levels }: ProjectView): Judgement {
+  return sort(
+    problemsOf(rule, levels, () => findings),
+    levels,
+    false,
+  );
+}

@@ -1,11 +1,12 @@
 // Usage: npm run bench [-- <part>…]. Its processes get a fixed environment, which has no NODE_EXTRA_CA_CERTS.
 import os from "node:os";
 import { TOOL_IN_USE } from "../support/project.ts";
+import { benchBulk } from "./bulk.ts";
 import { ROUNDS } from "./measure.ts";
 import { benchPreload } from "./preload.ts";
 import { benchShim } from "./shim.ts";
 
-const PARTS = { shim: benchShim, preload: benchPreload };
+const PARTS = { shim: benchShim, preload: benchPreload, bulk: benchBulk };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = chosen.find((name) => !(name in PARTS));

@@ -44,7 +44,7 @@ export function peakMemory(action, runs = 5) {
 export function report(name, value, unit, { most, least } = {}, note = "") {
   const isMissed = value > most || value < least;
   const limit = most === undefined ? (least === undefined ? "" : `>= ${least}`) : `<= ${most}`;
-  const cells = [name.padEnd(38), `${value.toFixed(unit === "x" ? 2 : 1)}${unit}`.padStart(10), limit.padStart(8)];
+  const cells = [name.padEnd(42), `${value.toFixed(unit === "x" ? 2 : 1)}${unit}`.padStart(10), limit.padStart(8)];
   console.log(`${cells.join(" ")} ${isMissed ? "MISSED" : ""} ${note}`.trimEnd());
   if (isMissed) process.exitCode = 1;
 }

@@ -3,7 +3,7 @@ import path from "node:path";
 import { readCall } from "../../src/call/read-call.ts";
 import { findProject } from "../../src/forge/project.ts";
 import { findProjectScript } from "../../src/forge/real-tool.ts";
-import { blockLines, renderLines, shellSpeller, warningLines } from "../../src/report/block.ts";
+import { renderLines, shellSpeller, verdictLines } from "../../src/report/block.ts";
 import { PLAIN } from "../../src/report/paint.ts";
 import { decide } from "../../src/verdict/decide.ts";
 import { ProjectView, sourcesFor } from "../../src/view/project-view.ts";
@@ -23,14 +23,14 @@ export function verdictOn(argv, files) {
   const view = files ? viewOf(makeProject(files)) : usualView;
   const verdict = decide(readCall(argv), view);
   const rules = (problems) => [...new Set(problems.map(({ rule }) => rule))];
-  const block =
-    verdict.blocks.length > 0
-      ? blockLines(
-          verdict,
-          shellSpeller(() => "store-cli"),
-        )
-      : [];
-  const text = renderLines([...block, ...warningLines(verdict.warnings, view.notices)], PLAIN);
+  const text = renderLines(
+    verdictLines(
+      verdict,
+      shellSpeller(() => "store-cli"),
+      view.notices,
+    ),
+    PLAIN,
+  );
   return { blocks: rules(verdict.blocks), warns: rules(verdict.warnings), fix: verdict.fix, text };
 }
 

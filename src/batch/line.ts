@@ -1,0 +1,66 @@
+// Turns one line of a batch into arguments. Nothing in it is expanded or executed.
+import { parse, type Word, type WordPart } from "unbash";
+import { isToolName } from "../forge/real-tool.ts";
+import { PAYLOAD_BYTES } from "../json/payload.ts";
+import { quote } from "../text/escape.ts";
+
+/** Room for a payload at its limit with every character escaped twice. */
+const LONGEST_LINE = 4 * PAYLOAD_BYTES;
+
+export type ReadLine = { argv: string[]; warning?: string; problem?: undefined } | { problem: string };
+
+function fromJson(text: string): ReadLine {
+  let words: unknown[];
+  try {
+    words = JSON.parse(text);
+  } catch {
+    return { problem: "it starts with [ but is not a JSON array on one line." };
+  }
+  const at = words.findIndex((word) => typeof word !== "string");
+  if (at >= 0)
+    return { problem: `item ${at + 1} of the array is not a string. A payload too is one string, holding its JSON.` };
+  return { argv: words as string[] };
+}
+
+function expansionsIn(parts: readonly WordPart[] = []): string[] {
+  return parts.flatMap((part) => {
+    if (part.type === "DoubleQuoted") return expansionsIn(part.parts);
+    return /^(Simple|Parameter|Command|Arithmetic)Expansion$/.test(part.type) ? part.text : [];
+  });
+}
+
+function fromShellWords(text: string): ReadLine {
+  const { commands, errors } = parse(text);
+  if (errors?.[0])
+    return { problem: `${errors[0].message}, at column ${errors[0].pos + 1}. Each call must be whole on one line.` };
+  const [statement] = commands;
+  const command = statement?.command;
+  if (commands.length > 1 || statement?.background || command?.type !== "Command" || command.redirects.length > 0) {
+    return {
+      problem: "it holds shell syntax, such as ; && | or >. Put one call on each line, and quote those characters.",
+    };
+  }
+  if (command.prefix.length > 0) return { problem: "it sets a variable. Set it for store-guard batch itself instead." };
+  const words = [command.name, ...command.args].filter((word): word is Word => word?.type === "Word");
+  if (words.length <= command.args.length) return { problem: "it is a shell declaration, not a store-cli call." };
+  if (/(?<!\\)(\\\\)*\\$/.test(words.at(-1)?.text.slice(-99) ?? ""))
+    return { problem: "it ends in a \\. Each call must be whole on one line." };
+  const [expansion] = words.flatMap((word) => expansionsIn(word.parts));
+  const warning = expansion && `${quote(expansion)} is kept as written, since a batch expands nothing.`;
+  return { argv: words.map((word) => word.value), warning };
+}
+
+function withoutTool(argv: string[]): string[] {
+  const [first = "", second = ""] = argv;
+  return argv.slice(isToolName(first) ? 1 : first === "node" && isToolName(second) ? 2 : 0);
+}
+
+export function readLine(text: string): ReadLine {
+  if (text.length > LONGEST_LINE) return { problem: "it is too long to hold a payload within the limit of 1 MiB." };
+  if (text.startsWith("{")) return { problem: "it is a JSON object, not a call. Write it as: write <entity> '<json>'" };
+  const read = text.startsWith("[") ? fromJson(text) : fromShellWords(text);
+  if (read.problem !== undefined) return read;
+  const argv = withoutTool(read.argv);
+  if (argv.length === 0) return { problem: "it has no verb." };
+  return argv.some((word) => word.includes("\0")) ? { problem: "an argument cannot hold a NUL." } : { ...read, argv };
+}

@@ -1,0 +1,57 @@
+// Checks every call of a batch against the store as the earlier ones would leave it.
+import { readCall } from "../call/read-call.ts";
+import { ALL_VERBS } from "../call/verbs.ts";
+import { subjectOf } from "../rules/rule.ts";
+import { quote } from "../text/escape.ts";
+import { didYouMean, nearMiss } from "../text/near-miss.ts";
+import { assumeRun } from "../verdict/assume.ts";
+import { decide, isBlocked, type Verdict } from "../verdict/decide.ts";
+import type { ProjectView } from "../view/project-view.ts";
+import { readLine } from "./line.ts";
+import type { SourceLine } from "./source.ts";
+
+export interface Step {
+  line: number;
+  argv: readonly string[];
+  /** Why the line cannot be read. */
+  problem?: string;
+  /** Absent for a call that does not write. */
+  verdict?: Verdict;
+  /** Warnings about the line that come from no rule. */
+  notes: string[];
+}
+
+/** The real tool has the last word on these, but a failure is cheaper foreseen than undone. */
+function likelyFailure([verb = ""]: readonly string[], verdict: Verdict | undefined): string | undefined {
+  if (!ALL_VERBS.includes(verb) && !verb.startsWith("-")) {
+    return `${quote(verb)} is not a verb that the guard knows, so store-cli may refuse it.${didYouMean(nearMiss(verb, ALL_VERBS))}`;
+  }
+  const change = verdict?.change;
+  const state = change?.action === "amend" ? change.before.state : undefined;
+  return change && (state === "missing" || state === "unreadable")
+    ? `${subjectOf(change)} is ${state}, so store-cli will refuse this call.`
+    : undefined;
+}
+
+function planStep({ line, text }: SourceLine, view: ProjectView, isAudit: boolean): Step {
+  const read = readLine(text);
+  if (read.problem !== undefined) return { line, argv: [], problem: `cannot be read: ${read.problem}`, notes: [] };
+  const call = readCall(read.argv);
+  const verdict = call && decide(call, view);
+  if (verdict?.change && (isAudit || !isBlocked(verdict))) assumeRun(verdict, view.store);
+  return {
+    line,
+    argv: read.argv,
+    verdict,
+    notes: [read.warning, likelyFailure(read.argv, verdict)].flatMap((note) => note || []),
+  };
+}
+
+export function planBatch(lines: readonly SourceLine[], view: ProjectView, isAudit: boolean): Step[] {
+  return lines.map((line) => planStep(line, view, isAudit));
+}
+
+/** Audit mode lets a blocked call go on, but nothing can run a line that cannot be read. */
+export function refusedSteps(steps: readonly Step[], isAudit: boolean): Step[] {
+  return steps.filter(({ problem, verdict }) => problem !== undefined || (!isAudit && verdict && isBlocked(verdict)));
+}

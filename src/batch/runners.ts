@@ -1,0 +1,89 @@
+// The two ways to run a batch's calls through the real tool, each with its changes noted in the journal.
+import path from "node:path";
+import type { Change } from "../call/call.ts";
+import { eventFolder } from "../forge/entities.ts";
+import { DEFAULT_STORE, type Project } from "../forge/project.ts";
+import { scriptOf, type Tool } from "../forge/real-tool.ts";
+import type { Script } from "../forge/script.ts";
+import type { Captured } from "../run/child.ts";
+import type { Journal } from "../run/journal.ts";
+import type { Lock } from "../run/lock.ts";
+import { markedEnv } from "../run/mark.ts";
+import { makeWritesWhole } from "../run/whole-files.ts";
+import { loadBundle } from "../runtime/bundles.ts";
+import { messageOf } from "../text/phrases.ts";
+import type { ProjectView } from "../view/project-view.ts";
+import type { Step } from "./plan.ts";
+
+export interface Runner {
+  run(step: Step): Captured | Promise<Captured>;
+  close(): void;
+}
+
+export interface Workings {
+  view: ProjectView;
+  tool: Tool;
+  lock: Lock | undefined;
+  journal: Journal;
+  interruption: AbortSignal;
+}
+
+/** Runs the script to its end or its first process.exit, and keeps it from ending this process. */
+function runContained(script: Script, argv: readonly string[]): Captured {
+  const result: Captured = { exitCode: undefined, signal: undefined, stdout: "", stderr: "" };
+  const { exit, stdout, stderr } = process;
+  const writers = [stdout.write, stderr.write] as const;
+  const collect =
+    (stream: "stdout" | "stderr") =>
+    (text: unknown): boolean => {
+      // The script catches what process.exit throws and prints it, which is none of its output.
+      if (result.exitCode === undefined) result[stream] += String(text);
+      return true;
+    };
+  [stdout.write, stderr.write] = [collect("stdout"), collect("stderr")];
+  process.exit = (code?: unknown): never => {
+    result.exitCode ??= Number(code ?? process.exitCode ?? 0);
+    throw new Error("exit");
+  };
+  try {
+    script.run(argv);
+    result.exitCode ??= Number(process.exitCode ?? 0);
+  } catch (error) {
+    if (result.exitCode === undefined) result.stderr += messageOf(error);
+    result.exitCode ??= 1;
+  }
+  [process.exit, stdout.write, stderr.write] = [exit, ...writers];
+  process.exitCode = undefined;
+  process.removeAllListeners("uncaughtException");
+  return result;
+}
+
+function inThisProcess(script: Script, { view, lock, journal }: Workings): Runner {
+  const close = makeWritesWhole(view.project, lock && path.dirname(lock.file), journal);
+  return { run: ({ argv }) => runContained(script, argv), close };
+}
+
+/** Another process cannot be watched, so the journal gets the files that the call is expected to change. */
+function expectedFiles(change: Change | undefined, { store, base }: Project): string[] {
+  const purged = change?.action === "purge" ? eventFolder(String(change.folder?.value)) : undefined;
+  const stores = new Set([store, change?.action === "log" ? path.join(base, DEFAULT_STORE) : store]);
+  const names = [change?.file, change?.alsoRemoves, purged].filter((name) => name !== undefined);
+  return [...stores].flatMap((folder) => names.map((name) => path.join(folder, name)));
+}
+
+function asChildren({ view: { project }, tool, lock, journal, interruption }: Workings): Runner {
+  const { commandFor, runCaptured } = loadBundle<typeof import("../run/child.ts")>("child");
+  const run = ({ argv, verdict }: Step): Promise<Captured> =>
+    journal.around(expectedFiles(verdict?.change, project), () =>
+      runCaptured(commandFor(tool, argv), {
+        env: markedEnv(tool, argv, project.store, lock?.file),
+        cancelSignal: interruption,
+      }),
+    );
+  return { run, close: () => {} };
+}
+
+export function openRunner(workings: Workings): Runner {
+  const script = workings.tool.kind === "forge" ? scriptOf(workings.tool, workings.view.sources.cache) : undefined;
+  return script?.isSynchronous ? inThisProcess(script, workings) : asChildren(workings);
+}

@@ -1,0 +1,53 @@
+// Reads a batch file, or standard input, within the limits.
+import { isUtf8 } from "node:buffer";
+import fs from "node:fs";
+import { EXIT_BLOCKED, Failure } from "../runtime/failure.ts";
+import { messageOf } from "../text/phrases.ts";
+
+const MOST_BYTES = 64 * 1024 * 1024;
+const MOST_CALLS = 100_000;
+
+export interface SourceLine {
+  line: number;
+  text: string;
+}
+
+function refusal(problem: string): Failure {
+  return new Failure(`the batch ${problem}. Nothing was changed.`, EXIT_BLOCKED);
+}
+
+async function readBytes(file: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of file === "-" ? process.stdin : fs.createReadStream(file, { highWaterMark: 2 ** 20 })) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > MOST_BYTES) break;
+    }
+  } catch (error) {
+    throw new Failure(`cannot read the batch: ${messageOf(error)}`);
+  }
+  if (size > MOST_BYTES) throw refusal("is larger than the limit of 64 MiB: split it");
+  return Buffer.concat(chunks);
+}
+
+/** The lines that hold a call: not the blank ones, nor the comments. */
+export async function readBatchLines(file: string): Promise<SourceLine[]> {
+  const bytes = await readBytes(file);
+  if (!isUtf8(bytes) || bytes.includes(0)) throw refusal("is not UTF-8 text: save it as UTF-8");
+  const lines: SourceLine[] = [];
+  const whole = new TextDecoder().decode(bytes);
+  let [line, counted] = [1, 0];
+  // Matching only the calls keeps millions of blank lines from costing more than a glance each.
+  for (const { 0: found, index } of whole.matchAll(/\S[^\r\n]*/g)) {
+    for (; counted < index; counted += 1) {
+      if (whole[counted] === "\n" || (whole[counted] === "\r" && whole[counted + 1] !== "\n")) line += 1;
+    }
+    counted += found.length;
+    if (found.startsWith("#")) continue;
+    if (lines.push({ line, text: found.trimEnd() }) > MOST_CALLS)
+      throw refusal("has more calls than the limit of 100,000: split it");
+  }
+  return lines;
+}

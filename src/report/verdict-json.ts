@@ -1,0 +1,35 @@
+import { MOST_REASONS } from "../rules/rule.ts";
+import type { Verdict } from "../verdict/decide.ts";
+import type { Problem } from "../verdict/judge.ts";
+
+export interface ProblemJson {
+  rule: string;
+  reason: string;
+  route?: readonly string[];
+  hint?: string;
+}
+
+export interface VerdictJson {
+  block: boolean;
+  lookupFailed: boolean;
+  reasons: ProblemJson[];
+  warnings: ProblemJson[];
+  /** The arguments of a call that the guard would allow. */
+  fix: readonly string[] | null;
+}
+
+function problemsJson(problems: readonly Problem[] = []): ProblemJson[] {
+  return problems.slice(0, MOST_REASONS).map(({ rule, reason, route, hint }) => ({ rule, reason, route, hint }));
+}
+
+/** Without a verdict, the call is one that the guard leaves alone. */
+export function verdictJson(verdict: Verdict | undefined): VerdictJson {
+  const reasons = problemsJson(verdict?.blocks);
+  return {
+    block: reasons.length > 0,
+    lookupFailed: verdict?.lookupFailed ?? false,
+    reasons,
+    warnings: problemsJson(verdict?.warnings),
+    fix: verdict?.fix ?? null,
+  };
+}

@@ -1,0 +1,55 @@
+// Batches against a shell loop over the real tool, and scan.
+import { makeProject, TOOL } from "../support/project.ts";
+import { manyTasks } from "../support/records.ts";
+import { median, peakMemory, report, timed } from "./measure.ts";
+import { againstForge } from "./shim.ts";
+
+/** Each use moves every task one step round a cycle. */
+function tasksInMotion(count) {
+  const project = makeProject(manyTasks(count));
+  let turns = 0;
+  const nextCalls = () => {
+    const status = turns++ % 2 ? "plan-revision-required" : "planned";
+    project.put({
+      calls: Array.from({ length: count }, (_, n) => `update-status task N${n} status ${status}\n`).join(""),
+    });
+  };
+  return {
+    project,
+    nextCalls,
+    batch(options) {
+      nextCalls();
+      return timed(() => project.guard(["batch", "calls"], options));
+    },
+  };
+}
+
+export function benchBulk() {
+  const [small, large] = [tasksInMotion(1000), tasksInMotion(10_000)];
+  small.batch();
+  const before = [small.batch(), small.batch()];
+  small.nextCalls();
+  const loop = timed(() => small.project.run(["sh", "-ec", `while read -r call; do node ${TOOL} $call; done <calls`]));
+  const batch = median([...before, small.batch(), small.batch(), small.batch()]);
+  report(
+    "batch: 1,000 calls, speed-up over a loop",
+    loop / batch,
+    "x",
+    { least: againstForge(15) },
+    `${loop.toFixed(0)} / ${batch.toFixed(0)} ms`,
+  );
+
+  const tenfold = median([large.batch(), large.batch(), large.batch()]);
+  report(
+    "batch: cost a call, 10,000 over 1,000",
+    tenfold / 10 / batch,
+    "x",
+    { most: 1.1 },
+    `${tenfold.toFixed(0)} ms in all`,
+  );
+  report("batch: memory at 10,000 calls", peakMemory(large.batch, 1), " MiB", { most: 300 });
+
+  const scan = median([1, 2, 3].map(() => timed(() => large.project.guard(["scan"]))));
+  const list = median([1, 2, 3].map(() => timed(() => large.project.bare(["list", "task"]))));
+  report("scan: 10,000 records, over list task", scan / list, "x", {}, `${scan.toFixed(0)} / ${list.toFixed(0)} ms`);
+}
