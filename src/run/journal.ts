@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { replaceFile } from "./replace-file.ts";
+import { linkTarget, replaceFile } from "./replace-file.ts";
 import type { Witness } from "./whole-files.ts";
 
 const FORMAT = "store-guard undo 1";
@@ -79,7 +79,7 @@ export class Journal implements Witness {
   /** For a change that cannot be watched: the files are noted before it, and again after it. */
   async around<Result>(files: readonly string[], change: () => Promise<Result>): Promise<Result> {
     for (const file of files) this.willMakeFolder(path.dirname(file));
-    const watched = files.flatMap(withContents);
+    const watched = [...new Set([...files, ...files.map(linkTarget)])].flatMap(withContents);
     for (const file of watched) this.#note(file, ANYTHING);
     const result = await change();
     for (const file of watched) this.#note(file, signature(stateOf(file)));

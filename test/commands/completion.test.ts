@@ -1,0 +1,67 @@
+import { describe, expect, test } from "vitest";
+import { isInstalled, SHIMS, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
+import { makeProject } from "../support/project.ts";
+import { event, inStore, task } from "../support/records.ts";
+import { HAS_TMUX, openTerminal } from "../support/terminal.ts";
+
+const ODD = "odd $(touch pwned)";
+const project = makeProject(
+  inStore({
+    "tasks/T1": task({ status: "approved" }),
+    [`tasks/${ODD}`]: task({ taskId: ODD }),
+    "events/S1/12:30_review": event(),
+  }),
+);
+
+test.each([
+  ["store-cli up", ["update-status"]],
+  ["store-cli delete ", ["sprint", "task", "bug", "feature"]],
+  ["store-cli read task ", ["T1", ODD]],
+  ["store-cli set-bug-summary ", ["B1"]],
+  ["store-cli update-status bug B1 status ", ["triaged", "abandoned", "escalated"]],
+  ["store-cli update-status bug B9 status ", []],
+  ["store-cli delete bug B1 --", ["--verbose"]],
+  ["store-guard s", ["states", "scan"]],
+  ["store-guard env --shell ", ["bash", "zsh", "fish", "sh"]],
+  ["store-guard next feature F1 ", ["draft", "active", "shipped", "retired"]],
+  ["store-guard check -- update-status feature F1 status ", ["active"]],
+])("after %j come %j", (line, candidates) => {
+  expect(
+    project
+      .guard(["__complete", ...line.split(" ")])
+      .stdout.split("\n")
+      .slice(0, -1),
+  ).toEqual(candidates);
+});
+
+const SHELLS = {
+  bash: [["bash", "--norc"], 'eval "$(store-guard completion bash)"'],
+  zsh: [["zsh", "-f"], 'autoload -Uz compinit; compinit -u; eval "$(store-guard completion zsh)"'],
+  fish: [["fish", "--no-config"], "store-guard completion fish | source"],
+};
+
+describe.skipIf(!HAS_TMUX)("in a real shell", () => {
+  test.each(Object.keys(SHELLS).filter(isInstalled))("%s completes verbs, ids, next states and files", async (name) => {
+    const [command, load] = SHELLS[name];
+    const terminal = openTerminal(["env", `PATH=${SHIMS}:${SYSTEM_PATH}`, ...command], {
+      cwd: project.root,
+      env: { HOME: scratchFolder() },
+    });
+    terminal.type(`${load}; echo loaded$HOME\n`);
+    await terminal.waitFor(/loaded\//);
+    for (const [typed, completed] of [
+      ["store-cli upd\tta\tT\ts\tcom\t", /update-status task T1 status committed/],
+      ["store-cli resolve-event S1 12:3\t", /S1 12:30_review/],
+      ["store-cli update-status task od\tstatus pl\t", /pwned\\\) status planned/],
+      ["store-guard batch su\t", /batch sub/],
+    ]) {
+      terminal.type(typed);
+      await terminal.waitFor({
+        [Symbol.match]: (screen) => screen.replace(/…?\n…?/g, "").match(completed),
+        toString: () => completed.source,
+      });
+      terminal.press("C-u");
+    }
+    expect(project.has("pwned")).toBe(false);
+  });
+});
