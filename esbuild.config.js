@@ -6,6 +6,8 @@ import { build } from "esbuild";
 const entryPoints = {
   shim: "src/doors/shim.ts",
   preload: "src/doors/preload.ts",
+  hook: "src/doors/hook.ts",
+  "hook-answer": "src/hook/answer.ts",
   cli: "src/commands/main.ts",
   gate: "src/doors/gate.ts",
   compile: "src/schema/compile.ts",

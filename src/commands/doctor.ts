@@ -1,4 +1,5 @@
 import type { Diagnosis } from "../doctor/diagnosis.ts";
+import { tryHooks } from "../doctor/hooks.ts";
 import { examineSetup } from "../doctor/setup.ts";
 import { tryLoginShell, tryPreload, tryShim } from "../doctor/trials.ts";
 import { type Colour, paintFor } from "../report/paint.ts";
@@ -30,6 +31,7 @@ export async function doctor({ switches }: Invocation): Promise<number> {
     tryShim(),
     tryPreload(view.project, isFailure(tool) ? undefined : tool),
     tryLoginShell(),
+    tryHooks(view.project),
   ]);
   const checks = [...setup, ...trials.flat()];
   const problems = checks.filter(({ status }) => status === "problem").length;

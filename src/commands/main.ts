@@ -13,6 +13,7 @@ import { complete, completion } from "./completion.ts";
 import { doctor } from "./doctor.ts";
 import { env } from "./env.ts";
 import { commandHelp, overviewHelp } from "./help.ts";
+import { hook } from "./hook.ts";
 import { log } from "./log.ts";
 import { next } from "./next.ts";
 import { run } from "./run.ts";
@@ -20,7 +21,19 @@ import { scan } from "./scan.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
 import { states } from "./states.ts";
 
-const COMMANDS: Record<CommandName, Command> = { run, env, doctor, check, batch, next, states, scan, log, completion };
+const COMMANDS: Record<CommandName, Command> = {
+  run,
+  env,
+  doctor,
+  check,
+  batch,
+  next,
+  states,
+  scan,
+  log,
+  completion,
+  hook,
+};
 
 async function main([first = "--help", ...rest]: string[]): Promise<number> {
   if (first === COMPLETE_COMMAND) return complete(rest);

@@ -1,4 +1,5 @@
 // The one table of store-guard's commands, from which their parsing, help and completion are made.
+import { AGENT_NAMES } from "../agents/agents.ts";
 import { COMPLETION_SHELLS } from "../completion/scripts.ts";
 import { TRACKED_ENTITIES } from "../forge/entities.ts";
 
@@ -19,6 +20,8 @@ export interface CommandSpec {
   /** What to offer for each word in turn. */
   choices?: readonly (readonly string[])[];
 }
+
+export const HOOK_ACTIONS = ["install", "uninstall"] as const;
 
 const JSON_FLAG = { json: { about: "Print the report as JSON" } };
 const AUDIT_FLAG = { audit: { about: "Block nothing, and log what would be blocked" } };
@@ -99,6 +102,15 @@ export const COMMAND_SPECS = {
     flags: {},
     words: [1, 1],
     choices: [COMPLETION_SHELLS],
+  },
+  hook: {
+    usage: "[install|uninstall <agent> [--user] [--json]]",
+    about: "Answer an agent's hook, or install that hook",
+    details:
+      "Alone, it reads one hook payload on stdin, and exits 2 to deny. The agents are goose, claude, codex and gemini.",
+    flags: { user: { about: "Use the user's config, not the project's" }, ...JSON_FLAG },
+    words: [1, 2],
+    choices: [HOOK_ACTIONS, AGENT_NAMES],
   },
 } as const satisfies Record<string, CommandSpec>;
 

@@ -9,7 +9,7 @@ export function assumeRun({ call, change }: Verdict, store: StoreView, isCertain
   const folder = change?.folder?.value;
   if (change?.action === "purge" && isCertain && staysInFolder(folder)) store.assumeEmptied(eventFolder(folder));
   else if (!change?.file) store.forget();
-  else if (change.action !== "amend" || change.before.record) {
+  else if (change.action !== "amend" || change.before.record || !isCertain) {
     const { file, after, alsoRemoves } = change;
     const result = after ? ({ state: "found", record: after } as const) : MISSING;
     store.assume(file, isCertain ? result : NOT_KNOWN);

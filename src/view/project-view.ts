@@ -48,6 +48,8 @@ export class ProjectView {
   readonly sources: Sources;
   /** What is wrong with the project's set-up, as opposed to a call. */
   readonly notices = new Set<string>();
+  /** Files that will have changed by the time of the call. */
+  readonly changingFiles = new Set<string>();
   store: StoreView;
   readonly #schemas = new Map<Kind, Schema | undefined>();
   #levels: Levels | undefined;
@@ -78,7 +80,10 @@ export class ProjectView {
   /** A JSON file that a call names. Undefined where the guard cannot tell what the real tool will find there. */
   input(name: string): Payload | undefined {
     const file = path.resolve(this.project.cwd, name);
-    const stats = this.store.isForgotten || /^\/(dev\/(stdin|fd)|proc\/)/.test(file) ? undefined : statOf(file);
+    const stats =
+      this.store.isForgotten || this.changingFiles.has(file) || /^\/(dev\/(stdin|fd)|proc\/)/.test(file)
+        ? undefined
+        : statOf(file);
     if (!stats?.isFile() || !mayAccess(file, fs.constants.R_OK)) return undefined;
     // A byte-order mark is kept, since the real tool trips on it.
     return stats.size > PAYLOAD_BYTES ? TOO_LARGE : readPayload(fs.readFileSync(file, "utf8"));

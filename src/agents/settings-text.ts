@@ -1,0 +1,119 @@
+// Edits the text of an agent's settings, leaving every other setting, comment and space as it is.
+import { isDeepStrictEqual } from "node:util";
+import {
+  createScanner,
+  findNodeAtLocation,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
+import { guardCommandIn } from "./hook-entry.ts";
+
+interface Entry {
+  matcher: string;
+  hooks: [object];
+}
+
+/** Throws a SyntaxError that says what is wrong. */
+function treeOf(text: string, event: string): Node {
+  const errors: ParseError[] = [];
+  const tree = parseTree(text, errors, { allowTrailingComma: true });
+  const [error] = errors;
+  if (error)
+    throw new SyntaxError(
+      `${printParseErrorCode(error.error)} on line ${text.slice(0, error.offset).split("\n").length}`,
+    );
+  if (tree?.type !== "object") throw new SyntaxError("it is not a JSON object");
+  const [hooks, list] = [["hooks"], ["hooks", event]].map((place) => findNodeAtLocation(tree, place)?.type);
+  if ((hooks ?? "object") !== "object") throw new SyntaxError("hooks is not an object");
+  if ((list ?? "array") !== "array") throw new SyntaxError(`hooks.${event} is not an array`);
+  return tree;
+}
+
+function guardHooks(tree: Node, event: string): Node[] {
+  const groups = findNodeAtLocation(tree, ["hooks", event])?.children ?? [];
+  const hooks = groups.flatMap(
+    (group) => (group.type === "object" && findNodeAtLocation(group, ["hooks"])?.children) || [],
+  );
+  return hooks.filter((hook) => guardCommandIn(getNodeValue(hook)));
+}
+
+export function guardCommands(text: string, event: string): string[] {
+  return guardHooks(treeOf(text, event), event).flatMap((hook) => guardCommandIn(getNodeValue(hook)) ?? []);
+}
+
+const endOf = ({ offset, length }: Node): number => offset + length;
+
+function cutOut(text: string, start: number, end: number): string {
+  return text.slice(0, start) + text.slice(end);
+}
+
+function commaAfter(text: string, node: Node | undefined): number | undefined {
+  if (!node) return undefined;
+  const scanner = createScanner(text, true);
+  scanner.setPosition(endOf(node));
+  scanner.scan();
+  return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
+}
+
+/** Where the space before a position starts, unless that space ends a line comment. */
+function spaceBefore(text: string, position: number): number {
+  const start = text.slice(0, position).trimEnd().length;
+  const endsComment = text.slice(text.lastIndexOf("\n", start - 1) + 1, start).includes("//");
+  return endsComment && !/^[ \t]*,?[ \t]*\r?\n/.test(text.slice(position)) ? position : start;
+}
+
+/** jsonc-parser's own edits reflow the neighbouring lines and drop comments beside a removed item, hence these two. */
+function withoutNode(text: string, node: Node): string {
+  const siblings = node.parent?.children ?? [];
+  const own = commaAfter(text, node);
+  const comma = own ?? commaAfter(text, siblings[siblings.indexOf(node) - 1]);
+  const bare = cutOut(own === undefined ? text : cutOut(text, own, own + 1), node.offset, endOf(node));
+  const tidy = cutOut(bare, spaceBefore(bare, node.offset), node.offset);
+  return own === undefined && comma !== undefined ? cutOut(tidy, comma, comma + 1) : tidy;
+}
+
+function withChild(text: string, parent: Node, key: string | undefined, value: unknown): string {
+  const [newline, unit] = [text.includes("\r\n") ? "\r\n" : "\n", /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  "];
+  const outer = /^[ \t]*/.exec(text.slice(text.lastIndexOf("\n", parent.offset) + 1))?.[0] ?? "";
+  const json = `\n${key === undefined ? "" : `"${key}": `}${JSON.stringify(value, null, unit)}`;
+  const child = json.replaceAll("\n", newline + outer + unit);
+  const last = parent.children?.at(-1);
+  const end = text.slice(0, endOf(parent) - 1).trimEnd().length;
+  const hasTrailingComma = commaAfter(text, last) !== undefined;
+  const closing = !last && end === endOf(parent) - 1 ? newline + outer : "";
+  const added = text.slice(0, end) + child + (hasTrailingComma ? "," : "") + closing + text.slice(end);
+  return last && !hasTrailingComma ? `${added.slice(0, endOf(last))},${added.slice(endOf(last))}` : added;
+}
+
+/** The outermost node that holds nothing but this hook: its group, its event or all of "hooks". */
+function removable(hook: Node, text: string): Node {
+  const holdsOnly = (container: Node | undefined, child: Node): boolean =>
+    container?.children?.length === 1 &&
+    /^.[\s,]*.$/.test(
+      cutOut(text, child.offset, endOf(child)).slice(container.offset, endOf(container) - child.length),
+    );
+  let node = hook;
+  // From a hook, the way up to its group has one step more than those from there on.
+  for (let up = hook.parent?.parent?.parent; up && holdsOnly(node.parent, node); up = node.parent?.parent) node = up;
+  return node;
+}
+
+export function withoutGuardHooks(text: string, event: string): string {
+  const [hook] = guardHooks(treeOf(text, event), event);
+  return hook ? withoutGuardHooks(withoutNode(text, removable(hook, text)), event) : text;
+}
+
+export function withGuardHook(text: string, event: string, entry: Entry): string {
+  const present = guardHooks(treeOf(text, event), event).map((hook) => hook.parent?.parent?.parent);
+  const [group] = present;
+  if (group && present.length === 1 && isDeepStrictEqual(JSON.parse(JSON.stringify(getNodeValue(group))), entry))
+    return text;
+  const cleared = withoutGuardHooks(text, event);
+  const tree = treeOf(cleared, event);
+  const [hooks, list] = [["hooks"], ["hooks", event]].map((place) => findNodeAtLocation(tree, place));
+  if (list) return withChild(cleared, list, undefined, entry);
+  return hooks ? withChild(cleared, hooks, event, [entry]) : withChild(cleared, tree, "hooks", { [event]: [entry] });
+}

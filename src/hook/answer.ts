@@ -1,0 +1,58 @@
+// The hook's answer to a tool use that mentions the store.
+import type { ToolUse } from "../agents/payload.ts";
+import { findProject, findRoot } from "../forge/project.ts";
+import { type Line, problemLines, renderLines, type Speller, shellSpeller } from "../report/block.ts";
+import { isAuditMode, logFault, logVerdict } from "../report/log.ts";
+import { PLAIN } from "../report/paint.ts";
+import { MOST_REASONS } from "../rules/rule.ts";
+import { describeFault } from "../runtime/failure.ts";
+import { isFolder } from "../runtime/paths.ts";
+import { followShell } from "../shell/follow.ts";
+import type { ShellStep } from "../shell/steps.ts";
+import { isBlocked } from "../verdict/decide.ts";
+import { type Foreseen, foresee } from "./foresight.ts";
+
+/** goose goes on with ". Do not retry", so this ends without a full stop and says what that does not mean. */
+const WELCOME =
+  "Nothing in this command was run. A corrected call is welcome: send the command again with the correction, only not unchanged";
+
+const asStoreToolInput: Speller = ([command, ...args]) => JSON.stringify({ command, args });
+
+function stepsOf(use: ToolUse): ShellStep[] {
+  if (use.type === "shell") return followShell(use.command, use.cwd);
+  // Forge's server starts the tool in the project's root.
+  const cwd = use.cwd && (findRoot(use.cwd) ?? use.cwd);
+  return [
+    { type: "call", argv: use.argv, opening: "", cwd, isConditional: false, isConcurrent: false, isAudit: false },
+  ];
+}
+
+function denial(use: ToolUse, denied: readonly Foreseen[]): string {
+  const lines = denied
+    .slice(0, MOST_REASONS)
+    .flatMap(({ step, verdict }) =>
+      problemLines(verdict, use.type === "store" ? asStoreToolInput : shellSpeller(() => step.opening)),
+    );
+  return `${renderLines([["block", "true"] as Line, ...lines], PLAIN)}${WELCOME}\n`;
+}
+
+/** The reason to deny, or undefined to allow. Warnings are left to the door that the call then passes. */
+export function answer(use: ToolUse): string | undefined {
+  const sessionFolder = use.cwd && isFolder(use.cwd) ? use.cwd : process.cwd();
+  const denied: Foreseen[] = [];
+  try {
+    for (const foreseen of foresee(stepsOf(use), sessionFolder)) {
+      const { step, verdict, project } = foreseen;
+      const isAudit = isAuditMode(process.env) || step.isAudit;
+      if (isAudit || isBlocked(verdict)) logVerdict({ project, door: "hook", isAudit }, verdict);
+      if (!isAudit && isBlocked(verdict)) denied.push(foreseen);
+    }
+  } catch (error) {
+    logFault(
+      { project: findProject(sessionFolder), door: "hook", isAudit: isAuditMode(process.env) },
+      describeFault(error),
+    );
+    throw error;
+  }
+  return denied.length > 0 ? denial(use, denied) : undefined;
+}

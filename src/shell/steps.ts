@@ -1,0 +1,39 @@
+// What a shell command would do, in order, as far as the store is concerned.
+
+export interface CallStep {
+  type: "call";
+  /** With UNKNOWN for each argument that cannot be known. */
+  argv: string[];
+  /** From this index on, even the number of arguments is unknown. */
+  openFrom?: number;
+  /** The shell text before the arguments. */
+  opening: string;
+  cwd: string | undefined;
+  /** Something that cannot be foreseen decides whether, or after what, it runs. */
+  isConditional: boolean;
+  /** Later steps may start before it ends. */
+  isConcurrent: boolean;
+  isAudit: boolean;
+}
+
+/** A redirection into a known file. */
+export interface WriteStep {
+  type: "write";
+  file: string;
+}
+
+/** Something that may change any record; with `changesRules`, the schemas or the config too. */
+export interface DisturbStep {
+  type: "disturb";
+  changesRules: boolean;
+}
+
+export type ShellStep = CallStep | WriteStep | DisturbStep;
+
+const RULE_SOURCES =
+  /schema|config\.json|\.forge\/(guard|tools\/(?!store-cli))|\bgit\b.*\b(checkout|switch|pull|merge|rebase|reset|restore|stash)\b/;
+
+/** `text` is the command that cannot be followed. */
+export function disturbance(text: string): DisturbStep {
+  return { type: "disturb", changesRules: RULE_SOURCES.test(text.slice(0, 2000)) };
+}
