@@ -1,7 +1,8 @@
 // Turns one line of a batch into arguments. Nothing in it is expanded or executed.
-import { parse, type Word, type WordPart } from "unbash";
+import type { Word, WordPart } from "unbash";
 import { isToolName } from "../forge/real-tool.ts";
 import { PAYLOAD_BYTES } from "../json/payload.ts";
+import { parseShell } from "../shell/parse.ts";
 import { quote } from "../text/escape.ts";
 
 /** Room for a payload at its limit with every character escaped twice. */
@@ -30,7 +31,9 @@ function expansionsIn(parts: readonly WordPart[] = []): string[] {
 }
 
 function fromShellWords(text: string): ReadLine {
-  const { commands, errors } = parse(text);
+  const script = parseShell(text);
+  if (!script) return { problem: "it has too many words. Put a payload, within the limit of 1 MiB, in single quotes." };
+  const { commands, errors } = script;
   if (errors?.[0])
     return { problem: `${errors[0].message}, at column ${errors[0].pos + 1}. Each call must be whole on one line.` };
   const [statement] = commands;

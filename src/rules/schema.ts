@@ -94,7 +94,7 @@ export function schema(change: Change, view: ProjectView): Finding[] {
   const missing = fresh.filter(({ error }) => error.keyword === "required");
   const hint = missing.length > 0 ? missingFieldsHint(missing, change, rules) : undefined;
   const findings = fresh.map((fault, index): Finding => {
-    // Only the first are shown, and a payload can hold half a million.
+    // The rest are only counted, so they need no explanation.
     if (index >= MOST_REASONS) return { reason: `${fieldName(fault.path)} breaks the schema.` };
     return { ...toFinding(fault, change), ...(missing.includes(fault) && { hint }) };
   });

@@ -10,6 +10,9 @@ export interface Fault {
   error: ErrorObject;
 }
 
+/** A payload can hold half a million, and no message shows more than a few. */
+const MOST_ERRORS = 10_000;
+
 function toFault(error: ErrorObject): Fault {
   const keys = error.instancePath.split("/").slice(1);
   const path = keys.map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
@@ -34,7 +37,7 @@ function firstForEachField(faults: readonly Fault[]): Fault[] {
 }
 
 export function plainFaults(schema: Schema, value: unknown): Fault[] {
-  return firstForEachField(schema.validate(value).filter(standsAlone).map(toFault));
+  return firstForEachField(schema.validate(value).slice(0, MOST_ERRORS).filter(standsAlone).map(toFault));
 }
 
 function isMissingAtTop({ error, path }: Fault): boolean {

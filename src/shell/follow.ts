@@ -5,11 +5,11 @@ import {
   type If,
   type ParsedScript,
   type Pipeline,
-  parse,
   type Statement,
   type SyntaxNode,
 } from "unbash";
 import type { Outcome } from "./builtins.ts";
+import { parseShell } from "./parse.ts";
 import { Scope } from "./scope.ts";
 import { followCommand, noteRedirections, type Trail } from "./simple-command.ts";
 import type { ShellStep } from "./steps.ts";
@@ -24,7 +24,7 @@ class Follower implements Trail {
 
   follow(script: string, scope: Scope): Outcome {
     this.#spend(script.length / 40);
-    return this.#script(parse(script), script, scope);
+    return this.#script(parseShell(script), script, scope);
   }
 
   #spend(work: number): void {
@@ -142,6 +142,8 @@ class Follower implements Trail {
         return "succeeds";
       case "CommandExpansion":
       case "ProcessSubstitution":
+        // Each level of nesting reads its text again.
+        this.#spend(node.text.length / 8);
         return this.#script(
           node.script,
           this.source,

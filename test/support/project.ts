@@ -87,5 +87,9 @@ export function makeProject(files = {}) {
 /** Evens out what differs between two runs of one call: the project's path and the tool's clock. */
 export function comparable(project, value) {
   const text = JSON.stringify(value).replaceAll(project.root, "<root>");
-  return JSON.parse(text.replace(/(\d{4}-\d\d-\d\d)?T[\d:]{8}\.\d{3}Z/g, "<now>"));
+  return JSON.parse(
+    text
+      .replace(/(\d{4}-\d\d-\d\d)?T[\d:]{8}\.\d{3}Z/g, "<now>")
+      .replace(/(durationMinutes\\": )\d+\.\d+|(durationMinutes\\": )\d{4,}/g, "$1$2<since then>"),
+  );
 }
