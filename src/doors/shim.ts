@@ -20,7 +20,10 @@ function opening(): string[] {
 
 /** A second Node process would double the call's time. */
 function runInThisProcess(tool: Tool, root: string | undefined): void {
-  scriptOf(tool, cacheFor(root)).run(argv);
+  const script = scriptOf(tool, cacheFor(root));
+  script.run(argv);
+  // Ending in the usual way would first collect garbage and take the heap apart, which costs 2 ms.
+  if (script.isSynchronous && process.getActiveResourcesInfo().length === 0) process.exit();
 }
 
 async function runAsChild(tool: Tool, store: string, lock: Lock | undefined): Promise<void> {

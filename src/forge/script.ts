@@ -22,8 +22,8 @@ export function compileScript(file: string, source: Buffer, cache: Cache): Scrip
     body.call(module.exports, module.exports, createRequire(filename), module, filename, path.dirname(filename));
     return module.exports;
   };
-  // Code from V8's cache cannot import(). No Forge does so yet; one that does is left to Node's own loader.
-  const isSynchronous = !source.includes("import(");
+  // No Forge so far has any of these. One that has is left to Node's own loader and event loop.
+  const isSynchronous = !["import(", "await ", ".then(", "nextTick("].some((sign) => source.includes(sign));
   return {
     isSynchronous,
     load: () => execute(new Module(filename)),

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { type JsonObject, objectFrom } from "../json/value.ts";
-import { errorCode, isInside } from "../runtime/paths.ts";
+import { errorCode, isInside, mayAccess, statOf } from "../runtime/paths.ts";
 import { readText } from "../text/decode.ts";
 import { entityFolder, idOfFile, type TrackedEntity } from "./entities.ts";
 
@@ -15,11 +15,12 @@ export const NOT_KNOWN: Stored = { state: "unknown" };
 export interface Listing {
   /** File names, grouped by their lower-case form. */
   names: Map<string, Set<string>>;
+  /** False for a folder too large to list: then only the names that earlier calls added are here. */
   isWhole: boolean;
 }
 
-/** No call reads more names or records of one folder than this, so that its cost does not grow with the store. */
-export const LISTING_LIMIT = 1000;
+/** In bytes, about a thousand names. No call lists a larger folder, so that its cost does not grow with the store. */
+const LARGEST_LISTED_FOLDER = 32 * 1024;
 
 function readStored(file: string): Stored {
   try {
@@ -37,36 +38,26 @@ function addName({ names }: Listing, name: string): void {
   names.set(key, (names.get(key) ?? new Set<string>()).add(name));
 }
 
-function readListing(folder: string, limit: number): Listing {
-  const listing: Listing = { names: new Map(), isWhole: true };
-  let entries: fs.Dir;
-  try {
-    entries = fs.opendirSync(folder, { bufferSize: 256 });
-  } catch {
-    return listing;
-  }
-  for (let count = 0; listing.isWhole; count += 1) {
-    const entry = entries.readSync();
-    if (!entry) break;
-    if (count < limit) addName(listing, entry.name);
-    else listing.isWhole = false;
-  }
-  entries.closeSync();
+function readListing(folder: string, largest: number): Listing {
+  const stats = statOf(folder);
+  const listing: Listing = { names: new Map(), isWhole: (stats?.size ?? 0) <= largest };
+  const isReadable = listing.isWhole && stats?.isDirectory() && mayAccess(folder, fs.constants.R_OK);
+  for (const name of isReadable ? fs.readdirSync(folder) : []) addName(listing, name);
   return listing;
 }
 
 /** Files and folders are named relative to the store. */
 export class StoreView {
   readonly #folder: string;
-  readonly #listingLimit: number;
+  readonly #largestListed: number;
   readonly #records = new Map<string, Stored>();
   readonly #listings = new Map<string, Listing>();
   readonly #emptied = new Set<string>();
   #isForgotten = false;
 
-  constructor(folder: string, listingLimit: number = LISTING_LIMIT) {
+  constructor(folder: string, largestListed: number = LARGEST_LISTED_FOLDER) {
     this.#folder = folder;
-    this.#listingLimit = listingLimit;
+    this.#largestListed = largestListed;
   }
 
   get isForgotten(): boolean {
@@ -92,7 +83,7 @@ export class StoreView {
     if (!listing) {
       const isOnDisk = !this.#isForgotten && !this.#emptied.has(folder);
       listing = isOnDisk
-        ? readListing(`${this.#folder}/${folder}`, this.#listingLimit)
+        ? readListing(`${this.#folder}/${folder}`, this.#largestListed)
         : { names: new Map(), isWhole: true };
       this.#listings.set(folder, listing);
     }

@@ -1,7 +1,7 @@
 // reference: a task names a sprint that is not there, or a record that others name would be deleted.
 import type { Change } from "../call/call.ts";
 import { entityFolder, recordFile, staysInFolder, type TrackedEntity } from "../forge/entities.ts";
-import { LISTING_LIMIT, type StoreView } from "../forge/store.ts";
+import type { StoreView } from "../forge/store.ts";
 import { stringAt, stringsAt, valueAt } from "../json/value.ts";
 import { quote, showName } from "../text/escape.ts";
 import { didYouMean, nearMiss } from "../text/near-miss.ts";
@@ -22,15 +22,16 @@ const NAMED_BY: Partial<Record<string, [TrackedEntity, string][]>> = {
   ],
 };
 const MOST_NAMED = 5;
+const MOST_READ = 1000;
 
-/** Every record of the entity, or in a folder past the listing limit those of the same sprint. */
+/** Every record of the entity, or where there are too many those of the same sprint. */
 function candidates(store: StoreView, entity: TrackedEntity, sprintId: string | undefined): string[] {
   const { isWhole, names } = store.list(entityFolder(entity));
-  if (isWhole && names.size <= LISTING_LIMIT) return store.ids(entity);
+  if (isWhole && names.size <= MOST_READ) return store.ids(entity);
   if (!staysInFolder(sprintId) || entity === "feature") return [];
   if (entity === "sprint") return [sprintId];
   const sprint = store.read(recordFile("sprint", sprintId)).record;
-  return stringsAt(sprint, ["taskIds"]).slice(0, LISTING_LIMIT).filter(staysInFolder);
+  return stringsAt(sprint, ["taskIds"]).slice(0, MOST_READ).filter(staysInFolder);
 }
 
 function* referrers(change: Change, store: StoreView): Generator<string> {

@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { LISTING_LIMIT } from "../../src/forge/store.ts";
 import { emit, event, inStore, manyTasks, move, sprint, summary, task, words, write } from "../support/records.ts";
 import { SILENT, verdictOn } from "../support/verdicts.ts";
 
@@ -60,8 +59,8 @@ describe("record-id", () => {
   });
 
   test("finds a twin by case in a folder too large to list", () => {
-    const files = manyTasks(LISTING_LIMIT * 2);
-    const ids = ["n3", "n700", "n1400", "n1999", "n1000", "n42"];
+    const files = { ...manyTasks(3000), ...inStore({ "tasks/Web-S01-t2": task({ taskId: "Web-S01-t2" }) }) };
+    const ids = ["n3", "WEB-S01-T2"];
     for (const taskId of ids) expect(verdictOn(write("task", task({ taskId })), files).blocks).toEqual(["record-id"]);
   });
 });
