@@ -64,6 +64,11 @@ export function readLine(text: string): ReadLine {
   const read = text.startsWith("[") ? fromJson(text) : fromShellWords(text);
   if (read.problem !== undefined) return read;
   const argv = withoutTool(read.argv);
-  if (argv.length === 0) return { problem: "it has no verb." };
+  const [verb] = argv;
+  if (verb === undefined) return { problem: "it has no verb." };
+  if (!/^[\w-]+$/.test(verb)) {
+    const cause = /[^\S ]/.test(verb) ? " It holds a no-break space or the like, where a plain space belongs." : "";
+    return { problem: `${quote(verb)} is not a verb.${cause}` };
+  }
   return argv.some((word) => word.includes("\0")) ? { problem: "an argument cannot hold a NUL." } : { ...read, argv };
 }

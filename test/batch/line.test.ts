@@ -36,6 +36,7 @@ test.each([
   ['["list", "\\u0000"]', "NUL"],
   ["store-cli", "no verb"],
   ["[]", "no verb"],
+  ["delete\u00a0bug B1", "no-break space"],
 ])("refuses %s", (text, says) => {
   expect(readLine(text).problem).toContain(says);
 });
