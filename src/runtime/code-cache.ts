@@ -6,6 +6,7 @@ import { Script } from "node:vm";
 import { BUILD_ID, bundlePath } from "./bundles.ts";
 import { type Cache, fingerprint, readEntry, writeEntry } from "./cache.ts";
 
+export const MODULE_PARAMETERS = ["exports", "require", "module", "__filename", "__dirname"];
 const HASH_SIGN = 0x23;
 
 export type ModuleFunction = (
@@ -41,7 +42,7 @@ export function compileCached(cache: Cache, { name, key, source, filename }: Cod
   const entry = `${name}-${source.length}-${engine}.v8`;
   const cachedData = readEntry(cache, entry, key);
   // Joined as bytes, to keep a second copy of the text off V8's heap. A #! line becomes a comment.
-  const opening = `(function(exports,require,module,__filename,__dirname){${source[0] === HASH_SIGN ? "//" : ""}`;
+  const opening = `(function(${MODULE_PARAMETERS}){${source[0] === HASH_SIGN ? "//" : ""}`;
   const wrapped = Buffer.concat([Buffer.from(opening), source, Buffer.from("\n})")]);
   const script = new Script(wrapped.toString(), { filename, cachedData });
   if (cache.length > 0 && (!cachedData || script.cachedDataRejected)) {
