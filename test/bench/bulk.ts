@@ -1,12 +1,11 @@
 // Batches against a shell loop over the real tool, and scan.
-import { makeProject, TOOL } from "../support/project.ts";
-import { manyTasks } from "../support/records.ts";
+import { TOOL } from "../support/project.ts";
 import { median, peakMemory, report, timed } from "./measure.ts";
-import { againstForge } from "./shim.ts";
+import { againstForge, benchProject } from "./shim.ts";
 
 /** Each use moves every task one step round a cycle. */
 function tasksInMotion(count) {
-  const project = makeProject(manyTasks(count));
+  const project = benchProject(count);
   let turns = 0;
   const nextCalls = () => {
     const status = turns++ % 2 ? "plan-revision-required" : "planned";

@@ -8,7 +8,8 @@ import { compare, peakMemory, report, reportRatio, timed } from "./measure.ts";
 export const againstForge = (limit) => (REAL_FORGE ? limit : undefined);
 
 export function benchProject(tasks = 20) {
-  const project = makeProject(manyTasks(tasks));
+  // A space in the path would slow Node's loader for the tool alone, and flatter the ratio.
+  const project = makeProject(manyTasks(tasks), "project");
   for (const kind of ["task", "event"]) {
     const file = `.forge/schemas/${kind}.schema.json`;
     project.put({ [file]: { ...JSON.parse(project.text(file)), $comment: "Not the bundled schema." } });

@@ -14,9 +14,10 @@ test("the packed tarball runs the main job through its bin links", () => {
   for (const [name, file] of Object.entries(manifest.bin))
     fs.symlinkSync(`${unpacked}/package/${file}`, `${bin}/${name}`);
 
-  const project = makeProject({ ".forge/schemas/task.schema.json": null });
+  const project = makeProject();
   const options = { env: { PATH: `${bin}:${SYSTEM_PATH}` } };
-  expect(project.shim(move("T1", "banana"), options).stderr).toContain("rule: schema");
   expect(project.shim(move("T1", "planned"), options)).toEqual(OK);
+  project.put({ ".forge/schemas": null });
+  expect(project.shim(move("T1", "banana"), options).stderr).toContain("rule: schema");
   expect(project.run(["store-guard", "--version"], options).stdout).toBe(`${manifest.version}\n`);
 });

@@ -22,6 +22,7 @@ function installForge(folder) {
     copy(path.join(ROOT, "schemas/transitions.json"), "tools/transitions.json");
     copy(path.join(ROOT, "schemas"), "schemas");
   }
+  fs.writeFileSync(path.join(folder, "tools/package.json"), '{"type":"commonjs"}');
   fs.writeFileSync(path.join(folder, "tools/.forge-tools-version"), JSON.stringify({ version }));
 }
 
@@ -32,8 +33,8 @@ const STARTING_FILES = {
 };
 
 /** `files` are laid over a store with S1, T1, B1 and F1. An object is saved as JSON, and null removes. */
-export function makeProject(files = {}) {
-  const root = scratchFolder("team/my project");
+export function makeProject(files = {}, folder = "team/my project") {
+  const root = scratchFolder(folder);
   const at = (name) => path.resolve(root, name);
   const here = (options = {}) => ({ ...options, cwd: at(options.cwd ?? ".") });
   const project = {
