@@ -12,6 +12,10 @@ export type Stored =
 export const MISSING: Stored = { state: "missing" };
 export const NOT_KNOWN: Stored = { state: "unknown" };
 
+export function isBeyondReading({ state }: Stored): boolean {
+  return state === "missing" || state === "unreadable";
+}
+
 export interface Listing {
   /** File names, grouped by their lower-case form. */
   names: Map<string, Set<string>>;

@@ -58,6 +58,11 @@ export function transitionsOf(tool: Tool | undefined, cache: Cache): Transitions
   };
 }
 
+/** A status that records a rejection or a failure, and so should not be set just to get somewhere else. */
+export function isSetback(state: string): boolean {
+  return state.endsWith("-revision-required") || state === "blocked" || bundled.openToAll.includes(state);
+}
+
 /** One entity's statuses and the moves between them. */
 export class StateMachine {
   readonly states: readonly string[];
@@ -81,12 +86,16 @@ export class StateMachine {
     return [...ordered].filter((to) => to !== from && this.states.includes(to) && this.isLegal(from, to));
   }
 
-  /** The shortest way, with both its ends. */
+  /** The shortest way, with both its ends. It passes a setback only where there is no other. */
   route(from: string, to: string): string[] | undefined {
+    return this.#search(from, to, (state) => state === to || !isSetback(state)) ?? this.#search(from, to, () => true);
+  }
+
+  #search(from: string, to: string, mayEnter: (state: string) => boolean): string[] | undefined {
     const routes = new Map([[from, [from]]]);
     for (const [state, route] of routes) {
       if (state === to) return route;
-      for (const next of this.next(state)) if (!routes.has(next)) routes.set(next, [...route, next]);
+      for (const next of this.next(state).filter(mayEnter)) if (!routes.has(next)) routes.set(next, [...route, next]);
     }
     return undefined;
   }

@@ -1,7 +1,15 @@
 // record-id: a record would land in the wrong file, or outside the store.
 import path from "node:path";
 import { type Call, type Change, type Name, UNKNOWN, withArgument, withPayload } from "../call/call.ts";
-import { eventFolder, idOfFile, isTracked, recordFile, staysInFolder, storeFile } from "../forge/entities.ts";
+import {
+  eventFolder,
+  eventOfSidecar,
+  idOfFile,
+  isTracked,
+  recordFile,
+  staysInFolder,
+  storeFile,
+} from "../forge/entities.ts";
 import { stringsAt } from "../json/value.ts";
 import { hasControls, quote } from "../text/escape.ts";
 import type { ProjectView } from "../view/project-view.ts";
@@ -42,6 +50,9 @@ function badName(name: Name, change: Change, view: ProjectView): Finding[] {
     return [];
   const opening = `${label} ${value === undefined ? "" : `${quote(value)} `}is not one plain file name`;
   if (!staysInFolder(value)) return [{ reason: `${opening}: ${whyUnsafe(value)}.` }];
+  if (name === change.id && change.kind === "event" && change.action === "replace" && eventOfSidecar(`${value}.json`)) {
+    return [{ reason: `${label} ${quote(value)} is the name of a usage sidecar, which the event would be taken for.` }];
+  }
   const oddness = whyOdd(value);
   if (!oddness || mayExist(name, change, view)) return [];
   return [

@@ -2,7 +2,7 @@
 import { type Call, type Change, indexOf, UNKNOWN, withArgument, withPayload } from "../call/call.ts";
 import { listedStatuses } from "../forge/allowances.ts";
 import { isTracked } from "../forge/entities.ts";
-import type { StateMachine } from "../forge/transitions.ts";
+import { isSetback, type StateMachine } from "../forge/transitions.ts";
 import { probablyMeant } from "../forge/vocabulary.ts";
 import { valueAt } from "../json/value.ts";
 import { quote, showName } from "../text/escape.ts";
@@ -39,7 +39,7 @@ function illegalMove(change: Change, machine: StateMachine, from: string, to: st
     route,
     hint: isKnown ? undefined : `${quote(from)} is not a ${change.kind} status. Repair the record with write.`,
     // Only the first step: those after it stand for reviews that must really happen.
-    fix: (call) => (step ? withStatus(call, step) : undefined),
+    fix: (call) => (step && !isSetback(step) ? withStatus(call, step) : undefined),
   };
 }
 

@@ -34,7 +34,7 @@ function misspeltFlag(call: Call, { at, word }: Trailing, meant: string): Findin
 }
 
 function isPlainNumber(option: Option, text: string): boolean {
-  return /^\s*\+?[\d.]+(e[+-]?\d+)?\s*$/i.test(text) && Number(text) === numberFrom(option, text);
+  return /^\s*\+?[\d.]+(e[+-]?\d+)?\s*$/i.test(text) && Number(text) - numberFrom(option, text) === 0;
 }
 
 function badValue(
@@ -60,7 +60,8 @@ function badValue(
 
 function ignoredFlags(call: Call): Finding[] {
   const findings: Finding[] = [];
-  const help = call.trailing.find(({ word }) => HELP_FLAGS.includes(word))?.word;
+  // In the middle of free text it is just a word.
+  const help = call.trailing.slice(call.verb.takesDetail ? -1 : 0).find(({ word }) => HELP_FLAGS.includes(word))?.word;
   if (help && !call.isDryRun) {
     findings.push({ reason: `${help} would be ignored here, and the store changed.`, fix: () => ["--help"] });
   }

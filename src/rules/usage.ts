@@ -21,6 +21,12 @@ function flagInPlace(call: Call): Finding | undefined {
       fix: () => ["--help"],
     };
   }
+  if (places[at - 1] === optional && call.argv.slice(at).every(isFlag)) {
+    return {
+      reason: `${quote(flag)} would be read in the place of <${optional}>. Give that argument, or an empty one, before it.`,
+      fix: () => withArgument(call, at, "", flag),
+    };
+  }
   const isSwitch = knownFlags(call.verb).includes(flag) && !call.verb.options?.[flag];
   return {
     reason: `${quote(flag)} stands in the place of <${places[at - 1]}> and would be read as it. Flags go after the arguments.`,

@@ -17,7 +17,9 @@ export interface Schema {
 
 function formatTest(name: string): (text: string) => boolean {
   if (name === "date-time") return isDateTime;
-  return (text) => loadBundle<typeof import("./formats.ts")>("formats").STRING_FORMATS[name]?.(text) ?? true;
+  // Forge checks no other format, and an empty link is one that is not there yet.
+  return (text) =>
+    text === "" || (loadBundle<typeof import("./formats.ts")>("formats").STRING_FORMATS[name]?.(text) ?? true);
 }
 
 /** What generated code requires. It could not find these from a cache folder. */

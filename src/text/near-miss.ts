@@ -14,7 +14,8 @@ function sorted(word: string): string {
 /** How far a given spelling is from a known one: Infinity where it is no near miss. */
 function gap(given: string, known: string): number {
   if (given === known) return 0;
-  if (given.length < 3) return Infinity;
+  // "unapproved" is two letters from "approved", and means the opposite.
+  if (given.length < 3 || ["un", "in", "no"].some((prefix) => given === prefix + known)) return Infinity;
   const edits = distance(given, known);
   const swapped = edits === 2 && sorted(given) === sorted(known);
   if (swapped || edits <= (known.length >= 8 ? 2 : 1)) return edits;

@@ -1,6 +1,8 @@
 // The one verdict that every door and command gives.
 import { type Call, UNKNOWN } from "../call/call.ts";
 import { readCall } from "../call/read-call.ts";
+import { SOME_TIME } from "../forge/defaults.ts";
+import { isBeyondReading } from "../forge/store.ts";
 import { updatedField } from "../rules/transition.ts";
 import type { ProjectView } from "../view/project-view.ts";
 import { type Judgement, judgeCall, type Problem } from "./judge.ts";
@@ -28,7 +30,10 @@ function firstCorrection(call: Call, blocks: readonly Problem[]): readonly strin
 }
 
 function isShowable(argv: readonly string[]): boolean {
-  return !argv.includes(UNKNOWN) && argv.join(" ").length <= LONGEST_FIX;
+  const text = argv.join(" ");
+  // A fix may copy from a record that is only assumed, and with it a stand-in for what is not yet known.
+  const standIns = [UNKNOWN, JSON.stringify(UNKNOWN), SOME_TIME];
+  return text.length <= LONGEST_FIX && !standIns.some((standIn) => text.includes(standIn));
 }
 
 /** Applies one correction at a time, and asks the rules again, until they allow the call or none is left. */
@@ -50,8 +55,7 @@ function searchFix(first: Call, blocks: readonly Problem[], view: ProjectView): 
 export function decide(call: Call, view: ProjectView, isPlaced: boolean = true): Verdict {
   const judgement = judgeCall(call, view, isPlaced);
   const { change, blocks } = judgement;
-  const isUnread = change?.before.state === "missing" || change?.before.state === "unreadable";
-  const lookupFailed = change !== undefined && updatedField(change) !== undefined && isUnread;
+  const lookupFailed = change !== undefined && updatedField(change) !== undefined && isBeyondReading(change.before);
   return { ...judgement, call, lookupFailed, ...(blocks.length > 0 && isPlaced && searchFix(call, blocks, view)) };
 }
 

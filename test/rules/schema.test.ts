@@ -68,6 +68,7 @@ describe("schema", () => {
       }),
     ],
     [words("update-status bug B1 status abandoned")],
+    [write("bug", bug({ githubIssue: "" }))],
   ])("allows what Forge writes: %j", (argv) => {
     expect(verdictOn(argv)).toEqual(SILENT);
   });

@@ -31,6 +31,7 @@ describe("record-id", () => {
     [write("event", event({ sprintId: null }))],
     [write("event", event({ sprintId: "s1" }))],
     [emit(event({ sprintId: "S2" }))],
+    [emit(event({ eventId: "_E1_usage" }))],
   ])("blocks %j, and guesses at no fix", (argv) => {
     expect(verdictOn(argv)).toMatchObject({ blocks: ["record-id"], fix: undefined });
   });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { inStore, move, task, words, write } from "../support/records.ts";
+import { inStore, move, sprint, task, words, write } from "../support/records.ts";
 import { SILENT, verdictOn } from "../support/verdicts.ts";
 
 const at = (status) => inStore({ "tasks/T1": task({ status }) });
@@ -27,6 +27,20 @@ describe("transition", () => {
     const { text, fix } = verdictOn(move("T1", "draft"), at("committed"));
     expect(text).toContain("Legal next states from committed: none");
     expect(fix).toBeUndefined();
+  });
+
+  test("leads round a setback where it can, and never offers one as the fix", () => {
+    const planning = inStore({ "sprints/S1": sprint({ status: "planning" }) });
+    expect(verdictOn(words("update-status sprint S1 status retrospective-done"), planning).text).toContain(
+      "route: planning → active → completed → retrospective-done",
+    );
+    const { text, fix } = verdictOn(move("T1", "implementing"), at("implemented"));
+    expect(text).toContain("route: implemented → code-revision-required → implementing");
+    expect(fix).toBeUndefined();
+  });
+
+  test("does not take a word for its opposite", () => {
+    expect(verdictOn(move("T1", "uncommitted"), at("approved")).text).not.toMatch(/fix:|Did you mean/);
   });
 
   test("never lists a state of another entity", () => {
