@@ -7,6 +7,7 @@ import { findProject, type Project } from "../forge/project.ts";
 import { findProjectScript, forgeFolderOf, forgeVersionIn } from "../forge/real-tool.ts";
 import { StoreView } from "../forge/store.ts";
 import { BUNDLED_TRANSITIONS, bundledTableMatches } from "../forge/transitions.ts";
+import { isInBatch } from "../run/work-folder.ts";
 import { unsandboxedCacheFor } from "../runtime/cache.ts";
 import { isFolder, isInside } from "../runtime/paths.ts";
 import { type CallStep, disturbance, type ShellStep } from "../shell/steps.ts";
@@ -69,7 +70,8 @@ class Foresight {
 
   #storeOf({ store }: Project): StoreView {
     const known = this.#stores.get(store) ?? new StoreView(store);
-    if (this.#isDisturbed && !this.#stores.has(store)) known.forget();
+    // An unfinished batch will have landed, or been undone, by the time the call gets the lock.
+    if (!this.#stores.has(store) && (this.#isDisturbed || isInBatch(store))) known.forget();
     this.#stores.set(store, known);
     return known;
   }
@@ -94,12 +96,13 @@ class Foresight {
     const folder = step.cwd && isFolder(step.cwd) ? step.cwd : undefined;
     const view = this.#viewAt(folder ?? this.#sessionFolder);
     const store = this.#storeOf(view.project);
+    const isPlaced = folder !== undefined && this.#knowsRules;
     // A condition may well be there to test the very record, so its present state proves nothing.
-    view.store = step.isConditional ? new StoreView(view.project.store) : store;
-    if (step.isConditional) view.store.forget();
-    const verdict = decide(call, view, folder !== undefined && this.#knowsRules);
+    view.store = step.isConditional || !isPlaced ? new StoreView(view.project.store) : store;
+    if (view.store !== store) view.store.forget();
+    const verdict = decide(call, view, isPlaced);
     this.foreseen.push({ step, verdict, project: view.project });
-    if (folder === undefined) this.take(disturbance(""));
+    if (!isPlaced) this.take(disturbance(""));
     else assumeRun(verdict, store, !isBlocked(verdict) && isSureToLand(verdict, step));
   }
 }

@@ -22,6 +22,10 @@ export class Scope {
     return this.isBranch || this.mayHaveEnded;
   }
 
+  get(name: string): string | undefined {
+    return name === "PWD" ? this.cwd : this.variables.get(name);
+  }
+
   set(name: string, value: string | undefined): void {
     if (value === undefined) this.variables.delete(name);
     else this.variables.set(name, value);

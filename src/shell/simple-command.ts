@@ -6,7 +6,7 @@ import { isToolName } from "../forge/real-tool.ts";
 import { mayChangeShell, type Outcome, runHarmless } from "./builtins.ts";
 import type { Scope } from "./scope.ts";
 import { type CallStep, disturbance, type ShellStep } from "./steps.ts";
-import { type Field, fieldsOf, inputOf, textOf } from "./words.ts";
+import { type Field, fieldsOf, inputOf, SOME_TOOL_PATH, textOf } from "./words.ts";
 import { shellStart, unwrap } from "./wrappers.ts";
 
 export interface Trail {
@@ -17,7 +17,8 @@ export interface Trail {
 }
 
 function assign({ name, value, append, index }: Assignment, scope: Scope): void {
-  const text = value.type === "Word" && !append && !index ? textOf(value, scope) : undefined;
+  const word = value.type === "Word" && !append && !index ? value : undefined;
+  const text = word && (textOf(word, scope) ?? (isToolName(word.value) ? SOME_TOOL_PATH : undefined));
   // Their being set at all changes how words and folders are found.
   scope.set(name, name === "IFS" || name === "CDPATH" ? "" : text);
 }

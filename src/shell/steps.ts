@@ -30,8 +30,9 @@ export interface DisturbStep {
 
 export type ShellStep = CallStep | WriteStep | DisturbStep;
 
+// Not Forge's config, which its own preamble reads: a change there moves the store, and leaves the schemas as they are.
 const RULE_SOURCES =
-  /schema|config\.json|\.forge\/(guard|tools\/(?!store-cli))|\bgit\b.*\b(checkout|switch|pull|merge|rebase|reset|restore|stash)\b/;
+  /\.schema\.json|\.forge\/(schemas|guard|tools\/(?!store-cli))|\bgit\b.*\b(checkout|switch|pull|merge|rebase|reset|restore|stash)\b/;
 
 /** `text` is the command that cannot be followed. */
 export function disturbance(text: string): DisturbStep {

@@ -1,5 +1,6 @@
 // What a shell word comes to, as far as can be known without running anything.
-import type { HereDoc, HereString, Word, WordPart } from "unbash";
+import type { CommandExpansionPart, HereDoc, HereString, Word, WordPart } from "unbash";
+import { TOOL_NAME } from "../forge/real-tool.ts";
 import { PAYLOAD_BYTES } from "../json/payload.ts";
 import type { Scope } from "./scope.ts";
 
@@ -24,13 +25,26 @@ function variableIn(part: WordPart): string | undefined {
     : undefined;
 }
 
+/** What `$(cat <<'EOF' … EOF)` prints, the usual way to pass a long payload. */
+function catOutput({ script }: CommandExpansionPart, scope: Scope): string | undefined {
+  const command = script?.commands.length === 1 && !script.errors?.length ? script.commands[0]?.command : undefined;
+  if (command?.type !== "Command" || command.name?.value !== "cat" || scope.functions.has("cat")) return undefined;
+  const [input, ...others] = command.redirects;
+  const isPlain = input?.type === "HereDoc" && input.operator === "<<" && others.length + command.args.length === 0;
+  const text = isPlain ? inputOf(input, scope) : undefined;
+  let end = text?.length ?? 0;
+  while (text?.[end - 1] === "\n") end -= 1;
+  return text?.slice(0, end);
+}
+
 function joined(parts: readonly WordPart[], scope: Scope): string | undefined {
   let value = "";
   for (const part of parts) {
     let piece: string | undefined;
     if (part.type === "Literal" || part.type === "SingleQuoted" || part.type === "AnsiCQuoted") piece = part.value;
     else if (part.type === "DoubleQuoted") piece = joined(part.parts, scope);
-    else piece = scope.variables.get(variableIn(part) ?? "");
+    else if (part.type === "CommandExpansion") piece = catOutput(part, scope);
+    else piece = scope.get(variableIn(part) ?? "");
     if (piece === undefined || value.length > LONGEST_VALUE) return undefined;
     value += piece;
   }
@@ -44,6 +58,14 @@ export function textOf(word: Word, scope: Scope): string | undefined {
     : joined(word.parts ?? [{ ...word, type: "Literal", value: word.value }], scope);
 }
 
+/** What a variable holds if it is a path to store-cli through an unknown folder. The NUL keeps it from being a value. */
+export const SOME_TOOL_PATH = `\0/${TOOL_NAME}`;
+
+function spellingOf(word: Word, scope: Scope): string {
+  const name = /^\$\{?(\w+)\}?$/.exec(word.value)?.[1];
+  return name && scope.get(name) === SOME_TOOL_PATH ? TOOL_NAME : word.value;
+}
+
 function isBare(part: WordPart): boolean {
   if (part.type === "DoubleQuoted")
     return part.parts.some((inner) => inner.type.endsWith("Expansion") && /^\$(@|\{[^}]*@)/.test(inner.text));
@@ -55,7 +77,7 @@ export function fieldsOf(word: Word, scope: Scope, isName: boolean): Field[] {
   const [value, { end }] = [textOf(word, scope), word];
   const bare = word.parts?.filter(isBare) ?? [];
   const known = (text: string): Field => ({ value: text, isOpen: false, spelling: text, end });
-  const unknown = [{ value: undefined, isOpen: bare.length > 0, spelling: word.value, end }];
+  const unknown = [{ value: undefined, isOpen: bare.length > 0, spelling: spellingOf(word, scope), end }];
   if (value === undefined) return unknown;
   if (bare.length === 0) return [known(value)];
   const expanded = joined(bare, scope) ?? "";

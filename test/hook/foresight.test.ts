@@ -57,6 +57,8 @@ describe("finds the call", () => {
     `id=T; to=plan-approved; store-cli update-status task $\{id}1 status "$to"`,
     `export to=plan-approved; sh -c '${TO} $to'`,
     `(cd other); ${JUMP}`,
+    `cd "$PWD" && ${JUMP}`,
+    'CLI="$FORGE_ROOT/tools/store-cli.cjs"; node "$CLI" update-status task T1 status plan-approved',
     `${TO} planned --dry-run; ${JUMP}`,
     `${TO} planned && ${TO} committed`,
     `if grep -q x y; then store-cli delete bug B1; fi; ${JUMP}`,
@@ -74,6 +76,9 @@ describe("still applies the rules that need nothing unknown", () => {
     [`${INVALID} $FLAGS`, "schema"],
     ["store-cli set-summary T1 plan bad.json", "schema"],
     [`cd "$WHERE" && ${MISUSE}`, "usage"],
+    ['cd "$WHERE" && store-cli purge-events .', "record-id"],
+    [`ROOT=$(node -p "require('./.forge/config.json').paths.forgeRoot"); ${INVALID}`, "schema"],
+    [`store-cli write task "$(cat <<'EOF'\n{"title": "it's"}\nEOF\n)"`, "schema"],
     ['store-cli update-status task "$ID" planned', "usage"],
   ])("in %j", (command, rule) => {
     expect(rulesDenying(command)).toEqual([rule]);
