@@ -77,20 +77,28 @@ export async function applyBatch(
   const journal = new Journal(store, journalFile);
   const controller = new AbortController();
   const interrupt = (signal: NodeJS.Signals): void => controller.abort(signal);
+  // They stay through the undo, which a second Ctrl-C must not cut short.
   for (const signal of INTERRUPTIONS) process.on(signal, interrupt);
-
-  let applied: Applied;
   try {
-    applied = await runSteps(steps, { view, tool, lock, journal, interruption: controller.signal });
-  } catch (error) {
-    undoOrFail(store, journalFile, folder);
-    throw new Failure(`the batch was undone: ${messageOf(error)}`);
+    const applied = await runSteps(steps, { view, tool, lock, journal, interruption: controller.signal }).catch(
+      (error) => {
+        undoOrFail(store, journalFile, folder);
+        throw new Failure(`the batch was undone: ${messageOf(error)}`);
+      },
+    );
+    const signal: NodeJS.Signals | undefined = controller.signal.reason;
+    if (signal || applied.failedAt) {
+      return {
+        outputs: [],
+        signal,
+        failedAt: signal ? undefined : applied.failedAt,
+        undone: undoOrFail(store, journalFile, folder),
+      };
+    }
+    fs.unlinkSync(journalFile);
+    return applied;
   } finally {
     journal.close();
+    for (const signal of INTERRUPTIONS) process.off(signal, interrupt);
   }
-  if (controller.signal.aborted)
-    return { outputs: [], signal: controller.signal.reason, undone: undoOrFail(store, journalFile, folder) };
-  if (applied.failedAt) return { ...applied, outputs: [], undone: undoOrFail(store, journalFile, folder) };
-  fs.unlinkSync(journalFile);
-  return applied;
 }

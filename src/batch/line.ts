@@ -48,9 +48,11 @@ function fromShellWords(text: string): ReadLine {
   if (words.length <= command.args.length) return { problem: "it is a shell declaration, not a store-cli call." };
   if (/(?<!\\)(\\\\)*\\$/.test(words.at(-1)?.text.slice(-99) ?? ""))
     return { problem: "it ends in a \\. Each call must be whole on one line." };
-  const [expansion] = words.flatMap((word) => expansionsIn(word.parts));
-  const warning = expansion && `${quote(expansion)} is kept as written, since a batch expands nothing.`;
-  return { argv: words.map((word) => word.value), warning };
+  const argv = words.map((word) => word.value);
+  const [expansion] = words.slice(argv.length - withoutTool(argv).length).flatMap((word) => expansionsIn(word.parts));
+  const comment = text.slice(command.end).trim();
+  if (/^#\d/.test(comment)) return { argv, warning: `${quote(comment)} is dropped as a comment. Quote it to keep it.` };
+  return { argv, warning: expansion && `${quote(expansion)} is kept as written, since a batch expands nothing.` };
 }
 
 function withoutTool(argv: string[]): string[] {

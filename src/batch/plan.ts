@@ -1,9 +1,6 @@
 // Checks every call of a batch against the store as the earlier ones would leave it.
 import { readCall } from "../call/read-call.ts";
-import { ALL_VERBS } from "../call/verbs.ts";
-import { subjectOf } from "../rules/rule.ts";
-import { quote } from "../text/escape.ts";
-import { didYouMean, nearMiss } from "../text/near-miss.ts";
+import { likelyRefusal } from "../report/likely-refusal.ts";
 import { assumeRun } from "../verdict/assume.ts";
 import { decide, isBlocked, type Verdict } from "../verdict/decide.ts";
 import type { ProjectView } from "../view/project-view.ts";
@@ -21,18 +18,6 @@ export interface Step {
   notes: string[];
 }
 
-/** The real tool has the last word on these, but a failure is cheaper foreseen than undone. */
-function likelyFailure([verb = ""]: readonly string[], verdict: Verdict | undefined): string | undefined {
-  if (!ALL_VERBS.includes(verb) && !verb.startsWith("-")) {
-    return `${quote(verb)} is not a verb that the guard knows, so store-cli may refuse it.${didYouMean(nearMiss(verb, ALL_VERBS))}`;
-  }
-  const change = verdict?.change;
-  const state = change?.action === "amend" ? change.before.state : undefined;
-  return change && (state === "missing" || state === "unreadable")
-    ? `${subjectOf(change)} is ${state}, so store-cli will refuse this call.`
-    : undefined;
-}
-
 function planStep({ line, text }: SourceLine, view: ProjectView, isAudit: boolean): Step {
   const read = readLine(text);
   if (read.problem !== undefined) return { line, argv: [], problem: `cannot be read: ${read.problem}`, notes: [] };
@@ -43,7 +28,7 @@ function planStep({ line, text }: SourceLine, view: ProjectView, isAudit: boolea
     line,
     argv: read.argv,
     verdict,
-    notes: [read.warning, likelyFailure(read.argv, verdict)].flatMap((note) => note || []),
+    notes: [read.warning, likelyRefusal(read.argv, verdict)].flatMap((note) => note || []),
   };
 }
 

@@ -1,6 +1,7 @@
 // The two ways to run a batch's calls through the real tool, each with its changes noted in the journal.
 import path from "node:path";
 import type { Change } from "../call/call.ts";
+import { READING_VERBS } from "../call/verbs.ts";
 import { eventFolder } from "../forge/entities.ts";
 import { DEFAULT_STORE, type Project } from "../forge/project.ts";
 import { scriptOf, type Tool } from "../forge/real-tool.ts";
@@ -58,11 +59,6 @@ function runContained(script: Script, argv: readonly string[]): Captured {
   return result;
 }
 
-function inThisProcess(script: Script, { view, lock, journal }: Workings): Runner {
-  const close = makeWritesWhole(view.project, lock && path.dirname(lock.file), journal);
-  return { run: ({ argv }) => runContained(script, argv), close };
-}
-
 /** Another process cannot be watched, so the journal gets the files that the call is expected to change. */
 function expectedFiles(change: Change | undefined, { store, base }: Project): string[] {
   const purged = change?.action === "purge" ? eventFolder(String(change.folder?.value)) : undefined;
@@ -71,19 +67,25 @@ function expectedFiles(change: Change | undefined, { store, base }: Project): st
   return [...stores].flatMap((folder) => names.map((name) => path.join(folder, name)));
 }
 
-function asChildren({ view: { project }, tool, lock, journal, interruption }: Workings): Runner {
+function runAsChild(
+  { argv, verdict }: Step,
+  { view: { project }, tool, lock, journal, interruption }: Workings,
+): Promise<Captured> {
   const { commandFor, runCaptured } = loadBundle<typeof import("../run/child.ts")>("child");
-  const run = ({ argv, verdict }: Step): Promise<Captured> =>
-    journal.around(expectedFiles(verdict?.change, project), () =>
-      runCaptured(commandFor(tool, argv), {
-        env: markedEnv(tool, argv, project.store, lock?.file),
-        cancelSignal: interruption,
-      }),
-    );
-  return { run, close: () => {} };
+  const env = markedEnv(tool, argv, project.store, lock?.file);
+  return journal.around(expectedFiles(verdict?.change, project), () =>
+    runCaptured(commandFor(tool, argv), { env, cancelSignal: interruption }),
+  );
 }
 
 export function openRunner(workings: Workings): Runner {
-  const script = workings.tool.kind === "forge" ? scriptOf(workings.tool, workings.view.sources.cache) : undefined;
-  return script?.isSynchronous ? inThisProcess(script, workings) : asChildren(workings);
+  const { view, tool, lock, journal } = workings;
+  const script = tool.kind === "forge" ? scriptOf(tool, view.sources.cache) : undefined;
+  if (!script?.isSynchronous) return { run: (step) => runAsChild(step, workings), close: () => {} };
+  return {
+    // A program that the script starts would print past runContained.
+    run: (step) =>
+      READING_VERBS[step.argv[0] ?? ""]?.startsProgram ? runAsChild(step, workings) : runContained(script, step.argv),
+    close: makeWritesWhole(view.project, lock && path.dirname(lock.file), journal),
+  };
 }

@@ -72,7 +72,7 @@ export const VERBS: Record<WritingVerb, Verb> = {
 };
 
 /** The guard leaves these alone. It knows them to complete them, and to spot a misspelt verb in a batch. */
-export const READING_VERBS: Record<string, Pick<Verb, "params" | "entity">> = {
+export const READING_VERBS: Record<string, Pick<Verb, "params" | "entity"> & { startsProgram?: true }> = {
   read: { params: ["entity", "id"] },
   get: { params: ["entity", "id"] },
   "get-task": { params: ["id"], entity: "task" },
@@ -84,9 +84,9 @@ export const READING_VERBS: Record<string, Pick<Verb, "params" | "entity">> = {
   validate: { params: ["entity", "json"] },
   describe: { params: ["entity"] },
   template: { params: ["entity"] },
-  query: { params: [] },
-  nlp: { params: [] },
-  schema: { params: [] },
+  query: { params: [], startsProgram: true },
+  nlp: { params: [], startsProgram: true },
+  schema: { params: [], startsProgram: true },
 };
 
 export const ALL_VERBS = [...Object.keys(VERBS), ...Object.keys(READING_VERBS)];

@@ -5,8 +5,9 @@ import { readBatchLines } from "../batch/source.ts";
 import { isAuditMode, logVerdict } from "../report/log.ts";
 import { dieOf } from "../run/ending.ts";
 import { takeTurn } from "../run/turn.ts";
+import { isInBatch } from "../run/work-folder.ts";
 import { EXIT_BLOCKED, Failure, isFailure } from "../runtime/failure.ts";
-import { type Invocation, openWorkplace, printJson } from "./command.ts";
+import { type Invocation, noteUnfinishedBatch, openWorkplace, printJson } from "./command.ts";
 
 export async function batch({ words: [file = "-"], switches }: Invocation): Promise<number> {
   const lines = await readBatchLines(file);
@@ -22,14 +23,20 @@ export async function batch({ words: [file = "-"], switches }: Invocation): Prom
     ? takeTurn(view, "batch", plan, (planned) => refusedSteps(planned, isAudit).length > 0)
     : { result: plan(), lock: undefined, warnings: [] };
 
+  if (!runs) noteUnfinishedBatch(view);
+  else if (lock && isInBatch(view.project.store)) throw new Failure(warnings.join(" "));
+
   const refused = refusedSteps(steps, isAudit);
   const outcome: BatchOutcome = { steps, refused, isAudit, notices: [...view.notices, ...warnings] };
   if (refused.length === 0 && !isDryRun && isFailure(tool)) throw new Failure(tool.message);
-  for (const { verdict } of refused.length > 0 && !isAudit ? refused : steps) {
-    if (verdict && (isAudit || !isDryRun)) logVerdict({ project: view.project, door: "batch", isAudit }, verdict);
-  }
   if (refused.length === 0 && runs) outcome.applied = await applyBatch(steps, view, tool, lock);
   lock?.release();
+
+  // An override counts only once it has landed.
+  const hasLanded = outcome.applied !== undefined && !outcome.applied.undone;
+  for (const { verdict } of isAudit || hasLanded ? steps : isDryRun ? [] : refused) {
+    if (verdict) logVerdict({ project: view.project, door: "batch", isAudit }, verdict);
+  }
 
   if (switches.has("json")) printJson(batchJson(outcome));
   else printBatch(outcome);

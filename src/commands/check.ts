@@ -1,13 +1,14 @@
 import { readCall } from "../call/read-call.ts";
 import { isToolName, TOOL_NAME } from "../forge/real-tool.ts";
-import { renderLines, shellSpeller, verdictLines } from "../report/block.ts";
+import { renderLines, shellSpeller, verdictLines, warningLines } from "../report/block.ts";
 import { describeEffect } from "../report/effect.ts";
+import { likelyRefusal } from "../report/likely-refusal.ts";
 import { paintFor } from "../report/paint.ts";
 import { verdictJson } from "../report/verdict-json.ts";
 import { EXIT_BLOCKED } from "../runtime/failure.ts";
 import { isTerminal, print, STDERR } from "../runtime/output.ts";
 import { decide, isBlocked, type Verdict } from "../verdict/decide.ts";
-import { type Invocation, openWorkplace, printJson, printLines } from "./command.ts";
+import { type Invocation, noteUnfinishedBatch, openWorkplace, printJson, printLines } from "./command.ts";
 
 function whyAllowed(verdict: Verdict | undefined): string {
   if (!verdict) return "not a writing call that the guard knows";
@@ -17,9 +18,13 @@ function whyAllowed(verdict: Verdict | undefined): string {
 
 export function check({ words, switches }: Invocation): number {
   const { view } = openWorkplace();
-  const call = readCall(isToolName(words[0] ?? "") ? words.slice(1) : words);
+  noteUnfinishedBatch(view);
+  const argv = isToolName(words[0] ?? "") ? words.slice(1) : words;
+  const call = readCall(argv);
   const verdict = call && decide(call, view);
   const blocks = verdict !== undefined && isBlocked(verdict);
+  const refusal = blocks ? undefined : likelyRefusal(argv, verdict);
+  if (refusal) view.notices.add(refusal);
   if (switches.has("json")) printJson({ ...verdictJson(verdict), notices: [...view.notices] });
   else {
     const lines = verdict
@@ -29,7 +34,7 @@ export function check({ words, switches }: Invocation): number {
           view.notices,
           isTerminal(STDERR),
         )
-      : [];
+      : warningLines([], view.notices);
     print(STDERR, renderLines(lines, paintFor(STDERR)));
     if (!blocks) printLines([`allowed: ${whyAllowed(verdict)}`]);
   }

@@ -4,6 +4,7 @@ import type { TrackedEntity } from "../forge/entities.ts";
 import { CONFIG_FILE, findProject } from "../forge/project.ts";
 import { findRealTool, type Tool } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
+import { isInBatch } from "../run/work-folder.ts";
 import { Failure, isFailure } from "../runtime/failure.ts";
 import { print, printWarnings, STDOUT } from "../runtime/output.ts";
 import { escapeControls, quote, toLines } from "../text/escape.ts";
@@ -60,4 +61,10 @@ export function machineOf(view: ProjectView, entity: TrackedEntity): StateMachin
   printWarnings([...view.notices]);
   if (!machine) throw new Failure("the transitions of this Forge are not known.");
   return machine;
+}
+
+/** For a report that reads records without taking the lock. */
+export function noteUnfinishedBatch({ project, notices }: ProjectView): void {
+  if (!isInBatch(project.store)) return;
+  notices.add("the store is in the middle of a batch. If that was killed, the next guarded write undoes it.");
 }

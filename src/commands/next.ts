@@ -6,11 +6,20 @@ import { wrap } from "../text/layout.ts";
 import { didYouMean, nearMiss } from "../text/near-miss.ts";
 import { listed } from "../text/phrases.ts";
 import { shellLine } from "../text/shell-quote.ts";
-import { type Invocation, machineOf, oneOf, openWorkplace, printJson, printLines } from "./command.ts";
+import {
+  type Invocation,
+  machineOf,
+  noteUnfinishedBatch,
+  oneOf,
+  openWorkplace,
+  printJson,
+  printLines,
+} from "./command.ts";
 
 export function next({ words: [name, id = "", wanted], switches }: Invocation): number {
   const entity = oneOf("entity", name, TRACKED_ENTITIES);
   const { view } = openWorkplace();
+  noteUnfinishedBatch(view);
   const subject = `${entity} ${showName(id)}`;
   const stored = staysInFolder(id) ? view.store.read(recordFile(entity, id)) : undefined;
   if (!stored || stored.state === "missing") {

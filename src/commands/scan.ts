@@ -6,7 +6,14 @@ import { type ScanFinding, scanStore } from "../survey/scan.ts";
 import { escapeControls, toLines } from "../text/escape.ts";
 import { wrap } from "../text/layout.ts";
 import { counted } from "../text/phrases.ts";
-import { type Invocation, openWorkplace, printJson, printLines, requireProject } from "./command.ts";
+import {
+  type Invocation,
+  noteUnfinishedBatch,
+  openWorkplace,
+  printJson,
+  printLines,
+  requireProject,
+} from "./command.ts";
 
 /** For reading: each file once, with its findings wrapped beneath it. */
 function printGrouped(findings: readonly ScanFinding[]): void {
@@ -20,6 +27,7 @@ function printGrouped(findings: readonly ScanFinding[]): void {
 
 export function scan({ switches }: Invocation): number {
   const { view } = openWorkplace();
+  noteUnfinishedBatch(view);
   requireProject(view);
   const { records, findings } = scanStore(view);
   const faults = findings.filter(({ level }) => level === "fault").length;

@@ -5,7 +5,7 @@ import { KINDS } from "../forge/entities.ts";
 import { CONFIG_FILE, type Project } from "../forge/project.ts";
 import { forgeFolderOf, forgeVersionIn, type Tool } from "../forge/real-tool.ts";
 import { isAuditMode, logFiles } from "../report/log.ts";
-import { JOURNAL_NAME, workFolder } from "../run/work-folder.ts";
+import { isInBatch } from "../run/work-folder.ts";
 import { packagePath } from "../runtime/bundles.ts";
 import type { Cache } from "../runtime/cache.ts";
 import { type Failure, isFailure } from "../runtime/failure.ts";
@@ -18,12 +18,11 @@ import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
 
 function projectState({ root, cwd, store, configProblem }: Project): Diagnosis[] {
   if (!root) return [note("project", `none at or above ${cwd}`, "Run doctor inside a Forge project.")];
-  const unfinished = fs.existsSync(path.join(workFolder(store), JOURNAL_NAME));
   return [
     configProblem
       ? note("project", `${root}, whose ${CONFIG_FILE} ${configProblem}`, "Repair that file.")
       : fine("project", root),
-    unfinished
+    isInBatch(store)
       ? note(
           "store",
           `${store} is in the middle of a batch`,

@@ -17,7 +17,9 @@ export interface Script {
 
 /** No Forge so far has any of these. Code that has is left to Node's own loader and event loop. */
 function isSynchronous(source: Buffer | string): boolean {
-  return !["import(", "await ", ".then(", "nextTick("].some((sign) => source.includes(sign));
+  return !["import(", "await ", ".then(", "nextTick(", "setTimeout(", "spawn(", "execFile("].some((sign) =>
+    source.includes(sign),
+  );
 }
 
 /** Puts one of the script's own files into Node's module cache. Going round Node's search saves a call 1 ms. */

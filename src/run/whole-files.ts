@@ -34,7 +34,10 @@ function handlers(draftFolder: string | undefined, witness: Witness | undefined)
 
     appendFileSync(original, file, content): unknown {
       const size = statOf(file)?.size;
-      witness?.willWrite(linkTarget(file), (size ? fs.readFileSync(file, "utf8") : "") + String(content));
+      witness?.willWrite(
+        linkTarget(file),
+        Buffer.concat([...(size ? [fs.readFileSync(file)] : []), Buffer.from(String(content))]),
+      );
       try {
         return original();
       } catch (error) {

@@ -10,6 +10,11 @@ export function workFolder(store: string): string {
   return path.join(store, ".guard");
 }
 
+/** A batch is running, or was killed and has not been undone yet. */
+export function isInBatch(store: string): boolean {
+  return fs.existsSync(path.join(workFolder(store), JOURNAL_NAME));
+}
+
 /** Returns the topmost folder that had to be made for it. */
 export function makeWorkFolder(store: string): string | undefined {
   const folder = workFolder(store);

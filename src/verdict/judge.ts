@@ -44,10 +44,10 @@ function problemsOf(rule: RuleName, levels: Levels, find: () => Finding[]): Prob
   return levels[rule] === "off" ? [] : find().map((finding) => ({ ...finding, rule }));
 }
 
-function changeProblems(change: Change, view: ProjectView): Problem[] {
-  return Object.entries(CHANGE_RULES).flatMap(([name, rule]) =>
-    problemsOf(name as RuleName, view.levels, () => rule(change, view)),
-  );
+function changeProblems(change: Change, view: ProjectView, isPlaced: boolean = true): Problem[] {
+  return Object.entries(CHANGE_RULES)
+    .filter(([name]) => isPlaced || name === "record-id")
+    .flatMap(([name, rule]) => problemsOf(name as RuleName, view.levels, () => rule(change, view)));
 }
 
 function sort(problems: readonly Problem[], levels: Levels, isForced: boolean): Judgement {
@@ -60,7 +60,7 @@ function sort(problems: readonly Problem[], levels: Levels, isForced: boolean): 
   return judgement;
 }
 
-/** `isPlaced` is false where the call's folder is not known: then only its words are judged. */
+/** `isPlaced` is false where the call's project is not known: then only its words and ids are judged. */
 export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = true): Judgement {
   const { levels } = view;
   const onWords = (name: RuleName, rule: CallRule, change?: Change): Problem[] =>
@@ -68,8 +68,12 @@ export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = tru
   const misuses = onWords("usage", usage);
   if (levels.usage === "block" && misuses.some(({ misreads }) => misreads)) return sort(misuses, levels, false);
 
-  const change = isPlaced && isComplete(call) ? call.verb.change(call, view) : undefined;
-  const problems = [...misuses, ...onWords("json", json, change), ...(change ? changeProblems(change, view) : [])];
+  const change = isComplete(call) ? call.verb.change(call, view) : undefined;
+  const problems = [
+    ...misuses,
+    ...onWords("json", json, change),
+    ...(change ? changeProblems(change, view, isPlaced) : []),
+  ];
   return { ...sort(problems, levels, call.isForced), change };
 }
 

@@ -4,7 +4,7 @@ import { readLine } from "../../src/batch/line.ts";
 test.each([
   ["delete bug 007", ["delete", "bug", "007"]],
   ["store-cli  delete\tbug B1 # gone", ["delete", "bug", "B1"]],
-  ["node .forge/tools/store-cli.cjs list task status=draft", ["list", "task", "status=draft"]],
+  ['node "$ROOT/tools/store-cli.cjs" list task status=draft', ["list", "task", "status=draft"]],
   [
     `write task '{"a":"it'\\''s; # $x"}' "b \\"c\\"" d\\ e ''`,
     ["write", "task", `{"a":"it's; # $x"}`, 'b "c"', "d e", ""],
@@ -13,6 +13,13 @@ test.each([
   ['["store-cli", "write", "task", "{\\"a\\": 1}"]', ["write", "task", '{"a": 1}']],
 ])("reads %s", (text, argv) => {
   expect(readLine(text)).toEqual({ argv });
+});
+
+test("warns where an issue's number would be lost as a comment", () => {
+  expect(readLine("progress fixes #12 today")).toEqual({
+    argv: ["progress", "fixes"],
+    warning: expect.stringContaining("#12 today"),
+  });
 });
 
 test("keeps an expansion as text, and says so", () => {

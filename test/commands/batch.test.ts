@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { shellLine } from "../../src/text/shell-quote.ts";
+import { askHook } from "../support/hook.ts";
 import { makePausable } from "../support/pause.ts";
 import { SHIMS, script } from "../support/processes.ts";
 import { comparable, makeProject, TOOL } from "../support/project.ts";
@@ -178,6 +179,8 @@ test("after SIGKILL the next write undoes the batch, sparing what someone else h
   child.kill("SIGKILL");
   await done;
   fs.appendFileSync(project.at(".forge/store/.guard/batch-undo.jsonl"), '{"path":"cut sho');
+  expect(askHook(project, "store-cli update-status task T1 status draft").code).toBe(0);
+  expect(project.guard(words("next task T1")).stderr).toContain("in the middle of a batch");
   project.bare(move("T2", "implementing"));
   const spared = project.snapshot()[".forge/store/tasks/T2.json"];
 
@@ -186,6 +189,43 @@ test("after SIGKILL the next write undoes the batch, sparing what someone else h
   expect(stderr).toMatch(/^warning: an unfinished batch was undone: .*tasks\/T2\.json/);
   expect(project.snapshot()).toEqual({ ...before, ".forge/store/tasks/T2.json": spared });
   expect(project.shim(move("T1", "draft")).stderr).toBe("");
+});
+
+test("undo data that cannot be read stops a batch, and is named", () => {
+  const project = makeProject({ ".forge/store/.guard/batch-undo.jsonl": '"a later format"\n' });
+  expect(batch(project, [move("T1", "planned")])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/could not be undone.*batch-undo/),
+  });
+});
+
+test("a failed batch restores a log that is not UTF-8, logs no override, and prints nothing of its calls", () => {
+  const project = makeProject({ ".forge/store/events/S1/progress.log": Buffer.from([0xe9, 10]) });
+  project.tamper(
+    'if (process.argv[2] === "query") { require("child_process").spawnSync("echo", ["found"], { stdio: "inherit" }); process.exit(0); }',
+  );
+  const before = project.snapshot();
+  const calls = [
+    words("progress S1 dev forge start"),
+    write("task", task({ status: "approved" }), "--force"),
+    ["query"],
+    words("read task T9"),
+  ];
+  expect(JSON.parse(batch(project, calls, ["--json"]).stdout)).toMatchObject({
+    outcome: "failed",
+    failure: { line: 4 },
+    undone: { spared: [] },
+  });
+  expect([project.snapshot(), project.log()]).toEqual([before, ""]);
+});
+
+test("a fix copies nothing that an earlier line has yet to stamp", () => {
+  const { stderr } = batch(makeProject({ "s.json": summary() }), [
+    words("set-summary T1 plan s.json"),
+    write("task", task()),
+  ]);
+  expect(stderr).toContain("rule: summaries");
+  expect(stderr).not.toContain("fix:");
 });
 
 test("passes on what reading calls print", () => {
