@@ -137,11 +137,14 @@ install() {
   rm -rf "$lib"
   mv "$lib.new" "$lib"
   for name in store-cli store-guard; do
-    cp "$lib/shims/$name" "$bin/.$name.new"
+    rm -f "$bin/.$name.new"
+    # A copy starts sooner than a link, but looks for its build in ../lib, which is elsewhere if bin is a link.
+    if [ -L "$bin" ]; then ln -s "$lib/shims/$name" "$bin/.$name.new"; else cp "$lib/shims/$name" "$bin/.$name.new"; fi
     mv -f "$bin/.$name.new" "$bin/$name"
   done
-  printf 'Installed store-cli and store-guard %s in %s.\n' "$("$bin/store-guard" --version)" "$bin"
-  printf 'To uninstall: %s --prefix %s --uninstall\n' "$(quoted "$lib/install.sh")" "$(quoted "$prefix")"
+  version=$("$bin/store-guard" --version) || fail "$bin/store-guard was installed, but does not run."
+  printf 'Installed store-cli and store-guard %s in %s.\n' "$version" "$bin"
+  printf 'To uninstall: %s --uninstall\n' "$(quoted "$lib/install.sh")"
   offer_path
 }
 
@@ -159,7 +162,10 @@ uninstall() {
   printf 'Removed store-guard from %s.\n' "$prefix"
 }
 
+source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 prefix=${HOME:+$HOME/.local}
+# An installed copy of this script looks after its own installation.
+case $source in */lib/store-guard) [ -d "$source/src" ] || prefix=${source%lib/store-guard} ;; esac
 add_to_shell=false
 action=install
 while [ $# -gt 0 ]; do
@@ -188,7 +194,6 @@ esac
 prefix=${prefix%/}
 bin=$prefix/bin
 lib=$prefix/lib/store-guard
-source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 if [ "$lib" = "$source" ] && [ -d "$source/src" ]; then fail "$lib is this clone. Choose another folder with --prefix."; fi
 
 if [ "$action" = install ]; then install; else uninstall; fi

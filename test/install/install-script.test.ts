@@ -29,6 +29,23 @@ describe("install.sh", () => {
     expect(fs.readdirSync(prefix)).toEqual([]);
   });
 
+  test("works where bin is a link to another folder", () => {
+    const { prefix, install } = machine();
+    const elsewhere = scratchFolder("dotfiles");
+    fs.mkdirSync(prefix);
+    fs.symlinkSync(elsewhere, `${prefix}/bin`);
+    expect([install().code, install().code]).toEqual([0, 0]);
+    expect(makeProject().run([`${prefix}/bin/store-cli`, ...move("T1", "planned")])).toEqual(OK);
+    install("--uninstall");
+    expect(fs.readdirSync(elsewhere)).toEqual([]);
+  });
+
+  test("fails if what it installed does not run", () => {
+    const { clone, install } = machine();
+    fs.writeFileSync(`${clone}/dist/cli.cjs`, "process.exit(3)");
+    expect(install()).toMatchObject({ code: 1, stderr: expect.stringContaining("does not run") });
+  });
+
   test("upgrades when run again", () => {
     const { clone, prefix, install } = machine();
     install();
