@@ -10,7 +10,7 @@ import { type Agent, STORE_TOOL_PATTERN } from "./agents.ts";
  * An editor's PATH may have no node, so this one's folder goes first. Once the guard is uninstalled, or on a
  * teammate's machine, the command succeeds in silence: Gemini CLI takes "not found" for a denial.
  */
-export function hookCommand(): string {
+function hookCommand(): string {
   const guard = shellQuote(packagePath("shims/store-guard"));
   return `test ! -x ${guard} || PATH=${shellQuote(path.dirname(process.execPath))}:"$PATH" ${guard} hook`;
 }

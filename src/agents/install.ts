@@ -5,7 +5,7 @@ import os from "node:os";
 import path from "node:path";
 import { version } from "../../package.json";
 import { replaceFile } from "../run/replace-file.ts";
-import { Failure } from "../runtime/failure.ts";
+import { SetupFailure } from "../runtime/failure.ts";
 import { messageOf } from "../text/phrases.ts";
 import type { Agent } from "./agents.ts";
 import { configFile, hookEntry } from "./hook-entry.ts";
@@ -21,7 +21,10 @@ function readSettings<Result>(file: string, use: (text: string, mark: string) =>
     const text = new TextDecoder().decode(bytes);
     return use(text.trim() === "" ? EMPTY : text, bytes.toString("utf8", 0, 3) === "\ufeff" ? "\ufeff" : "");
   } catch (error) {
-    throw new Failure(`cannot parse ${file}: ${messageOf(error)}. It was left as it is; repair it and try again.`);
+    throw new SetupFailure(
+      `cannot parse ${file}: ${messageOf(error)}.`,
+      "It was left as it is; repair it and try again.",
+    );
   }
 }
 

@@ -4,6 +4,7 @@ import { type Line, problemLines, renderLines, shellSpeller, warningLines } from
 import { describeEffect } from "../report/effect.ts";
 import { paintFor } from "../report/paint.ts";
 import { verdictJson } from "../report/verdict-json.ts";
+import { describeEnding } from "../run/ending.ts";
 import { describeUndone } from "../run/turn.ts";
 import { print, STDERR, STDOUT } from "../runtime/output.ts";
 import { toLines } from "../text/escape.ts";
@@ -63,14 +64,15 @@ function printApplied({ outputs, failedAt, signal, undone }: Applied, steps: rea
     );
     return;
   }
-  const ending = failedAt?.signal ?? (failedAt?.exitCode === undefined ? "no start" : `exit ${failedAt.exitCode}`);
   const said = failedAt
     ? failedAt.stderr
         .trimEnd()
         .split("\n")
         .map((line) => `  ${line}`)
     : [];
-  const cause = failedAt ? `line ${failedAt.line}: store-cli failed (${ending}):` : `Interrupted by ${signal}.`;
+  const cause = failedAt
+    ? `line ${failedAt.line}: store-cli failed (${describeEnding(failedAt)}):`
+    : `Interrupted by ${signal}.`;
   print(STDERR, toLines([cause, ...said, `The batch was undone: ${describeUndone(undone)}.`]));
 }
 

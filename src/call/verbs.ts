@@ -4,7 +4,7 @@ import type { WritingVerb } from "../forge/verb-names.ts";
 import type { Verb } from "./call.ts";
 import * as changes from "./changes.ts";
 
-export const GENERAL_SWITCHES = ["--dry-run", "--verbose"];
+const GENERAL_SWITCHES = ["--dry-run", "--verbose"];
 export const HELP_FLAGS = ["--help", "-h"];
 
 export const VERBS: Record<WritingVerb, Verb> = {

@@ -5,7 +5,7 @@ import { CONFIG_FILE, findProject } from "../forge/project.ts";
 import { findRealTool, type Tool } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { isInBatch } from "../run/work-folder.ts";
-import { Failure, isFailure } from "../runtime/failure.ts";
+import { Failure, isFailure, type SetupFailure } from "../runtime/failure.ts";
 import { print, printWarnings, STDOUT } from "../runtime/output.ts";
 import { escapeControls, quote, toLines } from "../text/escape.ts";
 import { didYouMean, nearMiss } from "../text/near-miss.ts";
@@ -23,7 +23,7 @@ export type Command = (invocation: Invocation) => number | Promise<number>;
 
 export interface Workplace {
   view: ProjectView;
-  tool: Tool | Failure;
+  tool: Tool | SetupFailure;
 }
 
 /** The project around the working folder, as the shim would see it. */

@@ -24,26 +24,30 @@ function printDiagnoses(diagnoses: readonly Diagnosis[]): void {
   }
 }
 
+function conclusion(problems: number, preload: Diagnosis): string[] {
+  if (problems > 0) return [`Not protected: ${counted(problems, "problem")}.`];
+  if (preload.status === "ok") return ["Protected: bad calls are blocked, by name and by path."];
+  return [
+    "Protected: the shim is first on PATH and blocks bad calls.",
+    "Calls by path, which Forge's workflows make, need the preload or a hook.",
+  ];
+}
+
 export async function doctor({ switches }: Invocation): Promise<number> {
   const { view, tool } = openWorkplace();
   const setup = examineSetup(view, tool);
-  const trials = await Promise.all([
+  const [shim, preload, ...optional] = await Promise.all([
     tryShim(),
     tryPreload(view.project, isFailure(tool) ? undefined : tool),
     tryLoginShell(),
     tryHooks(view.project),
   ]);
-  const checks = [...setup, ...trials.flat()];
+  const checks = [...setup, ...shim, preload, ...optional.flat()];
   const problems = checks.filter(({ status }) => status === "problem").length;
   if (switches.has("json")) printJson({ protected: problems === 0, checks });
   else {
     printDiagnoses(checks);
-    printLines([
-      "",
-      problems === 0
-        ? "Protected: the shim is first on PATH and blocks bad calls."
-        : `Not protected: ${counted(problems, "problem")}.`,
-    ]);
+    printLines(["", ...conclusion(problems, preload)]);
   }
   return problems === 0 ? 0 : 1;
 }

@@ -4,7 +4,7 @@ import { configFile } from "../agents/hook-entry.ts";
 import { installedCommands } from "../agents/install.ts";
 import type { Project } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
-import { messageOf } from "../text/phrases.ts";
+import { SetupFailure } from "../runtime/failure.ts";
 import { shellLine } from "../text/shell-quote.ts";
 import { type Diagnosis, fine, note } from "./diagnosis.ts";
 import { attempt, BAD_CALL, outcomeOf, wasBlocked } from "./trials.ts";
@@ -21,7 +21,8 @@ async function tryConfig(name: AgentName, root: string | undefined, cwd: string)
   try {
     commands = installedCommands(agent, root);
   } catch (error) {
-    return [note(label, messageOf(error).replace(/ It was left.*/, ""), "Repair that file.")];
+    if (!(error instanceof SetupFailure)) throw error;
+    return [note(label, error.problem, error.remedy)];
   }
   const results = await Promise.all(
     commands.map((command) => attempt(["/bin/sh", ["-c", command]], badPayload(agent, cwd))),

@@ -8,7 +8,7 @@ import { isAuditMode, logFiles } from "../report/log.ts";
 import { isInBatch } from "../run/work-folder.ts";
 import { packagePath } from "../runtime/bundles.ts";
 import type { Cache } from "../runtime/cache.ts";
-import { type Failure, isFailure } from "../runtime/failure.ts";
+import { isFailure, type SetupFailure } from "../runtime/failure.ts";
 import { mayAccess } from "../runtime/paths.ts";
 import { isPrivateFolder } from "../runtime/user-folders.ts";
 import { listed } from "../text/phrases.ts";
@@ -32,11 +32,8 @@ function projectState({ root, cwd, store, configProblem }: Project): Diagnosis[]
   ];
 }
 
-function toolState(tool: Tool | Failure): Diagnosis {
-  if (isFailure(tool)) {
-    const remedyAt = tool.message.lastIndexOf(". ") + 1;
-    return problem("real tool", tool.message.slice(0, remedyAt), tool.message.slice(remedyAt + 1));
-  }
+function toolState(tool: Tool | SetupFailure): Diagnosis {
+  if (isFailure(tool)) return problem("real tool", tool.problem, tool.remedy);
   const place = `${tool.file}, from ${tool.origin}`;
   if (tool.kind === "forge")
     return fine("real tool", `${place}; Forge ${forgeVersionIn(forgeFolderOf(tool)) ?? "of unknown version"}`);
@@ -63,7 +60,11 @@ function schemaSources(view: ProjectView): Diagnosis {
 function ruleLevels({ levels }: ProjectView): Diagnosis {
   const changed = Object.entries(levels).filter(([rule, level]) => level !== DEFAULT_LEVELS[rule as RuleName]);
   const settings = listed(changed.map(([rule, level]) => `${rule}=${level}`));
-  return fine("rules", settings ? `${settings}, from ${GUARD_CONFIG}` : "the defaults");
+  const detail = settings ? `${settings}, from ${GUARD_CONFIG}` : "the defaults";
+  const isWeakened = changed.some(([rule]) => DEFAULT_LEVELS[rule as RuleName] === "block");
+  return isWeakened
+    ? note("rules", detail, 'Calls that break a lowered rule are let through. Set it to "block" to stop them.')
+    : fine("rules", detail);
 }
 
 function mode(project: Project): Diagnosis {
@@ -79,7 +80,7 @@ function cacheState(cache: Cache): Diagnosis {
   return note("cache", "none is writable, so each call compiles its schema", remedy);
 }
 
-export function examineSetup(view: ProjectView, tool: Tool | Failure): Diagnosis[] {
+export function examineSetup(view: ProjectView, tool: Tool | SetupFailure): Diagnosis[] {
   return [
     ...projectState(view.project),
     toolState(tool),

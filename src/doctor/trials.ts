@@ -3,6 +3,7 @@
 import type { Project } from "../forge/project.ts";
 import { findProjectScript, inspectTool, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
 import type { Captured } from "../run/child.ts";
+import { describeEnding } from "../run/ending.ts";
 import { loadBundle, packagePath } from "../runtime/bundles.ts";
 import { EXIT_BLOCKED } from "../runtime/failure.ts";
 import { programsOnPath } from "../runtime/paths.ts";
@@ -26,9 +27,9 @@ export function wasBlocked({ exitCode, stderr }: Captured): boolean {
   return exitCode === EXIT_BLOCKED && stderr.includes("block: true\n");
 }
 
-export function outcomeOf({ exitCode, signal, stderr }: Captured): string {
-  const [said = ""] = stderr.trim().split("\n");
-  return `${exitCode === undefined ? (signal ?? "no start") : `exit ${exitCode}`}${said && `: ${clip(said, 200)}`}`;
+export function outcomeOf(result: Captured): string {
+  const [said = ""] = result.stderr.trim().split("\n");
+  return `${describeEnding(result)}${said && `: ${clip(said, 200)}`}`;
 }
 
 function isShim(file: string): boolean {

@@ -7,7 +7,7 @@ import { dieOf } from "../run/ending.ts";
 import type { Lock } from "../run/lock.ts";
 import { loadBundle } from "../runtime/bundles.ts";
 import { cacheFor } from "../runtime/cache.ts";
-import { isFailure } from "../runtime/failure.ts";
+import { Failure, isFailure } from "../runtime/failure.ts";
 import { programsOnPath } from "../runtime/paths.ts";
 import { exitWith, passGate } from "./approach.ts";
 
@@ -16,6 +16,14 @@ const [calledAs = TOOL_NAME, ...argv] = process.argv.slice(2);
 function opening(): string[] {
   const isByName = programsOnPath(TOOL_NAME, process.env.PATH)[0] === path.resolve(calledAs);
   return [isByName ? TOOL_NAME : calledAs];
+}
+
+function workingFolder(): string {
+  try {
+    return process.cwd();
+  } catch {
+    exitWith(new Failure("the working folder no longer exists. Change to the project's folder and try again."));
+  }
 }
 
 /** A second Node process would double the call's time. */
@@ -35,7 +43,7 @@ async function runAsChild(tool: Tool, store: string, lock: Lock | undefined): Pr
   else process.exitCode = exitCode;
 }
 
-const project = findProject(process.cwd());
+const project = findProject(workingFolder());
 const tool = findRealTool(project, process.env);
 const { lock } = passGate({ door: "shim", argv, project, tool: isFailure(tool) ? undefined : tool, opening });
 if (isFailure(tool)) exitWith(tool);

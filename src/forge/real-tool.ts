@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { objectFrom, stringAt } from "../json/value.ts";
 import type { Cache } from "../runtime/cache.ts";
-import { Failure } from "../runtime/failure.ts";
+import { SetupFailure } from "../runtime/failure.ts";
 import { isFile, programsOnPath, statOf } from "../runtime/paths.ts";
 import { readTextIfFile } from "../text/decode.ts";
 import { CONFIG_FILE, type Project } from "./project.ts";
@@ -78,29 +78,30 @@ function nextOnPath(env: NodeJS.ProcessEnv): Tool | undefined {
   return [...tools.slice(shimAt + 1), ...tools].find((tool) => tool.kind !== "shim");
 }
 
-function chosenTool(chosen: string, project: Project, env: NodeJS.ProcessEnv): Tool | Failure {
+function chosenTool(chosen: string, project: Project, env: NodeJS.ProcessEnv): Tool | SetupFailure {
   const onPath = chosen.includes("/") ? undefined : programsOnPath(chosen, env.PATH)[0];
   const file = onPath ?? path.resolve(project.cwd, chosen);
   const tool = isFile(file) ? inspectTool(file, "STORE_CLI_REAL") : undefined;
   if (tool && tool.kind !== "shim") return tool;
   const problem = tool ? "is the store-guard shim itself" : "is not a file";
-  return new Failure(
-    `STORE_CLI_REAL names ${file}, which ${problem}. Set it to Forge's ${SCRIPT_NAME}, or unset it.`,
+  return new SetupFailure(
+    `STORE_CLI_REAL names ${file}, which ${problem}.`,
+    `Set it to Forge's ${SCRIPT_NAME}, or unset it.`,
     EXIT_NO_TOOL,
   );
 }
 
-function notFound(project: Project, env: NodeJS.ProcessEnv): Failure {
+function notFound(project: Project, env: NodeJS.ProcessEnv): SetupFailure {
   const places = scriptPlaces(project, env).map(([origin, file]) => `${origin} (${file ?? "not set"})`);
-  return new Failure(
-    `cannot find the real store-cli. Looked at: STORE_CLI_REAL (not set), PATH (no other store-cli), ${places.join(", ")}. ` +
-      `Work inside a Forge project, or set STORE_CLI_REAL to Forge's ${SCRIPT_NAME}.`,
+  return new SetupFailure(
+    `cannot find the real store-cli. Looked at: STORE_CLI_REAL (not set), PATH (no other store-cli), ${places.join(", ")}.`,
+    `Work inside a Forge project, or set STORE_CLI_REAL to Forge's ${SCRIPT_NAME}.`,
     EXIT_NO_TOOL,
   );
 }
 
 /** The failure is returned, not thrown, since a bad call is blocked even where there is no tool to run. */
-export function findRealTool(project: Project, env: NodeJS.ProcessEnv): Tool | Failure {
+export function findRealTool(project: Project, env: NodeJS.ProcessEnv): Tool | SetupFailure {
   if (env.STORE_CLI_REAL) return chosenTool(env.STORE_CLI_REAL, project, env);
   return nextOnPath(env) ?? findProjectScript(project, env) ?? notFound(project, env);
 }

@@ -5,14 +5,10 @@ import { execa, type Options } from "execa";
 import { SCRIPT_NAME, type Tool } from "../forge/real-tool.ts";
 import { Failure } from "../runtime/failure.ts";
 import { mayAccess } from "../runtime/paths.ts";
+import type { Ending } from "./ending.ts";
 
 const RELAYED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 const EXIT_CANNOT_RUN = 126;
-
-export interface Ending {
-  exitCode: number | undefined;
-  signal: NodeJS.Signals | undefined;
-}
 
 export interface Captured extends Ending {
   stdout: string;

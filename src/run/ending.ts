@@ -1,4 +1,15 @@
-import { createRequire } from "node:module";
+// How a program ended.
+import { loadBuiltin } from "../runtime/bundles.ts";
+
+/** With neither, it could not be started. */
+export interface Ending {
+  exitCode: number | undefined;
+  signal: NodeJS.Signals | undefined;
+}
+
+export function describeEnding({ exitCode, signal }: Ending): string {
+  return signal ?? (exitCode === undefined ? "no start" : `exit ${exitCode}`);
+}
 
 /** Dies of the signal, so that the caller sees what happened and not an exit code. */
 export function dieOf(signal: NodeJS.Signals): void {
@@ -7,6 +18,6 @@ export function dieOf(signal: NodeJS.Signals): void {
     process.on(signal, () => {});
     process.removeAllListeners(signal);
   }
-  process.exitCode = 128 + createRequire(import.meta.filename)("node:os").constants.signals[signal];
+  process.exitCode = 128 + loadBuiltin("os").constants.signals[signal];
   process.kill(process.pid, signal);
 }

@@ -1,8 +1,8 @@
 // Who holds the lock, as its file's name tells, and whether that process still lives.
 import fs from "node:fs";
-import { createRequire } from "node:module";
 import path from "node:path";
-import { errorCode, statOf } from "../runtime/paths.ts";
+import { loadBuiltin } from "../runtime/bundles.ts";
+import { errorCode, statOf, uniqueWord } from "../runtime/paths.ts";
 
 export const LOCK_PREFIX = "lock.";
 const NOT_KNOWN = "unknown";
@@ -32,10 +32,6 @@ export function thisProcess(work: string): Holder {
   return { pid: process.pid, work, boot, pidSpace: fromProc(() => fs.readlinkSync("/proc/self/ns/pid")) };
 }
 
-export function uniqueWord(): string {
-  return Math.random().toString(36).slice(2);
-}
-
 /** The file itself stays empty, so that taking the lock needs no disk space. */
 export function lockName({ pid, work, boot, pidSpace }: Holder): string {
   return `${LOCK_PREFIX}${pid}.${work}.${boot}.${pidSpace}.${uniqueWord()}`;
@@ -51,13 +47,9 @@ export function openBusyFile(file: string): number {
   return fs.openSync(file, "wx", 0o755);
 }
 
-function nodeModule<Exports>(name: string): Exports {
-  return createRequire(import.meta.filename)(name);
-}
-
 /** Linux refuses to execute a file that any process, in any namespace, has open for writing. An empty one does nothing. */
 function tryToExecute(file: string): string | undefined {
-  const { spawnSync } = nodeModule<typeof import("node:child_process")>("node:child_process");
+  const { spawnSync } = loadBuiltin("child_process");
   return errorCode(spawnSync(file, { stdio: "ignore", env: {} }).error);
 }
 
@@ -86,7 +78,7 @@ function isGone(pid: number): boolean {
 }
 
 function predatesBoot(file: string): boolean {
-  const bootTime = Date.now() - nodeModule<typeof import("node:os")>("node:os").uptime() * 1000;
+  const bootTime = Date.now() - loadBuiltin("os").uptime() * 1000;
   return (statOf(file)?.mtimeMs ?? Infinity) < bootTime;
 }
 

@@ -1,8 +1,7 @@
 // Replaces a file in one step, keeping its mode, its owner and any symlink to it.
 import fs from "node:fs";
 import path from "node:path";
-import { errorCode, mayAccess, statOf } from "../runtime/paths.ts";
-import { uniqueWord } from "./lock-holder.ts";
+import { errorCode, mayAccess, statOf, uniqueWord } from "../runtime/paths.ts";
 import { DRAFT_PREFIX } from "./work-folder.ts";
 
 /** The file that a write to this path reaches, also through a link to nothing. */

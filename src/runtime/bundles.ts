@@ -20,3 +20,14 @@ export function bundlePath(name: string): string {
 export function loadBundle<Exports>(name: string): Exports {
   return createRequire(import.meta.filename)(bundlePath(name));
 }
+
+interface LateBuiltins {
+  child_process: typeof import("node:child_process");
+  os: typeof import("node:os");
+  tty: typeof import("node:tty");
+}
+
+/** Loads a module of Node's that few calls need, and that an import would make every call pay for. */
+export function loadBuiltin<Name extends keyof LateBuiltins>(name: Name): LateBuiltins[Name] {
+  return createRequire(import.meta.filename)(`node:${name}`);
+}

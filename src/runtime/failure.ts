@@ -21,3 +21,15 @@ export function isFailure(error: unknown): error is Failure {
 export function describeFault(error: unknown): string {
   return `store-guard failed (${messageOf(error).split("\n", 1)[0]}), so this call runs unchecked.`;
 }
+
+/** A failure that doctor lists, which shows the remedy apart from the problem. */
+export class SetupFailure extends Failure {
+  readonly problem: string;
+  readonly remedy: string;
+
+  constructor(problem: string, remedy: string, exitCode?: number) {
+    super(`${problem} ${remedy}`, exitCode);
+    this.problem = problem;
+    this.remedy = remedy;
+  }
+}

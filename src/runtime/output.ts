@@ -1,7 +1,7 @@
 // Writes straight to a descriptor: Node's streams take milliseconds to load, and lose text at process.exit.
 import fs from "node:fs";
-import { createRequire } from "node:module";
 import { toLines } from "../text/escape.ts";
+import { loadBuiltin } from "./bundles.ts";
 import { errorCode } from "./paths.ts";
 
 export const STDOUT = 1;
@@ -29,7 +29,5 @@ export function printWarnings(warnings: readonly string[]): void {
 }
 
 export function isTerminal(descriptor: number): boolean {
-  return (
-    fs.fstatSync(descriptor).isCharacterDevice() && createRequire(import.meta.filename)("node:tty").isatty(descriptor)
-  );
+  return fs.fstatSync(descriptor).isCharacterDevice() && loadBuiltin("tty").isatty(descriptor);
 }

@@ -41,3 +41,8 @@ export function programsOnPath(name: string, searchPath: string | undefined): st
 export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
+
+/** Makes a file's name differ from any that another process picks. */
+export function uniqueWord(): string {
+  return Math.random().toString(36).slice(2);
+}

@@ -1,6 +1,7 @@
 // Folders outside any project where the guard keeps code that it later runs.
 import fs from "node:fs";
 import path from "node:path";
+import { uniqueWord } from "./paths.ts";
 
 const USER_ID = process.getuid?.() ?? 0;
 
@@ -41,7 +42,7 @@ export function saveInFirst(
 ): string | undefined {
   for (const folder of folders) {
     const file = path.join(folder, name);
-    const draft = `${file}.${process.pid}-${Math.random().toString(36).slice(2)}`;
+    const draft = `${file}.${process.pid}-${uniqueWord()}`;
     try {
       fs.mkdirSync(folder, { recursive: true, mode: folderMode });
       if (!isPrivateFolder(folder)) continue;

@@ -57,3 +57,17 @@ test.each([
   expect(examine(project, env)).toMatchObject({ code: 1, [name]: expect.stringMatching(/^problem/) });
   expect(project.snapshot()).toEqual(before);
 });
+
+test("its last words say whether calls by path are covered", () => {
+  const project = makeProject();
+  expect(project.guard(["doctor"]).stdout).toMatch(/need the preload or a hook\.\n$/);
+  expect(project.guard(["run", "--", "store-guard", "doctor"]).stdout).toMatch(/by name and by path\.\n$/);
+});
+
+test.each([
+  [{ transition: "warn" }, "note"],
+  [{ reference: "block" }, "ok"],
+])("takes the levels %j for %s", (rules, status) => {
+  const { code, rules: line } = examine(makeProject({ ".forge/guard/config.json": { rules } }));
+  expect([code, line.split(":")[0]]).toEqual([0, status]);
+});

@@ -132,6 +132,16 @@ describe("a blocked call", () => {
   });
 });
 
+test("a deleted working folder gets a message, not a stack", () => {
+  const { code, stderr } = makeProject().run([
+    "sh",
+    "-c",
+    "mkdir gone && cd gone && rmdir ../gone && store-cli list task",
+  ]);
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/store-cli: the working folder no longer exists[^\n]*\n$/);
+});
+
 describe("a broken guard", () => {
   test.each(["gate", "compile"])("warns and runs the tool once when its %s bundle is damaged", (bundle) => {
     const [project, copy] = [makeProject(), copyPackage()];
