@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { copyPackage, OK, run, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
+import { copyPackage, OK, ROOT, run, SYSTEM_PATH, scratchFolder, script } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
 import { move } from "../support/records.ts";
 
@@ -20,4 +20,18 @@ test("the packed tarball runs the main job through its bin links", () => {
   project.put({ ".forge/schemas": null });
   expect(project.shim(move("T1", "banana"), options).stderr).toContain("rule: schema");
   expect(project.run(["store-guard", "--version"], options).stdout).toBe(`${manifest.version}\n`);
+});
+
+test.each([
+  ["npm's temporary clone", { _PACOTE_NO_PREPARE_: "git+file:///clone" }, false],
+  ["a clone that the user linked", {}, true],
+])("prepare fetches the build's tools in %s", (_, env, staysLinked) => {
+  const [clone, prefix, bin] = [scratchFolder(), scratchFolder(), scratchFolder()];
+  const place = `${prefix}/lib/node_modules/store-guard`;
+  fs.mkdirSync(`${prefix}/lib/node_modules`, { recursive: true });
+  fs.symlinkSync(clone, place);
+  script(`${bin}/npm`, `echo 'console.log("built")' >esbuild.config.js`);
+  const settings = { ...env, npm_config_global_prefix: prefix, PATH: `${bin}:${SYSTEM_PATH}` };
+  expect(run([`${ROOT}/.ci/prepare`], { cwd: clone, env: settings })).toEqual({ ...OK, stdout: "built\n" });
+  expect(fs.lstatSync(place).isSymbolicLink()).toBe(staysLinked);
 });
