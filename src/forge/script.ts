@@ -8,7 +8,7 @@ import { compileCached, MODULE_PARAMETERS, type ModuleFunction } from "../runtim
 
 export interface Script {
   /** It has done its work when run returns, and can be run again. */
-  isSynchronous: boolean;
+  readonly isSynchronous: boolean;
   /** Its exports. As it is not the main module, its command line does not run. */
   load(): unknown;
   /** As `node <file> <argv>` would. */
@@ -62,8 +62,13 @@ function execute(body: ModuleFunction, module: Module, filename: string): unknow
 export function compileScript(file: string, source: Buffer, cache: Cache): Script {
   const filename = fs.realpathSync.native(file);
   const body = compileCached(cache, { name: "store-cli", key: source, source, filename });
+  let knownSynchronous: boolean | undefined;
   return {
-    isSynchronous: isSynchronous(source),
+    // A blocked call never asks, and is spared the search.
+    get isSynchronous(): boolean {
+      knownSynchronous ??= isSynchronous(source);
+      return knownSynchronous;
+    },
     load: () => execute(body, new Module(filename), filename),
     run(argv: readonly string[]): void {
       process.argv = [process.execPath, file, ...argv];
