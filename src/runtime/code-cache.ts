@@ -18,7 +18,7 @@ export type ModuleFunction = (
 ) => void;
 
 export interface Code {
-  /** Tells apart the uses of one source: V8 keeps only the functions that the first such use ran. */
+  /** Tells apart the uses of one source: V8 keeps only the functions that have run. */
   name: string;
   /** Changes whenever the source does. */
   key: Buffer;
@@ -26,13 +26,16 @@ export interface Code {
   filename: string;
 }
 
-const pendingSaves: (() => void)[] = [];
+/** A success and a failure run different functions. An entry's first byte says which of the two it has seen. */
+const [SUCCESS, FAILURE] = [1, 2];
+
+const pendingSaves: ((ending: number) => void)[] = [];
 
 /** By then V8 has compiled all that the call needed. One listener serves, as Node warns of more than ten. */
-function saveAtExit(save: () => void): void {
+function saveAtExit(save: (ending: number) => void): void {
   if (pendingSaves.push(save) > 1) return;
-  process.once("exit", () => {
-    for (const pending of pendingSaves) pending();
+  process.once("exit", (exitCode) => {
+    for (const pending of pendingSaves) pending(exitCode === 0 ? SUCCESS : FAILURE);
   });
 }
 
@@ -40,13 +43,17 @@ export function compileCached(cache: Cache, { name, key, source, filename }: Cod
   // V8 refuses code that was compiled under other flags.
   const engine = fingerprint(`${process.version}${process.arch}${process.env.NODE_OPTIONS}${process.execArgv}`);
   const entry = `${name}-${source.length}-${engine}.v8`;
-  const cachedData = readEntry(cache, entry, key);
+  const saved = readEntry(cache, entry, key);
   // Joined as bytes, to keep a second copy of the text off V8's heap. A #! line becomes a comment.
   const opening = `(function(${MODULE_PARAMETERS}){${source[0] === HASH_SIGN ? "//" : ""}`;
   const wrapped = Buffer.concat([Buffer.from(opening), source, Buffer.from("\n})")]);
-  const script = new Script(wrapped.toString(), { filename, cachedData });
-  if (cache.length > 0 && (!cachedData || script.cachedDataRejected)) {
-    saveAtExit(() => writeEntry(cache, entry, key, script.createCachedData()));
+  const script = new Script(wrapped.toString(), { filename, cachedData: saved?.subarray(1) });
+  const seen = script.cachedDataRejected ? 0 : (saved?.[0] ?? 0);
+  if (cache.length > 0 && seen !== SUCCESS + FAILURE) {
+    saveAtExit((ending) => {
+      if (seen === ending) return;
+      writeEntry(cache, entry, key, Buffer.concat([Buffer.of(seen | ending), script.createCachedData()]));
+    });
   }
   return script.runInThisContext();
 }

@@ -31,6 +31,19 @@ test.each([
   expect(damaged.filter(([file, bytes]) => bytes.equals(fs.readFileSync(file)))).toEqual([]);
 });
 
+test("the first block after an allowed call adds to the cached code, and later calls leave it alone", () => {
+  const [project, env] = [makeProject(), { HOME: scratchFolder() }];
+  const entries = () => filesIn(env.HOME).map((file) => [file, fs.statSync(file).mtimeMs]);
+  const gateSize = () => fs.statSync(filesIn(env.HOME).find((file) => file.includes("/gate-write-"))).size;
+  expect(project.shim(write("task", task()), { env })).toEqual(OK);
+  const sizeWhenAllowed = gateSize();
+  expectRightVerdicts(project, env);
+  expect(gateSize()).toBeGreaterThan(sizeWhenAllowed);
+  const settled = entries();
+  expectRightVerdicts(project, env);
+  expect(entries()).toEqual(settled);
+});
+
 test("a schema edited between calls counts at once, even at the same size and time", () => {
   const project = makeProject();
   const { atime, mtime } = fs.statSync(project.at(SCHEMA));
