@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { copyPackage, OK, SHIMS, SYSTEM_PATH } from "../support/processes.ts";
+import { copyPackage, OK, SHIMS, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
 import { comparable, makeProject, TOOL } from "../support/project.ts";
 import { emit, event, inStore, manyTasks, move, summary, TASK_LIFE, task, words, write } from "../support/records.ts";
 import { HAS_TMUX, openTerminal } from "../support/terminal.ts";
@@ -60,10 +60,23 @@ describe("an allowed call", () => {
     expect(project.shim(move("T1", "planned"), { input: "in" })).toEqual({ code: 42, stdout: "in true\n", stderr: "" });
   });
 
-  test("runs a script that uses import()", () => {
+  test("runs a script that uses import(), by way of a link and with a warm cache too", () => {
     const project = makeProject();
     project.tamper('import("node:os").then(() => console.log("imported"));');
-    expect(project.shim(move("T1", "planned"))).toEqual({ ...OK, stdout: "imported\n" });
+    const env = { STORE_CLI_REAL: `${scratchFolder()}/store-cli` };
+    fs.symlinkSync(project.at(TOOL), env.STORE_CLI_REAL);
+    for (const status of ["planned", "plan-approved"]) {
+      expect(project.shim(move("T1", status), { env })).toEqual({ ...OK, stdout: "imported\n" });
+    }
+  });
+
+  test.each(["", "/"])("runs from a PATH entry that is a link to its folder, ending in %j", (ending) => {
+    const [project, link] = [makeProject(), `${scratchFolder()}/bin`];
+    fs.symlinkSync(SHIMS, link);
+    const env = { PATH: `${link}${ending}:${SYSTEM_PATH}` };
+    expect(project.shim(move("T1", "committed"), { env }).code).toBe(2);
+    expect(project.shim(move("T1", "planned"), { env })).toEqual(OK);
+    expect(project.run(["store-guard", "next", "task", "T1"], { env }).stdout).toContain("plan-approved");
   });
 
   test("sends a large output through a slow pipe, and prints no stack at a closed one", () => {
