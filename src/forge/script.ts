@@ -3,7 +3,8 @@ import fs from "node:fs";
 import { createRequire, Module } from "node:module";
 import path from "node:path";
 import { compileFunction } from "node:vm";
-import type { Cache } from "../runtime/cache.ts";
+import { BUILD_ID } from "../runtime/bundles.ts";
+import { type Cache, fingerprint } from "../runtime/cache.ts";
 import { compileCached, MODULE_PARAMETERS, type ModuleFunction } from "../runtime/code-cache.ts";
 
 export interface Script {
@@ -61,10 +62,12 @@ function execute(body: ModuleFunction, module: Module, filename: string): unknow
 
 export function compileScript(file: string, source: Buffer, cache: Cache): Script {
   const filename = fs.realpathSync.native(file);
-  const body = compileCached(cache, { name: "store-cli", key: source, source, filename });
-  let knownSynchronous: boolean | undefined;
+  const name = `store-cli-${fingerprint(BUILD_ID)}`;
+  const maySave = (): boolean => isSynchronous(source);
+  const { run: body, wasSaved } = compileCached(cache, { name, key: source, source, filename, maySave });
+  // Only a synchronous script is saved, which spares each later call the search.
+  let knownSynchronous: boolean | undefined = wasSaved || undefined;
   return {
-    // A blocked call never asks, and is spared the search.
     get isSynchronous(): boolean {
       knownSynchronous ??= isSynchronous(source);
       return knownSynchronous;
@@ -76,7 +79,7 @@ export function compileScript(file: string, source: Buffer, cache: Cache): Scrip
         // createRequire takes require.main from here.
         process.mainModule = new Module(".");
         execute(body, process.mainModule, filename);
-      } else Module.runMain();
+      } else Module.runMain(filename);
     },
   };
 }

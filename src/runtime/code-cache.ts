@@ -24,6 +24,13 @@ export interface Code {
   key: Buffer;
   source: Buffer;
   filename: string;
+  /** Asked at exit, and only when there is something to save. */
+  maySave?(): boolean;
+}
+
+export interface Compiled {
+  run: ModuleFunction;
+  wasSaved: boolean;
 }
 
 /** A success and a failure run different functions. An entry's first byte says which of the two it has seen. */
@@ -39,7 +46,7 @@ function saveAtExit(save: (ending: number) => void): void {
   });
 }
 
-export function compileCached(cache: Cache, { name, key, source, filename }: Code): ModuleFunction {
+export function compileCached(cache: Cache, { name, key, source, filename, maySave }: Code): Compiled {
   // V8 refuses code that was compiled under other flags.
   const engine = fingerprint(`${process.version}${process.arch}${process.env.NODE_OPTIONS}${process.execArgv}`);
   const entry = `${name}-${source.length}-${engine}.v8`;
@@ -51,11 +58,11 @@ export function compileCached(cache: Cache, { name, key, source, filename }: Cod
   const seen = script.cachedDataRejected ? 0 : (saved?.[0] ?? 0);
   if (cache.length > 0 && seen !== SUCCESS + FAILURE) {
     saveAtExit((ending) => {
-      if (seen === ending) return;
+      if (seen === ending || maySave?.() === false) return;
       writeEntry(cache, entry, key, Buffer.concat([Buffer.of(seen | ending), script.createCachedData()]));
     });
   }
-  return script.runInThisContext();
+  return { run: script.runInThisContext(), wasSaved: saved !== undefined };
 }
 
 export function exportsOf<Exports>(run: ModuleFunction, require: (name: string) => unknown, file: string): Exports {
@@ -67,7 +74,7 @@ export function exportsOf<Exports>(run: ModuleFunction, require: (name: string) 
 /** As loadBundle, for the bundles on a call's usual path. */
 export function loadCachedBundle<Exports>(cache: Cache, name: string, use: string): Exports {
   const file = bundlePath(name);
-  const run = compileCached(cache, {
+  const { run } = compileCached(cache, {
     name: `${name}-${use}`,
     key: Buffer.from(BUILD_ID),
     source: fs.readFileSync(file),

@@ -44,7 +44,7 @@ export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: 
     }
     writeEntry(cache, name, key, code);
   }
-  const run = compileCached(cache, { name, key, source: code, filename: name });
+  const { run } = compileCached(cache, { name, key, source: code, filename: name });
   const validate = exportsOf<ValidateFunction>(run, (helper) => HELPERS[helper], name);
   return { file: files.file, json: files.json, validate: (value) => (validate(value) ? [] : (validate.errors ?? [])) };
 }
