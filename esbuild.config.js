@@ -28,16 +28,21 @@ const buildId = ["package.json", "package-lock.json", "esbuild.config.js", ...so
   .reduce((hash, file) => hash.update(fs.readFileSync(file)), createHash("sha256"))
   .digest("hex");
 
-// For each default import of a built-in module, esbuild copies the whole module at start-up: 4 ms in all.
-const uncopiedBuiltins = {
-  name: "uncopied-builtins",
+const CHEAP_BUILTINS = {
+  // For each default import of a built-in module, esbuild copies the whole module at start-up: 4 ms in all.
+  "node:fs": 'export default require("node:fs");',
+  "node:path": 'export default require("node:path");',
+  // The same class, without the ES module loader that node:module brings along.
+  "node:module": "export const Module = module.constructor, createRequire = Module.createRequire;",
+};
+
+const cheapBuiltins = {
+  name: "cheap-builtins",
   setup(bundler) {
-    bundler.onResolve({ filter: /^node:(fs|path)$/ }, ({ path, importer }) =>
-      importer.endsWith(".ts") ? { path, namespace: "builtin" } : undefined,
+    bundler.onResolve({ filter: /^node:/ }, ({ path, importer }) =>
+      path in CHEAP_BUILTINS && importer.endsWith(".ts") ? { path, namespace: "builtin" } : undefined,
     );
-    bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
-      contents: `export default require("${path}");`,
-    }));
+    bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({ contents: CHEAP_BUILTINS[path] }));
   },
 };
 
@@ -52,7 +57,7 @@ await build({
   format: "cjs",
   mainFields: ["module", "main"],
   minify: true,
-  plugins: [uncopiedBuiltins],
+  plugins: [cheapBuiltins],
   lineLimit: 500,
   define: {
     "import.meta.dirname": "__dirname",

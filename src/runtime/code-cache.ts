@@ -1,6 +1,6 @@
 // Runs CommonJS code with V8's compiled form of it kept between calls.
 import fs from "node:fs";
-import { createRequire } from "node:module";
+import { createRequire, Module } from "node:module";
 import path from "node:path";
 import { Script } from "node:vm";
 import { BUILD_ID, bundlePath } from "./bundles.ts";
@@ -66,7 +66,7 @@ export function compileCached(cache: Cache, { name, key, source, filename, maySa
 }
 
 export function exportsOf<Exports>(run: ModuleFunction, require: (name: string) => unknown, file: string): Exports {
-  const module = { exports: {} };
+  const module = new Module(file);
   run(module.exports, require, module, file, path.dirname(file));
   return module.exports as Exports;
 }
