@@ -9,7 +9,7 @@ import { compileCached, MODULE_PARAMETERS, type ModuleFunction } from "../runtim
 
 export interface Script {
   /** It has done its work when run returns, and can be run again. */
-  readonly isSynchronous: boolean;
+  isSynchronous: boolean;
   /** Its exports. As it is not the main module, its command line does not run. */
   load(): unknown;
   /** As `node <file> <argv>` would. */
@@ -62,16 +62,12 @@ function execute(body: ModuleFunction, module: Module, filename: string): unknow
 
 export function compileScript(file: string, source: Buffer, cache: Cache): Script {
   const filename = fs.realpathSync.native(file);
+  // Only a synchronous script is saved, which spares later calls the search. Another build may search for other signs.
   const name = `store-cli-${fingerprint(BUILD_ID)}`;
-  const maySave = (): boolean => isSynchronous(source);
+  const maySave = (): boolean => script.isSynchronous;
   const { run: body, wasSaved } = compileCached(cache, { name, key: source, source, filename, maySave });
-  // Only a synchronous script is saved, which spares each later call the search.
-  let knownSynchronous: boolean | undefined = wasSaved || undefined;
-  return {
-    get isSynchronous(): boolean {
-      knownSynchronous ??= isSynchronous(source);
-      return knownSynchronous;
-    },
+  const script: Script = {
+    isSynchronous: wasSaved || isSynchronous(source),
     load: () => execute(body, new Module(filename), filename),
     run(argv: readonly string[]): void {
       process.argv = [process.execPath, file, ...argv];
@@ -82,4 +78,5 @@ export function compileScript(file: string, source: Buffer, cache: Cache): Scrip
       } else Module.runMain(filename);
     },
   };
+  return script;
 }

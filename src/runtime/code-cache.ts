@@ -66,6 +66,7 @@ export function compileCached(cache: Cache, { name, key, source, filename, maySa
 }
 
 export function exportsOf<Exports>(run: ModuleFunction, require: (name: string) => unknown, file: string): Exports {
+  // A real Module, since a bundle takes that class from module.constructor (see esbuild.config.js).
   const module = new Module(file);
   run(module.exports, require, module, file, path.dirname(file));
   return module.exports as Exports;
