@@ -70,7 +70,7 @@ describe("an allowed call", () => {
     }
   });
 
-  test.each(["", "/"])("runs from a PATH entry that is a link to its folder, ending in %j", (ending) => {
+  test.each(["", "/", "//", "/."])("runs from a PATH entry that is a link to its folder, ending in %j", (ending) => {
     const [project, link] = [makeProject(), `${scratchFolder()}/bin`];
     fs.symlinkSync(SHIMS, link);
     const env = { PATH: `${link}${ending}:${SYSTEM_PATH}` };
