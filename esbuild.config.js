@@ -4,19 +4,19 @@ import { build } from "esbuild";
 
 // One self-contained file for each thing that a call may or may not need, so that it loads only what it uses.
 const entryPoints = {
-  shim: "src/doors/shim.ts",
-  preload: "src/doors/preload.ts",
-  hook: "src/doors/hook.ts",
+  shim: "src/guard/shim.ts",
+  preload: "src/guard/preload.ts",
+  hook: "src/hook/main.ts",
   "hook-answer": "src/hook/answer.ts",
-  cli: "src/commands/main.ts",
-  gate: "src/doors/gate.ts",
+  cli: "src/cli/main.ts",
+  gate: "src/guard/check-call.ts",
   compile: "src/schema/compile.ts",
   formats: "src/schema/formats.ts",
-  child: "src/run/child.ts",
-  mark: "src/run/mark.ts",
-  journal: "src/run/journal.ts",
+  child: "src/guard/child.ts",
+  mark: "src/guard/nested-call.ts",
+  journal: "src/store/journal.ts",
   colour: "src/report/colour.ts",
-  "json-syntax": "src/json/syntax.ts",
+  "json-syntax": "src/base/json/syntax.ts",
 };
 
 // Whatever is cached holds for one build only.

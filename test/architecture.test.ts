@@ -1,6 +1,7 @@
 import fs from "node:fs";
+import path from "node:path";
 import { expect, test } from "vitest";
-import { DEFAULT_LEVELS } from "../src/view/levels.ts";
+import { DEFAULT_LEVELS } from "../src/check/levels.ts";
 import { ROOT } from "./support/processes.ts";
 
 const read = (file) => fs.readFileSync(`${ROOT}/${file}`, "utf8");
@@ -8,12 +9,14 @@ const read = (file) => fs.readFileSync(`${ROOT}/${file}`, "utf8");
 test("each folder imports only from those before it in docs/architecture.md", () => {
   const table = read("docs/architecture.md").split("## Folders")[1].split("\n## ")[0];
   const order = [...table.matchAll(/^\| (.*?) \|/gm)].flatMap(([, cell]) => cell.match(/(?<=`)\w+(?=`)/g) ?? []);
-  expect(order.toSorted()).toEqual(fs.readdirSync(`${ROOT}/src`).sort());
-  const backwards = order.flatMap((folder, rank) =>
-    fs.readdirSync(`${ROOT}/src/${folder}`).flatMap((name) => {
-      const used = read(`src/${folder}/${name}`).match(/(?<="\.\.\/)\w+(?=\/)/g) ?? [];
-      return used.filter((other) => order.indexOf(other) > rank).map((other) => `${folder}/${name} imports ${other}`);
-    }),
+  const folders = fs.readdirSync(`${ROOT}/src`).filter((name) => !name.endsWith(".ts"));
+  expect(order.toSorted()).toEqual(folders.sort());
+  const files = fs.readdirSync(`${ROOT}/src`, { recursive: true }).filter((file) => /\/.*\.ts$/.test(file));
+  const rank = (file) => order.indexOf(file.split("/")[0]);
+  const backwards = files.flatMap((file) =>
+    (read(`src/${file}`).match(/(?<=")\.\.\/[^"]+\.ts(?=")/g) ?? [])
+      .filter((used) => rank(path.join(path.dirname(file), used)) > rank(file))
+      .map((used) => `${file} imports ${used}`),
   );
   expect(backwards).toEqual([]);
 });

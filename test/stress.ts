@@ -1,8 +1,8 @@
 // Races, kills and failed writes, with and without the guard. Usage: npm run stress [-- <rounds>]
 import fs from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { objectFrom } from "../src/base/json/value.ts";
 import { SUMMARY_PHASES } from "../src/forge/entities.ts";
-import { objectFrom } from "../src/json/value.ts";
 import { makeProject, TOOL, TOOL_IN_USE } from "./support/project.ts";
 import { bug, inStore, manyTasks, move, summary, task, words } from "./support/records.ts";
 

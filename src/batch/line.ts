@@ -1,9 +1,9 @@
 // Turns one line of a batch into arguments. Nothing in it is expanded or executed.
 import type { Word, WordPart } from "unbash";
+import { PAYLOAD_BYTES } from "../base/json/payload.ts";
+import { quote } from "../base/text/escape.ts";
+import { parseShell } from "../base/text/parse-shell.ts";
 import { isToolName } from "../forge/real-tool.ts";
-import { PAYLOAD_BYTES } from "../json/payload.ts";
-import { parseShell } from "../shell/parse.ts";
-import { quote } from "../text/escape.ts";
 
 /** Room for a payload at its limit with every character escaped twice. */
 const LONGEST_LINE = 4 * PAYLOAD_BYTES;

@@ -1,9 +1,10 @@
 // Checks every call of a batch against the store as the earlier ones would leave it.
-import { readCall } from "../call/read-call.ts";
+
+import { assumeRun } from "../check/assume.ts";
+import { readCall } from "../check/call/read-call.ts";
+import { decide, isBlocked, type Verdict } from "../check/decide.ts";
+import type { ProjectView } from "../check/project-view.ts";
 import { likelyRefusal } from "../report/likely-refusal.ts";
-import { assumeRun } from "../verdict/assume.ts";
-import { decide, isBlocked, type Verdict } from "../verdict/decide.ts";
-import type { ProjectView } from "../view/project-view.ts";
 import { readLine } from "./line.ts";
 import type { SourceLine } from "./source.ts";
 

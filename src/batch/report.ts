@@ -1,14 +1,15 @@
 // Tells what became of a batch, as text or as JSON.
+
+import { print, STDERR, STDOUT } from "../base/output.ts";
+import { toLines } from "../base/text/escape.ts";
+import { counted } from "../base/text/phrases.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
+import { describeEnding } from "../guard/ending.ts";
+import { describeUndone } from "../guard/with-lock.ts";
 import { type Line, problemLines, renderLines, shellSpeller, warningLines } from "../report/block.ts";
 import { describeEffect } from "../report/effect.ts";
 import { paintFor } from "../report/paint.ts";
 import { verdictJson } from "../report/verdict-json.ts";
-import { describeEnding } from "../run/ending.ts";
-import { describeUndone } from "../run/turn.ts";
-import { print, STDERR, STDOUT } from "../runtime/output.ts";
-import { toLines } from "../text/escape.ts";
-import { counted } from "../text/phrases.ts";
 import type { Applied } from "./apply.ts";
 import type { Step } from "./plan.ts";
 

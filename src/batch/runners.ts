@@ -1,19 +1,19 @@
 // The two ways to run a batch's calls through the real tool, each with its changes noted in the journal.
 import path from "node:path";
-import type { Change } from "../call/call.ts";
-import { READING_VERBS } from "../call/verbs.ts";
+import { loadBundle } from "../base/bundles.ts";
+import { messageOf } from "../base/text/phrases.ts";
+import type { Change } from "../check/call/call.ts";
+import { READING_VERBS } from "../check/call/verbs.ts";
+import type { ProjectView } from "../check/project-view.ts";
 import { eventFolder } from "../forge/entities.ts";
 import { DEFAULT_STORE, type Project } from "../forge/project.ts";
 import { scriptOf, type Tool } from "../forge/real-tool.ts";
 import type { Script } from "../forge/script.ts";
-import type { Captured } from "../run/child.ts";
-import type { Journal } from "../run/journal.ts";
-import type { Lock } from "../run/lock.ts";
-import { markedEnv } from "../run/mark.ts";
-import { makeWritesWhole } from "../run/whole-files.ts";
-import { loadBundle } from "../runtime/bundles.ts";
-import { messageOf } from "../text/phrases.ts";
-import type { ProjectView } from "../view/project-view.ts";
+import type { Captured } from "../guard/child.ts";
+import { nestedCallEnv } from "../guard/nested-call.ts";
+import { makeWritesWhole } from "../store/intercept-writes.ts";
+import type { Journal } from "../store/journal.ts";
+import type { Lock } from "../store/lock.ts";
 import type { Step } from "./plan.ts";
 
 export interface Runner {
@@ -71,8 +71,8 @@ function runAsChild(
   { argv, verdict }: Step,
   { view: { project }, tool, lock, journal, interruption }: Workings,
 ): Promise<Captured> {
-  const { commandFor, runCaptured } = loadBundle<typeof import("../run/child.ts")>("child");
-  const env = markedEnv(tool, argv, project.store, lock?.file);
+  const { commandFor, runCaptured } = loadBundle<typeof import("../guard/child.ts")>("child");
+  const env = nestedCallEnv(tool, argv, project.store, lock?.file);
   return journal.around(expectedFiles(verdict?.change, project), () =>
     runCaptured(commandFor(tool, argv), { env, cancelSignal: interruption }),
   );

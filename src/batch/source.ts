@@ -1,8 +1,8 @@
 // Reads a batch file, or standard input, within the limits.
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
-import { EXIT_BLOCKED, Failure } from "../runtime/failure.ts";
-import { messageOf } from "../text/phrases.ts";
+import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
+import { messageOf } from "../base/text/phrases.ts";
 
 const MOST_BYTES = 64 * 1024 * 1024;
 const MOST_CALLS = 100_000;

@@ -1,5 +1,5 @@
 // What Forge itself writes although its schemas forbid it. Blocking any of this would stop its own workflows.
-import { isObject, type JsonObject, keepEntries, objectAt, stringsAt } from "../json/value.ts";
+import { isObject, type JsonObject, keepEntries, objectAt, stringsAt } from "../base/json/value.ts";
 import { type Kind, SUMMARY_PHASES } from "./entities.ts";
 
 /** May be null even where they are required. */

@@ -1,5 +1,5 @@
 // What the real tool fills in before it stores a record.
-import type { JsonObject } from "../json/value.ts";
+import type { JsonObject } from "../base/json/value.ts";
 
 /** Stands for a time that the tool takes from its clock. Any valid one gives the same verdict. */
 export const SOME_TIME = "2000-01-01T12:00:00.000Z";

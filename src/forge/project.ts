@@ -1,8 +1,8 @@
 // Finds the project and its store exactly as the real tool will.
 import fs from "node:fs";
 import path from "node:path";
-import { objectFrom, stringAt } from "../json/value.ts";
-import { readTextIfFile } from "../text/decode.ts";
+import { objectFrom, stringAt } from "../base/json/value.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
 
 export const CONFIG_FILE = ".forge/config.json";
 export const DEFAULT_STORE = ".forge/store";

@@ -1,11 +1,11 @@
 // Where the real store-cli is, and whether it is Forge's own script.
 import fs from "node:fs";
 import path from "node:path";
-import { objectFrom, stringAt } from "../json/value.ts";
-import type { Cache } from "../runtime/cache.ts";
-import { SetupFailure } from "../runtime/failure.ts";
-import { isFile, programsOnPath, statOf } from "../runtime/paths.ts";
-import { readTextIfFile } from "../text/decode.ts";
+import type { Cache } from "../base/cache.ts";
+import { SetupFailure } from "../base/failure.ts";
+import { objectFrom, stringAt } from "../base/json/value.ts";
+import { isFile, programsOnPath, statOf } from "../base/paths.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
 import { CONFIG_FILE, type Project } from "./project.ts";
 import { compileScript, type Script } from "./script.ts";
 

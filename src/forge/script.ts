@@ -3,9 +3,9 @@ import fs from "node:fs";
 import { createRequire, Module } from "node:module";
 import path from "node:path";
 import { compileFunction } from "node:vm";
-import { BUILD_ID } from "../runtime/bundles.ts";
-import { type Cache, fingerprint } from "../runtime/cache.ts";
-import { compileCached, MODULE_PARAMETERS, type ModuleFunction } from "../runtime/code-cache.ts";
+import { BUILD_ID } from "../base/bundles.ts";
+import { type Cache, fingerprint } from "../base/cache.ts";
+import { compileCached, MODULE_PARAMETERS, type ModuleFunction } from "../base/code-cache.ts";
 
 export interface Script {
   /** It has done its work when run returns, and can be run again. */

@@ -1,7 +1,7 @@
 // Which moves between statuses are legal: by the installed Forge's own function, else by the bundled table.
 import bundled from "../../schemas/transitions.json";
-import { objectAt, stringsAt } from "../json/value.ts";
-import type { Cache } from "../runtime/cache.ts";
+import type { Cache } from "../base/cache.ts";
+import { objectAt, stringsAt } from "../base/json/value.ts";
 import type { TrackedEntity } from "./entities.ts";
 import { scriptOf, type Tool } from "./real-tool.ts";
 

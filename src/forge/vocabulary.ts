@@ -1,5 +1,5 @@
 // Words that agents often use for Forge's, too far off for spelling to find.
-import { nearMiss } from "../text/near-miss.ts";
+import { nearMiss } from "../base/text/near-miss.ts";
 
 const FINISHED = ["committed", "fixed", "completed", "shipped"];
 const UNDER_WAY = ["implementing", "in-progress", "active"];

@@ -1,16 +1,17 @@
 // The hook's answer to a tool use that mentions the store.
-import type { ToolUse } from "../agents/payload.ts";
+
+import { describeFault } from "../base/failure.ts";
+import { isFolder } from "../base/paths.ts";
+import { isBlocked } from "../check/decide.ts";
+import { MOST_REASONS } from "../check/rules/rule.ts";
 import { findProject, findRoot } from "../forge/project.ts";
 import { type Line, problemLines, renderLines, type Speller, shellSpeller } from "../report/block.ts";
 import { isAuditMode, logFault, logVerdict } from "../report/log.ts";
 import { PLAIN } from "../report/paint.ts";
-import { MOST_REASONS } from "../rules/rule.ts";
-import { describeFault } from "../runtime/failure.ts";
-import { isFolder } from "../runtime/paths.ts";
-import { followShell } from "../shell/follow.ts";
-import type { ShellStep } from "../shell/steps.ts";
-import { isBlocked } from "../verdict/decide.ts";
-import { type Foreseen, foresee } from "./foresight.ts";
+import type { ToolUse } from "./agents/payload.ts";
+import { followShell } from "./shell/follow.ts";
+import type { ShellStep } from "./shell/steps.ts";
+import { type Simulated, simulate } from "./simulate.ts";
 
 /** goose goes on with ". Do not retry", so this ends without a full stop and says what that does not mean. */
 const WELCOME =
@@ -27,7 +28,7 @@ function stepsOf(use: ToolUse): ShellStep[] {
   ];
 }
 
-function denial(use: ToolUse, denied: readonly Foreseen[]): string {
+function denial(use: ToolUse, denied: readonly Simulated[]): string {
   const lines = denied
     .slice(0, MOST_REASONS)
     .flatMap(({ step, verdict }) =>
@@ -39,13 +40,13 @@ function denial(use: ToolUse, denied: readonly Foreseen[]): string {
 /** The reason to deny, or undefined to allow. Warnings are left to the door that the call then passes. */
 export function answer(use: ToolUse): string | undefined {
   const sessionFolder = use.cwd && isFolder(use.cwd) ? use.cwd : process.cwd();
-  const denied: Foreseen[] = [];
+  const denied: Simulated[] = [];
   try {
-    for (const foreseen of foresee(stepsOf(use), sessionFolder)) {
-      const { step, verdict, project } = foreseen;
+    for (const simulated of simulate(stepsOf(use), sessionFolder)) {
+      const { step, verdict, project } = simulated;
       const isAudit = isAuditMode(process.env) || step.isAudit;
       if (isAudit || isBlocked(verdict)) logVerdict({ project, door: "hook", isAudit }, verdict);
-      if (!isAudit && isBlocked(verdict)) denied.push(foreseen);
+      if (!isAudit && isBlocked(verdict)) denied.push(simulated);
     }
   } catch (error) {
     logFault(

@@ -1,11 +1,11 @@
 // The text of a block. Its first two lines are a contract with agents' prompts.
-import { objectFrom } from "../json/value.ts";
-import { MOST_REASONS } from "../rules/rule.ts";
-import { escapeControls, hasControls } from "../text/escape.ts";
-import { counted } from "../text/phrases.ts";
-import { shellLine } from "../text/shell-quote.ts";
-import { isBlocked, type Verdict } from "../verdict/decide.ts";
-import { FORCEABLE_RULES, type Problem } from "../verdict/judge.ts";
+import { objectFrom } from "../base/json/value.ts";
+import { escapeControls, hasControls } from "../base/text/escape.ts";
+import { counted } from "../base/text/phrases.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
+import { isBlocked, type Verdict } from "../check/decide.ts";
+import { FORCEABLE_RULES, type Problem } from "../check/judge.ts";
+import { MOST_REASONS } from "../check/rules/rule.ts";
 import type { Colour, Paint } from "./paint.ts";
 
 export type Line = readonly [label: string, text: string];

@@ -1,8 +1,8 @@
-import { subjectOf } from "../rules/rule.ts";
+import { showName } from "../base/text/escape.ts";
+import { listed } from "../base/text/phrases.ts";
+import type { Verdict } from "../check/decide.ts";
+import { subjectOf } from "../check/rules/rule.ts";
 import { fieldName } from "../schema/explain.ts";
-import { showName } from "../text/escape.ts";
-import { listed } from "../text/phrases.ts";
-import type { Verdict } from "../verdict/decide.ts";
 
 /** What a call would do, in a few words. Undefined for one that changes nothing. */
 export function describeEffect({ call, change }: Verdict): string | undefined {

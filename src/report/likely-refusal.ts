@@ -1,9 +1,9 @@
-import { ALL_VERBS } from "../call/verbs.ts";
-import { isBeyondReading } from "../forge/store.ts";
-import { subjectOf } from "../rules/rule.ts";
-import { quote } from "../text/escape.ts";
-import { didYouMean, nearMiss } from "../text/near-miss.ts";
-import type { Verdict } from "../verdict/decide.ts";
+import { quote } from "../base/text/escape.ts";
+import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
+import { ALL_VERBS } from "../check/call/verbs.ts";
+import type { Verdict } from "../check/decide.ts";
+import { subjectOf } from "../check/rules/rule.ts";
+import { isMissingOrUnreadable } from "../store/view.ts";
 
 /** Why the real tool may refuse a call that the guard allows. The tool has the last word, so this only warns. */
 export function likelyRefusal([verb = ""]: readonly string[], verdict: Verdict | undefined): string | undefined {
@@ -11,7 +11,7 @@ export function likelyRefusal([verb = ""]: readonly string[], verdict: Verdict |
     return `${quote(verb)} is not a verb that the guard knows, so store-cli may refuse it.${didYouMean(nearMiss(verb, ALL_VERBS))}`;
   }
   const change = verdict?.change;
-  if (change?.action === "amend" && isBeyondReading(change.before)) {
+  if (change?.action === "amend" && isMissingOrUnreadable(change.before)) {
     return `${subjectOf(change)} is ${change.before.state}, so store-cli will refuse this call.`;
   }
   const lacksConsent = verb === "update-status" && verdict?.call.isForced && process.env.FORGE_ALLOW_FORCE !== "1";

@@ -1,13 +1,13 @@
 // Appends decisions to the project's hooks.log, in the lines that Forge's own hook writes and one more.
 import fs from "node:fs";
 import path from "node:path";
-import { type Call, UNKNOWN } from "../call/call.ts";
+import { isFolder, statOf } from "../base/paths.ts";
+import { clip, showName, toLines } from "../base/text/escape.ts";
+import { type Call, UNKNOWN } from "../check/call/call.ts";
+import { isBlocked, type Verdict } from "../check/decide.ts";
+import type { Problem } from "../check/judge.ts";
+import { MOST_REASONS } from "../check/rules/rule.ts";
 import type { Project } from "../forge/project.ts";
-import { MOST_REASONS } from "../rules/rule.ts";
-import { isFolder, statOf } from "../runtime/paths.ts";
-import { clip, showName, toLines } from "../text/escape.ts";
-import { isBlocked, type Verdict } from "../verdict/decide.ts";
-import type { Problem } from "../verdict/judge.ts";
 
 export const FORGE_PREFIX = "[store-cli-intercept]";
 export const GUARD_PREFIX = "[store-guard]";
@@ -18,7 +18,7 @@ const LONGEST_PAYLOAD = 16_384;
 
 export type Door = "shim" | "preload" | "hook" | "batch";
 
-export interface Recorder {
+export interface LogContext {
   project: Project;
   door: Door;
   isAudit: boolean;
@@ -76,27 +76,27 @@ function rulesOf(key: string, problems: readonly Problem[]): string {
   return problems.length > 0 ? ` ${key}=${[...new Set(problems.map(({ rule }) => rule))].join(",")}` : "";
 }
 
-function guardLine({ door, isAudit }: Recorder): string {
+function guardLine({ door, isAudit }: LogContext): string {
   return `${GUARD_PREFIX} time=${new Date().toISOString()} door=${door} mode=${isAudit ? "audit" : "enforce"}`;
 }
 
 /** When enforcing, only blocks and forced overrides are worth a line. */
-export function logVerdict(recorder: Recorder, verdict: Verdict): void {
+export function logVerdict(logContext: LogContext, verdict: Verdict): void {
   const { call, change, blocks, warnings } = verdict;
   const overridden = isBlocked(verdict) || !call.argv.includes("--force") ? [] : verdict.overridden;
-  if (!recorder.isAudit && blocks.length === 0 && overridden.length === 0) return;
+  if (!logContext.isAudit && blocks.length === 0 && overridden.length === 0) return;
   const entity = showName(change?.kind ?? call.args.entity ?? "none");
   let decision = "would-allow";
   if (isBlocked(verdict)) decision = `would-block reason=${reasonsOf(blocks)}`;
   else if (verdict.lookupFailed) decision = `lookup-failed entity=${entity} entityId=${showName(call.args.id ?? "")}`;
   const forced = overridden.length > 0 ? `${rulesOf("forced", overridden)} reason=${reasonsOf(overridden)}` : "";
-  append(recorder.project, [
+  append(logContext.project, [
     `${FORGE_PREFIX} subcmd=${call.name} entity=${entity} payload=${payloadOf(call)}`,
     `${FORGE_PREFIX} decision=${decision}`,
-    `${guardLine(recorder)}${rulesOf("rule", blocks)}${rulesOf("warned", warnings)}${forced}`,
+    `${guardLine(logContext)}${rulesOf("rule", blocks)}${rulesOf("warned", warnings)}${forced}`,
   ]);
 }
 
-export function logFault(recorder: Recorder, message: string): void {
-  append(recorder.project, [`${guardLine(recorder)} fault=${clip(message, 500)}`]);
+export function logFault(logContext: LogContext, message: string): void {
+  append(logContext.project, [`${guardLine(logContext)} fault=${clip(message, 500)}`]);
 }

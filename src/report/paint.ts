@@ -1,5 +1,5 @@
-import { loadBundle } from "../runtime/bundles.ts";
-import { isTerminal } from "../runtime/output.ts";
+import { loadBundle } from "../base/bundles.ts";
+import { isTerminal } from "../base/output.ts";
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "bold" | "dim";
 export type Paint = (colour: Colour, text: string) => string;

@@ -1,4 +1,4 @@
-import { isTerminal, print, STDERR } from "../runtime/output.ts";
+import { isTerminal, print, STDERR } from "../base/output.ts";
 
 const WIDTH = 40;
 const CLEAR_LINE = "\r\u001b[K";

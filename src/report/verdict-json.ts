@@ -1,6 +1,6 @@
-import { MOST_REASONS } from "../rules/rule.ts";
-import type { Verdict } from "../verdict/decide.ts";
-import type { Problem } from "../verdict/judge.ts";
+import type { Verdict } from "../check/decide.ts";
+import type { Problem } from "../check/judge.ts";
+import { MOST_REASONS } from "../check/rules/rule.ts";
 
 export interface ProblemJson {
   rule: string;

@@ -1,8 +1,8 @@
 // Turns a schema into a standalone validator with ajv. A bundle of its own: it runs only when the cache misses.
 import { _, Ajv2020 } from "ajv/dist/2020.js";
 import standaloneCode from "ajv/dist/standalone/index.js";
+import { isObject } from "../base/json/value.ts";
 import { widenSchemaNode } from "../forge/allowances.ts";
-import { isObject } from "../json/value.ts";
 import { type Documents, referencedName } from "./documents.ts";
 import { STRING_FORMATS } from "./formats.ts";
 

@@ -1,7 +1,7 @@
 // Gathers a schema and the files that it refers to, each from the first folder that has a readable one.
 import path from "node:path";
-import { type JsonObject, objectFrom } from "../json/value.ts";
-import { readTextIfFile } from "../text/decode.ts";
+import { type JsonObject, objectFrom } from "../base/json/value.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
 
 /** Texts by their names relative to a schema folder; the schema itself comes first. */
 export type Documents = Map<string, string>;

@@ -1,10 +1,11 @@
-// Puts a schema fault into words: the field, what was given and what is allowed.
+// Puts a schema violation into words: the field, what was given and what is allowed.
+
+import { type JsonPath, objectAt, stringAt, valueAt } from "../base/json/value.ts";
+import { clip, quote, showName } from "../base/text/escape.ts";
+import { didYouMean } from "../base/text/near-miss.ts";
+import { listed, withArticle } from "../base/text/phrases.ts";
 import { probablyMeant } from "../forge/vocabulary.ts";
-import { type JsonPath, objectAt, stringAt, valueAt } from "../json/value.ts";
-import { clip, quote, showName } from "../text/escape.ts";
-import { didYouMean } from "../text/near-miss.ts";
-import { listed, withArticle } from "../text/phrases.ts";
-import type { Fault } from "./faults.ts";
+import type { Violation } from "./violations.ts";
 
 export interface Explanation {
   reason: string;
@@ -53,7 +54,7 @@ function retyped(value: unknown, type: unknown): unknown {
   return (type === "integer" || type === "number") && /^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined;
 }
 
-function unknownField({ path, error }: Fault): Explanation {
+function unknownField({ path, error }: Violation): Explanation {
   const declared = Object.keys(objectAt(error.parentSchema, ["properties"]));
   const name = probablyMeant(path.at(-1), declared);
   const owner = path.length > 1 ? ` of ${fieldName(path.slice(0, -1))}` : "";
@@ -64,7 +65,7 @@ function unknownField({ path, error }: Fault): Explanation {
   };
 }
 
-function requirement({ error }: Fault): string {
+function requirement({ error }: Violation): string {
   const { keyword, params, data, parentSchema } = error;
   const given = `, not ${quote(data)}`;
   const size = typeof data === "string" || Array.isArray(data) ? [...data].length : 0;
@@ -79,11 +80,11 @@ function requirement({ error }: Fault): string {
   return `${error.message}, but is ${quote(data)}`;
 }
 
-export function explainFault(fault: Fault): Explanation {
-  const { keyword, params, data } = fault.error;
-  const field = fieldName(fault.path);
+export function explainViolation(violation: Violation): Explanation {
+  const { keyword, params, data } = violation.error;
+  const field = fieldName(violation.path);
   if (params.missingProperty !== undefined) return { reason: `missing required field: ${field}` };
-  if (keyword === "additionalProperties" || keyword === "unevaluatedProperties") return unknownField(fault);
+  if (keyword === "additionalProperties" || keyword === "unevaluatedProperties") return unknownField(violation);
   if (keyword === "enum") {
     const allowed: unknown[] = params.allowedValues;
     const words = allowed.filter((value) => typeof value === "string");
@@ -92,5 +93,5 @@ export function explainFault(fault: Fault): Explanation {
     return { reason, meant: value === undefined ? undefined : { value } };
   }
   const value = keyword === "type" ? retyped(data, params.type) : undefined;
-  return { reason: `${field} ${requirement(fault)}.`, meant: value === undefined ? undefined : { value } };
+  return { reason: `${field} ${requirement(violation)}.`, meant: value === undefined ? undefined : { value } };
 }

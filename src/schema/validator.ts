@@ -1,12 +1,12 @@
 // Gives a schema's validator, from the cache where it can.
 import { isDeepStrictEqual } from "node:util";
 import type { ErrorObject, ValidateFunction } from "ajv";
+import { BUILD_ID, loadBundle } from "../base/bundles.ts";
+import { type Cache, fingerprint, readEntry, writeEntry } from "../base/cache.ts";
+import { compileCached, exportsOf } from "../base/code-cache.ts";
+import type { JsonObject } from "../base/json/value.ts";
+import { messageOf } from "../base/text/phrases.ts";
 import { isDateTime } from "../forge/date-time.ts";
-import type { JsonObject } from "../json/value.ts";
-import { BUILD_ID, loadBundle } from "../runtime/bundles.ts";
-import { type Cache, fingerprint, readEntry, writeEntry } from "../runtime/cache.ts";
-import { compileCached, exportsOf } from "../runtime/code-cache.ts";
-import { messageOf } from "../text/phrases.ts";
 import type { SchemaFiles } from "./documents.ts";
 
 export interface Schema {

@@ -5,7 +5,7 @@ import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { defaultSummaryFile, KINDS, SUMMARY_PHASES, TRACKED_ENTITIES } from "../../src/forge/entities.ts";
 import { BUNDLED_TRANSITIONS } from "../../src/forge/transitions.ts";
-import { recordFaults } from "../../src/schema/faults.ts";
+import { recordViolations } from "../../src/schema/violations.ts";
 import { ROOT } from "../support/processes.ts";
 import { makeProject, REAL_FORGE } from "../support/project.ts";
 import { NOON, summary } from "../support/records.ts";
@@ -62,7 +62,7 @@ describe.skipIf(!REAL_FORGE)("against the real Forge", () => {
     const [real, bundled] = [{}, { ".forge/schemas": null }].map((files) => viewOf(makeProject(files)).schema(kind));
     expect(bundled.file).not.toBe(real.file);
     const faults = (schema, record) =>
-      recordFaults(schema, record)
+      recordViolations(schema, record)
         .map((fault) => fault.path.join("."))
         .sort()
         .join();

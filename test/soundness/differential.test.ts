@@ -1,7 +1,7 @@
 // Random sequences of calls, through every door and through the tool alone.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shellLine } from "../../src/text/shell-quote.ts";
+import { shellLine } from "../../src/base/text/shell-quote.ts";
 import { CALL_FILES, call, runs } from "../support/arbitraries.ts";
 import { askHook } from "../support/hook.ts";
 import { OK } from "../support/processes.ts";

@@ -2,21 +2,21 @@
 import fc from "fast-check";
 import { parse as parseJsonc } from "jsonc-parser";
 import { expect, test } from "vitest";
-import { readToolUse } from "../../src/agents/payload.ts";
-import { withGuardHook, withoutGuardHooks } from "../../src/agents/settings-text.ts";
+import { shellLine } from "../../src/base/text/shell-quote.ts";
 import { readLine } from "../../src/batch/line.ts";
-import { readCall } from "../../src/call/read-call.ts";
+import { readCall } from "../../src/check/call/read-call.ts";
+import { decide } from "../../src/check/decide.ts";
+import { DEFAULT_LEVELS } from "../../src/check/levels.ts";
 import { WRITING_VERBS } from "../../src/forge/verb-names.ts";
-import { foresee } from "../../src/hook/foresight.ts";
+import { readToolUse } from "../../src/hook/agents/payload.ts";
+import { withGuardHook, withoutGuardHooks } from "../../src/hook/agents/settings-text.ts";
+import { followShell } from "../../src/hook/shell/follow.ts";
+import { simulate } from "../../src/hook/simulate.ts";
 import { renderLines, shellSpeller, verdictLines } from "../../src/report/block.ts";
 import { logVerdict } from "../../src/report/log.ts";
+import { entriesFrom } from "../../src/report/log-entries.ts";
+import { summariseLog } from "../../src/report/log-summary.ts";
 import { PLAIN } from "../../src/report/paint.ts";
-import { followShell } from "../../src/shell/follow.ts";
-import { calibrate } from "../../src/survey/calibration.ts";
-import { entriesFrom } from "../../src/survey/log-entries.ts";
-import { shellLine } from "../../src/text/shell-quote.ts";
-import { decide } from "../../src/verdict/decide.ts";
-import { DEFAULT_LEVELS } from "../../src/view/levels.ts";
 import { awkwardText, CALL_FILES, call, runs } from "../support/arbitraries.ts";
 import { PAYLOADS } from "../support/hook.ts";
 import { ENV, isInstalled, run } from "../support/processes.ts";
@@ -103,7 +103,7 @@ test("shell commands: any text is followed without a crash, and text that is onl
       soup(...syntax, "store-cli update-status task T1 status ", "store-cli ", "planned ", "echo "),
       (pieces) => {
         const command = pieces.join("");
-        expect(() => foresee(followShell(command, project.root), project.root)).not.toThrow();
+        expect(() => simulate(followShell(command, project.root), project.root)).not.toThrow();
         expect(followShell(shellLine(["echo", command]), project.root)).toEqual([]);
       },
     ),
@@ -150,7 +150,7 @@ test("the log: no lines make more calls than there are decisions", async () => {
       fc.array(line.map((pieces) => pieces.join(""))),
       fc.option(fc.nat(), { nil: undefined }),
       async (lines, since) => {
-        const { calls, decisions } = await calibrate(entriesFrom(lines), since);
+        const { calls, decisions } = await summariseLog(entriesFrom(lines), since);
         expect(calls).toBeLessThanOrEqual(lines.filter((text) => text.includes("decision=")).length);
         expect(Object.values(decisions).reduce((sum, count) => sum + count, 0)).toBe(calls);
       },

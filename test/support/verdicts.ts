@@ -1,12 +1,12 @@
 // Asks the rules directly, with no process in between.
 import path from "node:path";
-import { readCall } from "../../src/call/read-call.ts";
+import { readCall } from "../../src/check/call/read-call.ts";
+import { decide } from "../../src/check/decide.ts";
+import { ProjectView, sourcesFor } from "../../src/check/project-view.ts";
 import { findProject } from "../../src/forge/project.ts";
 import { findProjectScript } from "../../src/forge/real-tool.ts";
 import { renderLines, shellSpeller, verdictLines } from "../../src/report/block.ts";
 import { PLAIN } from "../../src/report/paint.ts";
-import { decide } from "../../src/verdict/decide.ts";
-import { ProjectView, sourcesFor } from "../../src/view/project-view.ts";
 import { ENV } from "./processes.ts";
 import { makeProject } from "./project.ts";
 

@@ -1,0 +1,44 @@
+// Reads a payload as the real tool does, within the guard's limits.
+import { loadBundle } from "../bundles.ts";
+import { quote } from "../text/escape.ts";
+import { isObject, type JsonObject } from "./value.ts";
+
+export const PAYLOAD_BYTES = 1024 * 1024;
+const PAYLOAD_LEVELS = 64;
+
+export type Payload =
+  | { record: JsonObject; problem?: undefined }
+  /** `problem` completes a sentence such as "the payload …"; `meant` is the text that was probably intended. */
+  | { record?: undefined; problem: string; meant?: string };
+
+export const TOO_LARGE: Payload = { problem: "is larger than the limit of 1 MiB." };
+
+function isTooDeep(text: string): boolean {
+  let depth = 0;
+  for (const [token] of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"?|[{}[\]]/gs)) {
+    if (token === "{" || token === "[") depth += 1;
+    else if (token === "}" || token === "]") depth = Math.max(0, depth - 1);
+    if (depth > PAYLOAD_LEVELS) return true;
+  }
+  return false;
+}
+
+function notAnObject(value: unknown): Payload {
+  if (typeof value === "string" && value.trimStart().startsWith("{")) {
+    return { problem: "must be one JSON object, not a string. It was encoded as JSON twice.", meant: value };
+  }
+  const given = Array.isArray(value) ? "an array. Send one record in each call" : quote(value);
+  return { problem: `must be one JSON object, not ${given}.` };
+}
+
+export function readPayload(text: string): Payload {
+  if (Buffer.byteLength(text) > PAYLOAD_BYTES) return TOO_LARGE;
+  if (isTooDeep(text)) return { problem: `is nested deeper than the limit of ${PAYLOAD_LEVELS} levels.` };
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    return loadBundle<typeof import("./syntax.ts")>("json-syntax").explainSyntax(text);
+  }
+  return isObject(value) ? { record: value } : notAnObject(value);
+}

@@ -1,0 +1,33 @@
+// Writes straight to a descriptor: Node's streams take milliseconds to load, and lose text at process.exit.
+import fs from "node:fs";
+import { loadBuiltin } from "./bundles.ts";
+import { errorCode } from "./paths.ts";
+import { toLines } from "./text/escape.ts";
+
+export const STDOUT = 1;
+export const STDERR = 2;
+
+export function sleep(milliseconds: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
+}
+
+export function print(descriptor: number, text: string): void {
+  let rest = Buffer.from(text);
+  while (rest.length > 0) {
+    try {
+      rest = rest.subarray(fs.writeSync(descriptor, rest));
+    } catch (error) {
+      // A full pipe drains. A closed one has no reader left to tell.
+      if (errorCode(error) !== "EAGAIN") return;
+      sleep(2);
+    }
+  }
+}
+
+export function printWarnings(warnings: readonly string[]): void {
+  print(STDERR, toLines(warnings.map((warning) => `warning: ${warning}`)));
+}
+
+export function isTerminal(descriptor: number): boolean {
+  return fs.fstatSync(descriptor).isCharacterDevice() && loadBuiltin("tty").isatty(descriptor);
+}

@@ -1,0 +1,18 @@
+// Lets later calls be judged as if an earlier one had already run.
+import { eventFolder, staysInFolder } from "../forge/entities.ts";
+import { MISSING, NOT_KNOWN, type StoreView } from "../store/view.ts";
+import type { Verdict } from "./decide.ts";
+
+/** Where it is not certain that the call runs and succeeds, what it touches becomes unknown instead. */
+export function assumeRun({ call, change }: Verdict, store: StoreView, isCertain: boolean = true): void {
+  if (call.isDryRun || change?.action === "log") return;
+  const folder = change?.folder?.value;
+  if (change?.action === "purge" && isCertain && staysInFolder(folder)) store.assumeEmptied(eventFolder(folder));
+  else if (!change?.file) store.forget();
+  else if (change.action !== "amend" || change.before.record || !isCertain) {
+    const { file, after, alsoRemoves } = change;
+    const result = after ? ({ state: "found", record: after } as const) : MISSING;
+    store.assume(file, isCertain ? result : NOT_KNOWN);
+    if (alsoRemoves) store.assume(alsoRemoves, isCertain ? MISSING : NOT_KNOWN);
+  }
+}

@@ -1,0 +1,140 @@
+// What each verb would do to the store.
+
+import { type JsonObject, keepEntries, objectAt, stringAt } from "../../base/json/value.ts";
+import { bugDefaults, eventDefaults, SOME_TIME } from "../../forge/defaults.ts";
+import {
+  defaultSummaryFile,
+  type Entity,
+  ID_FIELDS,
+  isTracked,
+  type Kind,
+  staysInFolder,
+  storeFile,
+} from "../../forge/entities.ts";
+import { NOT_KNOWN } from "../../store/view.ts";
+import type { ProjectView } from "../project-view.ts";
+import { type Call, type Change, indexOf, type Name, numberFrom, optionValue, type Param, UNKNOWN } from "./call.ts";
+
+type Target = Pick<Change, "kind" | "id" | "folder" | "file" | "before">;
+
+function argument(call: Call, param: Param, label: string = param): Name {
+  return { label, value: call.args[param], at: indexOf(call, param) };
+}
+
+function payloadField(record: JsonObject, label: string): Name {
+  const value = record[label];
+  return { label, value: typeof value === "number" ? String(value) : value };
+}
+
+function target(view: ProjectView, kind: Kind, id?: Name, folder?: Name): Target {
+  const isPlaced = [id, folder].every((name) => !name || staysInFolder(name.value));
+  const file = isPlaced ? storeFile(kind, String(id?.value), String(folder?.value)) : undefined;
+  return { kind, id, folder, file, before: file && kind !== "progress-entry" ? view.store.read(file) : NOT_KNOWN };
+}
+
+function namedRecord(call: Call, view: ProjectView, entity: Entity): Target {
+  return target(view, entity, argument(call, "id", ID_FIELDS[entity]));
+}
+
+function namedEvent(call: Call, view: ProjectView, kind: Kind): Target {
+  return target(view, kind, argument(call, "eventId"), argument(call, "sprintId"));
+}
+
+function replace(place: Target, record: JsonObject, defaults: JsonObject = {}): Change {
+  return { ...place, action: "replace", after: { ...record, ...defaults }, filled: Object.keys(defaults) };
+}
+
+function amend(place: Target, fields: JsonObject): Change {
+  const sets = Object.keys(fields).map((field) => [field]);
+  return { ...place, action: "amend", after: { ...place.before.record, ...fields }, sets };
+}
+
+/** The fields that a call's options give. A number that cannot be read is the usage rule's to report. */
+function optionFields(call: Call): JsonObject {
+  const fields: JsonObject = {};
+  for (const [flag, option] of Object.entries(call.verb.options ?? {})) {
+    const text = optionValue(call, flag);
+    const value = text === undefined || text === UNKNOWN || option.type === "text" ? text : numberFrom(option, text);
+    if (value !== undefined && !Number.isNaN(value)) fields[option.field] = value;
+  }
+  return fields;
+}
+
+export function write(call: Call, view: ProjectView): Change | undefined {
+  const [entity, record] = [call.args.entity as Entity, call.payload?.record];
+  if (!record) return undefined;
+  const folder = entity === "event" ? payloadField(record, "sprintId") : undefined;
+  const place = target(view, entity, payloadField(record, ID_FIELDS[entity]), folder);
+  return replace(place, record, entity === "bug" ? bugDefaults(record) : {});
+}
+
+export function updateStatus(call: Call, view: ProjectView): Change | undefined {
+  const { entity, field = UNKNOWN, value } = call.args;
+  if (!isTracked(entity) || field === UNKNOWN) return undefined;
+  return amend(namedRecord(call, view, entity), { [field]: value });
+}
+
+export function emit(call: Call, view: ProjectView): Change | undefined {
+  const record = call.payload?.record;
+  // An unknown word could be --sidecar, which has another schema.
+  if (!record || call.trailing.some(({ word }) => word === UNKNOWN)) return undefined;
+  const kind = call.argv.includes("--sidecar") ? "event-sidecar" : "event";
+  const place = target(view, kind, payloadField(record, "eventId"), argument(call, "sprintId"));
+  if (kind === "event-sidecar") return replace(place, record);
+  // An older Forge has no provider, neither in its schema nor among its defaults.
+  const declared = objectAt(view.schema("event")?.json, ["properties"]);
+  const defaults = keepEntries(eventDefaults(record), (field) => field !== "provider" || field in declared);
+  return replace(place, record, defaults);
+}
+
+export function setSummary(call: Call, view: ProjectView): Change {
+  const { entity = "task" } = call.verb;
+  const { phase = UNKNOWN, file } = call.args;
+  const place = namedRecord(call, view, entity);
+  const recordPath = stringAt(place.before.record, ["path"]);
+  const name = file ?? (recordPath && defaultSummaryFile(entity, phase, recordPath));
+  const payload = name && !name.includes(UNKNOWN) ? view.input(name) : undefined;
+  const summary = { ...(payload?.record ?? { objective: UNKNOWN }), written_at: SOME_TIME };
+  const summaries = { ...objectAt(place.before.record, ["summaries"]), [phase]: summary };
+  const input = name && payload ? { name, payload } : undefined;
+  return { ...amend(place, { summaries }), sets: phase === UNKNOWN ? [] : [["summaries", phase]], input };
+}
+
+export function remove(call: Call, view: ProjectView): Change {
+  return { ...namedRecord(call, view, call.args.entity as Entity), action: "remove" };
+}
+
+export function recordUsage(call: Call, view: ProjectView): Change {
+  return replace(namedEvent(call, view, "event-sidecar"), { eventId: call.args.eventId, ...optionFields(call) });
+}
+
+export function resolveEvent(call: Call, view: ProjectView): Change {
+  return amend(namedEvent(call, view, "event"), { resolution: { ...optionFields(call), resolvedAt: SOME_TIME } });
+}
+
+export function mergeSidecar(call: Call, view: ProjectView): Change {
+  const sidecar = namedEvent(call, view, "event-sidecar");
+  const known = objectAt(view.schema("event-sidecar")?.json, ["properties"]);
+  const usage = keepEntries(sidecar.before.record ?? {}, (field) => field !== "eventId" && Object.hasOwn(known, field));
+  return { ...amend(namedEvent(call, view, "event"), usage), alsoRemoves: sidecar.file };
+}
+
+export function purgeEvents(call: Call): Change {
+  return { action: "purge", kind: "event", folder: argument(call, "sprintId"), file: undefined, before: NOT_KNOWN };
+}
+
+export function clearProgress(call: Call, view: ProjectView): Change {
+  return { ...target(view, "progress-entry", undefined, argument(call, "id")), action: "log" };
+}
+
+export function logProgress(call: Call, view: ProjectView): Change {
+  const { agent, banner, status } = call.args;
+  const words = call.trailing.map(({ word }) => word);
+  const detail = words.includes(UNKNOWN) ? "" : words.join(" ");
+  const after = { timestamp: SOME_TIME, agentName: agent, bannerKey: banner, status, detail };
+  return { ...clearProgress(call, view), after, filled: ["timestamp"] };
+}
+
+export function writeCollationState(call: Call, view: ProjectView): Change | undefined {
+  return call.payload?.record && replace(target(view, "collation-state"), call.payload.record);
+}

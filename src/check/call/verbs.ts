@@ -1,0 +1,110 @@
+// The one table of store-cli's verbs: their arguments, their flags and what they change.
+import { ENTITIES, TRACKED_ENTITIES } from "../../forge/entities.ts";
+import type { WritingVerb } from "../../forge/verb-names.ts";
+import type { Verb } from "./call.ts";
+import * as changes from "./effects.ts";
+
+const GENERAL_SWITCHES = ["--dry-run", "--verbose"];
+export const HELP_FLAGS = ["--help", "-h"];
+
+export const VERBS: Record<WritingVerb, Verb> = {
+  write: { params: ["entity", "json"], entities: ENTITIES, switches: ["--force"], change: changes.write },
+  "update-status": {
+    params: ["entity", "id", "field", "value"],
+    entities: TRACKED_ENTITIES,
+    switches: ["--force"],
+    change: changes.updateStatus,
+  },
+  emit: { params: ["sprintId", "json"], switches: ["--sidecar", "--allow-synthetic"], change: changes.emit },
+  "set-summary": {
+    params: ["id", "phase"],
+    optional: "file",
+    entity: "task",
+    change: changes.setSummary,
+  },
+  "set-bug-summary": {
+    params: ["id", "phase"],
+    optional: "file",
+    entity: "bug",
+    change: changes.setSummary,
+  },
+  delete: {
+    params: ["entity", "id"],
+    entities: TRACKED_ENTITIES,
+    ignoresDryRun: true,
+    destroys: true,
+    change: changes.remove,
+  },
+  "record-usage": {
+    params: ["sprintId", "eventId"],
+    options: {
+      "--input-tokens": { field: "inputTokens", type: "count" },
+      "--output-tokens": { field: "outputTokens", type: "count" },
+      "--cache-read-tokens": { field: "cacheReadTokens", type: "count" },
+      "--cache-write-tokens": { field: "cacheWriteTokens", type: "count" },
+      "--context-tokens": { field: "contextTokens", type: "count" },
+      "--token-source": { field: "tokenSource", type: "text" },
+      "--model": { field: "model", type: "text" },
+      "--provider": { field: "provider", type: "text" },
+      "--duration-minutes": { field: "durationMinutes", type: "minutes" },
+    },
+    change: changes.recordUsage,
+  },
+  "resolve-event": {
+    params: ["sprintId", "eventId"],
+    options: {
+      "--status": { field: "status", type: "text", isRequired: true },
+      "--proposal-ref": { field: "proposalRef", type: "text" },
+      "--bug-ref": { field: "bugRef", type: "text" },
+    },
+    change: changes.resolveEvent,
+  },
+  "merge-sidecar": { params: ["sprintId", "eventId"], change: changes.mergeSidecar },
+  "purge-events": { params: ["sprintId"], destroys: true, change: changes.purgeEvents },
+  progress: {
+    params: ["id", "agent", "banner", "status"],
+    takesDetail: true,
+    ignoresDryRun: true,
+    change: changes.logProgress,
+  },
+  "progress-clear": { params: ["id"], ignoresDryRun: true, destroys: true, change: changes.clearProgress },
+  "write-collation-state": { params: ["json"], change: changes.writeCollationState },
+};
+
+/** The guard leaves these alone. It knows them to complete them, and to spot a misspelt verb in a batch. */
+export const READING_VERBS: Record<string, Pick<Verb, "params" | "entity"> & { startsProgram?: true }> = {
+  read: { params: ["entity", "id"] },
+  get: { params: ["entity", "id"] },
+  "get-task": { params: ["id"], entity: "task" },
+  "get-bug": { params: ["id"], entity: "bug" },
+  "get-sprint": { params: ["id"], entity: "sprint" },
+  "get-summary": { params: ["id", "phase"], entity: "task" },
+  "get-bug-summary": { params: ["id", "phase"], entity: "bug" },
+  list: { params: ["entity"] },
+  validate: { params: ["entity", "json"] },
+  describe: { params: ["entity"] },
+  template: { params: ["entity"] },
+  query: { params: [], startsProgram: true },
+  nlp: { params: [], startsProgram: true },
+  schema: { params: [], startsProgram: true },
+};
+
+export const ALL_VERBS = [...Object.keys(VERBS), ...Object.keys(READING_VERBS)];
+
+export function knownFlags(verb: Verb): string[] {
+  return [...Object.keys(verb.options ?? {}), ...(verb.switches ?? []), ...GENERAL_SWITCHES];
+}
+
+/** How a verb is called. It leaves out --force, which agents take for an invitation. */
+export function synopsis(name: string, verb: Verb): string {
+  const options = Object.entries(verb.options ?? {}).map(([flag, { type, isRequired }]) =>
+    isRequired ? `${flag} <${type}>` : `[${flag} <${type}>]`,
+  );
+  return [
+    name,
+    ...verb.params.map((param) => (param === "json" ? "'<json>'" : `<${param}>`)),
+    ...(verb.optional ? [`[<${verb.optional}>]`] : []),
+    ...(verb.takesDetail ? ["[<detail>…]"] : []),
+    ...options,
+  ].join(" ");
+}

@@ -1,0 +1,91 @@
+// Puts a call, or a stored record, before the rules.
+import type { Call, Change } from "./call/call.ts";
+import { isComplete } from "./call/read-call.ts";
+import type { Levels, RuleName } from "./levels.ts";
+import type { ProjectView } from "./project-view.ts";
+import { droppedFields } from "./rules/dropped-fields.ts";
+import { json } from "./rules/json.ts";
+import { overwrite } from "./rules/overwrite.ts";
+import { recordId } from "./rules/record-id.ts";
+import { reference } from "./rules/reference.ts";
+import type { CallRule, ChangeRule, Finding } from "./rules/rule.ts";
+import { schema } from "./rules/schema.ts";
+import { strayStore } from "./rules/stray-store.ts";
+import { summaries } from "./rules/summaries.ts";
+import { transition } from "./rules/transition.ts";
+import { usage } from "./rules/usage.ts";
+
+const CHANGE_RULES: Record<Exclude<RuleName, "usage" | "json">, ChangeRule> = {
+  schema,
+  transition,
+  "record-id": recordId,
+  summaries,
+  "dropped-fields": droppedFields,
+  reference,
+  overwrite,
+  "stray-store": strayStore,
+};
+
+export const FORCEABLE_RULES: readonly RuleName[] = ["transition", "summaries"];
+
+export interface Problem extends Finding {
+  rule: RuleName;
+}
+
+export interface Judgement {
+  blocks: Problem[];
+  warnings: Problem[];
+  /** What --force let through. */
+  overridden: Problem[];
+  change?: Change;
+}
+
+function problemsOf(rule: RuleName, levels: Levels, find: () => Finding[]): Problem[] {
+  return levels[rule] === "off" ? [] : find().map((finding) => ({ ...finding, rule }));
+}
+
+function changeProblems(change: Change, view: ProjectView, isPlaced: boolean = true): Problem[] {
+  return Object.entries(CHANGE_RULES)
+    .filter(([name]) => isPlaced || name === "record-id")
+    .flatMap(([name, rule]) => problemsOf(name as RuleName, view.levels, () => rule(change, view)));
+}
+
+function sort(problems: readonly Problem[], levels: Levels, isForced: boolean): Judgement {
+  const judgement: Judgement = { blocks: [], warnings: [], overridden: [] };
+  for (const problem of problems) {
+    if (isForced && FORCEABLE_RULES.includes(problem.rule)) judgement.overridden.push(problem);
+    else if (levels[problem.rule] === "block" && !problem.onlyWarns) judgement.blocks.push(problem);
+    else judgement.warnings.push(problem);
+  }
+  return judgement;
+}
+
+/** `isPlaced` is false where the call's project is not known: then only its words and ids are judged. */
+export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = true): Judgement {
+  const { levels } = view;
+  const onWords = (name: RuleName, rule: CallRule, change?: Change): Problem[] =>
+    problemsOf(name, levels, () => rule(call, change));
+  const misuses = onWords("usage", usage);
+  if (levels.usage === "block" && misuses.some(({ misreads }) => misreads)) return sort(misuses, levels, false);
+
+  const change = isComplete(call) ? call.verb.change(call, view) : undefined;
+  const problems = [
+    ...misuses,
+    ...onWords("json", json, change),
+    ...(change ? changeProblems(change, view, isPlaced) : []),
+  ];
+  return { ...sort(problems, levels, call.isForced), change };
+}
+
+export function judgeStored(change: Change, view: ProjectView): Judgement {
+  return sort(changeProblems(change, view), view.levels, false);
+}
+
+/** For what is found wrong with a stored file before it can be read as a record. */
+export function judgeFindings(rule: RuleName, findings: Finding[], { levels }: ProjectView): Judgement {
+  return sort(
+    problemsOf(rule, levels, () => findings),
+    levels,
+    false,
+  );
+}

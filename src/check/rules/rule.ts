@@ -1,0 +1,45 @@
+import type { JsonObject } from "../../base/json/value.ts";
+import { showName } from "../../base/text/escape.ts";
+import { ID_FIELDS } from "../../forge/entities.ts";
+import type { Call, Change } from "../call/call.ts";
+import type { ProjectView } from "../project-view.ts";
+
+/** A message shows this many reasons and counts the rest. */
+export const MOST_REASONS = 20;
+
+export interface Finding {
+  reason: string;
+  hint?: string;
+  route?: readonly string[];
+  /** Gives the call with this one problem mended. It is shown only once the rules have allowed it. */
+  fix?: (call: Call) => readonly string[] | undefined;
+  /** Not this call's doing, so it warns whatever the rule's level. */
+  onlyWarns?: boolean;
+  /** The arguments are not where the caller meant them, so other rules would judge a call that nobody made. */
+  misreads?: true;
+}
+
+/** A rule on the words of a call. */
+export type CallRule = (call: Call, change: Change | undefined) => Finding[];
+
+/** A rule on what would happen to the store. */
+export type ChangeRule = (change: Change, view: ProjectView) => Finding[];
+
+/** Such as `task T1`. */
+export function subjectOf({ kind, id }: Change): string {
+  return id ? `${kind} ${showName(String(id.value))}` : kind;
+}
+
+/** The id that a record gives for itself. */
+export function idIn(record: JsonObject, { kind }: Change): unknown {
+  const id = record[ID_FIELDS[kind] ?? ""];
+  return typeof id === "number" ? String(id) : id;
+}
+
+/** The stored version of the record that a call replaces. A file that holds another record has none. */
+export function replacedRecord(change: Change): JsonObject | undefined {
+  const { action, before, id } = change;
+  if (action !== "replace" || !before.record) return undefined;
+  const storedId = idIn(before.record, change);
+  return typeof storedId !== "string" || storedId === id?.value ? before.record : undefined;
+}

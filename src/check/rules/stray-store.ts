@@ -1,0 +1,23 @@
+// stray-store: the call would write to a store that is not the project's.
+
+import { CONFIG_FILE } from "../../forge/project.ts";
+import type { Change } from "../call/call.ts";
+import type { ProjectView } from "../project-view.ts";
+import type { Finding } from "./rule.ts";
+
+export function strayStore({ action, kind }: Change, { project }: ProjectView): Finding[] {
+  const { root, cwd, store, configProblem } = project;
+  if (action !== "replace" && action !== "log") return [];
+  if (root === undefined) {
+    return [
+      {
+        reason: `there is no Forge project (${CONFIG_FILE}) at or above ${cwd}, so this call writes to a stray store, ${store}.`,
+      },
+    ];
+  }
+  // Progress logs go to the default store whatever the config says.
+  if (!configProblem || kind === "progress-entry") return [];
+  return [
+    { reason: `${root}/${CONFIG_FILE} ${configProblem}, so this call ignores paths.store and writes to ${store}.` },
+  ];
+}

@@ -1,0 +1,26 @@
+// summaries: a write would drop a phase summary, from which Forge's gates read their verdicts.
+
+import { keepEntries, objectAt, valueAt } from "../../base/json/value.ts";
+import { showName } from "../../base/text/escape.ts";
+import { listed } from "../../base/text/phrases.ts";
+import { type Call, type Change, withPayload } from "../call/call.ts";
+import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
+
+export function summaries(change: Change): Finding[] {
+  const stored = objectAt(replacedRecord(change), ["summaries"]);
+  const isKept = (phase: string): boolean => (valueAt(change.after, ["summaries", phase]) ?? null) !== null;
+  const dropped = keepEntries(stored, (phase, summary) => summary !== null && !isKept(phase));
+  const phases = Object.keys(dropped).map(showName);
+  if (phases.length === 0) return [];
+  const fix = (call: Call): string[] => {
+    const record = call.payload?.record;
+    return withPayload(call, { ...record, summaries: { ...objectAt(record, ["summaries"]), ...dropped } });
+  };
+  return [
+    {
+      reason: `this write would drop the stored summaries of ${subjectOf(change)}: ${listed(phases)}. Forge's gates read their verdicts from them.`,
+      hint: "write replaces the whole record: read it first, and send back all that should stay.",
+      fix,
+    },
+  ];
+}

@@ -1,0 +1,105 @@
+// The part of the usage rule that concerns what follows the arguments.
+
+import { quote } from "../../base/text/escape.ts";
+import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
+import { type Call, numberFrom, type Option, optionValue, type Trailing, UNKNOWN, withArgument } from "../call/call.ts";
+import { HELP_FLAGS, knownFlags } from "../call/verbs.ts";
+import type { Finding } from "./rule.ts";
+
+export function isFlag(word: string): boolean {
+  return word.startsWith("-") && /^(--[a-zA-Z][\w-]*(=.*)?|-[a-zA-Z])$/s.test(word);
+}
+
+/** Editors and chat windows turn two hyphens into a dash. */
+function startsWithDash(word: string): boolean {
+  return /^[\u2013\u2014-]+[a-zA-Z]/.test(word);
+}
+
+/** The known flag that an unknown one nearly spells. */
+function meantFlag({ verb }: Call, word: string): string | undefined {
+  const known = knownFlags(verb);
+  if (!startsWithDash(word) || known.includes(word)) return undefined;
+  if (verb.takesDetail && /\s/.test(word)) return undefined;
+  return nearMiss(word.split("=", 1)[0] ?? "", verb.takesDetail ? ["--dry-run"] : known);
+}
+
+function misspeltFlag(call: Call, { at, word }: Trailing, meant: string): Finding {
+  const value = /=(.*)$/s.exec(word)?.[1];
+  const isOption = call.verb.options?.[meant] !== undefined;
+  const keepsMeaning = isOption || value === undefined || /^(true|1|yes)$/i.test(value);
+  const words = isOption && value !== undefined ? [meant, value] : [meant];
+  return {
+    reason: `${quote(word)} is not a flag that store-cli knows, so it would be ignored.${didYouMean(words.join(" "))}`,
+    fix: () => (keepsMeaning ? withArgument(call, at, ...words) : undefined),
+  };
+}
+
+function isPlainNumber(option: Option, text: string): boolean {
+  return /^\s*\+?[\d.]+(e[+-]?\d+)?\s*$/i.test(text) && Number(text) - numberFrom(option, text) === 0;
+}
+
+function badValue(
+  call: Call,
+  { at, word, value }: Trailing,
+  option: Option,
+  last: string | undefined,
+): Finding | undefined {
+  if (value === UNKNOWN) return undefined;
+  if (!value) return { reason: `${word} lacks its value.` };
+  if (isFlag(value)) return { reason: `${word} lacks its value, so ${quote(value)} would be stored as one.` };
+  if (last !== value && last !== UNKNOWN)
+    return { reason: `${word} is given twice, so ${quote(value)} would be ignored.` };
+  if (option.type === "text" || isPlainNumber(option, value)) return undefined;
+  const read = numberFrom(option, value);
+  const isGrouped = option.type === "count" && /^\d{1,3}([,_]\d{3})+$/.test(value);
+  const wanted = option.type === "count" ? "a whole number in plain digits" : "a plain number such as 2.5";
+  return {
+    reason: `${word} must be ${wanted}, not ${quote(value)}${read >= 0 ? `, which would be stored as ${read}` : ""}.`,
+    fix: () => (isGrouped ? withArgument(call, at + 1, value.replace(/\D/g, "")) : undefined),
+  };
+}
+
+function ignoredFlags(call: Call): Finding[] {
+  const findings: Finding[] = [];
+  // In the middle of free text it is just a word.
+  const help = call.trailing.slice(call.verb.takesDetail ? -1 : 0).find(({ word }) => HELP_FLAGS.includes(word))?.word;
+  if (help && !call.isDryRun) {
+    findings.push({ reason: `${help} would be ignored here, and the store changed.`, fix: () => ["--help"] });
+  }
+  if (call.verb.ignoresDryRun && call.argv.includes("--dry-run")) {
+    findings.push({
+      reason: `${call.name} ignores --dry-run, so the store would really change.`,
+      hint: `To try a call without running it: store-guard check -- ${call.name} …`,
+    });
+  }
+  return findings;
+}
+
+export function flagFindings(call: Call): Finding[] {
+  const options = Object.entries(call.verb.options ?? {});
+  const values = new Map(options.map(([flag, option]) => [flag, { option, last: optionValue(call, flag) }]));
+  const findings = call.trailing.flatMap((trailing) => {
+    const known = values.get(trailing.word);
+    if (known) return badValue(call, trailing, known.option, known.last) ?? [];
+    const meant = meantFlag(call, trailing.word);
+    return meant ? misspeltFlag(call, trailing, meant) : [];
+  });
+  const mayBeGiven = (flag: string): boolean =>
+    call.trailing.some(({ word }) => word === flag || word === UNKNOWN || meantFlag(call, word) === flag);
+  const absent = options.filter(([flag, option]) => option.isRequired && !mayBeGiven(flag));
+  return [...ignoredFlags(call), ...findings, ...absent.map(([flag]) => ({ reason: `missing flag: ${flag}.` }))];
+}
+
+/** Words that are neither arguments nor flags. One after an unknown flag may be its value to a newer Forge. */
+export function ignoredWords(call: Call): string[] {
+  if (call.verb.takesDetail) return [];
+  const known = knownFlags(call.verb);
+  const mayTakeValue = (word: string): boolean =>
+    word === UNKNOWN || (startsWithDash(word) && !known.includes(word) && !word.includes("="));
+  return call.trailing
+    .filter(({ word }, index) => {
+      const isBlank = word === "" || word === UNKNOWN;
+      return !isBlank && !startsWithDash(word) && !mayTakeValue(call.trailing[index - 1]?.word ?? "");
+    })
+    .map(({ word }) => word);
+}

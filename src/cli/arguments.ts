@@ -1,0 +1,47 @@
+// Reads store-guard's own command line.
+import parse from "yargs-parser";
+import { Failure } from "../base/failure.ts";
+import { quote } from "../base/text/escape.ts";
+import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
+import { type Invocation, oneOf } from "./command.ts";
+import type { CommandSpec } from "./specs.ts";
+
+export function readArguments(name: string, spec: CommandSpec, argv: readonly string[]): Invocation {
+  const known = [...Object.keys(spec.flags), "help"];
+  const valued = known.filter((flag) => spec.flags[flag]?.value);
+  const plain = known.filter((flag) => !valued.includes(flag));
+  const {
+    _: before,
+    "--": after = [],
+    h: _h,
+    ...flags
+  } = parse([...argv], {
+    string: valued,
+    boolean: plain,
+    alias: { help: "h" },
+    configuration: {
+      "halt-at-non-option": spec.words === "rest",
+      "populate--": true,
+      "parse-numbers": false,
+      "parse-positional-numbers": false,
+      "camel-case-expansion": false,
+      "dot-notation": false,
+      "duplicate-arguments-array": false,
+    },
+  });
+  const misuse = (problem: string): Failure => new Failure(`${problem} See store-guard ${name} --help.`);
+  const unknown = Object.keys(flags).find((flag) => !known.includes(flag));
+  if (unknown !== undefined) {
+    const meant = nearMiss(unknown, known);
+    throw misuse(`unknown option ${quote(`--${unknown}`)}.${didYouMean(meant && `--${meant}`)}`);
+  }
+  const words = [...before, ...after].map(String);
+  const [least, most] = spec.words === "rest" ? [1, Infinity] : spec.words;
+  if (!flags.help && (words.length < least || words.length > most))
+    throw misuse(`usage: store-guard ${name} ${spec.usage}.`);
+  for (const flag of valued) {
+    const choices = spec.flags[flag]?.choices;
+    if (choices && flags[flag] !== undefined) oneOf(flag, flags[flag], choices);
+  }
+  return { words, switches: new Set(plain.filter((flag) => flags[flag] === true)), values: flags };
+}

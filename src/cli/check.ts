@@ -1,0 +1,42 @@
+import { EXIT_BLOCKED } from "../base/failure.ts";
+import { isTerminal, print, STDERR } from "../base/output.ts";
+import { readCall } from "../check/call/read-call.ts";
+import { decide, isBlocked, type Verdict } from "../check/decide.ts";
+import { isToolName, TOOL_NAME } from "../forge/real-tool.ts";
+import { renderLines, shellSpeller, verdictLines, warningLines } from "../report/block.ts";
+import { describeEffect } from "../report/effect.ts";
+import { likelyRefusal } from "../report/likely-refusal.ts";
+import { paintFor } from "../report/paint.ts";
+import { verdictJson } from "../report/verdict-json.ts";
+import { type Invocation, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
+
+function whyAllowed(verdict: Verdict | undefined): string {
+  if (!verdict) return "not a writing call that the guard knows";
+  if (verdict.lookupFailed) return "the record cannot be read, so store-cli decides (lookup-failed)";
+  return describeEffect(verdict) ?? "it changes nothing";
+}
+
+export function check({ words, switches }: Invocation): number {
+  const { view } = openProject();
+  noteUnfinishedBatch(view);
+  const argv = isToolName(words[0] ?? "") ? words.slice(1) : words;
+  const call = readCall(argv);
+  const verdict = call && decide(call, view);
+  const blocks = verdict !== undefined && isBlocked(verdict);
+  const refusal = blocks ? undefined : likelyRefusal(argv, verdict);
+  if (refusal) view.notices.add(refusal);
+  if (switches.has("json")) printJson({ ...verdictJson(verdict), notices: [...view.notices] });
+  else {
+    const lines = verdict
+      ? verdictLines(
+          verdict,
+          shellSpeller(() => TOOL_NAME),
+          view.notices,
+          isTerminal(STDERR),
+        )
+      : warningLines([], view.notices);
+    print(STDERR, renderLines(lines, paintFor(STDERR)));
+    if (!blocks) printLines([`allowed: ${whyAllowed(verdict)}`]);
+  }
+  return blocks ? EXIT_BLOCKED : 0;
+}

@@ -1,0 +1,66 @@
+// What can come next on a command line. `before` holds the finished words after the command's name.
+
+import { stringAt, stringsAt } from "../../base/json/value.ts";
+import type { Param } from "../../check/call/call.ts";
+import { ALL_VERBS, knownFlags, READING_VERBS, VERBS } from "../../check/call/verbs.ts";
+import type { ProjectView } from "../../check/project-view.ts";
+import {
+  ENTITIES,
+  eventFolder,
+  idOfFile,
+  isTracked,
+  RESERVED_EVENT_FOLDERS,
+  recordFile,
+  SUMMARY_PHASES,
+  staysInFolder,
+} from "../../forge/entities.ts";
+import { isWritingVerb } from "../../forge/verb-names.ts";
+
+/** Leaves the word to the shell's own completion of files. */
+export const FILES = "files";
+export type Candidates = readonly string[] | typeof FILES;
+
+export function idsOf(entity: string | undefined, view: ProjectView): string[] {
+  return isTracked(entity) ? view.store.ids(entity) : [];
+}
+
+function nextStates(entity: string | undefined, id: string | undefined, view: ProjectView): string[] {
+  if (!isTracked(entity) || !staysInFolder(id)) return [];
+  const status = stringAt(view.store.read(recordFile(entity, id)).record, ["status"]);
+  return status === undefined ? [] : (view.machine(entity)?.next(status) ?? []);
+}
+
+function eventIds(sprintId: string | undefined, view: ProjectView): string[] {
+  const names = staysInFolder(sprintId) ? view.store.names(eventFolder(sprintId)) : [];
+  return names.flatMap((name) => (name.startsWith("_") ? [] : (idOfFile(name) ?? [])));
+}
+
+function forParam(param: Param | undefined, args: Partial<Record<Param, string>>, view: ProjectView): Candidates {
+  const sprints = (): string[] => [...view.store.ids("sprint"), ...RESERVED_EVENT_FOLDERS];
+  const choices: Partial<Record<Param, () => Candidates>> = {
+    id: () => (args.entity ? idsOf(args.entity, view) : [...sprints(), ...view.store.ids("bug")]),
+    field: () => ["status"],
+    value: () => (args.field === "status" ? nextStates(args.entity, args.id, view) : []),
+    sprintId: sprints,
+    eventId: () => eventIds(args.sprintId, view),
+    phase: () => SUMMARY_PHASES,
+    file: () => FILES,
+    status: () => stringsAt(view.schema("progress-entry")?.json, ["properties", "status", "enum"]),
+  };
+  return (param && choices[param]?.()) ?? [];
+}
+
+export function storeCliCandidates(before: readonly string[], word: string, view: ProjectView): Candidates {
+  const [name, ...given] = before;
+  if (name === undefined) return ALL_VERBS;
+  const writing = isWritingVerb(name) ? VERBS[name] : undefined;
+  const verb = writing ?? (Object.hasOwn(READING_VERBS, name) ? READING_VERBS[name] : undefined);
+  if (!verb) return [];
+  const params = [...verb.params, ...(writing?.optional ? [writing.optional] : [])];
+  if (writing && given.length >= params.length && word.startsWith("-")) {
+    return knownFlags(writing).filter((flag) => flag !== "--dry-run" || !writing.ignoresDryRun);
+  }
+  if (params[given.length] === "entity") return writing?.entities ?? ENTITIES;
+  const args = { entity: verb.entity, ...Object.fromEntries(given.map((value, index) => [params[index], value])) };
+  return forParam(params[given.length], args, view);
+}

@@ -1,0 +1,42 @@
+import { print, STDOUT } from "../../base/output.ts";
+import { hasControls } from "../../base/text/escape.ts";
+import type { ProjectView } from "../../check/project-view.ts";
+import { isTracked } from "../../forge/entities.ts";
+import { isToolName } from "../../forge/real-tool.ts";
+import { StoreView } from "../../store/view.ts";
+import { type Invocation, oneOf, openProject, printLines } from "../command.ts";
+import { COMMAND_NAMES, COMMAND_SPECS, type CommandName, type CommandSpec } from "../specs.ts";
+import { type Candidates, FILES, idsOf, storeCliCandidates } from "./candidates.ts";
+import { COMPLETION_SCRIPTS, COMPLETION_SHELLS, EXIT_FILES } from "./scripts.ts";
+
+export function completion({ words: [shell] }: Invocation): number {
+  print(STDOUT, COMPLETION_SCRIPTS[oneOf("shell", shell, COMPLETION_SHELLS)]);
+  return 0;
+}
+
+function guardCandidates([name, ...given]: readonly string[], word: string, view: ProjectView): Candidates {
+  if (name === undefined) return word.startsWith("-") ? ["--help", "--version"] : COMMAND_NAMES;
+  if (!COMMAND_NAMES.includes(name as CommandName)) return [];
+  const spec: CommandSpec = COMMAND_SPECS[name as CommandName];
+  const firstWord = given.findIndex((one) => !one.startsWith("-"));
+  const words = firstWord < 0 ? [] : given.slice(firstWord);
+  if (name === "check" && (words.length > 0 || !word.startsWith("-"))) return storeCliCandidates(words, word, view);
+  if (word.startsWith("-")) return [...Object.keys(spec.flags), "help"].map((flag) => `--${flag}`);
+  const awaited = Object.entries(spec.flags).find(([flag, { value }]) => value && given.at(-1) === `--${flag}`);
+  if (awaited) return awaited[1].choices ?? [];
+  const [entity] = words;
+  if (name === "next" && words.length === 1) return idsOf(entity, view);
+  if (name === "next" && words.length === 2) return (isTracked(entity) && view.machine(entity)?.states) || [];
+  return name === "batch" || name === "run" ? FILES : (spec.choices?.[words.length] ?? []);
+}
+
+/** What the scripts call, with the command's name, its finished words and the word under the cursor. */
+export function complete([command = "", ...words]: readonly string[]): number {
+  const { view } = openProject();
+  view.store = new StoreView(view.project.store, Infinity);
+  const word = words.at(-1) ?? "";
+  const candidates = (isToolName(command) ? storeCliCandidates : guardCandidates)(words.slice(0, -1), word, view);
+  if (candidates === FILES) return EXIT_FILES;
+  printLines(candidates.filter((candidate) => candidate.startsWith(word) && !hasControls(candidate)));
+  return 0;
+}

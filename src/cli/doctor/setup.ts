@@ -1,0 +1,94 @@
+// What doctor can tell by looking.
+import fs from "node:fs";
+import path from "node:path";
+import { packagePath } from "../../base/bundles.ts";
+import type { Cache } from "../../base/cache.ts";
+import { isFailure, type SetupFailure } from "../../base/failure.ts";
+import { mayAccess } from "../../base/paths.ts";
+import { listed } from "../../base/text/phrases.ts";
+import { isPrivateFolder } from "../../base/user-folders.ts";
+import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../../check/levels.ts";
+import type { ProjectView } from "../../check/project-view.ts";
+import { KINDS } from "../../forge/entities.ts";
+import { CONFIG_FILE, type Project } from "../../forge/project.ts";
+import { forgeFolderOf, forgeVersionIn, type Tool } from "../../forge/real-tool.ts";
+import { isAuditMode, logFiles } from "../../report/log.ts";
+import { isInBatch } from "../../store/work-folder.ts";
+import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
+
+function projectState({ root, cwd, store, configProblem }: Project): Diagnosis[] {
+  if (!root) return [note("project", `none at or above ${cwd}`, "Run doctor inside a Forge project.")];
+  return [
+    configProblem
+      ? note("project", `${root}, whose ${CONFIG_FILE} ${configProblem}`, "Repair that file.")
+      : fine("project", root),
+    isInBatch(store)
+      ? note(
+          "store",
+          `${store} is in the middle of a batch`,
+          "If that batch was killed, the next guarded write undoes it.",
+        )
+      : fine("store", store),
+  ];
+}
+
+function toolState(tool: Tool | SetupFailure): Diagnosis {
+  if (isFailure(tool)) return problem("real tool", tool.problem, tool.remedy);
+  const place = `${tool.file}, from ${tool.origin}`;
+  if (tool.kind === "forge")
+    return fine("real tool", `${place}; Forge ${forgeVersionIn(forgeFolderOf(tool)) ?? "of unknown version"}`);
+  return note(
+    "real tool",
+    `${place}; not Forge's script, so calls are slower and a kill can leave half a record`,
+    "Set STORE_CLI_REAL to Forge's store-cli.cjs, unless you need this program.",
+  );
+}
+
+function schemaSources(view: ProjectView): Diagnosis {
+  const kindsByFolder = new Map<string, string[]>();
+  for (const kind of KINDS) {
+    const folder = path.dirname(view.schema(kind)?.file ?? "unchecked/");
+    const source = folder === packagePath("schemas") ? "bundled" : folder === "." ? "unchecked" : folder;
+    kindsByFolder.set(source, [...(kindsByFolder.get(source) ?? []), kind]);
+  }
+  const sources = [...kindsByFolder].map(([source, kinds]) =>
+    kinds.length < KINDS.length ? `${source} (${listed(kinds)})` : source,
+  );
+  return fine("schemas", sources.join("; "));
+}
+
+function ruleLevels({ levels }: ProjectView): Diagnosis {
+  const changed = Object.entries(levels).filter(([rule, level]) => level !== DEFAULT_LEVELS[rule as RuleName]);
+  const settings = listed(changed.map(([rule, level]) => `${rule}=${level}`));
+  const detail = settings ? `${settings}, from ${GUARD_CONFIG}` : "the defaults";
+  const isWeakened = changed.some(([rule]) => DEFAULT_LEVELS[rule as RuleName] === "block");
+  return isWeakened
+    ? note("rules", detail, 'Calls that break a lowered rule are let through. Set it to "block" to stop them.')
+    : fine("rules", detail);
+}
+
+function mode(project: Project): Diagnosis {
+  if (!isAuditMode(process.env)) return fine("mode", "enforcing; audit mode is off");
+  const detail = `audit mode is on: nothing is blocked, and decisions go to ${logFiles(project)[0]}`;
+  return problem("mode", detail, "To enforce, unset FORGE_HOOK_AUDIT.");
+}
+
+function cacheState(cache: Cache): Diagnosis {
+  const folder = cache.find((candidate) => isPrivateFolder(candidate) && mayAccess(candidate, fs.constants.W_OK));
+  if (folder) return fine("cache", folder);
+  const remedy = "Set XDG_CACHE_HOME to a folder outside the project that only you can write to.";
+  return note("cache", "none is writable, so each call compiles its schema", remedy);
+}
+
+export function examineSetup(view: ProjectView, tool: Tool | SetupFailure): Diagnosis[] {
+  return [
+    ...projectState(view.project),
+    toolState(tool),
+    schemaSources(view),
+    fine("transitions", view.sources.transitions()?.source ?? "unchecked"),
+    ruleLevels(view),
+    ...[...view.notices].map((notice) => note("file", notice, "Repair that file.")),
+    mode(view.project),
+    cacheState(view.sources.cache),
+  ];
+}

@@ -1,0 +1,48 @@
+// The file that NODE_OPTIONS names. Node refuses to start without it, so it lives outside the package and is never
+// removed: it outlasts an upgrade, an uninstall or a deleted checkout, and then does nothing.
+import { createHash } from "node:crypto";
+import path from "node:path";
+import { bundlePath } from "../../base/bundles.ts";
+import { printWarnings } from "../../base/output.ts";
+import { readTextIfFile } from "../../base/text/decode.ts";
+import { isPrivateFolder, saveInFirst, userDataFolder, userTempFolder } from "../../base/user-folders.ts";
+import { SCRIPT_NAME, TOOL_NAME } from "../../forge/real-tool.ts";
+
+/** Every Node process runs this, so it loads the guard only for a script that has store-cli's name. */
+function stubText(preload: string): string {
+  return `// Written by store-guard, and named in NODE_OPTIONS. Node does not start in such a shell once this file is gone.
+const fs = require("fs");
+const preload = ${JSON.stringify(preload)};
+const isNamed = (file) => file.endsWith("/${SCRIPT_NAME}") || file.endsWith("/${TOOL_NAME}");
+let isStoreCli = false;
+try {
+  const script = process.argv[1];
+  isStoreCli = script !== undefined && (isNamed(script) || isNamed(fs.realpathSync.native(script)));
+  if (isStoreCli && fs.existsSync(preload)) require(preload);
+} catch {
+  if (isStoreCli) process.stderr.write("warning: store-guard failed to load, so this call runs unchecked.\\n");
+}
+`;
+}
+
+/** Writes the stub if it is not there yet, and returns the path to preload. */
+export function ensurePreloadStub(): string {
+  const preload = bundlePath("preload");
+  const [name, text] = [
+    `preload-${createHash("sha256").update(preload).digest("hex").slice(0, 8)}.cjs`,
+    stubText(preload),
+  ];
+  const inFolder = (folder: string | undefined): string | undefined => {
+    if (!folder) return undefined;
+    const file = path.join(folder, name);
+    // Readable by all, since sudo and su may keep NODE_OPTIONS.
+    return isPrivateFolder(folder) && readTextIfFile(file) === text ? file : saveInFirst([folder], name, text, 0o755);
+  };
+  const lasting = inFolder(userDataFolder());
+  if (lasting) return lasting;
+  const file = inFolder(userTempFolder()) ?? preload;
+  printWarnings([
+    `cannot write to ${userDataFolder() ?? "a home folder"}, so NODE_OPTIONS names ${file}. Node needs that file for as long as it does.`,
+  ]);
+  return file;
+}

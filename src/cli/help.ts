@@ -1,0 +1,32 @@
+import { columns, wrap } from "../base/text/layout.ts";
+import { COMMAND_NAMES, COMMAND_SPECS, type CommandSpec } from "./specs.ts";
+
+export function overviewHelp(): string[] {
+  return [
+    "Usage: store-guard <command> [options]",
+    "",
+    ...wrap("Blocks calls to Forge's store-cli that would damage the store, and runs the rest unchanged."),
+    "",
+    ...columns(
+      COMMAND_NAMES.map((name) => [name, COMMAND_SPECS[name].about]),
+      "  ",
+    ),
+    "",
+    "store-guard <command> --help explains one; store-guard --version gives the version.",
+    "Exit codes: 0 fine, 2 blocked or faults found, 1 any other failure.",
+  ].flatMap((line) => (line.length > 80 ? wrap(line) : line));
+}
+
+export function commandHelp(name: string, { usage, about, details, flags }: CommandSpec): string[] {
+  const rows = Object.entries(flags).map(([flag, spec]) => [
+    `--${flag}${spec.value ? ` <${spec.value}>` : ""}`,
+    spec.about,
+  ]);
+  return [
+    `Usage: store-guard ${name} ${usage}`.trimEnd(),
+    "",
+    ...wrap(`${about}. ${details ?? ""}`),
+    "",
+    ...columns([...rows, ["--help", "Show this text"]], "  "),
+  ];
+}

@@ -1,0 +1,80 @@
+import path from "node:path";
+import { Failure } from "../base/failure.ts";
+import { isFile } from "../base/paths.ts";
+import { clip, escapeControls, quote } from "../base/text/escape.ts";
+import { wrap } from "../base/text/layout.ts";
+import { counted } from "../base/text/phrases.ts";
+import { logFiles } from "../report/log.ts";
+import { readLogEntries } from "../report/log-entries.ts";
+import { type Group, type LogSummary, summariseLog } from "../report/log-summary.ts";
+import { type Invocation, openProject, printJson, printLines, requireProject } from "./command.ts";
+
+const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
+
+function startTime(since: string): number {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(since.trim()) ?? [];
+  const time = /^\d{4}-\d\d-\d\d/.test(since)
+    ? Date.parse(since)
+    : Date.now() - Number(amount) * (SECONDS[unit] ?? 0) * 1000;
+  if (Number.isNaN(time))
+    throw new Failure(
+      `--since takes an age such as 30m, 12h, 7d or 2w, or a date such as 2026-01-31, not ${quote(since)}.`,
+    );
+  return time;
+}
+
+function countedLine(count: number, text: string): string[] {
+  return wrap(escapeControls(text), `${String(count).padStart(7)}  `);
+}
+
+function section(title: string, lines: readonly string[]): string[] {
+  return lines.length > 0 ? ["", title, ...lines] : [];
+}
+
+function countSection(title: string, counts: Record<string, number>): string[] {
+  return section(
+    title,
+    Object.entries(counts)
+      .slice(0, 12)
+      .flatMap(([name, count]) => countedLine(count, name)),
+  );
+}
+
+function groupSection(title: string, groups: readonly Group[]): string[] {
+  const exampleLine = (example: string): string[] =>
+    example ? [`         e.g. ${clip(escapeControls(example), 65)}`] : [];
+  return section(
+    title,
+    groups.flatMap(({ count, reason, example }) => [...countedLine(count, reason), ...exampleLine(example)]),
+  );
+}
+
+function reportLines(report: LogSummary, file: string, since: string | undefined): string[] {
+  const { calls, forced, faults, undated } = report;
+  const advice =
+    calls === 0 ? " To log every decision, start the agent with: store-guard run --audit -- <command>" : "";
+  const leftOut =
+    undated > 0 ? ` Left out ${counted(undated, "call")} that Forge's own hook logged without a time.` : "";
+  return [
+    ...wrap(`${counted(calls, "call")} in ${file}${since ? ` since ${since}` : ""}.${leftOut}${advice}`),
+    ...countSection("By decision", report.decisions),
+    ...countSection("Blocks by rule", report.rules),
+    ...countSection("Warnings by rule", report.warnings),
+    ...countSection("By entity", report.entities),
+    ...countSection("By door", report.doors),
+    ...groupSection("Most common reasons", report.reasons),
+    ...groupSection(`Forced overrides: ${forced.count}`, forced.reasons),
+    ...groupSection(`Faults of the guard: ${faults.count}`, faults.reasons),
+  ];
+}
+
+export async function log({ switches, values: { since } }: Invocation): Promise<number> {
+  const start = since === undefined ? undefined : startTime(since);
+  const { view } = openProject();
+  requireProject(view);
+  const [current, rotated] = logFiles(view.project);
+  const report = await summariseLog(readLogEntries([rotated, current].filter(isFile)), start);
+  if (switches.has("json")) printJson(report);
+  else printLines(reportLines(report, path.relative(view.project.base, current), since));
+  return 0;
+}

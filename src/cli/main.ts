@@ -1,0 +1,60 @@
+// The store-guard command: picks a subcommand and turns its outcome into an exit code.
+import { version } from "../../package.json";
+import { isFailure } from "../base/failure.ts";
+import { print, STDERR } from "../base/output.ts";
+import { toLines } from "../base/text/escape.ts";
+import { messageOf } from "../base/text/phrases.ts";
+import { readArguments } from "./arguments.ts";
+import { batch } from "./batch.ts";
+import { check } from "./check.ts";
+import { type Command, oneOf, printLines } from "./command.ts";
+import { complete, completion } from "./completion/command.ts";
+import { COMPLETE_COMMAND } from "./completion/scripts.ts";
+import { doctor } from "./doctor/command.ts";
+import { env } from "./env/command.ts";
+import { commandHelp, overviewHelp } from "./help.ts";
+import { hook } from "./hook.ts";
+import { log } from "./log.ts";
+import { next } from "./next.ts";
+import { run } from "./run.ts";
+import { scan } from "./scan/command.ts";
+import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
+import { states } from "./states.ts";
+
+const COMMANDS: Record<CommandName, Command> = {
+  run,
+  env,
+  doctor,
+  check,
+  batch,
+  next,
+  states,
+  scan,
+  log,
+  completion,
+  hook,
+};
+
+async function main([first = "--help", ...rest]: string[]): Promise<number> {
+  if (first === COMPLETE_COMMAND) return complete(rest);
+  if (first === "help" && rest[0]) return main([rest[0], "--help"]);
+  if (["--help", "-h", "help", "--version"].includes(first)) {
+    printLines(first === "--version" ? [version] : overviewHelp());
+    return 0;
+  }
+  const name = oneOf("command", first, COMMAND_NAMES);
+  const invocation = readArguments(name, COMMAND_SPECS[name], rest);
+  if (!invocation.switches.has("help")) return COMMANDS[name](invocation);
+  printLines(commandHelp(name, COMMAND_SPECS[name]));
+  return 0;
+}
+
+main(process.argv.slice(2)).then(
+  (exitCode) => {
+    process.exitCode ??= exitCode;
+  },
+  (error: unknown) => {
+    print(STDERR, toLines([`store-guard: ${messageOf(error)}`]));
+    process.exitCode = isFailure(error) ? error.exitCode : 1;
+  },
+);

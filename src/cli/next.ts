@@ -1,0 +1,47 @@
+import { Failure } from "../base/failure.ts";
+import { quote, showName } from "../base/text/escape.ts";
+import { wrap } from "../base/text/layout.ts";
+import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
+import { listed } from "../base/text/phrases.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
+import { recordFile, staysInFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
+import { TOOL_NAME } from "../forge/real-tool.ts";
+import {
+  type Invocation,
+  machineOf,
+  noteUnfinishedBatch,
+  oneOf,
+  openProject,
+  printJson,
+  printLines,
+} from "./command.ts";
+
+export function next({ words: [name, id = "", wanted], switches }: Invocation): number {
+  const entity = oneOf("entity", name, TRACKED_ENTITIES);
+  const { view } = openProject();
+  noteUnfinishedBatch(view);
+  const subject = `${entity} ${showName(id)}`;
+  const stored = staysInFolder(id) ? view.store.read(recordFile(entity, id)) : undefined;
+  if (!stored || stored.state === "missing") {
+    throw new Failure(
+      `${subject} was not found in ${view.project.store}.${didYouMean(nearMiss(id, view.store.ids(entity)))}`,
+    );
+  }
+  const status = stored.record?.status;
+  if (typeof status !== "string") throw new Failure(`${subject} has no status that can be read. See store-guard scan.`);
+
+  const machine = machineOf(view, entity);
+  const legal = machine.next(status);
+  const route =
+    wanted === undefined ? undefined : (machine.route(status, oneOf("status", wanted, machine.states)) ?? null);
+  if (switches.has("json")) printJson({ entity, id, status, next: legal, route });
+  else {
+    const lines = [`${subject} is ${showName(status)}.`];
+    if (!route) lines.push(...wrap(listed(legal) || "none", "next:  "));
+    else lines.push(...wrap(route.length > 1 ? route.join(" → ") : "it is there already", "route: "));
+    if (route?.[1]) lines.push(`first: ${shellLine([TOOL_NAME, "update-status", entity, id, "status", route[1]])}`);
+    printLines(lines);
+  }
+  if (route === null) throw new Failure(`no legal route leads from ${quote(status)} to ${quote(wanted)}.`);
+  return 0;
+}

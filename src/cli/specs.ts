@@ -1,0 +1,119 @@
+// The one table of store-guard's commands, from which their parsing, help and completion are made.
+
+import { TRACKED_ENTITIES } from "../forge/entities.ts";
+import { AGENT_NAMES } from "../hook/agents/agents.ts";
+import { COMPLETION_SHELLS } from "./completion/scripts.ts";
+
+export interface FlagSpec {
+  about: string;
+  /** The name of its value, for a flag that takes one. */
+  value?: string;
+  choices?: readonly string[];
+}
+
+export interface CommandSpec {
+  usage: string;
+  about: string;
+  details?: string;
+  flags: Record<string, FlagSpec>;
+  /** How many words it takes. With `rest`, the first word ends the flags: all that follows is another program's. */
+  words: readonly [least: number, most: number] | "rest";
+  /** What to offer for each word in turn. */
+  choices?: readonly (readonly string[])[];
+}
+
+export const HOOK_ACTIONS = ["install", "uninstall"] as const;
+
+const JSON_FLAG = { json: { about: "Print the report as JSON" } };
+const AUDIT_FLAG = { audit: { about: "Block nothing, and log what would be blocked" } };
+
+export const COMMAND_SPECS = {
+  run: {
+    usage: "[--audit] -- <command…>",
+    about: "Start an agent or a shell behind the guard",
+    details: "It gets the shim first on PATH and the preload in NODE_OPTIONS, and is otherwise as if started directly.",
+    flags: AUDIT_FLAG,
+    words: "rest",
+  },
+  env: {
+    usage: "[--shell <name>] [--audit] [--json]",
+    about: "Print the settings that run applies",
+    details: 'Load them with eval "$(store-guard env)", or in fish with store-guard env --shell fish | source.',
+    flags: {
+      shell: { about: "bash, zsh, fish or sh (the default)", value: "name", choices: ["bash", "zsh", "fish", "sh"] },
+      ...AUDIT_FLAG,
+      json: { about: "Print the values as JSON, for an agent's settings file" },
+    },
+    words: [0, 0],
+  },
+  doctor: {
+    usage: "[--json]",
+    about: "Find out whether calls are guarded, by trying",
+    details:
+      "It sends a harmless bad call through each door, and exits 1 unless the shim is first on PATH, blocks, and finds the real tool.",
+    flags: JSON_FLAG,
+    words: [0, 0],
+  },
+  check: {
+    usage: "[--json] -- <store-cli arguments…>",
+    about: "Give the verdict on a call, and run nothing",
+    flags: JSON_FLAG,
+    words: "rest",
+  },
+  batch: {
+    usage: "[--dry-run] [--json] <file|->",
+    about: "Check many calls, then apply all of them or none",
+    details:
+      "One call a line, quoted as for a shell or as a JSON array of arguments. Nothing is expanded. Blank lines and # comments are skipped.",
+    flags: { "dry-run": { about: "Only check, and print what would change" }, ...JSON_FLAG },
+    words: [1, 1],
+  },
+  next: {
+    usage: "[--json] <entity> <id> [<status>]",
+    about: "Show a record's legal next states, or its route to a status",
+    flags: JSON_FLAG,
+    words: [2, 3],
+    choices: [TRACKED_ENTITIES],
+  },
+  states: {
+    usage: "[--mermaid | --json] <entity>",
+    about: "Show all of an entity's statuses and moves",
+    flags: { mermaid: { about: "Print a Mermaid state diagram" }, ...JSON_FLAG },
+    words: [1, 1],
+    choices: [TRACKED_ENTITIES],
+  },
+  scan: {
+    usage: "[--json]",
+    about: "Check every stored record in depth",
+    details: "It exits 2 on faults, and 0 on warnings alone.",
+    flags: JSON_FLAG,
+    words: [0, 0],
+  },
+  log: {
+    usage: "[--since <age>] [--json]",
+    about: "Sum up the log: what enforcing would block, and why",
+    flags: { since: { about: "Only the last 30m, 12h, 7d or 2w, or since a date", value: "age" }, ...JSON_FLAG },
+    words: [0, 0],
+  },
+  completion: {
+    usage: "<bash|zsh|fish>",
+    about: "Print tab completion for store-cli and store-guard",
+    details:
+      'Load it with eval "$(store-guard completion bash)", likewise in zsh, or with store-guard completion fish | source.',
+    flags: {},
+    words: [1, 1],
+    choices: [COMPLETION_SHELLS],
+  },
+  hook: {
+    usage: "[install|uninstall <agent> [--user] [--json]]",
+    about: "Answer an agent's hook, or install that hook",
+    details:
+      "Alone, it reads one hook payload on stdin, and exits 2 to deny. The agents are goose, claude, codex and gemini.",
+    flags: { user: { about: "Use the user's config, not the project's" }, ...JSON_FLAG },
+    words: [1, 2],
+    choices: [HOOK_ACTIONS, AGENT_NAMES],
+  },
+} as const satisfies Record<string, CommandSpec>;
+
+export type CommandName = keyof typeof COMMAND_SPECS;
+export const COMMAND_NAMES = Object.keys(COMMAND_SPECS) as CommandName[];

@@ -1,0 +1,54 @@
+// What the guard tells a foreign tool's processes: this call is checked, this lock is held, these tools are running.
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { Failure } from "../base/failure.ts";
+import { objectFrom, stringAt, stringsAt } from "../base/json/value.ts";
+import { EXIT_NO_TOOL, type Tool } from "../forge/real-tool.ts";
+import { workFolder } from "../store/work-folder.ts";
+
+/** A wrapper may call store-cli for another purpose, but not without end. */
+const MOST_NESTED_CALLS = 3;
+
+export interface EnclosingCall {
+  /** The enclosing call was this very one. */
+  isChecked: boolean;
+  /** The lock of this store, while an enclosing call holds it. */
+  lockFile: string | undefined;
+  /** Each enclosing call, as its digest and its tool. */
+  chain: string[];
+}
+
+function digest(argv: readonly string[], store: string): string {
+  return createHash("sha256")
+    .update(JSON.stringify([store, ...argv]))
+    .digest("base64url");
+}
+
+export function readEnclosingCall(argv: readonly string[], store: string): EnclosingCall {
+  const mark = objectFrom(process.env.STORE_GUARD_MARK);
+  const [chain, lock] = [stringsAt(mark, ["chain"]), stringAt(mark, ["lock"])];
+  // A process that outlives the call still has the mark, which must then excuse nothing.
+  if (lock && !fs.existsSync(lock)) return { isChecked: false, lockFile: undefined, chain: [] };
+  const isChecked = chain.at(-1)?.startsWith(`${digest(argv, store)} `) ?? false;
+  return { isChecked, lockFile: lock && path.dirname(lock) === workFolder(store) ? lock : undefined, chain };
+}
+
+/** The environment for a foreign tool. Throws where that tool is what called the shim. */
+export function nestedCallEnv(
+  tool: Tool,
+  argv: readonly string[],
+  store: string,
+  lockFile: string | undefined,
+): NodeJS.ProcessEnv {
+  const { chain, lockFile: inherited } = readEnclosingCall(argv, store);
+  const link = `${digest(argv, store)} ${tool.file}`;
+  if (chain.includes(link) || chain.length >= MOST_NESTED_CALLS) {
+    throw new Failure(
+      `${tool.file} (from ${tool.origin}) calls store-cli again, which leads back to this shim. ` +
+        "Make it call Forge's store-cli.cjs by its path, or set STORE_CLI_REAL to that file.",
+      EXIT_NO_TOOL,
+    );
+  }
+  return { ...process.env, STORE_GUARD_MARK: JSON.stringify({ chain: [...chain, link], lock: lockFile ?? inherited }) };
+}

@@ -1,0 +1,115 @@
+// Follows one simple command: its assignments, its redirections and the program that it starts.
+import path from "node:path";
+import type { Assignment, Command, Redirection } from "unbash";
+import { UNKNOWN } from "../../check/call/call.ts";
+import { isToolName } from "../../forge/real-tool.ts";
+import { mayChangeShell, type Outcome, runHarmless } from "./builtins.ts";
+import type { Scope } from "./scope.ts";
+import { type CallStep, type ShellStep, unknownEffect } from "./steps.ts";
+import { type Field, fieldsOf, inputOf, SOME_TOOL_PATH, textOf } from "./words.ts";
+import { shellStart, unwrap } from "./wrappers.ts";
+
+export interface ShellContext {
+  steps: ShellStep[];
+  /** The text that positions refer to. */
+  source: string;
+  follow(script: string, scope: Scope): Outcome;
+}
+
+function assign({ name, value, append, index }: Assignment, scope: Scope): void {
+  const word = value.type === "Word" && !append && !index ? value : undefined;
+  const text = word && (textOf(word, scope) ?? (isToolName(word.value) ? SOME_TOOL_PATH : undefined));
+  // Their being set at all changes how words and folders are found.
+  scope.set(name, name === "IFS" || name === "CDPATH" ? "" : text);
+}
+
+function declare(command: Command, scope: Scope): Outcome {
+  const hasOptions = command.args.some((arg) => arg.type === "Word" && arg.value.startsWith("-"));
+  for (const arg of command.args) {
+    if (arg.type === "Assignment") assign(arg, scope);
+    else if (hasOptions || !/^\w+$/.test(arg.value)) scope.variables.clear();
+    if (command.name?.value === "export") scope.exported.add(arg.type === "Word" ? arg.value : arg.name);
+  }
+  if (hasOptions) scope.variables.clear();
+  return "succeeds";
+}
+
+export function noteRedirections(redirections: readonly Redirection[], scope: Scope, { steps }: ShellContext): void {
+  for (const redirection of redirections) {
+    if (redirection.type !== "Redirect" || !redirection.operator.includes(">") || !redirection.target) continue;
+    const name = textOf(redirection.target, scope);
+    if (
+      name &&
+      (/^\/dev\/(null|stdout|stderr|tty)$/.test(name) || (redirection.operator === ">&" && /^(\d+|-)$/.test(name)))
+    )
+      continue;
+    const from = name?.startsWith("/") ? "/" : scope.cwd;
+    steps.push(
+      name && from ? { type: "write", file: path.resolve(from, name) } : unknownEffect(redirection.target.text),
+    );
+  }
+}
+
+function callStep([tool, ...args]: readonly Field[], opening: string, scope: Scope): CallStep {
+  const openFrom = args.findIndex(({ isOpen }) => isOpen);
+  return {
+    type: "call",
+    argv: args.map(({ value }) => value ?? UNKNOWN),
+    openFrom: openFrom < 0 ? undefined : openFrom,
+    // One variable may hold the verb too, and then its name cannot start the corrected call.
+    opening: args[0]?.end === tool?.end ? (tool?.spelling ?? "") : opening,
+    cwd: scope.cwd,
+    isConditional: scope.isConditional,
+    isConcurrent: scope.isConcurrent,
+    isAudit: scope.exported.has("FORGE_HOOK_AUDIT") && scope.variables.get("FORGE_HOOK_AUDIT") === "1",
+  };
+}
+
+/** The script that a command hands to a new shell. */
+function innerScript(fields: readonly Field[], command: Command, scope: Scope): [string, boolean] | undefined {
+  const start = shellStart(fields);
+  const input = command.redirects.findLast(({ operator }) => operator.startsWith("<"));
+  const fed = input && input.type !== "Redirect" ? inputOf(input, scope) : undefined;
+  const script = start?.script === "input" ? fed : start?.script.value;
+  return start && script !== undefined ? [script, start.stopsOnError] : undefined;
+}
+
+/** Substitutions inside its words have been followed already. */
+export function followCommand(command: Command, scope: Scope, context: ShellContext): Outcome {
+  const assignments = command.prefix.filter((item) => item.type === "Assignment");
+  noteRedirections(command.redirects, scope, context);
+  if (!command.name) {
+    for (const assignment of assignments) assign(assignment, scope);
+    return assignments.every(({ name }) => scope.variables.has(name)) ? "succeeds" : "works";
+  }
+  if (["export", "declare", "typeset", "local", "readonly"].includes(command.name.value))
+    return declare(command, scope);
+
+  const words = [command.name, ...command.args.filter((arg) => arg.type === "Word")];
+  const given = words.flatMap((word, index) => fieldsOf(word, scope, index === 0));
+  const own = scope.fork();
+  for (const assignment of assignments) {
+    assign(assignment, own);
+    own.exported.add(assignment.name);
+  }
+  scope.mayHaveEnded ||= given[0]?.value === "exec" && given.length > 1;
+  const fields = unwrap(given, own);
+  const [program] = fields;
+  if (!program) return "succeeds";
+  const isFunction = scope.functions.has(given[0]?.value ?? "");
+
+  if (!isFunction && isToolName(program.spelling)) {
+    context.steps.push(
+      callStep(fields, context.source.slice(assignments[0]?.pos ?? command.name.pos, program.end), own),
+    );
+    return "works";
+  }
+  const inner = isFunction ? undefined : innerScript(fields, command, scope);
+  if (inner) return context.follow(inner[0], own.inherited().fork({ stopsOnError: inner[1] }));
+  const isInThisShell = fields === given || given[0]?.value === "command";
+  const outcome = isFunction ? undefined : runHarmless(fields, isInThisShell ? scope : own, context.steps.length === 0);
+  if (outcome) return outcome;
+  context.steps.push(unknownEffect(fields.map(({ spelling }) => spelling.slice(0, 200)).join(" ")));
+  if (isFunction || mayChangeShell(program, scope)) scope.forget();
+  return "asks";
+}

@@ -1,0 +1,40 @@
+// What a shell command would do, in order, as far as the store is concerned.
+
+export interface CallStep {
+  type: "call";
+  /** With UNKNOWN for each argument that cannot be known. */
+  argv: string[];
+  /** From this index on, even the number of arguments is unknown. */
+  openFrom?: number;
+  /** The shell text before the arguments. */
+  opening: string;
+  cwd: string | undefined;
+  /** Something that cannot be foreseen decides whether, or after what, it runs. */
+  isConditional: boolean;
+  /** Later steps may start before it ends. */
+  isConcurrent: boolean;
+  isAudit: boolean;
+}
+
+/** A redirection into a known file. */
+export interface WriteStep {
+  type: "write";
+  file: string;
+}
+
+/** Something that may change any record; with `changesRules`, the schemas or the config too. */
+export interface UnknownStep {
+  type: "unknown";
+  changesRules: boolean;
+}
+
+export type ShellStep = CallStep | WriteStep | UnknownStep;
+
+// Not Forge's config, which its own preamble reads: a change there moves the store, and leaves the schemas as they are.
+const RULE_SOURCES =
+  /\.schema\.json|\.forge\/(schemas|guard|tools\/(?!store-cli))|\bgit\b.*\b(checkout|switch|pull|merge|rebase|reset|restore|stash)\b/;
+
+/** `text` is the command that cannot be followed. */
+export function unknownEffect(text: string): UnknownStep {
+  return { type: "unknown", changesRules: RULE_SOURCES.test(text.slice(0, 2000)) };
+}

@@ -1,0 +1,101 @@
+// One writer at a time. A writer puts down a file of its own and then looks: it holds the lock if it sees no other.
+// Of two that do so at once, at least one sees the other and steps back. Names are never reused, so removing a dead
+// writer's file cannot touch a live one's, and two waiters cannot both take over.
+import fs from "node:fs";
+import { Failure } from "../base/failure.ts";
+import { sleep } from "../base/output.ts";
+import { errorCode, statOf } from "../base/paths.ts";
+import { type Holder, holderOf, isDead, LOCK_PREFIX, lockName, openBusyFile, thisProcess } from "./lock-holder.ts";
+import { JOURNAL_NAME, makeWorkFolder, removeUnusedStore, tidyWorkFolder, workFolder } from "./work-folder.ts";
+
+const DEFAULT_WAIT_SECONDS = 30;
+const PROBE_EVERY_MS = 700;
+
+export interface Lock {
+  file: string;
+  hasUnfinishedBatch: boolean;
+  release(): void;
+}
+
+function waitSeconds(): number {
+  const seconds = Number(process.env.STORE_GUARD_LOCK_WAIT || Number.NaN);
+  return seconds >= 0 ? seconds : DEFAULT_WAIT_SECONDS;
+}
+
+function locksIn(names: readonly string[]): string[] {
+  return names.filter((name) => name.startsWith(LOCK_PREFIX));
+}
+
+function tryOnce(folder: string, self: Holder): Lock | undefined {
+  const file = `${folder}/${lockName(self)}`;
+  const descriptor = openBusyFile(file);
+  const release = (): void => {
+    fs.unlinkSync(file);
+    fs.closeSync(descriptor);
+  };
+  const names = fs.readdirSync(folder);
+  if (locksIn(names).length > 1) return void release();
+  tidyWorkFolder(folder, names);
+  return { file, hasUnfinishedBatch: names.includes(JOURNAL_NAME), release };
+}
+
+function timedOut(file: string, name: string): Failure {
+  const { pid, work } = holderOf(name);
+  const since = statOf(file)?.mtime.toISOString() ?? "a moment ago";
+  return new Failure(
+    `the store is locked by process ${pid} (${work}, since ${since}). Gave up after ${waitSeconds()} s, with nothing ` +
+      `written. Try again, or set STORE_GUARD_LOCK_WAIT to wait longer. If that process is gone, remove ${file}`,
+  );
+}
+
+/** `nextProbes` holds, for each rival seen, when to ask the kernel about it. */
+function waitUntilFree(folder: string, self: Holder, deadline: number, nextProbes: Map<string, number>): void {
+  for (;;) {
+    const now = Date.now();
+    const live = locksIn(fs.readdirSync(folder)).filter((name) => {
+      const isDue = now >= Math.min(deadline, nextProbes.get(name) ?? Infinity);
+      if (isDue || !nextProbes.has(name)) nextProbes.set(name, now + PROBE_EVERY_MS);
+      if (!isDead(`${folder}/${name}`, self, isDue)) return true;
+      fs.rmSync(`${folder}/${name}`, { force: true });
+      return false;
+    });
+    if (live[0] === undefined) return;
+    if (now >= deadline) throw timedOut(`${folder}/${live[0]}`, live[0]);
+    sleep(2 + Math.random() * 15);
+  }
+}
+
+/** Throws a Failure after the wait, and the system's error where no lock can be made. `work` names the verb. */
+export function acquireLock(store: string, work: string): Lock {
+  const [folder, self] = [workFolder(store), thisProcess(work)];
+  const deadline = Date.now() + waitSeconds() * 1000;
+  const nextProbes = new Map<string, number>();
+  let made: string | undefined;
+  for (let makes = 0; ; ) {
+    try {
+      const lock = tryOnce(folder, self);
+      if (lock) return releasedOnce(lock, () => made && removeUnusedStore(store, made));
+      sleep(Math.random() * 4);
+      waitUntilFree(folder, self, deadline, nextProbes);
+    } catch (error) {
+      if (errorCode(error) !== "ENOENT" || ++makes > 20) throw error;
+      made = makeWorkFolder(store) ?? made;
+    }
+  }
+}
+
+/** Releases at exit at the latest. A process that is killed leaves its file for the next writer to clear. */
+function releasedOnce(lock: Lock, cleanUp: () => void): Lock {
+  const release = (): void => {
+    if (!process.listeners("exit").includes(release)) return;
+    process.off("exit", release);
+    try {
+      lock.release();
+      cleanUp();
+    } catch {
+      // The store is gone, or another writer is already in it.
+    }
+  };
+  process.on("exit", release);
+  return { ...lock, release };
+}
