@@ -2,22 +2,8 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { build } from "esbuild";
 
-// One self-contained file for each thing that a call may or may not need, so that it loads only what it uses.
-const entryPoints = {
-  shim: "src/guard/shim.ts",
-  preload: "src/guard/preload.ts",
-  hook: "src/hook/main.ts",
-  "hook-answer": "src/hook/answer.ts",
-  cli: "src/cli/main.ts",
-  gate: "src/guard/check-call.ts",
-  compile: "src/schema/compile.ts",
-  formats: "src/schema/formats.ts",
-  child: "src/guard/child.ts",
-  mark: "src/guard/nested-call.ts",
-  journal: "src/store/journal.ts",
-  colour: "src/report/colour.ts",
-  "json-syntax": "src/base/json/syntax.ts",
-};
+const listed = fs.readFileSync("src/bundles.ts", "utf8").matchAll(/([\w-]+)"?: typeof import\("\.(.+)"\)/g);
+const entryPoints = Object.fromEntries([...listed].map(([, name, file]) => [name, `src${file}`]));
 
 // Whatever is cached holds for one build only.
 const sources = ["src", "schemas"].flatMap((folder) =>
@@ -32,8 +18,6 @@ const CHEAP_BUILTINS = {
   // For each default import of a built-in module, esbuild copies the whole module at start-up: 4 ms in all.
   "node:fs": 'export default require("node:fs");',
   "node:path": 'export default require("node:path");',
-  // The same class, without the ES module loader that node:module brings along.
-  "node:module": "export const Module = module.constructor, createRequire = Module.createRequire;",
 };
 
 const cheapBuiltins = {

@@ -1,6 +1,6 @@
 // Writes straight to a descriptor: Node's streams take milliseconds to load, and lose text at process.exit.
 import fs from "node:fs";
-import { loadBuiltin } from "./bundles.ts";
+import { loadBuiltin } from "./package-files.ts";
 import { errorCode } from "./paths.ts";
 import { toLines } from "./text/escape.ts";
 
@@ -17,11 +17,24 @@ export function print(descriptor: number, text: string): void {
     try {
       rest = rest.subarray(fs.writeSync(descriptor, rest));
     } catch (error) {
-      // A full pipe drains. A closed one has no reader left to tell.
-      if (errorCode(error) !== "EAGAIN") return;
-      sleep(2);
+      // A full pipe drains. A closed one has no reader left to tell, and neither has a broken stderr.
+      if (errorCode(error) === "EAGAIN") sleep(2);
+      else if (errorCode(error) === "EPIPE" || descriptor === STDERR) return;
+      else throw error;
     }
   }
+}
+
+/** For output of any length: it is neither held whole nor written in small pieces. */
+export function printAll(descriptor: number, texts: Iterable<string>): void {
+  let pending = "";
+  for (const text of texts) {
+    pending += text;
+    if (pending.length < 65_536) continue;
+    print(descriptor, pending);
+    pending = "";
+  }
+  print(descriptor, pending);
 }
 
 export function printWarnings(warnings: readonly string[]): void {

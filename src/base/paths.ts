@@ -46,3 +46,31 @@ export function errorCode(error: unknown): string | undefined {
 export function uniqueWord(): string {
   return Math.random().toString(36).slice(2);
 }
+
+/** Changes whenever the file is written or replaced. */
+export function versionOf(file: string): string {
+  const stats = statOf(file);
+  return stats ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : "absent";
+}
+
+/** Starts the name of a file that is still being written. */
+export const DRAFT_PREFIX = "draft.";
+
+/** Undefined where nothing is at this path. A symlink is not followed. */
+export function linkStatOf(file: string): fs.Stats | undefined {
+  try {
+    return fs.lstatSync(file, { throwIfNoEntry: false });
+  } catch (error) {
+    if (errorCode(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+/** Undefined where there is no regular file that can be read. */
+export function readBytesIfFile(file: string): Buffer | undefined {
+  try {
+    return isFile(file) ? fs.readFileSync(file) : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,104 +1,96 @@
-// Applies a checked batch: all of it, or after a failure or an interruption none.
-import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
+// Applies a checked batch through the real tool: all of it, or after a failure or an interruption none.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Failure } from "../base/failure.ts";
+import { loadBundle } from "../base/package-files.ts";
+import { Spool } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
-import type { ProjectView } from "../check/project-view.ts";
+import { READING_VERBS } from "../check/call/verbs.ts";
+import type { Project } from "../forge/project.ts";
 import type { Tool } from "../forge/real-tool.ts";
+import { runsInThisProcess } from "../forge/real-tool.ts";
 import type { Captured } from "../guard/child.ts";
+import { nestedCallEnv } from "../guard/nested-call.ts";
+import type { Transaction } from "../guard/transaction.ts";
 import { progressBar } from "../report/progress-bar.ts";
-import { Journal, type Undone, undo } from "../store/journal.ts";
-import type { Lock } from "../store/lock.ts";
-import { JOURNAL_NAME } from "../store/work-folder.ts";
-import type { Step } from "./plan.ts";
-import { openRunner, type Workings } from "./runners.ts";
+import type { Undone } from "../store/roll-back.ts";
+import { inProcessRunner } from "./in-process.ts";
+import type { BatchPlan } from "./plan.ts";
 
 const INTERRUPTIONS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-/** Signals are heard, and the bar is drawn, only between stretches of work this long. */
-const STRETCH_MS = 40;
+const DRAW_EVERY_MS = 40;
+
+export interface Output extends Captured {
+  line: number;
+}
 
 export interface Applied {
   /** What the real tool printed, for each call that printed anything. */
-  outputs: (Captured & { line: number })[];
-  failedAt?: Captured & { line: number };
+  outputs: Iterable<Output>;
+  failedAt?: Output;
   signal?: NodeJS.Signals;
   undone?: Undone;
 }
 
-async function runSteps(steps: readonly Step[], workings: Workings): Promise<Applied> {
-  const [runner, bar] = [openRunner(workings), progressBar(steps.length)];
-  const outputs: Applied["outputs"] = [];
-  let pauseAt = 0;
+type Batch = Transaction<BatchPlan>;
+
+function runAsChild(
+  argv: readonly string[],
+  tool: Tool,
+  { store }: Project,
+  batch: Batch,
+  interruption: AbortSignal,
+): Promise<Captured> {
+  const { commandFor, runCaptured } = loadBundle("child");
+  const env = nestedCallEnv(tool, argv, store, batch.lock?.file);
+  return runCaptured(commandFor(tool, argv), { env, cancelSignal: interruption });
+}
+
+async function runSteps(batch: Batch, tool: Tool, project: Project, interruption: AbortSignal): Promise<Applied> {
+  const { plan, journal } = batch;
+  const [outputs, bar] = [new Spool<Output>(), progressBar(plan.steps.length)];
+  const runner = runsInThisProcess(tool) ? await inProcessRunner(tool.file, interruption) : undefined;
+  let [done, drawAt] = [0, 0];
   try {
-    for (const [index, step] of steps.entries()) {
-      if (Date.now() >= pauseAt) {
-        bar.show(index);
-        await nextTurn();
-        pauseAt = Date.now() + STRETCH_MS;
+    for (const { line, argv, expects, onlyAppends } of plan.steps) {
+      if (interruption.aborted) break;
+      if (Date.now() >= drawAt) {
+        bar.show(done);
+        drawAt = Date.now() + DRAW_EVERY_MS;
       }
-      if (workings.interruption.aborted) break;
-      const result = { ...(await runner.run(step)), line: step.line };
-      if (result.exitCode !== 0) return { outputs, failedAt: result };
+      // A program that the script starts would print past the runner.
+      const here = READING_VERBS[argv[0] ?? ""]?.startsProgram ? undefined : runner;
+      journal?.expect(expects, { onlyAppends, isInOtherProcess: !here });
+      const result = { ...(await (here?.run(argv) ?? runAsChild(argv, tool, project, batch, interruption))), line };
+      if (result.exitCode !== 0) return { outputs: [], failedAt: result };
+      journal?.settle();
       if (result.stdout || result.stderr) outputs.push(result);
+      done += 1;
     }
     return { outputs };
   } finally {
-    runner.close();
+    runner?.close();
     bar.clear();
-    // Twice, so that the loop has polled for a signal that came during the last stretch.
+    // Twice, so that the loop has polled for a signal that came during the last call.
     await nextTurn().then(() => nextTurn());
   }
 }
 
-function undoOrFail(store: string, journalFile: string, draftFolder: string | undefined): Undone {
-  try {
-    return undo(store, journalFile, draftFolder);
-  } catch (error) {
-    throw new Failure(
-      `the batch failed and could not be undone (${messageOf(error)}). The next guarded write tries again, from ${journalFile}`,
-    );
-  }
-}
-
-export async function applyBatch(
-  steps: readonly Step[],
-  view: ProjectView,
-  tool: Tool,
-  lock: Lock | undefined,
-): Promise<Applied> {
-  const { store } = view.project;
-  const folder = lock && path.dirname(lock.file);
-  // Without a lock there is no work folder, and only this process can undo the batch.
-  const journalFile = folder
-    ? path.join(folder, JOURNAL_NAME)
-    : path.join(os.tmpdir(), `store-guard-${crypto.randomUUID()}`);
-  const journal = new Journal(store, journalFile);
+export async function applyBatch(batch: Batch, tool: Tool, project: Project): Promise<Applied> {
   const controller = new AbortController();
   const interrupt = (signal: NodeJS.Signals): void => controller.abort(signal);
-  // They stay through the undo, which a second Ctrl-C must not cut short.
+  // The listeners stay through the undo, which a second Ctrl-C must not cut short.
   for (const signal of INTERRUPTIONS) process.on(signal, interrupt);
   try {
-    const applied = await runSteps(steps, { view, tool, lock, journal, interruption: controller.signal }).catch(
-      (error) => {
-        undoOrFail(store, journalFile, folder);
-        throw new Failure(`the batch was undone: ${messageOf(error)}`);
-      },
-    );
+    const applied = await runSteps(batch, tool, project, controller.signal).catch((error) => {
+      batch.rollBack();
+      throw new Failure(`the batch was undone: ${messageOf(error)}`);
+    });
     const signal: NodeJS.Signals | undefined = controller.signal.reason;
-    if (signal || applied.failedAt) {
-      return {
-        outputs: [],
-        signal,
-        failedAt: signal ? undefined : applied.failedAt,
-        undone: undoOrFail(store, journalFile, folder),
-      };
-    }
-    fs.unlinkSync(journalFile);
+    if (signal) return { outputs: [], signal, undone: batch.rollBack() };
+    if (applied.failedAt) return { ...applied, undone: batch.rollBack() };
+    batch.warnings.push(...batch.commit());
     return applied;
   } finally {
-    journal.close();
     for (const signal of INTERRUPTIONS) process.off(signal, interrupt);
   }
 }

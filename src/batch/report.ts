@@ -1,122 +1,93 @@
 // Tells what became of a batch, as text or as JSON.
 
-import { print, STDERR, STDOUT } from "../base/output.ts";
+import { print, printAll, STDERR, STDOUT } from "../base/output.ts";
+import { mapped } from "../base/spool.ts";
 import { toLines } from "../base/text/escape.ts";
 import { counted } from "../base/text/phrases.ts";
-import { TOOL_NAME } from "../forge/real-tool.ts";
 import { describeEnding } from "../guard/ending.ts";
-import { describeUndone } from "../guard/with-lock.ts";
-import { type Line, problemLines, renderLines, shellSpeller, warningLines } from "../report/block.ts";
-import { describeEffect } from "../report/effect.ts";
+import type { Line } from "../report/block.ts";
+import { renderLines, warningLines } from "../report/block.ts";
+import { isAuditMode } from "../report/log.ts";
 import { paintFor } from "../report/paint.ts";
-import { verdictJson } from "../report/verdict-json.ts";
+import type { Undone } from "../store/roll-back.ts";
+import { describeUndone } from "../store/roll-back.ts";
 import type { Applied } from "./apply.ts";
-import type { Step } from "./plan.ts";
+import type { BatchOutcome } from "./run.ts";
 
-export interface BatchOutcome {
-  steps: readonly Step[];
-  refused: readonly Step[];
-  /** Warnings about the project or the lock. */
-  notices: readonly string[];
-  isAudit: boolean;
-  /** Absent where nothing was run. */
-  applied?: Applied;
-}
-
-function atLine({ line }: Step, lines: readonly Line[]): Line[] {
+function atLine(line: number, lines: readonly Line[]): Line[] {
   return lines.map(([label, text]) => [
     label,
     label === "reason" || label === "warning" ? `line ${line}: ${text}` : text,
   ]);
 }
 
-function effectsOf(steps: readonly Step[]): { line: number; change: string }[] {
-  return steps.flatMap(({ line, verdict }) => {
-    const change = verdict && describeEffect(verdict);
-    return change ? [{ line, change }] : [];
-  });
+function printProblems({ plan, notices }: BatchOutcome): void {
+  const paint = paintFor(STDERR);
+  if (plan.isRefused) print(STDERR, renderLines([["block", "true"]], paint));
+  printAll(
+    STDERR,
+    mapped(plan.refusals, ({ line, text }) => `${renderLines(atLine(line, text), paint)}\n`),
+  );
+  const warnings = isAuditMode(process.env) ? [] : plan.warnings;
+  printAll(
+    STDERR,
+    mapped(warnings, ({ line, reason }) => renderLines(atLine(line, [["warning", reason]]), paint)),
+  );
+  print(STDERR, renderLines(warningLines([], notices), paint));
 }
 
-function printRefusals({ refused }: BatchOutcome): void {
-  const [paint, spell] = [paintFor(STDERR), shellSpeller(() => TOOL_NAME)];
-  print(STDERR, renderLines([["block", "true"]], paint));
-  for (const step of refused) {
-    const lines: Line[] = step.verdict ? problemLines(step.verdict, spell) : [["reason", step.problem ?? ""]];
-    print(STDERR, `${renderLines(atLine(step, lines), paint)}\n`);
-  }
-}
-
-function printWarnings({ steps, notices, isAudit }: BatchOutcome): void {
-  const lines = isAudit
-    ? []
-    : steps.flatMap((step) => atLine(step, warningLines(step.verdict?.warnings ?? [], step.notes)));
-  print(STDERR, renderLines([...lines, ...warningLines([], notices)], paintFor(STDERR)));
-}
-
-function printApplied({ outputs, failedAt, signal, undone }: Applied, steps: readonly Step[]): void {
-  for (const { stdout, stderr } of outputs) {
-    print(STDOUT, stdout);
-    print(STDERR, stderr);
-  }
-  if (!undone) {
-    print(
-      STDOUT,
-      `Applied ${counted(steps.length, "call")}, with ${counted(effectsOf(steps).length, "change")} to the store.\n`,
-    );
-    return;
-  }
-  const said = failedAt
-    ? failedAt.stderr
-        .trimEnd()
-        .split("\n")
-        .map((line) => `  ${line}`)
-    : [];
+function printUndone({ failedAt, signal }: Applied, undone: Undone): void {
+  const said = failedAt?.stderr.trimEnd().split("\n") ?? [];
   const cause = failedAt
     ? `line ${failedAt.line}: store-cli failed (${describeEnding(failedAt)}):`
     : `Interrupted by ${signal}.`;
-  print(STDERR, toLines([cause, ...said, `The batch was undone: ${describeUndone(undone)}.`]));
+  print(
+    STDERR,
+    toLines([cause, ...said.map((line) => `  ${line}`), `The batch was undone: ${describeUndone(undone)}.`]),
+  );
 }
 
 export function printBatch(outcome: BatchOutcome): void {
-  const { steps, refused, applied } = outcome;
-  if (refused.length > 0) printRefusals(outcome);
-  printWarnings(outcome);
-  if (refused.length > 0)
-    print(STDERR, `Refused ${refused.length} of ${counted(steps.length, "call")}. Nothing was changed.\n`);
-  else if (applied) printApplied(applied, steps);
-  else {
-    const effects = effectsOf(steps).map(({ line, change }) => `line ${line}: ${change}`);
-    const total = `Dry run: ${counted(steps.length, "call")} would make ${counted(effects.length, "change")}. Nothing was changed.`;
-    print(STDOUT, toLines([...effects, total]));
+  const { plan, applied } = outcome;
+  const [calls, changes] = [counted(plan.calls, "call"), counted(plan.effects.length, "change")];
+  printProblems(outcome);
+  if (plan.isRefused) print(STDERR, `Refused ${plan.refusals.length} of ${calls}. Nothing was changed.\n`);
+  else if (applied?.undone) printUndone(applied, applied.undone);
+  else if (applied) {
+    for (const { stdout, stderr } of applied.outputs) {
+      print(STDOUT, stdout);
+      print(STDERR, stderr);
+    }
+    print(STDOUT, `Applied ${calls}, with ${changes} to the store.\n`);
+  } else {
+    printAll(
+      STDOUT,
+      mapped(plan.effects, ({ line, change }) => toLines([`line ${line}: ${change}`])),
+    );
+    print(STDOUT, `Dry run: ${calls} would make ${changes}. Nothing was changed.\n`);
   }
 }
 
-function outcomeName({ refused, applied }: BatchOutcome): string {
-  if (refused.length > 0) return "blocked";
+function outcomeName({ plan, applied }: BatchOutcome): string {
+  if (plan.isRefused) return "blocked";
   if (!applied) return "dry-run";
   return applied.signal ? "interrupted" : applied.failedAt ? "failed" : "applied";
 }
 
+function* allWarnings({ plan, notices }: BatchOutcome): Generator<{ reason: string }> {
+  yield* plan.warnings;
+  for (const reason of notices) yield { reason };
+}
+
 export function batchJson(outcome: BatchOutcome): object {
-  const { steps, refused, notices, applied } = outcome;
+  const { plan, applied } = outcome;
   return {
     outcome: outcomeName(outcome),
-    calls: steps.length,
-    changes: refused.length > 0 || applied?.undone ? [] : effectsOf(steps),
-    blocked: refused.map(({ line, problem, verdict }) => {
-      const { reasons, fix } = verdictJson(verdict);
-      return { line, reasons: problem ? [{ rule: "unreadable", reason: problem }] : reasons, fix };
-    }),
-    warnings: [
-      ...steps.flatMap(({ line, verdict, notes }) =>
-        [...verdictJson(verdict).warnings, ...notes.map((reason) => ({ reason }))].map((warning) => ({
-          line,
-          ...warning,
-        })),
-      ),
-      ...notices.map((reason) => ({ reason })),
-    ],
-    outputs: applied?.outputs.map(({ line, stdout, stderr }) => ({ line, stdout, stderr })) ?? [],
+    calls: plan.calls,
+    changes: plan.isRefused || applied?.undone ? [] : plan.effects,
+    blocked: mapped(plan.refusals, ({ text: _, ...refusal }) => refusal),
+    warnings: allWarnings(outcome),
+    outputs: mapped(applied?.outputs ?? [], ({ line, stdout, stderr }) => ({ line, stdout, stderr })),
     failure: applied?.failedAt ?? null,
     undone: applied?.undone ?? null,
   };

@@ -2,6 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
+import { Spool } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
 
 const MOST_BYTES = 64 * 1024 * 1024;
@@ -33,10 +34,10 @@ async function readBytes(file: string): Promise<Buffer> {
 }
 
 /** The lines that hold a call: not the blank ones, nor the comments. */
-export async function readBatchLines(file: string): Promise<SourceLine[]> {
+export async function readBatchLines(file: string): Promise<Spool<SourceLine>> {
   const bytes = await readBytes(file);
   if (!isUtf8(bytes) || bytes.includes(0)) throw refusal("is not UTF-8 text: save it as UTF-8");
-  const lines: SourceLine[] = [];
+  const lines = new Spool<SourceLine>();
   const whole = new TextDecoder().decode(bytes);
   let [line, counted] = [1, 0];
   // Matching only the calls keeps millions of blank lines from costing more than a glance each.
@@ -46,8 +47,8 @@ export async function readBatchLines(file: string): Promise<SourceLine[]> {
     }
     counted += found.length;
     if (found.startsWith("#")) continue;
-    if (lines.push({ line, text: found.trimEnd() }) > MOST_CALLS)
-      throw refusal("has more calls than the limit of 100,000: split it");
+    lines.push({ line, text: found.trimEnd() });
+    if (lines.length > MOST_CALLS) throw refusal("has more calls than the limit of 100,000: split it");
   }
   return lines;
 }

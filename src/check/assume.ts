@@ -1,6 +1,7 @@
 // Lets later calls be judged as if an earlier one had already run.
 import { eventFolder, staysInFolder } from "../forge/entities.ts";
-import { MISSING, NOT_KNOWN, type StoreView } from "../store/view.ts";
+import { MISSING, NOT_KNOWN } from "../store/source.ts";
+import type { StoreView } from "../store/view.ts";
 import type { Verdict } from "./decide.ts";
 
 /** Where it is not certain that the call runs and succeeds, what it touches becomes unknown instead. */

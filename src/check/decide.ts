@@ -1,10 +1,11 @@
 // The one verdict that every door and command gives.
 
 import { SOME_TIME } from "../forge/defaults.ts";
-import { isMissingOrUnreadable } from "../store/view.ts";
-import { type Call, UNKNOWN } from "./call/call.ts";
+import { isMissingOrUnreadable } from "../store/source.ts";
+import { type Call, patchedCall } from "./call/call.ts";
 import { readCall } from "./call/read-call.ts";
-import { type Judgement, judgeCall, type Problem } from "./judge.ts";
+import { UNKNOWN } from "./change.ts";
+import { type Judgement, judgeCall } from "./judge.ts";
 import type { ProjectView } from "./project-view.ts";
 import { updatedField } from "./rules/transition.ts";
 
@@ -22,9 +23,9 @@ export interface Verdict extends Judgement {
   laterReasons?: string[];
 }
 
-function firstCorrection(call: Call, blocks: readonly Problem[]): readonly string[] | undefined {
-  for (const { fix } of blocks) {
-    const argv = fix?.(call);
+function firstCorrection(call: Call, { blocks, change }: Judgement): readonly string[] | undefined {
+  for (const { fix, fixCall } of blocks) {
+    const argv = fix && change ? patchedCall(call, change, fix) : fixCall?.();
     if (argv) return argv;
   }
   return undefined;
@@ -38,19 +39,20 @@ function isShowable(argv: readonly string[]): boolean {
 }
 
 /** Applies one correction at a time, and asks the rules again, until they allow the call or none is left. */
-function searchFix(first: Call, blocks: readonly Problem[], view: ProjectView): Pick<Verdict, "fix" | "laterReasons"> {
-  let [call, remaining] = [first, blocks];
+function searchFix(first: Call, judgement: Judgement, view: ProjectView): Pick<Verdict, "fix" | "laterReasons"> {
+  let [call, remaining] = [first, judgement];
   for (let round = 0; round < MOST_CORRECTIONS && isShowable(call.argv); round += 1) {
     const argv = firstCorrection(call, remaining);
     if (!argv || !isShowable(argv)) break;
     const corrected = readCall(argv);
-    remaining = corrected ? judgeCall(corrected, view).blocks : [];
-    if (!corrected || remaining.length === 0) return { fix: argv };
+    if (!corrected) return { fix: argv };
+    remaining = judgeCall(corrected, view);
+    if (!isBlocked(remaining)) return { fix: argv };
     call = corrected;
   }
-  if (remaining === blocks) return {};
-  const told = new Set(blocks.map(({ reason }) => reason));
-  return { laterReasons: remaining.map(({ reason }) => reason).filter((reason) => !told.has(reason)) };
+  if (remaining === judgement) return {};
+  const told = new Set(judgement.blocks.map(({ reason }) => reason));
+  return { laterReasons: remaining.blocks.map(({ reason }) => reason).filter((reason) => !told.has(reason)) };
 }
 
 export function decide(call: Call, view: ProjectView, isPlaced: boolean = true): Verdict {
@@ -58,7 +60,7 @@ export function decide(call: Call, view: ProjectView, isPlaced: boolean = true):
   const { change, blocks } = judgement;
   const lookupFailed =
     change !== undefined && updatedField(change) !== undefined && isMissingOrUnreadable(change.before);
-  return { ...judgement, call, lookupFailed, ...(blocks.length > 0 && isPlaced && searchFix(call, blocks, view)) };
+  return { ...judgement, call, lookupFailed, ...(blocks.length > 0 && isPlaced && searchFix(call, judgement, view)) };
 }
 
 export function isBlocked({ blocks }: Judgement): boolean {

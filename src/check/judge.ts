@@ -1,21 +1,23 @@
 // Puts a call, or a stored record, before the rules.
-import type { Call, Change } from "./call/call.ts";
+import type { Call } from "./call/call.ts";
 import { isComplete } from "./call/read-call.ts";
+import type { Change } from "./change.ts";
 import type { Levels, RuleName } from "./levels.ts";
 import type { ProjectView } from "./project-view.ts";
 import { droppedFields } from "./rules/dropped-fields.ts";
-import { json } from "./rules/json.ts";
+import { json, payloadJson } from "./rules/json.ts";
 import { overwrite } from "./rules/overwrite.ts";
 import { recordId } from "./rules/record-id.ts";
 import { reference } from "./rules/reference.ts";
-import type { CallRule, ChangeRule, Finding } from "./rules/rule.ts";
+import type { ChangeRule, Finding } from "./rules/rule.ts";
 import { schema } from "./rules/schema.ts";
 import { strayStore } from "./rules/stray-store.ts";
 import { summaries } from "./rules/summaries.ts";
 import { transition } from "./rules/transition.ts";
 import { usage } from "./rules/usage.ts";
 
-const CHANGE_RULES: Record<Exclude<RuleName, "usage" | "json">, ChangeRule> = {
+const CHANGE_RULES: Record<Exclude<RuleName, "usage">, ChangeRule> = {
+  json,
   schema,
   transition,
   "record-id": recordId,
@@ -46,7 +48,7 @@ function problemsOf(rule: RuleName, levels: Levels, find: () => Finding[]): Prob
 
 function changeProblems(change: Change, view: ProjectView, isPlaced: boolean = true): Problem[] {
   return Object.entries(CHANGE_RULES)
-    .filter(([name]) => isPlaced || name === "record-id")
+    .filter(([name]) => isPlaced || name === "record-id" || name === "json")
     .flatMap(([name, rule]) => problemsOf(name as RuleName, view.levels, () => rule(change, view)));
 }
 
@@ -63,21 +65,19 @@ function sort(problems: readonly Problem[], levels: Levels, isForced: boolean): 
 /** `isPlaced` is false where the call's project is not known: then only its words and ids are judged. */
 export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = true): Judgement {
   const { levels } = view;
-  const onWords = (name: RuleName, rule: CallRule, change?: Change): Problem[] =>
-    problemsOf(name, levels, () => rule(call, change));
-  const misuses = onWords("usage", usage);
+  const misuses = problemsOf("usage", levels, () => usage(call));
   if (levels.usage === "block" && misuses.some(({ misreads }) => misreads)) return sort(misuses, levels, false);
 
   const change = isComplete(call) ? call.verb.change(call, view) : undefined;
   const problems = [
     ...misuses,
-    ...onWords("json", json, change),
+    ...problemsOf("json", levels, () => payloadJson(call)),
     ...(change ? changeProblems(change, view, isPlaced) : []),
   ];
   return { ...sort(problems, levels, call.isForced), change };
 }
 
-export function judgeStored(change: Change, view: ProjectView): Judgement {
+export function judgeChange(change: Change, view: ProjectView): Judgement {
   return sort(changeProblems(change, view), view.levels, false);
 }
 

@@ -1,18 +1,19 @@
 // All that a rule may know of a project. Each part is read when it is first asked for, and only once.
 import fs from "node:fs";
 import path from "node:path";
-import { packagePath } from "../base/bundles.ts";
 import { type Cache, cacheFor } from "../base/cache.ts";
-import { PAYLOAD_BYTES, type Payload, readPayload, TOO_LARGE } from "../base/json/payload.ts";
+import { PAYLOAD_BYTES, type Payload, readPayload, readPayloadBytes, TOO_LARGE } from "../base/json/payload.ts";
+import { packagePath } from "../base/package-files.ts";
 import { mayAccess, statOf } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { listedStatuses, unlistedStatuses } from "../forge/allowances.ts";
 import type { Kind, TrackedEntity } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
-import { findProjectScript, forgeFolderOf, type Tool } from "../forge/real-tool.ts";
+import { findProjectScript, forgeFolderOf, identified, type Tool } from "../forge/real-tool.ts";
 import { StateMachine, type Transitions, transitionsOf } from "../forge/transitions.ts";
 import { findSchemaFiles } from "../schema/documents.ts";
 import { loadValidator, type Schema } from "../schema/validator.ts";
+import { diskSource } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { DEFAULT_LEVELS, GUARD_CONFIG, type Levels, levelsIn } from "./levels.ts";
 
@@ -36,38 +37,69 @@ export function sourcesFor(project: Project, tool: Tool | undefined): Sources {
   return {
     schemaFolders: schemaFoldersFor(project, tool && forgeFolderOf(tool)),
     transitions: () => {
-      transitions ??= transitionsOf(tool?.kind === "forge" ? tool : findProjectScript(project, process.env), cache);
+      const script = tool?.moves || transitions ? tool : findProjectScript(project, process.env);
+      transitions ??= transitionsOf(script && (script.moves ? script : identified(script, project)));
       return transitions;
     },
     cache,
   };
 }
 
+/** What the views of one project have in common, whichever store they show. */
+interface Shared {
+  notices: Set<string>;
+  inputs: Map<string, string | undefined>;
+  schemas: Map<Kind, Schema | undefined>;
+  levels?: Levels;
+}
+
 export class ProjectView {
   readonly project: Project;
   readonly sources: Sources;
-  /** What is wrong with the project's set-up, as opposed to a call. */
-  readonly notices = new Set<string>();
-  /** Files that will have changed by the time of the call. */
-  readonly changingFiles = new Set<string>();
-  store: StoreView;
-  readonly #schemas = new Map<Kind, Schema | undefined>();
-  #levels: Levels | undefined;
+  readonly store: StoreView;
+  readonly #shared: Shared;
 
-  constructor(project: Project, sources: Sources, store: StoreView = new StoreView(project.store)) {
+  constructor(
+    project: Project,
+    sources: Sources,
+    store: StoreView = new StoreView(diskSource(project.store)),
+    shared: Shared = { notices: new Set(), inputs: new Map(), schemas: new Map() },
+  ) {
     this.project = project;
     this.sources = sources;
     this.store = store;
+    this.#shared = shared;
+  }
+
+  /** The same project with another store. Without one, it is the disk, read afresh. */
+  over(store?: StoreView): ProjectView {
+    return new ProjectView(this.project, this.sources, store, this.#shared);
+  }
+
+  /** The same project with every folder listed, however large. */
+  listingAll(): ProjectView {
+    return this.over(new StoreView(diskSource(this.project.store, Infinity)));
+  }
+
+  /** What is wrong with the project's set-up, as opposed to a call. */
+  get notices(): Set<string> {
+    return this.#shared.notices;
+  }
+
+  /** For a file that a call names, the file that holds its content instead; undefined where that is not yet known. */
+  get inputs(): Map<string, string | undefined> {
+    return this.#shared.inputs;
   }
 
   get levels(): Levels {
-    this.#levels ??= this.#readLevels();
-    return this.#levels;
+    this.#shared.levels ??= this.#readLevels();
+    return this.#shared.levels;
   }
 
   schema(kind: Kind): Schema | undefined {
-    if (!this.#schemas.has(kind)) this.#schemas.set(kind, this.#loadSchema(kind, this.sources.schemaFolders));
-    return this.#schemas.get(kind);
+    const { schemas } = this.#shared;
+    if (!schemas.has(kind)) schemas.set(kind, this.#loadSchema(kind, this.sources.schemaFolders));
+    return schemas.get(kind);
   }
 
   machine(entity: TrackedEntity): StateMachine | undefined {
@@ -79,19 +111,12 @@ export class ProjectView {
 
   /** A JSON file that a call names. Undefined where the guard cannot tell what the real tool will find there. */
   input(name: string): Payload | undefined {
-    const file = path.resolve(this.project.cwd, name);
-    const stats =
-      this.store.isForgotten || this.changingFiles.has(file) || /^\/(dev\/(stdin|fd)|proc\/)/.test(file)
-        ? undefined
-        : statOf(file);
+    const named = path.resolve(this.project.cwd, name);
+    const file = this.inputs.has(named) ? this.inputs.get(named) : named;
+    if (!file || this.store.isUnknown || /^\/(dev\/(stdin|fd)|proc\/)/.test(file)) return undefined;
+    const stats = statOf(file);
     if (!stats?.isFile() || !mayAccess(file, fs.constants.R_OK)) return undefined;
-    // A byte-order mark is kept, since the real tool trips on it.
-    return stats.size > PAYLOAD_BYTES ? TOO_LARGE : readPayload(fs.readFileSync(file, "utf8"));
-  }
-
-  /** Drops what was read of the store, and what was assumed of it. */
-  refresh(): void {
-    this.store = new StoreView(this.project.store);
+    return stats.size > PAYLOAD_BYTES ? TOO_LARGE : readPayloadBytes(fs.readFileSync(file));
   }
 
   #loadSchema(name: string, folders: readonly string[]): Schema | undefined {

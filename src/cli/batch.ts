@@ -1,46 +1,38 @@
-import { EXIT_BLOCKED, Failure, isFailure } from "../base/failure.ts";
-import { applyBatch } from "../batch/apply.ts";
-import { planBatch, refusedSteps, type Step } from "../batch/plan.ts";
-import { type BatchOutcome, batchJson, printBatch } from "../batch/report.ts";
+import { mapped } from "../base/spool.ts";
+import { readLine } from "../batch/line.ts";
+import type { Request } from "../batch/plan.ts";
+import { batchJson, printBatch } from "../batch/report.ts";
+import { exitCodeOf, runBatch } from "../batch/run.ts";
+import type { SourceLine } from "../batch/source.ts";
 import { readBatchLines } from "../batch/source.ts";
-import { exitBySignal } from "../guard/ending.ts";
-import { withLock } from "../guard/with-lock.ts";
-import { isAuditMode, logVerdict } from "../report/log.ts";
-import { isInBatch } from "../store/work-folder.ts";
-import { type Invocation, noteUnfinishedBatch, openProject, printJson } from "./command.ts";
+import { readCall } from "../check/call/read-call.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { saveWaitingInput } from "../guard/waiting-input.ts";
+import type { Invocation } from "./command.ts";
+import { noteUnfinishedBatch, openProject, ownCommand, printJson } from "./command.ts";
+
+/** Reads piped summaries now, since no input is waited for under the lock. */
+function saveWaitingInputs(lines: Iterable<SourceLine>, view: ProjectView): void {
+  for (const { text } of lines) {
+    const read = text.includes("-summary") ? readLine(text) : undefined;
+    const call = read && read.problem === undefined ? readCall(read.argv) : undefined;
+    if (call) saveWaitingInput(call, view);
+  }
+}
 
 export async function batch({ words: [file = "-"], switches }: Invocation): Promise<number> {
   const lines = await readBatchLines(file);
   const { view, tool } = openProject();
-  const [isAudit, isDryRun] = [isAuditMode(process.env), switches.has("dry-run")];
-  const plan = (): Step[] => planBatch(lines, view, isAudit);
-  const runs = !isDryRun && !isFailure(tool);
-  const {
-    result: steps,
-    lock,
-    warnings,
-  } = runs
-    ? withLock(view, "batch", plan, (planned) => refusedSteps(planned, isAudit).length > 0)
-    : { result: plan(), lock: undefined, warnings: [] };
-
-  if (!runs) noteUnfinishedBatch(view);
-  else if (lock && isInBatch(view.project.store)) throw new Failure(warnings.join(" "));
-
-  const refused = refusedSteps(steps, isAudit);
-  const outcome: BatchOutcome = { steps, refused, isAudit, notices: [...view.notices, ...warnings] };
-  if (refused.length === 0 && !isDryRun && isFailure(tool)) throw new Failure(tool.message);
-  if (refused.length === 0 && runs) outcome.applied = await applyBatch(steps, view, tool, lock);
-  lock?.release();
-
-  // An override counts only once it has landed.
-  const hasLanded = outcome.applied !== undefined && !outcome.applied.undone;
-  for (const { verdict } of isAudit || hasLanded ? steps : isDryRun ? [] : refused) {
-    if (verdict) logVerdict({ project: view.project, door: "batch", isAudit }, verdict);
-  }
-
+  const isDryRun = switches.has("dry-run");
+  if (isDryRun) noteUnfinishedBatch(view);
+  saveWaitingInputs(lines, view);
+  const requests = (): Iterable<Request> => mapped(lines, ({ line, text }) => ({ line, ...readLine(text) }));
+  const outcome = await runBatch(
+    { door: "batch", name: "batch", command: ownCommand(), requests, isDryRun },
+    view,
+    tool,
+  );
   if (switches.has("json")) printJson(batchJson(outcome));
   else printBatch(outcome);
-  if (outcome.applied?.signal) exitBySignal(outcome.applied.signal);
-  if (refused.length > 0) return EXIT_BLOCKED;
-  return outcome.applied?.undone ? 1 : 0;
+  return exitCodeOf(outcome);
 }

@@ -1,14 +1,15 @@
 // What a store-guard command is given, and how it answers.
 
 import { Failure, isFailure, type SetupFailure } from "../base/failure.ts";
-import { print, printWarnings, STDOUT } from "../base/output.ts";
+import { print, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { escapeControls, quote, toLines } from "../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { listed } from "../base/text/phrases.ts";
+import { commandText } from "../base/text/shell-quote.ts";
 import { ProjectView, sourcesFor } from "../check/project-view.ts";
 import type { TrackedEntity } from "../forge/entities.ts";
 import { CONFIG_FILE, findProject } from "../forge/project.ts";
-import { findRealTool, type Tool } from "../forge/real-tool.ts";
+import { findRealTool, identified, type Tool } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { isInBatch } from "../store/work-folder.ts";
 
@@ -29,16 +30,40 @@ export interface OpenProject {
 /** The project around the working folder, as the shim would see it. */
 export function openProject(): OpenProject {
   const project = findProject(process.cwd());
-  const tool = findRealTool(project, process.env);
+  const found = findRealTool(project, process.env);
+  const tool = isFailure(found) ? found : identified(found, project);
   return { tool, view: new ProjectView(project, sourcesFor(project, isFailure(tool) ? undefined : tool)) };
+}
+
+/** This command, as the history remembers it. */
+export function ownCommand(): string {
+  return commandText(["store-guard", ...process.argv.slice(2)]);
 }
 
 export function printLines(lines: readonly string[]): void {
   print(STDOUT, toLines(lines));
 }
 
-export function printJson(report: unknown): void {
-  print(STDOUT, `${escapeControls(JSON.stringify(report))}\n`);
+function* jsonPieces(report: object): Generator<string> {
+  const json = (value: unknown): string => escapeControls(JSON.stringify(value));
+  const entries = Object.entries(report).filter(([, value]) => value !== undefined);
+  yield "{";
+  for (const [index, [key, value]] of entries.entries()) {
+    yield `${index > 0 ? "," : ""}${json(key)}:`;
+    if (typeof value !== "object" || !value?.[Symbol.iterator]) yield json(value);
+    else {
+      let count = 0;
+      yield "[";
+      for (const item of value) yield (count++ > 0 ? "," : "") + json(item);
+      yield "]";
+    }
+  }
+  yield "}\n";
+}
+
+/** Any iterable in the report becomes an array, and is read one item at a time. */
+export function printJson(report: object): void {
+  printAll(STDOUT, jsonPieces(report));
 }
 
 export function oneOf<Choice extends string>(

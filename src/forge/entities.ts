@@ -35,6 +35,8 @@ export const EVENTS_FOLDER = "events";
 export const RESERVED_EVENT_FOLDERS = ["bugs", "enhancement"];
 export const COLLATION_FILE = "COLLATION_STATE.json";
 
+const PROGRESS_LOG = "progress.log";
+
 export function isTracked(kind: string | undefined): kind is TrackedEntity {
   return TRACKED_ENTITIES.includes(kind as TrackedEntity);
 }
@@ -55,7 +57,7 @@ export function eventFolder(sprintId: string): string {
 export function storeFile(kind: Kind, id: string, sprintId: string): string {
   if (isTracked(kind)) return recordFile(kind, id);
   if (kind === "collation-state") return COLLATION_FILE;
-  if (kind === "progress-entry") return `${eventFolder(sprintId)}/progress.log`;
+  if (kind === "progress-entry") return `${eventFolder(sprintId)}/${PROGRESS_LOG}`;
   return `${eventFolder(sprintId)}/${kind === "event" ? id : `_${id}_usage`}.json`;
 }
 
@@ -67,6 +69,29 @@ export function idOfFile(name: string): string | undefined {
 /** The event that a sidecar's file name refers to. */
 export function eventOfSidecar(name: string): string | undefined {
   return /^_(.+)_usage\.json$/s.exec(name)?.[1];
+}
+
+/** What a file of the store holds. An event directly in events/ has no `sprintId`. */
+export interface Place {
+  kind: Kind;
+  id?: string;
+  sprintId?: string;
+}
+
+/** The inverse of storeFile. Undefined for a file that Forge takes for no record. */
+export function placeOf(file: string): Place | undefined {
+  if (file === COLLATION_FILE) return { kind: "collation-state" };
+  const [folder, ...rest] = file.split("/");
+  const [name = "", sprintId, deeper] = rest.reverse();
+  const id = idOfFile(name);
+  const entity = TRACKED_ENTITIES.find((tracked) => entityFolder(tracked) === folder);
+  if (entity) return id === undefined || sprintId !== undefined ? undefined : { kind: entity, id };
+  if (folder !== EVENTS_FOLDER || deeper !== undefined) return undefined;
+  if (name === PROGRESS_LOG) return { kind: "progress-entry", sprintId };
+  const usageOf = eventOfSidecar(name);
+  if (usageOf) return { kind: "event-sidecar", id: usageOf, sprintId };
+  // Forge passes over an event file that starts with an underscore.
+  return id === undefined || name.startsWith("_") ? undefined : { kind: "event", id, sprintId };
 }
 
 /** Whether an id stays inside its folder when Forge makes a path of it. */

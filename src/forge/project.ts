@@ -2,10 +2,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import { objectFrom, stringAt } from "../base/json/value.ts";
+import { isInside } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
+import type { Kind } from "./entities.ts";
 
 export const CONFIG_FILE = ".forge/config.json";
-export const DEFAULT_STORE = ".forge/store";
+const DEFAULT_STORE = ".forge/store";
 
 export interface Project {
   cwd: string;
@@ -17,6 +19,21 @@ export interface Project {
   forgeRoot: string | undefined;
   /** Why the real tool will pass over the config and use the default store. */
   configProblem: string | undefined;
+}
+
+/** Progress logs go to the default store whatever paths.store says. */
+export function followsConfig(kind: Kind): boolean {
+  return kind !== "progress-entry";
+}
+
+/** The folder that a kind of file is kept under. */
+export function storeFor({ base, store }: Project, kind: Kind): string {
+  return followsConfig(kind) ? store : path.join(base, DEFAULT_STORE);
+}
+
+/** Whether Forge keeps its data at this absolute path. */
+export function isInStore(project: Project, file: string): boolean {
+  return isInside(file, project.store) || isInside(file, storeFor(project, "progress-entry"));
 }
 
 export function findRoot(cwd: string): string | undefined {

@@ -1,13 +1,17 @@
-// Where the real store-cli is, and whether it is Forge's own script.
+// Where the real store-cli is.
 import fs from "node:fs";
 import path from "node:path";
-import type { Cache } from "../base/cache.ts";
+import { cacheFor } from "../base/cache.ts";
 import { SetupFailure } from "../base/failure.ts";
 import { objectFrom, stringAt } from "../base/json/value.ts";
-import { isFile, programsOnPath, statOf } from "../base/paths.ts";
+import { printWarnings } from "../base/output.ts";
+import { isFile, programsOnPath } from "../base/paths.ts";
+import { IS_NODE } from "../base/runtime.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
+import { messageOf } from "../base/text/phrases.ts";
+import type { ExportedMoves } from "./exported-moves.ts";
+import { exportedMoves } from "./exported-moves.ts";
 import { CONFIG_FILE, type Project } from "./project.ts";
-import { compileScript, type Script } from "./script.ts";
 
 export const TOOL_NAME = "store-cli";
 export const SCRIPT_NAME = "store-cli.cjs";
@@ -15,16 +19,13 @@ export const EXIT_NO_TOOL = 127;
 
 /** The comment in shims/store-cli by which any copy of it is known. */
 const SHIM_MARK = "store-guard: the store-cli shim";
-const LARGEST_SCRIPT = 2 * 1024 * 1024;
 
 export interface Tool {
   file: string;
   /** Which setting or place led here. */
   origin: string;
-  /** Forge's script can be loaded without being run, and run in this process. */
-  kind: "forge" | "foreign" | "shim";
-  source: Buffer;
-  script?: Script;
+  /** Set by `identified`, and only for Forge's own script. */
+  moves?: ExportedMoves;
 }
 
 /** Whether a command word or a path names store-cli. */
@@ -32,23 +33,31 @@ export function isToolName(word: string): boolean {
   return [TOOL_NAME, SCRIPT_NAME].includes(word.slice(word.lastIndexOf("/") + 1));
 }
 
-export function inspectTool(file: string, origin: string): Tool {
-  let text: Buffer = Buffer.alloc(0);
+export function isShim(file: string): boolean {
+  const start = Buffer.alloc(200);
   try {
-    if ((statOf(file)?.size ?? 0) < LARGEST_SCRIPT) text = fs.readFileSync(file);
+    const descriptor = fs.openSync(file, "r");
+    fs.readSync(descriptor, start);
+    fs.closeSync(descriptor);
   } catch {
     // A program may be executable without being readable.
   }
-  if (text.subarray(0, 200).includes(SHIM_MARK)) return { file, origin, kind: "shim", source: text };
-  const isForge = ["require.main === module", "module.exports", "isLegalTransition"].every((sign) =>
-    text.includes(sign),
-  );
-  return { file, origin, kind: isForge ? "forge" : "foreign", source: text };
+  return start.includes(SHIM_MARK);
 }
 
-export function scriptOf(tool: Tool, cache: Cache): Script {
-  tool.script ??= compileScript(tool.file, tool.source, cache);
-  return tool.script;
+/** Loads the tool to see what it exports, so this is not for code that runs outside an agent's sandbox. */
+export function identified(tool: Tool, project: Project): Tool {
+  try {
+    return { ...tool, moves: exportedMoves(tool.file, cacheFor(project.root)) };
+  } catch (error) {
+    printWarnings([`store-guard cannot read the exports of ${tool.file} (${messageOf(error).split("\n", 1)[0]}).`]);
+    return tool;
+  }
+}
+
+/** A second Node process would double a call's time. Any other program, and any other runtime, needs one. */
+export function runsInThisProcess(tool: Tool | undefined): boolean {
+  return IS_NODE && tool?.moves !== undefined;
 }
 
 /** The places where a project's Forge may be, in the order that they are tried. */
@@ -64,28 +73,34 @@ function scriptPlaces(project: Project, env: NodeJS.ProcessEnv): [origin: string
 
 /** The project's Forge, whatever stands on PATH. */
 export function findProjectScript(project: Project, env: NodeJS.ProcessEnv): Tool | undefined {
-  for (const [origin, file] of scriptPlaces(project, env)) {
-    const tool = file && isFile(file) ? inspectTool(file, origin) : undefined;
-    if (tool && tool.kind !== "shim") return tool;
-  }
+  for (const [origin, file] of scriptPlaces(project, env))
+    if (file && isFile(file) && !isShim(file)) return { file, origin };
   return undefined;
 }
 
+/** The script that Forge's MCP server starts: it prefers paths.forgeRoot to the project's own tools. */
+export function findServerScript(project: Project, env: NodeJS.ProcessEnv): Tool | undefined {
+  const places = project.forgeRoot
+    ? ["tools", "."].map((folder) => `${project.forgeRoot}/${folder}/${SCRIPT_NAME}`)
+    : [];
+  const file = places.find(isFile);
+  return file ? { file, origin: `paths.forgeRoot in ${CONFIG_FILE}` } : findProjectScript(project, env);
+}
+
 function nextOnPath(env: NodeJS.ProcessEnv): Tool | undefined {
-  const tools = programsOnPath(TOOL_NAME, env.PATH).map((file) => inspectTool(file, "PATH"));
+  const files = programsOnPath(TOOL_NAME, env.PATH);
+  const shims = files.map(isShim);
   // What stands ahead of the shim comes last: it may be a wrapper that led here.
-  const shimAt = tools.findIndex((tool) => tool.kind === "shim");
-  return [...tools.slice(shimAt + 1), ...tools].find((tool) => tool.kind !== "shim");
+  const file = files.find((_, at) => !shims[at] && at > shims.indexOf(true)) ?? files[shims.indexOf(false)];
+  return file === undefined ? undefined : { file, origin: "PATH" };
 }
 
 function chosenTool(chosen: string, project: Project, env: NodeJS.ProcessEnv): Tool | SetupFailure {
   const onPath = chosen.includes("/") ? undefined : programsOnPath(chosen, env.PATH)[0];
   const file = onPath ?? path.resolve(project.cwd, chosen);
-  const tool = isFile(file) ? inspectTool(file, "STORE_CLI_REAL") : undefined;
-  if (tool && tool.kind !== "shim") return tool;
-  const problem = tool ? "is the store-guard shim itself" : "is not a file";
+  if (isFile(file) && !isShim(file)) return { file, origin: "STORE_CLI_REAL" };
   return new SetupFailure(
-    `STORE_CLI_REAL names ${file}, which ${problem}.`,
+    `STORE_CLI_REAL names ${file}, which ${isFile(file) ? "is the store-guard shim itself" : "is not a file"}.`,
     `Set it to Forge's ${SCRIPT_NAME}, or unset it.`,
     EXIT_NO_TOOL,
   );

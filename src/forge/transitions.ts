@@ -1,20 +1,15 @@
 // Which moves between statuses are legal: by the installed Forge's own function, else by the bundled table.
 import bundled from "../../schemas/transitions.json";
-import type { Cache } from "../base/cache.ts";
 import { objectAt, stringsAt } from "../base/json/value.ts";
 import type { TrackedEntity } from "./entities.ts";
-import { scriptOf, type Tool } from "./real-tool.ts";
+import { legalityIn } from "./exported-moves.ts";
+import type { Tool } from "./real-tool.ts";
 
 export interface Transitions {
   source: string;
   isLegal(entity: TrackedEntity, from: unknown, to: string): boolean;
   /** The table's rows. They give states their order, but only isLegal tells what is legal. */
   rows: unknown;
-}
-
-interface ToolExports {
-  isLegalTransition?: (entity: string, field: string, from: unknown, to: string) => boolean;
-  TRANSITION_MAP?: unknown;
 }
 
 export const BUNDLED_TRANSITIONS: Transitions = {
@@ -37,25 +32,9 @@ export function bundledTableMatches(version: string): boolean {
   return rank >= versionRank(bundled.forgeVersions.first) && rank <= versionRank(bundled.forgeVersions.last);
 }
 
-function loadExports(tool: Tool, cache: Cache): ToolExports {
-  try {
-    return scriptOf(tool, cache).load() as ToolExports;
-  } catch {
-    // The real tool reports its own breakage when it is run.
-    return {};
-  }
-}
-
-/** Loads the tool, so this is not for code that runs outside an agent's sandbox. */
-export function transitionsOf(tool: Tool | undefined, cache: Cache): Transitions {
-  if (tool?.kind !== "forge") return BUNDLED_TRANSITIONS;
-  const { isLegalTransition, TRANSITION_MAP } = loadExports(tool, cache);
-  if (typeof isLegalTransition !== "function") return BUNDLED_TRANSITIONS;
-  return {
-    source: tool.file,
-    rows: TRANSITION_MAP,
-    isLegal: (entity, from, to) => isLegalTransition(entity, "status", from, to),
-  };
+export function transitionsOf(tool: Tool | undefined): Transitions {
+  if (!tool?.moves) return BUNDLED_TRANSITIONS;
+  return { source: tool.file, rows: tool.moves.rows, isLegal: legalityIn(tool.file, tool.moves) };
 }
 
 /** A status that records a rejection or a failure, and so should not be set just to get somewhere else. */

@@ -1,21 +1,25 @@
-// What the shim and the preload do with a writing call: lock, decide, log, report, and make the writes whole.
+// Begins the transaction of one writing call, and reports its verdict. The real tool runs after this returns.
 
-import { loadBundle } from "../base/bundles.ts";
 import { describeFault } from "../base/failure.ts";
-import { isTerminal, print, STDERR } from "../base/output.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { isTerminal, print, printWarnings, STDERR } from "../base/output.ts";
+import { loadBundle } from "../base/package-files.ts";
+import { commandText, shellLine } from "../base/text/shell-quote.ts";
+import type { Call } from "../check/call/call.ts";
 import { readCall } from "../check/call/read-call.ts";
-import { decide, isBlocked, type Verdict } from "../check/decide.ts";
+import { expectedFiles, onlyAppends } from "../check/change.ts";
+import type { Verdict } from "../check/decide.ts";
+import { decide, isBlocked } from "../check/decide.ts";
 import { ProjectView, sourcesFor } from "../check/project-view.ts";
 import type { Project } from "../forge/project.ts";
 import type { Tool } from "../forge/real-tool.ts";
+import { runsInThisProcess, TOOL_NAME } from "../forge/real-tool.ts";
 import { renderLines, shellSpeller, verdictLines, warningLines } from "../report/block.ts";
-import { type Door, isAuditMode, type LogContext, logFault, logVerdict } from "../report/log.ts";
+import type { Door } from "../report/log.ts";
+import { faultRecord, isAuditMode, verdictRecord } from "../report/log.ts";
 import { paintFor } from "../report/paint.ts";
-import { makeWritesWhole } from "../store/intercept-writes.ts";
-import type { Lock } from "../store/lock.ts";
-import { workFolder } from "../store/work-folder.ts";
-import { type Locked, withLock } from "./with-lock.ts";
+import type { Plan, Work } from "./transaction.ts";
+import { Transaction } from "./transaction.ts";
+import { saveWaitingInput, withSavedInput } from "./waiting-input.ts";
 
 export interface WriteRequest {
   door: Door;
@@ -26,56 +30,70 @@ export interface WriteRequest {
   opening(): string[];
 }
 
-export interface Admission {
+export interface CheckedCall {
   isBlocked: boolean;
-  lock?: Lock;
+  /** The arguments for the real tool. */
+  argv: readonly string[];
+  lockFile?: string;
+  /** Ends the transaction. It is called when this process exits, if not before. */
+  finish?(exitCode: number | undefined): void;
 }
 
-/** A fault in a rule must not cost the call its lock, so it is caught here and not only at the door. */
-function decideOrFault(check: () => Verdict): Verdict | Error {
+interface CallPlan extends Plan {
+  verdict?: Verdict;
+  fault?: string;
+}
+
+/** An exception in a rule is caught here, so that the call still gets its lock and its journal. */
+function planCall(call: Call, view: ProjectView, isAudit: boolean): CallPlan {
   try {
-    return check();
+    const verdict = decide(call, view);
+    const record = verdictRecord(verdict, isAudit);
+    return { verdict, isRefused: !isAudit && isBlocked(verdict), logRecords: record ? [record] : [] };
   } catch (error) {
-    return new Error(describeFault(error));
+    const fault = describeFault(error);
+    return { fault, isRefused: false, logRecords: [faultRecord(fault)] };
   }
 }
 
-function isRefused(outcome: Verdict | Error): outcome is Verdict {
-  return !(outcome instanceof Error) && isBlocked(outcome);
-}
-
-function report(request: WriteRequest, { result, warnings }: Locked<Verdict | Error>, notices: Iterable<string>): void {
+function report(request: WriteRequest, { verdict, fault }: CallPlan, notices: string[]): void {
   const spell = shellSpeller(() => shellLine(request.opening()));
-  const lines =
-    result instanceof Error
-      ? warningLines([], [result.message, ...warnings])
-      : verdictLines(result, spell, [...notices, ...warnings], isBlocked(result) && isTerminal(STDERR));
+  const lines = verdict
+    ? verdictLines(verdict, spell, notices, isBlocked(verdict) && isTerminal(STDERR))
+    : warningLines([], [fault ?? "", ...notices]);
   if (lines.length > 0) print(STDERR, renderLines(lines, paintFor(STDERR)));
 }
 
-export function checkCall(request: WriteRequest): Admission {
+export function checkCall(request: WriteRequest): CheckedCall {
   const { door, argv, project, tool } = request;
   const call = readCall(argv);
-  if (!call) return { isBlocked: false };
-  const logContext: LogContext = { project, door, isAudit: isAuditMode(process.env) };
-  const mark = process.env.STORE_GUARD_MARK
-    ? loadBundle<typeof import("./nested-call.ts")>("mark").readEnclosingCall(argv, project.store)
+  if (!call) return { isBlocked: false, argv };
+  const isAudit = isAuditMode(process.env);
+  const view = new ProjectView(project, sourcesFor(project, tool));
+  const enclosing = process.env.STORE_GUARD_MARK
+    ? loadBundle("nested-call").readEnclosingCall(argv, project.store)
     : undefined;
+  const writes = tool !== undefined && !isAudit && !call.isDryRun;
+  if (writes) saveWaitingInput(call, view);
 
-  let lock: Lock | undefined;
-  if (!mark?.isChecked) {
-    const view = new ProjectView(project, sourcesFor(project, tool));
-    const check = (): Verdict | Error => decideOrFault(() => decide(call, view));
-    const needsLock = tool && !logContext.isAudit && !call.isDryRun && !mark?.lockFile;
-    const turn = needsLock ? withLock(view, call.name, check, isRefused) : { result: check(), lock, warnings: [] };
-    if (turn.result instanceof Error) logFault(logContext, turn.result.message);
-    else logVerdict(logContext, turn.result);
-    if (!logContext.isAudit) report(request, turn, view.notices);
-    if (!logContext.isAudit && isRefused(turn.result)) return { isBlocked: true };
-    lock = turn.lock;
-  }
-  if (tool?.kind === "forge" && !logContext.isAudit) {
-    makeWritesWhole(project, lock || mark?.lockFile ? workFolder(project.store) : undefined);
-  }
-  return { isBlocked: false, lock };
+  const ownScope = enclosing?.lockFile || enclosing?.isChecked ? "nested" : "call";
+  const work: Work = {
+    door,
+    name: call.name,
+    command: commandText([TOOL_NAME, ...argv]),
+    scope: writes ? ownScope : "none",
+  };
+  const transaction = new Transaction<CallPlan>(view, work, (locked) =>
+    enclosing?.isChecked ? { isRefused: false, logRecords: [] } : planCall(call, locked, isAudit),
+  );
+  const { plan, journal, lock, warnings } = transaction;
+  if (!isAudit) report(request, plan, [...view.notices, ...warnings]);
+  if (plan.isRefused) return { isBlocked: true, argv };
+
+  const finish = (exitCode: number | undefined): void => printWarnings(transaction.commit(exitCode === 0));
+  process.prependOnceListener("exit", finish);
+  const change = plan.verdict?.change;
+  const isInOtherProcess = !runsInThisProcess(tool);
+  if (change) journal?.expect(expectedFiles(change, project), { onlyAppends: onlyAppends(change), isInOtherProcess });
+  return { isBlocked: false, argv: withSavedInput(call, view), lockFile: lock?.file, finish };
 }

@@ -1,5 +1,5 @@
 // How a program ended.
-import { loadBuiltin } from "../base/bundles.ts";
+import { loadBuiltin } from "../base/package-files.ts";
 
 /** With neither, it could not be started. */
 export interface Ending {

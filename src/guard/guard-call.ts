@@ -1,12 +1,13 @@
-// The way from a door to the gate. It stays small, as reading calls load it too, and it holds if the gate is broken.
+// Loads the checks for writing calls only. If they throw, it warns and lets the real tool run.
 
 import { cacheFor } from "../base/cache.ts";
 import { loadCachedBundle } from "../base/code-cache.ts";
 import { describeFault, EXIT_BLOCKED, type Failure, isFailure } from "../base/failure.ts";
 import { print, printWarnings, STDERR } from "../base/output.ts";
+import { runtimeProblem } from "../base/runtime.ts";
 import { toLines } from "../base/text/escape.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
-import type { Admission, WriteRequest } from "./check-call.ts";
+import type { CheckedCall, WriteRequest } from "./check-call.ts";
 
 export function exitWith(failure: Failure): never {
   print(STDERR, toLines([`store-cli: ${failure.message}`]));
@@ -14,20 +15,18 @@ export function exitWith(failure: Failure): never {
 }
 
 /** Returns only if the real tool is to run. */
-export function guardCall(request: WriteRequest): Admission {
-  const [verb] = request.argv;
-  let admission: Admission = { isBlocked: false };
-  if (!isWritingVerb(verb)) return admission;
+export function guardCall(request: WriteRequest): CheckedCall {
+  const { argv, project } = request;
+  let checked: CheckedCall = { isBlocked: false, argv };
+  if (!isWritingVerb(argv[0])) return checked;
+  const problem = runtimeProblem();
   try {
-    admission = loadCachedBundle<typeof import("./check-call.ts")>(
-      cacheFor(request.project.root),
-      "gate",
-      verb,
-    ).checkCall(request);
+    if (problem) printWarnings([`${problem}, so this call runs unchecked.`]);
+    else checked = loadCachedBundle(cacheFor(project.root), "check-call", argv[0]).checkCall(request);
   } catch (error) {
     if (isFailure(error)) exitWith(error);
     printWarnings([describeFault(error)]);
   }
-  if (admission.isBlocked) process.exit(EXIT_BLOCKED);
-  return admission;
+  if (checked.isBlocked) process.exit(EXIT_BLOCKED);
+  return checked;
 }

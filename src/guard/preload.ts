@@ -1,13 +1,13 @@
-// The second door: loaded through NODE_OPTIONS before a script that may be Forge's store-cli. Node then runs it.
+// The preload: Node loads this, through NODE_OPTIONS, before a script that may be Forge's store-cli, and then runs the script.
 import fs from "node:fs";
 import path from "node:path";
+import { printWarnings } from "../base/output.ts";
+import { claimThisProcess } from "../base/runtime.ts";
 import { findProject } from "../forge/project.ts";
-import { inspectTool } from "../forge/real-tool.ts";
+import { identified, SCRIPT_NAME } from "../forge/real-tool.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
 import { guardCall } from "./guard-call.ts";
 
-/** Two installs may both be in NODE_OPTIONS, and the second would wait for the first one's lock. */
-const PASSED = Symbol.for("store-guard.passed");
 /** With these, argv[1] is no script that Node is about to run. */
 const RUNS_NO_SCRIPT = /^(-[cep]|-pe|--(check|eval|print|test|watch)(=.*)?)$/s;
 
@@ -27,10 +27,16 @@ function opening(): string[] {
   return [process.argv0, script];
 }
 
-if (isWritingVerb(argv[0]) && !(PASSED in globalThis) && !process.execArgv.some((flag) => RUNS_NO_SCRIPT.test(flag))) {
-  const tool = inspectTool(script, "the command line");
-  if (tool.kind === "forge") {
-    Object.defineProperty(globalThis, PASSED, { value: true });
-    guardCall({ door: "preload", argv, project: findProject(process.cwd()), tool, opening });
+function guardStoreCli(): void {
+  const project = findProject(process.cwd());
+  const tool = identified({ file: script, origin: "the command line" }, project);
+  if (tool.moves)
+    process.argv.splice(2, Infinity, ...guardCall({ door: "preload", argv, project, tool, opening }).argv);
+  // Under the shim, which has checked the call, there is nothing to warn of.
+  else if (script.endsWith(`/${SCRIPT_NAME}`) && !process.env.STORE_GUARD_MARK) {
+    printWarnings([`${script} does not export isLegalTransition as Forge's does, so this call runs unchecked.`]);
   }
 }
+
+if (!process.execArgv.some((flag) => RUNS_NO_SCRIPT.test(flag)) && claimThisProcess() && isWritingVerb(argv[0]))
+  guardStoreCli();

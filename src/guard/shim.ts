@@ -1,13 +1,14 @@
-// The first door: shims/store-cli runs this with its own path and then the call's arguments.
+// The shim: shims/store-cli runs this with its own path and then the call's arguments.
 
+import fs from "node:fs";
 import path from "node:path";
-import { loadBundle } from "../base/bundles.ts";
-import { cacheFor } from "../base/cache.ts";
 import { Failure, isFailure } from "../base/failure.ts";
+import { loadBuiltin, loadBundle } from "../base/package-files.ts";
 import { programsOnPath } from "../base/paths.ts";
+import { claimThisProcess } from "../base/runtime.ts";
 import { findProject } from "../forge/project.ts";
-import { findRealTool, scriptOf, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
-import type { Lock } from "../store/lock.ts";
+import { findRealTool, identified, runsInThisProcess, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
+import type { CheckedCall } from "./check-call.ts";
 import { exitBySignal } from "./ending.ts";
 import { exitWith, guardCall } from "./guard-call.ts";
 
@@ -26,27 +27,27 @@ function workingFolder(): string {
   }
 }
 
-/** A second Node process would double the call's time. */
-function runInThisProcess(tool: Tool, root: string | undefined): void {
-  const script = scriptOf(tool, cacheFor(root));
-  script.run(argv);
-  // Ending in the usual way would first collect garbage and take the heap apart, which costs 2 ms.
-  if (script.isSynchronous && process.getActiveResourcesInfo().length === 0) process.exit();
+function runInThisProcess({ file }: Tool, checked: CheckedCall): void {
+  process.argv = [process.execPath, file, ...checked.argv];
+  loadBuiltin("module").runMain(fs.realpathSync.native(file));
 }
 
-async function runAsChild(tool: Tool, store: string, lock: Lock | undefined): Promise<void> {
-  const env = loadBundle<typeof import("./nested-call.ts")>("mark").nestedCallEnv(tool, argv, store, lock?.file);
-  const { runAttached } = loadBundle<typeof import("./child.ts")>("child");
-  const { exitCode, signal } = await runAttached(tool, argv, env);
-  lock?.release();
+async function runAsChild(tool: Tool, store: string, checked: CheckedCall): Promise<void> {
+  const env = loadBundle("nested-call").nestedCallEnv(tool, checked.argv, store, checked.lockFile);
+  const { exitCode, signal } = await loadBundle("child").runAttached(tool, checked.argv, env);
+  checked.finish?.(exitCode);
   if (signal) exitBySignal(signal);
   else process.exitCode = exitCode;
 }
 
+claimThisProcess();
 const project = findProject(workingFolder());
-const tool = findRealTool(project, process.env);
-const { lock } = guardCall({ door: "shim", argv, project, tool: isFailure(tool) ? undefined : tool, opening });
-if (isFailure(tool)) exitWith(tool);
-else if (tool.kind === "forge") runInThisProcess(tool, project.root);
+const found = findRealTool(project, process.env);
+const tool = isFailure(found) ? undefined : identified(found, project);
+const checked = guardCall({ door: "shim", argv, project, tool, opening });
+if (!tool) exitWith(found as Failure);
+else if (runsInThisProcess(tool)) runInThisProcess(tool, checked);
 else
-  runAsChild(tool, project.store, lock).catch((error) => exitWith({ exitCode: 1, ...error, message: error.message }));
+  runAsChild(tool, project.store, checked).catch((error) =>
+    exitWith({ exitCode: 1, ...error, message: error.message }),
+  );

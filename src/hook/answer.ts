@@ -4,9 +4,10 @@ import { describeFault } from "../base/failure.ts";
 import { isFolder } from "../base/paths.ts";
 import { isBlocked } from "../check/decide.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
-import { findProject, findRoot } from "../forge/project.ts";
+import { serverFolder } from "../forge/mcp-server.ts";
+import { findProject } from "../forge/project.ts";
 import { type Line, problemLines, renderLines, type Speller, shellSpeller } from "../report/block.ts";
-import { isAuditMode, logFault, logVerdict } from "../report/log.ts";
+import { faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { PLAIN } from "../report/paint.ts";
 import type { ToolUse } from "./agents/payload.ts";
 import { followShell } from "./shell/follow.ts";
@@ -21,10 +22,18 @@ const asStoreToolInput: Speller = ([command, ...args]) => JSON.stringify({ comma
 
 function stepsOf(use: ToolUse): ShellStep[] {
   if (use.type === "shell") return followShell(use.command, use.cwd);
-  // Forge's server starts the tool in the project's root.
-  const cwd = use.cwd && (findRoot(use.cwd) ?? use.cwd);
+  const cwd = serverFolder(process.env, use.cwd);
   return [
-    { type: "call", argv: use.argv, opening: "", cwd, isConditional: false, isConcurrent: false, isAudit: false },
+    {
+      type: "call",
+      argv: use.argv,
+      opening: "",
+      cwd,
+      isConditional: false,
+      isConcurrent: false,
+      isAudit: false,
+      isByServer: true,
+    },
   ];
 }
 
@@ -45,13 +54,13 @@ export function answer(use: ToolUse): string | undefined {
     for (const simulated of simulate(stepsOf(use), sessionFolder)) {
       const { step, verdict, project } = simulated;
       const isAudit = isAuditMode(process.env) || step.isAudit;
-      if (isAudit || isBlocked(verdict)) logVerdict({ project, door: "hook", isAudit }, verdict);
+      if (isAudit || isBlocked(verdict)) writeLog({ project, door: "hook", isAudit }, verdictRecord(verdict, isAudit));
       if (!isAudit && isBlocked(verdict)) denied.push(simulated);
     }
   } catch (error) {
-    logFault(
+    writeLog(
       { project: findProject(sessionFolder), door: "hook", isAudit: isAuditMode(process.env) },
-      describeFault(error),
+      faultRecord(describeFault(error)),
     );
     throw error;
   }

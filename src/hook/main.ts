@@ -1,10 +1,11 @@
-// The third door: an agent asks before it runs a tool. Exit 2 with a reason denies; silence allows.
+// The hook: an agent runs this before it uses a tool. Exit 2 with a reason denies, and exit 0 allows.
 import fs from "node:fs";
 import { unsandboxedCacheFor } from "../base/cache.ts";
 import { loadCachedBundle } from "../base/code-cache.ts";
 import { describeFault, EXIT_BLOCKED } from "../base/failure.ts";
 import { print, printWarnings, STDERR, sleep } from "../base/output.ts";
 import { errorCode } from "../base/paths.ts";
+import { runtimeProblem } from "../base/runtime.ts";
 import { findRoot } from "../forge/project.ts";
 import { readToolUse } from "./agents/payload.ts";
 
@@ -29,8 +30,10 @@ function readInput(): string {
 
 try {
   const use = readToolUse(readInput());
+  const problem = use && runtimeProblem();
+  if (problem) throw new Error(problem);
   const cache = use && unsandboxedCacheFor(findRoot(use.cwd ?? process.cwd()));
-  const reason = cache && loadCachedBundle<typeof import("./answer.ts")>(cache, "hook-answer", use.type).answer(use);
+  const reason = cache && loadCachedBundle(cache, "hook-answer", use.type).answer(use);
   if (reason) {
     print(STDERR, reason);
     process.exitCode = EXIT_BLOCKED;

@@ -4,13 +4,16 @@ import path from "node:path";
 import { unsandboxedCacheFor } from "../base/cache.ts";
 import { isFolder, isInside } from "../base/paths.ts";
 import { assumeRun } from "../check/assume.ts";
-import { type Call, UNKNOWN } from "../check/call/call.ts";
+import type { Call } from "../check/call/call.ts";
 import { readCall } from "../check/call/read-call.ts";
+import { UNKNOWN } from "../check/change.ts";
 import { decide, isBlocked, type Verdict } from "../check/decide.ts";
 import { ProjectView, type Sources, schemaFoldersFor } from "../check/project-view.ts";
+import { needsConsentToForce } from "../forge/force.ts";
 import { findProject, type Project } from "../forge/project.ts";
-import { findProjectScript, forgeFolderOf, forgeVersionIn } from "../forge/real-tool.ts";
+import { findProjectScript, findServerScript, forgeFolderOf, forgeVersionIn } from "../forge/real-tool.ts";
 import { BUNDLED_TRANSITIONS, bundledTableMatches } from "../forge/transitions.ts";
+import { diskSource, UNKNOWN_SOURCE } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { isInBatch } from "../store/work-folder.ts";
 import { type CallStep, type ShellStep, unknownEffect } from "./shell/steps.ts";
@@ -22,8 +25,8 @@ export interface Simulated {
 }
 
 /** Reads data only: a hook runs outside the sandbox, and the agent can write to the project. */
-function passiveSources(project: Project): Sources {
-  const script = findProjectScript(project, process.env);
+function passiveSources(project: Project, isByServer: boolean): Sources {
+  const script = (isByServer ? findServerScript : findProjectScript)(project, process.env);
   const folder = script && forgeFolderOf(script);
   const version = forgeVersionIn(folder ?? path.join(project.base, ".forge"));
   return {
@@ -35,7 +38,7 @@ function passiveSources(project: Project): Sources {
 
 /** Whether an allowed call surely does what it says. The real tool may refuse --force, or miss a summary's file. */
 function isSureToLand({ call, change }: Verdict, step: CallStep): boolean {
-  const needsConsent = call.isForced && !call.payload;
+  const needsConsent = call.isForced && needsConsentToForce(call.name);
   const lacksInput = call.verb.optional !== undefined && !change?.input;
   return !(step.isConditional || step.isConcurrent || needsConsent || lacksInput || call.argv.includes(UNKNOWN));
 }
@@ -69,23 +72,23 @@ class Simulation {
   }
 
   #storeOf({ store }: Project): StoreView {
-    const known = this.#stores.get(store) ?? new StoreView(store);
+    const known = this.#stores.get(store) ?? new StoreView(diskSource(store));
     // An unfinished batch will have landed, or been undone, by the time the call gets the lock.
     if (!this.#stores.has(store) && (this.#hasUnknownEffects || isInBatch(store))) known.forget();
     this.#stores.set(store, known);
     return known;
   }
 
-  #viewAt(folder: string): ProjectView {
+  #viewAt(folder: string, isByServer: boolean): ProjectView {
     let view = this.#views.get(folder);
     if (!view) {
       const project = findProject(fs.realpathSync.native(folder));
-      view = new ProjectView(project, passiveSources(project));
+      view = new ProjectView(project, passiveSources(project, isByServer));
       this.#views.set(folder, view);
     }
     // Only now is it known which of the files written so far matter.
     for (const file of this.#written.slice(this.#told.get(view))) {
-      view.changingFiles.add(file);
+      view.inputs.set(file, undefined);
       if (isInside(file, view.project.store) || file.includes("/.forge/")) this.take(unknownEffect(file));
     }
     this.#told.set(view, this.#written.length);
@@ -94,13 +97,12 @@ class Simulation {
 
   #judge(call: Call, step: CallStep): void {
     const folder = step.cwd && isFolder(step.cwd) ? step.cwd : undefined;
-    const view = this.#viewAt(folder ?? this.#sessionFolder);
+    const view = this.#viewAt(folder ?? this.#sessionFolder, step.isByServer ?? false);
     const store = this.#storeOf(view.project);
     const isPlaced = folder !== undefined && this.#knowsRules;
     // A condition may well be there to test the very record, so its present state proves nothing.
-    view.store = step.isConditional || !isPlaced ? new StoreView(view.project.store) : store;
-    if (view.store !== store) view.store.forget();
-    const verdict = decide(call, view, isPlaced);
+    const known = step.isConditional || !isPlaced ? new StoreView(UNKNOWN_SOURCE) : store;
+    const verdict = decide(call, view.over(known), isPlaced);
     this.simulated.push({ step, verdict, project: view.project });
     if (!isPlaced) this.take(unknownEffect(""));
     else assumeRun(verdict, store, !isBlocked(verdict) && isSureToLand(verdict, step));

@@ -6,6 +6,7 @@ import { shellLine } from "../base/text/shell-quote.ts";
 import { isBlocked, type Verdict } from "../check/decide.ts";
 import { FORCEABLE_RULES, type Problem } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
+import { CONSENT, needsConsentToForce } from "../forge/force.ts";
 import type { Colour, Paint } from "./paint.ts";
 
 export type Line = readonly [label: string, text: string];
@@ -47,7 +48,9 @@ export function problemLines(verdict: Verdict, spell: Speller, offersForce: bool
     ...laterReasons.slice(0, MOST_REASONS).map((reason) => `Once that is corrected: ${reason}`),
   ];
   if (offersForce && blocks.every(({ rule }) => FORCEABLE_RULES.includes(rule))) {
-    hints.push(`To do this on purpose, add --force${verdict.call.payload ? "" : " and set FORGE_ALLOW_FORCE=1"}.`);
+    hints.push(
+      `To do this on purpose, add --force${needsConsentToForce(verdict.call.name) ? ` and set ${CONSENT}` : ""}.`,
+    );
   }
   return [
     ...reasonLines("reason", blocks),

@@ -3,7 +3,8 @@ import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { ALL_VERBS } from "../check/call/verbs.ts";
 import type { Verdict } from "../check/decide.ts";
 import { subjectOf } from "../check/rules/rule.ts";
-import { isMissingOrUnreadable } from "../store/view.ts";
+import { CONSENT, hasConsent, needsConsentToForce } from "../forge/force.ts";
+import { isMissingOrUnreadable } from "../store/source.ts";
 
 /** Why the real tool may refuse a call that the guard allows. The tool has the last word, so this only warns. */
 export function likelyRefusal([verb = ""]: readonly string[], verdict: Verdict | undefined): string | undefined {
@@ -14,6 +15,6 @@ export function likelyRefusal([verb = ""]: readonly string[], verdict: Verdict |
   if (change?.action === "amend" && isMissingOrUnreadable(change.before)) {
     return `${subjectOf(change)} is ${change.before.state}, so store-cli will refuse this call.`;
   }
-  const lacksConsent = verb === "update-status" && verdict?.call.isForced && process.env.FORGE_ALLOW_FORCE !== "1";
-  return lacksConsent ? "store-cli refuses --force unless FORGE_ALLOW_FORCE=1 is set." : undefined;
+  const lacksConsent = needsConsentToForce(verb) && verdict?.call.isForced && !hasConsent(process.env);
+  return lacksConsent ? `store-cli refuses --force unless ${CONSENT} is set.` : undefined;
 }

@@ -2,10 +2,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import { isFolder, statOf } from "../base/paths.ts";
+import { ignoreInGit, makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
 import { clip, showName, toLines } from "../base/text/escape.ts";
-import { type Call, UNKNOWN } from "../check/call/call.ts";
-import { isBlocked, type Verdict } from "../check/decide.ts";
-import type { Problem } from "../check/judge.ts";
+import type { Call } from "../check/call/call.ts";
+import { UNKNOWN } from "../check/change.ts";
+import type { Verdict } from "../check/decide.ts";
+import type { Judgement, Problem } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
 import type { Project } from "../forge/project.ts";
 
@@ -16,7 +18,7 @@ export const REASON_SEPARATOR = "; ";
 const ROTATE_AT = 10 * 1024 * 1024;
 const LONGEST_PAYLOAD = 16_384;
 
-export type Door = "shim" | "preload" | "hook" | "batch";
+export type Door = "shim" | "preload" | "hook" | "batch" | "set" | "undo" | "tool";
 
 export interface LogContext {
   project: Project;
@@ -41,10 +43,8 @@ function append(project: Project, lines: readonly string[]): void {
   const folder = path.dirname(file);
   const { O_WRONLY, O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
   try {
-    if (!fs.existsSync(`${folder}/.gitignore`)) {
-      fs.mkdirSync(folder, { recursive: true });
-      fs.writeFileSync(`${folder}/.gitignore`, "*\n", { flag: "wx" });
-    }
+    makeSharedFolder(folder);
+    if (!statOf(`${folder}/.gitignore`)?.size) ignoreInGit(folder);
     if ((statOf(file)?.size ?? 0) >= ROTATE_AT) fs.renameSync(file, rotated);
   } catch {
     // Another writer got there first, or the append below fails too.
@@ -52,6 +52,7 @@ function append(project: Project, lines: readonly string[]): void {
   try {
     // The hook runs outside the sandbox, so it must not be led elsewhere by a link, nor hang on a pipe.
     const descriptor = fs.openSync(file, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK);
+    if (fs.fstatSync(descriptor).size === 0) shareLikeParent(file);
     fs.writeSync(descriptor, toLines(lines));
     fs.closeSync(descriptor);
   } catch {
@@ -80,23 +81,53 @@ function guardLine({ door, isAudit }: LogContext): string {
   return `${GUARD_PREFIX} time=${new Date().toISOString()} door=${door} mode=${isAudit ? "audit" : "enforce"}`;
 }
 
-/** When enforcing, only blocks and forced overrides are worth a line. */
-export function logVerdict(logContext: LogContext, verdict: Verdict): void {
-  const { call, change, blocks, warnings } = verdict;
-  const overridden = isBlocked(verdict) || !call.argv.includes("--force") ? [] : verdict.overridden;
-  if (!logContext.isAudit && blocks.length === 0 && overridden.length === 0) return;
-  const entity = showName(change?.kind ?? call.args.entity ?? "none");
-  let decision = "would-allow";
-  if (isBlocked(verdict)) decision = `would-block reason=${reasonsOf(blocks)}`;
-  else if (verdict.lookupFailed) decision = `lookup-failed entity=${entity} entityId=${showName(call.args.id ?? "")}`;
-  const forced = overridden.length > 0 ? `${rulesOf("forced", overridden)} reason=${reasonsOf(overridden)}` : "";
-  append(logContext.project, [
-    `${FORGE_PREFIX} subcmd=${call.name} entity=${entity} payload=${payloadOf(call)}`,
-    `${FORGE_PREFIX} decision=${decision}`,
-    `${guardLine(logContext)}${rulesOf("rule", blocks)}${rulesOf("warned", warnings)}${forced}`,
-  ]);
+/** A decision as the log will hold it. */
+export interface LogRecord {
+  /** The lines in the form of Forge's own hook. */
+  lines: string[];
+  /** The end of the guard's line. */
+  details: string;
+  /** When enforcing, an override is logged only once the change has landed. */
+  isOverride?: boolean;
 }
 
-export function logFault(logContext: LogContext, message: string): void {
-  append(logContext.project, [`${guardLine(logContext)} fault=${clip(message, 500)}`]);
+/** `subject` is the first line's `subcmd=… entity=… payload=…`. When enforcing, only blocks and overrides are logged. */
+function recordOf(
+  subject: () => string,
+  { blocks, warnings, overridden }: Judgement,
+  isAudit: boolean,
+  allowed: string,
+): LogRecord | undefined {
+  const isOverride = blocks.length === 0 && overridden.length > 0;
+  if (!isAudit && blocks.length === 0 && !isOverride) return undefined;
+  const decision = blocks.length > 0 ? `would-block reason=${reasonsOf(blocks)}` : allowed;
+  const forced = isOverride ? `${rulesOf("forced", overridden)} reason=${reasonsOf(overridden)}` : "";
+  const lines = [`${FORGE_PREFIX} ${subject()}`, `${FORGE_PREFIX} decision=${decision}`];
+  return { lines, details: `${rulesOf("rule", blocks)}${rulesOf("warned", warnings)}${forced}`, isOverride };
+}
+
+export function verdictRecord(verdict: Verdict, isAudit: boolean): LogRecord | undefined {
+  const { call, change, lookupFailed } = verdict;
+  const entity = showName(change?.kind ?? call.args.entity ?? "none");
+  const allowed = lookupFailed
+    ? `lookup-failed entity=${entity} entityId=${showName(call.args.id ?? "")}`
+    : "would-allow";
+  // The hook takes an unknown word for a possible --force, which is no override to count.
+  const judgement = call.argv.includes("--force") ? verdict : { ...verdict, overridden: [] };
+  return recordOf(() => `subcmd=${call.name} entity=${entity} payload=${payloadOf(call)}`, judgement, isAudit, allowed);
+}
+
+/** For a change that no call made. `origin` names what did, in one word. */
+export function changeRecord(origin: string, judgement: Judgement, isAudit: boolean): LogRecord | undefined {
+  const { kind = "none", file } = judgement.change ?? {};
+  const subject = (): string => `subcmd=${origin.replace(/\s/g, "_")} entity=${kind} payload=${JSON.stringify([file])}`;
+  return recordOf(subject, judgement, isAudit, "would-allow");
+}
+
+export function faultRecord(message: string): LogRecord {
+  return { lines: [], details: ` fault=${clip(message, 500)}` };
+}
+
+export function writeLog(context: LogContext, record: LogRecord | undefined): void {
+  if (record) append(context.project, [...record.lines, guardLine(context) + record.details]);
 }

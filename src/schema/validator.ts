@@ -1,10 +1,10 @@
 // Gives a schema's validator, from the cache where it can.
 import { isDeepStrictEqual } from "node:util";
 import type { ErrorObject, ValidateFunction } from "ajv";
-import { BUILD_ID, loadBundle } from "../base/bundles.ts";
 import { type Cache, fingerprint, readEntry, writeEntry } from "../base/cache.ts";
-import { compileCached, exportsOf } from "../base/code-cache.ts";
+import { runCached } from "../base/code-cache.ts";
 import type { JsonObject } from "../base/json/value.ts";
+import { BUILD_ID, loadBundle } from "../base/package-files.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import { isDateTime } from "../forge/date-time.ts";
 import type { SchemaFiles } from "./documents.ts";
@@ -18,8 +18,7 @@ export interface Schema {
 function formatTest(name: string): (text: string) => boolean {
   if (name === "date-time") return isDateTime;
   // Forge checks no other format, and an empty link is one that is not there yet.
-  return (text) =>
-    text === "" || (loadBundle<typeof import("./formats.ts")>("formats").STRING_FORMATS[name]?.(text) ?? true);
+  return (text) => text === "" || (loadBundle("formats").STRING_FORMATS[name]?.(text) ?? true);
 }
 
 /** What generated code requires. It could not find these from a cache folder. */
@@ -35,7 +34,7 @@ export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: 
   const [name, key] = [`validator-${fingerprint(content)}`, Buffer.from(content)];
   let code = readEntry(cache, name, key);
   if (!code) {
-    const { compileValidator } = loadBundle<typeof import("./compile.ts")>("compile");
+    const { compileValidator } = loadBundle("compile");
     try {
       code = Buffer.from(compileValidator(files.documents));
     } catch (error) {
@@ -44,7 +43,7 @@ export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: 
     }
     writeEntry(cache, name, key, code);
   }
-  const { run } = compileCached(cache, { name, key, source: code, filename: name });
-  const validate = exportsOf<ValidateFunction>(run, (helper) => HELPERS[helper], name);
+  const generated = { name, key, source: code.toString(), filename: name };
+  const validate = runCached<ValidateFunction>(cache, generated, (helper) => HELPERS[helper]);
   return { file: files.file, json: files.json, validate: (value) => (validate(value) ? [] : (validate.errors ?? [])) };
 }

@@ -1,91 +1,161 @@
-// While Forge's script runs in this process, each of its writes into the store happens whole or not at all.
+// Replaces functions of node:fs, so that this process's writes into the store go through a journal, in whole files.
+
 import fs from "node:fs";
 import path from "node:path";
-import { isInside, statOf } from "../base/paths.ts";
-import { DEFAULT_STORE, type Project } from "../forge/project.ts";
-import { linkTarget, replaceFile } from "./replace-file.ts";
+import { isFile, isInside, statOf } from "../base/paths.ts";
+import { isRoot, shareLikeParent } from "../base/sharing.ts";
+import type { Project } from "../forge/project.ts";
+import { isInStore } from "../forge/project.ts";
+import { withContents } from "./file-state.ts";
+import type { Journal } from "./journal.ts";
+import { workFolder } from "./work-folder.ts";
 
-/** Told of each change before it happens, so that it can be undone. */
-export interface Witness {
-  willWrite(file: string, content: string | Uint8Array): void;
-  /** Covers all that a folder holds. */
-  willRemove(file: string): void;
-  willMakeFolder(folder: string): void;
+type FileFunction = (...args: unknown[]) => unknown;
+type Handler = (journal: Journal, original: () => unknown, file: string, ...rest: unknown[]) => unknown;
+
+let route: { project: Project; journal: () => Journal | undefined } | undefined;
+let isOwnWork = false;
+let isInstalled = false;
+
+function pathOf(argument: unknown): string | undefined {
+  if (argument instanceof URL) return decodeURIComponent(argument.pathname);
+  return typeof argument === "string" || Buffer.isBuffer(argument) ? path.resolve(String(argument)) : undefined;
 }
 
-type Handler = (original: () => unknown, file: string, ...rest: unknown[]) => unknown;
-
-function isPlainWrite(content: unknown, options: unknown): content is string {
-  return typeof content === "string" && (options === undefined || options === "utf8" || options === "utf-8");
+function isRouted(file: string | undefined): file is string {
+  return !!file && !!route && isInStore(route.project, file) && !isInside(file, workFolder(route.project.store));
 }
 
-function handlers(draftFolder: string | undefined, witness: Witness | undefined): Record<string, Handler> {
-  const writeWhole = (file: string, content: string | Uint8Array): void => {
-    witness?.willWrite(linkTarget(file), content);
-    replaceFile(file, content, draftFolder);
-  };
-  const remove: Handler = (original, file) => {
-    witness?.willRemove(file);
+function appendWhole(journal: Journal, original: () => unknown, file: string): unknown {
+  const size = statOf(file)?.size ?? 0;
+  journal.willWriteUnwatched(file, true);
+  try {
     return original();
-  };
-  return {
-    writeFileSync: (original, file, content, options) =>
-      isPlainWrite(content, options) ? writeWhole(file, content) : original(),
-
-    appendFileSync(original, file, content): unknown {
-      const size = statOf(file)?.size;
-      witness?.willWrite(
-        linkTarget(file),
-        Buffer.concat([...(size ? [fs.readFileSync(file)] : []), Buffer.from(String(content))]),
-      );
-      try {
-        return original();
-      } catch (error) {
-        if ((statOf(file)?.size ?? 0) > (size ?? 0)) fs.truncateSync(file, size ?? 0);
-        throw error;
-      }
-    },
-
-    renameSync(original, file, destination): unknown {
-      const to = path.resolve(String(destination));
-      // The summary verbs rename a draft over the record, which would lose its mode and break a symlink.
-      const isDraft = file === `${to}.tmp`;
-      if (isDraft) writeWhole(to, fs.readFileSync(file));
-      else witness?.willWrite(to, fs.readFileSync(file));
-      return remove(isDraft ? () => fs.unlinkSync(file) : original, file);
-    },
-
-    mkdirSync(original, folder): unknown {
-      witness?.willMakeFolder(folder);
-      return original();
-    },
-
-    unlinkSync: remove,
-    rmSync: remove,
-  };
+  } catch (error) {
+    if ((statOf(file)?.size ?? 0) > size) fs.truncateSync(file, size);
+    throw error;
+  }
 }
 
-/** Returns the function that puts node:fs back as it was. */
-export function makeWritesWhole(project: Project, draftFolder: string | undefined, witness?: Witness): () => void {
-  // Progress logs go to the default store whatever the config says.
-  const stores = [project.store, path.join(project.base, DEFAULT_STORE)];
-  const functions = fs as unknown as Record<string, (...args: unknown[]) => unknown>;
-  const originals: typeof functions = {};
-  let isOwnWork = false;
+const unwatched: Handler = (journal, original, file) => {
+  journal.willWriteUnwatched(file);
+  return original();
+};
 
-  for (const [name, handle] of Object.entries(handlers(draftFolder, witness))) {
-    const original = functions[name] as (...args: unknown[]) => unknown;
-    originals[name] = original;
-    functions[name] = (...args: unknown[]): unknown => {
-      const file = typeof args[0] === "string" && !isOwnWork ? path.resolve(args[0]) : undefined;
-      if (!file || !stores.some((store) => isInside(file, store))) return original(...args);
-      isOwnWork = true;
-      try {
-        return handle(() => original(...args), file, ...args.slice(1));
-      } finally {
-        isOwnWork = false;
-      }
+const remove: Handler = (journal, original, file) => {
+  journal.willRemove(file);
+  return original();
+};
+
+const makeFolder: Handler = (journal, original, folder) => {
+  journal.willMakeFolder(folder);
+  const made = original();
+  // A folder of root's would shut the store's owner out.
+  if (isRoot() && typeof made === "string")
+    for (const inner of withContents(made).reverse()) shareLikeParent(inner, () => fs.statSync(inner).mode);
+  return made;
+};
+
+function opensForWriting(flags: unknown): boolean {
+  const { O_WRONLY, O_RDWR } = fs.constants;
+  return typeof flags === "number"
+    ? (flags & (O_WRONLY | O_RDWR)) !== 0
+    : typeof flags === "string" && /[wa+]/.test(flags);
+}
+
+const writeFile: Handler = (journal, original, file, content, options) => {
+  const {
+    encoding,
+    flag = "w",
+    mode,
+  } = (typeof options === "string" ? { encoding: options } : (options ?? {})) as fs.ObjectEncodingOptions & {
+    flag?: unknown;
+    mode?: unknown;
+  };
+  if (flag === "a") return appendWhole(journal, original, file);
+  const bytes = typeof content === "string" ? Buffer.from(content, encoding ?? "utf8") : content;
+  const isPlain = flag === "w" && (mode === undefined || isFile(file));
+  return isPlain && bytes instanceof Uint8Array ? journal.write(file, bytes) : unwatched(journal, original, file);
+};
+
+const copy: Handler = (journal, original, _source, destination) => {
+  const file = pathOf(destination);
+  return isRouted(file) ? unwatched(journal, original, file) : original();
+};
+
+const move: Handler = (journal, original, source, destination) => {
+  const file = pathOf(destination);
+  if (isRouted(file))
+    for (const inner of withContents(source).reverse()) journal.willWriteUnwatched(file + inner.slice(source.length));
+  return isRouted(source) ? remove(journal, original, source) : original();
+};
+
+/** A draft that is renamed over a record would take the record's mode with it, and break a symlink. */
+const moveNow: Handler = (journal, original, source, destination) => {
+  const file = pathOf(destination);
+  if (!isRouted(file) || !isFile(file) || !isFile(source) || statOf(file)?.ino === statOf(source)?.ino)
+    return move(journal, original, source, destination);
+  journal.write(file, fs.readFileSync(source));
+  if (isRouted(source)) journal.willRemove(source);
+  return fs.unlinkSync(source);
+};
+
+/** These only note a file before it changes, so they suit a function's callback and promise forms too. */
+const NOTING: Record<string, Handler> = {
+  open: unwatched,
+  writeFile: unwatched,
+  appendFile: unwatched,
+  truncate: unwatched,
+  copyFile: copy,
+  rename: move,
+  mkdir: makeFolder,
+  unlink: remove,
+  rm: remove,
+  rmdir: remove,
+};
+const SYNCHRONOUS: Record<string, Handler> = { ...NOTING, writeFile, appendFile: appendWhole, rename: moveNow };
+
+function replaceFunctions(owner: object, handlers: Record<string, Handler>, suffix: string): void {
+  const functions = owner as Record<string, FileFunction>;
+  for (const [name, handle] of Object.entries(handlers)) {
+    const original = functions[name + suffix] as FileFunction;
+    const hasTwoPaths = name === "rename" || name === "copyFile";
+    functions[name + suffix] = (...args: unknown[]): unknown => {
+      const isReading = name === "open" && !opensForWriting(args[1]);
+      const file = route && !isOwnWork && !isReading ? pathOf(args[0]) : undefined;
+      if (!file || !(isRouted(file) || (hasTwoPaths && isRouted(pathOf(args[1]))))) return original(...args);
+      return withoutIntercepting(() => {
+        const journal = route?.journal();
+        return journal ? handle(journal, () => original(...args), file, ...args.slice(1)) : original(...args);
+      });
     };
   }
-  return () => void Object.assign(functions, originals);
+}
+
+/** `journal` is asked at each write. The functions stay replaced for good, since a script may keep its own references. */
+export function interceptWrites(project: Project, journal: () => Journal | undefined): void {
+  if (!isInstalled) replaceFunctions(fs, SYNCHRONOUS, "Sync");
+  isInstalled = true;
+  route = { project, journal };
+}
+
+/** For a script whose files are not known beforehand. Loading fs.promises would slow every call. */
+export function interceptAsyncWritesToo(): void {
+  replaceFunctions(fs, NOTING, "");
+  replaceFunctions(fs.promises, NOTING, "");
+}
+
+/** Runs the guard's own file work, which must not be journalled. */
+function withoutIntercepting<Result>(work: () => Result): Result {
+  const before = isOwnWork;
+  isOwnWork = true;
+  try {
+    return work();
+  } finally {
+    isOwnWork = before;
+  }
+}
+
+export function stopIntercepting(): void {
+  route = undefined;
 }

@@ -1,73 +1,104 @@
-// A batch's undo data. Each line is written before the change that it describes, so a kill at any point can be undone.
-import { createHash } from "node:crypto";
+// Makes a transaction's changes, each after a line that says how to take it back. So a kill at any point can be undone.
+
 import fs from "node:fs";
 import path from "node:path";
-import type { Witness } from "./intercept-writes.ts";
-import { linkTarget, replaceFile } from "./replace-file.ts";
+import { isFolder, isInside, linkStatOf } from "../base/paths.ts";
+import { linkTarget, replaceFile } from "../base/replace-file.ts";
+import { makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
+import { messageOf } from "../base/text/phrases.ts";
+import type { Notes, State } from "./file-state.ts";
+import { ABSENT_STAMP, ANY_STAMP, stampOf, stateOf, withContents } from "./file-state.ts";
 
-const FORMAT = "store-guard undo 1";
-const ABSENT = "absent";
-/** Another program is at work on the file, so whatever it holds is the batch's doing. */
-const ANYTHING = "anything";
+export const JOURNAL_FORMAT = "store-guard undo 2";
 
-type State =
-  | { type: typeof ABSENT }
-  | { type: "folder"; mode: number }
-  | { type: "link"; target: string }
-  | { type: "file"; mode: number; base64: string };
+/** Who or what made a transaction. It is the journal's second line. */
+export interface Origin {
+  time: string;
+  door: string;
+  command: string;
+}
 
 /** `path` is relative to the store, which another sandbox may see elsewhere. `was` comes with a path's first line. */
-interface Entry {
+export interface JournalLine {
   path: string;
-  was?: State;
+  was?: Omit<State, "content"> & { content?: undefined; base64?: string };
   becomes: string;
+  isBehindLink?: boolean;
 }
 
-export interface Undone {
-  restored: number;
-  /** Files that someone else has changed since. */
-  spared: string[];
+export interface JournalOptions {
+  /** Without a file, only this process can undo the changes. */
+  file?: string;
+  draftFolder?: string;
+  /** Keeps a hard link to each old file, so that an undo only renames, and needs no disk space. */
+  keepsFiles?: boolean;
+  /** A change that cannot be journalled fails. Otherwise it goes on, and `problem` says why. */
+  isStrict?: boolean;
 }
 
-function stateOf(file: string): State {
-  const stats = fs.lstatSync(file, { throwIfNoEntry: false });
-  if (!stats) return { type: ABSENT };
-  if (stats.isSymbolicLink()) return { type: "link", target: fs.readlinkSync(file) };
-  if (stats.isDirectory()) return { type: "folder", mode: stats.mode };
-  return { type: "file", mode: stats.mode, base64: stats.isFile() ? fs.readFileSync(file, "base64") : "" };
+/** The folder of hard links to the old files, each named by the number of its path in the journal. */
+export function keptFolder(journalFile: string): string {
+  return `${journalFile}.kept`;
 }
 
-function digest(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("base64");
+export function removeKeptFiles(journalFile: string): void {
+  const folder = keptFolder(journalFile);
+  if (!isFolder(folder)) return;
+  // rmSync takes three times as long for each file.
+  for (const name of fs.readdirSync(folder)) fs.unlinkSync(`${folder}/${name}`);
+  fs.rmdirSync(folder);
 }
 
-function signature(state: State): string {
-  if (state.type === "file") return digest(Buffer.from(state.base64, "base64"));
-  return state.type === "link" ? `link ${state.target}` : state.type;
-}
-
-function withContents(file: string): string[] {
-  if (!fs.lstatSync(file, { throwIfNoEntry: false })?.isDirectory()) return [file];
-  return [...fs.readdirSync(file).flatMap((name) => withContents(path.join(file, name))), file];
-}
-
-export class Journal implements Witness {
+export class Journal {
+  readonly notes: Notes = new Map();
+  problem: string | undefined;
   readonly #store: string;
-  readonly #descriptor: number;
-  readonly #seen = new Set<string>();
+  readonly #origin: Origin;
+  readonly #options: JournalOptions;
+  #descriptor: number | undefined;
+  readonly #unsettled = new Map<string, string>();
 
-  constructor(store: string, file: string) {
+  constructor(store: string, origin: Origin, options: JournalOptions) {
     this.#store = store;
-    this.#descriptor = fs.openSync(file, "wx");
-    this.#append(FORMAT);
+    this.#origin = origin;
+    this.#options = options;
   }
 
-  willWrite(file: string, content: string | Uint8Array): void {
-    this.#note(file, digest(content));
+  /** Notes what a call is expected to change, whether or not its writes are then seen. `settle` follows the call. */
+  expect(
+    files: readonly string[],
+    { onlyAppends, isInOtherProcess }: { onlyAppends: boolean; isInOtherProcess: boolean },
+  ): void {
+    for (const file of files) {
+      this.willMakeFolder(path.dirname(file));
+      for (const inner of withContents(file))
+        this.#noteWrite(inner, isInOtherProcess ? ANY_STAMP : undefined, onlyAppends);
+    }
+  }
+
+  /** Notes what has really become of the files that were noted since the last time. */
+  settle(): void {
+    for (const [name, file] of this.#unsettled) this.#stamp(name, stampOf(linkStatOf(file)));
+    this.#unsettled.clear();
+  }
+
+  /** The notes, settled in memory alone: an undo must not need room for another line. */
+  lastNotes(): Notes {
+    for (const name of this.#unsettled.keys()) this.notes.get(name)?.stamps.splice(1, 1, ANY_STAMP);
+    return this.notes;
+  }
+
+  write(file: string, content: Uint8Array): void {
+    const announce = (draft?: fs.Stats): void => this.#noteWrite(file, draft ? stampOf(draft) : ANY_STAMP);
+    replaceFile(file, content, { draftFolder: this.#options.draftFolder, announce });
+  }
+
+  willWriteUnwatched(file: string, onlyAppends: boolean = false): void {
+    this.#noteWrite(file, ANY_STAMP, onlyAppends);
   }
 
   willRemove(file: string): void {
-    for (const inner of withContents(file)) this.#note(inner, ABSENT);
+    for (const inner of withContents(file)) this.#note(inner, ABSENT_STAMP);
   }
 
   willMakeFolder(folder: string): void {
@@ -76,80 +107,79 @@ export class Journal implements Witness {
     this.#note(folder, "folder");
   }
 
-  /** For a change that cannot be watched: the files are noted before it, and again after it. */
-  async around<Result>(files: readonly string[], change: () => Promise<Result>): Promise<Result> {
-    for (const file of files) this.willMakeFolder(path.dirname(file));
-    const watched = [...new Set([...files, ...files.map(linkTarget)])].flatMap(withContents);
-    for (const file of watched) this.#note(file, ANYTHING);
-    const result = await change();
-    for (const file of watched) this.#note(file, signature(stateOf(file)));
-    return result;
-  }
-
-  close(): void {
+  /** Removes the journal's files, after which the changes stand. */
+  discard(): void {
+    const { file, keepsFiles } = this.#options;
+    if (!file || this.#descriptor === undefined) return;
     fs.closeSync(this.#descriptor);
+    this.#descriptor = undefined;
+    fs.unlinkSync(file);
+    if (keepsFiles) removeKeptFiles(file);
   }
 
-  #note(file: string, becomes: string): void {
-    const was = this.#seen.has(file) ? undefined : stateOf(file);
-    this.#append({ path: path.relative(this.#store, file), was, becomes } satisfies Entry);
-    this.#seen.add(file);
+  #noteWrite(file: string, stamp: string | undefined, onlyAppends: boolean = false): void {
+    const target = linkTarget(file);
+    if (target !== file) this.#note(file, undefined);
+    this.#note(target, stamp, onlyAppends, target !== file);
   }
 
-  #append(line: unknown): void {
-    fs.writeFileSync(this.#descriptor, `${JSON.stringify(line)}\n`);
+  /** Without a stamp, the path is noted as it is. */
+  #note(file: string, stamp: string | undefined, onlyAppends: boolean = false, isBehindLink: boolean = false): void {
+    const name = isInside(file, this.#store) ? file.slice(this.#store.length + 1) : path.relative(this.#store, file);
+    const known = this.notes.get(name);
+    if (!known || (known.was.type === "log" && !onlyAppends)) {
+      const stats = linkStatOf(file);
+      const was: State = onlyAppends && stats?.isFile() ? { type: "log", size: stats.size } : stateOf(file, stats);
+      // A log that was added to, and is now to be replaced, began as the start of what it holds.
+      if (known?.was.type === "log" && was.type === "file") was.content = was.content.subarray(0, known.was.size);
+      const base64 = "content" in was ? was.content?.toString("base64") : undefined;
+      const becomes = stampOf(stats);
+      this.#append({
+        path: name,
+        was: { ...was, content: undefined, base64 },
+        becomes,
+        isBehindLink: isBehindLink || undefined,
+      });
+      if (was.type === "file" && !known) this.#keep(file);
+      this.notes.set(name, { was, stamps: [becomes, becomes], isBehindLink });
+    }
+    this.#unsettled.set(name, file);
+    if (stamp !== undefined) this.#stamp(name, stamp);
   }
-}
 
-interface History {
-  was: State;
-  /** The last change may not have happened, so the one before it counts too. */
-  lastTwo: string[];
-}
-
-function readHistories(file: string): Map<string, History> {
-  const histories = new Map<string, History>();
-  const text = fs.readFileSync(file);
-  // A line without its end was cut short, and its change never began.
-  for (let start = 0, end = text.indexOf("\n"); end >= 0; start = end + 1, end = text.indexOf("\n", start)) {
-    const line: unknown = JSON.parse(text.toString("utf8", start, end));
-    if (start === 0 && line !== FORMAT) throw new Error("its format is not known to this version");
-    if (start === 0) continue;
-    const { path: name, was, becomes } = line as Entry;
-    const history = histories.get(name) ?? { was: was ?? { type: ABSENT }, lastTwo: [] };
-    histories.set(name, { was: history.was, lastTwo: [...history.lastTwo.slice(-1), becomes] });
+  #stamp(name: string, stamp: string): void {
+    const note = this.notes.get(name);
+    if (!note || note.stamps[1] === stamp) return;
+    this.#append({ path: name, becomes: stamp });
+    note.stamps = [note.stamps[1], stamp];
   }
-  return histories;
-}
 
-/** Returns false for a folder that has gained someone else's files. */
-function restore(file: string, was: State, now: State, draftFolder: string | undefined): boolean {
-  if (now.type === "folder") {
-    if (fs.readdirSync(file).length > 0) return false;
-    fs.rmdirSync(file);
-  } else if (now.type === "link" || (now.type === "file" && was.type !== "file")) fs.unlinkSync(file);
-  if (was.type === ABSENT) return true;
-  fs.mkdirSync(was.type === "folder" ? file : path.dirname(file), { recursive: true });
-  if (was.type === "link") fs.symlinkSync(was.target, file);
-  if (was.type === "file") replaceFile(file, Buffer.from(was.base64, "base64"), draftFolder);
-  if (was.type !== "link") fs.chmodSync(file, was.mode);
-  return true;
-}
-
-/** Puts back what the journal records and then removes it. Safe to run again after a kill. */
-export function undo(store: string, journalFile: string, draftFolder: string | undefined): Undone {
-  const undone: Undone = { restored: 0, spared: [] };
-  // Newest first: what was made goes before its folder does, and frees the space that the rest may need.
-  for (const [name, { was, lastTwo }] of [...readHistories(journalFile)].reverse()) {
-    const file = path.resolve(store, name);
-    const now = stateOf(file);
-    const current = signature(now);
-    if (current === signature(was)) continue;
-    const isOurs = lastTwo.at(-1) === ANYTHING || lastTwo.includes(current);
-    if (!isOurs) undone.spared.push(name);
-    else if (restore(file, was, now, draftFolder) && was.type !== "folder" && now.type !== "folder")
-      undone.restored += 1;
+  #keep(file: string): void {
+    const { file: journalFile, keepsFiles } = this.#options;
+    try {
+      if (keepsFiles && journalFile) fs.linkSync(file, `${keptFolder(journalFile)}/${this.notes.size}`);
+    } catch {
+      // Without the link, an undo writes the content from the journal.
+    }
   }
-  fs.unlinkSync(journalFile);
-  return undone;
+
+  #append(line: JournalLine): void {
+    const { file, keepsFiles, isStrict } = this.#options;
+    if (!file || this.problem) return;
+    try {
+      let opening = "";
+      if (this.#descriptor === undefined) {
+        this.#descriptor = fs.openSync(file, "wx");
+        shareLikeParent(file);
+        if (keepsFiles) makeSharedFolder(keptFolder(file));
+        opening = `${JSON.stringify(JOURNAL_FORMAT)}\n${JSON.stringify(this.#origin)}\n`;
+      }
+      fs.writeFileSync(this.#descriptor, `${opening}${JSON.stringify(line)}\n`);
+    } catch (error) {
+      if (isStrict) throw error;
+      this.problem = messageOf(error);
+      // Half a journal would undo half the changes, and it holds space that they may need.
+      this.discard();
+    }
+  }
 }

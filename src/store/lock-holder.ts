@@ -1,7 +1,7 @@
 // Who holds the lock, as its file's name tells, and whether that process still lives.
 import fs from "node:fs";
 import path from "node:path";
-import { loadBuiltin } from "../base/bundles.ts";
+import { loadBuiltin } from "../base/package-files.ts";
 import { errorCode, statOf, uniqueWord } from "../base/paths.ts";
 
 export const LOCK_PREFIX = "lock.";

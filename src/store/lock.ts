@@ -5,15 +5,17 @@ import fs from "node:fs";
 import { Failure } from "../base/failure.ts";
 import { sleep } from "../base/output.ts";
 import { errorCode, statOf } from "../base/paths.ts";
+import { makeSharedFolder } from "../base/sharing.ts";
 import { type Holder, holderOf, isDead, LOCK_PREFIX, lockName, openBusyFile, thisProcess } from "./lock-holder.ts";
-import { JOURNAL_NAME, makeWorkFolder, removeUnusedStore, tidyWorkFolder, workFolder } from "./work-folder.ts";
+import { removeUnusedStore, tidyWorkFolder, workFolder } from "./work-folder.ts";
 
 const DEFAULT_WAIT_SECONDS = 30;
 const PROBE_EVERY_MS = 700;
 
 export interface Lock {
   file: string;
-  hasUnfinishedBatch: boolean;
+  /** What the work folder held when the lock was taken. */
+  names: readonly string[];
   release(): void;
 }
 
@@ -36,7 +38,7 @@ function tryOnce(folder: string, self: Holder): Lock | undefined {
   const names = fs.readdirSync(folder);
   if (locksIn(names).length > 1) return void release();
   tidyWorkFolder(folder, names);
-  return { file, hasUnfinishedBatch: names.includes(JOURNAL_NAME), release };
+  return { file, names, release };
 }
 
 function timedOut(file: string, name: string): Failure {
@@ -74,21 +76,19 @@ export function acquireLock(store: string, work: string): Lock {
   for (let makes = 0; ; ) {
     try {
       const lock = tryOnce(folder, self);
-      if (lock) return releasedOnce(lock, () => made && removeUnusedStore(store, made));
+      if (lock) return withCleanUp(lock, () => made && removeUnusedStore(store, made));
       sleep(Math.random() * 4);
       waitUntilFree(folder, self, deadline, nextProbes);
     } catch (error) {
       if (errorCode(error) !== "ENOENT" || ++makes > 20) throw error;
-      made = makeWorkFolder(store) ?? made;
+      made = makeSharedFolder(folder) ?? made;
     }
   }
 }
 
-/** Releases at exit at the latest. A process that is killed leaves its file for the next writer to clear. */
-function releasedOnce(lock: Lock, cleanUp: () => void): Lock {
+/** A process that is killed leaves its file for the next writer to clear. */
+function withCleanUp(lock: Lock, cleanUp: () => void): Lock {
   const release = (): void => {
-    if (!process.listeners("exit").includes(release)) return;
-    process.off("exit", release);
     try {
       lock.release();
       cleanUp();
@@ -96,6 +96,5 @@ function releasedOnce(lock: Lock, cleanUp: () => void): Lock {
       // The store is gone, or another writer is already in it.
     }
   };
-  process.on("exit", release);
   return { ...lock, release };
 }

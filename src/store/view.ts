@@ -1,94 +1,64 @@
-// The store as the rules see it: what is on disk, under the changes of calls that have not been run yet.
-import fs from "node:fs";
+// The store as the rules see it: a source, under the changes of calls that have not been run yet.
+
 import path from "node:path";
-import { type JsonObject, objectFrom } from "../base/json/value.ts";
-import { errorCode, isInside, mayAccess, statOf } from "../base/paths.ts";
-import { readText } from "../base/text/decode.ts";
-import { entityFolder, idOfFile, type TrackedEntity } from "../forge/entities.ts";
-
-export type Stored =
-  { state: "found"; record: JsonObject } | { state: "missing" | "unreadable" | "unknown"; record?: undefined };
-
-export const MISSING: Stored = { state: "missing" };
-export const NOT_KNOWN: Stored = { state: "unknown" };
-
-export function isMissingOrUnreadable({ state }: Stored): boolean {
-  return state === "missing" || state === "unreadable";
-}
+import { stringAt } from "../base/json/value.ts";
+import { isInside } from "../base/paths.ts";
+import type { TrackedEntity } from "../forge/entities.ts";
+import { entityFolder, ID_FIELDS, idOfFile, placeOf, storeFile } from "../forge/entities.ts";
+import type { Stored, StoreSource } from "./source.ts";
+import { MISSING, storedFrom, UNKNOWN_SOURCE } from "./source.ts";
 
 export interface Listing {
-  /** File names, grouped by their lower-case form. */
+  /** File names, grouped by their folded form. */
   names: Map<string, Set<string>>;
   /** False for a folder too large to list: then only the names that earlier calls added are here. */
   isWhole: boolean;
 }
 
-/** In bytes, about a thousand names. No call lists a larger folder, so that its cost does not grow with the store. */
-const LARGEST_LISTED_FOLDER = 32 * 1024;
+/** Parsed records take several times their size, so only this many are kept. */
+const MOST_CACHED = 2000;
 
-function readStored(file: string): Stored {
-  try {
-    const stats = fs.statSync(file, { throwIfNoEntry: false });
-    if (!stats) return MISSING;
-    const record = stats.isFile() ? objectFrom(readText(file)) : undefined;
-    return record ? { state: "found", record } : { state: "unreadable" };
-  } catch (error) {
-    return errorCode(error) === "ENOTDIR" ? MISSING : { state: "unreadable" };
-  }
+/** A name as macOS compares it. */
+export function folded(name: string): string {
+  return name.normalize().toLowerCase();
 }
 
 function addName({ names }: Listing, name: string): void {
-  const key = name.toLowerCase();
-  names.set(key, (names.get(key) ?? new Set<string>()).add(name));
+  names.set(folded(name), (names.get(folded(name)) ?? new Set<string>()).add(name));
 }
 
-function readListing(folder: string, largest: number): Listing {
-  const stats = statOf(folder);
-  const listing: Listing = { names: new Map(), isWhole: (stats?.size ?? 0) <= largest };
-  const isReadable = listing.isWhole && stats?.isDirectory() && mayAccess(folder, fs.constants.R_OK);
-  for (const name of isReadable ? fs.readdirSync(folder) : []) addName(listing, name);
-  return listing;
-}
-
-/** Files and folders are named relative to the store. */
 export class StoreView {
-  readonly #folder: string;
-  readonly #largestListed: number;
-  readonly #records = new Map<string, Stored>();
+  #source: StoreSource;
+  readonly #cached = new Map<string, Stored>();
+  /** Records are held as bytes, which lie outside the heap that a large batch must fit in. */
+  readonly #assumed = new Map<string, Buffer | Stored>();
   readonly #listings = new Map<string, Listing>();
   readonly #emptied = new Set<string>();
-  #isForgotten = false;
 
-  constructor(folder: string, largestListed: number = LARGEST_LISTED_FOLDER) {
-    this.#folder = folder;
-    this.#largestListed = largestListed;
+  constructor(source: StoreSource) {
+    this.#source = source;
   }
 
-  get isForgotten(): boolean {
-    return this.#isForgotten;
+  get isUnknown(): boolean {
+    return this.#source === UNKNOWN_SOURCE;
   }
 
   read(file: string): Stored {
-    const stored = this.peek(file);
-    this.#records.set(file, stored);
+    const assumed = this.#assumed.get(file);
+    if (assumed) return Buffer.isBuffer(assumed) ? storedFrom(assumed) : assumed;
+    if (this.#emptied.has(path.dirname(file))) return MISSING;
+    const stored = this.#cached.get(file) ?? this.#readExactly(file);
+    if (this.#cached.size >= MOST_CACHED) this.#cached.clear();
+    this.#cached.set(file, stored);
     return stored;
-  }
-
-  /** As read, but without keeping the answer. */
-  peek(file: string): Stored {
-    const known = this.#records.get(file);
-    if (known) return known;
-    if (this.#isForgotten) return NOT_KNOWN;
-    return this.#emptied.has(path.dirname(file)) ? MISSING : readStored(`${this.#folder}/${file}`);
   }
 
   list(folder: string): Listing {
     let listing = this.#listings.get(folder);
     if (!listing) {
-      const isOnDisk = !this.#isForgotten && !this.#emptied.has(folder);
-      listing = isOnDisk
-        ? readListing(`${this.#folder}/${folder}`, this.#largestListed)
-        : { names: new Map(), isWhole: true };
+      const names = this.#emptied.has(folder) ? [] : this.#source.list(folder);
+      listing = { names: new Map(), isWhole: names !== undefined };
+      for (const name of names ?? []) addName(listing, name);
       this.#listings.set(folder, listing);
     }
     return listing;
@@ -104,22 +74,38 @@ export class StoreView {
 
   /** From now on the file reads as given. */
   assume(file: string, stored: Stored): void {
-    const [listing, name] = [this.list(path.dirname(file)), path.basename(file)];
-    if (stored.state === "found") addName(listing, name);
-    else listing.names.get(name.toLowerCase())?.delete(name);
-    this.#records.set(file, stored);
+    if (!stored.record || !this.#cached.get(file)?.record) {
+      const [listing, name] = [this.list(path.dirname(file)), path.basename(file)];
+      if (stored.record) addName(listing, name);
+      else listing.names.get(folded(name))?.delete(name);
+      this.#cached.delete(file);
+    }
+    this.#assumed.set(file, stored.record ? Buffer.from(JSON.stringify(stored.record)) : stored);
   }
 
   assumeEmptied(folder: string): void {
-    for (const file of this.#records.keys()) if (isInside(file, folder)) this.#records.delete(file);
+    for (const file of this.#assumed.keys()) if (isInside(file, folder)) this.#assumed.delete(file);
+    this.#cached.clear();
     this.#listings.delete(folder);
     this.#emptied.add(folder);
   }
 
   /** From now on nothing is known, since something else may have changed any record. */
   forget(): void {
-    this.#records.clear();
-    this.#listings.clear();
-    this.#isForgotten = true;
+    for (const known of [this.#cached, this.#assumed, this.#listings, this.#emptied]) known.clear();
+    this.#source = UNKNOWN_SOURCE;
+  }
+
+  /** A file system that folds names answers with another record's file. That counts as missing, as it does elsewhere. */
+  #readExactly(file: string): Stored {
+    const [stored, place] = [this.#source.read(file), placeOf(file)];
+    if (place?.id === undefined || stored.state === "missing" || stored.state === "unknown") return stored;
+    const held = stringAt(stored.record, [ID_FIELDS[place.kind] ?? ""]) ?? "";
+    if (held === place.id) return stored;
+    const [{ names, isWhole }, name] = [this.list(path.dirname(file)), path.basename(file)];
+    if (isWhole) return names.get(folded(name))?.has(name) === false ? MISSING : stored;
+    return folded(held) === folded(place.id)
+      ? { ...MISSING, twin: path.basename(storeFile(place.kind, held, "")) }
+      : stored;
   }
 }

@@ -1,16 +1,13 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { shellLine } from "../../src/base/text/shell-quote.ts";
+import { asText, batch } from "../support/batch.ts";
 import { askHook } from "../support/hook.ts";
 import { makePausable } from "../support/pause.ts";
 import { SHIMS, script } from "../support/processes.ts";
 import { comparable, makeProject, TOOL } from "../support/project.ts";
 import { emit, event, inStore, manyTasks, move, sprint, summary, task, words, write } from "../support/records.ts";
 import { HAS_TMUX, openTerminal } from "../support/terminal.ts";
-
-const asText = (calls) => calls.map((argv) => `${shellLine(argv)}\n`).join("");
-const batch = (project, calls, flags = [], env = {}) =>
-  project.guard(["batch", "-", ...flags], { input: asText(calls), env });
 
 /** One of each kind of change, some building on others. */
 const MIXED = [
@@ -243,4 +240,21 @@ test.skipIf(!HAS_TMUX)("shows a progress bar on a terminal, and then only the su
   await terminal.waitFor(/░ \d\/3 calls/);
   resume();
   await terminal.waitFor(/^Applied 3 calls.*\n\[ended 0\]/);
+});
+
+test("a merged sidecar is gone for the lines after it", () => {
+  const files = inStore({ "events/S1/E1": event(), "events/S1/_E1_usage": { eventId: "E1" } });
+  const { stdout } = batch(makeProject(files), ["merge-sidecar S1 E1", "record-usage S1 E1"].map(words), ["--dry-run"]);
+  expect(stdout).toContain("line 2: create event-sidecar E1");
+});
+
+test("a kill between journalling a write and making it undoes the writes before it", () => {
+  const project = makeProject();
+  project.tamper(
+    'if (process.argv.includes("plan-approved")) require("fs").renameSync = () => process.kill(process.pid, "SIGKILL");',
+  );
+  const before = project.snapshot();
+  expect(batch(project, [move("T1", "planned"), move("T1", "plan-approved")]).code).toBe("SIGKILL");
+  expect(project.shim(move("T1", "draft")).stderr).toBe("warning: an unfinished batch was undone: 1 file restored.\n");
+  expect(project.snapshot()).toEqual(before);
 });

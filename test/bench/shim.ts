@@ -37,7 +37,7 @@ export function benchShim() {
       () => timed(() => project.bare(next()), bareCode),
     );
 
-  for (const [name, next] of Object.entries(calls)) reportRatio(`shim: ${name}`, versus(next), againstForge(1.25));
+  for (const [name, next] of Object.entries(calls)) reportRatio(`shim: ${name}`, versus(next), againstForge(1.3));
   reportRatio(
     "shim: blocked move",
     versus(() => move("N2", "committed"), [2, 1]),

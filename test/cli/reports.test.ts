@@ -85,6 +85,7 @@ describe("scan", () => {
       "tasks/empty": ["", "is empty"],
       "tasks/cut": ['{"taskId":', "not valid JSON"],
       "tasks/marked": [`\ufeff${JSON.stringify(task({ taskId: "marked" }))}`, "byte-order mark"],
+      "tasks/latin": [Buffer.from(JSON.stringify(task({ taskId: "latin", title: "café" })), "latin1"), "not UTF-8"],
       "tasks/copy": [task(), 'holds taskId "T1"'],
       "tasks/deep": [
         task({ taskId: "deep", summaries: { plan: summary({ verdict: "LGTM" }) } }),

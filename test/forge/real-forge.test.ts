@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
+import { NULLABLE_FIELDS } from "../../src/forge/allowances.ts";
 import { defaultSummaryFile, KINDS, SUMMARY_PHASES, TRACKED_ENTITIES } from "../../src/forge/entities.ts";
 import { BUNDLED_TRANSITIONS } from "../../src/forge/transitions.ts";
 import { recordViolations } from "../../src/schema/violations.ts";
@@ -82,6 +83,10 @@ describe.skipIf(!REAL_FORGE)("against the real Forge", () => {
         ).toEqual(legal((to) => isLegalTransition(entity, "status", from, to)));
       }
     }
+  });
+
+  test("the fields that may be null are those that Forge exports", () => {
+    expect(NULLABLE_FIELDS.toSorted()).toEqual([...fromForge("store-cli.cjs").NULLABLE_FIELDS].sort());
   });
 
   test("summary files are looked for where Forge looks", () => {

@@ -77,9 +77,9 @@ describe("under store-guard run", () => {
 
   test("other scripts, -e and workers print nothing and load only the stub", () => {
     const loaded = "console.log(Object.keys(require.cache).filter((file) => file.includes('/dist/')).length)";
-    const project = makeProject({ "other.cjs": loaded, "own/store-cli.cjs": "console.log(0)" });
+    const project = makeProject({ "other.cjs": loaded });
     const worker = 'new (require("worker_threads").Worker)("./other.cjs")';
-    for (const args of [["other.cjs"], ["-e", loaded], ["-e", worker], ["own/store-cli.cjs"], ["-p", "0", TOOL]]) {
+    for (const args of [["other.cjs"], ["-e", loaded], ["-e", worker], ["-p", "0", TOOL]]) {
       expect(project.run([...RUN, "node", ...args, ...move("T1", "committed")])).toEqual({ ...OK, stdout: "0\n" });
     }
   });

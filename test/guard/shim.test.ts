@@ -156,7 +156,7 @@ test("a deleted working folder gets a message, not a stack", () => {
 });
 
 describe("a broken guard", () => {
-  test.each(["gate", "compile"])("warns and runs the tool once when its %s bundle is damaged", (bundle) => {
+  test.each(["check-call", "compile"])("warns and runs the tool once when its %s bundle is damaged", (bundle) => {
     const [project, copy] = [makeProject(), copyPackage()];
     fs.writeFileSync(`${copy}/dist/${bundle}.cjs`, "syntax error(");
     const { code, stderr } = project.run([`${copy}/shims/store-cli`, ...words("progress S1 dev forge start")], {
@@ -166,4 +166,45 @@ describe("a broken guard", () => {
     expect(stderr).toMatch(/^warning: store-guard failed [^\n]*\n$/);
     expect(project.text(".forge/store/events/S1/progress.log").match(/\n/g)).toHaveLength(1);
   });
+
+  test("still takes the lock, and logs the fault, when only a rule throws", () => {
+    const [project, copy] = [makeProject(), copyPackage()];
+    fs.rmSync(`${copy}/dist/compile.cjs`);
+    project.tamper('console.log(require("fs").readdirSync(".forge/store/.guard").join());');
+    const { stdout } = project.run([`${copy}/shims/store-cli`, ...move("T1", "planned")], {
+      env: { HOME: copy, TMPDIR: copy },
+    });
+    expect(stdout).toContain("lock.");
+    expect(project.log()).toContain("fault=store-guard failed");
+  });
+});
+
+test.each([
+  ["the shim", "store-cli set-summary T1 plan /dev/stdin"],
+  ["the preload", `store-guard run -- node ${TOOL} set-summary T1 plan /dev/stdin`],
+  ["a batch", "store-guard batch calls"],
+])("%s waits for a piped summary before it takes the lock, and checks it", (_, call) => {
+  const project = makeProject({
+    "good.json": summary(),
+    "bad.json": summary({ verdict: "LGTM" }),
+    calls: "set-summary T1 plan /dev/stdin",
+  });
+  const producer = "sleep 0.7; STORE_GUARD_LOCK_WAIT=0 store-cli progress S1 dev forge done && cat good.json";
+  expect(project.run(["sh", "-c", `cat bad.json | ${call}`]).code).toBe(2);
+  expect(project.run(["sh", "-c", `(${producer}) | ${call}`])).toMatchObject({ code: 0, stderr: "" });
+  expect(project.record("tasks/T1").summaries.plan.verdict).toBe("approved");
+});
+
+test("the log is not written through a symlink", () => {
+  const project = makeProject({ precious: "mine", ".forge/logs/.gitignore": "*\n" });
+  fs.symlinkSync("../../precious", project.at(".forge/logs/hooks.log"));
+  expect(project.shim(move("T1", "committed")).code).toBe(2);
+  expect(project.text("precious")).toBe("mine");
+});
+
+test("a forced override is logged only if the tool takes it", () => {
+  const project = makeProject();
+  expect([project.shim(move("T1", "committed", "--force")).code, project.log()]).toEqual([1, ""]);
+  project.shim(move("T1", "committed", "--force"), { env: { FORGE_ALLOW_FORCE: "1" } });
+  expect(project.log()).toContain("forced=transition");
 });

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { askHook, PAYLOADS } from "../support/hook.ts";
 import { copyPackage, OK, scratchFolder } from "../support/processes.ts";
 import { makeProject, TOOL } from "../support/project.ts";
-import { task } from "../support/records.ts";
+import { inStore, task } from "../support/records.ts";
 
 const TO = `node ${TOOL} update-status task T1 status`;
 
@@ -92,3 +92,27 @@ test.each([["0.44.6"], ["1.6.17"], [undefined]])(
     expect(askHook(project, `store-cli write task '${JSON.stringify(task({ path: undefined }))}'`).code).toBe(2);
   },
 );
+
+describe("an MCP call is judged", () => {
+  const ask = (project, cwd, status, env) => {
+    const tool_input = { command: "update-status", args: ["task", "T1", "status", status] };
+    return askHook(project, { ...PAYLOADS.claude("", cwd), tool_name: "mcp__forge__store", tool_input }, env).code;
+  };
+
+  test("against the server's project, with the agent in a worktree", () => {
+    const [project, worktree] = [makeProject(inStore({ "tasks/T1": task({ status: "planned" }) })), makeProject()];
+    const env = { CLAUDE_PROJECT_DIR: project.root };
+    expect([ask(project, worktree.root, "plan-approved", env), ask(project, worktree.root, "draft", env)]).toEqual([
+      0, 2,
+    ]);
+  });
+
+  test("by the Forge at paths.forgeRoot", () => {
+    const project = makeProject({
+      ".forge/config.json": { paths: { forgeRoot: "newer" } },
+      "newer/tools/store-cli.cjs": "",
+      "newer/tools/.forge-tools-version": { version: "9.0.0" },
+    });
+    expect([ask(project, project.root, "committed"), askHook(project, `${TO} committed`).code]).toEqual([0, 2]);
+  });
+});

@@ -52,12 +52,22 @@ describe("usage", () => {
     [move("T1", "planned", "--reason", "a flag of a newer Forge")],
     [move("T1", "planned", "")],
     [words("progress S1 dev forge done added --help output")],
+    [words("progress S1 dev forge done ran df -h")],
+    [words("progress S1 dev forge done tried --dryrun first")],
+    [words("progress-clear S1/")],
     [move("T1", "planned", "--help", "--dry-run")],
     [emit(event(), "--allow-synthetic", "--verbose")],
     [["progress", "S1", "dev", "forge", "done", "tried --dryrun first", "-", "then", "--force"]],
     [["record-usage", "S1", "E1", "--input-tokens", " 007", "--duration-minutes", ".5", "--estimated-cost-usd", "1"]],
   ])("lets %j through", (argv) => {
     expect(verdictOn(argv)).toEqual(SILENT);
+  });
+
+  test.each([
+    [[...words("record-usage S1 E1 --input-tokens 5 --cache-read-tokens"), ""]],
+    [words("progress S1 dev forge done ran it with --dry-run")],
+  ])("only warns of %j", (argv) => {
+    expect(verdictOn(argv)).toMatchObject({ blocks: [], warns: ["usage"] });
   });
 
   test("tells what else is wrong behind a slip that hides it", () => {
@@ -100,6 +110,16 @@ describe("json", () => {
   test("counts 64 levels as within the limit, and brackets in text as none", () => {
     const knowledgeUpdates = JSON.parse("[".repeat(63) + "]".repeat(63));
     expect(verdictOn(write("task", task({ knowledgeUpdates, title: '\\"[{'.repeat(99) })))).toEqual(SILENT);
+  });
+
+  test("names the encoding of a summary file or a record that the real tool would garble", () => {
+    const latin1 = (record) => Buffer.from(JSON.stringify(record), "latin1");
+    const files = {
+      "s.json": latin1({ objective: "café" }),
+      ...inStore({ "tasks/T1": latin1(task({ title: "café" })) }),
+    };
+    expect(verdictOn(words("set-summary T1 plan s.json"), files).text).toMatch(/reason: the file s\.json is not UTF-8/);
+    expect(verdictOn(move("T1", "planned"), files)).toMatchObject({ blocks: [], warns: ["json"] });
   });
 
   test("names the byte-order mark in a summary file, which the real tool trips on", () => {

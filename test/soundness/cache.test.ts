@@ -34,7 +34,7 @@ test.each([
 test("the first block after an allowed call adds to the cached code, and later calls leave it alone", () => {
   const [project, env] = [makeProject(), { HOME: scratchFolder() }];
   const entries = () => filesIn(env.HOME).map((file) => [file, fs.statSync(file).mtimeMs]);
-  const gateSize = () => fs.statSync(filesIn(env.HOME).find((file) => file.includes("/gate-write-"))).size;
+  const gateSize = () => fs.statSync(filesIn(env.HOME).find((file) => file.includes("/check-call-write-"))).size;
   expect(project.shim(write("task", task()), { env })).toEqual(OK);
   const sizeWhenAllowed = gateSize();
   expectRightVerdicts(project, env);

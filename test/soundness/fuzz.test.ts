@@ -13,7 +13,7 @@ import { withGuardHook, withoutGuardHooks } from "../../src/hook/agents/settings
 import { followShell } from "../../src/hook/shell/follow.ts";
 import { simulate } from "../../src/hook/simulate.ts";
 import { renderLines, shellSpeller, verdictLines } from "../../src/report/block.ts";
-import { logVerdict } from "../../src/report/log.ts";
+import { verdictRecord, writeLog } from "../../src/report/log.ts";
 import { entriesFrom } from "../../src/report/log-entries.ts";
 import { summariseLog } from "../../src/report/log-summary.ts";
 import { PLAIN } from "../../src/report/paint.ts";
@@ -59,7 +59,7 @@ test("arguments: each printed line is the guard's own, each fix reads back and i
     if (fixed) expect(decide(fixed, view).blocks).toEqual([]);
 
     project.put({ ".forge/logs/hooks.log": null });
-    logVerdict({ project: view.project, door: "shim", isAudit: true }, verdict);
+    writeLog({ project: view.project, door: "shim", isAudit: true }, verdictRecord(verdict, true));
     expect(project.log()).toMatch(
       /^\[store-cli-intercept\] subcmd=.*\n\[store-cli-intercept\] decision=.*\n\[store-guard\] .*\n$/,
     );

@@ -1,8 +1,10 @@
+import childProcess from "node:child_process";
 import fs from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { isDead, lockName, openBusyFile, thisProcess } from "../../src/store/lock-holder.ts";
 import { makePausable } from "../support/pause.ts";
-import { OK, run } from "../support/processes.ts";
+import { OK, run, scratchFolder } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
 import { bug, emit, event, inStore, move, summary, words } from "../support/records.ts";
 
@@ -106,3 +108,16 @@ describe("the write lock", () => {
     expect(project.has(".forge/store")).toBe(false);
   });
 });
+
+test.skipIf(process.platform !== "linux")(
+  "a file system that never shows a file as busy is no proof that the holder is dead",
+  () => {
+    const self = thisProcess("write");
+    const file = `${scratchFolder()}/${lockName({ ...self, pidSpace: "another" })}`;
+    fs.closeSync(openBusyFile(file));
+    expect(isDead(file, self, true)).toBe(true);
+    const spy = vi.spyOn(childProcess, "spawnSync").mockReturnValue({});
+    expect(isDead(file, self, true)).toBe(false);
+    spy.mockRestore();
+  },
+);

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { OK } from "../support/processes.ts";
 import { makeProject, TOOL } from "../support/project.ts";
 import { inStore, move, summary, task, words } from "../support/records.ts";
+import { as, CAN_SWITCH_USER, IS_ROOT, OWNER } from "../support/users.ts";
 
 const T1 = ".forge/store/tasks/T1.json";
 const LARGE = { ...inStore({ "tasks/T1": task({ description: "x".repeat(20_000) }) }), "s.json": summary() };
@@ -70,9 +71,12 @@ test("a progress line that does not fit is not left in part", () => {
   expect(project.snapshot()).toEqual(before);
 });
 
-test.skipIf(process.getuid() === 0)("a read-only record stays protected", () => {
+test.skipIf(IS_ROOT && !CAN_SWITCH_USER)("a read-only record stays protected", () => {
   const project = makeProject();
+  const user = IS_ROOT ? as(OWNER) : [];
+  if (IS_ROOT) project.run(["chown", "-R", `${OWNER}:${OWNER}`, "."]);
   fs.chmodSync(project.at(T1), 0o444);
-  expect(project.shim(move("T1", "planned"))).toEqual(project.bare(move("T1", "planned")));
+  const result = project.run([...user, "store-cli", ...move("T1", "planned")]);
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("EACCES") });
   expect(project.record("tasks/T1")).toEqual(task());
 });

@@ -4,16 +4,19 @@ import { readCall } from "../../src/check/call/read-call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { ProjectView, sourcesFor } from "../../src/check/project-view.ts";
 import { findProject } from "../../src/forge/project.ts";
-import { findProjectScript } from "../../src/forge/real-tool.ts";
+import { findProjectScript, identified } from "../../src/forge/real-tool.ts";
 import { renderLines, shellSpeller, verdictLines } from "../../src/report/block.ts";
 import { PLAIN } from "../../src/report/paint.ts";
 import { ENV } from "./processes.ts";
 import { makeProject } from "./project.ts";
 
+process.env.XDG_CACHE_HOME = `${ENV.HOME}/.cache`;
+
 export function viewOf(scratchProject) {
   const project = findProject(scratchProject.root);
+  const script = findProjectScript(project, {});
   const cache = [path.join(ENV.HOME, ".cache/store-guard")];
-  return new ProjectView(project, { ...sourcesFor(project, findProjectScript(project, {})), cache });
+  return new ProjectView(project, { ...sourcesFor(project, script && identified(script, project)), cache });
 }
 
 const usualView = viewOf(makeProject());

@@ -1,5 +1,7 @@
 // Reads a payload as the real tool does, within the guard's limits.
-import { loadBundle } from "../bundles.ts";
+
+import { isUtf8 } from "node:buffer";
+import { loadBundle } from "../package-files.ts";
 import { quote } from "../text/escape.ts";
 import { isObject, type JsonObject } from "./value.ts";
 
@@ -11,6 +13,7 @@ export type Payload =
   /** `problem` completes a sentence such as "the payload …"; `meant` is the text that was probably intended. */
   | { record?: undefined; problem: string; meant?: string };
 
+export const NOT_UTF8 = "is not UTF-8 text, so store-cli would garble it: save it as UTF-8.";
 export const TOO_LARGE: Payload = { problem: "is larger than the limit of 1 MiB." };
 
 function isTooDeep(text: string): boolean {
@@ -31,6 +34,11 @@ function notAnObject(value: unknown): Payload {
   return { problem: `must be one JSON object, not ${given}.` };
 }
 
+/** For a file's bytes. A byte-order mark is kept, since the real tool trips on it. */
+export function readPayloadBytes(bytes: Buffer): Payload {
+  return isUtf8(bytes) ? readPayload(bytes.toString()) : { problem: NOT_UTF8 };
+}
+
 export function readPayload(text: string): Payload {
   if (Buffer.byteLength(text) > PAYLOAD_BYTES) return TOO_LARGE;
   if (isTooDeep(text)) return { problem: `is nested deeper than the limit of ${PAYLOAD_LEVELS} levels.` };
@@ -38,7 +46,7 @@ export function readPayload(text: string): Payload {
   try {
     value = JSON.parse(text);
   } catch {
-    return loadBundle<typeof import("./syntax.ts")>("json-syntax").explainSyntax(text);
+    return loadBundle("json-syntax").explainSyntax(text);
   }
   return isObject(value) ? { record: value } : notAnObject(value);
 }

@@ -1,15 +1,16 @@
 import fs from "node:fs";
 
-/** Reads UTF-8 text, less its byte-order mark. TextDecoder would do the same, and add 0.5 ms to each call. */
-export function readText(file: string): string {
-  const text = fs.readFileSync(file, "utf8");
+/** TextDecoder would do the same, and add 0.5 ms to each call. */
+export function withoutByteOrderMark(text: string): string {
   return text.startsWith("\ufeff") ? text.slice(1) : text;
 }
 
 /** Undefined where there is no regular file: reading a pipe would hang, or take the real tool's input. */
 export function readTextIfFile(file: string): string | undefined {
   try {
-    return fs.statSync(file, { throwIfNoEntry: false })?.isFile() ? readText(file) : undefined;
+    return fs.statSync(file, { throwIfNoEntry: false })?.isFile()
+      ? withoutByteOrderMark(fs.readFileSync(file, "utf8"))
+      : undefined;
   } catch {
     return undefined;
   }

@@ -1,13 +1,13 @@
-// A store-cli call, read by position as the real tool reads it, and what it would do to the store.
+// A store-cli call, read by position as the real tool reads it.
 
+import type { Edit, Patch } from "../../base/json/patch.ts";
+import { patched } from "../../base/json/patch.ts";
 import type { Payload } from "../../base/json/payload.ts";
-import type { JsonObject, JsonPath } from "../../base/json/value.ts";
-import type { Entity, Kind } from "../../forge/entities.ts";
-import type { Stored } from "../../store/view.ts";
+import type { JsonObject } from "../../base/json/value.ts";
+import { valueAt } from "../../base/json/value.ts";
+import type { Entity } from "../../forge/entities.ts";
+import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-
-/** Stands for one argument whose text cannot be known yet. No real argument holds a NUL. */
-export const UNKNOWN = "\0unknown\0";
 
 export type Param =
   | "entity"
@@ -69,33 +69,6 @@ export interface Call {
   isDryRun: boolean;
 }
 
-/** A value that becomes part of a path. `at` is its index in argv, unless it comes from the payload. */
-export interface Name {
-  label: string;
-  value: unknown;
-  at?: number;
-}
-
-export interface Change {
-  /** `inspect` is a stored record put before the rules as it stands. */
-  action: "replace" | "amend" | "remove" | "purge" | "log" | "inspect";
-  kind: Kind;
-  id?: Name;
-  /** The events folder that it is filed under. */
-  folder?: Name;
-  /** Relative to the store; undefined where the names do not give one. */
-  file: string | undefined;
-  before: Stored;
-  after?: JsonObject;
-  /** What an amendment sets. The rest of the record is not this call's doing. */
-  sets?: readonly JsonPath[];
-  /** The fields of `after` that the real tool supplies. */
-  filled?: readonly string[];
-  /** The JSON file that the call names. */
-  input?: { name: string; payload: Payload };
-  alsoRemoves?: string;
-}
-
 export function indexOf(call: Call, param: Param): number {
   return call.verb.params.indexOf(param) + 1;
 }
@@ -106,6 +79,28 @@ export function withArgument(call: Call, at: number, ...words: string[]): string
 
 export function withPayload(call: Call, record: JsonObject): string[] {
   return withArgument(call, indexOf(call, "json"), JSON.stringify(record));
+}
+
+/** The argument that holds the value at a path of the changed record, or -1. */
+function argumentAt(call: Call, { id, folder, after }: Change, { path, name }: Edit): number {
+  const named = [id, folder].find((one) => one && path.join() === one.label);
+  if (named) return call.argv.findIndex((word, at) => at > 0 && word === named.value);
+  return call.argv.lastIndexOf((name === undefined ? valueAt(after, path) : path.at(-1)) as string);
+}
+
+/** The call that makes the change with a patch applied. Undefined where its arguments cannot say that. */
+export function patchedCall(call: Call, change: Change, patch: Patch): string[] | undefined {
+  const [edit] = patch;
+  if (call.verb.destroys || !edit) return undefined;
+  const [at, word] = [argumentAt(call, change, edit), edit.name ?? edit.value];
+  if (call.payload?.record) {
+    const argv = withPayload(call, patched(call.payload.record, patch));
+    // emit names the sprint both in its payload and as an argument.
+    return edit.path.join() === "sprintId" && at === indexOf(call, "sprintId") && typeof word === "string"
+      ? argv.with(at, word)
+      : argv;
+  }
+  return patch.length === 1 && at > 0 && typeof word === "string" ? withArgument(call, at, word) : undefined;
 }
 
 /** The value of an option; the last one given counts. */

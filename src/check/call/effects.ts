@@ -1,6 +1,7 @@
 // What each verb would do to the store.
 
 import { type JsonObject, keepEntries, objectAt, stringAt } from "../../base/json/value.ts";
+import { showName } from "../../base/text/escape.ts";
 import { bugDefaults, eventDefaults, SOME_TIME } from "../../forge/defaults.ts";
 import {
   defaultSummaryFile,
@@ -11,14 +12,19 @@ import {
   staysInFolder,
   storeFile,
 } from "../../forge/entities.ts";
-import { NOT_KNOWN } from "../../store/view.ts";
+import { NOT_KNOWN } from "../../store/source.ts";
+import type { Change, Name, Target } from "../change.ts";
+import { UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { type Call, type Change, indexOf, type Name, numberFrom, optionValue, type Param, UNKNOWN } from "./call.ts";
-
-type Target = Pick<Change, "kind" | "id" | "folder" | "file" | "before">;
+import { type Call, numberFrom, optionValue, type Param } from "./call.ts";
 
 function argument(call: Call, param: Param, label: string = param): Name {
-  return { label, value: call.args[param], at: indexOf(call, param) };
+  return { label, value: call.args[param] };
+}
+
+/** The folder of a sprint's events. Completing a path leaves a slash after it, which the real tool passes over. */
+function folderArgument(call: Call, param: Param): Name {
+  return { label: param, value: call.args[param]?.replace(/(?<=[^/])\/$/, "") };
 }
 
 function payloadField(record: JsonObject, label: string): Name {
@@ -37,7 +43,7 @@ function namedRecord(call: Call, view: ProjectView, entity: Entity): Target {
 }
 
 function namedEvent(call: Call, view: ProjectView, kind: Kind): Target {
-  return target(view, kind, argument(call, "eventId"), argument(call, "sprintId"));
+  return target(view, kind, argument(call, "eventId"), folderArgument(call, "sprintId"));
 }
 
 function replace(place: Target, record: JsonObject, defaults: JsonObject = {}): Change {
@@ -96,7 +102,7 @@ export function setSummary(call: Call, view: ProjectView): Change {
   const payload = name && !name.includes(UNKNOWN) ? view.input(name) : undefined;
   const summary = { ...(payload?.record ?? { objective: UNKNOWN }), written_at: SOME_TIME };
   const summaries = { ...objectAt(place.before.record, ["summaries"]), [phase]: summary };
-  const input = name && payload ? { name, payload } : undefined;
+  const input = name && payload ? { name: `the file ${showName(name)}`, payload } : undefined;
   return { ...amend(place, { summaries }), sets: phase === UNKNOWN ? [] : [["summaries", phase]], input };
 }
 
@@ -124,7 +130,7 @@ export function purgeEvents(call: Call): Change {
 }
 
 export function clearProgress(call: Call, view: ProjectView): Change {
-  return { ...target(view, "progress-entry", undefined, argument(call, "id")), action: "log" };
+  return { ...target(view, "progress-entry", undefined, folderArgument(call, "id")), action: "log" };
 }
 
 export function logProgress(call: Call, view: ProjectView): Change {

@@ -1,6 +1,7 @@
 import { readPayload } from "../../base/json/payload.ts";
 import { isWritingVerb } from "../../forge/verb-names.ts";
-import { type Call, type Trailing, UNKNOWN, type Verb } from "./call.ts";
+import { UNKNOWN } from "../change.ts";
+import type { Call, Trailing, Verb } from "./call.ts";
 import { VERBS } from "./verbs.ts";
 
 function readTrailing(argv: readonly string[], start: number, verb: Verb): Trailing[] {

@@ -1,5 +1,6 @@
-// Finds a stored file whose name differs from a given one only by case.
+// Finds a stored file whose name differs from a given one only by case or Unicode form.
 import type { StoreView } from "../../store/view.ts";
+import { folded } from "../../store/view.ts";
 
 const MOST_GUESSES = 27;
 
@@ -12,14 +13,23 @@ function likelySpellings(stem: string): Set<string> {
     const ends = spellings.length * cases.length > MOST_GUESSES ? [piece] : cases;
     spellings = spellings.flatMap((start) => ends.map((end) => start + end));
   }
-  return new Set([stem.toUpperCase(), stem.toLowerCase(), ...spellings]);
+  return new Set(
+    [stem.toUpperCase(), stem.toLowerCase(), ...spellings].flatMap((one) => [
+      one.normalize("NFC"),
+      one.normalize("NFD"),
+    ]),
+  );
+}
+
+export function listedTwin(store: StoreView, folder: string, name: string): string | undefined {
+  return [...(store.list(folder).names.get(folded(name)) ?? [])].find((other) => other !== name);
 }
 
 /** Exact for a folder small enough to list. A larger one is asked for the likely spellings instead. */
 export function caseTwin(store: StoreView, folder: string, name: string): string | undefined {
-  const { names, isWhole } = store.list(folder);
-  const listedTwin = [...(names.get(name.toLowerCase()) ?? [])].find((other) => other !== name);
-  if (listedTwin || isWhole) return listedTwin;
+  const listed = listedTwin(store, folder, name);
+  if (listed || store.list(folder).isWhole) return listed;
   const guesses = [...likelySpellings(name.slice(0, -".json".length))].map((stem) => `${stem}.json`);
-  return guesses.find((guess) => guess !== name && store.peek(`${folder}/${guess}`).state === "found");
+  const found = guesses.find((guess) => guess !== name && store.read(`${folder}/${guess}`).state === "found");
+  return found ?? store.read(`${folder}/${name}`).twin;
 }

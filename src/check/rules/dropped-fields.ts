@@ -1,10 +1,11 @@
 // dropped-fields: a write leaves out fields that the stored record has.
 
+import { settingAll } from "../../base/json/patch.ts";
 import { keepEntries } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { isTracked } from "../../forge/entities.ts";
-import { type Call, type Change, withPayload } from "../call/call.ts";
+import type { Change } from "../change.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 export function droppedFields(change: Change): Finding[] {
@@ -18,5 +19,5 @@ export function droppedFields(change: Change): Finding[] {
   const fields = Object.keys(dropped).map(showName);
   if (fields.length === 0) return [];
   const reason = `this call drops stored fields of ${subjectOf(change)}, as it replaces the whole record: ${listed(fields)}.`;
-  return [{ reason, fix: (call: Call) => withPayload(call, { ...call.payload?.record, ...dropped }) }];
+  return [{ reason, fix: settingAll(dropped) }];
 }

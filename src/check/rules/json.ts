@@ -1,16 +1,22 @@
 // json: a payload, or the file that a call names, is not one JSON object.
 
-import { showName } from "../../base/text/escape.ts";
-import { type Call, type Change, indexOf, withArgument } from "../call/call.ts";
+import { NOT_UTF8 } from "../../base/json/payload.ts";
+import { type Call, indexOf, withArgument } from "../call/call.ts";
+import type { Change } from "../change.ts";
 import type { Finding } from "./rule.ts";
+import { subjectOf } from "./rule.ts";
 
-export function json(call: Call, change: Change | undefined): Finding[] {
+export function payloadJson(call: Call): Finding[] {
   const { payload } = call;
-  if (payload && !payload.record) {
-    const { problem, meant } = payload;
-    const fix = (): string[] | undefined => (meant ? withArgument(call, indexOf(call, "json"), meant) : undefined);
-    return [{ reason: `the payload ${problem}`, fix }];
-  }
-  const input = change?.input;
-  return input?.payload.problem ? [{ reason: `the file ${showName(input.name)} ${input.payload.problem}` }] : [];
+  if (!payload || payload.record) return [];
+  const { problem, meant } = payload;
+  const fixCall = (): string[] | undefined => (meant ? withArgument(call, indexOf(call, "json"), meant) : undefined);
+  return [{ reason: `the payload ${problem}`, fixCall }];
+}
+
+export function json(change: Change): Finding[] {
+  const { action, input, before } = change;
+  if (input?.payload.problem) return [{ reason: `${input.name} ${input.payload.problem}` }];
+  if (action !== "amend" || before.flaw !== "encoding") return [];
+  return [{ reason: `the stored ${subjectOf(change)} ${NOT_UTF8}`, onlyWarns: true }];
 }

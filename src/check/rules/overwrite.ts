@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { SOME_TIME } from "../../forge/defaults.ts";
-import type { Change } from "../call/call.ts";
+import type { Change } from "../change.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 export function overwrite(change: Change): Finding[] {

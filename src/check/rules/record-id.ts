@@ -3,17 +3,20 @@ import path from "node:path";
 import { stringsAt } from "../../base/json/value.ts";
 import { hasControls, quote } from "../../base/text/escape.ts";
 import {
+  EVENTS_FOLDER,
   eventFolder,
   eventOfSidecar,
   idOfFile,
-  isTracked,
+  placeOf,
   recordFile,
   staysInFolder,
   storeFile,
 } from "../../forge/entities.ts";
-import { type Call, type Change, type Name, UNKNOWN, withArgument, withPayload } from "../call/call.ts";
+import type { StoreView } from "../../store/view.ts";
+import type { Change, Name } from "../change.ts";
+import { UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { caseTwin } from "./case-twin.ts";
+import { caseTwin, listedTwin } from "./case-twin.ts";
 import { type Finding, idIn, subjectOf } from "./rule.ts";
 
 function whyUnsafe(id: unknown): string {
@@ -29,16 +32,10 @@ function whyOdd(id: string): string | undefined {
   return id.toLowerCase().endsWith(".json") ? "it ends in .json, which store-cli adds" : undefined;
 }
 
-function renamed(call: Call, name: Name, id: string): string[] | undefined {
-  if (call.verb.destroys) return undefined;
-  if (name.at !== undefined) return withArgument(call, name.at, id);
-  return withPayload(call, { ...call.payload?.record, [name.label]: id });
-}
-
 /** A record that already has an odd name must stay within reach, if only to be deleted. */
 function mayExist(name: Name, change: Change, { store }: ProjectView): boolean {
   if (change.action === "inspect") return false;
-  if (store.isForgotten || change.id?.value === UNKNOWN || change.folder?.value === UNKNOWN) return true;
+  if (store.isUnknown || change.id?.value === UNKNOWN || change.folder?.value === UNKNOWN) return true;
   if (name === change.folder) return store.list(eventFolder(String(name.value))).names.size > 0;
   return change.before.state === "found" || change.before.state === "unreadable";
 }
@@ -55,29 +52,31 @@ function badName(name: Name, change: Change, view: ProjectView): Finding[] {
   }
   const oddness = whyOdd(value);
   if (!oddness || mayExist(name, change, view)) return [];
-  return [
-    { reason: `${opening}: ${oddness}.`, fix: (call) => renamed(call, name, value.trim().replace(/\.json$/i, "")) },
-  ];
+  return [{ reason: `${opening}: ${oddness}.`, fix: [{ path: [label], value: value.trim().replace(/\.json$/i, "") }] }];
 }
 
-function differsByCase(name: Name | undefined, file: string | undefined, view: ProjectView): Finding[] {
-  const twin = name && file && caseTwin(view.store, path.dirname(file), path.basename(file));
-  if (!twin) return [];
-  const stored = quote(idOfFile(twin));
+function differsByCase(name: Name, twin: string | undefined): Finding[] {
+  if (twin === undefined) return [];
+  const difference = twin.normalize() === String(name.value).normalize() ? "Unicode form" : "case";
   return [
     {
-      reason: `${name.label} ${quote(name.value)} differs from the stored ${stored} only by case. On macOS they are one file.`,
+      reason: `${name.label} ${quote(name.value)} differs from the stored ${quote(twin)} only by ${difference}. On macOS they are one file.`,
     },
   ];
 }
 
-function caseClashes(change: Change, view: ProjectView): Finding[] {
-  const { action, id, folder, file, before } = change;
-  if (action === "inspect") return differsByCase(id, file, view);
-  if (action !== "replace" || before.state !== "missing") return [];
-  const sprint = folder && recordFile("sprint", String(folder.value));
-  const isNewSprint = sprint !== undefined && view.store.read(sprint).state === "missing";
-  return [...differsByCase(id, file, view), ...(isNewSprint ? differsByCase(folder, sprint, view) : [])];
+function recordTwin({ action, id, file, before }: Change, store: StoreView): Finding[] {
+  if (!id || !file || (action !== "inspect" && before.state !== "missing")) return [];
+  const twin = caseTwin(store, path.dirname(file), path.basename(file));
+  return differsByCase(id, twin && placeOf(`${path.dirname(file)}/${twin}`)?.id);
+}
+
+function folderTwin({ action, folder, before }: Change, store: StoreView): Finding[] {
+  if (action === "inspect" || !staysInFolder(folder?.value) || before.state === "found") return [];
+  const sprint = recordFile("sprint", folder.value);
+  if (store.read(sprint).state !== "missing" || store.names(EVENTS_FOLDER).includes(folder.value)) return [];
+  const sprintTwin = idOfFile(caseTwin(store, path.dirname(sprint), path.basename(sprint)) ?? "");
+  return differsByCase(folder, sprintTwin ?? listedTwin(store, EVENTS_FOLDER, folder.value));
 }
 
 /** Forge writes a record back under the id inside it, whichever file it came from. */
@@ -105,9 +104,7 @@ function wrongOwner(change: Change, view: ProjectView): Finding[] {
   // Writing over a mere copy is its repair. Writing over the only one loses a record.
   const isOnlyCopy =
     staysInFolder(held) && view.store.read(storeFile(kind, held, String(folder?.value))).state === "missing";
-  const isSameFile =
-    typeof held === "string" && held.toLowerCase() === String(id.value).toLowerCase() && isTracked(kind);
-  return isOnlyCopy || isSameFile ? [{ reason: `${holds}, and that record would be lost.` }] : [];
+  return isOnlyCopy ? [{ reason: `${holds}, and that record would be lost.` }] : [];
 }
 
 function misfiledEvent({ action, kind, folder, after }: Change): Finding[] {
@@ -121,5 +118,11 @@ function misfiledEvent({ action, kind, folder, after }: Change): Finding[] {
 
 export function recordId(change: Change, view: ProjectView): Finding[] {
   const badNames = [change.id, change.folder].flatMap((name) => (name ? badName(name, change, view) : []));
-  return [...badNames, ...caseClashes(change, view), ...wrongOwner(change, view), ...misfiledEvent(change)];
+  return [
+    ...badNames,
+    ...recordTwin(change, view.store),
+    ...folderTwin(change, view.store),
+    ...wrongOwner(change, view),
+    ...misfiledEvent(change),
+  ];
 }

@@ -6,7 +6,7 @@ import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { entityFolder, recordFile, staysInFolder, type TrackedEntity } from "../../forge/entities.ts";
 import type { StoreView } from "../../store/view.ts";
-import type { Change } from "../call/call.ts";
+import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { type Finding, subjectOf } from "./rule.ts";
 

@@ -1,7 +1,8 @@
+import type { Patch } from "../../base/json/patch.ts";
 import type { JsonObject } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { ID_FIELDS } from "../../forge/entities.ts";
-import type { Call, Change } from "../call/call.ts";
+import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 
 /** A message shows this many reasons and counts the rest. */
@@ -11,16 +12,15 @@ export interface Finding {
   reason: string;
   hint?: string;
   route?: readonly string[];
-  /** Gives the call with this one problem mended. It is shown only once the rules have allowed it. */
-  fix?: (call: Call) => readonly string[] | undefined;
+  /** Mends this one problem in the record. It is shown only once the rules have allowed the result. */
+  fix?: Patch;
+  /** As `fix`, for a problem in a call's words: gives the corrected arguments. */
+  fixCall?: () => readonly string[] | undefined;
   /** Not this call's doing, so it warns whatever the rule's level. */
   onlyWarns?: boolean;
   /** The arguments are not where the caller meant them, so other rules would judge a call that nobody made. */
   misreads?: true;
 }
-
-/** A rule on the words of a call. */
-export type CallRule = (call: Call, change: Change | undefined) => Finding[];
 
 /** A rule on what would happen to the store. */
 export type ChangeRule = (change: Change, view: ProjectView) => Finding[];

@@ -4,10 +4,12 @@ import { objectAt, startsWith, stringsAt, valueAt } from "../../base/json/value.
 import { quote } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
-import { type Explanation, expectation, explainViolation, fieldName } from "../../schema/explain.ts";
+import { staysInFolder } from "../../forge/entities.ts";
+import { expectation, explainViolation, fieldName } from "../../schema/explain.ts";
 import type { Schema } from "../../schema/validator.ts";
 import { realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
-import { type Call, type Change, UNKNOWN, withPayload } from "../call/call.ts";
+import type { Change } from "../change.ts";
+import { UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { type Finding, MOST_REASONS, replacedRecord } from "./rule.ts";
 
@@ -37,28 +39,6 @@ function carriedOver(change: Change, schema: Schema): (violation: Violation) => 
     isDeepStrictEqual(valueAt(stored, violation.path), valueAt(change.after, violation.path));
 }
 
-function mended(
-  call: Call,
-  { path, error }: Violation,
-  meant: NonNullable<Explanation["meant"]>,
-): string[] | undefined {
-  const key = path.at(-1) ?? "";
-  if (!call.payload?.record) {
-    const [given, word] = "name" in meant ? [key, meant.name] : [error.data, meant.value];
-    const at = call.argv.lastIndexOf(given as string);
-    return at > 0 && typeof word === "string" ? call.argv.with(at, word) : undefined;
-  }
-  const record = structuredClone(call.payload.record);
-  const parent = valueAt(record, path.slice(0, -1)) as Record<string, unknown>;
-  if ("value" in meant) parent[key] = meant.value;
-  else if (Object.hasOwn(parent, meant.name)) return undefined;
-  else {
-    parent[meant.name] = parent[key];
-    delete parent[key];
-  }
-  return withPayload(call, record);
-}
-
 /** Says what to put in each missing field, so that one more try is enough. */
 function missingFieldsHint(missing: readonly Violation[], change: Change, schema: Schema): string {
   const always = stringsAt(schema.json, ["required"]);
@@ -77,14 +57,12 @@ function missingFieldsHint(missing: readonly Violation[], change: Change, schema
 function toFinding(violation: Violation, change: Change): Finding {
   const { reason, hint, meant } = explainViolation(violation);
   const { folder } = change;
-  // emit names the sprint twice, and the payload's is the one that gets forgotten.
-  const isFolder = folder?.at !== undefined && violation.error.params.missingProperty === folder.label;
-  const fix = (call: Call): string[] | undefined => {
-    if (isFolder && call.payload?.record)
-      return withPayload(call, { ...call.payload.record, [folder.label]: folder.value });
-    return meant && mended(call, violation, meant);
-  };
-  return { reason, hint, fix };
+  const { path, error } = violation;
+  // An event's folder gives its sprintId, which is the field that gets forgotten.
+  const isFolder = staysInFolder(folder?.value) && error.params.missingProperty === folder.label;
+  if (isFolder) return { reason, hint, fix: [{ path, value: folder.value }] };
+  const isTaken = meant && "name" in meant && valueAt(change.after, path.with(-1, meant.name)) !== undefined;
+  return { reason, hint, fix: meant && !isTaken ? [{ path, ...meant }] : undefined };
 }
 
 export function schema(change: Change, view: ProjectView): Finding[] {

@@ -1,7 +1,7 @@
 // stray-store: the call would write to a store that is not the project's.
 
-import { CONFIG_FILE } from "../../forge/project.ts";
-import type { Change } from "../call/call.ts";
+import { CONFIG_FILE, followsConfig } from "../../forge/project.ts";
+import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import type { Finding } from "./rule.ts";
 
@@ -15,8 +15,7 @@ export function strayStore({ action, kind }: Change, { project }: ProjectView): 
       },
     ];
   }
-  // Progress logs go to the default store whatever the config says.
-  if (!configProblem || kind === "progress-entry") return [];
+  if (!configProblem || !followsConfig(kind)) return [];
   return [
     { reason: `${root}/${CONFIG_FILE} ${configProblem}, so this call ignores paths.store and writes to ${store}.` },
   ];

@@ -1,9 +1,10 @@
 // summaries: a write would drop a phase summary, from which Forge's gates read their verdicts.
 
+import { settingAll } from "../../base/json/patch.ts";
 import { keepEntries, objectAt, valueAt } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
-import { type Call, type Change, withPayload } from "../call/call.ts";
+import type { Change } from "../change.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 export function summaries(change: Change): Finding[] {
@@ -12,15 +13,11 @@ export function summaries(change: Change): Finding[] {
   const dropped = keepEntries(stored, (phase, summary) => summary !== null && !isKept(phase));
   const phases = Object.keys(dropped).map(showName);
   if (phases.length === 0) return [];
-  const fix = (call: Call): string[] => {
-    const record = call.payload?.record;
-    return withPayload(call, { ...record, summaries: { ...objectAt(record, ["summaries"]), ...dropped } });
-  };
   return [
     {
       reason: `this write would drop the stored summaries of ${subjectOf(change)}: ${listed(phases)}. Forge's gates read their verdicts from them.`,
       hint: "write replaces the whole record: read it first, and send back all that should stay.",
-      fix,
+      fix: settingAll(dropped, ["summaries"]),
     },
   ];
 }

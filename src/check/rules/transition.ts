@@ -8,7 +8,8 @@ import { listedStatuses } from "../../forge/allowances.ts";
 import { isTracked } from "../../forge/entities.ts";
 import { isSetback, type StateMachine } from "../../forge/transitions.ts";
 import { probablyMeant } from "../../forge/vocabulary.ts";
-import { type Call, type Change, indexOf, UNKNOWN, withArgument, withPayload } from "../call/call.ts";
+import type { Change } from "../change.ts";
+import { UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
@@ -20,14 +21,9 @@ function otherField(change: Change, field: string): Finding[] {
     {
       reason: `update-status would set ${showName(field)} of ${subjectOf(change)} to ${quote(to)}, but it is only for status.${didYouMean(meant)}`,
       hint: "To change another field, read the record and write it back whole.",
-      fix: (call) => (meant ? withArgument(call, indexOf(call, "field"), meant) : undefined),
+      fix: meant ? [{ path: [field], name: meant }] : undefined,
     },
   ];
-}
-
-function withStatus(call: Call, status: string): string[] {
-  const record = call.payload?.record;
-  return record ? withPayload(call, { ...record, status }) : withArgument(call, indexOf(call, "value"), status);
 }
 
 function illegalMove(change: Change, machine: StateMachine, from: string, to: string): Finding {
@@ -40,7 +36,7 @@ function illegalMove(change: Change, machine: StateMachine, from: string, to: st
     route,
     hint: isKnown ? undefined : `${quote(from)} is not a ${change.kind} status. Repair the record with write.`,
     // Only the first step: those after it stand for reviews that must really happen.
-    fix: (call) => (step && !isSetback(step) ? withStatus(call, step) : undefined),
+    fix: step && !isSetback(step) ? [{ path: ["status"], value: step }] : undefined,
   };
 }
 

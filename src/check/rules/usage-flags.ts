@@ -2,8 +2,9 @@
 
 import { quote } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
-import { type Call, numberFrom, type Option, optionValue, type Trailing, UNKNOWN, withArgument } from "../call/call.ts";
+import { type Call, numberFrom, type Option, optionValue, type Trailing, withArgument } from "../call/call.ts";
 import { HELP_FLAGS, knownFlags } from "../call/verbs.ts";
+import { UNKNOWN } from "../change.ts";
 import type { Finding } from "./rule.ts";
 
 export function isFlag(word: string): boolean {
@@ -19,7 +20,6 @@ function startsWithDash(word: string): boolean {
 function meantFlag({ verb }: Call, word: string): string | undefined {
   const known = knownFlags(verb);
   if (!startsWithDash(word) || known.includes(word)) return undefined;
-  if (verb.takesDetail && /\s/.test(word)) return undefined;
   return nearMiss(word.split("=", 1)[0] ?? "", verb.takesDetail ? ["--dry-run"] : known);
 }
 
@@ -30,7 +30,7 @@ function misspeltFlag(call: Call, { at, word }: Trailing, meant: string): Findin
   const words = isOption && value !== undefined ? [meant, value] : [meant];
   return {
     reason: `${quote(word)} is not a flag that store-cli knows, so it would be ignored.${didYouMean(words.join(" "))}`,
-    fix: () => (keepsMeaning ? withArgument(call, at, ...words) : undefined),
+    fixCall: () => (keepsMeaning ? withArgument(call, at, ...words) : undefined),
   };
 }
 
@@ -45,6 +45,8 @@ function badValue(
   last: string | undefined,
 ): Finding | undefined {
   if (value === UNKNOWN) return undefined;
+  // An unset shell variable gives an empty value, and the real tool then leaves the field out.
+  if (value === "" && !option.isRequired) return { reason: `${word} is empty, so it is ignored.`, onlyWarns: true };
   if (!value) return { reason: `${word} lacks its value.` };
   if (isFlag(value)) return { reason: `${word} lacks its value, so ${quote(value)} would be stored as one.` };
   if (last !== value && last !== UNKNOWN)
@@ -55,16 +57,15 @@ function badValue(
   const wanted = option.type === "count" ? "a whole number in plain digits" : "a plain number such as 2.5";
   return {
     reason: `${word} must be ${wanted}, not ${quote(value)}${read >= 0 ? `, which would be stored as ${read}` : ""}.`,
-    fix: () => (isGrouped ? withArgument(call, at + 1, value.replace(/\D/g, "")) : undefined),
+    fixCall: () => (isGrouped ? withArgument(call, at + 1, value.replace(/\D/g, "")) : undefined),
   };
 }
 
 function ignoredFlags(call: Call): Finding[] {
   const findings: Finding[] = [];
-  // In the middle of free text it is just a word.
-  const help = call.trailing.slice(call.verb.takesDetail ? -1 : 0).find(({ word }) => HELP_FLAGS.includes(word))?.word;
+  const help = call.trailing.find(({ word }) => HELP_FLAGS.includes(word))?.word;
   if (help && !call.isDryRun) {
-    findings.push({ reason: `${help} would be ignored here, and the store changed.`, fix: () => ["--help"] });
+    findings.push({ reason: `${help} would be ignored here, and the store changed.`, fixCall: () => ["--help"] });
   }
   if (call.verb.ignoresDryRun && call.argv.includes("--dry-run")) {
     findings.push({
@@ -75,7 +76,15 @@ function ignoredFlags(call: Call): Finding[] {
   return findings;
 }
 
+/** Within free text a flag is just a word. Only a last --dry-run may have been meant as one. */
+function freeTextFindings({ name, trailing }: Call): Finding[] {
+  if (trailing.at(-1)?.word !== "--dry-run") return [];
+  return [{ reason: `${name} ignores --dry-run, which is stored as part of the text.`, onlyWarns: true }];
+}
+
 export function flagFindings(call: Call): Finding[] {
+  if (call.verb.takesDetail && call.trailing.some(({ word }) => !startsWithDash(word) || /\s/.test(word)))
+    return freeTextFindings(call);
   const options = Object.entries(call.verb.options ?? {});
   const values = new Map(options.map(([flag, option]) => [flag, { option, last: optionValue(call, flag) }]));
   const findings = call.trailing.flatMap((trailing) => {

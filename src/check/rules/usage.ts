@@ -5,8 +5,9 @@ import { quote } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { type Entity, ID_FIELDS } from "../../forge/entities.ts";
-import { type Call, UNKNOWN, withArgument } from "../call/call.ts";
+import { type Call, withArgument } from "../call/call.ts";
 import { HELP_FLAGS, knownFlags, synopsis } from "../call/verbs.ts";
+import { UNKNOWN } from "../change.ts";
 import type { Finding } from "./rule.ts";
 import { flagFindings, ignoredWords, isFlag } from "./usage-flags.ts";
 
@@ -19,19 +20,19 @@ function flagInPlace(call: Call): Finding | undefined {
   if (HELP_FLAGS.includes(flag)) {
     return {
       reason: `${flag} is read as <${places[at - 1]}>: only store-cli --help gives help.`,
-      fix: () => ["--help"],
+      fixCall: () => ["--help"],
     };
   }
   if (places[at - 1] === optional && call.argv.slice(at).every(isFlag)) {
     return {
       reason: `${quote(flag)} would be read in the place of <${optional}>. Give that argument, or an empty one, before it.`,
-      fix: () => withArgument(call, at, "", flag),
+      fixCall: () => withArgument(call, at, "", flag),
     };
   }
   const isSwitch = knownFlags(call.verb).includes(flag) && !call.verb.options?.[flag];
   return {
     reason: `${quote(flag)} stands in the place of <${places[at - 1]}> and would be read as it. Flags go after the arguments.`,
-    fix: () => (isSwitch ? [...withArgument(call, at), flag] : undefined),
+    fixCall: () => (isSwitch ? [...withArgument(call, at), flag] : undefined),
   };
 }
 
@@ -42,7 +43,7 @@ function unknownEntity(call: Call): Finding | undefined {
   const meant = nearMiss(entity, entities);
   return {
     reason: `unknown entity ${quote(entity)} for ${call.name}. It must be one of: ${listed(entities)}.${didYouMean(meant)}`,
-    fix: () => (meant ? withArgument(call, 1, meant) : undefined),
+    fixCall: () => (meant ? withArgument(call, 1, meant) : undefined),
   };
 }
 
@@ -54,7 +55,7 @@ function statusLeftOut(call: Call): Finding | undefined {
   const status = field.replace(/^status[=:]/, "");
   return {
     reason: `the word status is missing before ${quote(status)}, which would be read as the name of a field.`,
-    fix: () => withArgument(call, 3, "status", status),
+    fixCall: () => withArgument(call, 3, "status", status),
   };
 }
 
@@ -65,7 +66,7 @@ function idBeforePayload(call: Call): Finding | undefined {
   const isSameId = (): boolean => objectFrom(next.word)?.[ID_FIELDS[(entity ?? "event") as Entity]] === json;
   return {
     reason: `${quote(json)} stands before the JSON and would be read in its place. The id goes inside the JSON.`,
-    fix: () => (isSameId() ? withArgument(call, next.at - 1) : undefined),
+    fixCall: () => (isSameId() ? withArgument(call, next.at - 1) : undefined),
   };
 }
 

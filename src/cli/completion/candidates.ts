@@ -7,8 +7,8 @@ import type { ProjectView } from "../../check/project-view.ts";
 import {
   ENTITIES,
   eventFolder,
-  idOfFile,
   isTracked,
+  placeOf,
   RESERVED_EVENT_FOLDERS,
   recordFile,
   SUMMARY_PHASES,
@@ -32,7 +32,9 @@ function nextStates(entity: string | undefined, id: string | undefined, view: Pr
 
 function eventIds(sprintId: string | undefined, view: ProjectView): string[] {
   const names = staysInFolder(sprintId) ? view.store.names(eventFolder(sprintId)) : [];
-  return names.flatMap((name) => (name.startsWith("_") ? [] : (idOfFile(name) ?? [])));
+  return names
+    .map((name) => placeOf(`${eventFolder(sprintId ?? "")}/${name}`))
+    .flatMap((place) => (place?.kind === "event" && place.id) || []);
 }
 
 function forParam(param: Param | undefined, args: Partial<Record<Param, string>>, view: ProjectView): Candidates {

@@ -3,7 +3,6 @@ import { hasControls } from "../../base/text/escape.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { isTracked } from "../../forge/entities.ts";
 import { isToolName } from "../../forge/real-tool.ts";
-import { StoreView } from "../../store/view.ts";
 import { type Invocation, oneOf, openProject, printLines } from "../command.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName, type CommandSpec } from "../specs.ts";
 import { type Candidates, FILES, idsOf, storeCliCandidates } from "./candidates.ts";
@@ -32,8 +31,7 @@ function guardCandidates([name, ...given]: readonly string[], word: string, view
 
 /** What the scripts call, with the command's name, its finished words and the word under the cursor. */
 export function complete([command = "", ...words]: readonly string[]): number {
-  const { view } = openProject();
-  view.store = new StoreView(view.project.store, Infinity);
+  const view = openProject().view.listingAll();
   const word = words.at(-1) ?? "";
   const candidates = (isToolName(command) ? storeCliCandidates : guardCandidates)(words.slice(0, -1), word, view);
   if (candidates === FILES) return EXIT_FILES;

@@ -1,9 +1,9 @@
 // What doctor can tell by looking.
 import fs from "node:fs";
 import path from "node:path";
-import { packagePath } from "../../base/bundles.ts";
 import type { Cache } from "../../base/cache.ts";
 import { isFailure, type SetupFailure } from "../../base/failure.ts";
+import { packagePath } from "../../base/package-files.ts";
 import { mayAccess } from "../../base/paths.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { isPrivateFolder } from "../../base/user-folders.ts";
@@ -35,7 +35,7 @@ function projectState({ root, cwd, store, configProblem }: Project): Diagnosis[]
 function toolState(tool: Tool | SetupFailure): Diagnosis {
   if (isFailure(tool)) return problem("real tool", tool.problem, tool.remedy);
   const place = `${tool.file}, from ${tool.origin}`;
-  if (tool.kind === "forge")
+  if (tool.moves)
     return fine("real tool", `${place}; Forge ${forgeVersionIn(forgeFolderOf(tool)) ?? "of unknown version"}`);
   return note(
     "real tool",

@@ -1,13 +1,13 @@
 // What doctor finds out by trying: it sends a bad call through each door.
 
-import { loadBundle, packagePath } from "../../base/bundles.ts";
 import { EXIT_BLOCKED } from "../../base/failure.ts";
+import { loadBundle, packagePath } from "../../base/package-files.ts";
 import { programsOnPath } from "../../base/paths.ts";
 import { clip } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { GUARD_CONFIG } from "../../check/levels.ts";
 import type { Project } from "../../forge/project.ts";
-import { findProjectScript, inspectTool, TOOL_NAME, type Tool } from "../../forge/real-tool.ts";
+import { findProjectScript, identified, isShim, TOOL_NAME, type Tool } from "../../forge/real-tool.ts";
 import type { Captured } from "../../guard/child.ts";
 import { describeEnding } from "../../guard/ending.ts";
 import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
@@ -20,7 +20,7 @@ const ENTER_GUARD = 'Start the agent with "store-guard run -- <command>", or run
 export function attempt(command: [string, string[]], input?: string): Promise<Captured> {
   // Audit mode has a line of its own in the report. Here the question is whether the door works.
   const env = { ...process.env, FORGE_HOOK_AUDIT: undefined, STORE_GUARD_TRIAL: "1" };
-  return loadBundle<typeof import("../../guard/child.ts")>("child").runCaptured(command, {
+  return loadBundle("child").runCaptured(command, {
     env,
     input,
     timeout: 10_000,
@@ -34,10 +34,6 @@ export function wasBlocked({ exitCode, stderr }: Captured): boolean {
 export function outcomeOf(result: Captured): string {
   const [said = ""] = result.stderr.trim().split("\n");
   return `${describeEnding(result)}${said && `: ${clip(said, 200)}`}`;
-}
-
-function isShim(file: string): boolean {
-  return inspectTool(file, "PATH").kind === "shim";
 }
 
 export async function tryShim(): Promise<Diagnosis[]> {
@@ -63,8 +59,8 @@ export async function tryShim(): Promise<Diagnosis[]> {
 }
 
 export async function tryPreload(project: Project, tool: Tool | undefined): Promise<Diagnosis> {
-  const script = tool?.kind === "forge" ? tool : findProjectScript(project, process.env);
-  if (script?.kind !== "forge") {
+  const script = tool?.moves ? tool : findProjectScript(project, process.env);
+  if (!script || !identified(script, project).moves) {
     return note("preload", "not tried, as Forge's store-cli.cjs was not found", "Run doctor inside a Forge project.");
   }
   if (wasBlocked(await attempt([process.execPath, [script.file, ...BAD_CALL]])))

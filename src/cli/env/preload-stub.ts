@@ -2,8 +2,8 @@
 // removed: it outlasts an upgrade, an uninstall or a deleted checkout, and then does nothing.
 import { createHash } from "node:crypto";
 import path from "node:path";
-import { bundlePath } from "../../base/bundles.ts";
 import { printWarnings } from "../../base/output.ts";
+import { bundlePath } from "../../base/package-files.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import { isPrivateFolder, saveInFirst, userDataFolder, userTempFolder } from "../../base/user-folders.ts";
 import { SCRIPT_NAME, TOOL_NAME } from "../../forge/real-tool.ts";

@@ -1,6 +1,7 @@
 // The environment that puts a process and its children behind the shim and the preload.
-import { packagePath } from "../../base/bundles.ts";
+
 import { Failure } from "../../base/failure.ts";
+import { packagePath } from "../../base/package-files.ts";
 import { shellQuote } from "../../base/text/shell-quote.ts";
 import { ensurePreloadStub } from "./preload-stub.ts";
 

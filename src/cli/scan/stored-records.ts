@@ -1,33 +1,26 @@
 // Puts every stored record before the rules.
+
+import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
-import { readPayload } from "../../base/json/payload.ts";
+import { readPayloadBytes } from "../../base/json/payload.ts";
 import { objectFrom } from "../../base/json/value.ts";
-import { isFile, isFolder } from "../../base/paths.ts";
+import { isFile } from "../../base/paths.ts";
 import { messageOf } from "../../base/text/phrases.ts";
-import type { Change } from "../../check/call/call.ts";
-import { type Judgement, judgeFindings, judgeStored } from "../../check/judge.ts";
+import { targetAt } from "../../check/change.ts";
+import { type Judgement, judgeChange, judgeFindings } from "../../check/judge.ts";
 import type { ProjectView } from "../../check/project-view.ts";
+import type { Place } from "../../forge/entities.ts";
 import {
   COLLATION_FILE,
   EVENTS_FOLDER,
   entityFolder,
   eventFolder,
-  eventOfSidecar,
-  ID_FIELDS,
-  idOfFile,
-  type Kind,
+  placeOf,
   TRACKED_ENTITIES,
 } from "../../forge/entities.ts";
-import { NOT_KNOWN, StoreView } from "../../store/view.ts";
-
-/** `file` is relative to the store. */
-interface StoredFile {
-  file: string;
-  kind: Kind;
-  id?: string;
-  sprintId?: string;
-}
+import { NOT_KNOWN } from "../../store/source.ts";
+import type { StoreView } from "../../store/view.ts";
 
 export interface ScanFinding {
   /** Relative to the project's root. */
@@ -37,32 +30,25 @@ export interface ScanFinding {
   reason: string;
 }
 
-function namesIn(folder: string): string[] {
-  return isFolder(folder) ? fs.readdirSync(folder).sort() : [];
+/** The files that Forge takes for records, relative to the store. */
+function storedFiles(store: StoreView): [file: string, place: Place][] {
+  const folders = [
+    ...TRACKED_ENTITIES.map(entityFolder),
+    EVENTS_FOLDER,
+    ...store.names(EVENTS_FOLDER).map(eventFolder),
+  ];
+  const files = folders.flatMap((folder) => store.names(folder).map((name) => `${folder}/${name}`));
+  if (store.read(COLLATION_FILE).state !== "missing") files.push(COLLATION_FILE);
+  return files.flatMap((file) => {
+    const place = placeOf(file);
+    return place && place.kind !== "progress-entry" ? [[file, place]] : [];
+  });
 }
 
-function* recordsIn(store: string, folder: string, kind: Kind, sprintId?: string): Generator<StoredFile> {
-  for (const name of namesIn(path.join(store, folder))) {
-    const [file, id] = [`${folder}/${name}`, idOfFile(name)];
-    const usageOf = kind === "event" ? eventOfSidecar(name) : undefined;
-    if (usageOf) yield { file, kind: "event-sidecar", id: usageOf, sprintId };
-    // Forge passes over an event file that starts with an underscore.
-    else if (id !== undefined && !(kind === "event" && name.startsWith("_"))) yield { file, kind, id, sprintId };
-  }
-}
-
-function* storedFiles(store: string): Generator<StoredFile> {
-  for (const entity of TRACKED_ENTITIES) yield* recordsIn(store, entityFolder(entity), entity);
-  yield* recordsIn(store, EVENTS_FOLDER, "event");
-  for (const name of namesIn(path.join(store, EVENTS_FOLDER)))
-    yield* recordsIn(store, eventFolder(name), "event", name);
-  if (fs.existsSync(path.join(store, COLLATION_FILE))) yield { file: COLLATION_FILE, kind: "collation-state" };
-}
-
-function judgeFile({ file, kind, id, sprintId }: StoredFile, view: ProjectView): Judgement {
+function judgeFile(file: string, place: Place, view: ProjectView): Judgement {
   const unreadable = (problem: string): Judgement => judgeFindings("json", [{ reason: `the file ${problem}` }], view);
-  const place = `${view.project.store}/${file}`;
-  if (!isFile(place)) return unreadable("is a folder, a broken link or something else that Forge cannot read.");
+  const stored = `${view.project.store}/${file}`;
+  if (!isFile(stored)) return unreadable("is a folder, a broken link or something else that Forge cannot read.");
   if (path.dirname(file) === EVENTS_FOLDER) {
     return judgeFindings(
       "record-id",
@@ -71,32 +57,31 @@ function judgeFile({ file, kind, id, sprintId }: StoredFile, view: ProjectView):
     );
   }
   try {
-    const text = fs.readFileSync(place, "utf8");
-    const after = objectFrom(text);
-    if (!after) return unreadable(text.trim() === "" ? "is empty." : (readPayload(text).problem ?? "is not JSON."));
-    const change: Change = { action: "inspect", kind, file, before: NOT_KNOWN, after };
-    if (id !== undefined) change.id = { label: ID_FIELDS[kind] ?? "id", value: id };
-    if (sprintId !== undefined) change.folder = { label: "sprintId", value: sprintId };
-    return judgeStored(change, view);
+    const bytes = fs.readFileSync(stored);
+    const text = bytes.toString();
+    const after = isUtf8(bytes) ? objectFrom(text) : undefined;
+    if (!after)
+      return unreadable(text.trim() === "" ? "is empty." : (readPayloadBytes(bytes).problem ?? "is not JSON."));
+    return judgeChange({ ...targetAt(file, place, NOT_KNOWN), action: "inspect", after }, view);
   } catch (error) {
     return unreadable(`cannot be checked: ${messageOf(error)}.`);
   }
 }
 
-export function scanStore(view: ProjectView): { records: number; findings: ScanFinding[] } {
+export function scanStore(project: ProjectView): { records: number; findings: ScanFinding[] } {
+  const view = project.listingAll();
   const { store, base } = view.project;
-  view.store = new StoreView(store, Infinity);
   const findings: ScanFinding[] = [];
   let records = 0;
-  for (const stored of storedFiles(store)) {
+  for (const [file, place] of storedFiles(view.store)) {
     records += 1;
-    const { blocks, warnings } = judgeFile(stored, view);
+    const { blocks, warnings } = judgeFile(file, place, view);
     for (const [level, problems] of [
       ["fault", blocks],
       ["warning", warnings],
     ] as const) {
       for (const { rule, reason } of problems)
-        findings.push({ file: path.relative(base, `${store}/${stored.file}`), level, rule, reason });
+        findings.push({ file: path.relative(base, `${store}/${file}`), level, rule, reason });
     }
   }
   return { records, findings };

@@ -1,8 +1,8 @@
 // The entry that the guard keeps in an agent's config, and where that config is.
 import os from "node:os";
 import path from "node:path";
-import { packagePath } from "../../base/bundles.ts";
 import { type JsonObject, stringAt } from "../../base/json/value.ts";
+import { packagePath } from "../../base/package-files.ts";
 import { shellQuote } from "../../base/text/shell-quote.ts";
 import { type Agent, STORE_TOOL_PATTERN } from "./agents.ts";
 

@@ -5,8 +5,8 @@ import os from "node:os";
 import path from "node:path";
 import { version } from "../../../package.json";
 import { SetupFailure } from "../../base/failure.ts";
+import { replaceFile } from "../../base/replace-file.ts";
 import { messageOf } from "../../base/text/phrases.ts";
-import { replaceFile } from "../../store/replace-file.ts";
 import type { Agent } from "./agents.ts";
 import { configFile, hookEntry } from "./hook-entry.ts";
 import { guardCommands, withGuardHook, withoutGuardHooks } from "./settings-text.ts";
@@ -38,7 +38,7 @@ function edited(file: string, edit: (text: string) => string): string | undefine
 
 function save(file: string, text: string): void {
   fs.mkdirSync(path.dirname(file), { recursive: true });
-  replaceFile(file, text);
+  replaceFile(file, Buffer.from(text));
 }
 
 function removeWithEmptyFolders(file: string, top: string): void {

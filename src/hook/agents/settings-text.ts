@@ -96,7 +96,7 @@ function removable(hook: Node, text: string): Node {
       cutOut(text, child.offset, endOf(child)).slice(container.offset, endOf(container) - child.length),
     );
   let node = hook;
-  // From a hook, the way up to its group has one step more than those from there on.
+  // A hook is an item of its group's "hooks" array, three nodes below the group. Each later container is two nodes up.
   for (let up = hook.parent?.parent?.parent; up && holdsOnly(node.parent, node); up = node.parent?.parent) node = up;
   return node;
 }

@@ -82,7 +82,12 @@ class Follower implements ShellContext {
   #pipeline({ commands, prefixes }: Pipeline, scope: Scope): Outcome {
     let outcome: Outcome = "succeeds";
     const start = this.steps.length;
-    for (const command of commands) outcome = this.#node(command, commands.length > 1 ? scope.fork() : scope);
+    for (const command of commands) {
+      const own = commands.length > 1 ? scope.fork() : scope;
+      outcome = this.#node(command, own);
+      // zsh runs the last part in the shell itself, and bash does not.
+      if (own !== scope && command === commands.at(-1)) scope.merge(own);
+    }
     // The parts of a pipeline run side by side, so of two calls neither surely sees the other's effect.
     const calls = this.steps.slice(start).filter((step) => step.type === "call");
     if (commands.length > 1 && calls.length > 1) for (const call of calls) call.isConcurrent = true;

@@ -1,7 +1,7 @@
 // Follows one simple command: its assignments, its redirections and the program that it starts.
 import path from "node:path";
 import type { Assignment, Command, Redirection } from "unbash";
-import { UNKNOWN } from "../../check/call/call.ts";
+import { UNKNOWN } from "../../check/change.ts";
 import { isToolName } from "../../forge/real-tool.ts";
 import { mayChangeShell, type Outcome, runHarmless } from "./builtins.ts";
 import type { Scope } from "./scope.ts";

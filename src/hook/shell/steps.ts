@@ -14,6 +14,8 @@ export interface CallStep {
   /** Later steps may start before it ends. */
   isConcurrent: boolean;
   isAudit: boolean;
+  /** Forge's MCP server makes the call. */
+  isByServer?: true;
 }
 
 /** A redirection into a known file. */

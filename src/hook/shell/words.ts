@@ -37,9 +37,22 @@ function catOutput({ script }: CommandExpansionPart, scope: Scope): string | und
   return text?.slice(0, end);
 }
 
+/** zsh reads a modifier or an index after a variable, as in $f:t or $a[1], where bash reads plain text. */
+function hasZshSuffix(part: WordPart, next: WordPart | undefined): boolean {
+  return (
+    part.type === "SimpleExpansion" && next?.type === "Literal" && /^(:[aAcefFghlpPqQrsStuwWx&]|\[)/.test(next.text)
+  );
+}
+
+/** zsh expands $=x, $~x, $^x and $+x, which bash keeps as they are. */
+function hasZshPrefix(part: WordPart): boolean {
+  return part.type === "Literal" && /(?<!\\)\$[=~^+]\w/.test(part.text);
+}
+
 function joined(parts: readonly WordPart[], scope: Scope): string | undefined {
   let value = "";
-  for (const part of parts) {
+  for (const [index, part] of parts.entries()) {
+    if (hasZshSuffix(part, parts[index + 1]) || hasZshPrefix(part)) return undefined;
     let piece: string | undefined;
     if (part.type === "Literal" || part.type === "SingleQuoted" || part.type === "AnsiCQuoted") piece = part.value;
     else if (part.type === "DoubleQuoted") piece = joined(part.parts, scope);
@@ -53,7 +66,8 @@ function joined(parts: readonly WordPart[], scope: Scope): string | undefined {
 
 /** The word as one piece of text, as an assignment takes it. */
 export function textOf(word: Word, scope: Scope): string | undefined {
-  return word.text.startsWith("~")
+  // zsh turns =name into the path of that program.
+  return /^(~|=\w)/.test(word.text)
     ? undefined
     : joined(word.parts ?? [{ ...word, type: "Literal", value: word.value }], scope);
 }
@@ -77,7 +91,9 @@ export function fieldsOf(word: Word, scope: Scope, isName: boolean): Field[] {
   const [value, { end }] = [textOf(word, scope), word];
   const bare = word.parts?.filter(isBare) ?? [];
   const known = (text: string): Field => ({ value: text, isOpen: false, spelling: text, end });
-  const unknown = [{ value: undefined, isOpen: bare.length > 0, spelling: spellingOf(word, scope), end }];
+  const unknown = [
+    { value: undefined, isOpen: bare.length > 0 || /^\$[=~^]/.test(word.text), spelling: spellingOf(word, scope), end },
+  ];
   if (value === undefined) return unknown;
   if (bare.length === 0) return [known(value)];
   const expanded = joined(bare, scope) ?? "";

@@ -1,6 +1,6 @@
 // Finds the package's own files, from a bundle in dist/ or from the source.
-import { createRequire } from "node:module";
 import path from "node:path";
+import type { Bundles } from "../bundles.ts";
 
 const here = import.meta.dirname;
 const PACKAGE_ROOT = path.resolve(here, path.basename(here) === "dist" ? ".." : "../..");
@@ -12,16 +12,17 @@ export function packagePath(...names: string[]): string {
   return path.join(PACKAGE_ROOT, ...names);
 }
 
-export function bundlePath(name: string): string {
+export function bundlePath(name: keyof Bundles): string {
   return packagePath("dist", `${name}.cjs`);
 }
 
-/** Loads one of the bundles that esbuild.config.js names, at the moment it is first needed. */
-export function loadBundle<Exports>(name: string): Exports {
-  return createRequire(import.meta.filename)(bundlePath(name));
+/** Loads a bundle at the moment it is first needed. */
+export function loadBundle<Name extends keyof Bundles>(name: Name): Bundles[Name] {
+  return require(bundlePath(name));
 }
 
 interface LateBuiltins {
+  module: typeof import("node:module");
   child_process: typeof import("node:child_process");
   os: typeof import("node:os");
   tty: typeof import("node:tty");
@@ -29,5 +30,5 @@ interface LateBuiltins {
 
 /** Loads a module of Node's that few calls need, and that an import would make every call pay for. */
 export function loadBuiltin<Name extends keyof LateBuiltins>(name: Name): LateBuiltins[Name] {
-  return createRequire(import.meta.filename)(`node:${name}`);
+  return require(name);
 }

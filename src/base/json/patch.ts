@@ -1,0 +1,36 @@
+// Changes to a JSON object, as data.
+import type { JsonObject, JsonPath } from "./value.ts";
+import { isObject, valueAt } from "./value.ts";
+
+/** Sets the value at a path, gives its last key another name, or with neither removes it. */
+export interface Edit {
+  path: JsonPath;
+  value?: unknown;
+  name?: string;
+}
+
+export type Patch = readonly Edit[];
+
+function edited(parent: unknown, [key = "", ...rest]: JsonPath, edit: Edit): unknown {
+  const inner = valueAt(parent, [key]);
+  if (inner === undefined && edit.value === undefined) return parent;
+  const value = rest.length > 0 ? edited(inner, rest, edit) : edit.name === undefined ? edit.value : inner;
+  if (Array.isArray(parent)) return parent.toSpliced(Number(key), 1, ...(value === undefined ? [] : [value]));
+  const name = rest.length > 0 ? key : (edit.name ?? key);
+  const entries = Object.entries(isObject(parent) ? parent : {});
+  const at = entries.findIndex(([other]) => other === key);
+  if (value === undefined) entries.splice(at, 1);
+  else entries[at < 0 ? entries.length : at] = [name, value];
+  // fromEntries takes a key such as __proto__ as plain data.
+  return Object.fromEntries(entries);
+}
+
+/** A changed copy, whose keys keep their order. */
+export function patched(record: JsonObject, patch: Patch): JsonObject {
+  return patch.reduce((result, edit) => edited(result, edit.path, edit) as JsonObject, record);
+}
+
+/** Sets each of the fields, under `parent` if given. */
+export function settingAll(fields: JsonObject, parent: JsonPath = []): Patch {
+  return Object.entries(fields).map(([field, value]) => ({ path: [...parent, field], value }));
+}

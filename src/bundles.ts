@@ -1,0 +1,19 @@
+// The files in dist/, each with its entry point. esbuild.config.js builds what this type lists.
+// Each holds one thing that a call may not need, so that a call loads only what it uses.
+export interface Bundles {
+  shim: typeof import("./guard/shim.ts");
+  preload: typeof import("./guard/preload.ts");
+  hook: typeof import("./hook/main.ts");
+  cli: typeof import("./cli/start.ts");
+  commands: typeof import("./cli/main.ts");
+  "check-call": typeof import("./guard/check-call.ts");
+  "hook-answer": typeof import("./hook/answer.ts");
+  probe: typeof import("./forge/probe.ts");
+  compile: typeof import("./schema/compile.ts");
+  formats: typeof import("./schema/formats.ts");
+  child: typeof import("./guard/child.ts");
+  "nested-call": typeof import("./guard/nested-call.ts");
+  recovery: typeof import("./store/recovery.ts");
+  colour: typeof import("./report/colour.ts");
+  "json-syntax": typeof import("./base/json/syntax.ts");
+}

@@ -1,0 +1,93 @@
+// Finds out what a script exports. The script may be any program, so it is loaded where it can change nothing:
+// in a context of its own, with no arguments, and with a node:fs that only reads.
+import fs from "node:fs";
+import { createRequire, isBuiltin } from "node:module";
+import path from "node:path";
+import { compileFunction, createContext } from "node:vm";
+import { MODULE_PARAMETERS } from "../base/code-cache.ts";
+import { errorCode } from "../base/paths.ts";
+
+const LARGEST_SCRIPT = 2 * 1024 * 1024;
+const PURE_MODULES = ["path", "util", "os", "url", "assert", "events", "crypto", "buffer"];
+const FILE_READERS = /^(readFile|readdir|exists|l?stat|realpath|access)Sync$/;
+
+export interface Probed {
+  exports: unknown;
+  /** The files that the answer depends on, also those loaded later. Undefined where one was missing, so that the answer may change. */
+  files: ReadonlySet<string> | undefined;
+}
+
+function refuse(): never {
+  throw new Error("not available while store-guard reads the exports");
+}
+
+function ignore(): void {}
+
+function readOnlyFs(files: Set<string>): object {
+  const reader = (name: string) => (file: unknown, options: unknown) => {
+    // Standard input belongs to the real run.
+    if (typeof file !== "string" || /^\/(dev|proc)\//.test(file)) refuse();
+    files.add(path.resolve(file));
+    return Reflect.get(fs, name)(file, options);
+  };
+  return new Proxy({}, { get: (_, name) => (FILE_READERS.test(String(name)) ? reader(String(name)) : refuse) });
+}
+
+function inertProcess(file: string): object {
+  const { execPath, platform, version, versions, cwd, env } = process;
+  const stream = { write: ignore, on: ignore };
+  const facts = { argv: [execPath, file], env: { ...env }, execPath, platform, version, versions, cwd };
+  return { ...facts, stdout: stream, stderr: stream, on: ignore, once: ignore, exit: refuse };
+}
+
+/** A script whose async code fails in the probe must not end this process. Its promises are of another context. */
+function throwUnlessFromProbe(reason: unknown, promise: unknown): void {
+  if (promise instanceof Promise) throw reason;
+}
+
+function ignoreRejectionsInProbe(): void {
+  process.off("unhandledRejection", throwUnlessFromProbe).on("unhandledRejection", throwUnlessFromProbe);
+  setImmediate(() => process.off("unhandledRejection", throwUnlessFromProbe));
+}
+
+export function probeScript(script: string): Probed {
+  const files = new Set([script]);
+  const modules = new Map<string, { exports: unknown }>();
+  const globals = { process: inertProcess(script), console: new Proxy({}, { get: () => ignore }), Buffer, URL };
+  const parsingContext = createContext({ ...globals, structuredClone, TextDecoder, TextEncoder });
+  let isComplete = true;
+
+  function builtin(name: string): unknown {
+    if (PURE_MODULES.includes(name)) return require(name);
+    if (name === "process") return globals.process;
+    return name === "fs" ? readOnlyFs(files) : new Proxy({}, { get: () => refuse });
+  }
+
+  function load(file: string, module: { exports: unknown } = { exports: {} }): unknown {
+    const loaded = modules.get(file);
+    if (loaded) return loaded.exports;
+    modules.set(file, module);
+    files.add(file);
+    const source = fs.statSync(file).size < LARGEST_SCRIPT ? fs.readFileSync(file, "utf8") : refuse();
+    const { resolve } = createRequire(file);
+    const requireInProbe = (name: string): unknown =>
+      isBuiltin(name) ? builtin(name.replace(/^node:/, "")) : load(resolve(name));
+    const mainless = Object.assign(requireInProbe, { resolve, main: {} });
+    if (file.endsWith(".json")) module.exports = JSON.parse(source);
+    else {
+      const body = compileFunction(source, MODULE_PARAMETERS, { filename: file, parsingContext });
+      body.call(module.exports, module.exports, mainless, module, file, path.dirname(file));
+    }
+    return module.exports;
+  }
+
+  const main = { exports: {}, parent: {} };
+  ignoreRejectionsInProbe();
+  try {
+    load(fs.realpathSync.native(script), main);
+  } catch (error) {
+    // What the script had exported by then still counts.
+    isComplete = errorCode(error) !== "MODULE_NOT_FOUND";
+  }
+  return { exports: main.exports, files: isComplete ? files : undefined };
+}

@@ -1,0 +1,144 @@
+// The one way into the store: lock, undo what a killed writer left, judge, journal the writes, and log.
+
+import fs from "node:fs";
+import { Failure, isFailure } from "../base/failure.ts";
+import { loadBundle } from "../base/package-files.ts";
+import { messageOf } from "../base/text/phrases.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import type { Door, LogContext, LogRecord } from "../report/log.ts";
+import { isAuditMode, writeLog } from "../report/log.ts";
+import { interceptWrites, stopIntercepting } from "../store/intercept-writes.ts";
+import { Journal } from "../store/journal.ts";
+import type { Lock } from "../store/lock.ts";
+import { acquireLock } from "../store/lock.ts";
+import type { Undone } from "../store/roll-back.ts";
+import { JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
+
+/** What a transaction needs to know of a verdict on one change or on many. */
+export interface Plan {
+  isRefused: boolean;
+  logRecords: Iterable<LogRecord>;
+}
+
+export interface Work {
+  door: Door;
+  /** The verb or command. It names the lock's holder to those who wait. */
+  name: string;
+  /** The whole command, as a person would type it. */
+  command: string;
+  /**
+   * `call` keeps whatever the real tool did. `batch` is all or nothing. `tool` is a batch that goes on if it cannot be
+   * journalled. `nested` runs under the lock of an enclosing process. `none` only judges and logs.
+   */
+  scope: "call" | "batch" | "tool" | "nested" | "none";
+}
+
+export class Transaction<Judged extends Plan> {
+  readonly plan: Judged;
+  readonly warnings: string[] = [];
+  /** Undefined where nothing is to be written. Until the end, this process's writes into the store go through it. */
+  readonly journal: Journal | undefined;
+  lock: Lock | undefined;
+  /** A killed transaction was undone first. */
+  hasRecovered = false;
+  readonly #view: ProjectView;
+  readonly #work: Work;
+  readonly #logContext: LogContext;
+  #journalFile: string | undefined;
+  #isOver = false;
+
+  constructor(view: ProjectView, work: Work, judge: (view: ProjectView) => Judged) {
+    const { project } = view;
+    const { scope, door } = work;
+    [this.#view, this.#work] = [view, work];
+    this.#logContext = { project, door, isAudit: isAuditMode(process.env) };
+    process.once("exit", this.#release);
+
+    // Nobody holds a lock that has no folder yet, so a refusal stands, and leaves the store without a trace.
+    const early = this.#takesLock() && !fs.existsSync(workFolder(project.store)) ? judge(view.over()) : undefined;
+    if (this.#takesLock() && !early?.isRefused) this.#lockAndRecover();
+    this.plan = early?.isRefused ? early : judge(view.over());
+    this.#log((record) => !record.isOverride);
+    if (this.plan.isRefused || scope === "none") {
+      this.#release();
+      return;
+    }
+
+    const draftFolder = this.lock || scope === "nested" ? workFolder(project.store) : undefined;
+    const origin = { time: new Date().toISOString(), door, command: work.command };
+    this.#journalFile = this.lock && `${draftFolder}/${JOURNAL_NAMES[scope === "call" ? "call" : "batch"]}`;
+    const options = { file: this.#journalFile, draftFolder, keepsFiles: scope !== "call", isStrict: scope === "batch" };
+    this.journal = new Journal(project.store, origin, options);
+    interceptWrites(project, () => this.journal);
+  }
+
+  /** Lets the changes stand. Returns warnings. `hasLanded` is false where the real tool failed. */
+  commit(hasLanded: boolean = true): string[] {
+    if (this.#isOver) return [];
+    this.#isOver = true;
+    stopIntercepting();
+    try {
+      this.journal?.discard();
+      if (hasLanded) this.#log((record) => record.isOverride === true);
+      return [];
+    } finally {
+      this.#release();
+    }
+  }
+
+  rollBack(): Undone {
+    this.#isOver = true;
+    stopIntercepting();
+    try {
+      const notes = this.journal?.lastNotes() ?? new Map();
+      const { restored, spared } = loadBundle("recovery").rollBack(this.#view.project.store, notes, this.#journalFile);
+      this.journal?.discard();
+      return { restored, spared };
+    } catch (error) {
+      const retry = this.#journalFile ? ` The next guarded write tries again, from ${this.#journalFile}` : "";
+      throw new Failure(`the changes could not be undone (${messageOf(error)}).${retry}`);
+    } finally {
+      this.#release();
+    }
+  }
+
+  #takesLock(): boolean {
+    return this.#work.scope !== "none" && this.#work.scope !== "nested";
+  }
+
+  #lockAndRecover(): void {
+    const { store } = this.#view.project;
+    try {
+      this.lock = acquireLock(store, this.#work.name);
+    } catch (error) {
+      if (isFailure(error)) throw error;
+      this.warnings.push(
+        `cannot lock the store (${messageOf(error)}), so a write made at the same time could be lost.`,
+      );
+    }
+    for (const [what, name] of Object.entries(JOURNAL_NAMES)) {
+      if (!this.lock?.names.includes(name)) continue;
+      const {
+        warning,
+        isStuck,
+        isUndone = false,
+      } = loadBundle("recovery").recover(store, `${workFolder(store)}/${name}`, what);
+      if (isStuck && this.#work.scope === "batch") throw new Failure(warning ?? "");
+      if (warning) this.warnings.push(warning);
+      this.hasRecovered ||= isUndone;
+    }
+  }
+
+  /** Audit mode logs every decision when it is made. */
+  #log(isDue: (record: LogRecord) => boolean): void {
+    const { isAudit } = this.#logContext;
+    if (isAudit && this.#isOver) return;
+    for (const record of this.plan.logRecords) if (isAudit || isDue(record)) writeLog(this.#logContext, record);
+  }
+
+  readonly #release = (): void => {
+    process.off("exit", this.#release);
+    this.lock?.release();
+    this.lock = undefined;
+  };
+}

@@ -1,0 +1,107 @@
+// Undoes the transaction of a process that was killed. A bundle of its own, since few calls meet one.
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { linkStatOf } from "../base/paths.ts";
+import { listed, messageOf } from "../base/text/phrases.ts";
+import type { Note, Notes, State } from "./file-state.ts";
+import { ANY_STAMP, stampOf } from "./file-state.ts";
+import type { JournalLine, Origin } from "./journal.ts";
+import { JOURNAL_FORMAT, removeKeptFiles } from "./journal.ts";
+import type { Authorship } from "./roll-back.ts";
+import { describeUndone, rollBack } from "./roll-back.ts";
+
+export { rollBack } from "./roll-back.ts";
+
+/** The first format has no origin line, and knows a file by the digest of its content. */
+const FIRST_FORMAT = "store-guard undo 1";
+
+/** How long after the journal's last line its process can still have changed a path: by itself, or through a child. */
+const OWN_WRITE_MS = 50;
+const CHILD_WRITE_MS = 2000;
+
+interface LeftJournal {
+  notes: Notes;
+  origin: Origin | undefined;
+  hasDigests: boolean;
+  endedAt: number;
+}
+
+function readJournal(file: string): LeftJournal {
+  const journal: LeftJournal = {
+    notes: new Map(),
+    origin: undefined,
+    hasDigests: false,
+    endedAt: fs.statSync(file).mtimeMs,
+  };
+  const text = fs.readFileSync(file);
+  // A line without its end was cut short, and its change never began.
+  for (let start = 0, end = text.indexOf("\n"); end >= 0; start = end + 1, end = text.indexOf("\n", start)) {
+    const line = JSON.parse(text.toString("utf8", start, end));
+    if (start === 0 && line !== JOURNAL_FORMAT && line !== FIRST_FORMAT)
+      throw new Error("its format is not known to this version");
+    if (start === 0) journal.hasDigests = line === FIRST_FORMAT;
+    else if (line.path === undefined) journal.origin = line;
+    else {
+      const { path: name, was, becomes, isBehindLink } = line as JournalLine;
+      const known = journal.notes.get(name);
+      const content = was?.base64 === undefined ? undefined : Buffer.from(was.base64, "base64");
+      const state = was ? ({ ...was, base64: undefined, content } as State) : known?.was;
+      if (state)
+        journal.notes.set(name, {
+          was: state,
+          stamps: [known?.stamps[1] ?? becomes, becomes],
+          isBehindLink: isBehindLink ?? known?.isBehindLink,
+        });
+    }
+  }
+  return journal;
+}
+
+function digestOf(file: string, stats: fs.Stats | undefined): string {
+  if (stats?.isSymbolicLink()) return `link ${fs.readlinkSync(file)}`;
+  return stats?.isFile() ? createHash("sha256").update(fs.readFileSync(file)).digest("base64") : stampOf(stats);
+}
+
+/** When a path last changed. For one that is gone, that is when its folder last gained or lost a name. */
+function changedAt(file: string): number {
+  return linkStatOf(file)?.mtimeMs ?? changedAt(path.dirname(file));
+}
+
+/** Equal bytes prove nothing: git may have checked out the same change since. So the file's identity or its time must agree too. */
+function authorshipAfterKill({ hasDigests, endedAt }: LeftJournal, file: string, { stamps }: Note): Authorship {
+  const stats = linkStatOf(file);
+  const within = (milliseconds: number): Authorship => (changedAt(file) <= endedAt + milliseconds ? "own" : "unsure");
+  if (stats?.isDirectory()) return "own";
+  if (stamps[1] === ANY_STAMP) return within(CHILD_WRITE_MS);
+  if (hasDigests) return stamps.includes(digestOf(file, stats)) ? within(CHILD_WRITE_MS) : "other";
+  if (stamps.includes(stampOf(stats))) return stats ? "own" : within(OWN_WRITE_MS);
+  return stamps.some((stamp) => stamp.startsWith(`${stats?.size}:`)) ? "unsure" : "other";
+}
+
+export interface Recovered {
+  warning?: string;
+  /** The journal is still there. */
+  isStuck?: boolean;
+  isUndone?: boolean;
+}
+
+/** `what` names the transaction: a batch or a call. */
+export function recover(store: string, journalFile: string, what: string): Recovered {
+  try {
+    const journal = readJournal(journalFile);
+    const { unsure, ...undone } = rollBack(store, journal.notes, journalFile, (file, note) =>
+      authorshipAfterKill(journal, file, note),
+    );
+    if (unsure.length > 0) throw new Error(`these files may have been replaced since: ${listed(unsure, 10)}`);
+    fs.unlinkSync(journalFile);
+    removeKeptFiles(journalFile);
+    if (what === "call" && undone.restored + undone.spared.length === 0) return {};
+    return { warning: `an unfinished ${what} was undone: ${describeUndone(undone)}.`, isUndone: true };
+  } catch (error) {
+    return {
+      warning: `an unfinished ${what} could not be undone (${messageOf(error)}). Check the store, then remove ${journalFile}`,
+      isStuck: true,
+    };
+  }
+}
