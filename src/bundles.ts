@@ -3,6 +3,7 @@
 export interface Bundles {
   shim: typeof import("./guard/shim.ts");
   preload: typeof import("./guard/preload.ts");
+  "tool-run": typeof import("./guard/tool-run.ts");
   hook: typeof import("./hook/main.ts");
   cli: typeof import("./cli/start.ts");
   commands: typeof import("./cli/main.ts");

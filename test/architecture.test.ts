@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { DEFAULT_LEVELS } from "../src/check/levels.ts";
+import { DEFAULT_LEVELS } from "../src/check/config.ts";
 import { ROOT } from "./support/processes.ts";
 
 const read = (file) => fs.readFileSync(`${ROOT}/${file}`, "utf8");

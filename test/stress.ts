@@ -1,8 +1,11 @@
 // Races, kills and failed writes, with and without the guard. Usage: npm run stress [-- <rounds>]
 import fs from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { objectFrom } from "../src/base/json/value.ts";
 import { SUMMARY_PHASES } from "../src/forge/entities.ts";
+import { asText } from "./support/batch.ts";
+import { entriesOf, undo } from "./support/history.ts";
 import { makeProject, TOOL, TOOL_IN_USE } from "./support/project.ts";
 import { bug, inStore, manyTasks, move, summary, task, words } from "./support/records.ts";
 
@@ -14,10 +17,10 @@ const LARGE = inStore({ "tasks/T1": task({ description: "x".repeat(4_000_000) })
 
 const isWhole = (project) => objectFrom(project.text(T1))?.description?.length === 4_000_000;
 
-async function countRounds(round) {
+async function countRounds(round, rounds = ROUNDS) {
   let faults = 0;
-  for (let n = 0; n < ROUNDS; n += 1) faults += Number(await round(n));
-  return [faults, ROUNDS];
+  for (let n = 0; n < rounds; n += 1) faults += Number(await round(n));
+  return [faults, rounds];
 }
 
 /** Each gives its faults and its tries. `call` starts store-cli, with or without the guard. */
@@ -91,6 +94,51 @@ const TRIALS = {
   },
 };
 
+const killedInWrite = (project, started, delayMs) => {
+  const watcher = fs.watch(project.at(".forge/store/.guard"), (_, name) => {
+    if (!name.endsWith("-undo.jsonl")) return;
+    for (const end = performance.now() + delayMs; performance.now() < end; );
+    started.child.kill("SIGKILL");
+  });
+  return started.done.finally(() => watcher.close());
+};
+
+/** Whether undoing every entry fails to give back `before`, or the history shows a change that nobody made. */
+function disagrees(project, before) {
+  project.shim(words("update-status feature F1 status draft"));
+  const isOutside = entriesOf(project, "task", "N0").some(({ door }) => door === "outside");
+  while (undo(project).code === 0);
+  return isOutside || !isDeepStrictEqual(project.snapshot(), before);
+}
+
+/** These have no figure for the tool alone, which keeps no history. Each round says whether it went wrong. */
+const HISTORY_TRIALS = {
+  async "history wrong after a race"(project, before) {
+    const calls = [
+      move("N0", "planned"),
+      words("set-summary N0 plan s.json"),
+      words("delete task N1"),
+      words("progress S1 a b done"),
+    ];
+    await Promise.all(calls.map((argv) => project.start(["store-cli", ...argv]).done));
+    return disagrees(project, before);
+  },
+
+  async "history wrong after a kill"(project, before, round) {
+    const command = round % 2 ? words("store-guard batch calls") : words("store-cli set-summary N0 plan s.json");
+    await killedInWrite(project, project.start(command), ((round * 7) % 50) / (round % 2 ? 1 : 5));
+    return disagrees(project, before);
+  },
+
+  "history wrong after a full disk"(project, _, round) {
+    const script = `rm -rf before; cp -a .forge/store before; mount -t tmpfs -o size=${4 * (11 + (round % 16))}k none .forge/store
+      cp -a before/. .forge/store; store-guard batch calls 2>said; store-cli update-status task N0 status abandoned 2>>said
+      mount -o remount,size=4m .forge/store; while store-guard undo; do :; done
+      diff -r -x .guard before .forge/store || { grep -q "cannot be undone\\|not in the history" said && store-guard scan; }`;
+    return project.run([...words("unshare --user --map-root-user --mount sh -c"), script]).code !== 0;
+  },
+};
+
 const row = (name, ...cells) => console.log(name.padEnd(36) + cells.map((cell) => cell.padStart(18)).join(""));
 
 console.log(`Against ${TOOL_IN_USE}.\n`);
@@ -103,4 +151,12 @@ for (const [name, trial] of Object.entries(TRIALS)) {
   }
   row(name, ...results.map(([faults, tries]) => `${faults} of ${tries}`));
   if (results[1][0] > 0) process.exitCode = 1;
+}
+for (const [name, trial] of Object.entries(HISTORY_TRIALS)) {
+  const calls = asText([0, 1, 2, 3, 4].map((n) => move(`N${n}`, "planned")));
+  const project = makeProject({ ...manyTasks(5), "s.json": summary(), calls, ".forge/store/.guard/.gitignore": "*\n" });
+  const before = project.snapshot();
+  const [faults, tries] = await countRounds((round) => trial(project, before, round), Math.ceil(ROUNDS / 4));
+  row(name, "", `${faults} of ${tries}`);
+  if (faults > 0) process.exitCode = 1;
 }

@@ -6,6 +6,7 @@ import { assumeRun } from "../check/assume.ts";
 import { readCall } from "../check/call/read-call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
 import { decide, isBlocked } from "../check/decide.ts";
+import { forcedFile } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import type { Plan } from "../guard/transaction.ts";
@@ -50,6 +51,7 @@ export class BatchPlan implements Plan {
   readonly effects = new Spool<Effect>();
   readonly warnings = new Spool<Warning>();
   readonly logRecords = new Spool<LogRecord>();
+  readonly forcedFiles = new Set<string>();
   readonly #view: ProjectView;
   readonly #isAudit = isAuditMode(process.env);
 
@@ -106,6 +108,7 @@ export class BatchPlan implements Plan {
       onlyAppends: !!change && onlyAppends(change),
     });
     if (effect) this.effects.push({ line, change: effect });
+    for (const file of verdict ? forcedFile(verdict) : []) this.forcedFiles.add(file);
     if (verdict?.change) assumeRun(verdict, view.store);
   }
 }

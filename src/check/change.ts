@@ -3,10 +3,11 @@
 import type { Payload } from "../base/json/payload.ts";
 import type { JsonObject, JsonPath } from "../base/json/value.ts";
 import type { Kind, Place } from "../forge/entities.ts";
-import { eventFolder, ID_FIELDS, staysInFolder } from "../forge/entities.ts";
+import { eventFolder, ID_FIELDS, placeOf, staysInFolder } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { storeFor } from "../forge/project.ts";
 import type { Stored } from "../store/source.ts";
+import { readRecordFile } from "./record-file.ts";
 
 /** Stands for text that cannot be known yet. No real argument holds a NUL. */
 export const UNKNOWN = "\0unknown\0";
@@ -35,6 +36,8 @@ export interface Change {
   /** The JSON text that the change is made from. `name` starts a sentence about it. */
   input?: { name: string; payload: Payload };
   alsoRemoves?: string;
+  /** It may sum up several changes, as between two git versions, so a status may have moved several steps. */
+  isSummed?: boolean;
 }
 
 export type Target = Pick<Change, "kind" | "id" | "folder" | "file" | "before">;
@@ -44,6 +47,16 @@ export function targetAt(file: string, { kind, id, sprintId }: Place, before: St
   const name = (label: string, value: string | undefined): Name | undefined =>
     value === undefined ? undefined : { label, value };
   return { kind, file, before, id: name(ID_FIELDS[kind] ?? "id", id), folder: name("sprintId", sprintId) };
+}
+
+/** The change from one content of a file to another. Undefined for a file that holds no record. */
+export function changeOfFile(file: string, before: Stored, after: Buffer | undefined): Change | undefined {
+  const place = placeOf(file);
+  if (!place || place.kind === "progress-entry") return undefined;
+  const target = targetAt(file, place, before);
+  if (!after) return { ...target, action: "remove" };
+  const payload = readRecordFile(after);
+  return { ...target, action: "replace", after: payload.record, input: { name: "the file", payload } };
 }
 
 /** The absolute paths that a change is expected to write or remove. */

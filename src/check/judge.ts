@@ -2,7 +2,7 @@
 import type { Call } from "./call/call.ts";
 import { isComplete } from "./call/read-call.ts";
 import type { Change } from "./change.ts";
-import type { Levels, RuleName } from "./levels.ts";
+import type { Levels, RuleName } from "./config.ts";
 import type { ProjectView } from "./project-view.ts";
 import { droppedFields } from "./rules/dropped-fields.ts";
 import { json, payloadJson } from "./rules/json.ts";
@@ -46,9 +46,9 @@ function problemsOf(rule: RuleName, levels: Levels, find: () => Finding[]): Prob
   return levels[rule] === "off" ? [] : find().map((finding) => ({ ...finding, rule }));
 }
 
-function changeProblems(change: Change, view: ProjectView, isPlaced: boolean = true): Problem[] {
+function changeProblems(change: Change, view: ProjectView, only?: readonly RuleName[]): Problem[] {
   return Object.entries(CHANGE_RULES)
-    .filter(([name]) => isPlaced || name === "record-id" || name === "json")
+    .filter(([name]) => only?.includes(name as RuleName) ?? true)
     .flatMap(([name, rule]) => problemsOf(name as RuleName, view.levels, () => rule(change, view)));
 }
 
@@ -72,13 +72,18 @@ export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = tru
   const problems = [
     ...misuses,
     ...problemsOf("json", levels, () => payloadJson(call)),
-    ...(change ? changeProblems(change, view, isPlaced) : []),
+    ...(change ? changeProblems(change, view, isPlaced ? undefined : ["json", "record-id"]) : []),
   ];
   return { ...sort(problems, levels, call.isForced), change };
 }
 
-export function judgeChange(change: Change, view: ProjectView): Judgement {
-  return sort(changeProblems(change, view), view.levels, false);
+export function judgeChange(
+  change: Change,
+  view: ProjectView,
+  rules?: readonly RuleName[],
+  isForced: boolean = false,
+): Judgement {
+  return { ...sort(changeProblems(change, view, rules), view.levels, isForced), change };
 }
 
 /** For what is found wrong with a stored file before it can be read as a record. */
@@ -88,4 +93,9 @@ export function judgeFindings(rule: RuleName, findings: Finding[], { levels }: P
     levels,
     false,
   );
+}
+
+/** The change's file, if a rule was overridden for it. */
+export function forcedFile({ overridden, change }: Judgement): string[] {
+  return overridden.length > 0 && change?.file ? [change.file] : [];
 }

@@ -15,7 +15,8 @@ import { findSchemaFiles } from "../schema/documents.ts";
 import { loadValidator, type Schema } from "../schema/validator.ts";
 import { diskSource } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
-import { DEFAULT_LEVELS, GUARD_CONFIG, type Levels, levelsIn } from "./levels.ts";
+import type { Config } from "./config.ts";
+import { configIn, DEFAULT_CONFIG, GUARD_CONFIG, type Levels } from "./config.ts";
 
 /** Where a view's knowledge comes from. */
 export interface Sources {
@@ -23,6 +24,8 @@ export interface Sources {
   /** Undefined leaves transitions unchecked. */
   transitions(): Transitions | undefined;
   cache: Cache;
+  /** Gives the text of the guard's config, where that is not the file on disk. */
+  config?(): string | undefined;
 }
 
 export function schemaFoldersFor(project: Project, forgeFolder: string | undefined): string[] {
@@ -50,7 +53,7 @@ interface Shared {
   notices: Set<string>;
   inputs: Map<string, string | undefined>;
   schemas: Map<Kind, Schema | undefined>;
-  levels?: Levels;
+  config?: Config;
 }
 
 export class ProjectView {
@@ -91,9 +94,13 @@ export class ProjectView {
     return this.#shared.inputs;
   }
 
+  get config(): Config {
+    this.#shared.config ??= this.#readConfig();
+    return this.#shared.config;
+  }
+
   get levels(): Levels {
-    this.#shared.levels ??= this.#readLevels();
-    return this.#shared.levels;
+    return this.config.levels;
   }
 
   schema(kind: Kind): Schema | undefined {
@@ -125,15 +132,15 @@ export class ProjectView {
     return files && loadValidator(files, this.sources.cache, warn);
   }
 
-  #readLevels(): Levels {
+  #readConfig(): Config {
     const file = path.join(this.project.base, GUARD_CONFIG);
-    const text = readTextIfFile(file);
+    const text = this.sources.config ? this.sources.config() : readTextIfFile(file);
     const schema = text === undefined ? undefined : this.#loadSchema("guard-config", [packagePath("schemas")]);
-    if (text === undefined || !schema) return DEFAULT_LEVELS;
+    if (text === undefined || !schema) return DEFAULT_CONFIG;
     const { record, problem } = readPayload(text);
-    const levels = record ? levelsIn(record, schema) : problem;
-    if (typeof levels !== "string") return levels;
-    this.notices.add(`${file} ${levels} The default rules apply.`);
-    return DEFAULT_LEVELS;
+    const config = record ? configIn(record, schema) : problem;
+    if (typeof config !== "string") return config;
+    this.notices.add(`${file} ${config} The default rules apply.`);
+    return DEFAULT_CONFIG;
   }
 }

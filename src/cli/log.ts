@@ -1,27 +1,13 @@
 import path from "node:path";
-import { Failure } from "../base/failure.ts";
 import { isFile } from "../base/paths.ts";
-import { clip, escapeControls, quote } from "../base/text/escape.ts";
+import { clip, escapeControls } from "../base/text/escape.ts";
 import { wrap } from "../base/text/layout.ts";
 import { counted } from "../base/text/phrases.ts";
 import { logFiles } from "../report/log.ts";
 import { readLogEntries } from "../report/log-entries.ts";
 import { type Group, type LogSummary, summariseLog } from "../report/log-summary.ts";
 import { type Invocation, openProject, printJson, printLines, requireProject } from "./command.ts";
-
-const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
-
-function startTime(since: string): number {
-  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(since.trim()) ?? [];
-  const time = /^\d{4}-\d\d-\d\d/.test(since)
-    ? Date.parse(since)
-    : Date.now() - Number(amount) * (SECONDS[unit] ?? 0) * 1000;
-  if (Number.isNaN(time))
-    throw new Failure(
-      `--since takes an age such as 30m, 12h, 7d or 2w, or a date such as 2026-01-31, not ${quote(since)}.`,
-    );
-  return time;
-}
+import { startTime } from "./since.ts";
 
 function countedLine(count: number, text: string): string[] {
   return wrap(escapeControls(text), `${String(count).padStart(7)}  `);

@@ -13,6 +13,7 @@ import { COMPLETE_COMMAND } from "./completion/scripts.ts";
 import { doctor } from "./doctor/command.ts";
 import { env } from "./env/command.ts";
 import { commandHelp, overviewHelp } from "./help.ts";
+import { history } from "./history.ts";
 import { hook } from "./hook.ts";
 import { log } from "./log.ts";
 import { next } from "./next.ts";
@@ -20,6 +21,7 @@ import { run } from "./run.ts";
 import { scan } from "./scan/command.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
 import { states } from "./states.ts";
+import { undo } from "./undo/command.ts";
 
 const COMMANDS: Record<CommandName, Command> = {
   run,
@@ -27,6 +29,8 @@ const COMMANDS: Record<CommandName, Command> = {
   doctor,
   check,
   batch,
+  undo,
+  history,
   next,
   states,
   scan,

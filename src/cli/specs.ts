@@ -1,6 +1,6 @@
 // The one table of store-guard's commands, from which their parsing, help and completion are made.
 
-import { TRACKED_ENTITIES } from "../forge/entities.ts";
+import { ENTITIES, TRACKED_ENTITIES } from "../forge/entities.ts";
 import { AGENT_NAMES } from "../hook/agents/agents.ts";
 import { COMPLETION_SHELLS } from "./completion/scripts.ts";
 
@@ -25,6 +25,7 @@ export interface CommandSpec {
 export const HOOK_ACTIONS = ["install", "uninstall"] as const;
 
 const JSON_FLAG = { json: { about: "Print the report as JSON" } };
+const SINCE_FLAG = { since: { about: "Only the last 30m, 12h, 7d or 2w, or since a date", value: "age" } };
 const AUDIT_FLAG = { audit: { about: "Block nothing, and log what would be blocked" } };
 
 export const COMMAND_SPECS = {
@@ -68,6 +69,22 @@ export const COMMAND_SPECS = {
     flags: { "dry-run": { about: "Only check, and print what would change" }, ...JSON_FLAG },
     words: [1, 1],
   },
+  undo: {
+    usage: "[<entry> | <entity> <id>] [--dry-run] [--json]",
+    about: "Take back a change",
+    details:
+      "Alone, it takes back the newest change that still stands. Later changes to other fields are kept. Where one touched the same field, it exits 2 and changes nothing.",
+    flags: { "dry-run": { about: "Only print what would change" }, ...JSON_FLAG },
+    words: [0, 2],
+  },
+  history: {
+    usage: "[<entity> <id>] [--since <age>] [--limit <n>] [--json]",
+    about: "List the changes to the store, newest first",
+    details: "For one record it also shows what an editor, a script or git changed outside the guard.",
+    flags: { ...SINCE_FLAG, limit: { about: "At most this many entries", value: "n" }, ...JSON_FLAG },
+    words: [0, 2],
+    choices: [ENTITIES],
+  },
   next: {
     usage: "[--json] <entity> <id> [<status>]",
     about: "Show a record's legal next states, or its route to a status",
@@ -92,7 +109,7 @@ export const COMMAND_SPECS = {
   log: {
     usage: "[--since <age>] [--json]",
     about: "Sum up the log: what enforcing would block, and why",
-    flags: { since: { about: "Only the last 30m, 12h, 7d or 2w, or since a date", value: "age" }, ...JSON_FLAG },
+    flags: { ...SINCE_FLAG, ...JSON_FLAG },
     words: [0, 0],
   },
   completion: {

@@ -27,3 +27,8 @@ export function eventDefaults(event: JsonObject): JsonObject {
   }
   return defaults;
 }
+
+/** A record as Forge lays it out in its file. */
+export function recordText(record: JsonObject): string {
+  return `${JSON.stringify(record, null, 2)}\n`;
+}

@@ -35,7 +35,7 @@ export const EVENTS_FOLDER = "events";
 export const RESERVED_EVENT_FOLDERS = ["bugs", "enhancement"];
 export const COLLATION_FILE = "COLLATION_STATE.json";
 
-const PROGRESS_LOG = "progress.log";
+export const PROGRESS_LOG = "progress.log";
 
 export function isTracked(kind: string | undefined): kind is TrackedEntity {
   return TRACKED_ENTITIES.includes(kind as TrackedEntity);

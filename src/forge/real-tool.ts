@@ -15,6 +15,8 @@ import { CONFIG_FILE, type Project } from "./project.ts";
 
 export const TOOL_NAME = "store-cli";
 export const SCRIPT_NAME = "store-cli.cjs";
+/** The library beside the script, through which Forge's other tools write. */
+export const LIBRARY_NAME = "store.cjs";
 export const EXIT_NO_TOOL = 127;
 
 /** The comment in shims/store-cli by which any copy of it is known. */

@@ -9,6 +9,7 @@ import { readCall } from "../check/call/read-call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
 import { decide, isBlocked } from "../check/decide.ts";
+import { forcedFile } from "../check/judge.ts";
 import { ProjectView, sourcesFor } from "../check/project-view.ts";
 import type { Project } from "../forge/project.ts";
 import type { Tool } from "../forge/real-tool.ts";
@@ -49,7 +50,12 @@ function planCall(call: Call, view: ProjectView, isAudit: boolean): CallPlan {
   try {
     const verdict = decide(call, view);
     const record = verdictRecord(verdict, isAudit);
-    return { verdict, isRefused: !isAudit && isBlocked(verdict), logRecords: record ? [record] : [] };
+    return {
+      verdict,
+      isRefused: !isAudit && isBlocked(verdict),
+      logRecords: record ? [record] : [],
+      forcedFiles: new Set(forcedFile(verdict)),
+    };
   } catch (error) {
     const fault = describeFault(error);
     return { fault, isRefused: false, logRecords: [faultRecord(fault)] };
@@ -82,6 +88,7 @@ export function checkCall(request: WriteRequest): CheckedCall {
     name: call.name,
     command: commandText([TOOL_NAME, ...argv]),
     scope: writes ? ownScope : "none",
+    isRecordedOutside: Boolean(enclosing?.chain.length),
   };
   const transaction = new Transaction<CallPlan>(view, work, (locked) =>
     enclosing?.isChecked ? { isRefused: false, logRecords: [] } : planCall(call, locked, isAudit),

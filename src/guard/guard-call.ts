@@ -9,8 +9,8 @@ import { toLines } from "../base/text/escape.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
 import type { CheckedCall, WriteRequest } from "./check-call.ts";
 
-export function exitWith(failure: Failure): never {
-  print(STDERR, toLines([`store-cli: ${failure.message}`]));
+export function exitWith(failure: Failure, program: string = "store-cli"): never {
+  print(STDERR, toLines([`${program}: ${failure.message}`]));
   process.exit(failure.exitCode);
 }
 

@@ -1,4 +1,5 @@
-// What the guard tells a foreign tool's processes: this call is checked, this lock is held, these tools are running.
+// STORE_GUARD_MARK tells a child's own store-cli calls which call is checked already, and which lock is held for them.
+// Without it, a wrapper's call would be logged twice and wait for its parent's lock.
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
@@ -28,7 +29,7 @@ function digest(argv: readonly string[], store: string): string {
 export function readEnclosingCall(argv: readonly string[], store: string): EnclosingCall {
   const mark = objectFrom(process.env.STORE_GUARD_MARK);
   const [chain, lock] = [stringsAt(mark, ["chain"]), stringAt(mark, ["lock"])];
-  // A process that outlives the call still has the mark, which must then excuse nothing.
+  // A process that outlives the call still has the variable, which must then excuse nothing.
   if (lock && !fs.existsSync(lock)) return { isChecked: false, lockFile: undefined, chain: [] };
   const isChecked = chain.at(-1)?.startsWith(`${digest(argv, store)} `) ?? false;
   return { isChecked, lockFile: lock && path.dirname(lock) === workFolder(store) ? lock : undefined, chain };
@@ -51,4 +52,10 @@ export function nestedCallEnv(
     );
   }
   return { ...process.env, STORE_GUARD_MARK: JSON.stringify({ chain: [...chain, link], lock: lockFile ?? inherited }) };
+}
+
+/** Lets the programs that this process starts write under its lock. Returns the function that ends that. */
+export function shareLockWithChildren(lockFile: string): () => void {
+  process.env.STORE_GUARD_MARK = JSON.stringify({ chain: [], lock: lockFile });
+  return () => delete process.env.STORE_GUARD_MARK;
 }

@@ -1,12 +1,17 @@
-// The one way into the store: lock, undo what a killed writer left, judge, journal the writes, and log.
+// The one way into the store: lock, undo what a killed writer left, judge, journal the writes, record and log.
 
 import fs from "node:fs";
 import { Failure, isFailure } from "../base/failure.ts";
+import { printWarnings } from "../base/output.ts";
 import { loadBundle } from "../base/package-files.ts";
+import { mapped } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { Door, LogContext, LogRecord } from "../report/log.ts";
 import { isAuditMode, writeLog } from "../report/log.ts";
+import { fileChanges, foldersMade } from "../store/file-changes.ts";
+import { appendEntry } from "../store/history/append.ts";
+import type { Undoes } from "../store/history/format.ts";
 import { interceptWrites, stopIntercepting } from "../store/intercept-writes.ts";
 import { Journal } from "../store/journal.ts";
 import type { Lock } from "../store/lock.ts";
@@ -18,6 +23,9 @@ import { JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 export interface Plan {
   isRefused: boolean;
   logRecords: Iterable<LogRecord>;
+  /** The files for which a rule was overridden. */
+  forcedFiles?: ReadonlySet<string>;
+  undoes?: Undoes;
 }
 
 export interface Work {
@@ -31,6 +39,8 @@ export interface Work {
    * journalled. `nested` runs under the lock of an enclosing process. `none` only judges and logs.
    */
   scope: "call" | "batch" | "tool" | "nested" | "none";
+  /** An enclosing call records these changes. */
+  isRecordedOutside?: boolean;
 }
 
 export class Transaction<Judged extends Plan> {
@@ -39,15 +49,15 @@ export class Transaction<Judged extends Plan> {
   /** Undefined where nothing is to be written. Until the end, this process's writes into the store go through it. */
   readonly journal: Journal | undefined;
   lock: Lock | undefined;
-  /** A killed transaction was undone first. */
-  hasRecovered = false;
+  /** The entry in the history, once there is one. */
+  entry: number | undefined;
   readonly #view: ProjectView;
   readonly #work: Work;
   readonly #logContext: LogContext;
   #journalFile: string | undefined;
   #isOver = false;
 
-  constructor(view: ProjectView, work: Work, judge: (view: ProjectView) => Judged) {
+  constructor(view: ProjectView, work: Work, judge: (view: ProjectView, hasRecovered: boolean) => Judged) {
     const { project } = view;
     const { scope, door } = work;
     [this.#view, this.#work] = [view, work];
@@ -55,9 +65,16 @@ export class Transaction<Judged extends Plan> {
     process.once("exit", this.#release);
 
     // Nobody holds a lock that has no folder yet, so a refusal stands, and leaves the store without a trace.
-    const early = this.#takesLock() && !fs.existsSync(workFolder(project.store)) ? judge(view.over()) : undefined;
-    if (this.#takesLock() && !early?.isRefused) this.#lockAndRecover();
-    this.plan = early?.isRefused ? early : judge(view.over());
+    const early =
+      this.#takesLock() && !fs.existsSync(workFolder(project.store)) ? judge(view.over(), false) : undefined;
+    const hasRecovered = this.#takesLock() && !early?.isRefused && this.#lockAndRecover();
+    try {
+      this.plan = early?.isRefused ? early : judge(view.over(), hasRecovered);
+    } catch (error) {
+      // The caller gets no transaction to read them from.
+      printWarnings(this.warnings);
+      throw error;
+    }
     this.#log((record) => !record.isOverride);
     if (this.plan.isRefused || scope === "none") {
       this.#release();
@@ -69,7 +86,7 @@ export class Transaction<Judged extends Plan> {
     this.#journalFile = this.lock && `${draftFolder}/${JOURNAL_NAMES[scope === "call" ? "call" : "batch"]}`;
     const options = { file: this.#journalFile, draftFolder, keepsFiles: scope !== "call", isStrict: scope === "batch" };
     this.journal = new Journal(project.store, origin, options);
-    interceptWrites(project, () => this.journal);
+    interceptWrites([project], () => this.journal);
   }
 
   /** Lets the changes stand. Returns warnings. `hasLanded` is false where the real tool failed. */
@@ -78,9 +95,12 @@ export class Transaction<Judged extends Plan> {
     this.#isOver = true;
     stopIntercepting();
     try {
+      const warnings = this.journal ? this.#record(this.journal) : [];
       this.journal?.discard();
       if (hasLanded) this.#log((record) => record.isOverride === true);
-      return [];
+      return warnings;
+    } catch (error) {
+      return [`store-guard failed after the change (${messageOf(error)}). Check it with store-guard history.`];
     } finally {
       this.#release();
     }
@@ -106,14 +126,16 @@ export class Transaction<Judged extends Plan> {
     return this.#work.scope !== "none" && this.#work.scope !== "nested";
   }
 
-  #lockAndRecover(): void {
+  /** Returns whether a killed transaction was undone. */
+  #lockAndRecover(): boolean {
+    let hasRecovered = false;
     const { store } = this.#view.project;
     try {
       this.lock = acquireLock(store, this.#work.name);
     } catch (error) {
       if (isFailure(error)) throw error;
       this.warnings.push(
-        `cannot lock the store (${messageOf(error)}), so a write made at the same time could be lost.`,
+        `cannot lock the store (${messageOf(error)}), so this change is not in the history, and one made at the same time could be lost.`,
       );
     }
     for (const [what, name] of Object.entries(JOURNAL_NAMES)) {
@@ -125,8 +147,31 @@ export class Transaction<Judged extends Plan> {
       } = loadBundle("recovery").recover(store, `${workFolder(store)}/${name}`, what);
       if (isStuck && this.#work.scope === "batch") throw new Failure(warning ?? "");
       if (warning) this.warnings.push(warning);
-      this.hasRecovered ||= isUndone;
+      hasRecovered ||= isUndone;
     }
+    return hasRecovered;
+  }
+
+  #record(journal: Journal): string[] {
+    const { store } = this.#view.project;
+    const { forcedFiles, undoes } = this.plan;
+    const isLocked = this.lock !== undefined || (this.#work.scope === "nested" && !this.#work.isRecordedOutside);
+    const isWanted = this.#view.config.keepsHistory && (!this.#logContext.isAudit || undoes !== undefined);
+    if (!isLocked || !isWanted) return [];
+    journal.freeSpace();
+    const folders = foldersMade(store, journal.notes);
+    const changes = mapped(fileChanges(store, journal.notes), (change) =>
+      forcedFiles?.has(change.file) ? { ...change, isForced: true } : change,
+    );
+    const { id, warnings } = appendEntry(
+      store,
+      { ...journal.origin, undoes, folders: folders.length > 0 ? folders : undefined },
+      changes,
+    );
+    this.entry = id;
+    return journal.problem && (id || journal.notes.size === 0)
+      ? [`this change could not be journalled (${journal.problem}), so it may not be possible to undo all of it.`]
+      : warnings;
   }
 
   /** Audit mode logs every decision when it is made. */

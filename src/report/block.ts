@@ -39,17 +39,21 @@ function reasonLines(label: string, problems: readonly Problem[]): Line[] {
 }
 
 /** From the reasons to the rules' names. */
-export function problemLines(verdict: Verdict, spell: Speller, offersForce: boolean = false): Line[] {
+export function problemLines(
+  verdict: Pick<Verdict, "blocks"> & Partial<Verdict>,
+  spell?: Speller,
+  offersForce: boolean = false,
+): Line[] {
   const { blocks, fix, laterReasons = [] } = verdict;
   const shown = blocks.slice(0, MOST_REASONS);
-  const fixLine = fix && spell(fix);
+  const fixLine = fix && spell?.(fix);
   const hints = [
     ...(fixLine ? [] : shown.map(({ hint }) => hint)),
     ...laterReasons.slice(0, MOST_REASONS).map((reason) => `Once that is corrected: ${reason}`),
   ];
   if (offersForce && blocks.every(({ rule }) => FORCEABLE_RULES.includes(rule))) {
     hints.push(
-      `To do this on purpose, add --force${needsConsentToForce(verdict.call.name) ? ` and set ${CONSENT}` : ""}.`,
+      `To do this on purpose, add --force${needsConsentToForce(verdict.call?.name ?? "") ? ` and set ${CONSENT}` : ""}.`,
     );
   }
   return [

@@ -13,7 +13,7 @@ import { workFolder } from "./work-folder.ts";
 type FileFunction = (...args: unknown[]) => unknown;
 type Handler = (journal: Journal, original: () => unknown, file: string, ...rest: unknown[]) => unknown;
 
-let route: { project: Project; journal: () => Journal | undefined } | undefined;
+let route: { projects: readonly Project[]; journal: (project: Project) => Journal | undefined } | undefined;
 let isOwnWork = false;
 let isInstalled = false;
 
@@ -22,15 +22,28 @@ function pathOf(argument: unknown): string | undefined {
   return typeof argument === "string" || Buffer.isBuffer(argument) ? path.resolve(String(argument)) : undefined;
 }
 
-function isRouted(file: string | undefined): file is string {
-  return !!file && !!route && isInStore(route.project, file) && !isInside(file, workFolder(route.project.store));
+function projectOf(file: string | undefined): Project | undefined {
+  return route?.projects.find(
+    (project) => file && isInStore(project, file) && !isInside(file, workFolder(project.store)),
+  );
 }
 
-function appendWhole(journal: Journal, original: () => unknown, file: string): unknown {
-  const size = statOf(file)?.size ?? 0;
+function isRouted(file: string | undefined): file is string {
+  return projectOf(file) !== undefined;
+}
+
+/** What root makes would shut the store's owner out. */
+function giveAwayIfRoot(file: string): void {
+  if (isRoot()) shareLikeParent(file, () => fs.statSync(file).mode);
+}
+
+function appendWhole(journal: Journal, original: () => unknown, file: string): void {
+  const old = statOf(file);
+  const size = old?.size ?? 0;
   journal.willWriteUnwatched(file, true);
   try {
-    return original();
+    original();
+    if (!old) giveAwayIfRoot(file);
   } catch (error) {
     if ((statOf(file)?.size ?? 0) > size) fs.truncateSync(file, size);
     throw error;
@@ -50,9 +63,7 @@ const remove: Handler = (journal, original, file) => {
 const makeFolder: Handler = (journal, original, folder) => {
   journal.willMakeFolder(folder);
   const made = original();
-  // A folder of root's would shut the store's owner out.
-  if (isRoot() && typeof made === "string")
-    for (const inner of withContents(made).reverse()) shareLikeParent(inner, () => fs.statSync(inner).mode);
+  if (typeof made === "string") withContents(made).reverse().forEach(giveAwayIfRoot);
   return made;
 };
 
@@ -123,9 +134,10 @@ function replaceFunctions(owner: object, handlers: Record<string, Handler>, suff
     functions[name + suffix] = (...args: unknown[]): unknown => {
       const isReading = name === "open" && !opensForWriting(args[1]);
       const file = route && !isOwnWork && !isReading ? pathOf(args[0]) : undefined;
-      if (!file || !(isRouted(file) || (hasTwoPaths && isRouted(pathOf(args[1]))))) return original(...args);
+      const project = file && (projectOf(file) ?? (hasTwoPaths ? projectOf(pathOf(args[1])) : undefined));
+      if (!file || !project) return original(...args);
       return withoutIntercepting(() => {
-        const journal = route?.journal();
+        const journal = route?.journal(project);
         return journal ? handle(journal, () => original(...args), file, ...args.slice(1)) : original(...args);
       });
     };
@@ -133,10 +145,13 @@ function replaceFunctions(owner: object, handlers: Record<string, Handler>, suff
 }
 
 /** `journal` is asked at each write. The functions stay replaced for good, since a script may keep its own references. */
-export function interceptWrites(project: Project, journal: () => Journal | undefined): void {
+export function interceptWrites(
+  projects: readonly Project[],
+  journal: (project: Project) => Journal | undefined,
+): void {
   if (!isInstalled) replaceFunctions(fs, SYNCHRONOUS, "Sync");
   isInstalled = true;
-  route = { project, journal };
+  route = { projects, journal };
 }
 
 /** For a script whose files are not known beforehand. Loading fs.promises would slow every call. */

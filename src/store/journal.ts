@@ -53,14 +53,14 @@ export class Journal {
   readonly notes: Notes = new Map();
   problem: string | undefined;
   readonly #store: string;
-  readonly #origin: Origin;
+  readonly origin: Origin;
   readonly #options: JournalOptions;
   #descriptor: number | undefined;
   readonly #unsettled = new Map<string, string>();
 
   constructor(store: string, origin: Origin, options: JournalOptions) {
     this.#store = store;
-    this.#origin = origin;
+    this.origin = origin;
     this.#options = options;
   }
 
@@ -107,14 +107,20 @@ export class Journal {
     this.#note(folder, "folder");
   }
 
+  /** Gives up the kept files, and with them the disk space of the old records. */
+  freeSpace(): void {
+    const { file, keepsFiles } = this.#options;
+    if (file && keepsFiles && this.#descriptor !== undefined) removeKeptFiles(file);
+  }
+
   /** Removes the journal's files, after which the changes stand. */
   discard(): void {
-    const { file, keepsFiles } = this.#options;
+    const { file } = this.#options;
     if (!file || this.#descriptor === undefined) return;
+    this.freeSpace();
     fs.closeSync(this.#descriptor);
     this.#descriptor = undefined;
     fs.unlinkSync(file);
-    if (keepsFiles) removeKeptFiles(file);
   }
 
   #noteWrite(file: string, stamp: string | undefined, onlyAppends: boolean = false): void {
@@ -125,6 +131,20 @@ export class Journal {
 
   /** Without a stamp, the path is noted as it is. */
   #note(file: string, stamp: string | undefined, onlyAppends: boolean = false, isBehindLink: boolean = false): void {
+    try {
+      this.#noteOrThrow(file, stamp, onlyAppends, isBehindLink);
+    } catch (error) {
+      if (this.#options.isStrict) throw error;
+      if (this.problem) return;
+      this.problem = messageOf(error);
+      // Half a journal would undo half the changes, and it holds space that they may need.
+      this.discard();
+      // The note is still wanted in memory, for the history.
+      this.#note(file, stamp, onlyAppends, isBehindLink);
+    }
+  }
+
+  #noteOrThrow(file: string, stamp: string | undefined, onlyAppends: boolean, isBehindLink: boolean): void {
     const name = isInside(file, this.#store) ? file.slice(this.#store.length + 1) : path.relative(this.#store, file);
     const known = this.notes.get(name);
     if (!known || (known.was.type === "log" && !onlyAppends)) {
@@ -164,22 +184,15 @@ export class Journal {
   }
 
   #append(line: JournalLine): void {
-    const { file, keepsFiles, isStrict } = this.#options;
+    const { file, keepsFiles } = this.#options;
     if (!file || this.problem) return;
-    try {
-      let opening = "";
-      if (this.#descriptor === undefined) {
-        this.#descriptor = fs.openSync(file, "wx");
-        shareLikeParent(file);
-        if (keepsFiles) makeSharedFolder(keptFolder(file));
-        opening = `${JSON.stringify(JOURNAL_FORMAT)}\n${JSON.stringify(this.#origin)}\n`;
-      }
-      fs.writeFileSync(this.#descriptor, `${opening}${JSON.stringify(line)}\n`);
-    } catch (error) {
-      if (isStrict) throw error;
-      this.problem = messageOf(error);
-      // Half a journal would undo half the changes, and it holds space that they may need.
-      this.discard();
+    let opening = "";
+    if (this.#descriptor === undefined) {
+      this.#descriptor = fs.openSync(file, "wx");
+      shareLikeParent(file);
+      if (keepsFiles) makeSharedFolder(keptFolder(file));
+      opening = `${JSON.stringify(JOURNAL_FORMAT)}\n${JSON.stringify(this.origin)}\n`;
     }
+    fs.writeFileSync(this.#descriptor, `${opening}${JSON.stringify(line)}\n`);
   }
 }

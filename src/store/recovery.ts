@@ -4,8 +4,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { linkStatOf } from "../base/paths.ts";
 import { listed, messageOf } from "../base/text/phrases.ts";
+import { fileChanges, foldersMade } from "./file-changes.ts";
 import type { Note, Notes, State } from "./file-state.ts";
 import { ANY_STAMP, stampOf } from "./file-state.ts";
+import { appendEntry } from "./history/append.ts";
+import { readEntries } from "./history/read.ts";
 import type { JournalLine, Origin } from "./journal.ts";
 import { JOURNAL_FORMAT, removeKeptFiles } from "./journal.ts";
 import type { Authorship } from "./roll-back.ts";
@@ -86,18 +89,43 @@ export interface Recovered {
   isUndone?: boolean;
 }
 
+/** The process was killed after its entry had been written, so its changes stand. */
+function isRecorded(store: string, { origin }: LeftJournal): boolean {
+  const [newest] = readEntries({ store, wants: () => false, warn: () => {} });
+  return newest !== undefined && newest.time === origin?.time && newest.command === origin.command;
+}
+
+/** Makes what is left of the transaction an entry, which `undo` can take back. Returns a sentence that says so. */
+function leaveToUndo(store: string, { origin, endedAt, notes }: LeftJournal): string {
+  const { time = new Date(endedAt).toISOString(), door = "batch", command = "store-guard batch" } = origin ?? {};
+  const facts = { time, door, command: `${command} (unfinished)`, folders: foldersMade(store, notes) };
+  const { id, warnings } = appendEntry(store, facts, fileChanges(store, notes));
+  if (!id && warnings[0]) throw new Error(warnings[0]);
+  return id ? ` To put back what was there before it, run: store-guard undo ${id}` : "";
+}
+
+function settle(store: string, journalFile: string, what: string): Recovered {
+  const journal = readJournal(journalFile);
+  if (isRecorded(store, journal)) return {};
+  const { unsure, ...undone } = rollBack(store, journal.notes, journalFile, (file, note) =>
+    authorshipAfterKill(journal, file, note),
+  );
+  if (unsure.length > 0) {
+    const doubt = `an unfinished ${what} was not undone, as git or another program may have written these since: ${listed(unsure, 10)}.`;
+    return { warning: doubt + leaveToUndo(store, journal) };
+  }
+  if (what === "call" && undone.restored + undone.spared.length === 0) return {};
+  const rest = undone.spared.length > 0 ? leaveToUndo(store, journal) : "";
+  return { warning: `an unfinished ${what} was undone: ${describeUndone(undone)}.${rest}`, isUndone: true };
+}
+
 /** `what` names the transaction: a batch or a call. */
 export function recover(store: string, journalFile: string, what: string): Recovered {
   try {
-    const journal = readJournal(journalFile);
-    const { unsure, ...undone } = rollBack(store, journal.notes, journalFile, (file, note) =>
-      authorshipAfterKill(journal, file, note),
-    );
-    if (unsure.length > 0) throw new Error(`these files may have been replaced since: ${listed(unsure, 10)}`);
-    fs.unlinkSync(journalFile);
+    const recovered = settle(store, journalFile, what);
     removeKeptFiles(journalFile);
-    if (what === "call" && undone.restored + undone.spared.length === 0) return {};
-    return { warning: `an unfinished ${what} was undone: ${describeUndone(undone)}.`, isUndone: true };
+    fs.unlinkSync(journalFile);
+    return recovered;
   } catch (error) {
     return {
       warning: `an unfinished ${what} could not be undone (${messageOf(error)}). Check the store, then remove ${journalFile}`,

@@ -132,7 +132,7 @@ describe.each(TOOLS)("applying through %s", (_, envFor) => {
     });
     for (const argv of MIXED) oneByOne.shim(argv, { env: envFor(oneByOne), input: "" });
     expect(comparable(project, project.snapshot())).toEqual(comparable(oneByOne, oneByOne.snapshot()));
-    expect(fs.readdirSync(project.at(".forge/store/.guard"))).toEqual([".gitignore"]);
+    expect(fs.readdirSync(project.at(".forge/store/.guard"))).toEqual([".gitignore", "history.jsonl"]);
   });
 
   test("puts the store back byte for byte when the tool fails", () => {

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import readline from "node:readline";
 import { describe, expect, test } from "vitest";
 import { copyPackage, OK, SHIMS, SYSTEM_PATH, scratchFolder, script } from "../support/processes.ts";
-import { makeProject, REAL_FORGE, TOOL } from "../support/project.ts";
+import { forgeProject, makeProject, REAL_FORGE, TOOL } from "../support/project.ts";
 import { inStore, move, task, words } from "../support/records.ts";
 
 const RUN = [`${SHIMS}/store-guard`, "run", "--"];
@@ -109,17 +109,6 @@ describe("the preload's path", () => {
 });
 
 describe.skipIf(!REAL_FORGE)("Forge's own programs", () => {
-  function forgeProject(files) {
-    const project = makeProject(files);
-    for (const part of ["tools", "mcp"]) {
-      fs.cpSync(`${REAL_FORGE}/${part}`, project.at(`.forge/${part}`), {
-        recursive: true,
-        filter: (file) => !file.includes("__tests__"),
-      });
-    }
-    return project;
-  }
-
   test("the MCP server's bad call is blocked and its good one lands", async () => {
     const project = forgeProject();
     const { child, done } = project.start([...RUN, "node", ".forge/mcp/server.cjs"]);

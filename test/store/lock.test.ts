@@ -33,7 +33,7 @@ describe("the write lock", () => {
       OK,
     ]);
     expect(project.record("bugs/B1")).toMatchObject({ status: "fixed", summaries: { plan: { verdict: "approved" } } });
-    expect(workFiles(project)).toEqual([".gitignore"]);
+    expect(workFiles(project)).toEqual([".gitignore", "history.jsonl"]);
   });
 
   test("holds up no reader and no dry run", async () => {
@@ -68,7 +68,7 @@ describe("the write lock", () => {
     holder.child.kill("SIGKILL");
     expect(await Promise.all(waiters)).toEqual(phases.map(() => OK));
     expect(Object.keys(project.record("tasks/T1").summaries).sort()).toEqual(phases.sort());
-    expect(workFiles(project)).toEqual([".gitignore"]);
+    expect(workFiles(project)).toEqual([".gitignore", "history.jsonl"]);
   });
 
   test.skipIf(process.platform !== "linux")(

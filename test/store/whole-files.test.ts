@@ -50,7 +50,7 @@ test("a kill in mid-write leaves the old record, and the next writer clears up",
   expect(project.shim(move("T1", "planned"), { env: { DIE: "1" } }).code).toBe("SIGKILL");
   expect(project.snapshot()).toEqual(before);
   expect(project.shim(move("T1", "planned"))).toEqual(OK);
-  expect(fs.readdirSync(project.at(".forge/store/.guard"))).toEqual([".gitignore"]);
+  expect(fs.readdirSync(project.at(".forge/store/.guard"))).toEqual([".gitignore", "history.jsonl"]);
 });
 
 test("a reader that has the record open sees all of the old one", () => {

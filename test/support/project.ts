@@ -94,3 +94,15 @@ export function comparable(project, value) {
       .replace(/(durationMinutes\\": )\d+\.\d+|(durationMinutes\\": )\d{4,}/g, "$1$2<since then>"),
   );
 }
+
+/** A project with all of the real Forge's tools, and its MCP server. */
+export function forgeProject(files) {
+  const project = makeProject(files);
+  for (const part of ["tools", "mcp"]) {
+    fs.cpSync(`${REAL_FORGE}/${part}`, project.at(`.forge/${part}`), {
+      recursive: true,
+      filter: (file) => !file.includes("__tests__"),
+    });
+  }
+  return project;
+}

@@ -9,7 +9,8 @@ import type { Change } from "../change.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 export function droppedFields(change: Change): Finding[] {
-  const { kind, after = {} } = change;
+  const { kind, after } = change;
+  if (!after) return [];
   const stored = isTracked(kind) || kind === "event" ? replacedRecord(change) : undefined;
   // A field sent as null is cleared on purpose.
   const dropped = keepEntries(
@@ -18,6 +19,8 @@ export function droppedFields(change: Change): Finding[] {
   );
   const fields = Object.keys(dropped).map(showName);
   if (fields.length === 0) return [];
-  const reason = `this call drops stored fields of ${subjectOf(change)}, as it replaces the whole record: ${listed(fields)}.`;
+  const reason = change.input
+    ? `this change drops stored fields of ${subjectOf(change)}: ${listed(fields)}.`
+    : `this call drops stored fields of ${subjectOf(change)}, as it replaces the whole record: ${listed(fields)}.`;
   return [{ reason, fix: settingAll(dropped) }];
 }

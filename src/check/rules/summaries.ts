@@ -8,6 +8,7 @@ import type { Change } from "../change.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 export function summaries(change: Change): Finding[] {
+  if (!change.after) return [];
   const stored = objectAt(replacedRecord(change), ["summaries"]);
   const isKept = (phase: string): boolean => (valueAt(change.after, ["summaries", phase]) ?? null) !== null;
   const dropped = keepEntries(stored, (phase, summary) => summary !== null && !isKept(phase));
@@ -15,7 +16,7 @@ export function summaries(change: Change): Finding[] {
   if (phases.length === 0) return [];
   return [
     {
-      reason: `this write would drop the stored summaries of ${subjectOf(change)}: ${listed(phases)}. Forge's gates read their verdicts from them.`,
+      reason: `this ${change.isSummed ? "change drops" : "write would drop"} the stored summaries of ${subjectOf(change)}: ${listed(phases)}. Forge's gates read their verdicts from them.`,
       hint: "write replaces the whole record: read it first, and send back all that should stay.",
       fix: settingAll(dropped, ["summaries"]),
     },

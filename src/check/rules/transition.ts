@@ -31,8 +31,9 @@ function illegalMove(change: Change, machine: StateMachine, from: string, to: st
   const route = machine.route(from, to);
   const step = route?.[1];
   const isKnown = machine.states.includes(from);
+  const others = change.isSummed ? ", and no legal route leads there" : "";
   return {
-    reason: `${showName(from)} → ${showName(to)} is not a legal transition for ${subjectOf(change)}. Legal next states from ${showName(from)}: ${next}.`,
+    reason: `${showName(from)} → ${showName(to)} is not a legal transition for ${subjectOf(change)}${others}. Legal next states from ${showName(from)}: ${next}.`,
     route,
     hint: isKnown ? undefined : `${quote(from)} is not a ${change.kind} status. Repair the record with write.`,
     // Only the first step: those after it stand for reviews that must really happen.
@@ -55,6 +56,8 @@ export function transition(change: Change, view: ProjectView): Finding[] {
   if (from === to || from === UNKNOWN || to === UNKNOWN) return [];
   const machine = view.machine(change.kind);
   if (!machine || machine.isLegal(from, to)) return [];
+  // A status that Forge does not have is the schema rule's to report.
+  if (change.isSummed && (!machine.states.includes(to) || machine.route(from, to))) return [];
 
   const statuses = listedStatuses(view.schema(change.kind)?.json);
   const isRepair = !field && !(statuses.length > 0 ? statuses : machine.states).includes(from);

@@ -15,6 +15,8 @@ import {
   staysInFolder,
 } from "../../forge/entities.ts";
 import { isWritingVerb } from "../../forge/verb-names.ts";
+import { timeline } from "../../store/history/timeline.ts";
+import { readingOf } from "../history.ts";
 
 /** Leaves the word to the shell's own completion of files. */
 export const FILES = "files";
@@ -65,4 +67,25 @@ export function storeCliCandidates(before: readonly string[], word: string, view
   if (params[given.length] === "entity") return writing?.entities ?? ENTITIES;
   const args = { entity: verb.entity, ...Object.fromEntries(given.map((value, index) => [params[index], value])) };
   return forParam(params[given.length], args, view);
+}
+
+const RECENT = 20;
+
+/** `see` is told of each file that they changed. */
+export function recentEntries(view: ProjectView, see?: (file: string) => void): string[] {
+  const ids: string[] = [];
+  const wants = (file: string): boolean => see?.(file) ?? false;
+  for (const { id, undoneBy } of timeline({ ...readingOf(view), wants }))
+    if (!undoneBy && ids.push(String(id)) >= RECENT) break;
+  return ids;
+}
+
+/** The stored ids, and those of records that were deleted lately. */
+export function idsInHistory(entity: string | undefined, view: ProjectView): string[] {
+  const ids = new Set(idsOf(entity, view));
+  recentEntries(view, (file) => {
+    const place = placeOf(file);
+    if (place?.id && place.kind === entity) ids.add(place.id);
+  });
+  return [...ids];
 }

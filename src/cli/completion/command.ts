@@ -1,11 +1,11 @@
 import { print, STDOUT } from "../../base/output.ts";
 import { hasControls } from "../../base/text/escape.ts";
 import type { ProjectView } from "../../check/project-view.ts";
-import { isTracked } from "../../forge/entities.ts";
+import { ENTITIES, isTracked } from "../../forge/entities.ts";
 import { isToolName } from "../../forge/real-tool.ts";
 import { type Invocation, oneOf, openProject, printLines } from "../command.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName, type CommandSpec } from "../specs.ts";
-import { type Candidates, FILES, idsOf, storeCliCandidates } from "./candidates.ts";
+import { type Candidates, FILES, idsInHistory, idsOf, recentEntries, storeCliCandidates } from "./candidates.ts";
 import { COMPLETION_SCRIPTS, COMPLETION_SHELLS, EXIT_FILES } from "./scripts.ts";
 
 export function completion({ words: [shell] }: Invocation): number {
@@ -24,6 +24,8 @@ function guardCandidates([name, ...given]: readonly string[], word: string, view
   const awaited = Object.entries(spec.flags).find(([flag, { value }]) => value && given.at(-1) === `--${flag}`);
   if (awaited) return awaited[1].choices ?? [];
   const [entity] = words;
+  if (name === "undo" && words.length === 0) return [...recentEntries(view), ...ENTITIES];
+  if ((name === "undo" || name === "history") && words.length === 1) return idsInHistory(entity, view);
   if (name === "next" && words.length === 1) return idsOf(entity, view);
   if (name === "next" && words.length === 2) return (isTracked(entity) && view.machine(entity)?.states) || [];
   return name === "batch" || name === "run" ? FILES : (spec.choices?.[words.length] ?? []);

@@ -7,13 +7,14 @@ import { packagePath } from "../../base/package-files.ts";
 import { mayAccess } from "../../base/paths.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { isPrivateFolder } from "../../base/user-folders.ts";
-import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../../check/levels.ts";
+import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../../check/config.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { KINDS } from "../../forge/entities.ts";
 import { CONFIG_FILE, type Project } from "../../forge/project.ts";
 import { forgeFolderOf, forgeVersionIn, type Tool } from "../../forge/real-tool.ts";
 import { isAuditMode, logFiles } from "../../report/log.ts";
-import { isInBatch } from "../../store/work-folder.ts";
+import { CURRENT_HISTORY } from "../../store/history/format.ts";
+import { isInBatch, workFolder } from "../../store/work-folder.ts";
 import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
 
 function projectState({ root, cwd, store, configProblem }: Project): Diagnosis[] {
@@ -80,6 +81,25 @@ function cacheState(cache: Cache): Diagnosis {
   return note("cache", "none is writable, so each call compiles its schema", remedy);
 }
 
+/** The first of the files, or the nearest folder above it that exists, that this user cannot write to. */
+function firstUnwritable(files: readonly string[]): string | undefined {
+  const existing = (file: string): string => (fs.existsSync(file) ? file : existing(path.dirname(file)));
+  return files.map(existing).find((file) => !mayAccess(file, fs.constants.W_OK));
+}
+
+function ownFiles({ project, config }: ProjectView): Diagnosis[] {
+  if (!project.root) return [];
+  const [folder, [log]] = [workFolder(project.store), logFiles(project)];
+  const state = (name: string, file: string): Diagnosis => {
+    const closed = firstUnwritable([file, path.dirname(file)]);
+    return closed
+      ? note(name, `not kept, as you cannot write to ${closed}`, "Give it the owner and group of the folder around it.")
+      : fine(name, file);
+  };
+  const off = note("history", `turned off in ${GUARD_CONFIG}`, 'To be able to undo, remove "history": false.');
+  return [config.keepsHistory ? state("history", `${folder}/${CURRENT_HISTORY}`) : off, state("log", log)];
+}
+
 export function examineSetup(view: ProjectView, tool: Tool | SetupFailure): Diagnosis[] {
   return [
     ...projectState(view.project),
@@ -88,6 +108,7 @@ export function examineSetup(view: ProjectView, tool: Tool | SetupFailure): Diag
     fine("transitions", view.sources.transitions()?.source ?? "unchecked"),
     ruleLevels(view),
     ...[...view.notices].map((notice) => note("file", notice, "Repair that file.")),
+    ...ownFiles(view),
     mode(view.project),
     cacheState(view.sources.cache),
   ];

@@ -5,7 +5,7 @@ import { loadBundle, packagePath } from "../../base/package-files.ts";
 import { programsOnPath } from "../../base/paths.ts";
 import { clip } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
-import { GUARD_CONFIG } from "../../check/levels.ts";
+import { GUARD_CONFIG } from "../../check/config.ts";
 import type { Project } from "../../forge/project.ts";
 import { findProjectScript, identified, isShim, TOOL_NAME, type Tool } from "../../forge/real-tool.ts";
 import type { Captured } from "../../guard/child.ts";

@@ -6,22 +6,41 @@ import { printWarnings } from "../../base/output.ts";
 import { bundlePath } from "../../base/package-files.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import { isPrivateFolder, saveInFirst, userDataFolder, userTempFolder } from "../../base/user-folders.ts";
-import { SCRIPT_NAME, TOOL_NAME } from "../../forge/real-tool.ts";
+import { LIBRARY_NAME, SCRIPT_NAME, TOOL_NAME } from "../../forge/real-tool.ts";
 
-/** Every Node process runs this, so it loads the guard only for a script that has store-cli's name. */
+/**
+ * Every Node process runs this, so it loads the guard only for store-cli, for a script beside it, and for a script
+ * that comes to load the store library.
+ */
 function stubText(preload: string): string {
   return `// Written by store-guard, and named in NODE_OPTIONS. Node does not start in such a shell once this file is gone.
 const fs = require("fs");
 const preload = ${JSON.stringify(preload)};
+const toolRun = ${JSON.stringify(bundlePath("tool-run"))};
 const isNamed = (file) => file.endsWith("/${SCRIPT_NAME}") || file.endsWith("/${TOOL_NAME}");
-let isStoreCli = false;
-try {
-  const script = process.argv[1];
-  isStoreCli = script !== undefined && (isNamed(script) || isNamed(fs.realpathSync.native(script)));
-  if (isStoreCli && fs.existsSync(preload)) require(preload);
-} catch {
-  if (isStoreCli) process.stderr.write("warning: store-guard failed to load, so this call runs unchecked.\\n");
+const isBesideTool = (file) => fs.existsSync(file.slice(0, file.lastIndexOf("/")) + "/${SCRIPT_NAME}");
+function load(guard) {
+  try {
+    if (!(Symbol.for("store-guard.passed") in globalThis) && fs.existsSync(guard)) require(guard);
+  } catch {
+    process.stderr.write("warning: store-guard failed to load, so this call runs unchecked.\\n");
+  }
 }
+let script = process.argv[1] || "";
+try {
+  if (script && !isNamed(script)) script = fs.realpathSync.native(script);
+} catch {}
+try {
+  if (isNamed(script)) load(preload);
+  else if (script.startsWith("/") && isBesideTool(script)) load(toolRun);
+  else {
+    const loadScript = require.extensions[".js"];
+    require.extensions[".js"] = function (module, file) {
+      if (file.endsWith("/${LIBRARY_NAME}") && isBesideTool(file)) load(toolRun);
+      return loadScript.apply(this, arguments);
+    };
+  }
+} catch {}
 `;
 }
 

@@ -1,4 +1,4 @@
-// How strict each rule is in a project.
+// The guard's settings for a project: how strict each rule is, and whether it keeps a history.
 import { type JsonObject, objectAt } from "../base/json/value.ts";
 import { explainViolation } from "../schema/explain.ts";
 import type { Schema } from "../schema/validator.ts";
@@ -24,10 +24,18 @@ export const DEFAULT_LEVELS = {
 export type RuleName = keyof typeof DEFAULT_LEVELS;
 export type Levels = Record<RuleName, Level>;
 
-/** The levels that a config sets, or what is wrong with it. */
-export function levelsIn(config: JsonObject, schema: Schema): Levels | string {
+export interface Config {
+  levels: Levels;
+  keepsHistory: boolean;
+}
+
+export const DEFAULT_CONFIG: Config = { levels: DEFAULT_LEVELS, keepsHistory: true };
+
+/** What a config file sets, or what is wrong with it. */
+export function configIn(config: JsonObject, schema: Schema): Config | string {
   const explanations = plainViolations(schema, config).slice(0, 5).map(explainViolation);
-  if (explanations.length === 0) return { ...DEFAULT_LEVELS, ...objectAt(config, ["rules"]) };
+  if (explanations.length === 0)
+    return { levels: { ...DEFAULT_LEVELS, ...objectAt(config, ["rules"]) }, keepsHistory: config.history !== false };
   const sentences = explanations.flatMap(({ reason, hint, meant }) => (hint && !meant ? [reason, hint] : [reason]));
   return `has a mistake: ${sentences.join(" ")}`;
 }

@@ -1,0 +1,58 @@
+// What a transaction has done to the store's files, worked out from its notes and the disk.
+
+import fs from "node:fs";
+import { isFolder, readBytesIfFile, statOf } from "../base/paths.ts";
+import type { Notes, State } from "./file-state.ts";
+
+/** A side is undefined where there is no file. */
+export interface FileChange {
+  /** Relative to the store. */
+  file: string;
+  before: Buffer | undefined;
+  after: Buffer | undefined;
+  /** `after` holds only the bytes that were added to the end, and `before` is empty. */
+  isAppend?: boolean;
+  /** Of a deleted file: its mode, or where it was a symlink, its target. */
+  mode?: number;
+  link?: string;
+  /** An operator overrode a rule for it. */
+  isForced?: boolean;
+}
+
+export function isSameContent(one: Buffer | undefined, other: Buffer | undefined): boolean {
+  return one && other ? one.equals(other) : one === other;
+}
+
+function bytesFrom(file: string, start: number): Buffer {
+  const bytes = Buffer.alloc(Math.max(0, (statOf(file)?.size ?? 0) - start));
+  if (bytes.length === 0) return bytes;
+  const descriptor = fs.openSync(file, "r");
+  fs.readSync(descriptor, bytes, 0, bytes.length, start);
+  fs.closeSync(descriptor);
+  return bytes;
+}
+
+function changeOf(store: string, file: string, was: State): FileChange {
+  const place = `${store}/${file}`;
+  if (was.type === "log") return { file, before: Buffer.alloc(0), after: bytesFrom(place, was.size), isAppend: true };
+  const change = { file, before: "content" in was ? was.content : undefined, after: readBytesIfFile(place) };
+  if (change.after) return change;
+  return {
+    ...change,
+    mode: was.type === "file" ? was.mode & 0o7777 : undefined,
+    link: was.type === "link" ? was.target : undefined,
+  };
+}
+
+export function* fileChanges(store: string, notes: Notes): Generator<FileChange> {
+  for (const [file, { was, isBehindLink }] of notes) {
+    const change = isBehindLink ? undefined : changeOf(store, file, was);
+    if (change && !isSameContent(change.before, change.after)) yield change;
+  }
+}
+
+export function foldersMade(store: string, notes: Notes): string[] {
+  return [...notes].flatMap(([name, { was, stamps }]) =>
+    was.type === "absent" && stamps.includes("folder") && isFolder(`${store}/${name}`) ? name : [],
+  );
+}

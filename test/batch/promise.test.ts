@@ -1,0 +1,77 @@
+// A batch is all or nothing, also on a full disk, after git has moved on, and at its limit.
+import { setTimeout as delay } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { asText, batch } from "../support/batch.ts";
+import { git } from "../support/git.ts";
+import { entriesOf, undo } from "../support/history.ts";
+import { makePausable } from "../support/pause.ts";
+import { isInstalled, OK, run, scratchFolder } from "../support/processes.ts";
+import { makeProject } from "../support/project.ts";
+import { manyTasks, move, words } from "../support/records.ts";
+
+const MOUNT = words("unshare --user --map-root-user --mount sh -ec");
+const canMount = isInstalled("unshare") && run([...MOUNT, `mount -t tmpfs none ${scratchFolder()}`]).code === 0;
+const moves = (count) => Array.from({ length: count }, (_, n) => move(`N${n}`, "planned"));
+
+test.skipIf(!canMount)("on a full disk it is undone whole", () => {
+  const project = makeProject({ ...manyTasks(100), calls: asText(moves(100)) });
+  const { stdout, stderr } = project.run([
+    ...MOUNT,
+    `cp -a .forge/store before; mount -t tmpfs -o size=600k none .forge/store; cp -a before/. .forge/store
+     store-guard batch calls || echo "exit $?"; diff -r -x .guard before .forge/store; ls -A .forge/store/.guard`,
+  ]);
+  expect(stdout).toBe("exit 1\n.gitignore\n");
+  expect(stderr).toMatch(/ENOSPC.*undone|undone.*ENOSPC/s);
+});
+
+async function killBatch(project, calls) {
+  project.put({ calls: asText([...calls, words("list task")]) });
+  const { child, done } = await makePausable(project).startPaused(words("store-guard batch calls"), {
+    at: calls.length + 1,
+  });
+  child.kill("SIGKILL");
+  await done;
+}
+
+test.each([[[move("T1", "planned"), words("delete bug B1")]], [[words("delete bug B1")]]])(
+  "a killed one is left to undo where git has checked out the same changes: %j",
+  async (calls) => {
+    const project = makeProject({ ".forge/store/bugs/.keep": "" });
+    git(project, "init -qb main", "add .forge/store", "commit -m first", "checkout -b done");
+    for (const argv of calls) project.bare(argv);
+    git(project, "commit -am second", "checkout main");
+    await killBatch(project, calls);
+    await delay(100);
+    git(project, "reset --hard", "checkout done");
+    const { stderr } = project.shim(words("update-status feature F1 status draft"));
+    expect(stderr).toMatch(/^warning: an unfinished batch was not undone.*bugs\/B1\.json.*store-guard undo 1\n$/);
+    expect(git(project, "status --porcelain -uno")).toBe("");
+    expect([undo(project, 1).code, git(project, "add .forge/store", "diff --cached main")]).toEqual([0, ""]);
+  },
+);
+
+test("undo after a kill takes back that batch and no more", async () => {
+  const project = makeProject();
+  project.shim(move("T1", "planned"));
+  await killBatch(project, [move("T1", "abandoned")]);
+  expect([undo(project).code, project.record("tasks/T1").status]).toEqual([0, "planned"]);
+});
+
+test("a kill after its entry is written leaves it standing", () => {
+  const project = makeProject();
+  project.tamper(
+    'const fs = require("fs"), { unlinkSync } = fs; if (process.env.DIE) fs.unlinkSync = (file) => file.endsWith(".jsonl") ? process.kill(process.pid, "SIGKILL") : unlinkSync(file);',
+  );
+  expect(batch(project, [move("T1", "planned")], [], { DIE: "1" }).code).toBe("SIGKILL");
+  expect(project.shim(move("T1", "plan-approved"))).toEqual(OK);
+  expect(entriesOf(project, "task", "T1").map(({ door }) => door)).toEqual(["shim", "batch"]);
+});
+
+test("100,000 blocked calls are all reported under a 256 MiB heap", () => {
+  const input = "update-status task T1 status committed\n".repeat(100_000);
+  const { code, stderr } = makeProject().guard(["batch", "-"], {
+    input,
+    env: { NODE_OPTIONS: "--max-old-space-size=256" },
+  });
+  expect([code, stderr.slice(-60)]).toEqual([2, expect.stringContaining("Refused 100000 of 100000")]);
+});

@@ -1,0 +1,128 @@
+import fs from "node:fs";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { CALL_FILES, call, runs } from "../support/arbitraries.ts";
+import { batch } from "../support/batch.ts";
+import { HISTORY, undo } from "../support/history.ts";
+import { makeProject } from "../support/project.ts";
+import { bug, event, inStore, move, summary, task, words, write } from "../support/records.ts";
+
+const T1 = ".forge/store/tasks/T1.json";
+const LOG = ".forge/store/events/S1/progress.log";
+
+test.each([
+  [move("T1", "abandoned")],
+  [write("task", task({ taskId: "broken" }))],
+  [words("delete task T1")],
+  [words("delete bug B1")],
+  [words("purge-events S1")],
+  [words("merge-sidecar S1 E1")],
+  [words("progress S1 dev forge start")],
+  [words("progress S2 dev forge start")],
+  [words("progress-clear S1")],
+])("takes back %j byte for byte, and its own undo brings it back", (argv) => {
+  const project = makeProject({
+    "kept.json": JSON.stringify(task()),
+    [LOG]: Buffer.from([0xe9, 10]),
+    ...inStore({
+      "tasks/T1": null,
+      "tasks/broken": "{",
+      "events/S1/E1": event(),
+      "events/S1/_E1_usage": { eventId: "E1", inputTokens: 2 },
+    }),
+  });
+  fs.symlinkSync("../../../kept.json", project.at(T1));
+  fs.chmodSync(project.at(".forge/store/bugs/B1.json"), 0o600);
+  const before = project.snapshot();
+  expect(project.shim(argv).code).toBe(0);
+  const filesOnly = () => Object.entries(project.snapshot()).filter(([, content]) => !content.startsWith("40"));
+  const after = filesOnly();
+  expect(undo(project, "--dry-run").stdout).toMatch(/^Would undo 1 /);
+  expect(filesOnly()).toEqual(after);
+  expect(undo(project)).toMatchObject({ code: 0, stdout: expect.stringMatching(/^Undid 1 /), stderr: "" });
+  expect(project.snapshot()).toEqual(before);
+  expect(undo(project)).toMatchObject({ code: 1, stderr: expect.stringContaining("nothing to undo") });
+  expect(undo(project, 2).code).toBe(0);
+  expect(filesOnly()).toEqual(after);
+  expect([undo(project).code, project.snapshot()]).toEqual([0, before]);
+});
+
+test("keeps later changes to other fields and later lines of a log", () => {
+  const project = makeProject({ "s.json": summary(), [T1]: JSON.stringify(task()) });
+  batch(project, ["set-summary T1 plan s.json", "progress S1 dev forge start"].map(words));
+  batch(project, [words("set-summary T1 approve s.json"), move("T1", "planned"), words("progress S1 dev forge done")]);
+  expect(undo(project, 1).code).toBe(0);
+  expect(project.record("tasks/T1")).toEqual(task({ status: "planned", summaries: { approve: expect.anything() } }));
+  expect(project.text(LOG)).toMatch(/^[^\n]*done[^\n]*\n$/);
+  expect([undo(project).code, project.text(T1)]).toEqual([0, JSON.stringify(task())]);
+});
+
+test.each([
+  ["entry 2", (project) => project.shim(move("T1", "plan-approved"))],
+  ["entry 2", (project) => ["plan-revision-required", "planned"].map((status) => project.shim(move("T1", status)))],
+  ["outside", (project) => project.bare(move("T1", "plan-approved"))],
+])("names a later change to the same field (%s), and changes nothing", (name, change) => {
+  const project = makeProject();
+  batch(project, [words("delete bug B1"), move("T1", "planned")]);
+  change(project);
+  const before = project.snapshot();
+  expect(undo(project, 1)).toEqual({
+    code: 2,
+    stdout: "",
+    stderr: expect.stringMatching(`^block: true\nreason: status of task T1 .*${name}`),
+  });
+  expect(project.snapshot()).toEqual(before);
+});
+
+test("steps back through one record, outside changes included, and leaves the rest of a batch", () => {
+  const project = makeProject();
+  batch(project, [move("T1", "planned"), words("delete bug B1")]);
+  project.put({ [T1]: "" });
+  expect([undo(project, "task", "T1").code, project.record("tasks/T1").status]).toEqual([0, "planned"]);
+  expect([undo(project, "task", "T1").code, project.record("tasks/T1").status]).toEqual([0, "draft"]);
+  expect(undo(project, "task", "T1")).toMatchObject({ code: 1, stderr: expect.stringContaining("git restore") });
+  project.bare(move("T1", "blocked"));
+  expect(JSON.parse(undo(project, "--json").stdout)).toMatchObject({
+    outcome: "undone",
+    undoes: 1,
+    entry: 4,
+    changes: [{ file: "bugs/B1.json" }],
+  });
+  expect([project.record("bugs/B1"), project.record("tasks/T1").status]).toEqual([bug(), "blocked"]);
+});
+
+test("writes nothing outside the store, whatever the history says", () => {
+  const project = makeProject();
+  project.shim(words("delete bug B1"));
+  project.put({ [HISTORY]: project.text(HISTORY).replace("bugs/B1.json", "../../planted") });
+  expect([undo(project).code, project.has("planted")]).toEqual([1, false]);
+});
+
+test("undoing all of a random run of calls, batches and undos restores the store byte for byte", { timeout: 0 }, () => {
+  const env = { FORGE_ALLOW_FORCE: "1" };
+  const step = fc.oneof(
+    { weight: 3, arbitrary: call.map((argv) => (project) => project.shim(argv, { env })) },
+    {
+      weight: 2,
+      arbitrary: fc
+        .array(call, { maxLength: 3 })
+        .map(
+          (calls) => (project) =>
+            project.guard(["batch", "-"], { env, input: calls.map((argv) => JSON.stringify(argv)).join("\n") }),
+        ),
+    },
+    fc.constantFrom([], [1], [2], [3], ["task", "T1"]).map((choice) => (project) => undo(project, ...choice)),
+  );
+  let undone = 0;
+  const property = fc.property(fc.array(step, { minLength: 14, maxLength: 14 }), (steps) => {
+    const project = makeProject({ ...CALL_FILES, ...inStore({ "events/S1/E1": event() }) });
+    const before = project.snapshot();
+    for (const take of steps) take(project);
+    let result = undo(project);
+    for (; result.code === 0; result = undo(project)) undone += 1;
+    expect(result.stderr).toContain("nothing to undo");
+    expect(project.snapshot()).toEqual(before);
+  });
+  fc.assert(property, { ...runs(4), endOnFailure: true });
+  expect(undone).toBeGreaterThan(4);
+});

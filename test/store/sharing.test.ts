@@ -1,0 +1,59 @@
+// A store that several users write to, or root once, stays usable by its owner.
+
+import fs from "node:fs";
+import { describe, expect, test } from "vitest";
+import { batch } from "../support/batch.ts";
+import { entriesOf, undo } from "../support/history.ts";
+import { OK } from "../support/processes.ts";
+import { makeProject } from "../support/project.ts";
+import { event, inStore, move, words } from "../support/records.ts";
+import { as, CAN_SWITCH_USER, OWNER, TEAM, TEAMMATE } from "../support/users.ts";
+
+const T1 = ".forge/store/tasks/T1.json";
+
+function ownedProject(...commands) {
+  const project = makeProject(inStore({ "events/S1/E1": event() }));
+  project.run(["sh", "-ec", [`chown -R ${OWNER}:${TEAM} .`, ...commands].join("; ")]);
+  return project;
+}
+
+const ownersIn = (project) => project.run(words("find .forge -printf %U:%G\\n")).stdout.trim().split("\n");
+
+describe.skipIf(!CAN_SWITCH_USER)("a shared store", () => {
+  test("keeps its owner after blocks, writes, failed batches and undos as root", () => {
+    const project = ownedProject();
+    project.shim(move("T1", "committed"));
+    batch(project, [words("purge-events S1"), move("T1", "planned"), move("T9", "planned")]);
+    batch(project, [words("purge-events S1"), words("delete task T1"), words("progress S2 dev forge start")]);
+    expect(new Set(ownersIn(project))).toEqual(new Set([`${OWNER}:${TEAM}`]));
+    expect(undo(project).code).toBe(0);
+    expect(new Set(ownersIn(project))).toEqual(new Set([`${OWNER}:${TEAM}`]));
+    expect(project.run([...as(OWNER), "store-cli", ...move("T1", "planned")])).toEqual(OK);
+  });
+
+  test.each([
+    ["group-writable", "chmod -R g+w ."],
+    ["sticky", "chmod -R g+w . && find .forge/store -type d -exec chmod +t {} +"],
+  ])("that is %s gives each user the lock, the log and the history, and keeps a record's owner", (_, share) => {
+    const project = ownedProject(share);
+    for (const [user, status] of [
+      [OWNER, "planned"],
+      [TEAMMATE, "plan-approved"],
+      [OWNER, "implementing"],
+    ]) {
+      expect(project.run([...as(user), "store-cli", ...move("T1", "draft", "--dryrun")]).code).toBe(2);
+      expect(project.run([...as(user), "store-cli", ...move("T1", status)])).toEqual(OK);
+    }
+    expect(project.run([...as(TEAMMATE), ...words("store-guard undo")])).toMatchObject({ code: 0, stderr: "" });
+    expect([project.record("tasks/T1").status, fs.statSync(project.at(T1)).uid]).toEqual(["plan-approved", OWNER]);
+    expect(project.log().match(/decision=/g)).toHaveLength(3);
+    expect(entriesOf(project).map(({ user }) => user)).toEqual(
+      [TEAMMATE, OWNER, TEAMMATE, OWNER].map((uid) => `uid ${uid}`),
+    );
+  });
+
+  test("doctor notes a log that cannot be written", () => {
+    const { stdout } = ownedProject("mkdir .forge/logs").run([...as(OWNER), ...words("store-guard doctor --json")]);
+    expect(JSON.parse(stdout).checks).toContainEqual(expect.objectContaining({ name: "log", status: "note" }));
+  });
+});

@@ -1,0 +1,11 @@
+// Runs git in a scratch project.
+
+export const GIT_ENV = { GIT_AUTHOR_NAME: "test", GIT_COMMITTER_NAME: "test", EMAIL: "test@example.com" };
+
+/** Returns what the last command printed. */
+export function git(project, ...commands) {
+  const results = commands.map((command) => project.run(["git", ...command.split(" ")], { env: GIT_ENV }));
+  const failed = results.find(({ code }) => code !== 0);
+  if (failed) throw new Error(failed.stdout + failed.stderr);
+  return results.at(-1).stdout;
+}

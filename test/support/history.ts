@@ -1,0 +1,6 @@
+// Reads a scratch project's history.
+
+export const HISTORY = ".forge/store/.guard/history.jsonl";
+export const entriesOf = (project, ...words) =>
+  JSON.parse(project.guard(["history", "--json", ...words]).stdout).entries;
+export const undo = (project, ...words) => project.guard(["undo", ...words.map(String)]);
