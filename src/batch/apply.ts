@@ -1,10 +1,13 @@
 // Applies a checked batch through the real tool: all of it, or after a failure or an interruption none.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Failure } from "../base/failure.ts";
+import { patched } from "../base/json/patch.ts";
+import { objectFrom } from "../base/json/value.ts";
 import { loadBundle } from "../base/package-files.ts";
 import { Spool } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import { READING_VERBS } from "../check/call/verbs.ts";
+import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import type { Tool } from "../forge/real-tool.ts";
 import { runsInThisProcess } from "../forge/real-tool.ts";
@@ -13,8 +16,9 @@ import { nestedCallEnv } from "../guard/nested-call.ts";
 import type { Transaction } from "../guard/transaction.ts";
 import { progressBar } from "../report/progress-bar.ts";
 import type { Undone } from "../store/roll-back.ts";
+import { diskSource } from "../store/source.ts";
 import { inProcessRunner } from "./in-process.ts";
-import type { BatchPlan } from "./plan.ts";
+import type { BatchPlan, Step } from "./plan.ts";
 
 const INTERRUPTIONS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const DRAW_EVERY_MS = 40;
@@ -45,13 +49,22 @@ function runAsChild(
   return runCaptured(commandFor(tool, argv), { env, cancelSignal: interruption });
 }
 
+function argumentsNow({ argv, again }: Step, { store }: Project): readonly string[] {
+  const stored = again && diskSource(store).read(recordFile(again.entity, again.id)).record;
+  // The planned status stands, since a later step of the same `set` may be the one that moves it.
+  return stored
+    ? argv.with(2, JSON.stringify({ ...patched(stored, again.patch), status: objectFrom(argv[2])?.status }))
+    : argv;
+}
+
 async function runSteps(batch: Batch, tool: Tool, project: Project, interruption: AbortSignal): Promise<Applied> {
   const { plan, journal } = batch;
   const [outputs, bar] = [new Spool<Output>(), progressBar(plan.steps.length)];
   const runner = runsInThisProcess(tool) ? await inProcessRunner(tool.file, interruption) : undefined;
   let [done, drawAt] = [0, 0];
   try {
-    for (const { line, argv, expects, onlyAppends } of plan.steps) {
+    for (const step of plan.steps) {
+      const [{ line, expects, onlyAppends }, argv] = [step, argumentsNow(step, project)];
       if (interruption.aborted) break;
       if (Date.now() >= drawAt) {
         bar.show(done);

@@ -1,6 +1,7 @@
 // Turns one line of a batch into arguments. Nothing in it is expanded or executed.
 import type { Word, WordPart } from "unbash";
 import { PAYLOAD_BYTES } from "../base/json/payload.ts";
+import { isObject } from "../base/json/value.ts";
 import { quote } from "../base/text/escape.ts";
 import { parseShell } from "../base/text/parse-shell.ts";
 import { isToolName } from "../forge/real-tool.ts";
@@ -13,14 +14,16 @@ export type ReadLine = { argv: string[]; warning?: string; problem?: undefined }
 function fromJson(text: string): ReadLine {
   let words: unknown[];
   try {
-    words = JSON.parse(text);
+    words = JSON.parse(text).map((word: unknown, at: number) =>
+      at > 0 && isObject(word) ? JSON.stringify(word) : word,
+    );
   } catch {
-    return { problem: "it starts with [ but is not a JSON array on one line." };
+    return { problem: "it starts with [ but is not a JSON array on one line, of at most 64 levels." };
   }
   const at = words.findIndex((word) => typeof word !== "string");
-  if (at >= 0)
-    return { problem: `item ${at + 1} of the array is not a string. A payload too is one string, holding its JSON.` };
-  return { argv: words as string[] };
+  return at < 0
+    ? { argv: words as string[] }
+    : { problem: `item ${at + 1} of the array is not a string, nor a payload's object.` };
 }
 
 function expansionsIn(parts: readonly WordPart[] = []): string[] {
@@ -57,7 +60,13 @@ function fromShellWords(text: string): ReadLine {
 
 function withoutTool(argv: string[]): string[] {
   const [first = "", second = ""] = argv;
-  return argv.slice(isToolName(first) ? 1 : first === "node" && isToolName(second) ? 2 : 0);
+  return argv.slice(
+    isToolName(first) || (first === "store-guard" && second === "set")
+      ? 1
+      : first === "node" && isToolName(second)
+        ? 2
+        : 0,
+  );
 }
 
 export function readLine(text: string): ReadLine {

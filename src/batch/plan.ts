@@ -1,37 +1,50 @@
 // Checks every call of a batch against the store as the earlier ones would leave it.
 // What it keeps of a verdict is plain data in spools, so that 100,000 calls fit in a small heap.
 
+import { isFailure } from "../base/failure.ts";
 import { Spool } from "../base/spool.ts";
 import { assumeRun } from "../check/assume.ts";
 import { readCall } from "../check/call/read-call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
-import { decide, isBlocked } from "../check/decide.ts";
-import { forcedFile } from "../check/judge.ts";
+import type { Verdict } from "../check/decide.ts";
+import { decide, toolRefusal } from "../check/decide.ts";
+import { forcedFile, isBlocked } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
+import { subjectOf } from "../check/rules/rule.ts";
+import { SOME_TIME } from "../forge/defaults.ts";
+import { recordFile } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import type { Plan } from "../guard/transaction.ts";
 import { withSavedInput } from "../guard/waiting-input.ts";
+import { asSetWords } from "../report/as-set.ts";
 import type { Line } from "../report/block.ts";
 import { problemLines, shellSpeller } from "../report/block.ts";
-import { describeEffect } from "../report/effect.ts";
-import { likelyRefusal } from "../report/likely-refusal.ts";
+import { changedFields, describeEffect } from "../report/effect.ts";
+import type { FieldJson } from "../report/file-change.ts";
 import type { LogRecord } from "../report/log.ts";
 import { isAuditMode, verdictRecord } from "../report/log.ts";
 import type { ProblemJson, VerdictJson } from "../report/verdict-json.ts";
 import { verdictJson } from "../report/verdict-json.ts";
 import type { ReadLine } from "./line.ts";
+import type { RecordPatch } from "./set/expand.ts";
+import { callsFor, expandSet } from "./set/expand.ts";
+import type { SetRequest } from "./set/words.ts";
+import { readSetWords } from "./set/words.ts";
 
-export type Request = { line: number } & ReadLine;
+/** A `set` from the command line has line 0, and has been read already. */
+export type Request = { line: number } & (ReadLine | { set: SetRequest; problem?: undefined });
 
 export interface Step {
   line: number;
   argv: readonly string[];
+  /** For a `set` on a record that an earlier line stamps with the time: the record is read again when it runs. */
+  again?: RecordPatch;
   /** The files that it is expected to change. */
   expects: string[];
   onlyAppends: boolean;
 }
 
-export interface Refusal extends Pick<VerdictJson, "reasons" | "fix"> {
+export interface Refusal extends Pick<VerdictJson, "reasons" | "fix" | "example"> {
   line: number;
   /** The message, less its first line. */
   text: Line[];
@@ -40,12 +53,19 @@ export interface Refusal extends Pick<VerdictJson, "reasons" | "fix"> {
 export interface Effect {
   line: number;
   change: string;
+  file?: string;
+  fields: FieldJson[];
 }
 
 export type Warning = { line: number; reason: string } & Partial<ProblemJson>;
 
 export class BatchPlan implements Plan {
   calls = 0;
+  /** How many records the `set` lines matched, and changed. */
+  matched = 0;
+  changed = 0;
+  /** The first line that the real tool is known to refuse. */
+  willFail: { line: number; reason: string } | undefined;
   readonly steps = new Spool<Step>();
   readonly refusals = new Spool<Refusal>();
   readonly effects = new Spool<Effect>();
@@ -55,16 +75,22 @@ export class BatchPlan implements Plan {
   readonly #view: ProjectView;
   readonly #isAudit = isAuditMode(process.env);
 
-  constructor(requests: Iterable<Request>, view: ProjectView) {
-    this.#view = view;
+  /** With `--create-only`, the files that earlier lines create. */
+  readonly #created: Set<string> | undefined;
+
+  constructor(requests: Iterable<Request>, view: ProjectView, createsOnly: boolean) {
+    this.#view = view.listingAll();
+    this.#created = createsOnly ? new Set() : undefined;
     for (const request of requests) {
       const { line } = request;
       this.calls += 1;
       // Audit mode lets a blocked call go on, but nothing can run a line that cannot be read.
       if (request.problem !== undefined) this.#refuse(line, "unreadable", `cannot be read: ${request.problem}`);
+      else if ("set" in request) this.#addSet(line, request.set);
       else {
         if (request.warning) this.warnings.push({ line, reason: request.warning });
-        this.#addCall(line, request.argv);
+        if (request.argv[0] === "set") this.#addSetLine(line, request.argv.slice(1));
+        else this.#addCall(line, request.argv);
       }
     }
   }
@@ -74,41 +100,79 @@ export class BatchPlan implements Plan {
   }
 
   #refuse(line: number, rule: string, reason: string): void {
-    this.refusals.push({ line, reasons: [{ rule, reason }], fix: null, text: [["reason", reason]] });
+    this.refusals.push({ line, reasons: [{ rule, reason }], fix: null, example: null, text: [["reason", reason]] });
   }
 
-  #addCall(line: number, argv: readonly string[]): void {
+  #addSetLine(line: number, words: readonly string[]): void {
+    try {
+      this.#addSet(line, readSetWords(words));
+    } catch (error) {
+      if (!isFailure(error)) throw error;
+      this.#refuse(line, "usage", error.message);
+    }
+  }
+
+  #addSet(line: number, request: SetRequest): void {
+    const view = this.#view;
+    const { matched, changed, patches, warnings } = expandSet(request, view);
+    [this.matched, this.changed] = [this.matched + matched, this.changed + changed];
+    for (const reason of warnings) this.warnings.push({ line, reason });
+    for (const one of patches) {
+      const { record = {} } = view.store.read(recordFile(one.entity, one.id));
+      for (const argv of callsFor(one, record, view.machine(one.entity)?.states ?? [])) this.#addCall(line, argv, one);
+    }
+  }
+
+  #block(line: number, verdict: Verdict): void {
+    const { call, change } = verdict;
+    const asSet = call.isFieldwise && verdict.fix && change ? asSetWords(verdict.fix, change) : undefined;
+    // An example would leave out the very field that a `set` is about.
+    const shown = call.isFieldwise ? { ...verdict, fix: asSet, example: undefined } : verdict;
+    const { reasons, fix, example } = verdictJson(shown);
+    const text = problemLines(
+      shown,
+      shellSpeller(() => (asSet ? "store-guard" : TOOL_NAME)),
+    );
+    const about: Line[] = call.isFieldwise && change ? [["record", subjectOf(change)]] : [];
+    this.refusals.push({ line, reasons, fix, example, text: [...text, ...about] });
+  }
+
+  /** Why `--create-only` refuses the change. */
+  #overwrites({ call, change }: Verdict): string | undefined {
+    if (!this.#created || call.name !== "write" || call.isFieldwise || !change?.file) return undefined;
+    if (this.#created.has(change.file)) return `${subjectOf(change)} is given twice.`;
+    this.#created.add(change.file);
+    return change.before.state === "missing"
+      ? undefined
+      : `${subjectOf(change)} is stored already, and --create-only writes over nothing.`;
+  }
+
+  #addCall(line: number, argv: readonly string[], set?: RecordPatch): void {
     const view = this.#view;
     const call = readCall(argv);
-    const verdict = call && decide(call, view);
-    const { reasons, warnings, fix } = verdictJson(verdict);
+    const verdict = call && decide({ ...call, isFieldwise: set !== undefined }, view);
+    const overwrites = verdict && this.#overwrites(verdict);
+    if (overwrites) return void this.#refuse(line, "create-only", overwrites);
     const record = verdict && verdictRecord(verdict, this.#isAudit);
-    const refusal = likelyRefusal(argv, verdict);
     if (record) this.logRecords.push(record);
-    for (const warning of warnings) this.warnings.push({ line, ...warning });
+    for (const warning of verdictJson(verdict).warnings) this.warnings.push({ line, ...warning });
+    if (verdict && isBlocked(verdict) && !this.#isAudit) return void this.#block(line, verdict);
+
+    const refusal = toolRefusal(argv, verdict, view);
     if (refusal) this.warnings.push({ line, reason: refusal });
-    if (verdict && isBlocked(verdict) && !this.#isAudit) {
-      this.refusals.push({
-        line,
-        reasons,
-        fix,
-        text: problemLines(
-          verdict,
-          shellSpeller(() => TOOL_NAME),
-        ),
-      });
-      return;
-    }
-    const [change, effect] = [verdict?.change, verdict && describeEffect(verdict)];
-    const expects = change && !call?.isDryRun ? expectedFiles(change, view.project) : [];
+    if (refusal) this.willFail ??= { line, reason: refusal };
+    const change = call?.isDryRun ? undefined : verdict?.change;
     this.steps.push({
       line,
       argv: call ? withSavedInput(call, view) : argv,
-      expects,
+      again: set && argv[2]?.includes(SOME_TIME) ? set : undefined,
+      expects: change ? expectedFiles(change, view.project) : [],
       onlyAppends: !!change && onlyAppends(change),
     });
-    if (effect) this.effects.push({ line, change: effect });
-    for (const file of verdict ? forcedFile(verdict) : []) this.forcedFiles.add(file);
-    if (verdict?.change) assumeRun(verdict, view.store);
+    if (!verdict || !change) return;
+    const effect = describeEffect(verdict);
+    if (effect) this.effects.push({ line, change: effect, file: change.file, fields: changedFields(change) });
+    for (const file of forcedFile(verdict)) this.forcedFiles.add(file);
+    assumeRun(verdict, view.store);
   }
 }

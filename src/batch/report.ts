@@ -7,21 +7,24 @@ import { counted } from "../base/text/phrases.ts";
 import { describeEnding } from "../guard/ending.ts";
 import type { Line } from "../report/block.ts";
 import { renderLines, warningLines } from "../report/block.ts";
+import { fieldText } from "../report/file-change.ts";
 import { isAuditMode } from "../report/log.ts";
+import type { Paint } from "../report/paint.ts";
 import { paintFor } from "../report/paint.ts";
 import type { Undone } from "../store/roll-back.ts";
 import { describeUndone } from "../store/roll-back.ts";
 import type { Applied } from "./apply.ts";
+import type { Effect } from "./plan.ts";
 import type { BatchOutcome } from "./run.ts";
 
 function atLine(line: number, lines: readonly Line[]): Line[] {
   return lines.map(([label, text]) => [
     label,
-    label === "reason" || label === "warning" ? `line ${line}: ${text}` : text,
+    line > 0 && (label === "reason" || label === "warning") ? `line ${line}: ${text}` : text,
   ]);
 }
 
-function printProblems({ plan, notices }: BatchOutcome): void {
+export function printProblems({ plan, notices }: BatchOutcome): void {
   const paint = paintFor(STDERR);
   if (plan.isRefused) print(STDERR, renderLines([["block", "true"]], paint));
   printAll(
@@ -36,10 +39,10 @@ function printProblems({ plan, notices }: BatchOutcome): void {
   print(STDERR, renderLines(warningLines([], notices), paint));
 }
 
-function printUndone({ failedAt, signal }: Applied, undone: Undone): void {
+export function printUndone({ failedAt, signal }: Applied, undone: Undone): void {
   const said = failedAt?.stderr.trimEnd().split("\n") ?? [];
   const cause = failedAt
-    ? `line ${failedAt.line}: store-cli failed (${describeEnding(failedAt)}):`
+    ? `${failedAt.line > 0 ? `line ${failedAt.line}: ` : ""}store-cli failed (${describeEnding(failedAt)}):`
     : `Interrupted by ${signal}.`;
   print(
     STDERR,
@@ -47,9 +50,19 @@ function printUndone({ failedAt, signal }: Applied, undone: Undone): void {
   );
 }
 
+/** A status move and a new record need no further line. */
+function effectText({ line, change, fields }: Effect, paint: Paint): string {
+  const isTold = /^(create|delete) /.test(change) || (fields.length === 1 && fields[0]?.field === "status");
+  return (
+    toLines([`line ${line}: ${change}`]) +
+    (isTold ? [] : fields).map((field) => `    ${fieldText(field, paint)}\n`).join("")
+  );
+}
+
 export function printBatch(outcome: BatchOutcome): void {
   const { plan, applied } = outcome;
   const [calls, changes] = [counted(plan.calls, "call"), counted(plan.effects.length, "change")];
+  const paint = paintFor(STDOUT);
   printProblems(outcome);
   if (plan.isRefused) print(STDERR, `Refused ${plan.refusals.length} of ${calls}. Nothing was changed.\n`);
   else if (applied?.undone) printUndone(applied, applied.undone);
@@ -62,15 +75,18 @@ export function printBatch(outcome: BatchOutcome): void {
   } else {
     printAll(
       STDOUT,
-      mapped(plan.effects, ({ line, change }) => toLines([`line ${line}: ${change}`])),
+      mapped(plan.effects, (effect) => effectText(effect, paint)),
     );
-    print(STDOUT, `Dry run: ${calls} would make ${changes}. Nothing was changed.\n`);
+    const result = plan.willFail
+      ? `store-cli would refuse line ${plan.willFail.line}, and the batch would be undone`
+      : `${calls} would make ${changes}`;
+    print(STDOUT, `Dry run: ${result}. Nothing was changed.\n`);
   }
 }
 
 function outcomeName({ plan, applied }: BatchOutcome): string {
   if (plan.isRefused) return "blocked";
-  if (!applied) return "dry-run";
+  if (!applied) return plan.willFail ? "failed" : "dry-run";
   return applied.signal ? "interrupted" : applied.failedAt ? "failed" : "applied";
 }
 
@@ -81,6 +97,9 @@ function* allWarnings({ plan, notices }: BatchOutcome): Generator<{ reason: stri
 
 export function batchJson(outcome: BatchOutcome): object {
   const { plan, applied } = outcome;
+  const { willFail } = plan;
+  const foreseen =
+    willFail && !plan.isRefused ? { line: willFail.line, exitCode: 1, stdout: "", stderr: willFail.reason } : undefined;
   return {
     outcome: outcomeName(outcome),
     calls: plan.calls,
@@ -88,7 +107,7 @@ export function batchJson(outcome: BatchOutcome): object {
     blocked: mapped(plan.refusals, ({ text: _, ...refusal }) => refusal),
     warnings: allWarnings(outcome),
     outputs: mapped(applied?.outputs ?? [], ({ line, stdout, stderr }) => ({ line, stdout, stderr })),
-    failure: applied?.failedAt ?? null,
+    failure: (applied ? applied.failedAt : foreseen) ?? null,
     undone: applied?.undone ?? null,
   };
 }

@@ -24,10 +24,11 @@ export interface BatchJob extends Omit<Work, "scope"> {
   /** Gives the calls. It may be asked more than once. */
   requests(): Iterable<Request>;
   isDryRun: boolean;
+  createsOnly?: boolean;
 }
 
 export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | SetupFailure): Promise<BatchOutcome> {
-  const judge = (current: ProjectView): BatchPlan => new BatchPlan(job.requests(), current);
+  const judge = (current: ProjectView): BatchPlan => new BatchPlan(job.requests(), current, job.createsOnly ?? false);
   if (job.isDryRun && !isAuditMode(process.env)) return { plan: judge(view), notices: [...view.notices] };
   const batch = new Transaction(view, { ...job, scope: job.isDryRun || isFailure(tool) ? "none" : "batch" }, judge);
   const { plan, warnings } = batch;
@@ -43,5 +44,5 @@ export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | Se
 export function exitCodeOf({ plan, applied }: BatchOutcome): number {
   if (applied?.signal) exitBySignal(applied.signal);
   if (plan.isRefused) return EXIT_BLOCKED;
-  return applied?.undone ? 1 : 0;
+  return (applied ? applied.undone : plan.willFail) ? 1 : 0;
 }

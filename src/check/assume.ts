@@ -6,7 +6,12 @@ import type { Verdict } from "./decide.ts";
 
 /** Where it is not certain that the call runs and succeeds, what it touches becomes unknown instead. */
 export function assumeRun({ call, change }: Verdict, store: StoreView, isCertain: boolean = true): void {
-  if (call.isDryRun || change?.action === "log") return;
+  if (call.isDryRun) return;
+  if (change?.action === "log") {
+    if (change.file && isCertain)
+      store.assume(change.file, { state: "unreadable", flaw: change.after ? undefined : "empty" });
+    return;
+  }
   const folder = change?.folder?.value;
   if (change?.action === "purge" && isCertain && staysInFolder(folder)) store.assumeEmptied(eventFolder(folder));
   else if (!change?.file) store.forget();

@@ -36,6 +36,8 @@ export interface Change {
   /** The JSON text that the change is made from. `name` starts a sentence about it. */
   input?: { name: string; payload: Payload };
   alsoRemoves?: string;
+  /** The caller chose each field that differs, so none is dropped or replaced by accident. */
+  isFieldwise?: boolean;
   /** It may sum up several changes, as between two git versions, so a status may have moved several steps. */
   isSummed?: boolean;
 }

@@ -33,7 +33,9 @@ export const DEFAULT_CONFIG: Config = { levels: DEFAULT_LEVELS, keepsHistory: tr
 
 /** What a config file sets, or what is wrong with it. */
 export function configIn(config: JsonObject, schema: Schema): Config | string {
-  const explanations = plainViolations(schema, config).slice(0, 5).map(explainViolation);
+  const explanations = plainViolations(schema, config)
+    .slice(0, 5)
+    .map((violation) => explainViolation(violation, schema.file));
   if (explanations.length === 0)
     return { levels: { ...DEFAULT_LEVELS, ...objectAt(config, ["rules"]) }, keepsHistory: config.history !== false };
   const sentences = explanations.flatMap(({ reason, hint, meant }) => (hint && !meant ? [reason, hint] : [reason]));

@@ -62,7 +62,6 @@ function sort(problems: readonly Problem[], levels: Levels, isForced: boolean): 
   return judgement;
 }
 
-/** `isPlaced` is false where the call's project is not known: then only its words and ids are judged. */
 export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = true): Judgement {
   const { levels } = view;
   const misuses = problemsOf("usage", levels, () => usage(call));
@@ -98,4 +97,8 @@ export function judgeFindings(rule: RuleName, findings: Finding[], { levels }: P
 /** The change's file, if a rule was overridden for it. */
 export function forcedFile({ overridden, change }: Judgement): string[] {
   return overridden.length > 0 && change?.file ? [change.file] : [];
+}
+
+export function isBlocked({ blocks }: Pick<Judgement, "blocks">): boolean {
+  return blocks.length > 0;
 }

@@ -3,7 +3,8 @@ import parse from "yargs-parser";
 import { Failure } from "../base/failure.ts";
 import { quote } from "../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
-import { type Invocation, oneOf } from "./command.ts";
+import { LITERAL_WORDS, oneOf } from "../base/words.ts";
+import type { Invocation } from "./command.ts";
 import type { CommandSpec } from "./specs.ts";
 
 export function readArguments(name: string, spec: CommandSpec, argv: readonly string[]): Invocation {
@@ -22,10 +23,7 @@ export function readArguments(name: string, spec: CommandSpec, argv: readonly st
     configuration: {
       "halt-at-non-option": spec.words === "rest",
       "populate--": true,
-      "parse-numbers": false,
-      "parse-positional-numbers": false,
-      "camel-case-expansion": false,
-      "dot-notation": false,
+      ...LITERAL_WORDS,
       "duplicate-arguments-array": false,
     },
   });
@@ -43,5 +41,5 @@ export function readArguments(name: string, spec: CommandSpec, argv: readonly st
     const choices = spec.flags[flag]?.choices;
     if (choices && flags[flag] !== undefined) oneOf(flag, flags[flag], choices);
   }
-  return { words, switches: new Set(plain.filter((flag) => flags[flag] === true)), values: flags };
+  return { argv, words, switches: new Set(plain.filter((flag) => flags[flag] === true)), values: flags };
 }

@@ -28,7 +28,14 @@ export async function batch({ words: [file = "-"], switches }: Invocation): Prom
   saveWaitingInputs(lines, view);
   const requests = (): Iterable<Request> => mapped(lines, ({ line, text }) => ({ line, ...readLine(text) }));
   const outcome = await runBatch(
-    { door: "batch", name: "batch", command: ownCommand(), requests, isDryRun },
+    {
+      door: "batch",
+      name: "batch",
+      command: ownCommand(),
+      requests,
+      isDryRun,
+      createsOnly: switches.has("create-only"),
+    },
     view,
     tool,
   );

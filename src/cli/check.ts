@@ -1,11 +1,11 @@
 import { EXIT_BLOCKED } from "../base/failure.ts";
 import { isTerminal, print, STDERR } from "../base/output.ts";
 import { readCall } from "../check/call/read-call.ts";
-import { decide, isBlocked, type Verdict } from "../check/decide.ts";
+import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
+import { isBlocked } from "../check/judge.ts";
 import { isToolName, TOOL_NAME } from "../forge/real-tool.ts";
 import { renderLines, shellSpeller, verdictLines, warningLines } from "../report/block.ts";
 import { describeEffect } from "../report/effect.ts";
-import { likelyRefusal } from "../report/likely-refusal.ts";
 import { paintFor } from "../report/paint.ts";
 import { verdictJson } from "../report/verdict-json.ts";
 import { type Invocation, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
@@ -23,7 +23,7 @@ export function check({ words, switches }: Invocation): number {
   const call = readCall(argv);
   const verdict = call && decide(call, view);
   const blocks = verdict !== undefined && isBlocked(verdict);
-  const refusal = blocks ? undefined : likelyRefusal(argv, verdict);
+  const refusal = blocks ? undefined : toolRefusal(argv, verdict, view);
   if (refusal) view.notices.add(refusal);
   if (switches.has("json")) printJson({ ...verdictJson(verdict), notices: [...view.notices] });
   else {

@@ -2,9 +2,7 @@
 
 import { Failure, isFailure, type SetupFailure } from "../base/failure.ts";
 import { print, printAll, printWarnings, STDOUT } from "../base/output.ts";
-import { escapeControls, quote, toLines } from "../base/text/escape.ts";
-import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
-import { listed } from "../base/text/phrases.ts";
+import { escapeControls, toLines } from "../base/text/escape.ts";
 import { commandText } from "../base/text/shell-quote.ts";
 import { ProjectView, sourcesFor } from "../check/project-view.ts";
 import type { TrackedEntity } from "../forge/entities.ts";
@@ -14,6 +12,8 @@ import type { StateMachine } from "../forge/transitions.ts";
 import { isInBatch } from "../store/work-folder.ts";
 
 export interface Invocation {
+  /** All that follows the command's name, as it was given. */
+  argv: readonly string[];
   words: string[];
   switches: ReadonlySet<string>;
   values: Readonly<Record<string, string | undefined>>;
@@ -64,16 +64,6 @@ function* jsonPieces(report: object): Generator<string> {
 /** Any iterable in the report becomes an array, and is read one item at a time. */
 export function printJson(report: object): void {
   printAll(STDOUT, jsonPieces(report));
-}
-
-export function oneOf<Choice extends string>(
-  what: string,
-  word: string | undefined,
-  choices: readonly Choice[],
-): Choice {
-  if (choices.includes(word as Choice)) return word as Choice;
-  const problem = word === undefined ? `the ${what} is missing` : `unknown ${what} ${quote(word)}`;
-  throw new Failure(`${problem}. It must be one of: ${listed(choices)}.${didYouMean(nearMiss(word ?? "", choices))}`);
 }
 
 export function requireProject({ project }: ProjectView): void {

@@ -23,7 +23,7 @@ export function commandHelp(name: string, { usage, about, details, flags }: Comm
     spec.about,
   ]);
   return [
-    `Usage: store-guard ${name} ${usage}`.trimEnd(),
+    ...wrap(usage, `Usage: store-guard ${name} `),
     "",
     ...wrap(`${about}. ${details ?? ""}`),
     "",

@@ -2,6 +2,7 @@ import { Failure } from "../base/failure.ts";
 import { isTerminal, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { clip, escapeControls, quote, showName, toLines } from "../base/text/escape.ts";
+import { oneOf } from "../base/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
@@ -12,7 +13,7 @@ import type { Reading } from "../store/history/read.ts";
 import type { Moment } from "../store/history/timeline.ts";
 import { recordTimeline, timeline } from "../store/history/timeline.ts";
 import type { Invocation } from "./command.ts";
-import { noteUnfinishedBatch, oneOf, openProject, printJson, requireProject } from "./command.ts";
+import { noteUnfinishedBatch, openProject, printJson, requireProject } from "./command.ts";
 import { startTime } from "./since.ts";
 
 /** On a terminal only: a pipe and JSON get everything. */

@@ -2,11 +2,12 @@
 
 import { Failure } from "../base/failure.ts";
 import { wrap } from "../base/text/layout.ts";
+import { oneOf } from "../base/words.ts";
 import { findRoot } from "../forge/project.ts";
 import { AGENT_NAMES, AGENTS } from "../hook/agents/agents.ts";
 import { configFile } from "../hook/agents/hook-entry.ts";
 import { installHook, uninstallHook } from "../hook/agents/install.ts";
-import { type Invocation, oneOf, printJson, printLines } from "./command.ts";
+import { type Invocation, printJson, printLines } from "./command.ts";
 import { HOOK_ACTIONS } from "./specs.ts";
 
 export function hook({ words: [verb, name], switches }: Invocation): number {

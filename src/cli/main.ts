@@ -4,10 +4,11 @@ import { isFailure } from "../base/failure.ts";
 import { print, STDERR } from "../base/output.ts";
 import { toLines } from "../base/text/escape.ts";
 import { messageOf } from "../base/text/phrases.ts";
+import { oneOf } from "../base/words.ts";
 import { readArguments } from "./arguments.ts";
 import { batch } from "./batch.ts";
 import { check } from "./check.ts";
-import { type Command, oneOf, printLines } from "./command.ts";
+import { type Command, printLines } from "./command.ts";
 import { complete, completion } from "./completion/command.ts";
 import { COMPLETE_COMMAND } from "./completion/scripts.ts";
 import { doctor } from "./doctor/command.ts";
@@ -19,6 +20,7 @@ import { log } from "./log.ts";
 import { next } from "./next.ts";
 import { run } from "./run.ts";
 import { scan } from "./scan/command.ts";
+import { set } from "./set.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
 import { states } from "./states.ts";
 import { undo } from "./undo/command.ts";
@@ -28,6 +30,7 @@ const COMMANDS: Record<CommandName, Command> = {
   env,
   doctor,
   check,
+  set,
   batch,
   undo,
   history,

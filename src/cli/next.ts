@@ -4,17 +4,10 @@ import { wrap } from "../base/text/layout.ts";
 import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
+import { oneOf } from "../base/words.ts";
 import { recordFile, staysInFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
-import {
-  type Invocation,
-  machineOf,
-  noteUnfinishedBatch,
-  oneOf,
-  openProject,
-  printJson,
-  printLines,
-} from "./command.ts";
+import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
 
 export function next({ words: [name, id = "", wanted], switches }: Invocation): number {
   const entity = oneOf("entity", name, TRACKED_ENTITIES);

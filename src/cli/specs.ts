@@ -61,12 +61,30 @@ export const COMMAND_SPECS = {
     flags: JSON_FLAG,
     words: "rest",
   },
+  set: {
+    usage: "<entity> [<id>…] [--where <field=value>]… <field=value>… [--unset <field>]…",
+    about: "Change single fields of one record or many",
+    details:
+      "field+=item and field-=item add to a list and take from it. A value has the type that the schema gives its field. Setting a task's sprintId also moves it between the sprints' taskIds.",
+    flags: {
+      where: { about: "Only records where field=value or field!=value; a,b means either", value: "condition" },
+      unset: { about: "Remove a field", value: "field" },
+      "dry-run": { about: "Only check, and print what would change" },
+      ...JSON_FLAG,
+    },
+    words: [1, Infinity],
+    choices: [TRACKED_ENTITIES],
+  },
   batch: {
-    usage: "[--dry-run] [--json] <file|->",
+    usage: "[--dry-run] [--create-only] [--json] <file|->",
     about: "Check many calls, then apply all of them or none",
     details:
-      "One call a line, quoted as for a shell or as a JSON array of arguments. Nothing is expanded. Blank lines and # comments are skipped.",
-    flags: { "dry-run": { about: "Only check, and print what would change" }, ...JSON_FLAG },
+      "One call or set a line, quoted as for a shell or as a JSON array of arguments. Nothing is expanded. Blank lines and # comments are skipped.",
+    flags: {
+      "dry-run": { about: "Only check, and print what would change" },
+      "create-only": { about: "Block a write over a stored record, and an id given twice" },
+      ...JSON_FLAG,
+    },
     words: [1, 1],
   },
   undo: {

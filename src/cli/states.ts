@@ -2,8 +2,9 @@ import { Failure } from "../base/failure.ts";
 import { showName } from "../base/text/escape.ts";
 import { columns } from "../base/text/layout.ts";
 import { listed } from "../base/text/phrases.ts";
+import { oneOf } from "../base/words.ts";
 import { TRACKED_ENTITIES } from "../forge/entities.ts";
-import { type Invocation, machineOf, oneOf, openProject, printJson, printLines } from "./command.ts";
+import { type Invocation, machineOf, openProject, printJson, printLines } from "./command.ts";
 
 type Moves = [from: string, to: string[]][];
 

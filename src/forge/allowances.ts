@@ -14,6 +14,9 @@ export const NULLABLE_FIELDS = [
   "resolvedAt",
 ];
 
+/** What `set-summary` takes in `files_changed`, which no schema file has. */
+export const FILES_CHANGED = { mostItems: 100, longestItem: 300 };
+
 /** Statuses outside the schema that `update-status` sets and `write` refuses. */
 export function unlistedStatuses(kind: Kind): string[] {
   return kind === "bug" ? ["escalated", "abandoned"] : [];

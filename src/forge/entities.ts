@@ -33,6 +33,11 @@ export const SUMMARY_PHASES = [
 export const EVENTS_FOLDER = "events";
 /** Take events although no sprint has their name. */
 export const RESERVED_EVENT_FOLDERS = ["bugs", "enhancement"];
+
+export function needsNoSprint(folder: string): boolean {
+  return RESERVED_EVENT_FOLDERS.includes(folder) || folder.startsWith("SYS-");
+}
+
 export const COLLATION_FILE = "COLLATION_STATE.json";
 
 export const PROGRESS_LOG = "progress.log";

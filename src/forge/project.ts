@@ -31,6 +31,11 @@ export function storeFor({ base, store }: Project, kind: Kind): string {
   return followsConfig(kind) ? store : path.join(base, DEFAULT_STORE);
 }
 
+/** `emit` looks its sprint up under the working folder, whatever the root and the config are. */
+export function storeThatEmitReads({ cwd }: Project): string {
+  return path.join(cwd, DEFAULT_STORE);
+}
+
 /** Whether Forge keeps its data at this absolute path. */
 export function isInStore(project: Project, file: string): boolean {
   return isInside(file, project.store) || isInside(file, storeFor(project, "progress-entry"));

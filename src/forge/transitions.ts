@@ -70,6 +70,11 @@ export class StateMachine {
     return this.#search(from, to, (state) => state === to || !isSetback(state)) ?? this.#search(from, to, () => true);
   }
 
+  /** Whether work that went well would have come to `from` by way of `earlier`. */
+  isPast(from: string, earlier: string): boolean {
+    return !isSetback(earlier) && this.#search(earlier, from, (state) => !isSetback(state)) !== undefined;
+  }
+
   #search(from: string, to: string, mayEnter: (state: string) => boolean): string[] | undefined {
     const routes = new Map([[from, [from]]]);
     for (const [state, route] of routes) {

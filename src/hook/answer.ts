@@ -2,7 +2,7 @@
 
 import { describeFault } from "../base/failure.ts";
 import { isFolder } from "../base/paths.ts";
-import { isBlocked } from "../check/decide.ts";
+import { isBlocked } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject } from "../forge/project.ts";

@@ -1,10 +1,10 @@
 // The text of a block. Its first two lines are a contract with agents' prompts.
 import { objectFrom } from "../base/json/value.ts";
-import { escapeControls, hasControls } from "../base/text/escape.ts";
+import { clip, escapeControls, hasControls } from "../base/text/escape.ts";
 import { counted } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
-import { isBlocked, type Verdict } from "../check/decide.ts";
-import { FORCEABLE_RULES, type Problem } from "../check/judge.ts";
+import type { Verdict } from "../check/decide.ts";
+import { FORCEABLE_RULES, isBlocked, type Problem } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
 import { CONSENT, needsConsentToForce } from "../forge/force.ts";
 import type { Colour, Paint } from "./paint.ts";
@@ -14,7 +14,20 @@ export type Line = readonly [label: string, text: string];
 /** Writes a call the way its caller would send it. Undefined where it cannot be shown safely. */
 export type Speller = (argv: readonly string[]) => string | undefined;
 
-const COLOURS: Record<string, Colour> = { block: "red", reason: "red", route: "cyan", fix: "green", warning: "yellow" };
+// In characters, less `fix:` and `example:`. The problems leave room for a warning, or for the hook's last line.
+const LONGEST_MESSAGE = 990;
+const ROOM_FOR_PROBLEMS = 850;
+const ROOM_FOR_HINTS = 280;
+const LONGEST_LINE = 380;
+
+const COLOURS: Record<string, Colour> = {
+  block: "red",
+  reason: "red",
+  route: "cyan",
+  fix: "green",
+  example: "green",
+  warning: "yellow",
+};
 
 /** `opening` is shell text, such as `node tools/store-cli.cjs`. */
 export function shellSpeller(opening: () => string): Speller {
@@ -32,47 +45,84 @@ function labelled(label: string, texts: readonly (string | undefined)[]): Line[]
   return [...new Set(texts)].flatMap((text): Line[] => (text ? [[label, text]] : []));
 }
 
-function reasonLines(label: string, problems: readonly Problem[]): Line[] {
-  const shown = problems.slice(0, MOST_REASONS).map(({ reason }): Line => [label, reason]);
-  const rest = problems.length - shown.length;
-  return rest > 0 ? [...shown, [label === "reason" ? "more" : label, `and ${counted(rest, "more problem")}`]] : shown;
+function lengthOf(lines: readonly Line[]): number {
+  return lines.reduce((sum, [label, text]) => sum + label.length + escapeControls(text).length + 3, 0);
 }
 
-/** From the reasons to the rules' names. */
-export function problemLines(
-  verdict: Pick<Verdict, "blocks"> & Partial<Verdict>,
-  spell?: Speller,
-  offersForce: boolean = false,
-): Line[] {
-  const { blocks, fix, laterReasons = [] } = verdict;
+/** The lines that fit, in their order. The first always does, and those that name a missing field are picked next. */
+function fitting(lines: readonly Line[], room: number): Line[] {
+  const namesMissing = ([, text]: Line): number => (text.startsWith("missing required field") ? 0 : 1);
+  const short = lines.slice(0, MOST_REASONS).map(([label, text]): Line => [label, clip(text, LONGEST_LINE)]);
+  const picked = new Set<Line>();
+  let left = room;
+  for (const line of short.toSorted((a, b) => namesMissing(a) - namesMissing(b))) {
+    if (picked.size > 0 && lengthOf([line]) > left) continue;
+    picked.add(line);
+    left -= lengthOf([line]);
+  }
+  return short.filter((line) => picked.has(line));
+}
+
+function reasonLines(label: "reason" | "warning", problems: readonly Problem[], room: number): Line[] {
+  const lines = problems.slice(0, MOST_REASONS).map(({ reason }): Line => [label, reason]);
+  const more = (rest: number): Line => [
+    label === "reason" ? "more" : label,
+    `and ${counted(rest, "more problem")}; see store-guard check --json`,
+  ];
+  const fitsWhole = lines.length === problems.length && lengthOf(lines) <= room;
+  const shown = fitting(lines, fitsWhole ? room : room - lengthOf([more(problems.length)]));
+  return shown.length < problems.length ? [...shown, more(problems.length - shown.length)] : shown;
+}
+
+type Block = Pick<Verdict, "blocks"> & Partial<Verdict>;
+
+function hintsOf(
+  { blocks, call, laterReasons = [] }: Block,
+  hasFix: boolean,
+  hasCall: boolean,
+  offersForce: boolean,
+): string[] {
   const shown = blocks.slice(0, MOST_REASONS);
-  const fixLine = fix && spell?.(fix);
   const hints = [
-    ...(fixLine ? [] : shown.map(({ hint }) => hint)),
+    ...shown.flatMap(({ hint, caution }) => caution ?? (hasFix ? undefined : hint) ?? []),
     ...laterReasons.slice(0, MOST_REASONS).map((reason) => `Once that is corrected: ${reason}`),
   ];
   if (offersForce && blocks.every(({ rule }) => FORCEABLE_RULES.includes(rule))) {
-    hints.push(
-      `To do this on purpose, add --force${needsConsentToForce(verdict.call?.name ?? "") ? ` and set ${CONSENT}` : ""}.`,
+    hints.unshift(
+      `To do this on purpose, add --force${needsConsentToForce(call?.name ?? "") ? ` and set ${CONSENT}` : ""}.`,
     );
   }
-  return [
-    ...reasonLines("reason", blocks),
-    ...labelled(
-      "route",
-      shown.map(({ route }) => route?.join(" → ")),
-    ),
-    ...labelled("hint", hints),
-    ...labelled("fix", [fixLine]),
-    ...labelled(
-      "rule",
-      blocks.map(({ rule }) => rule),
-    ),
-  ];
+  return hints.length > 0 || hasCall ? hints : ["Nothing was changed. Correct what the reason names, and try again."];
 }
 
-export function warningLines(warnings: readonly Problem[], notices: Iterable<string> = []): Line[] {
-  return [...reasonLines("warning", warnings), ...labelled("warning", [...notices])];
+/** From the reasons to the rules' names. */
+export function problemLines(block: Block, spell?: Speller, offersForce: boolean = false): Line[] {
+  const { blocks } = block;
+  const [fix, example] = [block.fix, block.example].map((argv) => argv && spell?.(argv));
+  const route = fitting(
+    labelled(
+      "route",
+      blocks.slice(0, MOST_REASONS).map(({ route }) => route?.join(" → ")),
+    ),
+    0,
+  );
+  const hints = fitting(labelled("hint", hintsOf(block, !!fix, !!(fix ?? example), offersForce)), ROOM_FOR_HINTS);
+  const rules = labelled(
+    "rule",
+    blocks.map(({ rule }) => rule),
+  );
+  const reasons = reasonLines("reason", blocks, ROOM_FOR_PROBLEMS - lengthOf([...route, ...hints, ...rules]));
+  return [...reasons, ...route, ...hints, ...labelled("fix", [fix]), ...labelled("example", [example]), ...rules];
+}
+
+export function warningLines(
+  warnings: readonly Problem[],
+  notices: Iterable<string> = [],
+  room: number = LONGEST_MESSAGE,
+): Line[] {
+  const lines = reasonLines("warning", warnings, room);
+  const counts: Line[] = [["warning", `${counted(warnings.length, "more problem")}; see store-guard check --json`]];
+  return [...(lengthOf(lines) > room ? counts : lines), ...labelled("warning", [...notices])];
 }
 
 /** The block, if it is one, and then the warnings. */
@@ -83,7 +133,8 @@ export function verdictLines(
   offersForce: boolean = false,
 ): Line[] {
   const block: Line[] = isBlocked(verdict) ? [["block", "true"], ...problemLines(verdict, spell, offersForce)] : [];
-  return [...block, ...warningLines(verdict.warnings, notices)];
+  const used = lengthOf(block.filter(([label]) => label !== "fix" && label !== "example"));
+  return [...block, ...warningLines(verdict.warnings, notices, LONGEST_MESSAGE - used)];
 }
 
 export function renderLines(lines: readonly Line[], paint: Paint): string {

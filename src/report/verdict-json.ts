@@ -16,10 +16,14 @@ export interface VerdictJson {
   warnings: ProblemJson[];
   /** The arguments of a call that the guard would allow. */
   fix: readonly string[] | null;
+  /** As `fix`, with `<field>` for each value to fill in. */
+  example: readonly string[] | null;
 }
 
 function problemsJson(problems: readonly Problem[] = []): ProblemJson[] {
-  return problems.slice(0, MOST_REASONS).map(({ rule, reason, route, hint }) => ({ rule, reason, route, hint }));
+  return problems
+    .slice(0, MOST_REASONS)
+    .map(({ rule, reason, route, hint, caution }) => ({ rule, reason, route, hint: caution ?? hint }));
 }
 
 /** Without a verdict, the call is one that the guard leaves alone. */
@@ -31,5 +35,6 @@ export function verdictJson(verdict: Verdict | undefined): VerdictJson {
     reasons,
     warnings: problemsJson(verdict?.warnings),
     fix: verdict?.fix ?? null,
+    example: verdict?.example ?? null,
   };
 }

@@ -2,8 +2,8 @@
 
 import { type JsonPath, objectAt, stringAt, valueAt } from "../base/json/value.ts";
 import { clip, quote, showName } from "../base/text/escape.ts";
-import { didYouMean } from "../base/text/near-miss.ts";
-import { listed, withArticle } from "../base/text/phrases.ts";
+import { didYouMean, listedOrNearest } from "../base/text/near-miss.ts";
+import { withArticle } from "../base/text/phrases.ts";
 import { probablyMeant } from "../forge/vocabulary.ts";
 import type { Violation } from "./violations.ts";
 
@@ -32,14 +32,18 @@ function typeNames(type: unknown): string {
   return types.map((name) => (name === "null" ? name : withArticle(name))).join(" or ");
 }
 
-function choices(values: readonly unknown[]): string {
-  return `one of: ${listed(values.map((value) => (typeof value === "string" ? showName(value) : quote(value))))}`;
+function choices(values: readonly unknown[], given: unknown, source: string): string {
+  return `one of: ${listedOrNearest(
+    values.map((value) => (typeof value === "string" ? showName(value) : quote(value))),
+    given,
+    source,
+  )}`;
 }
 
 /** What a field's schema asks for, in a few words. */
-export function expectation(fieldSchema: unknown): string {
+export function expectation(fieldSchema: unknown, source: string): string {
   const [values, type, minimum] = ["enum", "type", "minimum"].map((keyword) => valueAt(fieldSchema, [keyword]));
-  if (Array.isArray(values)) return choices(values);
+  if (Array.isArray(values)) return choices(values, "", source);
   const format = FORMAT_NAMES[stringAt(fieldSchema, ["format"]) ?? ""];
   if (format) return format;
   return (type === undefined ? "any value" : typeNames(type)) + (minimum === undefined ? "" : `, ${minimum} or more`);
@@ -54,18 +58,18 @@ function retyped(value: unknown, type: unknown): unknown {
   return (type === "integer" || type === "number") && /^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined;
 }
 
-function unknownField({ path, error }: Violation): Explanation {
+function unknownField({ path, error }: Violation, source: string): Explanation {
   const declared = Object.keys(objectAt(error.parentSchema, ["properties"]));
   const name = probablyMeant(path.at(-1), declared);
   const owner = path.length > 1 ? ` of ${fieldName(path.slice(0, -1))}` : "";
   return {
     reason: `unknown field: ${fieldName(path)}.${didYouMean(name)}`,
-    hint: `The fields${owner} are: ${listed(declared)}.`,
+    hint: `The fields${owner} are: ${listedOrNearest(declared, path.at(-1), source)}.`,
     meant: name === undefined ? undefined : { name },
   };
 }
 
-function requirement({ error }: Violation): string {
+function requirement({ error }: Violation, source: string): string {
   const { keyword, params, data, parentSchema } = error;
   const given = `, not ${quote(data)}`;
   const size = typeof data === "string" || Array.isArray(data) ? [...data].length : 0;
@@ -76,22 +80,23 @@ function requirement({ error }: Violation): string {
   if (keyword === "const") return `must be ${quote(params.allowedValue)}${given}`;
   if (keyword === "format") return `must be ${FORMAT_NAMES[params.format] ?? `in the format ${params.format}`}${given}`;
   if (keyword === "type")
-    return `must be ${parentSchema?.enum ? expectation(parentSchema) : typeNames(params.type)}${given}`;
+    return `must be ${parentSchema?.enum ? expectation(parentSchema, source) : typeNames(params.type)}${given}`;
   return `${error.message}, but is ${quote(data)}`;
 }
 
-export function explainViolation(violation: Violation): Explanation {
+/** `source` names the command or file that lists what a long list leaves out. */
+export function explainViolation(violation: Violation, source: string): Explanation {
   const { keyword, params, data } = violation.error;
   const field = fieldName(violation.path);
   if (params.missingProperty !== undefined) return { reason: `missing required field: ${field}` };
-  if (keyword === "additionalProperties" || keyword === "unevaluatedProperties") return unknownField(violation);
+  if (keyword === "additionalProperties" || keyword === "unevaluatedProperties") return unknownField(violation, source);
   if (keyword === "enum") {
     const allowed: unknown[] = params.allowedValues;
     const words = allowed.filter((value) => typeof value === "string");
     const value = probablyMeant(data, words);
-    const reason = `${field} cannot be ${quote(data)}. It must be ${choices(allowed)}.${didYouMean(value)}`;
+    const reason = `${field} cannot be ${quote(data)}. It must be ${choices(allowed, data, source)}.${didYouMean(value)}`;
     return { reason, meant: value === undefined ? undefined : { value } };
   }
   const value = keyword === "type" ? retyped(data, params.type) : undefined;
-  return { reason: `${field} ${requirement(violation)}.`, meant: value === undefined ? undefined : { value } };
+  return { reason: `${field} ${requirement(violation, source)}.`, meant: value === undefined ? undefined : { value } };
 }

@@ -9,7 +9,7 @@ import { withoutByteOrderMark } from "../base/text/decode.ts";
 
 export type Stored = {
   /** Why a file that is there cannot be taken as it stands. */
-  flaw?: "encoding" | "conflict";
+  flaw?: "encoding" | "conflict" | "empty";
   /** The stored name that a file system took this one for. */
   twin?: string;
 } & ({ state: "found"; record: JsonObject } | { state: "missing" | "unreadable" | "unknown"; record?: undefined });
@@ -41,7 +41,8 @@ export function storedFrom(bytes: Buffer | undefined): Stored {
   if (!bytes) return MISSING;
   const text = withoutByteOrderMark(bytes.toString());
   const record = objectFrom(text);
-  if (!record) return { state: "unreadable", flaw: hasConflictMarkers(text) ? "conflict" : undefined };
+  if (!record)
+    return { state: "unreadable", flaw: text === "" ? "empty" : hasConflictMarkers(text) ? "conflict" : undefined };
   return { state: "found", record, flaw: isUtf8(bytes) ? undefined : "encoding" };
 }
 

@@ -64,6 +64,11 @@ export class StoreView {
     return listing;
   }
 
+  isEmpty(folder: string): boolean {
+    const { names, isWhole } = this.list(folder);
+    return isWhole && [...names.values()].every((spellings) => spellings.size === 0);
+  }
+
   names(folder: string): string[] {
     return [...this.list(folder).names.values()].flatMap((names) => [...names]).sort();
   }
@@ -76,7 +81,7 @@ export class StoreView {
   assume(file: string, stored: Stored): void {
     if (!stored.record || !this.#cached.get(file)?.record) {
       const [listing, name] = [this.list(path.dirname(file)), path.basename(file)];
-      if (stored.record) addName(listing, name);
+      if (stored.record || stored.state === "unreadable") addName(listing, name);
       else listing.names.get(folded(name))?.delete(name);
       this.#cached.delete(file);
     }

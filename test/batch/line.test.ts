@@ -37,7 +37,7 @@ test.each([
   ["list task > out", "shell syntax"],
   ["list task &", "shell syntax"],
   ["FORGE_ALLOW_FORCE=1 store-cli list task", "sets a variable"],
-  ['["write", "task", {"a": 1}]', "item 3"],
+  ['["write", "task", 7]', "item 3"],
   ['["write",', "not a JSON array"],
   ['{"taskId": "T1"}', "JSON object, not a call"],
   ['["list", "\\u0000"]', "NUL"],

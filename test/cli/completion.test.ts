@@ -21,7 +21,11 @@ test.each([
   ["store-cli update-status bug B1 status ", ["triaged", "abandoned", "escalated"]],
   ["store-cli update-status bug B9 status ", []],
   ["store-cli delete bug B1 --", ["--verbose"]],
-  ["store-guard s", ["states", "scan"]],
+  ["store-guard s", ["set", "states", "scan"]],
+  ["store-guard set task T1 est", ["estimate="]],
+  ["store-guard set task T1 estimate=X", ["estimate=XL"]],
+  ["store-guard set task T1 status=com", ["status=committed"]],
+  ["store-guard set task --where status=draft,comm", ["status=draft,committed"]],
   ["store-guard env --shell ", ["bash", "zsh", "fish", "sh"]],
   ["store-guard next feature F1 ", ["draft", "active", "shipped", "retired"]],
   ["store-guard check -- update-status feature F1 status ", ["active"]],
@@ -53,6 +57,7 @@ describe.skipIf(!HAS_TMUX)("in a real shell", () => {
       ["store-cli upd\tta\tT\ts\tcom\t", /update-status task T1 status committed/],
       ["store-cli resolve-event S1 12:3\t", /S1 12:30_review/],
       ["store-cli update-status task od\tstatus pl\t", /pwned\\\) status planned/],
+      ["store-guard set task T1 esti\tX\t", /T1 estimate=XL/],
       ["store-guard batch su\t", /batch sub/],
     ]) {
       terminal.type(typed);

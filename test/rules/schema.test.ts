@@ -88,7 +88,7 @@ describe("schema", () => {
     for (const field of ["eventId", "sprintId", "role", "action", "taskId", "phase", "iteration"]) {
       expect(text).toContain(`reason: missing required field: ${field}\n`);
     }
-    expect(text).toContain('iteration (an integer, 1 or more, for type "task-planned")');
+    expect(text).toContain("iteration is an integer, 1 or more");
     expect(text).toContain('Did you mean "startTimestamp"?');
     expect(text).not.toContain("missing required field: model");
   });
@@ -97,10 +97,9 @@ describe("schema", () => {
     expect(JSON.parse(verdictOn(emit(event({ sprintId: undefined }))).fix[2])).toEqual(event());
   });
 
-  test("shows 20 reasons and counts the rest", () => {
+  test("shows the reasons that fit and counts the rest", () => {
     const { text } = verdictOn(write("task", task({ dependencies: Array(50).fill({}) })));
-    expect(text.match(/^reason:/gm)).toHaveLength(20);
-    expect(text).toContain("30 more problems");
+    expect(text).toContain(`more: and ${50 - text.match(/^reason:/gm).length} more problems`);
   });
 
   test("checks the summary that set-summary would store, and nothing else in the record", () => {

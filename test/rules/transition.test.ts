@@ -11,6 +11,7 @@ describe("transition", () => {
         "block: true",
         "reason: plan-approved → implemented is not a legal transition for task T1. Legal next states from plan-approved: implementing, plan-revision-required, blocked, escalated, abandoned.",
         "route: plan-approved → implementing → implemented",
+        "hint: Take each step only once its work is done.",
         "fix: store-cli update-status task T1 status implementing",
         "rule: transition\n",
       ].join("\n"),
@@ -29,13 +30,13 @@ describe("transition", () => {
     expect(fix).toBeUndefined();
   });
 
-  test("leads round a setback where it can, and never offers one as the fix", () => {
+  test("leads round a setback, and says so where nothing leads", () => {
     const planning = inStore({ "sprints/S1": sprint({ status: "planning" }) });
     expect(verdictOn(words("update-status sprint S1 status retrospective-done"), planning).text).toContain(
       "route: planning → active → completed → retrospective-done",
     );
-    const { text, fix } = verdictOn(move("T1", "implementing"), at("implemented"));
-    expect(text).toContain("route: implemented → code-revision-required → implementing");
+    const { text, fix } = verdictOn(move("T1", "code-revision-required"), at("blocked"));
+    expect(text).toContain("hint: No route leads from blocked");
     expect(fix).toBeUndefined();
   });
 
@@ -71,6 +72,6 @@ describe("transition", () => {
   });
 
   test("points from an unknown status to its repair", () => {
-    expect(verdictOn(move("T1", "planned"), at("wip")).text).toContain("Repair the record with write");
+    expect(verdictOn(move("T1", "planned"), at("wip")).fix).toEqual(write("task", task({ status: "planned" })));
   });
 });

@@ -39,7 +39,10 @@ describe("usage", () => {
     [move("T1", "planned", "--dry-run=true"), move("T1", "planned", "--dry-run")],
     [move("T1", "planned", "—dry-run"), move("T1", "planned", "--dry-run")],
     [move("T1", "planned", "-h"), ["--help"]],
-    [words("set-summary T1 plan --dry-run"), ["set-summary", "T1", "plan", "", "--dry-run"]],
+    [words("update-status update-status task T1 status planned"), move("T1", "planned")],
+    [["write", T1], write("task", task())],
+    [["emit", JSON.stringify(event())], emit(event())],
+    [words("update-status --force task T1 status planned"), move("T1", "planned")],
     [["write", "task", "T1", T1], write("task", task())],
     [words("record-usage S1 E1 --input-tokens=12,345"), words("record-usage S1 E1 --input-tokens 12345")],
     [words("record-usage S1 E1 --output-token 7"), words("record-usage S1 E1 --output-tokens 7")],
@@ -71,8 +74,8 @@ describe("usage", () => {
   });
 
   test("tells what else is wrong behind a slip that hides it", () => {
-    expect(verdictOn(write("tasks", task({ path: undefined }))).text).toContain(
-      "Once that is corrected: missing required field: path",
+    expect(verdictOn(words("update-status tasks T9 status planned")).text).toContain(
+      "Once that is corrected: task T9 is missing",
     );
   });
 

@@ -20,13 +20,13 @@ function playSequence(calls, tally) {
   const { NODE_OPTIONS } = JSON.parse(preloaded.guard(["env", "--json"]).stdout);
   const landed = [];
   for (const argv of calls) {
-    const checked = shimmed.guard(["check", "--", ...argv]);
-    expect(askHook(shimmed, typed(argv)).code).toBe(checked.code);
+    const checked = shimmed.guard(["check", "--", ...argv], { env });
+    expect(askHook(shimmed, typed(argv), env).code).toBe(checked.code);
     const byShim = outputOf(shimmed, shimmed.shim(argv, { env }));
     const byPreload = outputOf(preloaded, preloaded.run(["node", TOOL, ...argv], { env: { ...env, NODE_OPTIONS } }));
     expect({
       ...byPreload,
-      stderr: byPreload.stderr.replace(/^fix: node .*?store-cli\.cjs'?/m, "fix: store-cli"),
+      stderr: byPreload.stderr.replace(/^(fix|example): node .*?store-cli\.cjs'?/m, "$1: store-cli"),
     }).toEqual(byShim);
     expect(batchOf(batched, [argv]).code).toBe(byShim.code);
 

@@ -95,7 +95,8 @@ function main(argv) {
     },
     emit(sprintId, json) {
       const isReserved = /^(SYS-|bugs$|enhancement$)/.test(sprintId) || has("--allow-synthetic");
-      if (!isReserved && !fs.existsSync(recordFile("sprint", sprintId))) refuse(`Unknown sprintId: ${sprintId}`);
+      if (!isReserved && !fs.existsSync(`.forge/store/sprints/${sprintId}.json`))
+        refuse(`Unknown sprintId: ${sprintId}`);
       const event = JSON.parse(json);
       if (has("--sidecar")) return save(sidecarFile(sprintId, event.eventId), event);
       const defaults = {
@@ -112,6 +113,7 @@ function main(argv) {
     "set-bug-summary": (...args) => setSummary("bug", ...args),
     delete: (entity, id) => fs.existsSync(recordFile(entity, id)) && fs.unlinkSync(recordFile(entity, id)),
     "record-usage"(sprintId, eventId) {
+      if (has("--estimated-cost-usd")) refuse("No cost is accepted");
       const inputTokens = has("--input-tokens") ? Number.parseInt(option("--input-tokens"), 10) : undefined;
       save(sidecarFile(sprintId, eventId), { eventId, inputTokens, model: option("--model") ?? "unknown" });
     },

@@ -34,7 +34,13 @@ export function verdictOn(argv, files) {
     ),
     PLAIN,
   );
-  return { blocks: rules(verdict.blocks), warns: rules(verdict.warnings), fix: verdict.fix, text };
+  return {
+    blocks: rules(verdict.blocks),
+    warns: rules(verdict.warnings),
+    fix: verdict.fix,
+    example: verdict.example,
+    text,
+  };
 }
 
 export const SILENT = { blocks: [], warns: [], fix: undefined, text: "" };

@@ -7,6 +7,8 @@ export interface Edit {
   path: JsonPath;
   value?: unknown;
   name?: string;
+  /** With an empty path: the record is laid over this one, whose order of keys is kept. */
+  base?: JsonObject;
 }
 
 export type Patch = readonly Edit[];
@@ -27,7 +29,10 @@ function edited(parent: unknown, [key = "", ...rest]: JsonPath, edit: Edit): unk
 
 /** A changed copy, whose keys keep their order. */
 export function patched(record: JsonObject, patch: Patch): JsonObject {
-  return patch.reduce((result, edit) => edited(result, edit.path, edit) as JsonObject, record);
+  let result = record;
+  for (const edit of patch)
+    result = edit.base ? { ...edit.base, ...result } : (edited(result, edit.path, edit) as JsonObject);
+  return result;
 }
 
 /** Sets each of the fields, under `parent` if given. */

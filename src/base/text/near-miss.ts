@@ -32,6 +32,16 @@ export function nearMiss(word: string, candidates: readonly string[]): string | 
   return least < Infinity && nearest.length === 1 ? nearest[0] : undefined;
 }
 
+/** All the words if they fit on a line or two, and else the few that are nearest to the given one. */
+export function listedOrNearest(words: readonly string[], given: unknown, whereAllAre: string): string {
+  const all = words.join(", ");
+  if (all.length <= 200) return all;
+  const [word, gapOf] = [letters(String(given).slice(0, LONGEST_WORD)), new Map<string, number>()];
+  for (const other of words) gapOf.set(other, distance(word, letters(other)) - other.length / 2);
+  const nearest = words.toSorted((a, b) => (gapOf.get(a) ?? 0) - (gapOf.get(b) ?? 0)).slice(0, 5);
+  return `${nearest.join(", ")} and ${words.length - nearest.length} more (see ${whereAllAre})`;
+}
+
 /** A sentence to append to a reason. */
 export function didYouMean(suggestion: string | undefined): string {
   return suggestion === undefined ? "" : ` Did you mean ${quote(suggestion)}?`;

@@ -40,6 +40,8 @@ export interface Verb {
   entities?: readonly Entity[];
   entity?: Entity;
   switches?: readonly string[];
+  /** Flags that make the real tool fail. */
+  refusedFlags?: readonly string[];
   options?: Readonly<Record<string, Option>>;
   ignoresDryRun?: true;
   /** It removes data, so the guard never guesses at what was meant. */
@@ -67,6 +69,8 @@ export interface Call {
   isForced: boolean;
   /** The real tool will change nothing. */
   isDryRun: boolean;
+  /** `set` made it from the stored record. */
+  isFieldwise?: boolean;
 }
 
 export function indexOf(call: Call, param: Param): number {

@@ -6,13 +6,14 @@ import { bugDefaults, eventDefaults, SOME_TIME } from "../../forge/defaults.ts";
 import {
   defaultSummaryFile,
   type Entity,
+  eventFolder,
   ID_FIELDS,
   isTracked,
   type Kind,
   staysInFolder,
   storeFile,
 } from "../../forge/entities.ts";
-import { NOT_KNOWN } from "../../store/source.ts";
+import { MISSING, NOT_KNOWN } from "../../store/source.ts";
 import type { Change, Name, Target } from "../change.ts";
 import { UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
@@ -71,7 +72,7 @@ export function write(call: Call, view: ProjectView): Change | undefined {
   if (!record) return undefined;
   const folder = entity === "event" ? payloadField(record, "sprintId") : undefined;
   const place = target(view, entity, payloadField(record, ID_FIELDS[entity]), folder);
-  return replace(place, record, entity === "bug" ? bugDefaults(record) : {});
+  return { ...replace(place, record, entity === "bug" ? bugDefaults(record) : {}), isFieldwise: call.isFieldwise };
 }
 
 export function updateStatus(call: Call, view: ProjectView): Change | undefined {
@@ -93,12 +94,17 @@ export function emit(call: Call, view: ProjectView): Change | undefined {
   return replace(place, record, defaults);
 }
 
+/** The file that a summary verb reads: the one named, or else the one in the record's folder. */
+export function summaryFileOf({ verb, args: { phase = UNKNOWN, file } }: Call, { before }: Target): string | undefined {
+  const recordPath = stringAt(before.record, ["path"]);
+  return file ?? (recordPath && defaultSummaryFile(verb.entity ?? "task", phase, recordPath));
+}
+
 export function setSummary(call: Call, view: ProjectView): Change {
   const { entity = "task" } = call.verb;
-  const { phase = UNKNOWN, file } = call.args;
+  const { phase = UNKNOWN } = call.args;
   const place = namedRecord(call, view, entity);
-  const recordPath = stringAt(place.before.record, ["path"]);
-  const name = file ?? (recordPath && defaultSummaryFile(entity, phase, recordPath));
+  const name = summaryFileOf(call, place);
   const payload = name && !name.includes(UNKNOWN) ? view.input(name) : undefined;
   const summary = { ...(payload?.record ?? { objective: UNKNOWN }), written_at: SOME_TIME };
   const summaries = { ...objectAt(place.before.record, ["summaries"]), [phase]: summary };
@@ -125,12 +131,20 @@ export function mergeSidecar(call: Call, view: ProjectView): Change {
   return { ...amend(namedEvent(call, view, "event"), usage), alsoRemoves: sidecar.file };
 }
 
-export function purgeEvents(call: Call): Change {
-  return { action: "purge", kind: "event", folder: argument(call, "sprintId"), file: undefined, before: NOT_KNOWN };
+export function purgeEvents(call: Call, { store }: ProjectView): Change {
+  const folder = argument(call, "sprintId");
+  const isEmpty = !store.isUnknown && staysInFolder(folder.value) && store.isEmpty(eventFolder(folder.value));
+  return { action: "purge", kind: "event", folder, file: undefined, before: isEmpty ? MISSING : NOT_KNOWN };
+}
+
+/** The log is not read, so that a line costs the same however long the log is. */
+function progressLog(call: Call, view: ProjectView): Change {
+  return { ...target(view, "progress-entry", undefined, folderArgument(call, "id")), action: "log" };
 }
 
 export function clearProgress(call: Call, view: ProjectView): Change {
-  return { ...target(view, "progress-entry", undefined, folderArgument(call, "id")), action: "log" };
+  const log = progressLog(call, view);
+  return log.file ? { ...log, before: view.store.read(log.file) } : log;
 }
 
 export function logProgress(call: Call, view: ProjectView): Change {
@@ -138,7 +152,7 @@ export function logProgress(call: Call, view: ProjectView): Change {
   const words = call.trailing.map(({ word }) => word);
   const detail = words.includes(UNKNOWN) ? "" : words.join(" ");
   const after = { timestamp: SOME_TIME, agentName: agent, bannerKey: banner, status, detail };
-  return { ...clearProgress(call, view), after, filled: ["timestamp"] };
+  return { ...progressLog(call, view), after, filled: ["timestamp"] };
 }
 
 export function writeCollationState(call: Call, view: ProjectView): Change | undefined {

@@ -48,6 +48,7 @@ export const VERBS: Record<WritingVerb, Verb> = {
       "--provider": { field: "provider", type: "text" },
       "--duration-minutes": { field: "durationMinutes", type: "minutes" },
     },
+    refusedFlags: ["--estimated-cost-usd"],
     change: changes.recordUsage,
   },
   "resolve-event": {

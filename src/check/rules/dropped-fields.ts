@@ -10,7 +10,7 @@ import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 export function droppedFields(change: Change): Finding[] {
   const { kind, after } = change;
-  if (!after) return [];
+  if (!after || change.isFieldwise) return [];
   const stored = isTracked(kind) || kind === "event" ? replacedRecord(change) : undefined;
   // A field sent as null is cleared on purpose.
   const dropped = keepEntries(

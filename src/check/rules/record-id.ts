@@ -46,21 +46,30 @@ function badName(name: Name, change: Change, view: ProjectView): Finding[] {
   if (value === UNKNOWN || (isReported && stringsAt(view.schema(change.kind)?.json, ["required"]).includes(label)))
     return [];
   const opening = `${label} ${value === undefined ? "" : `${quote(value)} `}is not one plain file name`;
-  if (!staysInFolder(value)) return [{ reason: `${opening}: ${whyUnsafe(value)}.` }];
+  const example = [{ path: [label], value: UNKNOWN }];
+  if (!staysInFolder(value)) return [{ reason: `${opening}: ${whyUnsafe(value)}.`, example }];
   if (name === change.id && change.kind === "event" && change.action === "replace" && eventOfSidecar(`${value}.json`)) {
-    return [{ reason: `${label} ${quote(value)} is the name of a usage sidecar, which the event would be taken for.` }];
+    return [
+      {
+        reason: `${label} ${quote(value)} is the name of a usage sidecar, which the event would be taken for.`,
+        example,
+      },
+    ];
   }
   const oddness = whyOdd(value);
   if (!oddness || mayExist(name, change, view)) return [];
   return [{ reason: `${opening}: ${oddness}.`, fix: [{ path: [label], value: value.trim().replace(/\.json$/i, "") }] }];
 }
 
-function differsByCase(name: Name, twin: string | undefined): Finding[] {
+/** `isSameRecord`: the caller surely means the stored one. A write may as well mean a new record. */
+function differsByCase(name: Name, twin: string | undefined, isSameRecord: boolean): Finding[] {
   if (twin === undefined) return [];
   const difference = twin.normalize() === String(name.value).normalize() ? "Unicode form" : "case";
   return [
     {
       reason: `${name.label} ${quote(name.value)} differs from the stored ${quote(twin)} only by ${difference}. On macOS they are one file.`,
+      hint: "Use the stored spelling for that record, or an id that differs more for a new one.",
+      fix: isSameRecord ? [{ path: [name.label], value: twin }] : undefined,
     },
   ];
 }
@@ -68,7 +77,7 @@ function differsByCase(name: Name, twin: string | undefined): Finding[] {
 function recordTwin({ action, id, file, before }: Change, store: StoreView): Finding[] {
   if (!id || !file || (action !== "inspect" && before.state !== "missing")) return [];
   const twin = caseTwin(store, path.dirname(file), path.basename(file));
-  return differsByCase(id, twin && placeOf(`${path.dirname(file)}/${twin}`)?.id);
+  return differsByCase(id, twin && placeOf(`${path.dirname(file)}/${twin}`)?.id, action === "amend");
 }
 
 function folderTwin({ action, folder, before }: Change, store: StoreView): Finding[] {
@@ -76,7 +85,7 @@ function folderTwin({ action, folder, before }: Change, store: StoreView): Findi
   const sprint = recordFile("sprint", folder.value);
   if (store.read(sprint).state !== "missing" || store.names(EVENTS_FOLDER).includes(folder.value)) return [];
   const sprintTwin = idOfFile(caseTwin(store, path.dirname(sprint), path.basename(sprint)) ?? "");
-  return differsByCase(folder, sprintTwin ?? listedTwin(store, EVENTS_FOLDER, folder.value));
+  return differsByCase(folder, sprintTwin ?? listedTwin(store, EVENTS_FOLDER, folder.value), action === "amend");
 }
 
 /** Forge writes a record back under the id inside it, whichever file it came from. */

@@ -10,12 +10,20 @@ export const MOST_REASONS = 20;
 
 export interface Finding {
   reason: string;
+  /** What to do, shown where there is no fix. */
   hint?: string;
+  /** A hint that is shown beside a fix too. */
+  caution?: string;
   route?: readonly string[];
   /** Mends this one problem in the record. It is shown only once the rules have allowed the result. */
   fix?: Patch;
   /** As `fix`, for a problem in a call's words: gives the corrected arguments. */
   fixCall?: () => readonly string[] | undefined;
+  /** The fix is a write of the whole record, whatever the call was. */
+  needsWholeRecord?: true;
+  /** As `fix`, but it leaves a value out, or puts UNKNOWN where only the caller knows one. */
+  example?: Patch;
+  exampleCall?: () => readonly string[];
   /** Not this call's doing, so it warns whatever the rule's level. */
   onlyWarns?: boolean;
   /** The arguments are not where the caller meant them, so other rules would judge a call that nobody made. */

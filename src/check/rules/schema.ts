@@ -1,10 +1,13 @@
 // schema: the record as it would be stored breaks the project's schema.
+
+import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { objectAt, startsWith, stringsAt, valueAt } from "../../base/json/value.ts";
-import { quote } from "../../base/text/escape.ts";
-import { listed } from "../../base/text/phrases.ts";
+import type { Patch } from "../../base/json/patch.ts";
+import { objectAt, startsWith, valueAt } from "../../base/json/value.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
-import { staysInFolder } from "../../forge/entities.ts";
+import type { Entity } from "../../forge/entities.ts";
+import { ENTITIES, isTracked, staysInFolder } from "../../forge/entities.ts";
+import type { Explanation } from "../../schema/explain.ts";
 import { expectation, explainViolation, fieldName } from "../../schema/explain.ts";
 import type { Schema } from "../../schema/validator.ts";
 import { realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
@@ -39,30 +42,52 @@ function carriedOver(change: Change, schema: Schema): (violation: Violation) => 
     isDeepStrictEqual(valueAt(stored, violation.path), valueAt(change.after, violation.path));
 }
 
-/** Says what to put in each missing field, so that one more try is enough. */
-function missingFieldsHint(missing: readonly Violation[], change: Change, schema: Schema): string {
-  const always = stringsAt(schema.json, ["required"]);
-  const fields = missing.slice(0, MOST_REASONS).map(({ path, error }) => {
-    const owner = path.length === 1 ? schema.json : error.parentSchema;
-    const wanted = expectation(objectAt(owner, ["properties", path.at(-1) ?? ""]));
-    const { type } = change.after ?? {};
-    const because = path.length === 1 && type && !always.includes(path[0] ?? "") ? `, for type ${quote(type)}` : "";
-    return `${fieldName(path)} (${wanted}${because})`;
-  });
-  const filled =
-    change.kind === "event" && change.filled?.length ? ` store-cli fills in ${listed(change.filled)}.` : "";
-  return `Give a value, not empty or null, for: ${listed(fields)}.${filled}`;
+/** Where all of a schema's fields and values can be read. */
+function sourceOf({ kind }: Change, schema: Schema): string {
+  return ENTITIES.includes(kind as Entity) ? `store-cli describe ${kind}` : path.basename(schema.file);
 }
 
-function toFinding(violation: Violation, change: Change): Finding {
-  const { reason, hint, meant } = explainViolation(violation);
-  const { folder } = change;
-  const { path, error } = violation;
+/** Says what to put in each missing field that is not plain text, so that one more try is enough. */
+function missingFieldsHint(missing: readonly Violation[], change: Change, schema: Schema): string | undefined {
+  const fields = missing.slice(0, MOST_REASONS).flatMap(({ path, error }) => {
+    const owner = path.length === 1 ? schema.json : error.parentSchema;
+    const wanted = expectation(objectAt(owner, ["properties", path.at(-1) ?? ""]), sourceOf(change, schema));
+    return wanted === "a string" ? [] : `${fieldName(path)} is ${wanted}`;
+  });
+  return fields.length > 0 ? `${fields.join("; ")}.` : undefined;
+}
+
+function fixFor({ path, error }: Violation, meant: Explanation["meant"], change: Change): Patch | undefined {
+  const { kind, folder, after, filled = [] } = change;
   // An event's folder gives its sprintId, which is the field that gets forgotten.
-  const isFolder = staysInFolder(folder?.value) && error.params.missingProperty === folder.label;
-  if (isFolder) return { reason, hint, fix: [{ path, value: folder.value }] };
-  const isTaken = meant && "name" in meant && valueAt(change.after, path.with(-1, meant.name)) !== undefined;
-  return { reason, hint, fix: meant && !isTaken ? [{ path, ...meant }] : undefined };
+  if (staysInFolder(folder?.value) && error.params.missingProperty === folder.label)
+    return [{ path, value: folder.value }];
+  const stored = isTracked(kind) && !change.isFieldwise ? replacedRecord(change) : undefined;
+  const isLeftOut = error.keyword === "required" && valueAt(after, path) === undefined;
+  // The caller sent only the fields to change. Adding just the missing ones would destroy the rest.
+  if (isLeftOut && path.length === 1 && valueAt(stored, path) !== undefined) return [{ path: [], base: stored }];
+  if (!meant || !("name" in meant)) return meant && [{ path, ...meant }];
+  const isTaken = valueAt(after, path.with(-1, meant.name)) !== undefined && !filled.includes(meant.name);
+  return isTaken ? undefined : [{ path, ...meant }];
+}
+
+/** A value that cannot be stored is left out, unless the record needs or has one. */
+function exampleFor({ path, error }: Violation, change: Change): Patch {
+  const isUnknownField = error.keyword.endsWith("Properties");
+  const isNeeded =
+    error.keyword === "required" || change.action !== "replace" || valueAt(replacedRecord(change), path) !== undefined;
+  const isItem = /^\d+$/.test(path.at(-1) ?? "");
+  return [{ path, value: isNeeded && !isUnknownField && !isItem ? UNKNOWN : undefined }];
+}
+
+function toFinding(violation: Violation, change: Change, schema: Schema): Finding {
+  const { reason, hint, meant } = explainViolation(violation, sourceOf(change, schema));
+  return {
+    reason,
+    hint: meant ? undefined : hint,
+    fix: fixFor(violation, meant, change),
+    example: exampleFor(violation, change),
+  };
 }
 
 export function schema(change: Change, view: ProjectView): Finding[] {
@@ -77,12 +102,14 @@ export function schema(change: Change, view: ProjectView): Finding[] {
   const hint = missing.length > 0 ? missingFieldsHint(missing, change, rules) : undefined;
   const findings = fresh.map((violation, index): Finding => {
     // The rest are only counted, so they need no explanation.
-    if (index >= MOST_REASONS) return { reason: `${fieldName(violation.path)} breaks the schema.` };
-    return { ...toFinding(violation, change), ...(missing.includes(violation) && { hint }) };
+    if (index >= MOST_REASONS)
+      return { reason: `${fieldName(violation.path)} breaks the schema.`, example: exampleFor(violation, change) };
+    return { ...toFinding(violation, change, rules), ...(missing.includes(violation) && { hint }) };
   });
   const carried = violations.filter(isCarried).slice(0, MOST_REASONS);
   const warnings = carried.map(
-    (violation) => `carried over from the stored record: ${explainViolation(violation).reason}`,
+    (violation) =>
+      `carried over from the stored record: ${explainViolation(violation, sourceOf(change, rules)).reason}`,
   );
   return [...findings, ...warnings.map((reason) => ({ reason, onlyWarns: true }))];
 }

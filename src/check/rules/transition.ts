@@ -1,9 +1,12 @@
 // transition: a status would make a move that the installed Forge refuses.
 
+import { fieldChanges } from "../../base/json/diff.ts";
+import type { Patch } from "../../base/json/patch.ts";
 import { valueAt } from "../../base/json/value.ts";
-import { quote, showName } from "../../base/text/escape.ts";
+import { clip, quote, showName } from "../../base/text/escape.ts";
 import { didYouMean } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
+import { shellLine } from "../../base/text/shell-quote.ts";
 import { listedStatuses } from "../../forge/allowances.ts";
 import { isTracked } from "../../forge/entities.ts";
 import { isSetback, type StateMachine } from "../../forge/transitions.ts";
@@ -20,24 +23,55 @@ function otherField(change: Change, field: string): Finding[] {
   return [
     {
       reason: `update-status would set ${showName(field)} of ${subjectOf(change)} to ${quote(to)}, but it is only for status.${didYouMean(meant)}`,
-      hint: "To change another field, read the record and write it back whole.",
+      hint: `To change another field: ${shellLine(["store-guard", "set", change.kind, String(change.id?.value), `${field}=${clip(String(to))}`])}`,
       fix: meant ? [{ path: [field], name: meant }] : undefined,
     },
   ];
 }
 
-function illegalMove(change: Change, machine: StateMachine, from: string, to: string): Finding {
-  const next = listed(machine.next(from).map(showName)) || "none, as it is final";
+const settingStatus = (value: string): Patch => [{ path: ["status"], value }];
+
+/** A write that changes other fields too is right once it keeps the stored status. */
+function keepingStatus({ action, before, after }: Change, from: string): Patch | undefined {
+  const hasOtherChanges = action === "replace" && fieldChanges(before.record, after).length > 1;
+  return hasOtherChanges ? settingStatus(from) : undefined;
+}
+
+function advice(change: Change, machine: StateMachine, from: string, to: string): Partial<Finding> {
+  const subject = subjectOf(change);
+  if (!machine.states.includes(to)) return {};
+  if (!machine.states.includes(from)) {
+    const caution = `${quote(from)} is not a ${change.kind} status in this Forge, and only a write of the whole record replaces it.`;
+    return { caution, fix: settingStatus(to), needsWholeRecord: true };
+  }
   const route = machine.route(from, to);
   const step = route?.[1];
-  const isKnown = machine.states.includes(from);
-  const others = change.isSummed ? ", and no legal route leads there" : "";
+  if (machine.isPast(from, to)) {
+    const back = step ? ` Only if the work is really being sent back, move it to ${showName(step)}.` : "";
+    return {
+      caution: `${subject} is already past ${showName(to)}, so its status needs no call.${back}`,
+      fix: keepingStatus(change, from),
+    };
+  }
+  if (!step) {
+    const undo = shellLine(["store-guard", "undo", change.kind, String(change.id?.value)]);
+    const caution = `No route leads from ${showName(from)} to ${showName(to)}. Tell the operator, who can take a wrong move back with: ${undo}`;
+    return { caution, fix: keepingStatus(change, from) };
+  }
+  if (isSetback(step))
+    return { route, hint: `The only route records ${showName(step)}. Take it only if that is what happened.` };
+  // Only the first step: those after it stand for reviews that must really happen.
+  return { route, fix: settingStatus(step), caution: "Take each step only once its work is done." };
+}
+
+function illegalMove(change: Change, machine: StateMachine, from: string, to: string): Finding {
+  const next =
+    listed(machine.next(from).map(showName)) || (machine.states.includes(from) ? "none, as it is final" : "none");
+  const move = `${showName(from)} → ${showName(to)} is not a legal transition for ${subjectOf(change)}`;
+  if (change.isSummed) return { reason: `${move}, and no legal route leads there.` };
   return {
-    reason: `${showName(from)} → ${showName(to)} is not a legal transition for ${subjectOf(change)}${others}. Legal next states from ${showName(from)}: ${next}.`,
-    route,
-    hint: isKnown ? undefined : `${quote(from)} is not a ${change.kind} status. Repair the record with write.`,
-    // Only the first step: those after it stand for reviews that must really happen.
-    fix: step && !isSetback(step) ? [{ path: ["status"], value: step }] : undefined,
+    reason: `${move}. Legal next states from ${showName(from)}: ${next}.`,
+    ...advice(change, machine, from, to),
   };
 }
 

@@ -47,8 +47,10 @@ function badValue(
   if (value === UNKNOWN) return undefined;
   // An unset shell variable gives an empty value, and the real tool then leaves the field out.
   if (value === "" && !option.isRequired) return { reason: `${word} is empty, so it is ignored.`, onlyWarns: true };
-  if (!value) return { reason: `${word} lacks its value.` };
-  if (isFlag(value)) return { reason: `${word} lacks its value, so ${quote(value)} would be stored as one.` };
+  const exampleCall = (): string[] => call.argv.toSpliced(at + 1, value && isFlag(value) ? 0 : 1, UNKNOWN);
+  if (!value) return { reason: `${word} lacks its value.`, exampleCall };
+  if (isFlag(value))
+    return { reason: `${word} lacks its value, so ${quote(value)} would be stored as one.`, exampleCall };
   if (last !== value && last !== UNKNOWN)
     return { reason: `${word} is given twice, so ${quote(value)} would be ignored.` };
   if (option.type === "text" || isPlainNumber(option, value)) return undefined;
@@ -58,6 +60,7 @@ function badValue(
   return {
     reason: `${word} must be ${wanted}, not ${quote(value)}${read >= 0 ? `, which would be stored as ${read}` : ""}.`,
     fixCall: () => (isGrouped ? withArgument(call, at + 1, value.replace(/\D/g, "")) : undefined),
+    exampleCall,
   };
 }
 
@@ -96,7 +99,11 @@ export function flagFindings(call: Call): Finding[] {
   const mayBeGiven = (flag: string): boolean =>
     call.trailing.some(({ word }) => word === flag || word === UNKNOWN || meantFlag(call, word) === flag);
   const absent = options.filter(([flag, option]) => option.isRequired && !mayBeGiven(flag));
-  return [...ignoredFlags(call), ...findings, ...absent.map(([flag]) => ({ reason: `missing flag: ${flag}.` }))];
+  return [
+    ...ignoredFlags(call),
+    ...findings,
+    ...absent.map(([flag]) => ({ reason: `missing flag: ${flag}.`, exampleCall: () => [...call.argv, flag, UNKNOWN] })),
+  ];
 }
 
 /** Words that are neither arguments nor flags. One after an unknown flag may be its value to a newer Forge. */

@@ -1,10 +1,12 @@
 // usage: the real tool would ignore a word, or take it for something else.
 
-import { objectFrom } from "../../base/json/value.ts";
-import { quote } from "../../base/text/escape.ts";
+import { objectFrom, stringAt } from "../../base/json/value.ts";
+import { quote, showName } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
+import { commandText } from "../../base/text/shell-quote.ts";
 import { type Entity, ID_FIELDS } from "../../forge/entities.ts";
+import type { Param } from "../call/call.ts";
 import { type Call, withArgument } from "../call/call.ts";
 import { HELP_FLAGS, knownFlags, synopsis } from "../call/verbs.ts";
 import { UNKNOWN } from "../change.ts";
@@ -47,6 +49,25 @@ function unknownEntity(call: Call): Finding | undefined {
   };
 }
 
+function verbGivenTwice(call: Call): Finding | undefined {
+  if (call.argv[1] !== call.name) return undefined;
+  return {
+    reason: `the verb ${call.name} is given twice, so every argument is one place late.`,
+    fixCall: () => call.argv.slice(1),
+  };
+}
+
+function severalIds({ name, argv }: Call): Finding | undefined {
+  const at = name === "update-status" ? argv.indexOf("status", 3) : -1;
+  const [ids, status] = [argv.slice(2, at), argv[at + 1]];
+  if (at <= 3 || !status || isFlag(status) || argv.slice(1, at).some((word) => isFlag(word) || word === UNKNOWN))
+    return undefined;
+  return {
+    reason: `update-status takes one id, so ${quote(argv[3])} would be read as the name of a field.`,
+    hint: `To move several records: ${commandText(["store-guard", "set", argv[1] ?? "", ...ids, `status=${status}`])}`,
+  };
+}
+
 function statusLeftOut(call: Call): Finding | undefined {
   const { field, value } = call.args;
   const hasValue = value !== undefined && !isFlag(value);
@@ -70,22 +91,66 @@ function idBeforePayload(call: Call): Finding | undefined {
   };
 }
 
-function missingArguments({ verb, args }: Call): Finding | undefined {
+/** `write` and `emit` take a word before the payload, which the payload itself can supply. */
+function payloadTooEarly(call: Call): Finding | undefined {
+  const [first, second] = call.verb.params;
+  const record = second === "json" && !call.args.json?.includes("{") ? objectFrom(call.argv[1]) : undefined;
+  if (!record) return undefined;
+  const entity = (["event", "bug", "task", "sprint", "feature"] as const).find((one) => ID_FIELDS[one] in record);
+  const word = first === "entity" ? entity : stringAt(record, ["sprintId"]);
+  return {
+    reason: `missing or empty argument: <${first}>, which goes before the JSON.`,
+    fixCall: () => (word ? call.argv.toSpliced(1, 0, word) : undefined),
+  };
+}
+
+/** What an example starts from in the place of a missing argument. The schema then asks for a payload's fields. */
+const STARTING_VALUES: Partial<Record<Param, string>> = { field: "status", json: "{}" };
+
+function missingArguments({ name, verb, args, argv }: Call): Finding | undefined {
+  const given = verb.params.map((param) => args[param] ?? STARTING_VALUES[param] ?? UNKNOWN);
+  const exampleCall = (): string[] => [name, ...given, ...argv.slice(given.length + 1)];
   const missing = verb.params.filter((param) => args[param] === undefined).map((param) => `<${param}>`);
-  return missing.length > 0 ? { reason: `missing or empty argument: ${listed(missing)}.` } : undefined;
+  return missing.length > 0
+    ? {
+        reason: `missing or empty argument: ${listed(missing)}.`,
+        exampleCall: args.entity || !verb.entities ? exampleCall : undefined,
+      }
+    : undefined;
 }
 
 function extraArguments(call: Call): Finding[] {
   const words = ignoredWords(call).map(quote);
   if (words.length === 0) return [];
-  const advice = call.payload?.problem ? "Keep the JSON in one quoted argument." : "Make one call for each record.";
+  const several = call.name === "update-status" ? "store-guard set" : "store-guard batch";
+  const advice = call.payload?.problem
+    ? "Keep the JSON in one quoted argument."
+    : `For several records, use ${several}.`;
   return [{ reason: `${listed(words, 3)} would be ignored: ${call.name} takes no further argument. ${advice}` }];
 }
 
+function unfilledExample({ payload }: Call): Finding[] {
+  const unfilled = Object.entries(payload?.record ?? {}).flatMap(([field, value]) =>
+    value === `<${field}>` ? showName(value) : [],
+  );
+  return unfilled.length > 0
+    ? [{ reason: `${listed(unfilled, 5)} is stored as it stands, not filled in.`, onlyWarns: true }]
+    : [];
+}
+
 export function usage(call: Call): Finding[] {
-  const shifted = statusLeftOut(call) ?? flagInPlace(call) ?? idBeforePayload(call) ?? missingArguments(call);
-  const entity = isFlag(call.args.entity ?? "") ? undefined : unknownEntity(call);
+  const early = verbGivenTwice(call) ?? payloadTooEarly(call);
+  const shifted =
+    early ??
+    severalIds(call) ??
+    statusLeftOut(call) ??
+    flagInPlace(call) ??
+    idBeforePayload(call) ??
+    missingArguments(call);
+  const entity = isFlag(call.args.entity ?? "") || early ? undefined : unknownEntity(call);
   const misread = [entity, shifted].flatMap((finding): Finding[] => (finding ? [{ ...finding, misreads: true }] : []));
-  const findings = shifted ? misread : [...misread, ...flagFindings(call), ...extraArguments(call)];
+  const findings = shifted
+    ? misread
+    : [...misread, ...flagFindings(call), ...extraArguments(call), ...unfilledExample(call)];
   return findings.map((finding) => ({ hint: `Usage: store-cli ${synopsis(call.name, call.verb)}`, ...finding }));
 }

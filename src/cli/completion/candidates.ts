@@ -26,7 +26,7 @@ export function idsOf(entity: string | undefined, view: ProjectView): string[] {
   return isTracked(entity) ? view.store.ids(entity) : [];
 }
 
-function nextStates(entity: string | undefined, id: string | undefined, view: ProjectView): string[] {
+export function nextStates(entity: string | undefined, id: string | undefined, view: ProjectView): string[] {
   if (!isTracked(entity) || !staysInFolder(id)) return [];
   const status = stringAt(view.store.read(recordFile(entity, id)).record, ["status"]);
   return status === undefined ? [] : (view.machine(entity)?.next(status) ?? []);

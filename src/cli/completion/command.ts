@@ -1,12 +1,14 @@
 import { print, STDOUT } from "../../base/output.ts";
 import { hasControls } from "../../base/text/escape.ts";
+import { oneOf } from "../../base/words.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { ENTITIES, isTracked } from "../../forge/entities.ts";
 import { isToolName } from "../../forge/real-tool.ts";
-import { type Invocation, oneOf, openProject, printLines } from "../command.ts";
+import { type Invocation, openProject, printLines } from "../command.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName, type CommandSpec } from "../specs.ts";
 import { type Candidates, FILES, idsInHistory, idsOf, recentEntries, storeCliCandidates } from "./candidates.ts";
 import { COMPLETION_SCRIPTS, COMPLETION_SHELLS, EXIT_FILES } from "./scripts.ts";
+import { setCandidates } from "./set-candidates.ts";
 
 export function completion({ words: [shell] }: Invocation): number {
   print(STDOUT, COMPLETION_SCRIPTS[oneOf("shell", shell, COMPLETION_SHELLS)]);
@@ -21,6 +23,7 @@ function guardCandidates([name, ...given]: readonly string[], word: string, view
   const words = firstWord < 0 ? [] : given.slice(firstWord);
   if (name === "check" && (words.length > 0 || !word.startsWith("-"))) return storeCliCandidates(words, word, view);
   if (word.startsWith("-")) return [...Object.keys(spec.flags), "help"].map((flag) => `--${flag}`);
+  if (name === "set" && words.length > 0) return setCandidates(words, word, view);
   const awaited = Object.entries(spec.flags).find(([flag, { value }]) => value && given.at(-1) === `--${flag}`);
   if (awaited) return awaited[1].choices ?? [];
   const [entity] = words;

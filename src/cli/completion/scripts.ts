@@ -14,9 +14,11 @@ const bash = `_store_guard_complete() {
   if [ $? -eq ${EXIT_FILES} ]; then compopt -o default 2>/dev/null; fi
   local word=\${words[\${#words[@]}-1]} kept=
   if [[ $COMP_WORDBREAKS == *:* && $word == *:* ]]; then kept=\${word%:*}:; fi
+  if [[ $COMP_WORDBREAKS == *=* && \${word#"$kept"} == *=* ]]; then kept=\${word%=*}=; fi
   while IFS= read -r candidate; do
     if [ -n "$candidate" ]; then COMPREPLY+=("$(printf %q "\${candidate#"$kept"}")"); fi
   done <<<"$candidates"
+  if [[ \${#COMPREPLY[@]} == 1 && \${COMPREPLY[0]} == *= ]]; then compopt -o nospace 2>/dev/null; fi
 }
 complete -F _store_guard_complete store-cli store-guard
 `;
@@ -24,7 +26,10 @@ complete -F _store_guard_complete store-cli store-guard
 const zsh = `_store_guard_complete() {
   local candidates
   candidates=$(store-guard ${COMPLETE_COMMAND} "\${(@Q)words[1,CURRENT-1]}" "\${(Q)PREFIX}" 2>/dev/null)
-  if (( $? == ${EXIT_FILES} )); then _files; else compadd -- \${(f)candidates}; fi
+  if (( $? == ${EXIT_FILES} )); then _files; return; fi
+  local -a all=(\${(f)candidates})
+  compadd -S '' -- \${(M)all:#*=}
+  compadd -- \${all:#*=}
 }
 (( $+functions[compdef] )) || { autoload -Uz compinit && compinit; }
 compdef _store_guard_complete store-cli store-guard

@@ -4,6 +4,7 @@ import { mapped } from "../../base/spool.ts";
 import { clip, quote } from "../../base/text/escape.ts";
 import { counted, listed, messageOf } from "../../base/text/phrases.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
+import { oneOf } from "../../base/words.ts";
 import { GUARD_CONFIG } from "../../check/config.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { MOST_REASONS } from "../../check/rules/rule.ts";
@@ -17,15 +18,7 @@ import { paintFor } from "../../report/paint.ts";
 import { fieldName } from "../../schema/explain.ts";
 import type { Conflict } from "../../store/history/reverse.ts";
 import type { Invocation } from "../command.ts";
-import {
-  noteUnfinishedBatch,
-  oneOf,
-  openProject,
-  ownCommand,
-  printJson,
-  printLines,
-  requireProject,
-} from "../command.ts";
+import { noteUnfinishedBatch, openProject, ownCommand, printJson, printLines, requireProject } from "../command.ts";
 import { momentHeading } from "../history.ts";
 import { applyUndo } from "./apply.ts";
 import type { Choice, UndoPlan } from "./plan.ts";

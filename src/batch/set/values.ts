@@ -1,0 +1,92 @@
+// Turns an assignment's text into a value of the type that the schema gives its field.
+
+import { isDeepStrictEqual } from "node:util";
+import { Failure } from "../../base/failure.ts";
+import type { Edit, Patch } from "../../base/json/patch.ts";
+import { patched } from "../../base/json/patch.ts";
+import { readPayload } from "../../base/json/payload.ts";
+import type { JsonObject, JsonPath } from "../../base/json/value.ts";
+import { isObject, valueAt } from "../../base/json/value.ts";
+import { quote } from "../../base/text/escape.ts";
+import type { TrackedEntity } from "../../forge/entities.ts";
+import { LINKS } from "../../forge/links.ts";
+import { fieldName } from "../../schema/explain.ts";
+import type { Assignment, SetRequest } from "./words.ts";
+import { splitList } from "./words.ts";
+
+export function fieldSchema(schema: JsonObject | undefined, path: JsonPath): unknown {
+  return valueAt(
+    schema,
+    path.flatMap((key) => ["properties", key]),
+  );
+}
+
+function parsedJson(text: string, field: string): unknown {
+  const { record, problem } = readPayload(`{"value":${text}}`);
+  if (problem) throw new Failure(`the value of ${field} starts as JSON does, but is not valid JSON: ${quote(text)}.`);
+  return record?.value;
+}
+
+/** Where the schema is silent, as behind a reference, the stored value gives the type. */
+function typesOf(schema: unknown, stored: unknown): unknown[] {
+  const declared = valueAt(schema, ["type"]);
+  if (declared !== undefined) return [declared].flat();
+  return stored === undefined || stored === null ? [] : [Array.isArray(stored) ? "array" : typeof stored];
+}
+
+/** Text that does not fit the type stays text, for the schema rule to report. */
+function typed(text: string, schema: unknown, stored: unknown, field: string): unknown {
+  const types = typesOf(schema, stored);
+  if (text === "null" && types.includes("null")) return null;
+  if (types.includes("string")) return text;
+  if (/^\s*[[{]/.test(text)) return parsedJson(text, field);
+  if (types.includes("array"))
+    return splitList(text)
+      .filter(Boolean)
+      .map((item) => typed(item, valueAt(schema, ["items"]), undefined, field));
+  if (types.includes("boolean") && /^(true|false)$/.test(text)) return text === "true";
+  return (types.includes("integer") || types.includes("number")) && /^-?\d{1,15}(\.\d+)?$/.test(text)
+    ? Number(text)
+    : text;
+}
+
+/** Undefined removes the field. */
+function assignedValue(
+  { path, operator, text }: Assignment,
+  entity: TrackedEntity,
+  schema: unknown,
+  stored: unknown,
+): unknown {
+  const field = fieldName(path);
+  if (operator === "unset") return undefined;
+  if (operator === "=") return typed(text, schema, stored, field);
+  const list = stored ?? [];
+  const types = typesOf(schema, stored);
+  if (!Array.isArray(list) || (types.length > 0 && !types.includes("array")))
+    throw new Failure(`${operator} is for a list, and ${field} is not one. Use ${field}=…`);
+  if (text === "") throw new Failure(`${field}${operator} lacks its item.`);
+  // An id holds no comma, and free text may.
+  const texts = LINKS.some((link) => link.from === entity && link.field === field)
+    ? splitList(text).filter(Boolean)
+    : [text];
+  const items = [...new Set(texts)].map((item) => typed(item, valueAt(schema, ["items"]), undefined, field));
+  const isAmong = (item: unknown, others: unknown[]): boolean => others.some((other) => isDeepStrictEqual(item, other));
+  if (operator === "+=") return [...list, ...items.filter((item) => !isAmong(item, list))];
+  return stored && list.filter((item) => !isAmong(item, items));
+}
+
+export function patchFor(
+  record: JsonObject,
+  { entity, assignments }: SetRequest,
+  schema: JsonObject | undefined,
+): Patch {
+  const patch: Edit[] = [];
+  for (const assignment of assignments) {
+    const { path } = assignment;
+    const current = patched(record, patch);
+    const parents = path.slice(1).map((_, depth) => valueAt(current, path.slice(0, depth + 1)) ?? {});
+    if (!parents.every(isObject)) throw new Failure(`${fieldName(path)} cannot be set, as it is not inside an object.`);
+    patch.push({ path, value: assignedValue(assignment, entity, fieldSchema(schema, path), valueAt(current, path)) });
+  }
+  return patch;
+}

@@ -1,0 +1,82 @@
+// Reads the words of `set`, from a command line or a line of a batch.
+import parse from "yargs-parser";
+import { Failure } from "../../base/failure.ts";
+import type { JsonPath } from "../../base/json/value.ts";
+import { quote } from "../../base/text/escape.ts";
+import { LITERAL_WORDS, oneOf } from "../../base/words.ts";
+import type { TrackedEntity } from "../../forge/entities.ts";
+import { TRACKED_ENTITIES } from "../../forge/entities.ts";
+
+export interface Assignment {
+  path: JsonPath;
+  operator: "=" | "+=" | "-=" | "unset";
+  text: string;
+}
+
+export interface Condition {
+  path: JsonPath;
+  isNegated: boolean;
+  values: string[];
+}
+
+export interface SetRequest {
+  entity: TrackedEntity;
+  ids: string[];
+  conditions: Condition[];
+  assignments: Assignment[];
+}
+
+const FIELD = "([\\w-]+?(?:\\.[\\w-]+?){0,8})";
+const ASSIGNMENT = new RegExp(`^${FIELD}([+-]?=)(.*)$`, "s");
+const CONDITION = new RegExp(`^\\s*${FIELD}\\s*(!?=)(.*)$`, "s");
+const LONGEST_FIELD = 200;
+
+function matchOf(pattern: RegExp, word: string): string[] {
+  return (word.slice(0, LONGEST_FIELD).includes("=") && pattern.exec(word)) || [];
+}
+
+export function splitList(text: string): string[] {
+  return text.split(",").map((item) => item.trim());
+}
+
+function conditionOf(word: string): Condition {
+  const [, field, operator, values = ""] = matchOf(CONDITION, word);
+  if (!field || values.startsWith("="))
+    throw new Failure(`--where takes field=value or field!=value, with a,b for either, not ${quote(word)}.`);
+  return { path: field.split("."), isNegated: operator === "!=", values: splitList(values) };
+}
+
+function assignmentOf(word: string): Assignment {
+  const [, field, operator, text = ""] = matchOf(ASSIGNMENT, word);
+  if (!field)
+    throw new Failure(
+      `${quote(word)} is not field=value, field+=item or field-=item. Put no space around the sign, and --where before a condition.`,
+    );
+  return { path: field.split("."), operator: operator as Assignment["operator"], text };
+}
+
+/** `switches` are the flags that the caller deals with. Throws a Failure that says what is wrong. */
+export function readSetWords(argv: readonly string[], switches: readonly string[] = []): SetRequest {
+  const {
+    _,
+    where = [],
+    unset = [],
+    ...flags
+  } = parse([...argv], { string: ["where", "unset"], boolean: [...switches], configuration: LITERAL_WORDS });
+  const unknown = Object.keys(flags).find((flag) => !switches.includes(flag));
+  if (unknown !== undefined) throw new Failure(`set has no option ${quote(`--${unknown}`)} here.`);
+  const [name, ...words] = _.map(String);
+  const entity = oneOf("entity", name, TRACKED_ENTITIES);
+  const firstAssignment = words.findIndex((word) => word.includes("="));
+  const ids = firstAssignment < 0 ? words : words.slice(0, firstAssignment);
+  const removals = [unset]
+    .flat()
+    .map((field): Assignment => ({ path: String(field).split("."), operator: "unset", text: "" }));
+  const assignments = [...words.slice(ids.length).map(assignmentOf), ...removals];
+  const conditions = [where].flat().map((word) => conditionOf(String(word)));
+  if (assignments.length === 0)
+    throw new Failure("say what to set: field=value, field+=item, field-=item or --unset field.");
+  if (ids.length + conditions.length === 0)
+    throw new Failure(`name the ${entity}s to change, by id or with --where. set never takes all of them unasked.`);
+  return { entity, ids: [...new Set(ids)], conditions, assignments };
+}

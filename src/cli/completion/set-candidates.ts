@@ -1,0 +1,48 @@
+// What can come next in `store-guard set`: ids, fields, and after a field's sign its values.
+
+import { objectAt, stringsAt } from "../../base/json/value.ts";
+import { fieldSchema } from "../../batch/set/values.ts";
+import type { ProjectView } from "../../check/project-view.ts";
+import type { TrackedEntity } from "../../forge/entities.ts";
+import { isTracked } from "../../forge/entities.ts";
+import { LINKS } from "../../forge/links.ts";
+import { nextStates } from "./candidates.ts";
+
+function valuesOf(
+  field: string,
+  entity: TrackedEntity,
+  ids: readonly string[],
+  isCondition: boolean,
+  view: ProjectView,
+): readonly string[] {
+  const link = LINKS.find((one) => one.from === entity && one.field === field);
+  if (link) return view.store.ids(link.to);
+  if (field !== "status") return stringsAt(fieldSchema(view.schema(entity)?.json, [field]), ["enum"]);
+  const states = view.machine(entity)?.states ?? [];
+  return isCondition
+    ? states
+    : states.filter((state) => ids.every((id) => nextStates(entity, id, view).includes(state)));
+}
+
+export function setCandidates(
+  [entity, ...given]: readonly string[],
+  word: string,
+  view: ProjectView,
+): readonly string[] {
+  if (!isTracked(entity)) return [];
+  const fields = Object.keys(objectAt(view.schema(entity)?.json, ["properties"]));
+  const flag = given.at(-1);
+  if (flag === "--unset") return fields;
+  const stored = view.store.ids(entity);
+  const [, start, field] = /^((\w+)[-+!]?=(?:.*,)?)/s.exec(word) ?? [];
+  if (field)
+    return valuesOf(
+      field,
+      entity,
+      given.filter((one) => stored.includes(one)),
+      flag === "--where",
+      view,
+    ).map((value) => start + value);
+  const takesIds = flag !== "--where" && !given.some((one) => one.includes("="));
+  return [...(takesIds ? stored : []), ...fields.map((name) => `${name}=`)];
+}

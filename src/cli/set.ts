@@ -1,0 +1,54 @@
+import { print, printAll, STDERR, STDOUT } from "../base/output.ts";
+import { mapped } from "../base/spool.ts";
+import { counted } from "../base/text/phrases.ts";
+import type { Request } from "../batch/plan.ts";
+import { batchJson, printProblems, printUndone } from "../batch/report.ts";
+import type { BatchOutcome } from "../batch/run.ts";
+import { exitCodeOf, runBatch } from "../batch/run.ts";
+import { readSetWords } from "../batch/set/words.ts";
+import { changeText } from "../report/file-change.ts";
+import { paintFor } from "../report/paint.ts";
+import type { Invocation } from "./command.ts";
+import { noteUnfinishedBatch, openProject, ownCommand, printJson, printLines, requireProject } from "./command.ts";
+
+/** A real run shows this many records, and the history has the rest. */
+const MOST_SHOWN = 20;
+
+function printSet(outcome: BatchOutcome, entity: string, isDryRun: boolean): void {
+  const { plan, applied } = outcome;
+  const matched = `Matched ${counted(plan.matched, entity)}`;
+  printProblems(outcome);
+  if (plan.isRefused)
+    print(STDERR, `${matched}; refused ${counted(plan.refusals.length, "change")}. Nothing was changed.\n`);
+  else if (applied?.undone) printUndone(applied, applied.undone);
+  else {
+    const paint = paintFor(STDOUT);
+    const isShown = isDryRun || plan.effects.length <= MOST_SHOWN;
+    printAll(
+      STDOUT,
+      mapped(isShown ? plan.effects : [], ({ file = "", fields }) =>
+        changeText({ file, action: "update", fields }, paint),
+      ),
+    );
+    printLines([
+      isDryRun
+        ? `Dry run: ${matched.toLowerCase()}; would change ${plan.changed}. Nothing was changed.`
+        : `${matched}; changed ${plan.changed}.`,
+    ]);
+  }
+}
+
+export async function set({ argv, switches }: Invocation): Promise<number> {
+  const request = readSetWords(argv, ["dry-run", "json"]);
+  const { view, tool } = openProject();
+  requireProject(view);
+  const isDryRun = switches.has("dry-run");
+  if (isDryRun) noteUnfinishedBatch(view);
+  const requests = (): Request[] => [{ line: 0, set: request }];
+  const outcome = await runBatch({ door: "set", name: "set", command: ownCommand(), requests, isDryRun }, view, tool);
+  const { plan, applied } = outcome;
+  const changed = plan.isRefused || applied?.undone ? 0 : plan.changed;
+  if (switches.has("json")) printJson({ matched: plan.matched, changed, ...batchJson(outcome), calls: undefined });
+  else printSet(outcome, request.entity, isDryRun);
+  return exitCodeOf(outcome);
+}

@@ -1,0 +1,29 @@
+// The fields by which one record names others.
+
+import type { JsonObject } from "../base/json/value.ts";
+import { valueAt } from "../base/json/value.ts";
+import type { TrackedEntity } from "./entities.ts";
+
+export interface Link {
+  from: TrackedEntity;
+  field: string;
+  to: TrackedEntity;
+}
+
+export const LINKS: readonly Link[] = [
+  { from: "sprint", field: "taskIds", to: "task" },
+  { from: "sprint", field: "features", to: "feature" },
+  { from: "sprint", field: "feature_id", to: "feature" },
+  { from: "feature", field: "tasks", to: "task" },
+  { from: "feature", field: "sprints", to: "sprint" },
+  { from: "task", field: "sprintId", to: "sprint" },
+  { from: "task", field: "dependencies", to: "task" },
+  { from: "task", field: "feature_id", to: "feature" },
+];
+
+/** The ids that a field holds, whether it is one or a list. An empty string is a link that is not there yet. */
+export function linkedIds(record: JsonObject | undefined, field: string): string[] {
+  return [valueAt(record, [field])]
+    .flat()
+    .filter((id): id is string => typeof id === "string" && id !== "" && !id.includes("\0"));
+}
