@@ -2,6 +2,7 @@
 
 import type { Payload } from "../base/json/payload.ts";
 import type { JsonObject, JsonPath } from "../base/json/value.ts";
+import { showName } from "../base/text/escape.ts";
 import type { Kind, Place } from "../forge/entities.ts";
 import { eventFolder, ID_FIELDS, placeOf, staysInFolder } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
@@ -36,6 +37,8 @@ export interface Change {
   /** The JSON text that the change is made from. `name` starts a sentence about it. */
   input?: { name: string; payload: Payload };
   alsoRemoves?: string;
+  /** It is made to the file itself, so the real tool neither completes nor refuses it. */
+  isDirect?: boolean;
   /** The caller chose each field that differs, so none is dropped or replaced by accident. */
   isFieldwise?: boolean;
   /** It may sum up several changes, as between two git versions, so a status may have moved several steps. */
@@ -58,7 +61,13 @@ export function changeOfFile(file: string, before: Stored, after: Buffer | undef
   const target = targetAt(file, place, before);
   if (!after) return { ...target, action: "remove" };
   const payload = readRecordFile(after);
-  return { ...target, action: "replace", after: payload.record, input: { name: "the file", payload } };
+  return {
+    ...target,
+    action: "replace",
+    after: payload.record,
+    input: { name: `${showName(file)}, so changed,`, payload },
+    isDirect: true,
+  };
 }
 
 /** The absolute paths that a change is expected to write or remove. */

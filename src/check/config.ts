@@ -15,6 +15,8 @@ export const DEFAULT_LEVELS = {
   transition: "block",
   "record-id": "block",
   summaries: "block",
+  "direct-edit": "block",
+  force: "warn",
   "dropped-fields": "warn",
   reference: "warn",
   overwrite: "warn",

@@ -82,14 +82,19 @@ export function correct(first: Call, original: Judgement, view: ProjectView): Co
     const next = fixed ?? withExamples(call, judgement);
     if (!next || !isShowable(next)) break;
     isExample ||= !fixed;
-    const corrected = readCall(forcesWithoutConsent(call) ? next.filter((word) => word !== "--force") : next);
+    const corrected = readCall(
+      forcesWithoutConsent(call) ? next.filter((word) => word !== "--force") : next,
+      first.hasConsent,
+    );
     if (!corrected) return { fix: next };
     call = { ...corrected, isFieldwise: first.isFieldwise };
     judgement = judgeCall(call, view);
   }
   if (judgement === original) return {};
   const refusal = isBlocked(judgement) ? undefined : refusalOfWrite(call, judgement.change, view);
-  if (!isBlocked(judgement) && !refusal)
+  // Whether a change to a stored record lands depends on that record.
+  const lacksRecord = judgement.change?.action === "amend" && !judgement.change.file;
+  if (!isBlocked(judgement) && !refusal && !lacksRecord)
     return isExample ? { example: withPlaceholders(call, judgement.change, view) } : { fix: call.argv };
   const told = new Set(original.blocks.map(({ reason }) => reason));
   const reasons = refusal ? [refusal] : judgement.blocks.map(({ reason }) => reason);

@@ -5,6 +5,7 @@ import type { Change } from "./change.ts";
 import type { Levels, RuleName } from "./config.ts";
 import type { ProjectView } from "./project-view.ts";
 import { droppedFields } from "./rules/dropped-fields.ts";
+import { force } from "./rules/force.ts";
 import { json, payloadJson } from "./rules/json.ts";
 import { overwrite } from "./rules/overwrite.ts";
 import { recordId } from "./rules/record-id.ts";
@@ -16,7 +17,7 @@ import { summaries } from "./rules/summaries.ts";
 import { transition } from "./rules/transition.ts";
 import { usage } from "./rules/usage.ts";
 
-const CHANGE_RULES: Record<Exclude<RuleName, "usage">, ChangeRule> = {
+const CHANGE_RULES: Record<Exclude<RuleName, "usage" | "force" | "direct-edit">, ChangeRule> = {
   json,
   schema,
   transition,
@@ -73,7 +74,11 @@ export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = tru
     ...problemsOf("json", levels, () => payloadJson(call)),
     ...(change ? changeProblems(change, view, isPlaced ? undefined : ["json", "record-id"]) : []),
   ];
-  return { ...sort(problems, levels, call.isForced), change };
+  const forceable = problems.filter(({ rule }) => FORCEABLE_RULES.includes(rule) && levels[rule] === "block");
+  return {
+    ...sort([...problems, ...problemsOf("force", levels, () => force(call, forceable))], levels, call.isForced),
+    change,
+  };
 }
 
 export function judgeChange(
@@ -85,7 +90,7 @@ export function judgeChange(
   return { ...sort(changeProblems(change, view, rules), view.levels, isForced), change };
 }
 
-/** For what is found wrong with a stored file before it can be read as a record. */
+/** For what is found wrong with a file where no change can be worked out. */
 export function judgeFindings(rule: RuleName, findings: Finding[], { levels }: ProjectView): Judgement {
   return sort(
     problemsOf(rule, levels, () => findings),

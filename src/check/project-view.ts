@@ -24,6 +24,8 @@ export interface Sources {
   /** Undefined leaves transitions unchecked. */
   transitions(): Transitions | undefined;
   cache: Cache;
+  /** The view's `inputs`, where several views share them. */
+  inputs?: Map<string, string | undefined>;
   /** Gives the text of the guard's config, where that is not the file on disk. */
   config?(): string | undefined;
 }
@@ -66,7 +68,7 @@ export class ProjectView {
     project: Project,
     sources: Sources,
     store: StoreView = new StoreView(diskSource(project.store)),
-    shared: Shared = { notices: new Set(), inputs: new Map(), schemas: new Map() },
+    shared: Shared = { notices: new Set(), inputs: sources.inputs ?? new Map(), schemas: new Map() },
   ) {
     this.project = project;
     this.sources = sources;

@@ -7,7 +7,7 @@ import { quote, showName } from "../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { FILES_CHANGED } from "../forge/allowances.ts";
 import { isTracked, needsNoSprint, recordFile, staysInFolder } from "../forge/entities.ts";
-import { CONSENT, hasConsent, needsConsentToForce } from "../forge/force.ts";
+import { CONSENT, needsConsentToForce } from "../forge/force.ts";
 import { storeThatEmitReads } from "../forge/project.ts";
 import { fieldName } from "../schema/explain.ts";
 import { realToolRefuses, recordViolations } from "../schema/violations.ts";
@@ -87,8 +87,8 @@ function brokenRule(call: Call, change: Change, view: ProjectView): string | und
   return refused && `store-cli will refuse ${subjectOf(change)} for its field ${fieldName(refused.path)}.`;
 }
 
-export function forcesWithoutConsent({ name, argv }: Call): boolean {
-  return needsConsentToForce(name) && argv.includes("--force") && !hasConsent(process.env);
+export function forcesWithoutConsent({ name, argv, hasConsent }: Call): boolean {
+  return needsConsentToForce(name) && argv.includes("--force") && !hasConsent;
 }
 
 export function refusalOfWrite(call: Call, change: Change | undefined, view: ProjectView): string | undefined {

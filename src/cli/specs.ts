@@ -118,10 +118,15 @@ export const COMMAND_SPECS = {
     choices: [TRACKED_ENTITIES],
   },
   scan: {
-    usage: "[--json]",
-    about: "Check every stored record in depth",
-    details: "It exits 2 on faults, and 0 on warnings alone.",
-    flags: JSON_FLAG,
+    usage: "[--staged | --since <ref>] [--json]",
+    about: "Check every stored record, or what a commit changes",
+    details:
+      "It exits 2 on faults, and 0 on warnings alone. Between git versions it reports only what the change brought in.",
+    flags: {
+      staged: { about: "Check what is staged, as in a pre-commit hook" },
+      since: { about: "Check HEAD against its merge base with this ref, as in CI", value: "ref" },
+      ...JSON_FLAG,
+    },
     words: [0, 0],
   },
   log: {

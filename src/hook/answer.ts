@@ -1,61 +1,75 @@
-// The hook's answer to a tool use that mentions the store.
+// The hook's answer to a tool use that may change the store.
 
+import path from "node:path";
 import { describeFault } from "../base/failure.ts";
 import { isFolder } from "../base/paths.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
 import { isBlocked } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject } from "../forge/project.ts";
-import { type Line, problemLines, renderLines, type Speller, shellSpeller } from "../report/block.ts";
-import { faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
+import { findProjectScript, TOOL_NAME } from "../forge/real-tool.ts";
+import type { Line } from "../report/block.ts";
+import { asStoreToolInput, problemLines, renderLines, shellSpeller } from "../report/block.ts";
+import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { PLAIN } from "../report/paint.ts";
 import type { ToolUse } from "./agents/payload.ts";
+import type { EditVerdict } from "./edits/judge.ts";
 import { followShell } from "./shell/follow.ts";
 import type { ShellStep } from "./shell/steps.ts";
-import { type Simulated, simulate } from "./simulate.ts";
+import type { Simulated } from "./simulate.ts";
+import { simulate } from "./simulate.ts";
 
 /** goose goes on with ". Do not retry", so this ends without a full stop and says what that does not mean. */
 const WELCOME =
   "Nothing in this command was run. A corrected call is welcome: send the command again with the correction, only not unchanged";
-
-const asStoreToolInput: Speller = ([command, ...args]) => JSON.stringify({ command, args });
+const EDIT_WELCOME = "The file was not changed. A corrected edit or call is welcome, only not this one unchanged";
 
 function stepsOf(use: ToolUse): ShellStep[] {
   if (use.type === "shell") return followShell(use.command, use.cwd);
-  const cwd = serverFolder(process.env, use.cwd);
+  const plain = { cwd: use.cwd, isConditional: false, isConcurrent: false, isAudit: false };
+  if (use.type === "edit") return use.edits.map((edit) => ({ type: "edit", edit, ...plain }));
   return [
-    {
-      type: "call",
-      argv: use.argv,
-      opening: "",
-      cwd,
-      isConditional: false,
-      isConcurrent: false,
-      isAudit: false,
-      isByServer: true,
-    },
+    { type: "call", argv: use.argv, opening: "", ...plain, cwd: serverFolder(process.env, use.cwd), isByServer: true },
   ];
 }
 
-function denial(use: ToolUse, denied: readonly Simulated[]): string {
-  const lines = denied
-    .slice(0, MOST_REASONS)
-    .flatMap(({ step, verdict }) =>
-      problemLines(verdict, use.type === "store" ? asStoreToolInput : shellSpeller(() => step.opening)),
+/** An edit has no call to start its fix as. `hasShims` says whether the agent's shell has store-cli and store-guard. */
+function editLines(verdict: EditVerdict, { project, step }: Simulated, hasShims: boolean): Line[] {
+  const script = hasShims ? undefined : findProjectScript(project, process.env);
+  if (script)
+    return problemLines(
+      verdict,
+      shellSpeller(() => shellLine(["node", path.relative(step.cwd ?? project.base, script.file)])),
     );
-  return `${renderLines([["block", "true"] as Line, ...lines], PLAIN)}${WELCOME}\n`;
+  const { asSet } = verdict;
+  return problemLines(
+    asSet ? { ...verdict, fix: asSet } : verdict,
+    shellSpeller(() => (asSet ? "store-guard" : TOOL_NAME)),
+  );
 }
 
-/** The reason to deny, or undefined to allow. Warnings are left to the door that the call then passes. */
-export function answer(use: ToolUse): string | undefined {
+function linesOf(use: ToolUse, denied: Simulated, hasShims: boolean): Line[] {
+  const { step, verdict } = denied;
+  if (step.type === "edit") return editLines(verdict, denied, hasShims);
+  return problemLines(verdict, use.type === "store" ? asStoreToolInput : shellSpeller(() => step.opening));
+}
+
+/** The reason to deny, or undefined to allow. Warnings are left to the door that a call then passes. */
+export function answer(use: ToolUse, hasShims: boolean): string | undefined {
   const sessionFolder = use.cwd && isFolder(use.cwd) ? use.cwd : process.cwd();
   const denied: Simulated[] = [];
   try {
     for (const simulated of simulate(stepsOf(use), sessionFolder)) {
       const { step, verdict, project } = simulated;
       const isAudit = isAuditMode(process.env) || step.isAudit;
-      if (isAudit || isBlocked(verdict)) writeLog({ project, door: "hook", isAudit }, verdictRecord(verdict, isAudit));
-      if (!isAudit && isBlocked(verdict)) denied.push(simulated);
+      if (isAudit || isBlocked(verdict)) {
+        writeLog(
+          { project, door: "hook", isAudit },
+          "call" in verdict ? verdictRecord(verdict, isAudit) : changeRecord("edit", verdict, isAudit),
+        );
+      }
+      if (!isAudit && isBlocked(verdict) && denied.push(simulated) >= MOST_REASONS) break;
     }
   } catch (error) {
     writeLog(
@@ -64,5 +78,7 @@ export function answer(use: ToolUse): string | undefined {
     );
     throw error;
   }
-  return denied.length > 0 ? denial(use, denied) : undefined;
+  if (denied.length === 0) return undefined;
+  const lines = denied.flatMap((one) => linesOf(use, one, hasShims));
+  return `${renderLines([["block", "true"], ...lines], PLAIN)}${use.type === "edit" ? EDIT_WELCOME : WELCOME}\n`;
 }

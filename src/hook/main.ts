@@ -33,7 +33,7 @@ try {
   const problem = use && runtimeProblem();
   if (problem) throw new Error(problem);
   const cache = use && unsandboxedCacheFor(findRoot(use.cwd ?? process.cwd()));
-  const reason = cache && loadCachedBundle(cache, "hook-answer", use.type).answer(use);
+  const reason = cache && loadCachedBundle(cache, "hook-answer", use.type).answer(use, true);
   if (reason) {
     print(STDERR, reason);
     process.exitCode = EXIT_BLOCKED;

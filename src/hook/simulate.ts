@@ -1,29 +1,44 @@
-// Judges a command's calls before any of them runs, each against what is sure to hold by then.
+// Judges a command's calls and edits before any of them runs, each against what is sure to hold by then.
+
 import fs from "node:fs";
 import path from "node:path";
 import { unsandboxedCacheFor } from "../base/cache.ts";
-import { isFolder, isInside } from "../base/paths.ts";
+import { isFolder, readBytesIfFile } from "../base/paths.ts";
 import { assumeRun } from "../check/assume.ts";
 import type { Call } from "../check/call/call.ts";
 import { readCall } from "../check/call/read-call.ts";
-import { UNKNOWN } from "../check/change.ts";
-import { decide, type Verdict } from "../check/decide.ts";
+import { expectedFiles, UNKNOWN } from "../check/change.ts";
+import type { Verdict } from "../check/decide.ts";
+import { decide } from "../check/decide.ts";
 import { isBlocked } from "../check/judge.ts";
-import { ProjectView, type Sources, schemaFoldersFor } from "../check/project-view.ts";
-import { needsConsentToForce } from "../forge/force.ts";
-import { findProject, type Project } from "../forge/project.ts";
+import type { Sources } from "../check/project-view.ts";
+import { ProjectView, schemaFoldersFor } from "../check/project-view.ts";
+import { readRecordFile } from "../check/record-file.ts";
+import { hasConsent, needsConsentToForce } from "../forge/force.ts";
+import type { Located } from "../forge/locate.ts";
+import { locateRecord } from "../forge/locate.ts";
+import type { Project } from "../forge/project.ts";
+import { CONFIG_FILE, findProject } from "../forge/project.ts";
 import { findProjectScript, findServerScript, forgeFolderOf, forgeVersionIn } from "../forge/real-tool.ts";
 import { BUNDLED_TRANSITIONS, bundledTableMatches } from "../forge/transitions.ts";
-import { diskSource, UNKNOWN_SOURCE } from "../store/source.ts";
+import { diskSource, NOT_KNOWN, storedFrom, UNKNOWN_SOURCE } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { isInBatch } from "../store/work-folder.ts";
-import { type CallStep, type ShellStep, unknownEffect } from "./shell/steps.ts";
+import type { FileEdit } from "./edits/file-edit.ts";
+import type { EditVerdict } from "./edits/judge.ts";
+import { judgeEdit, judgeUnknownRewrite } from "./edits/judge.ts";
+import type { Result } from "./edits/planned-files.ts";
+import { PlannedFiles } from "./edits/planned-files.ts";
+import type { CallStep, EditStep, ShellStep, UnknownStep } from "./shell/steps.ts";
+import { unknownEffect } from "./shell/steps.ts";
 
-export interface Simulated {
-  step: CallStep;
-  verdict: Verdict;
-  project: Project;
-}
+export type Simulated = { project: Project } & (
+  | { step: CallStep; verdict: Verdict }
+  | { step: EditStep; verdict: EditVerdict }
+);
+
+/** The hook has ten seconds. What is not reached by then is left to the other doors. */
+const MOST_MS = 3000;
 
 /** Reads data only: a hook runs outside the sandbox, and the agent can write to the project. */
 function passiveSources(project: Project, isByServer: boolean): Sources {
@@ -44,74 +59,124 @@ function isSureToLand({ call, change }: Verdict, step: CallStep): boolean {
   return !(step.isConditional || step.isConcurrent || needsConsent || lacksInput || call.argv.includes(UNKNOWN));
 }
 
+/** The files that a name with * or ? in its last part stands for. */
+function filesMatching(file: string): string[] {
+  const [folder, name] = [path.dirname(file), path.basename(file)];
+  if (!/[*?]/.test(name) || name.split("*").length > 4 || !isFolder(folder)) return [file];
+  const pattern = new RegExp(
+    `^${name
+      .replace(/[^\w*?]/g, "\\$&")
+      .replaceAll("?", ".")
+      .replaceAll("*", ".*")}$`,
+    "s",
+  );
+  return fs
+    .readdirSync(folder)
+    .flatMap((other) => (pattern.test(other) && !other.startsWith(".") ? `${folder}/${other}` : []));
+}
+
 class Simulation {
-  readonly simulated: Simulated[] = [];
   readonly #sessionFolder: string;
   readonly #views = new Map<string, ProjectView>();
   readonly #stores = new Map<string, StoreView>();
-  readonly #written: string[] = [];
-  /** How many of the written files each view has been told of. */
-  readonly #told = new Map<ProjectView, number>();
-  #hasUnknownEffects = false;
+  readonly #files = new PlannedFiles();
+  /** The files written so far. A call that names one will not find there what the disk has now. */
+  readonly #inputs = new Map<string, undefined>();
   #knowsRules = true;
 
   constructor(sessionFolder: string) {
     this.#sessionFolder = sessionFolder;
   }
 
-  take(step: ShellStep): void {
-    if (step.type === "write") this.#written.push(step.file);
-    else if (step.type === "unknown") {
-      this.#hasUnknownEffects = true;
-      this.#knowsRules &&= !step.changesRules;
-      for (const store of this.#stores.values()) store.forget();
-    } else {
-      const call = readCall(step.argv);
-      if (call && (step.openFrom ?? Infinity) > call.verb.params.length) this.#judge(call, step);
-      else if (call || step.argv[0] === UNKNOWN) this.take(unknownEffect(""));
+  *take(step: ShellStep): Generator<Simulated> {
+    if (step.type === "unknown") this.#forget(step);
+    else if (step.type === "edit")
+      for (const file of filesMatching(step.edit.file)) yield* this.#edit({ ...step.edit, file }, step);
+    else {
+      const call = readCall(step.argv, step.hasConsent || hasConsent(process.env));
+      if (call && (step.openFrom ?? Infinity) > call.verb.params.length) yield this.#call(call, step);
+      else if (call || step.argv[0] === UNKNOWN) this.#forget(unknownEffect(""));
     }
   }
 
+  #forget({ changesRules }: UnknownStep): void {
+    this.#knowsRules &&= !changesRules;
+    this.#files.forget();
+    for (const store of this.#stores.values()) store.forget();
+  }
+
   #storeOf({ store }: Project): StoreView {
-    const known = this.#stores.get(store) ?? new StoreView(diskSource(store));
     // An unfinished batch will have landed, or been undone, by the time the call gets the lock.
-    if (!this.#stores.has(store) && (this.#hasUnknownEffects || isInBatch(store))) known.forget();
+    const known =
+      this.#stores.get(store) ??
+      new StoreView(this.#files.isDiskStale || isInBatch(store) ? UNKNOWN_SOURCE : diskSource(store));
     this.#stores.set(store, known);
     return known;
   }
 
-  #viewAt(folder: string, isByServer: boolean): ProjectView {
+  /** A condition may well be there to test the very record, so under one its present state proves nothing. */
+  #viewAt(folder: string, isStoreKnown: boolean, isByServer: boolean = false): ProjectView {
     let view = this.#views.get(folder);
     if (!view) {
       const project = findProject(fs.realpathSync.native(folder));
-      view = new ProjectView(project, passiveSources(project, isByServer));
+      view = new ProjectView(project, { ...passiveSources(project, isByServer), inputs: this.#inputs });
       this.#views.set(folder, view);
     }
-    // Only now is it known which of the files written so far matter.
-    for (const file of this.#written.slice(this.#told.get(view))) {
-      view.inputs.set(file, undefined);
-      if (isInside(file, view.project.store) || file.includes("/.forge/")) this.take(unknownEffect(file));
-    }
-    this.#told.set(view, this.#written.length);
-    return view;
+    return view.over(isStoreKnown ? this.#storeOf(view.project) : new StoreView(UNKNOWN_SOURCE));
   }
 
-  #judge(call: Call, step: CallStep): void {
+  #call(call: Call, step: CallStep): Simulated {
     const folder = step.cwd && isFolder(step.cwd) ? step.cwd : undefined;
-    const view = this.#viewAt(folder ?? this.#sessionFolder, step.isByServer ?? false);
-    const store = this.#storeOf(view.project);
     const isPlaced = folder !== undefined && this.#knowsRules;
-    // A condition may well be there to test the very record, so its present state proves nothing.
-    const known = step.isConditional || !isPlaced ? new StoreView(UNKNOWN_SOURCE) : store;
-    const verdict = decide(call, view.over(known), isPlaced);
-    this.simulated.push({ step, verdict, project: view.project });
-    if (!isPlaced) this.take(unknownEffect(""));
-    else assumeRun(verdict, store, !isBlocked(verdict) && isSureToLand(verdict, step));
+    const view = this.#viewAt(folder ?? this.#sessionFolder, isPlaced && !step.isConditional, step.isByServer);
+    const verdict = decide(call, view, isPlaced);
+    if (!isPlaced) this.#forget(unknownEffect(""));
+    else assumeRun(verdict, this.#storeOf(view.project), !isBlocked(verdict) && isSureToLand(verdict, step));
+    for (const file of verdict.change ? expectedFiles(verdict.change, view.project) : [])
+      this.#files.note(file, "unsure");
+    return { step, verdict, project: view.project };
+  }
+
+  *#edit(edit: FileEdit, step: EditStep): Generator<Simulated> {
+    const [old, result] = [this.#files.read(edit.file), this.#files.resultOf(edit)];
+    const isSure = !step.isConditional && !step.isConcurrent;
+    this.#files.note(edit.file, isSure || result === "computed" ? result : "unsure");
+    this.#inputs.set(edit.file, undefined);
+    const located = locateRecord(edit.file, step.cwd ?? this.#sessionFolder);
+    if (!located) {
+      const effect = unknownEffect(edit.file);
+      if (effect.changesRules || edit.file.endsWith(`/${CONFIG_FILE}`)) this.#forget(effect);
+      return;
+    }
+    const view = this.#viewAt(located.project.base, !step.isConditional);
+    const verdict = this.#knowsRules
+      ? judgeResult(located, Buffer.isBuffer(old) ? old : readBytesIfFile(edit.file), result, view)
+      : undefined;
+    const isKnown = isSure && (result === "removed" || Buffer.isBuffer(result));
+    this.#storeOf(view.project).assume(
+      located.file,
+      isKnown ? storedFrom(Buffer.isBuffer(result) ? result : undefined) : NOT_KNOWN,
+    );
+    if (verdict) yield { step, verdict, project: view.project };
   }
 }
 
-export function simulate(steps: readonly ShellStep[], sessionFolder: string): Simulated[] {
-  const simulation = new Simulation(sessionFolder);
-  for (const step of steps) simulation.take(step);
-  return simulation.simulated;
+function judgeResult(
+  { file }: Located,
+  old: Buffer | undefined,
+  result: Result,
+  view: ProjectView,
+): EditVerdict | undefined {
+  // A file that Forge cannot read may be mended one step at a time, as a merge conflict is.
+  if (result === "unsure" || (old && !readRecordFile(old).record)) return undefined;
+  if (result === "computed") return judgeUnknownRewrite(file, storedFrom(old), view);
+  return judgeEdit(file, result === "removed" ? undefined : result, view);
+}
+
+export function* simulate(steps: readonly ShellStep[], sessionFolder: string): Generator<Simulated> {
+  const [simulation, deadline] = [new Simulation(sessionFolder), Date.now() + MOST_MS];
+  for (const step of steps) {
+    if (Date.now() > deadline) return;
+    yield* simulation.take(step);
+  }
 }

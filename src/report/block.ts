@@ -41,6 +41,9 @@ export function shellSpeller(opening: () => string): Speller {
   };
 }
 
+/** As the input of Forge's MCP store tool. */
+export const asStoreToolInput: Speller = ([command, ...args]) => JSON.stringify({ command, args });
+
 function labelled(label: string, texts: readonly (string | undefined)[]): Line[] {
   return [...new Set(texts)].flatMap((text): Line[] => (text ? [[label, text]] : []));
 }

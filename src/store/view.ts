@@ -64,6 +64,12 @@ export class StoreView {
     return listing;
   }
 
+  /** Whether a listing that has been read already shows the file. That spares reading the file. */
+  isListed(file: string): boolean {
+    const name = path.basename(file);
+    return this.#listings.get(path.dirname(file))?.names.get(folded(name))?.has(name) ?? false;
+  }
+
   isEmpty(folder: string): boolean {
     const { names, isWhole } = this.list(folder);
     return isWhole && [...names.values()].every((spellings) => spellings.size === 0);

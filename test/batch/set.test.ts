@@ -19,7 +19,7 @@ test("changes the named fields in the schema's types, keeps the rest in order, a
   expect(
     set(
       project,
-      "task T1 title=007 planIterations=2 dependencies=T2,T3 feature_id=null summaries.plan.verdict=revision --unset description",
+      "task T1 title=007 planIterations=2 dependencies=T2,T4 feature_id=null summaries.plan.verdict=revision --unset description",
     ),
   ).toMatchObject({
     code: 0,
@@ -29,7 +29,7 @@ test("changes the named fields in the schema's types, keeps the rest in order, a
   const fields = {
     summaries: { plan: summary({ verdict: "revision" }) },
     planIterations: 2,
-    dependencies: ["T2", "T3"],
+    dependencies: ["T2", "T4"],
     feature_id: null,
   };
   expect(project.text(".forge/store/tasks/T1.json")).toBe(recordText(task({ title: "007", ...fields })));

@@ -1,7 +1,7 @@
 // check, next, states and scan.
 import { describe, expect, test } from "vitest";
 import { makeProject } from "../support/project.ts";
-import { bug, event, inStore, move, summary, TASK_LIFE, task, words, write } from "../support/records.ts";
+import { bug, event, inStore, move, sprint, summary, TASK_LIFE, task, words, write } from "../support/records.ts";
 
 const jsonOf = ({ stdout }) => JSON.parse(stdout);
 
@@ -86,6 +86,8 @@ describe("scan", () => {
       "tasks/cut": ['{"taskId":', "not valid JSON"],
       "tasks/marked": [`\ufeff${JSON.stringify(task({ taskId: "marked" }))}`, "byte-order mark"],
       "tasks/latin": [Buffer.from(JSON.stringify(task({ taskId: "latin", title: "café" })), "latin1"), "not UTF-8"],
+      "tasks/merged": ["<<<<<<< a\n{}\n=======\n{}\n>>>>>>> b\n", "merge conflict markers"],
+      "tasks/twice": [JSON.stringify(task({ taskId: "twice" })).replace("{", '{"status":"x",'), '"status" twice'],
       "tasks/copy": [task(), 'holds taskId "T1"'],
       "tasks/deep": [
         task({ taskId: "deep", summaries: { plan: summary({ verdict: "LGTM" }) } }),
@@ -100,11 +102,50 @@ describe("scan", () => {
     );
     const result = project.guard(["scan", "--json"], { cwd: "sub" });
     expect(result.code).toBe(2);
-    expect(Object.fromEntries(jsonOf(result).findings.map(({ file, reason }) => [file, reason]))).toEqual(
+    expect(
+      Object.fromEntries(
+        jsonOf(result)
+          .findings.filter(({ level }) => level === "fault")
+          .map(({ file, reason }) => [file, reason]),
+      ),
+    ).toEqual(
       inStore(
         Object.fromEntries(Object.entries(faults).map(([name, [, says]]) => [name, expect.stringContaining(says)])),
       ),
     );
+  });
+
+  test("reports every broken link, with a set that mends it", () => {
+    const project = makeProject(
+      inStore({
+        "sprints/S1": sprint({ taskIds: ["T1", "T1", "T2", "gone"] }),
+        "tasks/T1": task({ dependencies: ["T2"] }),
+        "tasks/T2": task({ taskId: "T2", dependencies: ["T1"], feature_id: "f1" }),
+        "tasks/T3": task({ taskId: "T3", dependencies: ["lost", "T1"] }),
+      }),
+    );
+    const { findings } = jsonOf(project.guard(["scan", "--json"]));
+    const says = [
+      'task "gone"',
+      "T1 twice",
+      "T1 → T2 → T1",
+      'feature "f1"',
+      "T2 → T1 → T2",
+      'task "lost"',
+      "do not list it",
+    ];
+    expect(findings.map(({ reason }) => reason)).toEqual(says.map((text) => expect.stringContaining(text)));
+    for (const { remedy } of findings) project.run(["sh", "-c", remedy.replace("Mend it with: ", "")]);
+    expect(jsonOf(project.guard(["scan", "--json"])).findings).toEqual([]);
+  });
+
+  test("says when there is no store, and which rules are off", () => {
+    const project = makeProject({ ".forge/store": null, ".forge/guard/config.json": { rules: { schema: "off" } } });
+    expect(project.guard(["scan"]).stderr).toMatch(/^warning: there is no store.*\nwarning: .*rules off: schema\.\n$/);
+  });
+
+  test("fails if its report cannot be written", () => {
+    expect(makeProject().run(["sh", "-c", "store-guard scan --json >/dev/full"]).code).toBe(1);
   });
 
   test("fails outside a project", () => {

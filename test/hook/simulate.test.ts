@@ -23,7 +23,7 @@ const MISUSE = "store-cli delete task T1 --dry-run";
 
 const rulesDenying = (command) => [
   ...new Set(
-    simulate(followShell(command, project.root), project.root).flatMap(({ verdict }) =>
+    [...simulate(followShell(command, project.root), project.root)].flatMap(({ verdict }) =>
       verdict.blocks.map(({ rule }) => rule),
     ),
   ),
@@ -45,6 +45,8 @@ describe("finds the call", () => {
     `if ${JUMP}; then echo ok; fi`,
     `if grep -q x y; then echo hi; fi; ${JUMP}`,
     `git status && time ${JUMP}`,
+    `git --no-pager status --short | sort > status.txt; git -C . branch; ${JUMP}`,
+    `FORGE_ROOT=$(node -e "console.log(require('./.forge/config.json').paths.forgeRoot)")\nnode "$FORGE_ROOT/tools/store-cli.cjs" update-status task T1 status plan-approved`,
     `A=1 env -u B C=2 timeout -s KILL 5 nohup nice -n 5 ${JUMP} &`,
     `bash -lc '${JUMP}'`,
     `sh -euo pipefail -c "sh -c '${JUMP}'"`,
@@ -126,7 +128,10 @@ describe("allows what may well be right", () => {
     'store-cli write task "$(cat task.json)"',
     `store-cli update-status task "$ID" status planned; ${JUMP}`,
     `./advance.sh; ${JUMP}`,
-    `echo '{}' > .forge/store/tasks/T1.json; ${JUMP}`,
+    `git show main:x > .forge/store/tasks/T1.json; ${JUMP}`,
+    `node -e "require('fs').writeFileSync('x', '')"; ${JUMP}`,
+    `node -e "require('./advance.js')"; ${JUMP}`,
+    `find . -name T1.json -delete; ${JUMP}`,
     `for to in planned plan-approved; do ${TO} $to; done; ${TO} implementing`,
     `if grep -q x y; then ${TO} planned; fi; ${JUMP}`,
     `store-cli read task T1 | grep -q planned && ${JUMP}`,

@@ -80,7 +80,7 @@ describe("summaries and dropped-fields", () => {
   test("--force drops summaries, and other dropped fields still warn", () => {
     const { blocks, text } = verdictOn(write("task", task(), "--force"), files);
     expect(blocks).toEqual([]);
-    expect(text).toMatch(/^warning: .*whole record: description\.\n$/);
+    expect(text).toMatch(/^warning: .*whole record: description\.\nwarning: --force overrides summaries/);
   });
 
   test("null clears a field without a warning, but not the summaries", () => {
@@ -101,6 +101,18 @@ describe("warnings", () => {
       inStore({ "tasks/T2": task({ taskId: "T2" }), "tasks/T1": task({ dependencies: ["T2"] }) }),
       "by task T1",
     ],
+    ["overwrite", write("task", task({ title: "Other", path: "work/other" })), {}, "needs its own id"],
+    ["overwrite", write("task", task()), inStore({ "tasks/T1": "<<<<<<< a\n" }), "conflict markers"],
+    ["force", write("task", task({ status: "committed" }), "--force"), {}, "FORGE_ALLOW_FORCE=1"],
+    ["reference", write("task", task({ dependencies: ["T1"] })), {}, "depends on itself."],
+    [
+      "reference",
+      write("task", task({ dependencies: ["T2"] })),
+      inStore({ "tasks/T2": task({ taskId: "T2", dependencies: ["T1"] }) }),
+      "T1 → T2 → T1",
+    ],
+    ["reference", write("task", task({ feature_id: "F9" })), {}, 'feature "F9"'],
+    ["reference", write("sprint", sprint({ taskIds: [] })), {}, "still name it: T1"],
     ["overwrite", emit(event({ action: "other" })), withEvent, "differ in action"],
     ["stray-store", write("task", task()), { ".forge/config.json": null }, "no Forge project"],
     ["stray-store", write("task", task()), { ".forge/config.json": "{" }, "does not parse"],
@@ -119,6 +131,7 @@ describe("warnings", () => {
   test("are not given for ordinary work", () => {
     expect(verdictOn(write("sprint", sprint({ taskIds: ["T1", "later"] })))).toEqual(SILENT);
     expect(verdictOn(emit(event({ startTimestamp: undefined })), withEvent)).toEqual(SILENT);
+    expect(verdictOn(write("task", task({ taskId: "T2", dependencies: ["T1", "later"] })))).toEqual(SILENT);
     expect(verdictOn(words("delete task T9"))).toEqual(SILENT);
   });
 });

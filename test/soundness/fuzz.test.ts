@@ -103,7 +103,7 @@ test("shell commands: any text is followed without a crash, and text that is onl
       soup(...syntax, "store-cli update-status task T1 status ", "store-cli ", "planned ", "echo "),
       (pieces) => {
         const command = pieces.join("");
-        expect(() => simulate(followShell(command, project.root), project.root)).not.toThrow();
+        expect(() => [...simulate(followShell(command, project.root), project.root)]).not.toThrow();
         expect(followShell(shellLine(["echo", command]), project.root)).toEqual([]);
       },
     ),

@@ -34,3 +34,33 @@ export function askHook(project, payload, env = {}) {
   const input = JSON.stringify(typeof payload === "string" ? PAYLOADS.claude(payload, project.root) : payload);
   return project.guard(["hook"], { input, env });
 }
+
+const patchOf = (...lines) => ["*** Begin Patch", ...lines, "*** End Patch"].join("\n");
+const marked = (mark, text) => text.split("\n").map((line) => mark + line);
+const byPatch = (tool, key) => ({
+  write: (file, text) => [tool, { [key]: patchOf(`*** Add File: ${file}`, ...marked("+", text)) }],
+  edit: (file, old, next) => [
+    tool,
+    { [key]: patchOf(`*** Update File: ${file}`, "@@", ...marked("-", old), ...marked("+", next)) },
+  ],
+});
+const byFields = ([writer, editor], pathKey, contentKey, oldKey, newKey) => ({
+  write: (file, text) => [writer, { [pathKey]: file, [contentKey]: text }],
+  edit: (file, old, next) => [editor, { [pathKey]: file, [oldKey]: old, [newKey]: next }],
+});
+
+/** Each gives a tool's name and its input. An edit replaces whole lines. */
+export const FILE_TOOLS = {
+  goose: byFields(["write", "edit"], "path", "content", "before", "after"),
+  claude: byFields(["Write", "Edit"], "file_path", "content", "old_string", "new_string"),
+  codex: byPatch("apply_patch", "command"),
+  gemini: byFields(["write_file", "replace"], "file_path", "content", "old_string", "new_string"),
+};
+
+export const toolPayload = (agent, [tool_name, tool_input], cwd) => ({
+  ...PAYLOADS[agent]("", cwd),
+  tool_name,
+  tool_input,
+});
+
+export const statusLine = (status) => `  "status": "${status}",`;

@@ -55,6 +55,21 @@ function firstError(text: string): ParseError {
   return first;
 }
 
+/** The first key that one object holds twice. JSON.parse keeps the last value in silence. */
+export function repeatedKey(text: string): string | undefined {
+  const objects: Set<string>[] = [];
+  let repeated: string | undefined;
+  visit(text, {
+    onObjectBegin: () => void objects.push(new Set()),
+    onObjectEnd: () => void objects.pop(),
+    onObjectProperty(key: string): void {
+      if (objects.at(-1)?.has(key)) repeated ??= key;
+      objects.at(-1)?.add(key);
+    },
+  });
+  return repeated;
+}
+
 /** `problem` completes a sentence such as "the payload …". */
 export function explainSyntax(text: string): { problem: string; meant?: string } {
   const error = firstError(text);

@@ -67,6 +67,8 @@ export interface Call {
   trailing: readonly Trailing[];
   payload: Payload | undefined;
   isForced: boolean;
+  /** An operator has allowed --force. */
+  hasConsent: boolean;
   /** The real tool will change nothing. */
   isDryRun: boolean;
   /** `set` made it from the stored record. */

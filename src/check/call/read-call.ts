@@ -1,4 +1,5 @@
 import { readPayload } from "../../base/json/payload.ts";
+import { hasConsent } from "../../forge/force.ts";
 import { isWritingVerb } from "../../forge/verb-names.ts";
 import { UNKNOWN } from "../change.ts";
 import type { Call, Trailing, Verb } from "./call.ts";
@@ -16,7 +17,7 @@ function readTrailing(argv: readonly string[], start: number, verb: Verb): Trail
 }
 
 /** Undefined for a call that does not write, which the guard leaves alone. */
-export function readCall(argv: readonly string[]): Call | undefined {
+export function readCall(argv: readonly string[], consents: boolean = hasConsent(process.env)): Call | undefined {
   const [name] = argv;
   if (!isWritingVerb(name)) return undefined;
   const verb = VERBS[name];
@@ -31,6 +32,7 @@ export function readCall(argv: readonly string[]): Call | undefined {
     trailing,
     payload: args.json === undefined || args.json === UNKNOWN ? undefined : readPayload(args.json),
     isForced: argv.includes("--force") || trailing.some(({ word }) => word === UNKNOWN),
+    hasConsent: consents,
     isDryRun: argv.includes("--dry-run") && !verb.ignoresDryRun,
   };
 }

@@ -19,7 +19,7 @@ export function droppedFields(change: Change): Finding[] {
   );
   const fields = Object.keys(dropped).map(showName);
   if (fields.length === 0) return [];
-  const reason = change.input
+  const reason = change.isDirect
     ? `this change drops stored fields of ${subjectOf(change)}: ${listed(fields)}.`
     : `this call drops stored fields of ${subjectOf(change)}, as it replaces the whole record: ${listed(fields)}.`;
   return [{ reason, fix: settingAll(dropped) }];

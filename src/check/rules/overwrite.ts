@@ -1,12 +1,15 @@
-// overwrite: an event would replace a different one that has the same id.
+// overwrite: a record would replace a different one that has the same id, or both sides of a merge conflict.
 import { isDeepStrictEqual } from "node:util";
-import { showName } from "../../base/text/escape.ts";
+import { quote, showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
+import { shellLine } from "../../base/text/shell-quote.ts";
 import { SOME_TIME } from "../../forge/defaults.ts";
+import { ID_FIELDS } from "../../forge/entities.ts";
 import type { Change } from "../change.ts";
+import { UNKNOWN } from "../change.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
-export function overwrite(change: Change): Finding[] {
+function otherEvent(change: Change): Finding[] {
   const { kind, after = {}, filled = [] } = change;
   const stored = kind === "event" ? replacedRecord(change) : undefined;
   // What the tool fills in differs from one run to the next, also for the very same event.
@@ -22,6 +25,28 @@ export function overwrite(change: Change): Finding[] {
     {
       reason: `a different ${subjectOf(change)} is already stored, and this call replaces it. They differ in ${fields}.`,
       hint: "Give each event an eventId of its own.",
+    },
+  ];
+}
+
+/** Two agents that pick the same id give it different titles and different folders. */
+function otherWork(change: Change): Finding[] {
+  const { kind, after, isFieldwise } = change;
+  const stored = (kind === "task" || kind === "bug") && !isFieldwise ? replacedRecord(change) : undefined;
+  if (!stored || !["title", "path"].every((field) => stored[field] && after?.[field] && stored[field] !== after[field]))
+    return [];
+  const undo = shellLine(["store-guard", "undo", kind, String(change.id?.value)]);
+  const reason = `this replaces ${subjectOf(change)}, ${quote(stored.title)}, with another title and another path. If it is other work, it needs its own id (${undo} brings the first back).`;
+  return [{ reason, example: [{ path: [ID_FIELDS[kind] ?? ""], value: UNKNOWN }] }];
+}
+
+export function overwrite(change: Change): Finding[] {
+  if (change.action !== "replace" || !change.after) return [];
+  if (change.before.flaw !== "conflict") return [...otherEvent(change), ...otherWork(change)];
+  return [
+    {
+      reason: `the stored ${subjectOf(change)} holds merge conflict markers, and this replaces both sides.`,
+      hint: "Resolve the conflict in its file first.",
     },
   ];
 }

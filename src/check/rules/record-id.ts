@@ -113,7 +113,17 @@ function wrongOwner(change: Change, view: ProjectView): Finding[] {
   // Writing over a mere copy is its repair. Writing over the only one loses a record.
   const isOnlyCopy =
     staysInFolder(held) && view.store.read(storeFile(kind, held, String(folder?.value))).state === "missing";
-  return isOnlyCopy ? [{ reason: `${holds}, and that record would be lost.` }] : [];
+  return isOnlyCopy && next !== held ? [{ reason: `${holds}, and that record would be lost.` }] : [];
+}
+
+/** A call files a record under the id inside it. An edit can make the two differ. */
+function editedId(change: Change): Finding[] {
+  const { isDirect, id, file, before, after } = change;
+  const held = after && idIn(after, change);
+  if (!isDirect || !id || !held || held === id.value || (before.record && idIn(before.record, change) === held))
+    return [];
+  const reason = `${file} would hold ${id.label} ${quote(held)}, so Forge would write its later changes to another file.`;
+  return [{ reason, fix: [{ path: [id.label], value: id.value }] }];
 }
 
 function misfiledEvent({ action, kind, folder, after }: Change): Finding[] {
@@ -132,6 +142,7 @@ export function recordId(change: Change, view: ProjectView): Finding[] {
     ...recordTwin(change, view.store),
     ...folderTwin(change, view.store),
     ...wrongOwner(change, view),
+    ...editedId(change),
     ...misfiledEvent(change),
   ];
 }

@@ -1,27 +1,20 @@
-// reference: a task names a sprint that is not there, or a record that others name would be deleted.
+// reference: a link between records is broken. Sprint planning writes tasks before they are listed, and in any order,
+// so a link that a later call may yet make good is reported only for stored records, by `scan`.
 
+import type { JsonObject } from "../../base/json/value.ts";
 import { stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
-import { quote, showName } from "../../base/text/escape.ts";
+import { clip, quote, showName } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
-import { entityFolder, recordFile, staysInFolder, type TrackedEntity } from "../../forge/entities.ts";
+import { entityFolder, isTracked, recordFile, staysInFolder, type TrackedEntity } from "../../forge/entities.ts";
+import type { Link } from "../../forge/links.ts";
+import { LINKS, linkedIds } from "../../forge/links.ts";
 import type { StoreView } from "../../store/view.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { type Finding, subjectOf } from "./rule.ts";
+import { ringThrough } from "./dependency-ring.ts";
+import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
-/** For each entity, the fields of other records that name it. */
-const NAMED_BY: Partial<Record<string, [TrackedEntity, string][]>> = {
-  task: [
-    ["sprint", "taskIds"],
-    ["feature", "tasks"],
-    ["task", "dependencies"],
-  ],
-  sprint: [
-    ["task", "sprintId"],
-    ["feature", "sprints"],
-  ],
-};
 const MOST_NAMED = 5;
 const MOST_READ = 1000;
 
@@ -38,7 +31,7 @@ function candidates(store: StoreView, entity: TrackedEntity, sprintId: string | 
 function* referrers(change: Change, store: StoreView): Generator<string> {
   const id = change.id?.value;
   const sprintId = stringAt(change.before.record, ["sprintId"]);
-  for (const [entity, field] of NAMED_BY[change.kind] ?? []) {
+  for (const { from: entity, field } of LINKS.filter(({ to }) => to === change.kind)) {
     for (const other of candidates(store, entity, sprintId)) {
       const named = valueAt(store.read(recordFile(entity, other)).record, [field]);
       const isItself = entity === change.kind && other === id;
@@ -55,18 +48,94 @@ function stillNamed(change: Change, store: StoreView): Finding[] {
   return names.length > 0 ? [{ reason: `${subjectOf(change)} is still referred to by ${listed(names)}.` }] : [];
 }
 
-function unknownSprint(change: Change, store: StoreView): Finding[] {
-  const sprintId = stringAt(change.after, ["sprintId"]);
-  const isSet = change.sets?.some(([field]) => field === "sprintId") ?? true;
-  if (change.kind !== "task" || !sprintId || !isSet || sprintId.includes("\0")) return [];
-  if (staysInFolder(sprintId) && store.read(recordFile("sprint", sprintId)).state !== "missing") return [];
-  const meant = nearMiss(sprintId, store.ids("sprint"));
+function isMissing(entity: TrackedEntity, id: string, store: StoreView): boolean {
+  return (
+    !staysInFolder(id) ||
+    (!store.isListed(recordFile(entity, id)) && store.read(recordFile(entity, id)).state === "missing")
+  );
+}
+
+/** The ids that the change puts in a field. A task's sprint is checked on every write. */
+function linksToCheck({ action, kind, before, after, sets }: Change, { field, to }: Link): string[] {
+  const ids = linkedIds(after, field);
+  if (action === "inspect") return ids;
+  if (kind !== "task" || to === "task" || sets?.every(([set]) => set !== field)) return [];
+  return to === "sprint" ? ids : ids.filter((id) => !linkedIds(before.record, field).includes(id));
+}
+
+function missingTargets(change: Change, store: StoreView): Finding[] {
+  return LINKS.filter(({ from }) => from === change.kind).flatMap((link) => {
+    const { from, field, to } = link;
+    const missing = [...new Set(linksToCheck(change, link))].filter((id) => isMissing(to, id, store));
+    return missing.map((id) => {
+      const meant = to === "task" ? undefined : nearMiss(id, store.ids(to));
+      const assignment = Array.isArray(change.after?.[field]) ? `${field}-=${id}` : `${field}=${meant ?? `<${to}>`}`;
+      const where = field === "sprintId" ? "" : ` in ${field}`;
+      const reason = `${subjectOf(change)} names ${to} ${quote(id)}${where}, which does not exist.${didYouMean(meant)}`;
+      return { reason, remedy: [from, String(change.id?.value), assignment] };
+    });
+  });
+}
+
+function ring(change: Change, store: StoreView): Finding[] {
+  const { action, kind, id, before, after } = change;
+  const dependencies = kind === "task" ? linkedIds(after, "dependencies") : [];
+  const isAsStored =
+    action !== "inspect" && dependencies.every((one) => linkedIds(before.record, "dependencies").includes(one));
+  const found =
+    isAsStored || dependencies.length === 0
+      ? undefined
+      : ringThrough(String(id?.value), dependencies, store, action === "inspect");
+  if (!found) return [];
+  const how = found.length > 2 ? `, through a ring: ${clip(found.map(showName).join(" → "), 200)}` : "";
   return [
-    { reason: `${subjectOf(change)} names sprint ${quote(sprintId)}, which does not exist.${didYouMean(meant)}` },
+    {
+      reason: `${subjectOf(change)} depends on itself${how}.`,
+      remedy: [kind, String(id?.value), `dependencies-=${found[1]}`],
+    },
   ];
 }
 
+/** Kept for each sprint's record, since every one of its tasks asks. */
+const listedTasks = new WeakMap<JsonObject, Set<string>>();
+
+function unlistedTask({ id, after }: Change, store: StoreView): Finding[] {
+  const [task, [sprintId]] = [String(id?.value), linkedIds(after, "sprintId")];
+  const sprint = staysInFolder(sprintId) ? store.read(recordFile("sprint", sprintId)).record : undefined;
+  if (!sprint || !sprintId) return [];
+  const listing = listedTasks.get(sprint) ?? new Set(linkedIds(sprint, "taskIds"));
+  listedTasks.set(sprint, listing);
+  const reason = `task ${showName(task)} is in sprint ${showName(sprintId)}, whose taskIds do not list it.`;
+  return listing.has(task) ? [] : [{ reason, remedy: ["sprint", sprintId, `taskIds+=${task}`] }];
+}
+
+function listedTwice(change: Change): Finding[] {
+  const seen = new Set<string>();
+  const repeated = new Set(linkedIds(change.after, "taskIds").filter((id) => seen.has(id) || !seen.add(id)));
+  return [...repeated].map((id) => ({
+    reason: `${subjectOf(change)} lists task ${showName(id)} twice.`,
+    remedy: ["sprint", String(change.id?.value), `taskIds-=${id}`, `taskIds+=${id}`],
+  }));
+}
+
+function droppedTasks(change: Change, store: StoreView): Finding[] {
+  const kept = new Set(linkedIds(change.after, "taskIds"));
+  const dropped = linkedIds(replacedRecord(change), "taskIds").filter((id) => !kept.has(id) && staysInFolder(id));
+  const naming = dropped
+    .slice(0, MOST_READ)
+    .filter((id) => store.read(recordFile("task", id)).record?.sprintId === change.id?.value);
+  if (naming.length === 0) return [];
+  const reason = `${subjectOf(change)} drops from its taskIds tasks that still name it: ${listed(naming.map(showName), MOST_NAMED)}.`;
+  return [{ reason, hint: "To move a task, use: store-guard set task <id> sprintId=<sprint>" }];
+}
+
 export function reference(change: Change, { store }: ProjectView): Finding[] {
-  if (change.action !== "remove") return unknownSprint(change, store);
-  return change.before.state === "found" || change.before.state === "unreadable" ? stillNamed(change, store) : [];
+  const { action, kind, before, after } = change;
+  if (action === "remove")
+    return before.state === "found" || before.state === "unreadable" ? stillNamed(change, store) : [];
+  if (!after || !isTracked(kind)) return [];
+  const isStored = action === "inspect";
+  const ofSprint = kind === "sprint" ? (isStored ? listedTwice(change) : droppedTasks(change, store)) : [];
+  const ofTask = kind === "task" && isStored ? unlistedTask(change, store) : [];
+  return [...missingTargets(change, store), ...ring(change, store), ...ofSprint, ...ofTask];
 }

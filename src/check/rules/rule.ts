@@ -2,7 +2,7 @@ import type { Patch } from "../../base/json/patch.ts";
 import type { JsonObject } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { ID_FIELDS } from "../../forge/entities.ts";
-import type { Change } from "../change.ts";
+import type { Change, Target } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 
 /** A message shows this many reasons and counts the rest. */
@@ -24,6 +24,8 @@ export interface Finding {
   /** As `fix`, but it leaves a value out, or puts UNKNOWN where only the caller knows one. */
   example?: Patch;
   exampleCall?: () => readonly string[];
+  /** For a stored record: the words after `store-guard set` that mend it. */
+  remedy?: readonly string[];
   /** Not this call's doing, so it warns whatever the rule's level. */
   onlyWarns?: boolean;
   /** The arguments are not where the caller meant them, so other rules would judge a call that nobody made. */
@@ -34,7 +36,7 @@ export interface Finding {
 export type ChangeRule = (change: Change, view: ProjectView) => Finding[];
 
 /** Such as `task T1`. */
-export function subjectOf({ kind, id }: Change): string {
+export function subjectOf({ kind, id }: Target): string {
   return id ? `${kind} ${showName(String(id.value))}` : kind;
 }
 

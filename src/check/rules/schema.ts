@@ -38,7 +38,7 @@ function carriedOver(change: Change, schema: Schema): (violation: Violation) => 
   const old = new Set(stored && recordViolations(schema, stored).map(key));
   return (violation) =>
     old.has(key(violation)) &&
-    !realToolRefuses(violation) &&
+    (change.isDirect === true || !realToolRefuses(violation)) &&
     isDeepStrictEqual(valueAt(stored, violation.path), valueAt(change.after, violation.path));
 }
 
@@ -82,8 +82,14 @@ function exampleFor({ path, error }: Violation, change: Change): Patch {
 
 function toFinding(violation: Violation, change: Change, schema: Schema): Finding {
   const { reason, hint, meant } = explainViolation(violation, sourceOf(change, schema));
+  const { kind, id } = change;
+  const field = violation.path.join(".");
+  const assignment = violation.error.keyword.endsWith("Properties")
+    ? ["--unset", field]
+    : [`${violation.path.filter((key) => !/^\d+$/.test(key)).join(".")}=<value>`];
   return {
     reason,
+    remedy: isTracked(kind) ? [kind, String(id?.value), ...assignment] : undefined,
     hint: meant ? undefined : hint,
     fix: fixFor(violation, meant, change),
     example: exampleFor(violation, change),

@@ -5,9 +5,9 @@ import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import type { Finding } from "./rule.ts";
 
-export function strayStore({ action, kind }: Change, { project }: ProjectView): Finding[] {
+export function strayStore({ action, kind, isDirect }: Change, { project }: ProjectView): Finding[] {
   const { root, cwd, store, configProblem } = project;
-  if (action !== "replace" && action !== "log") return [];
+  if (isDirect || (action !== "replace" && action !== "log")) return [];
   if (root === undefined) {
     return [
       {

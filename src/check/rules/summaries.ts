@@ -16,8 +16,10 @@ export function summaries(change: Change): Finding[] {
   if (phases.length === 0) return [];
   return [
     {
-      reason: `this ${change.isSummed ? "change drops" : "write would drop"} the stored summaries of ${subjectOf(change)}: ${listed(phases)}. Forge's gates read their verdicts from them.`,
-      hint: "write replaces the whole record: read it first, and send back all that should stay.",
+      reason: `this ${change.isDirect ? "change drops" : "write would drop"} the stored summaries of ${subjectOf(change)}: ${listed(phases)}. Forge's gates read their verdicts from them.`,
+      hint: change.isDirect
+        ? undefined
+        : "write replaces the whole record: read it first, and send back all that should stay.",
       fix: settingAll(dropped, ["summaries"]),
     },
   ];

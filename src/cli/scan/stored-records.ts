@@ -1,14 +1,9 @@
 // Puts every stored record before the rules.
 
-import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
-import path from "node:path";
-import { readPayloadBytes } from "../../base/json/payload.ts";
-import { objectFrom } from "../../base/json/value.ts";
-import { isFile } from "../../base/paths.ts";
+import { isFile, isFolder } from "../../base/paths.ts";
 import { messageOf } from "../../base/text/phrases.ts";
-import { targetAt } from "../../check/change.ts";
-import { type Judgement, judgeChange, judgeFindings } from "../../check/judge.ts";
+import type { Judgement } from "../../check/judge.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import type { Place } from "../../forge/entities.ts";
 import {
@@ -19,16 +14,9 @@ import {
   placeOf,
   TRACKED_ENTITIES,
 } from "../../forge/entities.ts";
-import { NOT_KNOWN } from "../../store/source.ts";
 import type { StoreView } from "../../store/view.ts";
-
-export interface ScanFinding {
-  /** Relative to the project's root. */
-  file: string;
-  level: "fault" | "warning";
-  rule: string;
-  reason: string;
-}
+import type { Scanned } from "./inspect.ts";
+import { findingsOf, inspect, unreadable } from "./inspect.ts";
 
 /** The files that Forge takes for records, relative to the store. */
 function storedFiles(store: StoreView): [file: string, place: Place][] {
@@ -46,43 +34,22 @@ function storedFiles(store: StoreView): [file: string, place: Place][] {
 }
 
 function judgeFile(file: string, place: Place, view: ProjectView): Judgement {
-  const unreadable = (problem: string): Judgement => judgeFindings("json", [{ reason: `the file ${problem}` }], view);
   const stored = `${view.project.store}/${file}`;
-  if (!isFile(stored)) return unreadable("is a folder, a broken link or something else that Forge cannot read.");
-  if (path.dirname(file) === EVENTS_FOLDER) {
-    return judgeFindings(
-      "record-id",
-      [{ reason: "the event is filed under no sprint, where Forge does not look." }],
-      view,
-    );
-  }
+  if (!isFile(stored)) return unreadable("is a folder, a broken link or something else that Forge cannot read.", view);
   try {
-    const bytes = fs.readFileSync(stored);
-    const text = bytes.toString();
-    const after = isUtf8(bytes) ? objectFrom(text) : undefined;
-    if (!after)
-      return unreadable(text.trim() === "" ? "is empty." : (readPayloadBytes(bytes).problem ?? "is not JSON."));
-    return judgeChange({ ...targetAt(file, place, NOT_KNOWN), action: "inspect", after }, view);
+    return inspect(file, place, fs.readFileSync(stored), view);
   } catch (error) {
-    return unreadable(`cannot be checked: ${messageOf(error)}.`);
+    return unreadable(`cannot be checked: ${messageOf(error)}.`, view);
   }
 }
 
-export function scanStore(project: ProjectView): { records: number; findings: ScanFinding[] } {
+export function scanStore(project: ProjectView): Scanned {
   const view = project.listingAll();
-  const { store, base } = view.project;
-  const findings: ScanFinding[] = [];
-  let records = 0;
-  for (const [file, place] of storedFiles(view.store)) {
-    records += 1;
-    const { blocks, warnings } = judgeFile(file, place, view);
-    for (const [level, problems] of [
-      ["fault", blocks],
-      ["warning", warnings],
-    ] as const) {
-      for (const { rule, reason } of problems)
-        findings.push({ file: path.relative(base, `${store}/${file}`), level, rule, reason });
-    }
-  }
-  return { records, findings };
+  const files = storedFiles(view.store);
+  if (!isFolder(view.project.store))
+    view.notices.add(`there is no store at ${view.project.store}, so nothing was checked.`);
+  return {
+    records: files.length,
+    findings: files.flatMap(([file, place]) => findingsOf(judgeFile(file, place, view), file, view.project)),
+  };
 }

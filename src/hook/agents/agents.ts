@@ -1,4 +1,6 @@
 // The one table of agents: how each calls a hook, and where it is told to.
+import type { FileTool } from "./file-tools.ts";
+import { editTool, patchTool, writeTool } from "./file-tools.ts";
 
 export interface Agent {
   title: string;
@@ -9,6 +11,7 @@ export interface Agent {
   /** A key of the tool's input that names a folder relative to that one. */
   subfolderKey?: string;
   shellTools: readonly string[];
+  fileTools: Record<string, FileTool>;
   /** Relative to the project's root, or to the home folder. */
   configFile: string;
   /** A variable that moves the user's config, and the file's place inside it. */
@@ -27,6 +30,7 @@ export const AGENTS = {
     event: "PreToolUse",
     folderKey: "working_dir",
     shellTools: ["shell", "developer__shell"],
+    fileTools: { write: writeTool("path", "content"), edit: editTool("path", "before", "after") },
     configFile: ".agents/plugins/store-guard/hooks/hooks.json",
     manifestFile: ".agents/plugins/store-guard/plugin.json",
     timeout: 10,
@@ -38,6 +42,11 @@ export const AGENTS = {
     event: "PreToolUse",
     folderKey: "cwd",
     shellTools: ["Bash"],
+    fileTools: {
+      Write: writeTool("file_path", "content"),
+      Edit: editTool("file_path", "old_string", "new_string", "replace_all"),
+      MultiEdit: editTool("file_path", "old_string", "new_string", "replace_all"),
+    },
     configFile: ".claude/settings.json",
     userOverride: ["CLAUDE_CONFIG_DIR", "settings.json"],
     timeout: 10,
@@ -49,6 +58,7 @@ export const AGENTS = {
     event: "PreToolUse",
     folderKey: "cwd",
     shellTools: ["Bash"],
+    fileTools: { apply_patch: patchTool("command") },
     configFile: ".codex/hooks.json",
     userOverride: ["CODEX_HOME", "hooks.json"],
     timeout: 10,
@@ -61,6 +71,10 @@ export const AGENTS = {
     folderKey: "cwd",
     subfolderKey: "dir_path",
     shellTools: ["run_shell_command"],
+    fileTools: {
+      write_file: writeTool("file_path", "content"),
+      replace: editTool("file_path", "old_string", "new_string", "allow_multiple"),
+    },
     configFile: ".gemini/settings.json",
     userOverride: ["GEMINI_CLI_HOME", ".gemini/settings.json"],
     timeout: 10_000,

@@ -16,7 +16,7 @@ function hookCommand(): string {
 }
 
 export function hookEntry(agent: Agent): { matcher: string; hooks: [JsonObject] } {
-  const matcher = `^(${[...agent.shellTools, STORE_TOOL_PATTERN].join("|")})$`;
+  const matcher = `^(${[...agent.shellTools, ...Object.keys(agent.fileTools), STORE_TOOL_PATTERN].join("|")})$`;
   return { matcher, hooks: [{ type: "command", command: hookCommand(), timeout: agent.timeout }] };
 }
 

@@ -8,8 +8,22 @@ import { programName } from "./wrappers.ts";
 /** How a command ends. One that `works` is there for its effect; one that `asks` is there to decide what follows. */
 export type Outcome = "succeeds" | "fails" | "works" | "asks";
 
-const READERS = "echo printf cat ls pwd head tail wc cut tr date sleep basename dirname wait".split(" ");
-const QUESTIONS = "test [ grep egrep fgrep jq diff cmp which type".split(" ");
+const READERS =
+  `echo printf cat ls pwd head tail wc cut tr date sleep basename dirname wait mkdir mktemp realpath readlink stat
+  du df nl tac column whoami id uname printenv sha256sum shasum md5sum`.split(/\s+/);
+const QUESTIONS = "test [ grep egrep fgrep rg jq diff cmp which type".split(" ");
+/** These only read when the words after them match. */
+const READING_USES: Record<string, RegExp> = {
+  git: /^((-[Cc] \S+|--no-pager|--no-optional-locks) )*(status|log|diff|show|rev-parse|rev-list|ls-files|branch|add|blame|grep|remote|describe|fetch|tag)( (?!.*--output).*)?$/s,
+  find: /^(?!.*-(exec|ok|delete|fprint|fls))/s,
+  sort: /^(?!.*(^| )(-\w*o|--output))/s,
+  uniq: /^(-\w+ ?)?$/,
+  sed: /^-n [\d,$]+p( [^-]\S*)*$/,
+  "store-guard": /^(check|next|states|scan|history|log|doctor|--help|--version)( |$)/,
+};
+/** What a Node one-liner may call and still only read, as the one by which Forge's workflows find their root. */
+const READING_CALLS =
+  /^(console\.log|process\.stdout\.write|JSON\.(parse|stringify)|require|String|.*\.(readFileSync|existsSync|trim|toString|join|resolve))$/;
 const FILE_TESTS: Record<string, (file: string) => boolean> = {
   "-d": isFolder,
   "-f": isFile,
@@ -32,6 +46,25 @@ function testFile(args: readonly Field[], scope: Scope, isDiskCurrent: boolean):
   const test = Object.hasOwn(FILE_TESTS, operator) ? FILE_TESTS[operator] : undefined;
   if (!test || !name || !scope.cwd || !isDiskCurrent || rest.some((word) => word !== "]")) return "asks";
   return test(path.resolve(scope.cwd, name)) ? "succeeds" : "fails";
+}
+
+function isReadingScript(code: string): boolean {
+  const loadsOnlyData = [...code.matchAll(/require\s*\(([^)]*)\)/g)].every(([, name]) =>
+    /^['"]([^'"]*\.json|(node:)?(fs|path))['"]$/.test(name ?? ""),
+  );
+  const bare = code.replace(/'[^'\\]*'|"[^"\\]*"/g, "''");
+  const callees = [...bare.matchAll(/([\w$.]*|[)\]])\s*\(/g)].map(([, callee]) => callee ?? "").filter(Boolean);
+  return loadsOnlyData && !/[`\\]/.test(bare) && callees.every((callee) => READING_CALLS.test(callee));
+}
+
+function onlyReads(name: string, args: readonly Field[]): boolean {
+  const text = args.map(({ spelling }) => spelling).join(" ");
+  if (READERS.includes(name)) return true;
+  if (text.length > 1000) return false;
+  const [flag, code] = args.map(({ value }) => value);
+  if (name === "node")
+    return /^(-e|-p|-pe|--eval|--print)$/.test(flag ?? "") && code !== undefined && isReadingScript(code);
+  return Object.hasOwn(READING_USES, name) && (READING_USES[name]?.test(text) ?? false);
 }
 
 /** Undefined for a command that may change anything. */
@@ -62,7 +95,7 @@ export function runHarmless(
     scope.variables.clear();
     return "asks";
   }
-  if (READERS.includes(name) || (name === "git" && /^(status|log|diff|show|rev-parse)$/.test(first))) return "works";
+  if (onlyReads(name, args)) return "works";
   return QUESTIONS.includes(name) || (name === "command" && first === "-v") ? "asks" : undefined;
 }
 

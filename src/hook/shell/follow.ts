@@ -1,4 +1,4 @@
-// Follows a shell command's lists, branches and loops to find its store-cli calls. Nothing is run.
+// Follows a shell command's lists, branches and loops to find its store-cli calls and the files that it writes. Nothing is run.
 import {
   type AndOr,
   forEachChild,
@@ -9,6 +9,7 @@ import {
   type SyntaxNode,
 } from "unbash";
 import { parseShell } from "../../base/text/parse-shell.ts";
+import type { Content } from "../edits/file-edit.ts";
 import type { Outcome } from "./builtins.ts";
 import { Scope } from "./scope.ts";
 import { followCommand, noteRedirections, type ShellContext } from "./simple-command.ts";
@@ -20,6 +21,7 @@ const MOST_WORK = 300_000;
 class Follower implements ShellContext {
   readonly steps: ShellStep[] = [];
   source = "";
+  output: Content = "computed";
   #work = 0;
 
   follow(script: string, scope: Scope): Outcome {
@@ -84,7 +86,9 @@ class Follower implements ShellContext {
     const start = this.steps.length;
     for (const command of commands) {
       const own = commands.length > 1 ? scope.fork() : scope;
+      if (command !== commands[0]) own.input = this.output;
       outcome = this.#node(command, own);
+      if (command.type !== "Command") this.output = "computed";
       // zsh runs the last part in the shell itself, and bash does not.
       if (own !== scope && command === commands.at(-1)) scope.merge(own);
     }
@@ -140,7 +144,7 @@ class Follower implements ShellContext {
         return this.#node(node.body, scope);
       case "Redirected":
         for (const redirection of node.redirects) this.#children(redirection, scope);
-        noteRedirections(node.redirects, scope, this);
+        noteRedirections(node.redirects, "computed", scope, this);
         return this.#node(node.command, scope);
       case "Function":
         scope.functions.add(node.name.value);

@@ -1,4 +1,6 @@
 // What is known of a shell's state at one point of a command.
+import type { Content } from "../edits/file-edit.ts";
+import type { Circumstances } from "./steps.ts";
 
 export class Scope {
   /** Undefined where it cannot be known. */
@@ -14,12 +16,24 @@ export class Scope {
   /** It runs beside other calls, in no known order. */
   isConcurrent = false;
 
+  /** What the part of a pipeline before this one prints. */
+  input: Content | undefined;
+
   constructor(cwd: string | undefined) {
     this.cwd = cwd;
   }
 
   get isConditional(): boolean {
     return this.isBranch || this.mayHaveEnded;
+  }
+
+  get circumstances(): Circumstances {
+    const { cwd, isConditional, isConcurrent } = this;
+    return { cwd, isConditional, isConcurrent, isAudit: this.exportedValue("FORGE_HOOK_AUDIT") === "1" };
+  }
+
+  exportedValue(name: string): string | undefined {
+    return this.exported.has(name) ? this.variables.get(name) : undefined;
   }
 
   get(name: string): string | undefined {

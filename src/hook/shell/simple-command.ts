@@ -2,17 +2,22 @@
 import path from "node:path";
 import type { Assignment, Command, Redirection } from "unbash";
 import { UNKNOWN } from "../../check/change.ts";
+import { hasConsent } from "../../forge/force.ts";
 import { isToolName } from "../../forge/real-tool.ts";
+import type { Content, FileEdit } from "../edits/file-edit.ts";
 import { mayChangeShell, type Outcome, runHarmless } from "./builtins.ts";
+import { editsOf, inputContent, outputOf } from "./file-commands.ts";
 import type { Scope } from "./scope.ts";
 import { type CallStep, type ShellStep, unknownEffect } from "./steps.ts";
 import { type Field, fieldsOf, inputOf, SOME_TOOL_PATH, textOf } from "./words.ts";
-import { shellStart, unwrap } from "./wrappers.ts";
+import { programName, shellStart, unwrap } from "./wrappers.ts";
 
 export interface ShellContext {
   steps: ShellStep[];
   /** The text that positions refer to. */
   source: string;
+  /** What the last simple command prints. */
+  output: Content;
   follow(script: string, scope: Scope): Outcome;
 }
 
@@ -34,19 +39,36 @@ function declare(command: Command, scope: Scope): Outcome {
   return "succeeds";
 }
 
-export function noteRedirections(redirections: readonly Redirection[], scope: Scope, { steps }: ShellContext): void {
+function noteEdits(edits: readonly FileEdit[], scope: Scope, { steps }: ShellContext): void {
+  for (const edit of edits) steps.push({ type: "edit", edit, ...scope.circumstances });
+}
+
+/** `output` is what the command prints. */
+export function noteRedirections(
+  redirections: readonly Redirection[],
+  output: Content,
+  scope: Scope,
+  context: ShellContext,
+): void {
   for (const redirection of redirections) {
     if (redirection.type !== "Redirect" || !redirection.operator.includes(">") || !redirection.target) continue;
-    const name = textOf(redirection.target, scope);
-    if (
-      name &&
-      (/^\/dev\/(null|stdout|stderr|tty)$/.test(name) || (redirection.operator === ">&" && /^(\d+|-)$/.test(name)))
-    )
+    const { operator, target } = redirection;
+    const name = textOf(target, scope);
+    if (name && (/^\/dev\/(null|stdout|stderr|tty)$/.test(name) || (operator === ">&" && /^(\d+|-)$/.test(name))))
       continue;
     const from = name?.startsWith("/") ? "/" : scope.cwd;
-    steps.push(
-      name && from ? { type: "write", file: path.resolve(from, name) } : unknownEffect(redirection.target.text),
-    );
+    const isOutput = /^1?>[>|]?(?![&>|])/.test(context.source.slice(redirection.pos, redirection.end));
+    if (!name || !from) context.steps.push(unknownEffect(target.text));
+    else {
+      const file = path.resolve(from, name);
+      // The shell empties the file before the command reads it.
+      const content = typeof output === "object" && "copyOf" in output && output.copyOf === file ? "computed" : output;
+      noteEdits(
+        [{ file, type: "write", content: isOutput ? content : "unsure", appends: operator === ">>" }],
+        scope,
+        context,
+      );
+    }
   }
 }
 
@@ -58,10 +80,8 @@ function callStep([tool, ...args]: readonly Field[], opening: string, scope: Sco
     openFrom: openFrom < 0 ? undefined : openFrom,
     // One variable may hold the verb too, and then its name cannot start the corrected call.
     opening: args[0]?.end === tool?.end ? (tool?.spelling ?? "") : opening,
-    cwd: scope.cwd,
-    isConditional: scope.isConditional,
-    isConcurrent: scope.isConcurrent,
-    isAudit: scope.exported.has("FORGE_HOOK_AUDIT") && scope.variables.get("FORGE_HOOK_AUDIT") === "1",
+    hasConsent: hasConsent({ FORGE_ALLOW_FORCE: scope.exportedValue("FORGE_ALLOW_FORCE") }),
+    ...scope.circumstances,
   };
 }
 
@@ -77,8 +97,8 @@ function innerScript(fields: readonly Field[], command: Command, scope: Scope): 
 /** Substitutions inside its words have been followed already. */
 export function followCommand(command: Command, scope: Scope, context: ShellContext): Outcome {
   const assignments = command.prefix.filter((item) => item.type === "Assignment");
-  noteRedirections(command.redirects, scope, context);
   if (!command.name) {
+    noteRedirections(command.redirects, { text: "" }, scope, context);
     for (const assignment of assignments) assign(assignment, scope);
     return assignments.every(({ name }) => scope.variables.has(name)) ? "succeeds" : "works";
   }
@@ -95,6 +115,10 @@ export function followCommand(command: Command, scope: Scope, context: ShellCont
   scope.mayHaveEnded ||= given[0]?.value === "exec" && given.length > 1;
   const fields = unwrap(given, own);
   const [program] = fields;
+  const input = inputContent(command, scope);
+  const output = outputOf(fields, input, own);
+  noteRedirections(command.redirects, output, scope, context);
+  context.output = output;
   if (!program) return "succeeds";
   const isFunction = scope.functions.has(given[0]?.value ?? "");
 
@@ -109,6 +133,10 @@ export function followCommand(command: Command, scope: Scope, context: ShellCont
   const isInThisShell = fields === given || given[0]?.value === "command";
   const outcome = isFunction ? undefined : runHarmless(fields, isInThisShell ? scope : own, context.steps.length === 0);
   if (outcome) return outcome;
+  const edits = isFunction ? undefined : editsOf(fields, input, own);
+  noteEdits(edits ?? [], own, context);
+  // sed and perl may have files that cannot be known among their operands.
+  if (edits && fields.every(({ value }) => value !== undefined) && programName(program) !== "perl") return "works";
   context.steps.push(unknownEffect(fields.map(({ spelling }) => spelling.slice(0, 200)).join(" ")));
   if (isFunction || mayChangeShell(program, scope)) scope.forget();
   return "asks";

@@ -1,6 +1,16 @@
 // What a shell command would do, in order, as far as the store is concerned.
+import type { FileEdit } from "../edits/file-edit.ts";
 
-export interface CallStep {
+export interface Circumstances {
+  cwd: string | undefined;
+  /** Something that cannot be foreseen decides whether, or after what, it runs. */
+  isConditional: boolean;
+  /** Later steps may start before it ends. */
+  isConcurrent: boolean;
+  isAudit: boolean;
+}
+
+export interface CallStep extends Circumstances {
   type: "call";
   /** With UNKNOWN for each argument that cannot be known. */
   argv: string[];
@@ -8,20 +18,16 @@ export interface CallStep {
   openFrom?: number;
   /** The shell text before the arguments. */
   opening: string;
-  cwd: string | undefined;
-  /** Something that cannot be foreseen decides whether, or after what, it runs. */
-  isConditional: boolean;
-  /** Later steps may start before it ends. */
-  isConcurrent: boolean;
-  isAudit: boolean;
+  /** The command itself sets FORGE_ALLOW_FORCE=1. */
+  hasConsent?: boolean;
   /** Forge's MCP server makes the call. */
   isByServer?: true;
 }
 
-/** A redirection into a known file. */
-export interface WriteStep {
-  type: "write";
-  file: string;
+export interface EditStep extends Circumstances {
+  type: "edit";
+  /** With absolute paths. A name may be a pattern with * or ?. */
+  edit: FileEdit;
 }
 
 /** Something that may change any record; with `changesRules`, the schemas or the config too. */
@@ -30,7 +36,7 @@ export interface UnknownStep {
   changesRules: boolean;
 }
 
-export type ShellStep = CallStep | WriteStep | UnknownStep;
+export type ShellStep = CallStep | EditStep | UnknownStep;
 
 // Not Forge's config, which its own preamble reads: a change there moves the store, and leaves the schemas as they are.
 const RULE_SOURCES =

@@ -1,0 +1,19 @@
+// direct-edit: shell text surely rewrites a stored record, with content that no rule can see beforehand.
+
+import { shellQuote } from "../../base/text/shell-quote.ts";
+import { isTracked } from "../../forge/entities.ts";
+import type { Target } from "../change.ts";
+import type { Finding } from "./rule.ts";
+import { subjectOf } from "./rule.ts";
+
+export function directEdit(target: Target): Finding[] {
+  const { kind, id, before } = target;
+  if (!before.record) return [];
+  const name = shellQuote(String(id?.value));
+  const hint = isTracked(kind)
+    ? `Use store-guard set ${kind} ${name} <field>=<value>, or for its status store-cli update-status ${kind} ${name} status <status>`
+    : "Send the whole record through store-cli instead.";
+  return [
+    { reason: `this command rewrites the file of ${subjectOf(target)} with content that cannot be checked.`, hint },
+  ];
+}

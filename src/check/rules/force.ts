@@ -1,0 +1,14 @@
+// force: --force overrides a rule on a write, without the consent that Forge asks for on update-status.
+
+import { listed } from "../../base/text/phrases.ts";
+import { CONSENT, needsConsentToForce } from "../../forge/force.ts";
+import type { Call } from "../call/call.ts";
+import type { Finding } from "./rule.ts";
+
+export function force(call: Call, overridden: readonly { rule: string; reason: string }[]): Finding[] {
+  if (overridden.length === 0 || call.hasConsent || needsConsentToForce(call.name) || !call.argv.includes("--force"))
+    return [];
+  const rules = listed([...new Set(overridden.map(({ rule }) => rule))]);
+  const reason = `--force overrides ${rules} without an operator's ${CONSENT}: ${overridden[0]?.reason}`;
+  return [{ reason, fixCall: () => call.argv.filter((word) => word !== "--force") }];
+}

@@ -1,0 +1,49 @@
+// Tells whether a path, however it is spelt or linked, is one of a project's records.
+
+import fs from "node:fs";
+import path from "node:path";
+import { isInside } from "../base/paths.ts";
+import { entityFolder, placeOf, TRACKED_ENTITIES } from "./entities.ts";
+import type { Project } from "./project.ts";
+import { findProject, findRoot } from "./project.ts";
+
+export interface Located {
+  project: Project;
+  /** Relative to the store. */
+  file: string;
+}
+
+/** The real path, also of a file that is not there yet. */
+export function realPathOf(file: string): string {
+  try {
+    return fs.realpathSync.native(file);
+  } catch {
+    return file === "/" ? file : path.join(realPathOf(path.dirname(file)), path.basename(file));
+  }
+}
+
+function nameIn({ store }: Project, spellings: readonly string[], real: string): string | undefined {
+  for (const folder of [store, realPathOf(store)]) {
+    const inside = spellings.find(
+      (spelling) => isInside(spelling, folder) && placeOf(spelling.slice(folder.length + 1)),
+    );
+    if (inside) return inside.slice(folder.length + 1);
+  }
+  // A record may itself be a link to a file of the same name elsewhere.
+  const names = TRACKED_ENTITIES.map((entity) => `${entityFolder(entity)}/${path.basename(real)}`);
+  return names.find((name) => fs.existsSync(`${store}/${name}`) && realPathOf(`${store}/${name}`) === real);
+}
+
+/** `cwd` gives the project of a store that lies outside it. */
+export function locateRecord(file: string, cwd: string | undefined): Located | undefined {
+  const real = realPathOf(file);
+  const spellings = [...new Set([file, real])].filter((spelling) => spelling.endsWith(".json"));
+  if (spellings.length === 0) return undefined;
+  const folders = [...spellings.map((spelling) => path.dirname(spelling)), ...(cwd ? [cwd] : [])];
+  for (const root of new Set(folders.map(findRoot))) {
+    const project = root ? findProject(root) : undefined;
+    const name = project && nameIn(project, spellings, real);
+    if (project && name) return { project, file: name };
+  }
+  return undefined;
+}

@@ -1,0 +1,74 @@
+// Judges a file's new content by the rules of a write, and finds the call that the agent could send instead.
+
+import { fieldChanges } from "../../base/json/diff.ts";
+import { patched } from "../../base/json/patch.ts";
+import type { JsonObject } from "../../base/json/value.ts";
+import type { Call } from "../../check/call/call.ts";
+import { readCall } from "../../check/call/read-call.ts";
+import type { Change } from "../../check/change.ts";
+import { changeOfFile, targetAt } from "../../check/change.ts";
+import type { Correction } from "../../check/correct.ts";
+import { decide } from "../../check/decide.ts";
+import type { Judgement } from "../../check/judge.ts";
+import { isBlocked, judgeCall, judgeChange, judgeFindings } from "../../check/judge.ts";
+import type { ProjectView } from "../../check/project-view.ts";
+import { directEdit } from "../../check/rules/direct-edit.ts";
+import { refusalOfWrite } from "../../check/tool-refusal.ts";
+import { bugDefaults } from "../../forge/defaults.ts";
+import { isTracked, placeOf } from "../../forge/entities.ts";
+import { asSetWords } from "../../report/as-set.ts";
+import type { Stored } from "../../store/source.ts";
+
+export interface EditVerdict extends Judgement, Correction {
+  /** The same fix as the words of a `store-guard set`. */
+  asSet?: string[];
+}
+
+function callThatWrites({ kind, folder }: Change, record: JsonObject): string[] {
+  const json = JSON.stringify(record);
+  if (kind === "event-sidecar") return ["emit", String(folder?.value), json, "--sidecar"];
+  return kind === "collation-state" ? ["write-collation-state", json] : ["write", kind, json];
+}
+
+function asMove(argv: readonly string[], { kind, id, before }: Change): string[] | undefined {
+  const [only, ...others] = fieldChanges(before.record, readCall(argv)?.payload?.record);
+  const isMove = isTracked(kind) && before.record && only?.path.join() === "status" && others.length === 0;
+  return isMove ? ["update-status", kind, String(id?.value), "status", String(only.after)] : undefined;
+}
+
+function lands(argv: readonly string[] | undefined, view: ProjectView): argv is readonly string[] {
+  const call = argv && readCall(argv);
+  const judgement = call && judgeCall(call, view);
+  return !!call && !!judgement && !isBlocked(judgement) && !refusalOfWrite(call, judgement.change, view);
+}
+
+function correction(change: Change, record: JsonObject, view: ProjectView): Omit<EditVerdict, keyof Judgement> {
+  const own = change.id ? patched(record, [{ path: [change.id.label], value: change.id.value }]) : record;
+  const argv = callThatWrites(change, own);
+  const { fix = [asMove(argv, change), argv].find((one) => lands(one, view)), example } = decide(
+    readCall(argv) as Call,
+    view,
+  );
+  if (!fix) return { example };
+  const move = asMove(fix, change);
+  return lands(move, view) ? { fix: move } : { fix, asSet: asSetWords(fix, change) };
+}
+
+/** `after` is undefined where the file is removed. */
+export function judgeEdit(file: string, after: Buffer | undefined, view: ProjectView): EditVerdict | undefined {
+  const edited = changeOfFile(file, view.store.read(file), after);
+  if (!edited) return undefined;
+  // Forge's workflows write a bug's dates without a time.
+  const defaults = edited.kind === "bug" && edited.after ? bugDefaults(edited.after) : undefined;
+  const change = defaults ? { ...edited, after: { ...edited.after, ...defaults } } : edited;
+  const judgement = judgeChange(change, view);
+  return { ...judgement, ...(isBlocked(judgement) && edited.after && correction(edited, edited.after, view)) };
+}
+
+export function judgeUnknownRewrite(file: string, before: Stored, view: ProjectView): EditVerdict | undefined {
+  const place = placeOf(file);
+  const target = place && targetAt(file, place, before);
+  return (
+    target && { ...judgeFindings("direct-edit", directEdit(target), view), change: { ...target, action: "replace" } }
+  );
+}
