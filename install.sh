@@ -36,10 +36,26 @@ path_line() {
   fi
 }
 
+# A terminal on macOS starts a login bash, which reads the first of these and no .bashrc.
+login_file() {
+  for name in .bash_profile .bash_login .profile; do
+    if [ -f "$HOME/$name" ]; then printf '%s' "$HOME/$name" && return; fi
+  done
+  printf '%s' "$HOME/.bash_profile"
+}
+
+# ZDOTDIR is often set in .zshenv without being exported, so only zsh knows it.
+zsh_folder() {
+  # shellcheck disable=SC2016 # zsh expands it
+  folder=$(zsh -c 'printf "\n%s\n" "$ZDOTDIR"' 2>/dev/null </dev/null | tail -n 1)
+  printf '%s' "${folder:-${ZDOTDIR:-$HOME}}"
+}
+
 rc_file() {
   case $1 in
-    bash) printf '%s' "$HOME/.bashrc" ;;
-    zsh) printf '%s' "${ZDOTDIR:-$HOME}/.zshrc" ;;
+    bash) if [ "$(uname)" = Darwin ]; then login_file; else printf '%s' "$HOME/.bashrc"; fi ;;
+    bashrc) printf '%s' "$HOME/.bashrc" ;;
+    zsh) printf '%s' "$(zsh_folder)/.zshrc" ;;
     fish) printf '%s' "${XDG_CONFIG_HOME:-$HOME/.config}/fish/config.fish" ;;
   esac
 }
@@ -124,7 +140,11 @@ build_if_needed() (
 )
 
 install() {
+  if [ ! -f "$source/shims/store-cli" ] || [ ! -f "$source/package.json" ]; then
+    fail "$source is not a clone of store-guard. Clone it, and run ./install.sh there."
+  fi
   check_node
+  readlink -f / >/dev/null 2>&1 || fail 'the shims need "readlink -f", which macOS has from 12.3 on.'
   for name in store-cli store-guard; do
     if { [ -e "$bin/$name" ] || [ -L "$bin/$name" ]; } && ! is_ours "$bin/$name"; then
       fail "$bin/$name is another program, and was left as it is. Choose another folder with --prefix."
@@ -143,13 +163,18 @@ install() {
     mv -f "$bin/.$name.new" "$bin/$name"
   done
   version=$("$bin/store-guard" --version) || fail "$bin/store-guard was installed, but does not run."
+  # Open shells and agents' settings name the preload's file, which only store-guard can bring up to date.
+  for stub in "${XDG_DATA_HOME:-${HOME-}/.local/share}"/store-guard/preload-*.cjs; do
+    if [ -f "$stub" ]; then "$bin/store-guard" env >/dev/null && break; fi
+  done
   printf 'Installed store-cli and store-guard %s in %s.\n' "$version" "$bin"
   printf 'To uninstall: %s --uninstall\n' "$(quoted "$lib/install.sh")"
   offer_path
+  echo 'Then, in a Forge project, run: store-guard setup'
 }
 
 uninstall() {
-  for shell in bash zsh fish; do remove_from_rc "$shell"; done
+  for shell in bash bashrc zsh fish; do remove_from_rc "$shell"; done
   if [ ! -f "$lib/dist/shim.cjs" ] && ! is_ours "$bin/store-cli"; then
     printf 'store-guard is not installed in %s.\n' "$prefix"
     return 0

@@ -21,11 +21,13 @@ import { next } from "./next.ts";
 import { run } from "./run.ts";
 import { scan } from "./scan/command.ts";
 import { set } from "./set.ts";
+import { setup } from "./setup/command.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
 import { states } from "./states.ts";
 import { undo } from "./undo/command.ts";
 
 const COMMANDS: Record<CommandName, Command> = {
+  setup,
   run,
   env,
   doctor,

@@ -7,6 +7,6 @@ import { asPosixScript, guardSettings } from "./env/settings.ts";
 export function run({ words, switches }: Invocation): number {
   // The command's words never pass through this script: the shell still has them as its own last arguments.
   const start = [`shift $(($# - ${words.length}))`, 'exec "$@"'];
-  print(STDOUT, ["# run", ...asPosixScript(guardSettings(switches.has("audit"))), ...start, ""].join("\n"));
+  print(STDOUT, ["# run", ...asPosixScript(guardSettings(switches)), ...start, ""].join("\n"));
   return 0;
 }

@@ -1,5 +1,6 @@
 // The one table of store-guard's commands, from which their parsing, help and completion are made.
 
+import { listed } from "../base/text/phrases.ts";
 import { ENTITIES, TRACKED_ENTITIES } from "../forge/entities.ts";
 import { AGENT_NAMES } from "../hook/agents/agents.ts";
 import { COMPLETION_SHELLS } from "./completion/scripts.ts";
@@ -26,34 +27,51 @@ export const HOOK_ACTIONS = ["install", "uninstall"] as const;
 
 const JSON_FLAG = { json: { about: "Print the report as JSON" } };
 const SINCE_FLAG = { since: { about: "Only the last 30m, 12h, 7d or 2w, or since a date", value: "age" } };
-const AUDIT_FLAG = { audit: { about: "Block nothing, and log what would be blocked" } };
+const SESSION_FLAGS = {
+  audit: { about: "Block nothing, and log what would be blocked" },
+  inline: { about: "Let Node start where it cannot read the preload's file, as in a container; slower" },
+};
 
 export const COMMAND_SPECS = {
+  setup: {
+    usage: "[<agent>…] [--user] [--git] [--dry-run] [--remove]",
+    about: "Guard this project's agents, however they are started",
+    details: `With no name, it sets up those found in the project or on PATH. The agents are ${listed(AGENT_NAMES)}.`,
+    flags: {
+      user: { about: "Use the user's settings, for every project" },
+      git: { about: "Also check the store before each commit" },
+      "dry-run": { about: "Only print the files that would change" },
+      remove: { about: "Take the guard's settings out again" },
+    },
+    words: [0, Infinity],
+    choices: AGENT_NAMES.map(() => AGENT_NAMES),
+  },
   run: {
-    usage: "[--audit] -- <command…>",
+    usage: "[--audit] [--inline] -- <command…>",
     about: "Start an agent or a shell behind the guard",
     details: "It gets the shim first on PATH and the preload in NODE_OPTIONS, and is otherwise as if started directly.",
-    flags: AUDIT_FLAG,
+    flags: SESSION_FLAGS,
     words: "rest",
   },
   env: {
-    usage: "[--shell <name>] [--audit] [--json]",
+    usage: "[--shell <name>] [--audit] [--inline] [--json]",
     about: "Print the settings that run applies",
     details: 'Load them with eval "$(store-guard env)", or in fish with store-guard env --shell fish | source.',
     flags: {
       shell: { about: "bash, zsh, fish or sh (the default)", value: "name", choices: ["bash", "zsh", "fish", "sh"] },
-      ...AUDIT_FLAG,
+      ...SESSION_FLAGS,
       json: { about: "Print the values as JSON, for an agent's settings file" },
     },
     words: [0, 0],
   },
   doctor: {
-    usage: "[--json]",
-    about: "Find out whether calls are guarded, by trying",
+    usage: "[<agent>] [--json]",
+    about: "Find out what is guarded, by trying",
     details:
-      "It sends a harmless bad call through each door, and exits 1 unless the shim is first on PATH, blocks, and finds the real tool.",
+      "It sends a harmless bad call through each door, and exits 1 unless the shim is first on PATH, blocks, and finds the real tool. For an agent started in this folder, it exits 1 unless its shell, its store tool and its edits are each guarded.",
     flags: JSON_FLAG,
-    words: [0, 0],
+    words: [0, 1],
+    choices: [AGENT_NAMES],
   },
   check: {
     usage: "[--json] -- <store-cli arguments…>",
@@ -148,7 +166,7 @@ export const COMMAND_SPECS = {
     usage: "[install|uninstall <agent> [--user] [--json]]",
     about: "Answer an agent's hook, or install that hook",
     details:
-      "Alone, it reads one hook payload on stdin, and exits 2 to deny. The agents are goose, claude, codex and gemini.",
+      "Alone, it reads one hook payload on stdin, and exits 2 to deny. install adds only the hook, where setup adds all that an agent can take.",
     flags: { user: { about: "Use the user's config, not the project's" }, ...JSON_FLAG },
     words: [1, 2],
     choices: [HOOK_ACTIONS, AGENT_NAMES],

@@ -10,3 +10,14 @@ export function serverFolder(
   if (CLAUDE_PROJECT_DIR && isFolder(CLAUDE_PROJECT_DIR)) return CLAUDE_PROJECT_DIR;
   return agentFolder && (findRoot(agentFolder) ?? agentFolder);
 }
+
+export const SERVER_SCRIPT = "mcp/server.cjs";
+/** The preload stub sets this, in the server, to the server's process id. */
+export const SERVER_VARIABLE = "STORE_GUARD_SERVER";
+/** The server kills a call after 10 seconds, which must leave time to say why it could not have the lock. */
+export const SERVER_LOCK_WAIT_SECONDS = 7;
+
+/** The server gives its model a call's stdout alone, and takes {command, args} in place of a command line. */
+export function isStartedByServer(): boolean {
+  return process.env[SERVER_VARIABLE] === String(process.ppid);
+}

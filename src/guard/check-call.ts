@@ -1,7 +1,7 @@
 // Begins the transaction of one writing call, and reports its verdict. The real tool runs after this returns.
 
 import { describeFault } from "../base/failure.ts";
-import { isTerminal, print, printWarnings, STDERR } from "../base/output.ts";
+import { isTerminal, print, STDERR, STDOUT } from "../base/output.ts";
 import { loadBundle } from "../base/package-files.ts";
 import { commandText, shellLine } from "../base/text/shell-quote.ts";
 import type { Call } from "../check/call/call.ts";
@@ -11,10 +11,12 @@ import type { Verdict } from "../check/decide.ts";
 import { decide } from "../check/decide.ts";
 import { forcedFile, isBlocked } from "../check/judge.ts";
 import { ProjectView, sourcesFor } from "../check/project-view.ts";
+import { isStartedByServer, SERVER_LOCK_WAIT_SECONDS } from "../forge/mcp-server.ts";
 import type { Project } from "../forge/project.ts";
 import type { Tool } from "../forge/real-tool.ts";
 import { runsInThisProcess, TOOL_NAME } from "../forge/real-tool.ts";
-import { renderLines, shellSpeller, verdictLines, warningLines } from "../report/block.ts";
+import type { Line } from "../report/block.ts";
+import { asStoreToolInput, renderLines, shellSpeller, verdictLines, warningLines } from "../report/block.ts";
 import type { Door } from "../report/log.ts";
 import { faultRecord, isAuditMode, verdictRecord } from "../report/log.ts";
 import { paintFor } from "../report/paint.ts";
@@ -62,12 +64,17 @@ function planCall(call: Call, view: ProjectView, isAudit: boolean): CallPlan {
   }
 }
 
+function printMessage(lines: readonly Line[]): void {
+  const isWarning = lines[0]?.[0] === "warning";
+  if (lines.length > 0) print(isWarning && isStartedByServer() ? STDOUT : STDERR, renderLines(lines, paintFor(STDERR)));
+}
+
 function report(request: WriteRequest, { verdict, fault }: CallPlan, notices: string[]): void {
-  const spell = shellSpeller(() => shellLine(request.opening()));
+  const spell = isStartedByServer() ? asStoreToolInput : shellSpeller(() => shellLine(request.opening()));
   const lines = verdict
     ? verdictLines(verdict, spell, notices, isBlocked(verdict) && isTerminal(STDERR))
     : warningLines([], [fault ?? "", ...notices]);
-  if (lines.length > 0) print(STDERR, renderLines(lines, paintFor(STDERR)));
+  printMessage(lines);
 }
 
 export function checkCall(request: WriteRequest): CheckedCall {
@@ -88,6 +95,7 @@ export function checkCall(request: WriteRequest): CheckedCall {
     name: call.name,
     command: commandText([TOOL_NAME, ...argv]),
     scope: writes ? ownScope : "none",
+    longestWait: isStartedByServer() ? SERVER_LOCK_WAIT_SECONDS : undefined,
     isRecordedOutside: Boolean(enclosing?.chain.length),
   };
   const transaction = new Transaction<CallPlan>(view, work, (locked) =>
@@ -97,7 +105,8 @@ export function checkCall(request: WriteRequest): CheckedCall {
   if (!isAudit) report(request, plan, [...view.notices, ...warnings]);
   if (plan.isRefused) return { isBlocked: true, argv };
 
-  const finish = (exitCode: number | undefined): void => printWarnings(transaction.commit(exitCode === 0));
+  const finish = (exitCode: number | undefined): void =>
+    printMessage(warningLines([], transaction.commit(exitCode === 0)));
   process.prependOnceListener("exit", finish);
   const change = plan.verdict?.change;
   const isInOtherProcess = !runsInThisProcess(tool);

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { printWarnings } from "../base/output.ts";
+import { isFile } from "../base/paths.ts";
 import { claimThisProcess } from "../base/runtime.ts";
 import { findProject } from "../forge/project.ts";
 import { identified, SCRIPT_NAME } from "../forge/real-tool.ts";
@@ -33,7 +34,7 @@ function guardStoreCli(): void {
   if (tool.moves)
     process.argv.splice(2, Infinity, ...guardCall({ door: "preload", argv, project, tool, opening }).argv);
   // Under the shim, which has checked the call, there is nothing to warn of.
-  else if (script.endsWith(`/${SCRIPT_NAME}`) && !process.env.STORE_GUARD_MARK) {
+  else if (script.endsWith(`/${SCRIPT_NAME}`) && isFile(script) && !process.env.STORE_GUARD_MARK) {
     printWarnings([`${script} does not export isLegalTransition as Forge's does, so this call runs unchecked.`]);
   }
 }

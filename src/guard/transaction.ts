@@ -39,6 +39,8 @@ export interface Work {
    * journalled. `nested` runs under the lock of an enclosing process. `none` only judges and logs.
    */
   scope: "call" | "batch" | "tool" | "nested" | "none";
+  /** In seconds, where the caller will not wait as long as the user has allowed. */
+  longestWait?: number;
   /** An enclosing call records these changes. */
   isRecordedOutside?: boolean;
 }
@@ -131,7 +133,7 @@ export class Transaction<Judged extends Plan> {
     let hasRecovered = false;
     const { store } = this.#view.project;
     try {
-      this.lock = acquireLock(store, this.#work.name);
+      this.lock = acquireLock(store, this.#work.name, this.#work.longestWait);
     } catch (error) {
       if (isFailure(error)) throw error;
       this.warnings.push(

@@ -1,13 +1,15 @@
-// The hook: an agent runs this before it uses a tool. Exit 2 with a reason denies, and exit 0 allows.
+// The hook: an agent runs this before it uses a tool. Exit 0 with no output allows.
 import fs from "node:fs";
 import { unsandboxedCacheFor } from "../base/cache.ts";
 import { loadCachedBundle } from "../base/code-cache.ts";
 import { describeFault, EXIT_BLOCKED } from "../base/failure.ts";
-import { print, printWarnings, STDERR, sleep } from "../base/output.ts";
-import { errorCode } from "../base/paths.ts";
+import { print, printWarnings, STDERR, STDOUT, sleep } from "../base/output.ts";
+import { errorCode, programsOnPath } from "../base/paths.ts";
 import { runtimeProblem } from "../base/runtime.ts";
 import { findRoot } from "../forge/project.ts";
-import { readToolUse } from "./agents/payload.ts";
+import type { Agent } from "./agents/agent.ts";
+import { agentNamed } from "./agents/agents.ts";
+import { readToolUse } from "./payload.ts";
 
 const MOST_INPUT_BYTES = 4 * 1024 * 1024;
 
@@ -28,16 +30,34 @@ function readInput(): string {
   return size > MOST_INPUT_BYTES ? "" : input.toString("utf8", 0, size);
 }
 
+/** Whether a fix may call store-cli and store-guard by name. */
+function hasShims(agent: Agent | undefined): boolean {
+  return !agent || agent.givesShims === true || programsOnPath("store-guard", process.env.PATH).length > 0;
+}
+
+function deny(reason: string, agent: Agent | undefined): void {
+  if (agent?.deniesBy === "json") {
+    const hookSpecificOutput = {
+      hookEventName: agent.event,
+      permissionDecision: "deny",
+      permissionDecisionReason: reason,
+    };
+    print(STDOUT, `${JSON.stringify({ hookSpecificOutput })}\n`);
+  } else {
+    print(STDERR, reason);
+    process.exitCode = EXIT_BLOCKED;
+  }
+}
+
 try {
+  // One agent may run another's hook, so the name decides only the form of the answer.
+  const agent = agentNamed(process.argv.at(-1));
   const use = readToolUse(readInput());
   const problem = use && runtimeProblem();
   if (problem) throw new Error(problem);
   const cache = use && unsandboxedCacheFor(findRoot(use.cwd ?? process.cwd()));
-  const reason = cache && loadCachedBundle(cache, "hook-answer", use.type).answer(use, true);
-  if (reason) {
-    print(STDERR, reason);
-    process.exitCode = EXIT_BLOCKED;
-  }
+  const reason = cache && loadCachedBundle(cache, "hook-answer", use.type).answer(use, hasShims(agent));
+  if (reason) deny(reason, agent);
 } catch (error) {
   printWarnings([describeFault(error)]);
 }

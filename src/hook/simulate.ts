@@ -41,7 +41,7 @@ export type Simulated = { project: Project } & (
 const MOST_MS = 3000;
 
 /** Reads data only: a hook runs outside the sandbox, and the agent can write to the project. */
-function passiveSources(project: Project, isByServer: boolean): Sources {
+export function passiveSources(project: Project, isByServer: boolean): Sources {
   const script = (isByServer ? findServerScript : findProjectScript)(project, process.env);
   const folder = script && forgeFolderOf(script);
   const version = forgeVersionIn(folder ?? path.join(project.base, ".forge"));

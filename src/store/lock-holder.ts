@@ -1,6 +1,7 @@
 // Who holds the lock, as its file's name tells, and whether that process still lives.
 import fs from "node:fs";
 import path from "node:path";
+import { fingerprint } from "../base/cache.ts";
 import { loadBuiltin } from "../base/package-files.ts";
 import { errorCode, statOf, uniqueWord } from "../base/paths.ts";
 
@@ -10,7 +11,7 @@ const NOT_KNOWN = "unknown";
 export interface Holder {
   pid: number;
   work: string;
-  /** Differs between machines, and after a restart. */
+  /** Differs between machines, and on Linux after a restart. */
   boot: string;
   /** A pid means something only within its namespace. */
   pidSpace: string;
@@ -28,7 +29,10 @@ function fromProc(read: () => string): string {
 }
 
 export function thisProcess(work: string): Holder {
-  const boot = fromProc(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8"));
+  const boot =
+    process.platform === "linux"
+      ? fromProc(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8"))
+      : `host-${fingerprint(loadBuiltin("os").hostname())}`;
   return { pid: process.pid, work, boot, pidSpace: fromProc(() => fs.readlinkSync("/proc/self/ns/pid")) };
 }
 
@@ -86,6 +90,8 @@ function predatesBoot(file: string): boolean {
 export function isDead(file: string, self: Holder, mayProbe: boolean): boolean {
   const { pid, boot, pidSpace } = holderOf(path.basename(file));
   if (boot !== self.boot && boot !== NOT_KNOWN && self.boot !== NOT_KNOWN) return predatesBoot(file);
+  // Where a restart does not show in the name, another process may have the pid by now.
+  if (process.platform !== "linux" && predatesBoot(file)) return true;
   if (pidSpace === self.pidSpace && pidSpace !== NOT_KNOWN && isGone(pid)) return true;
   return mayProbe && isClosedByAll(file);
 }

@@ -41,17 +41,23 @@ function tryOnce(folder: string, self: Holder): Lock | undefined {
   return { file, names, release };
 }
 
-function timedOut(file: string, name: string): Failure {
+function timedOut(file: string, name: string, seconds: number): Failure {
   const { pid, work } = holderOf(name);
   const since = statOf(file)?.mtime.toISOString() ?? "a moment ago";
   return new Failure(
-    `the store is locked by process ${pid} (${work}, since ${since}). Gave up after ${waitSeconds()} s, with nothing ` +
+    `the store is locked by process ${pid} (${work}, since ${since}). Gave up after ${seconds} s, with nothing ` +
       `written. Try again, or set STORE_GUARD_LOCK_WAIT to wait longer. If that process is gone, remove ${file}`,
   );
 }
 
 /** `nextProbes` holds, for each rival seen, when to ask the kernel about it. */
-function waitUntilFree(folder: string, self: Holder, deadline: number, nextProbes: Map<string, number>): void {
+function waitUntilFree(
+  folder: string,
+  self: Holder,
+  deadline: number,
+  seconds: number,
+  nextProbes: Map<string, number>,
+): void {
   for (;;) {
     const now = Date.now();
     const live = locksIn(fs.readdirSync(folder)).filter((name) => {
@@ -62,15 +68,16 @@ function waitUntilFree(folder: string, self: Holder, deadline: number, nextProbe
       return false;
     });
     if (live[0] === undefined) return;
-    if (now >= deadline) throw timedOut(`${folder}/${live[0]}`, live[0]);
+    if (now >= deadline) throw timedOut(`${folder}/${live[0]}`, live[0], seconds);
     sleep(2 + Math.random() * 15);
   }
 }
 
 /** Throws a Failure after the wait, and the system's error where no lock can be made. `work` names the verb. */
-export function acquireLock(store: string, work: string): Lock {
+export function acquireLock(store: string, work: string, longestWait: number = Infinity): Lock {
   const [folder, self] = [workFolder(store), thisProcess(work)];
-  const deadline = Date.now() + waitSeconds() * 1000;
+  const seconds = Math.min(waitSeconds(), longestWait);
+  const deadline = Date.now() + seconds * 1000;
   const nextProbes = new Map<string, number>();
   let made: string | undefined;
   for (let makes = 0; ; ) {
@@ -78,7 +85,7 @@ export function acquireLock(store: string, work: string): Lock {
       const lock = tryOnce(folder, self);
       if (lock) return withCleanUp(lock, () => made && removeUnusedStore(store, made));
       sleep(Math.random() * 4);
-      waitUntilFree(folder, self, deadline, nextProbes);
+      waitUntilFree(folder, self, deadline, seconds, nextProbes);
     } catch (error) {
       if (errorCode(error) !== "ENOENT" || ++makes > 20) throw error;
       made = makeSharedFolder(folder) ?? made;

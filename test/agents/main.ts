@@ -1,76 +1,115 @@
-// Drives real goose and real Codex against the scripted model, through the hook and through store-guard run.
-// GOOSE_BIN and CODEX_BIN name the programs. docs/agents.md says how to get them.
+// Drives each real agent that is in AGENTS_PATH against the scripted model, after store-guard setup alone.
+// Usage: npm run test:agents [-- <text in a test's name>]. docs/agents.md says how to get the agents.
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import os from "node:os";
+import path from "node:path";
 import { test } from "node:test";
-import { SHIMS, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
-import { makeProject, TOOL, TOOL_IN_USE } from "../support/project.ts";
-import { words } from "../support/records.ts";
+import { objectFrom } from "../../src/base/json/value.ts";
+import { shellLine } from "../../src/base/text/shell-quote.ts";
+import { agentNamed } from "../../src/hook/agents/agents.ts";
+import { git } from "../support/git.ts";
+import { entriesOf } from "../support/history.ts";
+import { statusLine } from "../support/hook.ts";
+import { run, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
+import { forgeProject, REAL_FORGE, TOOL } from "../support/project.ts";
+import { inStore, move, task } from "../support/records.ts";
+import { DRIVERS } from "./drivers.ts";
 import { startModel } from "./model-server.ts";
-
-const AGENTS = {
-  goose: (url) => ({
-    args: words("run --no-session --no-profile --with-builtin developer --max-turns 4 -t go"),
-    env: {
-      GOOSE_PROVIDER: "openai",
-      GOOSE_MODEL: "scripted",
-      GOOSE_MODE: "auto",
-      GOOSE_TELEMETRY_ENABLED: "false",
-      GOOSE_DISABLE_KEYRING: "1",
-      GOOSE_DISABLE_SESSION_NAMING: "true",
-      OPENAI_HOST: url,
-      OPENAI_BASE_PATH: "v1/chat/completions",
-    },
-  }),
-  codex(url, home, root) {
-    fs.mkdirSync(`${home}/.codex`);
-    const settings = [
-      'model = "scripted"',
-      'model_provider = "scripted"',
-      'web_search = "disabled"',
-      "check_for_update_on_startup = false",
-      "analytics.enabled = false",
-      "feedback.enabled = false",
-      ...["apps", "plugins", "remote_plugin", "daemon_auto_start"].map((feature) => `features.${feature} = false`),
-      `model_providers.scripted = { name = "scripted", base_url = "${url}/v1", wire_api = "responses", env_key = "OPENAI_API_KEY" }`,
-      `projects.${JSON.stringify(root)}.trust_level = "trusted"`,
-    ];
-    fs.writeFileSync(`${home}/.codex/config.toml`, settings.join("\n"));
-    // The only hook in this scratch project is the one under test, so nobody need be asked to trust it.
-    return { args: words("exec -s workspace-write --dangerously-bypass-hook-trust go"), env: {} };
-  },
-};
 
 const outside = Object.values(os.networkInterfaces())
   .flat()
   .filter(({ internal }) => !internal);
 assert.deepEqual(outside, [], "Run this with npm run test:agents, which leaves the agents only loopback.");
-console.log(`Against ${TOOL_IN_USE}.`);
+assert.ok(REAL_FORGE, "Set FORGE_CHECKOUT to a clone of Forge, for its store-cli and its MCP server.");
 
-for (const [name, configure] of Object.entries(AGENTS)) {
-  for (const door of ["hook", "preload"]) {
-    test(`${name} is refused by the ${door}, sends the fix, and the record changes`, async (context) => {
-      const [project, HOME] = [makeProject(), scratchFolder()];
-      const model = await startModel(`node ${TOOL} update-status task T1 status plan-approved`);
-      context.after(model.stop);
-      const { args, env } = configure(model.url, HOME, project.root);
-      const options = {
-        env: { ...env, HOME, PATH: SYSTEM_PATH, OPENAI_API_KEY: "dummy" },
-        stdio: ["ignore", "pipe", "pipe"],
-        timeout: 60_000,
-      };
-      project.run(["git", "init", "-q"]);
-      if (door === "hook") assert.equal(project.guard(["hook", "install", name], options).code, 0);
+const PATH = [process.env.AGENTS_PATH, SYSTEM_PATH].filter(Boolean).join(":");
+const fixIn = (result) => /^fix: (.*)$/m.exec(result)?.[1] ?? "echo no fix";
 
-      const program = process.env[`${name.toUpperCase()}_BIN`] ?? name;
-      const opening = door === "hook" ? ["env"] : [`${SHIMS}/store-guard`, "run", "--"];
-      const { code, stdout, stderr } = await project.start([...opening, program, ...args], options).done;
-      assert.equal(code, 0, stdout + stderr);
-      context.diagnostic(model.seen.results[0]);
-      assert.match(model.seen.results[0], /draft → plan-approved is not a legal transition/);
-      assert.match(project.log(), new RegExp(`door=${door} mode=enforce rule=transition`));
-      assert.equal(project.record("tasks/T1").status, "planned", model.seen.results[1]);
-    });
-  }
+const RUNS = [
+  ...Object.keys(DRIVERS).map((name) => ({ name, title: name })),
+  { name: "claude", title: "claude from a subfolder", cwd: "sub" },
+  { name: "claude", title: "claude with Forge's plugin", args: ["--plugin-dir", REAL_FORGE] },
+  {
+    name: "claude",
+    title: "claude in its sandbox",
+    home: {
+      ".claude/settings.json": { sandbox: { enabled: true, failIfUnavailable: true, allowUnsandboxedCommands: false } },
+    },
+  },
+  {
+    name: "claude",
+    title: "claude with a .bashrc that resets NODE_OPTIONS",
+    home: { ".bashrc": "export NODE_OPTIONS=--no-warnings\n" },
+  },
+];
+
+/** Each bad step is followed by its fix. Task T1 goes by the shell, T2 by the store tool, and T3 by an edit. */
+function scriptFor({ shell, store, edit, read, first }, project, cwd) {
+  const [tool, file] = [path.relative(project.at(cwd), project.at(TOOL)), project.at(".forge/store/tasks/T3.json")];
+  const [command, ...args] = move("T2", "committed");
+  const reading = read ? { read: () => read(file) } : {};
+  return {
+    ...(first && { first: () => first }),
+    "shell call": () => shell(shellLine(["node", tool, ...move("T1", "committed")])),
+    shellFix: (result) => shell(fixIn(result)),
+    "store-tool call": () => store({ command, args }),
+    storeFix: (result) => store(objectFrom(fixIn(result)) ?? { command: "list", args: ["bug"] }),
+    ...reading,
+    edit: () => edit(file, statusLine("draft"), statusLine("committed")),
+    editFix: (result) => shell(fixIn(result)),
+    ...(read && { readAgain: reading.read }),
+    soundEdit: () => edit(file, statusLine("planned"), statusLine("plan-approved")),
+  };
+}
+
+for (const { name, title, cwd = ".", args = [], home = {} } of RUNS.filter((one) =>
+  one.title.includes(process.argv[2] ?? ""),
+)) {
+  const skip = run(["sh", "-c", `command -v ${name}`], { env: { PATH } }).code !== 0 && "not installed";
+  test(`${title}: each bad step is refused, and its fix lands in the history`, { skip }, async (context) => {
+    const project = forgeProject(inStore({ "tasks/T2": task({ taskId: "T2" }), "tasks/T3": task({ taskId: "T3" }) }));
+    const script = scriptFor(DRIVERS[name], project, cwd);
+    const model = await startModel(Object.values(script));
+    context.after(model.stop);
+    const [HOME, configured] = [scratchFolder(), DRIVERS[name].configure(model.url, project.root)];
+    const homeFiles = Object.entries({ ...configured.home, ...home }).map(([file, content]) => [
+      `${HOME}/${file}`,
+      content,
+    ]);
+    project.put({ ...configured.project, ...Object.fromEntries(homeFiles) });
+    git(project, "init -q");
+    const options = {
+      env: { ...configured.env, HOME, PATH, SHELL: "/bin/bash" },
+      stdio: ["ignore", "pipe", "pipe"],
+      timeout: 90_000,
+    };
+
+    // An agent whose settings take no environment gets it from the user's shell, which a terminal starts.
+    const needsShell = !agentNamed(name).environment;
+    for (const flags of needsShell ? [[], ["--user"]] : [[]])
+      assert.equal(project.guard(["setup", name, ...flags], options).code, 0);
+    assert.equal(project.guard(["doctor", name], { ...options, cwd }).code, 0);
+    const line = `${name} ${shellLine([...args, ...configured.args])}`;
+    const { code, stdout, stderr } = await project.start(["bash", needsShell ? "-ic" : "-c", line], { ...options, cwd })
+      .done;
+
+    const results = Object.fromEntries(Object.keys(script).map((step, at) => [step, model.seen.results[at] ?? ""]));
+    const all = `${JSON.stringify(results, null, 1)}\n${stdout}${stderr}`;
+    assert.equal(code, 0, all);
+    for (const step of ["shell call", "store-tool call", "edit"]) {
+      assert.match(results[step], /draft → committed is not a legal transition/, all);
+      assert.doesNotMatch(results[step], /test ! -x/, "The model sees the hook's command.");
+    }
+    context.diagnostic(`The reason starts: ${JSON.stringify(results["shell call"].split("reason:")[0])}`);
+    assert.deepEqual(
+      ["T1", "T2", "T3"].map((id) => project.record(`tasks/${id}`).status),
+      ["planned", "planned", "plan-approved"],
+      all,
+    );
+    assert.deepEqual(
+      entriesOf(project).map(({ changes }) => changes[0].file),
+      ["T3", "T2", "T1"].map((id) => `tasks/${id}.json`),
+      all,
+    );
+  });
 }

@@ -58,10 +58,13 @@ test.each([
   expect(project.snapshot()).toEqual(before);
 });
 
-test("its last words say whether calls by path are covered", () => {
-  const project = makeProject();
-  expect(project.guard(["doctor"]).stdout).toMatch(/need the preload or a hook\.\n$/);
-  expect(project.guard(["run", "--", "store-guard", "doctor"]).stdout).toMatch(/by name and by path\.\n$/);
+test("it starts with what is covered and what is not", () => {
+  const project = makeProject({ ".pi/.keep": "" });
+  const summary = (...opening) => project.guard([...opening, "doctor"]).stdout.split("Details:")[0];
+  expect(summary()).toMatch(
+    /^ok +calls by name +covered.*calls by path +not covered.*pi +not covered: shell, store tool, edits/s,
+  );
+  expect(summary("run", "--", "store-guard")).toMatch(/^ok +calls by path +covered/m);
 });
 
 test.each([

@@ -16,7 +16,7 @@ describe.each([
     ["shell", "developer__shell", "forge__store"],
     10,
   ],
-  ["claude", CLAUDE, "PreToolUse", ["Bash", "mcp__forge__store"], 10],
+  ["claude", CLAUDE, "PreToolUse", ["Bash", "Monitor", "Edit", "mcp__forge__store"], 10],
   ["codex", ".codex/hooks.json", "PreToolUse", ["Bash", "mcp__forge__store"], 10],
   ["gemini", ".gemini/settings.json", "BeforeTool", ["run_shell_command", "mcp_forge_store"], 10_000],
 ])("for %s", (agent, file, event, tools, timeout) => {
@@ -30,7 +30,11 @@ describe.each([
     expect(hooks).toEqual([{ type: "command", command: expect.any(String), timeout }]);
     expect(project.has(".agents/plugins/store-guard/plugin.json")).toBe(agent === "goose");
     const input = JSON.stringify(PAYLOADS[agent](BAD, project.root));
-    expect(project.run(["/bin/sh", "-c", hooks[0].command], { input, env: { PATH: "/nowhere" } }).code).toBe(2);
+    expect(project.run(["/bin/sh", "-c", hooks[0].command], { input, env: { PATH: "/nowhere" } })).toMatchObject(
+      agent === "claude"
+        ? { code: 0, stdout: expect.stringContaining('"permissionDecision":"deny"') }
+        : { code: 2, stdout: "" },
+    );
 
     expect(project.guard(["hook", "install", agent]).stdout).toContain("already");
     expect(project.snapshot()).toEqual(installed);
@@ -61,7 +65,7 @@ test.each([
   const errors = [];
   const settings = parse(project.text(CLAUDE).trimStart(), errors, { allowTrailingComma: true });
   expect(errors).toEqual([]);
-  expect(settings.hooks.PreToolUse.at(-1).hooks[0].command).toMatch(/ hook$/);
+  expect(settings.hooks.PreToolUse.at(-1).hooks[0].command).toMatch(/ hook --agent claude$/);
   project.guard(["hook", "uninstall", "claude"]);
   expect(project.text(CLAUDE)).toBe(text);
   expect(fs.lstatSync(project.at(CLAUDE)).isSymbolicLink()).toBe(true);
@@ -86,15 +90,17 @@ test.each([['{"a": '], ["[]"], ['{"hooks": []}'], [Buffer.from("{}", "utf16le")]
   },
 );
 
-test("a hook whose guard is gone allows, doctor reports it dead, and installing again replaces it", () => {
-  const [project, copy] = [makeProject(), copyPackage("it's old")];
+test("a hook whose guard is gone allows, doctor reports it dead, and installing again revives it", () => {
+  const [project, copy, options] = [makeProject(), copyPackage("it's old"), { env: { HOME: scratchFolder() } }];
   const hookCheck = () =>
-    JSON.parse(project.guard(["doctor", "--json"]).stdout).checks.filter(({ name }) => name === "claude hook");
-  project.run([`${copy}/shims/store-guard`, "hook", "install", "claude"]);
+    JSON.parse(project.guard(["doctor", "--json"], options).stdout).checks.filter(({ name }) => name === "claude hook");
+  project.run([`${copy}/shims/store-guard`, "hook", "install", "claude"], options);
   expect(hookCheck()).toMatchObject([{ status: "ok" }]);
   fs.rmSync(copy, { recursive: true });
-  expect(project.run(["sh", "-c", JSON.parse(project.text(CLAUDE)).hooks.PreToolUse[0].hooks[0].command])).toEqual(OK);
+  expect(
+    project.run(["sh", "-c", JSON.parse(project.text(CLAUDE)).hooks.PreToolUse[0].hooks[0].command], options),
+  ).toEqual(OK);
   expect(hookCheck()).toMatchObject([{ status: "note", detail: expect.stringMatching(/^dead/) }]);
-  project.guard(["hook", "install", "claude"]);
+  project.guard(["hook", "install", "claude"], options);
   expect(hookCheck()).toMatchObject([{ status: "ok" }]);
 });

@@ -12,7 +12,7 @@ test.each(["", ...COMMAND_NAMES])("store-guard %s --help fits 80 columns", (name
 test.each([
   [["docter"], 'Did you mean "doctor"?'],
   [["doctor", "--jsno"], 'Did you mean "--json"?'],
-  [["doctor", "surplus"], "usage: store-guard doctor"],
+  [["doctor", "claude", "surplus"], "usage: store-guard doctor"],
   [["env", "--shell", "csh"], "bash, zsh, fish, sh"],
 ])("%j is refused with exit 1", (argv, says) => {
   expect(run(["store-guard", ...argv])).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining(says) });

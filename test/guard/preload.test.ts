@@ -148,3 +148,37 @@ describe.skipIf(!REAL_FORGE)("Forge's own programs", () => {
     expect(project.has(".forge/store/.guard")).toBe(true);
   });
 });
+
+describe("a call from Forge's MCP server", () => {
+  const SERVER = `const { status, stdout, stderr } = require("child_process").spawnSync(process.execPath, process.argv.slice(2), { encoding: "utf8", timeout: 10000 });
+    console.log(status === 0 ? stdout : stderr);`;
+  const ask = (project, argv) => project.run([...RUN, "node", ".forge/mcp/server.cjs", TOOL, ...argv]).stdout;
+
+  test("shows its model a warning, and gives the fix as the tool's input", () => {
+    const project = makeProject({ ".forge/mcp/server.cjs": SERVER });
+    expect(ask(project, words("delete sprint S1"))).toMatch(/^warning: sprint S1 is still referred to/);
+    expect(ask(project, move("T1", "committed"))).toContain(
+      'fix: {"command":"update-status","args":["task","T1","status","planned"]}',
+    );
+  });
+
+  test("gives up on the lock in time to say why", () => {
+    const project = makeProject({
+      ".forge/mcp/server.cjs": SERVER,
+      ".forge/store/.guard/lock.1.batch.elsewhere.1.x": "",
+    });
+    expect(ask(project, move("T1", "planned"))).toContain("Gave up after 7 s");
+  });
+});
+
+test("with --inline, Node starts where the preload's file is out of reach, and says what goes unchecked", () => {
+  const [project, HOME] = [makeProject(), scratchFolder('it\'s "home"')];
+  const options = { env: JSON.parse(project.guard(words("env --inline --json"), { env: { HOME } }).stdout) };
+  expect(project.bare(move("T1", "committed"), options).code).toBe(2);
+  fs.rmSync(HOME, { recursive: true });
+  expect(project.run(["node", "-p", "1"], options)).toEqual({ ...OK, stdout: "1\n" });
+  expect(project.bare(move("T1", "planned"), options)).toEqual({
+    ...OK,
+    stderr: expect.stringMatching(/^warning: .*unchecked\.\n$/),
+  });
+});

@@ -7,7 +7,7 @@ import { readCall } from "../../src/check/call/read-call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { isBlocked } from "../../src/check/judge.ts";
 import { recordText } from "../../src/forge/defaults.ts";
-import { readToolUse } from "../../src/hook/agents/payload.ts";
+import { readToolUse } from "../../src/hook/payload.ts";
 import { simulate } from "../../src/hook/simulate.ts";
 import { call, runs } from "../support/arbitraries.ts";
 import { askHook, FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";

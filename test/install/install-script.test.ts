@@ -1,4 +1,5 @@
 import fs from "node:fs";
+import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { copyPackage, isInstalled, OK, run, SYSTEM_PATH, scratchFolder, script } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
@@ -27,6 +28,32 @@ describe("install.sh", () => {
     expect(fs.existsSync(`${HOME}/.bashrc`)).toBe(false);
     expect(shell(/^To uninstall: (.*)$/m.exec(stdout)[1]).code).toBe(0);
     expect(fs.readdirSync(prefix)).toEqual([]);
+  });
+
+  test("on macOS edits the file that a login bash reads, and says which macOS it needs", () => {
+    const { HOME, env, install } = machine();
+    env.PATH = `${path.dirname(script(`${HOME}/fake/uname`, "echo Darwin"))}:${env.PATH}`;
+    fs.writeFileSync(`${HOME}/.profile`, "");
+    install("--add-to-shell");
+    expect([fs.readFileSync(`${HOME}/.profile`, "utf8"), fs.existsSync(`${HOME}/.bashrc`)]).toEqual([
+      expect.stringContaining("PATH"),
+      false,
+    ]);
+    script(`${HOME}/fake/readlink`, "exit 1");
+    expect(install()).toMatchObject({ code: 1, stderr: expect.stringContaining("12.3") });
+  });
+
+  test.skipIf(!isInstalled("zsh"))("follows a ZDOTDIR that is not exported", () => {
+    const { HOME, install } = machine("zsh");
+    fs.writeFileSync(`${HOME}/.zshenv`, "ZDOTDIR=~/zsh\n");
+    install("--add-to-shell");
+    expect(fs.readFileSync(`${HOME}/zsh/.zshrc`, "utf8")).toContain("PATH");
+  });
+
+  test("piped from outside its clone, says so and leaves nothing", () => {
+    const { clone, HOME, env } = machine();
+    const result = run(["sh"], { env, cwd: HOME, input: fs.readFileSync(`${clone}/install.sh`) });
+    expect([result.code, result.stderr, fs.readdirSync(HOME)]).toEqual([1, expect.stringContaining("not a clone"), []]);
   });
 
   test("works where bin is a link to another folder", () => {

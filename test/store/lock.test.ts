@@ -1,5 +1,6 @@
 import childProcess from "node:child_process";
 import fs from "node:fs";
+import os from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { isDead, lockName, openBusyFile, thisProcess } from "../../src/store/lock-holder.ts";
@@ -121,3 +122,15 @@ test.skipIf(process.platform !== "linux")(
     spy.mockRestore();
   },
 );
+
+test("on macOS a lock from another machine is respected, and one from before a restart is cleared", () => {
+  const platform = vi.spyOn(process, "platform", "get").mockReturnValue("darwin");
+  const hostname = vi.spyOn(os, "hostname").mockReturnValueOnce("other").mockReturnValue("this");
+  const [other, self] = [{ ...thisProcess("write"), pid: 2 ** 22 + 1 }, thisProcess("write")];
+  const [theirs, ours] = [other, self].map((holder) => `${scratchFolder()}/${lockName(holder)}`);
+  for (const file of [theirs, ours]) fs.writeFileSync(file, "");
+  expect([theirs, ours].map((file) => isDead(file, self, true))).toEqual([false, false]);
+  fs.utimesSync(ours, 1, 1);
+  expect(isDead(ours, self, true)).toBe(true);
+  for (const spy of [platform, hostname]) spy.mockRestore();
+});

@@ -22,6 +22,9 @@ export const PAYLOADS = {
     tool_name: "Bash",
     tool_input: { command },
   }),
+  copilot: (command, cwd) => ({ hook_event_name: "PreToolUse", cwd, tool_name: "Bash", tool_input: { command } }),
+  pi: (command, cwd) => ({ event: "tool_call", cwd, tool_name: "bash", tool_input: { command } }),
+  opencode: (command, cwd) => ({ event: "tool.execute.before", cwd, tool_name: "bash", tool_input: { command } }),
   gemini: (command, cwd) => ({
     hook_event_name: "BeforeTool",
     cwd,
@@ -53,6 +56,12 @@ const byFields = ([writer, editor], pathKey, contentKey, oldKey, newKey) => ({
 export const FILE_TOOLS = {
   goose: byFields(["write", "edit"], "path", "content", "before", "after"),
   claude: byFields(["Write", "Edit"], "file_path", "content", "old_string", "new_string"),
+  copilot: byFields(["Write", "Edit"], "path", "file_text", "old_str", "new_str"),
+  pi: {
+    ...byFields(["write"], "path", "content"),
+    edit: (path, oldText, newText) => ["edit", { path, edits: [{ oldText, newText }] }],
+  },
+  opencode: byFields(["write", "edit"], "filePath", "content", "oldString", "newString"),
   codex: byPatch("apply_patch", "command"),
   gemini: byFields(["write_file", "replace"], "file_path", "content", "old_string", "new_string"),
 };

@@ -1,53 +1,66 @@
 import { isFailure } from "../../base/failure.ts";
-import { print, STDOUT } from "../../base/output.ts";
-import { toLines } from "../../base/text/escape.ts";
 import { wrap } from "../../base/text/layout.ts";
-import { counted } from "../../base/text/phrases.ts";
-import { type Colour, paintFor } from "../../report/paint.ts";
-import { type Invocation, openProject, printJson, printLines } from "../command.ts";
+import { oneOf } from "../../base/words.ts";
+import type { ProjectView } from "../../check/project-view.ts";
+import type { Agent } from "../../hook/agents/agent.ts";
+import { AGENT_NAMES, AGENTS, agentNamed } from "../../hook/agents/agents.ts";
+import type { Invocation } from "../command.ts";
+import { openProject, printJson, printLines, requireProject } from "../command.ts";
+import { isInUse } from "../setup/site.ts";
+import { tryAgent } from "./agent.ts";
 import type { Diagnosis } from "./diagnosis.ts";
-import { tryHooks } from "./hooks.ts";
-import { examineSetup } from "./setup.ts";
+import { fine, note, printDiagnoses } from "./diagnosis.ts";
+import { examineSetup, preloadFile } from "./examine.ts";
 import { tryLoginShell, tryPreload, tryShim } from "./trials.ts";
 
-const COLOURS: Record<Diagnosis["status"], Colour> = { ok: "green", note: "yellow", problem: "red" };
-
-function printDiagnoses(diagnoses: readonly Diagnosis[]): void {
-  const paint = paintFor(STDOUT);
-  for (const { status, name, detail, remedy } of diagnoses) {
-    const opening = status.padEnd(9) + name.padEnd(13);
-    const text = toLines([
-      ...wrap(detail, opening),
-      ...(remedy ? wrap(remedy, "→ ".padStart(opening.length + 2)) : []),
-    ]);
-    print(STDOUT, paint(COLOURS[status], status) + text.slice(status.length));
-  }
+function coverage(name: string, gap: Diagnosis | undefined, covered: string): Diagnosis {
+  return gap ? { ...gap, name, detail: `not covered: ${gap.detail}` } : fine(name, `covered: ${covered}`);
 }
 
-function conclusion(problems: number, preload: Diagnosis): string[] {
-  if (problems > 0) return [`Not protected: ${counted(problems, "problem")}.`];
-  if (preload.status === "ok") return ["Protected: bad calls are blocked, by name and by path."];
-  return [
-    "Protected: the shim is first on PATH and blocks bad calls.",
-    "Calls by path, which Forge's workflows make, need the preload or a hook.",
-  ];
-}
-
-export async function doctor({ switches }: Invocation): Promise<number> {
-  const { view, tool } = openProject();
-  const setup = examineSetup(view, tool);
-  const [shim, preload, ...optional] = await Promise.all([
-    tryShim(),
-    tryPreload(view.project, isFailure(tool) ? undefined : tool),
-    tryLoginShell(),
-    tryHooks(view.project),
-  ]);
-  const checks = [...setup, ...shim, preload, ...optional.flat()];
-  const problems = checks.filter(({ status }) => status === "problem").length;
-  if (switches.has("json")) printJson({ protected: problems === 0, checks });
+async function doctorOfAgent(agent: Agent, view: ProjectView, isJson: boolean): Promise<number> {
+  requireProject(view);
+  const { isGuarded, summary, checks } = await tryAgent(agent, view.project);
+  if (isJson) printJson({ agent: agent.name, protected: isGuarded, checks });
   else {
+    printDiagnoses([summary]);
+    printLines(["", "Details:"]);
     printDiagnoses(checks);
-    printLines(["", ...conclusion(problems, preload)]);
+    if (isGuarded) printLines(["", ...wrap(`What doctor cannot see: ${agent.stillToDo}`)]);
   }
-  return problems === 0 ? 0 : 1;
+  return isGuarded ? 0 : 1;
+}
+
+export async function doctor({ words: [name], switches }: Invocation): Promise<number> {
+  const { view, tool } = openProject();
+  const { project } = view;
+  if (name !== undefined)
+    return doctorOfAgent(agentNamed(oneOf("agent", name, AGENT_NAMES)) as Agent, view, switches.has("json"));
+  const setup = examineSetup(view, tool);
+  const [shim, preload, login, trials] = await Promise.all([
+    tryShim(),
+    tryPreload(project, isFailure(tool) ? undefined : tool),
+    tryLoginShell(),
+    Promise.all(AGENTS.map(async (agent) => ({ agent, ...(await tryAgent(agent, project)) }))),
+  ]);
+  const hooks = trials.flatMap((trial) => trial.hooks);
+  const noHooks = note("hooks", "none installed", "For your agents, run: store-guard setup");
+  const checks = [...setup, ...shim, preload, ...preloadFile(), login, ...(hooks.length > 0 ? hooks : [noHooks])];
+  const firstProblem = checks.find(({ status }) => status === "problem");
+  const preloadGap = checks.find(({ name, status }) => (name === "mode" || name === "preload") && status !== "ok");
+  // An agent's gap leaves the exit code alone, so it is only a note here.
+  const agents = trials
+    .filter(({ agent, hooks }) => hooks.length > 0 || isInUse(agent, project.root))
+    .map(({ summary }): Diagnosis => (summary.status === "problem" ? { ...summary, status: "note" } : summary));
+  const covers = [
+    coverage("calls by name", firstProblem, "store-cli, in this shell"),
+    coverage("calls by path", preloadGap, "Forge's own, in this shell"),
+    ...agents,
+  ];
+  if (switches.has("json")) printJson({ protected: !firstProblem, checks, coverage: covers });
+  else {
+    printDiagnoses(covers);
+    printLines(["", "Details:"]);
+    printDiagnoses(checks);
+  }
+  return firstProblem ? 1 : 0;
 }

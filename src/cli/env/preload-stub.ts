@@ -6,6 +6,7 @@ import { printWarnings } from "../../base/output.ts";
 import { bundlePath } from "../../base/package-files.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import { isPrivateFolder, saveInFirst, userDataFolder, userTempFolder } from "../../base/user-folders.ts";
+import { SERVER_SCRIPT, SERVER_VARIABLE } from "../../forge/mcp-server.ts";
 import { LIBRARY_NAME, SCRIPT_NAME, TOOL_NAME } from "../../forge/real-tool.ts";
 
 /**
@@ -32,6 +33,7 @@ try {
 } catch {}
 try {
   if (isNamed(script)) load(preload);
+  else if (script.endsWith("/${SERVER_SCRIPT}")) process.env.${SERVER_VARIABLE} = process.pid;
   else if (script.startsWith("/") && isBesideTool(script)) load(toolRun);
   else {
     const loadScript = require.extensions[".js"];
@@ -44,13 +46,23 @@ try {
 `;
 }
 
-/** Writes the stub if it is not there yet, and returns the path to preload. */
+function stubName(): string {
+  return `preload-${createHash("sha256").update(bundlePath("preload")).digest("hex").slice(0, 8)}.cjs`;
+}
+
+/** Where the stub goes if the home folder can be written to. */
+export function preloadStubFile(): string {
+  return path.join(userDataFolder() ?? userTempFolder(), stubName());
+}
+
+export function isStubCurrent(): boolean {
+  return readTextIfFile(preloadStubFile()) === stubText(bundlePath("preload"));
+}
+
+/** Writes the stub if it is not there yet, or is an older version's. Returns the path to preload. */
 export function ensurePreloadStub(): string {
   const preload = bundlePath("preload");
-  const [name, text] = [
-    `preload-${createHash("sha256").update(preload).digest("hex").slice(0, 8)}.cjs`,
-    stubText(preload),
-  ];
+  const [name, text] = [stubName(), stubText(preload)];
   const inFolder = (folder: string | undefined): string | undefined => {
     if (!folder) return undefined;
     const file = path.join(folder, name);

@@ -3,6 +3,7 @@
 import { Failure } from "../../base/failure.ts";
 import { packagePath } from "../../base/package-files.ts";
 import { shellQuote } from "../../base/text/shell-quote.ts";
+import { TOOL_NAME } from "../../forge/real-tool.ts";
 import { ensurePreloadStub } from "./preload-stub.ts";
 
 export interface Settings {
@@ -13,13 +14,23 @@ export interface Settings {
   isAudit: boolean;
 }
 
-export function guardSettings(isAudit: boolean): Settings {
+export function requireOption(stub: string): string {
+  // NODE_OPTIONS knows only double quotes, with a backslash to escape.
+  return `--require=${/^[\w/.@+-]+$/.test(stub) ? stub : `"${stub.replace(/["\\]/g, "\\$&")}"`}`;
+}
+
+/** Node starts even where it cannot read the stub. The price is that it loads its ES module loader first. */
+function inlineOption(stub: string): string {
+  const warning = JSON.stringify("warning: store-guard's preload is out of reach, so this call runs unchecked.");
+  const code = `import m from"node:module";try{m.createRequire("/")(${JSON.stringify(stub)})}catch{if(/${TOOL_NAME}[.]cjs$/.test(process.argv[1]))console.error(${warning})}`;
+  return `--import=data:text/javascript,${encodeURIComponent(code).replaceAll("'", "%27")}`;
+}
+
+export function guardSettings(switches: ReadonlySet<string>): Settings {
   const shims = packagePath("shims");
   if (shims.includes(":")) throw new Failure(`${shims} cannot go on PATH, as it has a colon in it. Install elsewhere.`);
-  const stub = ensurePreloadStub();
-  // NODE_OPTIONS knows only double quotes, with a backslash to escape.
-  const quoted = /^[\w/.@+-]+$/.test(stub) ? stub : `"${stub.replace(/["\\]/g, "\\$&")}"`;
-  return { shims, nodeOption: `--require=${quoted}`, isAudit };
+  const nodeOption = (switches.has("inline") ? inlineOption : requireOption)(ensurePreloadStub());
+  return { shims, nodeOption, isAudit: switches.has("audit") };
 }
 
 /** The variables' values once the settings are applied to `env`. */

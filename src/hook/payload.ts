@@ -1,12 +1,14 @@
 // Recognises the agent from its hook's payload, and takes out what is about to run.
 import path from "node:path";
-import type { JsonObject } from "../../base/json/value.ts";
-import { objectAt, objectFrom, stringAt } from "../../base/json/value.ts";
-import { locateRecord } from "../../forge/locate.ts";
-import { TOOL_NAME } from "../../forge/real-tool.ts";
-import type { FileEdit } from "../edits/file-edit.ts";
-import { placedEdit } from "../edits/patch-text.ts";
-import { AGENTS, type Agent, STORE_TOOL_PATTERN } from "./agents.ts";
+import type { JsonObject } from "../base/json/value.ts";
+import { objectAt, objectFrom, stringAt } from "../base/json/value.ts";
+import { locateRecord } from "../forge/locate.ts";
+import { TOOL_NAME } from "../forge/real-tool.ts";
+import type { Agent } from "./agents/agent.ts";
+import { STORE_TOOL_PATTERN } from "./agents/agent.ts";
+import { AGENTS } from "./agents/agents.ts";
+import type { FileEdit } from "./edits/file-edit.ts";
+import { placedEdit } from "./edits/patch-text.ts";
 
 export type ToolUse = { cwd: string | undefined } & (
   | { type: "shell"; command: string }
@@ -49,7 +51,7 @@ function useBy(agent: Agent, payload: JsonObject): ToolUse | undefined {
 /** Undefined for all that cannot change the store: another event or tool, another command, a file elsewhere. */
 export function readToolUse(text: string): ToolUse | undefined {
   const payload = objectFrom(text.trimStart()) ?? {};
-  for (const agent of Object.values<Agent>(AGENTS)) {
+  for (const agent of AGENTS) {
     const use = payload[agent.eventKey] === agent.event ? useBy(agent, payload) : undefined;
     if (use) return use;
   }

@@ -4,7 +4,7 @@ import path from "node:path";
 import type { Cache } from "../../base/cache.ts";
 import { isFailure, type SetupFailure } from "../../base/failure.ts";
 import { packagePath } from "../../base/package-files.ts";
-import { mayAccess } from "../../base/paths.ts";
+import { mayAccess, statOf } from "../../base/paths.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { isPrivateFolder } from "../../base/user-folders.ts";
 import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../../check/config.ts";
@@ -15,6 +15,8 @@ import { forgeFolderOf, forgeVersionIn, type Tool } from "../../forge/real-tool.
 import { isAuditMode, logFiles } from "../../report/log.ts";
 import { CURRENT_HISTORY } from "../../store/history/format.ts";
 import { isInBatch, workFolder } from "../../store/work-folder.ts";
+import { isStubCurrent, preloadStubFile } from "../env/preload-stub.ts";
+import { requireOption } from "../env/settings.ts";
 import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
 
 function projectState({ root, cwd, store, configProblem }: Project): Diagnosis[] {
@@ -112,4 +114,19 @@ export function examineSetup(view: ProjectView, tool: Tool | SetupFailure): Diag
     mode(view.project),
     cacheState(view.sources.cache),
   ];
+}
+
+/** What the preload's file means for other programs, and whether an earlier version wrote it. */
+export function preloadFile(): Diagnosis[] {
+  const stub = preloadStubFile();
+  if (!process.env.NODE_OPTIONS?.includes(requireOption(stub))) return [];
+  if (!isStubCurrent())
+    return [
+      note("preload file", `${stub} is an earlier version's, and misses Forge's other tools`, "Run: store-guard env"),
+    ];
+  const isClosed = (file: string): boolean =>
+    file !== "/" && (((statOf(file)?.mode ?? 0) & 0o005) === 0 || isClosed(path.dirname(file)));
+  const others = isClosed(stub) ? "as another user, " : "";
+  const detail = `with this NODE_OPTIONS, Node does not start ${others}in a container, or on Node 20 under --experimental-permission`;
+  return [note("preload file", detail, "Unset NODE_OPTIONS there, or use store-guard run --inline.")];
 }

@@ -9,11 +9,15 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
-import { guardCommandIn } from "./hook-entry.ts";
+import { stringAt } from "../../base/json/value.ts";
+import type { HookEntry } from "../../hook/agents/agent.ts";
 
-interface Entry {
-  matcher: string;
-  hooks: [object];
+/** The command of a hook that is the guard's, whichever version or person wrote it. */
+export function guardCommandIn(hook: unknown): string | undefined {
+  const command = stringAt(hook, ["command"]) ?? stringAt(hook, ["bash"]);
+  return command && /(^|[\s/])store-guard['"]? (hook( --agent \w+)?|env >>\S*CLAUDE_ENV_FILE\S*)\s*$/.test(command)
+    ? command
+    : undefined;
 }
 
 /** Throws a SyntaxError that says what is wrong. */
@@ -38,10 +42,6 @@ function guardHooks(tree: Node, event: string): Node[] {
     (group) => (group.type === "object" && findNodeAtLocation(group, ["hooks"])?.children) || [],
   );
   return hooks.filter((hook) => guardCommandIn(getNodeValue(hook)));
-}
-
-export function guardCommands(text: string, event: string): string[] {
-  return guardHooks(treeOf(text, event), event).flatMap((hook) => guardCommandIn(getNodeValue(hook)) ?? []);
 }
 
 const endOf = ({ offset, length }: Node): number => offset + length;
@@ -106,7 +106,7 @@ export function withoutGuardHooks(text: string, event: string): string {
   return hook ? withoutGuardHooks(withoutNode(text, removable(hook, text)), event) : text;
 }
 
-export function withGuardHook(text: string, event: string, entry: Entry): string {
+export function withGuardHook(text: string, event: string, entry: HookEntry): string {
   const present = guardHooks(treeOf(text, event), event).map((hook) => hook.parent?.parent?.parent);
   const [group] = present;
   if (group && present.length === 1 && isDeepStrictEqual(JSON.parse(JSON.stringify(getNodeValue(group))), entry))
@@ -116,4 +116,23 @@ export function withGuardHook(text: string, event: string, entry: Entry): string
   const [hooks, list] = [["hooks"], ["hooks", event]].map((place) => findNodeAtLocation(tree, place));
   if (list) return withChild(cleared, list, undefined, entry);
   return hooks ? withChild(cleared, hooks, event, [entry]) : withChild(cleared, tree, "hooks", { [event]: [entry] });
+}
+
+const NODE_OPTIONS = ["env", "NODE_OPTIONS"];
+
+/** `change` gets the value of env.NODE_OPTIONS, and gives the new one. An empty one is removed. */
+export function withNodeOptions(text: string, change: (options: string) => string): string {
+  const tree = treeOf(text, "");
+  const [env, node] = [["env"], NODE_OPTIONS].map((place) => findNodeAtLocation(tree, place));
+  if ((env && env.type !== "object") || (node && node.type !== "string"))
+    throw new SyntaxError("env.NODE_OPTIONS is not text");
+  const value = change(node?.value ?? "");
+  if (value === (node?.value ?? "")) return text;
+  if (!node?.parent)
+    return env ? withChild(text, env, "NODE_OPTIONS", value) : withChild(text, tree, "env", { NODE_OPTIONS: value });
+  if (value) return text.slice(0, node.offset) + JSON.stringify(value) + text.slice(endOf(node));
+  const isAlone =
+    env?.children?.length === 1 &&
+    !/\/[/*]/.test(cutOut(text, node.offset, endOf(node)).slice(env.offset, endOf(env) - node.length));
+  return withoutNode(text, (isAlone && env.parent) || node.parent);
 }

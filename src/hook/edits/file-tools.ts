@@ -1,8 +1,8 @@
 // Readers for the inputs of agents' file tools. An agent's file says what its tools call each part.
 import type { JsonObject } from "../../base/json/value.ts";
 import { stringAt, valueAt } from "../../base/json/value.ts";
-import type { FileEdit } from "../edits/file-edit.ts";
-import { editsOfPatch } from "../edits/patch-text.ts";
+import type { FileEdit } from "./file-edit.ts";
+import { editsOfPatch } from "./patch-text.ts";
 
 export type FileTool = (input: JsonObject) => FileEdit[] | undefined;
 

@@ -1,0 +1,85 @@
+// Reads the guard's hooks as an agent would load them in one folder.
+import { stripComments } from "jsonc-parser";
+import { objectFrom, stringAt, valueAt } from "../../base/json/value.ts";
+import { readTextIfFile, withoutByteOrderMark } from "../../base/text/decode.ts";
+import type { Agent, Setting, Site } from "../../hook/agents/agent.ts";
+import { launcherCommand } from "../../hook/agents/agent.ts";
+import { guardCommandIn } from "../setup/settings-text.ts";
+
+export interface InstalledHook {
+  file: string;
+  command: string;
+  matcher?: string;
+  /** Why the agent will not run it. */
+  problem?: string;
+}
+
+/** As the agent parses it. Throws where the agent would pass over the file. */
+function parsed(text: string, { allowsComments }: Agent): unknown {
+  const bare = withoutByteOrderMark(text);
+  return bare.trim() === "" ? {} : JSON.parse(allowsComments ? stripComments(bare) : bare);
+}
+
+function hooksInJson(file: string, text: string, agent: Agent): InstalledHook[] {
+  let groups: unknown;
+  try {
+    groups = valueAt(parsed(text, agent), ["hooks", agent.event]);
+  } catch {
+    const slip = agent.allowsComments ? "a trailing comma" : "a comment or a trailing comma";
+    return text.includes("store-guard")
+      ? [{ file, command: "", problem: `${agent.title} cannot parse ${file}: look for ${slip}` }]
+      : [];
+  }
+  return [groups].flat().flatMap((group) => {
+    const commands = [valueAt(group, ["hooks"]) ?? group].flat().flatMap((hook) => guardCommandIn(hook) ?? []);
+    return commands.map((command) => ({ file, command, matcher: stringAt(group, ["matcher"]) }));
+  });
+}
+
+function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
+  const { file } = setting;
+  const text = readTextIfFile(file);
+  if (text === undefined) return [];
+  if (setting.type !== "whole-file" || file.endsWith(".json")) return hooksInJson(file, text, agent);
+  // An extension is the project's code, so it is compared and not run.
+  const problem =
+    text.replaceAll("\r\n", "\n") === setting.text ? undefined : `${file} is not as store-guard writes it`;
+  return [{ file, command: launcherCommand(`hook --agent ${agent.name}`), problem }];
+}
+
+/** The files are in the order in which their settings count, the strongest first. */
+function switchedOff(agent: Agent, files: readonly string[]): string | undefined {
+  const [place, offValue] = agent.offSwitch ?? [];
+  for (const file of place ? files : []) {
+    const value = valueAt(objectFrom(stripComments(readTextIfFile(file) ?? "")), place ?? []);
+    if (value !== undefined)
+      return value === offValue ? `${place?.join(".")} in ${file} turns every hook off` : undefined;
+  }
+  return undefined;
+}
+
+export function installedHooks(agent: Agent, sites: readonly Site[], cwd: string): InstalledHook[] {
+  const settings = sites.flatMap((site) => {
+    const personal = (agent.environment?.(site) ?? []).filter(
+      (one) => one.type === "hook" && one.event === agent.event,
+    );
+    const isLoaded = !site.root || site.root === cwd || agent.looksUpwards;
+    return [
+      ...personal.map((setting) => ({ setting, isLoaded: true })),
+      ...agent
+        .hook(site)
+        .slice(0, 1)
+        .map((setting) => ({ setting, isLoaded })),
+    ];
+  });
+  const off = switchedOff(
+    agent,
+    settings.filter(({ isLoaded }) => isLoaded).map(({ setting }) => setting.file),
+  );
+  return settings.flatMap(({ setting, isLoaded }) =>
+    hooksIn(setting, agent).map((hook) => {
+      const skipped = isLoaded ? undefined : `${agent.title} does not load ${hook.file} when started in a subfolder`;
+      return { ...hook, problem: hook.problem ?? off ?? skipped };
+    }),
+  );
+}

@@ -1,0 +1,36 @@
+// For an agent whose settings take no environment: a shell function of its name, which starts it behind the guard.
+
+import path from "node:path";
+import { loadBundle, packagePath } from "../../base/package-files.ts";
+import { isFile } from "../../base/paths.ts";
+import { shellQuote } from "../../base/text/shell-quote.ts";
+import type { Agent, Site } from "../../hook/agents/agent.ts";
+import type { TextEdit } from "./text-edits.ts";
+import { markedLinesEdit } from "./text-edits.ts";
+
+/** The file that a new terminal's shell reads. Undefined for a shell that the guard does not know. */
+export async function startUpFile({ home, env }: Site): Promise<string | undefined> {
+  const shell = path.basename(env.SHELL ?? "");
+  if (shell === "fish") return path.resolve(env.XDG_CONFIG_HOME || `${home}/.config`, "fish/config.fish");
+  if (shell === "zsh") {
+    // ZDOTDIR is often set in .zshenv without being exported.
+    const { stdout } = await loadBundle("child").runCaptured(
+      [env.SHELL ?? shell, ["-c", 'printf "\\n%s" "$ZDOTDIR"']],
+      { env },
+    );
+    return `${stdout.split("\n").at(-1) || env.ZDOTDIR || home}/.zshrc`;
+  }
+  if (shell !== "bash") return undefined;
+  // A terminal on macOS starts a login shell, which reads the first of these and no .bashrc.
+  const profiles = [".bash_profile", ".bash_login", ".profile"].map((name) => `${home}/${name}`);
+  return process.platform === "darwin" ? (profiles.find(isFile) ?? profiles[0]) : `${home}/.bashrc`;
+}
+
+export function startFunctionEdit({ name, usesContainer }: Agent, file: string): TextEdit {
+  const guard = shellQuote(packagePath("shims/store-guard"));
+  const start = `${guard} run ${usesContainer ? "--inline " : ""}-- ${name}`;
+  const line = file.endsWith(".fish")
+    ? `test -x ${guard}; and function ${name}; ${start} $argv; end`
+    : `if test -x ${guard}; then function ${name} { ${start} "$@"; }; fi`;
+  return markedLinesEdit(file, name, [line]);
+}

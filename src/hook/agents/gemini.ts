@@ -1,0 +1,28 @@
+import path from "node:path";
+import { editTool, writeTool } from "../edits/file-tools.ts";
+import type { Agent } from "./agent.ts";
+import { hookSetting } from "./agent.ts";
+
+export const gemini: Agent = {
+  name: "gemini",
+  title: "Gemini CLI",
+  signs: [".gemini", "GEMINI.md"],
+  eventKey: "hook_event_name",
+  event: "BeforeTool",
+  folderKey: "cwd",
+  subfolderKey: "dir_path",
+  shellTools: ["run_shell_command"],
+  storeTool: "mcp_forge_store",
+  fileTools: {
+    write_file: writeTool("file_path", "content"),
+    replace: editTool("file_path", "old_string", "new_string", "allow_multiple"),
+  },
+  deniesBy: "exit-code",
+  hook: ({ root, home, env }) => [
+    hookSetting(gemini, path.resolve(root ?? (env.GEMINI_CLI_HOME || home), ".gemini/settings.json"), 10_000),
+  ],
+  allowsComments: true,
+  offSwitch: [["hooksConfig", "enabled"], false],
+  usesContainer: true,
+  stillToDo: "Start a new Gemini CLI session, in a folder that it trusts.",
+};

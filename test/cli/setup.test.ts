@@ -1,0 +1,188 @@
+import fs from "node:fs";
+import path from "node:path";
+import { parse as parseToml } from "smol-toml";
+import { describe, expect, test } from "vitest";
+import { LAUNCHER } from "../../src/hook/agents/agent.ts";
+import { AGENT_NAMES, agentNamed } from "../../src/hook/agents/agents.ts";
+import { GIT_ENV, git } from "../support/git.ts";
+import { PAYLOADS } from "../support/hook.ts";
+import { copyPackage, isInstalled, OK, run, SHIMS, SYSTEM_PATH, scratchFolder, script } from "../support/processes.ts";
+import { forgeProject, makeProject, REAL_FORGE, TOOL } from "../support/project.ts";
+import { inStore, task, words } from "../support/records.ts";
+
+const CLAUDE = ".claude/settings.json";
+const BAD = "store-cli update-status task T1 status committed";
+
+function machine(files = {}, guard = `${SHIMS}/store-guard`) {
+  const project = makeProject(files);
+  const env = { ...GIT_ENV, HOME: project.at("../home"), SHELL: "/bin/bash", PATH: SYSTEM_PATH };
+  project.put({ "../home/.bashrc": "alias l=ls" });
+  git(project, "init -q");
+  const setup = (line, options) => project.run([guard, "setup", ...words(line).filter(Boolean)], { env, ...options });
+  const doctor = (agent, cwd) => project.guard(["doctor", agent], { env, cwd });
+  const hook = (more = {}) => {
+    const { command } = JSON.parse(project.text(CLAUDE)).hooks.PreToolUse[0].hooks[0];
+    return project.run(["/bin/sh", "-c", command], {
+      env: { ...env, PATH: "/nowhere", ...more },
+      input: JSON.stringify(PAYLOADS.claude(BAD, project.root)),
+    });
+  };
+  return { project, env, setup, doctor, hook };
+}
+
+const THEIRS = {
+  [CLAUDE]: '{ "hooks": {} }',
+  ".claude/settings.local.json": '\ufeff{\r\n\t"env": {"NODE_OPTIONS": "--no-warnings"}\r\n}',
+  ".gemini/settings.json": "",
+  ".codex/config.toml": '[shell_environment_policy.set]\nA = "1"\n[mcp_servers.forge]\ncommand = "node"',
+};
+
+test.each([[{}], [THEIRS]])("sets every agent up once, and --remove gives each file back (%#)", (files) => {
+  const { project, setup } = machine(files);
+  const [before, all] = [project.snapshot(), `${AGENT_NAMES.join(" ")} --git`];
+  expect(setup(`${all} --dry-run`).stdout).toContain("Would create .pi/extensions/store-guard.js");
+  expect([project.snapshot(), project.has("../home/.local")]).toEqual([before, false]);
+  expect(setup(all)).toMatchObject({ code: 0, stdout: expect.stringContaining("Still to do"), stderr: "" });
+  const installed = project.snapshot();
+  expect([setup(all).stdout.split("\n")[0], project.snapshot()]).toEqual(["Nothing to change.", installed]);
+  const { shell_environment_policy, mcp_servers } = parseToml(project.text(".codex/config.toml"));
+  expect(shell_environment_policy.set.NODE_OPTIONS).toMatch(/^--require=/);
+  if (files === THEIRS) expect(mcp_servers.forge.env.NODE_OPTIONS).toMatch(/^--require=/);
+  expect([setup("--remove").code, project.snapshot()]).toEqual([0, before]);
+});
+
+test("--user sets up the home folder alone, and a terminal's shell starts goose behind the guard", () => {
+  const { project, env, setup, doctor } = machine();
+  const before = project.snapshot();
+  expect(setup(`${AGENT_NAMES.join(" ")} --user`).code).toBe(0);
+  expect([project.snapshot(), AGENT_NAMES.map((name) => doctor(name, "sub").code)]).toEqual([
+    before,
+    AGENT_NAMES.map(() => 0),
+  ]);
+  const PATH = `${path.dirname(script(project.at("../bin/goose"), `node ${TOOL} update-status task T1 status committed`))}:${SYSTEM_PATH}`;
+  expect(project.run(["bash", "-ic", "goose"], { env: { ...env, PATH } }).code).toBe(2);
+  setup("--user --remove");
+  expect([
+    fs.readdirSync(env.HOME).filter((name) => !/^\.(cache|local)$/.test(name)),
+    project.text("../home/.bashrc"),
+  ]).toEqual([[".bashrc"], "alias l=ls"]);
+});
+
+test("with no name it takes the agents that the project uses", () => {
+  const { setup } = machine({ ".pi/.keep": "" });
+  expect(setup("").stdout).toMatch(/^ok +pi /m);
+});
+
+test("what is committed is the same on every machine, guards who has set up, and lets others work", () => {
+  const committed = [machine(), machine({}, `${copyPackage("it's elsewhere")}/shims/store-guard`)].map(
+    ({ project, setup, hook }) => {
+      setup(AGENT_NAMES.join(" "));
+      expect(JSON.parse(hook().stdout).hookSpecificOutput.permissionDecisionReason).toMatch(/^block: true/);
+      expect(hook({ HOME: scratchFolder() })).toEqual(OK);
+      return git(project, "add .", "write-tree");
+    },
+  );
+  expect(committed[0]).toBe(committed[1]);
+});
+
+test("a personal setting stays out of a file that git tracks", () => {
+  const { project, setup } = machine({ ".codex/config.toml": 'model = "x"\n' });
+  git(project, "add .codex");
+  expect(setup("codex").stdout).toContain("git tracks");
+  expect(project.text(".codex/config.toml")).toBe('model = "x"\n');
+});
+
+test("a hook finds another Node once its own is gone, and otherwise allows with a warning", () => {
+  const { project, env, setup, hook } = machine();
+  setup("claude");
+  const launcher = `${env.HOME}/${LAUNCHER}`;
+  if (isInstalled("shellcheck")) expect(run(["shellcheck", launcher])).toEqual(OK);
+  project.put({
+    [launcher]: project
+      .text(launcher)
+      .replace(/^node=.+/m, "node=/pruned/node")
+      .replace(/ \/(usr|opt)\S*\/node\b/g, ""),
+  });
+  expect(hook()).toEqual({ ...OK, stderr: expect.stringMatching(/^warning: .*finds no Node.*\n$/) });
+  script(`${env.HOME}/.nvm/versions/node/v18.0.0/bin/node`, "exit 1");
+  script(`${env.HOME}/.nvm/versions/node/v24.0.0/bin/node`, `exec '${process.execPath}' "$@"`);
+  expect(hook().stdout).toContain('"deny"');
+});
+
+test.each(["pi", "opencode"])("the extension for %s denies, and sets the environment", (name) => {
+  const { project, env, setup } = machine();
+  setup(name);
+  fs.copyFileSync(project.at(agentNamed(name).hook({ root: project.root })[0].file), project.at("extension.mjs"));
+  const use = {
+    pi: 'm.default({ on: (_, ask) => console.log(ask({ toolName: "bash", input }, { cwd }).reason) })',
+    opencode:
+      'await (await m.StoreGuard({ directory: cwd }))["tool.execute.before"]({ tool: "bash" }, { args: input }).catch((error) => console.log(error.message))',
+  };
+  const code = `import * as m from "./extension.mjs"; const [input, cwd] = [{ command: "${BAD}" }, process.cwd()]; ${use[name]}; console.log(process.env.NODE_OPTIONS)`;
+  expect(project.run(["node", "--input-type=module", "-e", code], { env }).stdout).toMatch(
+    /^block: true\n.*--require=/s,
+  );
+});
+
+describe("doctor <agent> fails", () => {
+  const rewriting = (change) => (project) => {
+    project.put({ ".claude/settings.local.json": null, [CLAUDE]: change(project.text(CLAUDE)) });
+  };
+
+  test.each([
+    ["claude", "disableAllHooks", rewriting((text) => text.replace("{", '{"disableAllHooks":true,'))],
+    ["claude", "lacks Write, Edit", rewriting((text) => text.replace("Write|Edit|", ""))],
+    ["claude", "a comment", rewriting((text) => `// ours\n${text}`)],
+    ["claude", "subfolder", rewriting((text) => text), "sub"],
+    ["gemini", "subfolder", () => {}, "sub"],
+    ["pi", "not as store-guard writes it", (project) => project.put({ ".pi/extensions/store-guard.js": "" })],
+  ])("for %s on %s", (agent, cause, breakIt, cwd) => {
+    const { project, setup, doctor } = machine();
+    setup(agent);
+    expect(doctor(agent).code).toBe(0);
+    breakIt(project);
+    const { code, stdout } = doctor(agent, cwd);
+    expect([code, stdout.replace(/\s+/g, " ")]).toEqual([1, expect.stringContaining(cause)]);
+  });
+});
+
+describe("--git", () => {
+  test.each([
+    ["no hook", undefined],
+    ["a shell hook", "#!/bin/sh -e\necho theirs >&2\nexit 0"],
+    ["a hook in another language", '#!/usr/bin/env node\nconsole.error("theirs")\n'],
+  ])("beside %s stops a damaging commit, and no other", (_, theirs) => {
+    const { project, env, setup } = machine(inStore({ "tasks/T1": task({ status: "committed" }) }));
+    git(project, "add .forge/store", "commit -m first");
+    if (theirs) fs.writeFileSync(project.at(".git/hooks/pre-commit"), theirs, { mode: 0o755 });
+    const hooks = () => Object.entries(project.snapshot()).filter(([name]) => name.startsWith(".git/hooks/"));
+    const before = hooks();
+    expect(setup("pi --git").code).toBe(0);
+    const commit = (fields) => {
+      project.put(inStore({ "tasks/T1": task(fields) }));
+      return project.run(words("git commit -qam next"), { env });
+    };
+    expect(commit({ status: "draft" })).toMatchObject({ code: 1, stderr: expect.stringContaining("no legal route") });
+    expect(commit({ status: "committed", title: "New" })).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining(theirs ? "theirs" : "0 faults"),
+    });
+    setup("--git --remove");
+    expect(hooks()).toEqual(before);
+  });
+
+  test.skipIf(!REAL_FORGE)("lets commit-task.cjs commit", () => {
+    const project = forgeProject({
+      ...inStore({ "tasks/T1": task({ status: "approved" }) }),
+      "work/T1/PLAN.md": "plan",
+    });
+    const env = { ...GIT_ENV, HOME: scratchFolder() };
+    git(project, "init -q");
+    project.guard(words("setup pi --git"), { env });
+    const { stdout } = project.guard(
+      words("run node .forge/tools/commit-task.cjs --task T1 --message done --skip-gate"),
+      { env },
+    );
+    expect([JSON.parse(stdout).committed, project.record("tasks/T1").status]).toEqual([true, "committed"]);
+  });
+});
