@@ -20,6 +20,12 @@ const CHEAP_BUILTINS = {
   "node:path": 'export default require("node:path");',
 };
 
+// Most calls never use these two functions, and requiring their modules takes half a millisecond each.
+const LATE_FUNCTIONS = { "node:util": "isDeepStrictEqual", "node:buffer": "isUtf8" };
+for (const [from, name] of Object.entries(LATE_FUNCTIONS)) {
+  CHEAP_BUILTINS[from] = `export const ${name} = (...args) => require("${from}").${name}(...args);`;
+}
+
 const cheapBuiltins = {
   name: "cheap-builtins",
   setup(bundler) {

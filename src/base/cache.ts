@@ -1,6 +1,5 @@
 // The cache of generated code. It is never needed: any entry that is missing, stale or damaged is made again.
 import fs from "node:fs";
-import path from "node:path";
 import { isInside } from "./paths.ts";
 import { isPrivateFolder, saveInFirst, userCacheFolder, userTempFolder } from "./user-folders.ts";
 
@@ -21,15 +20,18 @@ export function unsandboxedCacheFor(projectRoot: string | undefined): Cache {
   return outside(projectRoot, [userCacheFolder()]);
 }
 
+const trusted = new Set<string>();
+
 /**
  * An entry is its whole key and then its body twice. Comparing bytes finds a stale key or a damaged body
  * in microseconds, where loading node:crypto for a checksum would take a tenth of the call.
  */
 export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | undefined {
   for (const folder of cache) {
-    if (!isPrivateFolder(folder)) continue;
+    if (!trusted.has(folder) && !isPrivateFolder(folder)) continue;
+    trusted.add(folder);
     try {
-      const entry = fs.readFileSync(path.join(folder, name));
+      const entry = fs.readFileSync(`${folder}/${name}`);
       const middle = (entry.length + key.length) / 2;
       const body = entry.subarray(key.length, middle);
       const isSound = body.length > 0 && body.equals(entry.subarray(middle));

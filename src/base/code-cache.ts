@@ -1,10 +1,9 @@
 // Runs CommonJS code with V8's compiled form of it kept between calls.
 import fs from "node:fs";
 import path from "node:path";
-import { Script } from "node:vm";
 import type { Bundles } from "../bundles.ts";
 import { type Cache, fingerprint, readEntry, writeEntry } from "./cache.ts";
-import { BUILD_ID, bundlePath } from "./package-files.ts";
+import { BUILD_ID, bundlePath, loadBuiltin } from "./package-files.ts";
 import { IS_NODE } from "./runtime.ts";
 
 export const MODULE_PARAMETERS = ["exports", "require", "module", "__filename", "__dirname"];
@@ -22,11 +21,11 @@ export interface Code {
   name: string;
   /** Changes whenever the source does. */
   key: Buffer;
-  source: string;
+  source: Buffer;
   filename: string;
 }
 
-/** A success and a failure run different functions. An entry's first byte says which of the two it has seen. */
+/** A success and a failure run different functions. An entry's last byte says which of the two it has seen. */
 const [SUCCESS, FAILURE] = [1, 2];
 
 const pendingSaves: ((ending: number) => void)[] = [];
@@ -44,15 +43,15 @@ function compile(cache: Cache, { name, key, source, filename }: Code): ModuleFun
   const engine = fingerprint(`${process.version}${process.arch}${process.env.NODE_OPTIONS}${process.execArgv}`);
   const entry = `${name}-${source.length}-${engine}.v8`;
   const saved = readEntry(cache, entry, key);
-  const script = new Script(`(function(${MODULE_PARAMETERS}){${source}\n})`, {
-    filename,
-    cachedData: saved?.subarray(1),
-  });
-  const seen = script.cachedDataRejected ? 0 : (saved?.[0] ?? 0);
+  // Joined as bytes, to keep a second copy of the text off V8's heap.
+  const wrapped = Buffer.concat([Buffer.from(`(function(${MODULE_PARAMETERS}){`), source, Buffer.from("\n})")]);
+  const { Script } = loadBuiltin("vm");
+  const script = new Script(wrapped.toString(), { filename, cachedData: saved?.subarray(0, -1) });
+  const seen = script.cachedDataRejected ? 0 : (saved?.at(-1) ?? 0);
   if (cache.length > 0 && seen !== SUCCESS + FAILURE) {
     saveAtExit((ending) => {
       if (seen !== ending)
-        writeEntry(cache, entry, key, Buffer.concat([Buffer.of(seen | ending), script.createCachedData()]));
+        writeEntry(cache, entry, key, Buffer.concat([script.createCachedData(), Buffer.of(seen | ending)]));
     });
   }
   return script.runInThisContext();
@@ -71,7 +70,7 @@ export function loadCachedBundle<Name extends keyof Bundles>(cache: Cache, name:
   const code = {
     name: `${name}-${use}`,
     key: Buffer.from(BUILD_ID),
-    source: fs.readFileSync(filename, "utf8"),
+    source: fs.readFileSync(filename),
     filename,
   };
   return runCached(cache, code, require);

@@ -25,6 +25,7 @@ interface LateBuiltins {
   module: typeof import("node:module");
   child_process: typeof import("node:child_process");
   os: typeof import("node:os");
+  vm: typeof import("node:vm");
   tty: typeof import("node:tty");
 }
 

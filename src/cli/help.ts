@@ -1,16 +1,18 @@
 import { columns, wrap } from "../base/text/layout.ts";
-import { COMMAND_NAMES, COMMAND_SPECS, type CommandSpec } from "./specs.ts";
+import { COMMAND_GROUPS, COMMAND_SPECS, type CommandSpec } from "./specs.ts";
 
 export function overviewHelp(): string[] {
   return [
     "Usage: store-guard <command> [options]",
     "",
-    ...wrap("Blocks calls to Forge's store-cli that would damage the store, and runs the rest unchanged."),
-    "",
-    ...columns(
-      COMMAND_NAMES.map((name) => [name, COMMAND_SPECS[name].about]),
-      "  ",
+    ...wrap(
+      "Blocks calls to Forge's store-cli that would damage the store, runs the rest unchanged, and can take any change back.",
     ),
+    ...Object.entries(COMMAND_GROUPS).flatMap(([group, names]) => [
+      "",
+      `${group}:`,
+      ...names.flatMap((name) => wrap(COMMAND_SPECS[name].about, `  ${name.padEnd(12)}`)),
+    ]),
     "",
     "store-guard <command> --help explains one; store-guard --version gives the version.",
     "Exit codes: 0 fine, 2 blocked or faults found, 1 any other failure.",

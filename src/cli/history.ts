@@ -1,3 +1,4 @@
+import os from "node:os";
 import { Failure } from "../base/failure.ts";
 import { isTerminal, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
@@ -9,6 +10,7 @@ import { ENTITIES } from "../forge/entities.ts";
 import { changeJson, changesText } from "../report/file-change.ts";
 import type { Paint } from "../report/paint.ts";
 import { paintFor } from "../report/paint.ts";
+import { unnamedUser } from "../store/history/format.ts";
 import type { Reading } from "../store/history/read.ts";
 import type { Moment } from "../store/history/timeline.ts";
 import { recordTimeline, timeline } from "../store/history/timeline.ts";
@@ -24,14 +26,38 @@ export function readingOf({ project, notices }: ProjectView): Reading {
   return { store: project.store, warn: (warning) => void notices.add(warning) };
 }
 
-export function momentJson({ id, time, user, door, command, changes, undoes, undoneBy }: Moment): object {
-  const marks = { undoes: undoes && !undoes.outside ? undoes.entry : null, undoneBy: undoneBy ?? null };
-  return { id, time, user, door, command, changes: changes.map(changeJson), ...marks };
+function ownName(): string {
+  try {
+    return os.userInfo().username;
+  } catch {
+    // A container often runs under a user id that has no name.
+    return unnamedUser();
+  }
 }
 
-function localTime(time: string): string {
+let knownName: string | undefined;
+
+function named(user: string | null): string | null {
+  if (user !== unnamedUser()) return user;
+  knownName ??= ownName();
+  return knownName;
+}
+
+export function momentJson({ id, time, user, door, command, changes, undoes, undoneBy }: Moment): object {
+  const marks = { undoes: undoes && !undoes.outside ? undoes.entry : null, undoneBy: undoneBy ?? null };
+  return {
+    id,
+    time: time === null ? null : new Date(time).toISOString(),
+    user: named(user),
+    door,
+    command,
+    changes: changes.map(changeJson),
+    ...marks,
+  };
+}
+
+function localTime(time: number): string {
   const date = new Date(time);
-  if (Number.isNaN(date.getTime())) return time;
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
 }
 
@@ -44,7 +70,7 @@ export function momentHeading(
     undoneBy && `undone by ${undoneBy}`,
     changes.some(({ isForced }) => isForced) && "forced",
   ].filter(Boolean);
-  const facts = escapeControls([door, user, time && localTime(time)].filter(Boolean).join(", "));
+  const facts = escapeControls([door, named(user), time && localTime(time)].filter(Boolean).join(", "));
   const mark = marks.length > 0 ? ` ${paint("cyan", escapeControls(`[${marks.join(", ")}]`))}` : "";
   return `${paint("yellow", String(id ?? "-"))} ${escapeControls(clip(command, 100))}${mark} ${paint("dim", `(${facts})`)}\n`;
 }
@@ -58,7 +84,7 @@ function limitOf(text: string | undefined): number | undefined {
 function* chosen(moments: Iterable<Moment>, start: number, limit: number): Generator<Moment> {
   let count = 0;
   for (const moment of moments) {
-    const isOlder = moment.time !== null && Date.parse(moment.time) < start;
+    const isOlder = moment.time !== null && moment.time < start;
     if (isOlder && moment.id !== null) return;
     if (!isOlder) yield moment;
     if (!isOlder && ++count >= limit) return;

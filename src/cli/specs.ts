@@ -175,3 +175,10 @@ export const COMMAND_SPECS = {
 
 export type CommandName = keyof typeof COMMAND_SPECS;
 export const COMMAND_NAMES = Object.keys(COMMAND_SPECS) as CommandName[];
+
+/** The commands by what a person wants to do. */
+export const COMMAND_GROUPS: Record<string, readonly CommandName[]> = {
+  Protect: ["setup", "doctor", "run", "env", "hook", "completion"],
+  Change: ["set", "batch", "undo"],
+  Look: ["history", "check", "next", "states", "scan", "log"],
+};

@@ -19,5 +19,6 @@ export const SERVER_LOCK_WAIT_SECONDS = 7;
 
 /** The server gives its model a call's stdout alone, and takes {command, args} in place of a command line. */
 export function isStartedByServer(): boolean {
-  return process.env[SERVER_VARIABLE] === String(process.ppid);
+  const server = process.env[SERVER_VARIABLE];
+  return server !== undefined && server === String(process.ppid);
 }

@@ -5,7 +5,7 @@ import { cacheFor } from "../base/cache.ts";
 import { SetupFailure } from "../base/failure.ts";
 import { objectFrom, stringAt } from "../base/json/value.ts";
 import { printWarnings } from "../base/output.ts";
-import { isFile, programsOnPath } from "../base/paths.ts";
+import { isFile, programsOnPath, statOf } from "../base/paths.ts";
 import { IS_NODE } from "../base/runtime.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { messageOf } from "../base/text/phrases.ts";
@@ -21,6 +21,7 @@ export const EXIT_NO_TOOL = 127;
 
 /** The comment in shims/store-cli by which any copy of it is known. */
 const SHIM_MARK = "store-guard: the store-cli shim";
+const LARGEST_SHIM = 8192;
 
 export interface Tool {
   file: string;
@@ -36,6 +37,7 @@ export function isToolName(word: string): boolean {
 }
 
 export function isShim(file: string): boolean {
+  if ((statOf(file)?.size ?? 0) > LARGEST_SHIM) return false;
   const start = Buffer.alloc(200);
   try {
     const descriptor = fs.openSync(file, "r");

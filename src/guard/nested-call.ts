@@ -5,6 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
 import { objectFrom, stringAt, stringsAt } from "../base/json/value.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
 import { EXIT_NO_TOOL, type Tool } from "../forge/real-tool.ts";
 import { workFolder } from "../store/work-folder.ts";
 
@@ -35,6 +36,30 @@ export function readEnclosingCall(argv: readonly string[], store: string): Enclo
   return { isChecked, lockFile: lock && path.dirname(lock) === workFolder(store) ? lock : undefined, chain };
 }
 
+function loopThrough(tool: Tool): Failure {
+  return new Failure(
+    `${tool.file} (from ${tool.origin}) calls store-cli again, which leads back to this shim. ` +
+      "Make it call Forge's store-cli.cjs by its path, or set STORE_CLI_REAL to that file.",
+    EXIT_NO_TOOL,
+  );
+}
+
+/** The store-cli arguments of each shim that this process descends from. Only Linux tells. */
+function* enclosingShims(pid: number): Generator<string[]> {
+  const parent = /^PPid:\s*(\d+)/m.exec(readTextIfFile(`/proc/${pid}/status`) ?? "")?.[1];
+  const words = readTextIfFile(`/proc/${pid}/cmdline`)?.split("\0").slice(0, -1) ?? [];
+  const at = words.findIndex((word) => word.endsWith("/dist/shim.cjs"));
+  if (at > 0) yield words.slice(at + 2);
+  if (parent && parent !== "0") yield* enclosingShims(Number(parent));
+}
+
+/** Throws where a wrapper has led back here without the variable, as under `env -i`. Its caller holds the lock. */
+export function refuseUnmarkedLoop(tool: Tool, argv: readonly string[]): void {
+  const enclosing = process.env.STORE_GUARD_MARK ? [] : [...enclosingShims(process.ppid)];
+  const isRepeated = enclosing.some((outer) => outer.every((word, at) => word === argv[at]));
+  if (isRepeated || enclosing.length >= MOST_NESTED_CALLS) throw loopThrough(tool);
+}
+
 /** The environment for a foreign tool. Throws where that tool is what called the shim. */
 export function nestedCallEnv(
   tool: Tool,
@@ -44,13 +69,7 @@ export function nestedCallEnv(
 ): NodeJS.ProcessEnv {
   const { chain, lockFile: inherited } = readEnclosingCall(argv, store);
   const link = `${digest(argv, store)} ${tool.file}`;
-  if (chain.includes(link) || chain.length >= MOST_NESTED_CALLS) {
-    throw new Failure(
-      `${tool.file} (from ${tool.origin}) calls store-cli again, which leads back to this shim. ` +
-        "Make it call Forge's store-cli.cjs by its path, or set STORE_CLI_REAL to that file.",
-      EXIT_NO_TOOL,
-    );
-  }
+  if (chain.includes(link) || chain.length >= MOST_NESTED_CALLS) throw loopThrough(tool);
   return { ...process.env, STORE_GUARD_MARK: JSON.stringify({ chain: [...chain, link], lock: lockFile ?? inherited }) };
 }
 

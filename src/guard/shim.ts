@@ -6,6 +6,7 @@ import { Failure, isFailure } from "../base/failure.ts";
 import { loadBuiltin, loadBundle } from "../base/package-files.ts";
 import { programsOnPath } from "../base/paths.ts";
 import { claimThisProcess } from "../base/runtime.ts";
+import { messageOf } from "../base/text/phrases.ts";
 import { findProject } from "../forge/project.ts";
 import { findRealTool, identified, runsInThisProcess, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
 import type { CheckedCall } from "./check-call.ts";
@@ -27,6 +28,18 @@ function workingFolder(): string {
   }
 }
 
+function exitWithError(error: unknown): never {
+  exitWith(isFailure(error) ? error : new Failure(messageOf(error)));
+}
+
+function refuseLoop(tool: Tool): void {
+  try {
+    loadBundle("nested-call").refuseUnmarkedLoop(tool, argv);
+  } catch (error) {
+    exitWithError(error);
+  }
+}
+
 function runInThisProcess({ file }: Tool, checked: CheckedCall): void {
   process.argv = [process.execPath, file, ...checked.argv];
   loadBuiltin("module").runMain(fs.realpathSync.native(file));
@@ -40,14 +53,17 @@ async function runAsChild(tool: Tool, store: string, checked: CheckedCall): Prom
   else process.exitCode = exitCode;
 }
 
-claimThisProcess();
-const project = findProject(workingFolder());
-const found = findRealTool(project, process.env);
-const tool = isFailure(found) ? undefined : identified(found, project);
-const checked = guardCall({ door: "shim", argv, project, tool, opening });
-if (!tool) exitWith(found as Failure);
-else if (runsInThisProcess(tool)) runInThisProcess(tool, checked);
-else
-  runAsChild(tool, project.store, checked).catch((error) =>
-    exitWith({ exitCode: 1, ...error, message: error.message }),
-  );
+function main(): void {
+  claimThisProcess();
+  const project = findProject(workingFolder());
+  const found = findRealTool(project, process.env);
+  const tool = isFailure(found) ? undefined : identified(found, project);
+  if (tool && !tool.moves) refuseLoop(tool);
+  // A bad call is blocked even where there is no tool to run.
+  const checked = guardCall({ door: "shim", argv, project, tool, opening });
+  if (!tool) exitWith(found as Failure);
+  if (runsInThisProcess(tool)) runInThisProcess(tool, checked);
+  else runAsChild(tool, project.store, checked).catch(exitWithError);
+}
+
+main();

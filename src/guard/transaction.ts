@@ -84,7 +84,7 @@ export class Transaction<Judged extends Plan> {
     }
 
     const draftFolder = this.lock || scope === "nested" ? workFolder(project.store) : undefined;
-    const origin = { time: new Date().toISOString(), door, command: work.command };
+    const origin = { time: Date.now(), door, command: work.command };
     this.#journalFile = this.lock && `${draftFolder}/${JOURNAL_NAMES[scope === "call" ? "call" : "batch"]}`;
     const options = { file: this.#journalFile, draftFolder, keepsFiles: scope !== "call", isStrict: scope === "batch" };
     this.journal = new Journal(project.store, origin, options);

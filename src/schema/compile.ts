@@ -35,7 +35,12 @@ export function compileValidator(documents: Documents): string {
     unicodeRegExp: false,
     logger: false,
     formats: STRING_FORMATS,
-    code: { source: true, formats: _`require("formats")` },
+    code: {
+      source: true,
+      optimize: 2,
+      regExp: Object.assign((pattern: string) => new RegExp(pattern), { code: 'require("pattern")' }),
+      formats: _`require("formats")`,
+    },
   });
   const [root = {}, ...referenced] = [...documents.keys()].map((name) => prepare(name, documents));
   return standaloneCode(ajv, ajv.addSchema(referenced).compile(root));

@@ -8,6 +8,7 @@ import { BUILD_ID, loadBundle } from "../base/package-files.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import { isDateTime } from "../forge/date-time.ts";
 import type { SchemaFiles } from "./documents.ts";
+import { boundedPattern } from "./pattern.ts";
 
 export interface Schema {
   file: string;
@@ -24,6 +25,7 @@ function formatTest(name: string): (text: string) => boolean {
 /** What generated code requires. It could not find these from a cache folder. */
 const HELPERS: Record<string, unknown> = {
   formats: new Proxy({}, { get: (_, name: string) => formatTest(name) }),
+  pattern: boundedPattern,
   "ajv/dist/runtime/equal": { default: isDeepStrictEqual },
   "ajv/dist/runtime/ucs2length": { default: (text: string): number => [...text].length },
 };
@@ -43,7 +45,7 @@ export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: 
     }
     writeEntry(cache, name, key, code);
   }
-  const generated = { name, key, source: code.toString(), filename: name };
+  const generated = { name, key, source: code, filename: name };
   const validate = runCached<ValidateFunction>(cache, generated, (helper) => HELPERS[helper]);
   return { file: files.file, json: files.json, validate: (value) => (validate(value) ? [] : (validate.errors ?? [])) };
 }

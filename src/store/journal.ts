@@ -13,7 +13,8 @@ export const JOURNAL_FORMAT = "store-guard undo 2";
 
 /** Who or what made a transaction. It is the journal's second line. */
 export interface Origin {
-  time: string;
+  /** In milliseconds since 1970. Formatting a date would load the time zones, at 1 ms a call. */
+  time: number;
   door: string;
   command: string;
 }

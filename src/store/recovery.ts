@@ -97,7 +97,7 @@ function isRecorded(store: string, { origin }: LeftJournal): boolean {
 
 /** Makes what is left of the transaction an entry, which `undo` can take back. Returns a sentence that says so. */
 function leaveToUndo(store: string, { origin, endedAt, notes }: LeftJournal): string {
-  const { time = new Date(endedAt).toISOString(), door = "batch", command = "store-guard batch" } = origin ?? {};
+  const { time = Math.round(endedAt), door = "batch", command = "store-guard batch" } = origin ?? {};
   const facts = { time, door, command: `${command} (unfinished)`, folders: foldersMade(store, notes) };
   const { id, warnings } = appendEntry(store, facts, fileChanges(store, notes));
   if (!id && warnings[0]) throw new Error(warnings[0]);

@@ -1,11 +1,10 @@
 // Where a view of the store gets its files from. Files and folders are named relative to the store.
 
-import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import type { JsonObject } from "../base/json/value.ts";
 import { objectFrom } from "../base/json/value.ts";
 import { errorCode, mayAccess, statOf } from "../base/paths.ts";
-import { withoutByteOrderMark } from "../base/text/decode.ts";
+import { utf8Text, withoutByteOrderMark } from "../base/text/decode.ts";
 
 export type Stored = {
   /** Why a file that is there cannot be taken as it stands. */
@@ -39,11 +38,12 @@ export function hasConflictMarkers(text: string): boolean {
 
 export function storedFrom(bytes: Buffer | undefined): Stored {
   if (!bytes) return MISSING;
-  const text = withoutByteOrderMark(bytes.toString());
+  const exact = utf8Text(bytes);
+  const text = withoutByteOrderMark(exact ?? bytes.toString());
   const record = objectFrom(text);
   if (!record)
     return { state: "unreadable", flaw: text === "" ? "empty" : hasConflictMarkers(text) ? "conflict" : undefined };
-  return { state: "found", record, flaw: isUtf8(bytes) ? undefined : "encoding" };
+  return { state: "found", record, flaw: exact === undefined ? "encoding" : undefined };
 }
 
 export function diskSource(store: string, largestListed: number = LARGEST_LISTED_FOLDER): StoreSource {

@@ -20,7 +20,8 @@ const MOST_CACHED = 2000;
 
 /** A name as macOS compares it. */
 export function folded(name: string): string {
-  return name.normalize().toLowerCase();
+  // The first normalize loads Unicode tables, which a plain name does not need.
+  return (/[^ -~]/.test(name) ? name.normalize() : name).toLowerCase();
 }
 
 function addName({ names }: Listing, name: string): void {

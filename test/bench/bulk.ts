@@ -1,7 +1,8 @@
-// Batches against a shell loop over the real tool, and scan.
+// Batches against a shell loop over the real tool; set; scan.
 import { TOOL } from "../support/project.ts";
-import { median, peakMemory, report, timed } from "./measure.ts";
-import { againstForge, benchProject } from "./shim.ts";
+import { words } from "../support/records.ts";
+import { againstForge, benchProject } from "./doors.ts";
+import { compare, median, peakMemory, report, reportRatio, timed } from "./measure.ts";
 
 /** Each use moves every task one step round a cycle. */
 function tasksInMotion(count) {
@@ -16,6 +17,12 @@ function tasksInMotion(count) {
   return {
     project,
     nextCalls,
+    set: () =>
+      timed(() =>
+        project.guard(
+          words(`set task --where taskId!=T1 status=${turns++ % 2 ? "plan-revision-required" : "planned"}`),
+        ),
+      ),
     batch(options) {
       nextCalls();
       return timed(() => project.guard(["batch", "calls"], options));
@@ -34,7 +41,7 @@ export function benchBulk() {
     "batch: 1,000 calls, speed-up over a loop",
     loop / batch,
     "x",
-    { least: againstForge(15) },
+    { least: againstForge(40) },
     `${loop.toFixed(0)} / ${batch.toFixed(0)} ms`,
   );
 
@@ -47,6 +54,16 @@ export function benchBulk() {
     `${tenfold.toFixed(0)} ms in all`,
   );
   report("batch: memory at 10,000 calls", peakMemory(large.batch, 1), " MiB", { most: 300 });
+
+  reportRatio("set: 1,000 records, over a batch", compare(small.set, small.batch, 6), 1);
+  const [setLarge, setSmall] = [large, small].map(({ set }) => median([set(), set(), set()]));
+  report(
+    "set: cost a record, 10,000 over 1,000",
+    setLarge / 10 / setSmall,
+    "x",
+    { most: 1.1 },
+    `${setLarge.toFixed(0)} ms in all`,
+  );
 
   const scan = median([1, 2, 3].map(() => timed(() => large.project.guard(["scan"]))));
   const list = median([1, 2, 3].map(() => timed(() => large.project.bare(["list", "task"]))));

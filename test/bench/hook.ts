@@ -1,26 +1,38 @@
-// The hook against an empty Node script.
-import { SHIMS } from "../support/processes.ts";
-import { compare, reportRatio, timed } from "./measure.ts";
-import { benchProject } from "./shim.ts";
+// The hook, as setup installs it, against an empty Node script.
 
-const COMMANDS = [
-  ["no mention of the store", "npm test && git status", 0, 1.15],
-  ["an allowed call", "cd sub && store-cli update-status task T1 status planned", 0, 1.6],
-  ["a denied call", "cd sub && store-cli update-status task T1 status committed", 2, 1.6],
+import { LAUNCHER } from "../../src/hook/agents/agent.ts";
+import { FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";
+import { ENV } from "../support/processes.ts";
+import { words } from "../support/records.ts";
+import { benchProject } from "./doors.ts";
+import { compare, reportRatio, timed } from "./measure.ts";
+
+const T1 = ".forge/store/tasks/T1.json";
+const shell = (command) => ["Bash", { command }];
+const edit = (file, status) => FILE_TOOLS.claude.edit(file, statusLine("draft"), statusLine(status));
+
+const USES = [
+  ["no mention of the store", shell("npm test && git status"), false, 1.15],
+  ["an edit outside the store", edit("package.json", "planned"), false, 1.15],
+  ["an allowed call", shell("cd sub && store-cli update-status task T1 status planned"), false, 1.6],
+  ["a denied call", shell("cd sub && store-cli update-status task T1 status committed"), true, 1.6],
+  ["an allowed edit", edit(T1, "planned"), false, 1.6],
+  ["a denied edit", edit(T1, "committed"), true, 1.6],
 ];
+
+function hookIn(project, use, isDenied) {
+  const input = JSON.stringify(toolPayload("claude", use, project.root));
+  // Bare `hook` denies by its exit code, which the timing checks.
+  return () => timed(() => project.run([`${ENV.HOME}/${LAUNCHER}`, "hook"], { input }), isDenied ? 2 : 0);
+}
 
 export function benchHook() {
   const project = benchProject();
-  project.put({ "empty.cjs": "" });
-  for (const [name, command, code, limit] of COMMANDS) {
-    const input = JSON.stringify({
-      hook_event_name: "PreToolUse",
-      cwd: project.root,
-      tool_name: "Bash",
-      tool_input: { command },
-    });
-    const hook = () => timed(() => project.run([`${SHIMS}/store-guard`, "hook"], { input }), code);
-    const empty = () => timed(() => project.run([process.execPath, "empty.cjs"], { input }));
-    reportRatio(`hook: ${name}`, compare(hook, empty), limit);
-  }
+  project.put({ "empty.cjs": "", "package.json": { status: "draft" } });
+  project.guard(words("hook install claude"));
+  const empty = () => timed(() => project.run([process.execPath, "empty.cjs"], { input: "" }));
+  for (const [name, use, isDenied, limit] of USES)
+    reportRatio(`hook: ${name}`, compare(hookIn(project, use, isDenied), empty), limit);
+  const sides = [10_000, 1000].map((tasks) => hookIn(benchProject(tasks), edit(T1, "planned"), false));
+  reportRatio("hook: an edit, 10,000 records over 1,000", compare(...sides), 1.1);
 }

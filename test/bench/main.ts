@@ -2,13 +2,20 @@
 import os from "node:os";
 import { TOOL_IN_USE } from "../support/project.ts";
 import { benchBulk } from "./bulk.ts";
+import { benchPreload, benchShim } from "./doors.ts";
+import { benchHistory } from "./history.ts";
 import { benchHook } from "./hook.ts";
 import { ROUNDS } from "./measure.ts";
-import { benchPreload } from "./preload.ts";
 import { benchScale } from "./scale.ts";
-import { benchShim } from "./shim.ts";
 
-const PARTS = { shim: benchShim, preload: benchPreload, hook: benchHook, scale: benchScale, bulk: benchBulk };
+const PARTS = {
+  shim: benchShim,
+  preload: benchPreload,
+  hook: benchHook,
+  scale: benchScale,
+  history: benchHistory,
+  bulk: benchBulk,
+};
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = chosen.find((name) => !(name in PARTS));

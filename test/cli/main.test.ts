@@ -17,3 +17,9 @@ test.each([
 ])("%j is refused with exit 1", (argv, says) => {
   expect(run(["store-guard", ...argv])).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining(says) });
 });
+
+test("--help lists every command once, under protect, change and look", () => {
+  const { stdout } = run(["store-guard", "--help"]);
+  expect(stdout.match(/^\w+:$/gm)).toEqual(["Protect:", "Change:", "Look:"]);
+  expect(stdout.match(/(?<=^ {2})\w+/gm).sort()).toEqual(COMMAND_NAMES.toSorted());
+});

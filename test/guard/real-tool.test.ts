@@ -70,6 +70,18 @@ describe("finding the real tool", () => {
     expect(stderr).toContain(STORE_CLI_REAL);
   });
 
+  test.skipIf(process.platform !== "linux").each([[["list", "task"]], [move("T1", "planned")]])(
+    "fails at once where a wrapper calls store-cli under env -i: %j",
+    (argv) => {
+      const wrapper = toolThat('exec env -i PATH="$PATH" store-cli "$@"');
+      const { code, stderr } = makeProject().shim(argv, {
+        env: { PATH: `${SHIMS}:${folderOf(wrapper)}:${SYSTEM_PATH}` },
+        timeout: 20_000,
+      });
+      expect([code, stderr]).toEqual([127, expect.stringContaining(wrapper)]);
+    },
+  );
+
   test("never loads a script that is not Forge's before the check", () => {
     const project = makeProject({ [TOOL]: 'console.log("ran")' });
     expect(project.shim(move("T1", "committed"))).toMatchObject({ code: 2, stdout: "" });

@@ -8,7 +8,7 @@ import { batch } from "../support/batch.ts";
 import { entriesOf, HISTORY, undo } from "../support/history.ts";
 import { OK, SHIMS, scratchFolder } from "../support/processes.ts";
 import { makeProject, TOOL } from "../support/project.ts";
-import { move, NOON, task, words, write } from "../support/records.ts";
+import { move, task, words, write } from "../support/records.ts";
 import { HAS_TMUX, openTerminal } from "../support/terminal.ts";
 
 const T1 = ".forge/store/tasks/T1.json";
@@ -106,7 +106,7 @@ test("the oldest entries go at 64 MiB, and never the newest", () => {
   const add = (size) =>
     appendEntry(
       store,
-      { time: NOON, door: "shim", command: "c" },
+      { time: 0, door: "shim", command: "c" },
       mapped([Buffer.alloc(size, "x")], (after) => ({ file: "f", after })),
     );
   const ids = () => [...readEntries({ store, wants: () => false, warn: expect.unreachable })].map(({ entry }) => entry);

@@ -49,3 +49,22 @@ test.each([
 ])("the hook gets through %s", (_, command) => {
   expect(askHook(project, command, env)).toEqual({ code: 0, stdout: "", stderr: "" });
 });
+
+test("the hook stops at the twentieth of 20,000 faulty writes", () => {
+  const { code, stderr } = askHook(project, "store-cli write task '{}'\n".repeat(20_000), env);
+  expect([code, stderr.match(/^rule: /gm).length]).toEqual([2, 20]);
+});
+
+test("a pattern that backtracks without end blocks its call, and no other", () => {
+  const strict = makeProject({
+    ".forge/schemas/task.schema.json": {
+      required: [],
+      properties: { title: { type: "string", pattern: "^(\\w+-?)+$" } },
+    },
+  });
+  expect(strict.shim(write("task", task({ title: `${"a".repeat(41)}!` })))).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("pattern"),
+  });
+  expect(strict.shim(write("task", task({ title: "a".repeat(42) }))).code).toBe(0);
+});

@@ -80,3 +80,20 @@ test.skipIf(IS_ROOT && !CAN_SWITCH_USER)("a read-only record stays protected", (
   expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("EACCES") });
   expect(project.record("tasks/T1")).toEqual(task());
 });
+
+test("a summary call that is killed before its rename leaves nothing among the records once the next writer has come", () => {
+  const project = makeProject(LARGE);
+  project.tamper(
+    'if (process.env.DIE) require("fs").renameSync = ((rename) => (from, to) => from.endsWith(".tmp") ? process.kill(process.pid, "SIGKILL") : rename(from, to))(require("fs").renameSync);',
+  );
+  const before = project.snapshot();
+  expect(project.shim(words("set-summary T1 plan s.json"), { env: { DIE: "1" } }).code).toBe("SIGKILL");
+  expect(project.shim(move("T1", "draft")).code).toBe(0);
+  expect(project.snapshot()).toEqual(before);
+});
+
+test("an empty .gitignore, as a full disk once left beside the log, is written again", () => {
+  const project = makeProject({ ".forge/logs/.gitignore": "" });
+  project.shim(move("T1", "committed"));
+  expect(project.text(".forge/logs/.gitignore")).toBe("*\n");
+});

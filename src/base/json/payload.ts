@@ -1,7 +1,7 @@
 // Reads a payload as the real tool does, within the guard's limits.
 
-import { isUtf8 } from "node:buffer";
 import { loadBundle } from "../package-files.ts";
+import { utf8Text } from "../text/decode.ts";
 import { quote } from "../text/escape.ts";
 import { isObject, type JsonObject } from "./value.ts";
 
@@ -36,7 +36,8 @@ function notAnObject(value: unknown): Payload {
 
 /** For a file's bytes. A byte-order mark is kept, since the real tool trips on it. */
 export function readPayloadBytes(bytes: Buffer): Payload {
-  return isUtf8(bytes) ? readPayload(bytes.toString()) : { problem: NOT_UTF8 };
+  const text = utf8Text(bytes);
+  return text === undefined ? { problem: NOT_UTF8 } : readPayload(text);
 }
 
 export function readPayload(text: string): Payload {

@@ -1,14 +1,13 @@
 // Adds an entry to the history. Its cost does not depend on how many there are. Only the lock's holder may call this.
 
 import fs from "node:fs";
-import { loadBuiltin } from "../../base/package-files.ts";
 import { statOf } from "../../base/paths.ts";
 import { shareLikeParent } from "../../base/sharing.ts";
 import { messageOf } from "../../base/text/phrases.ts";
 import type { FileChange } from "../file-changes.ts";
 import { workFolder } from "../work-folder.ts";
 import type { ClosingLine, EntryFacts } from "./format.ts";
-import { CURRENT_HISTORY, changeLine, fullHistories, fullHistoryName, HISTORY_FORMAT } from "./format.ts";
+import { CURRENT_HISTORY, changeLine, fullHistories, fullHistoryName, HISTORY_FORMAT, unnamedUser } from "./format.ts";
 
 const MIB = 1024 * 1024;
 const FULL_AT = 2 * MIB;
@@ -21,13 +20,9 @@ export interface Appended {
   warnings: string[];
 }
 
+/** Asking the system for the name would add 0.5 ms to each call, so without the variable a reader does that. */
 function userName(): string {
-  try {
-    return loadBuiltin("os").userInfo().username;
-  } catch {
-    // A container often runs under a user id that has no name.
-    return `uid ${process.geteuid?.()}`;
-  }
+  return process.env.USER || unnamedUser();
 }
 
 function readEnd(descriptor: number, size: number): { lastEntry?: number; isTorn: boolean } {

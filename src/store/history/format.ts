@@ -1,9 +1,9 @@
 // The history's files. Each starts with the format's name. An entry is one line for each changed file and then a
 // closing line, so an entry that was cut short has no closing line, and a reader that goes backwards meets that first.
 
-import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import { stringAt } from "../../base/json/value.ts";
+import { utf8Text } from "../../base/text/decode.ts";
 import type { FileChange } from "../file-changes.ts";
 import type { Origin } from "../journal.ts";
 
@@ -31,6 +31,11 @@ export interface ClosingLine extends EntryFacts {
   files: number;
 }
 
+/** Stands for this process's user where no name is at hand. */
+export function unnamedUser(): string {
+  return `uid ${process.geteuid?.()}`;
+}
+
 /** The name that the current file gets once it is full. */
 export function fullHistoryName(lastEntry: number): string {
   return `history.${lastEntry}.jsonl`;
@@ -47,7 +52,7 @@ export function fullHistories(folder: string): { file: string; lastEntry: number
 
 function encoded(content: Buffer | undefined): string | { base64: string } | null {
   if (!content) return null;
-  return isUtf8(content) ? content.toString() : { base64: content.toString("base64") };
+  return utf8Text(content) ?? { base64: content.toString("base64") };
 }
 
 function decoded(content: unknown): Buffer | undefined {
@@ -60,6 +65,8 @@ function decoded(content: unknown): Buffer | undefined {
 export function changeLine({ file, before, after, ...rest }: FileChange): string {
   return `${JSON.stringify({ file, before: encoded(before), after: encoded(after), ...rest })}\n`;
 }
+
+const LATEST_TIME = 8e15;
 
 // These three throw on a damaged line.
 
@@ -80,8 +87,8 @@ export function closingOfLine(line: Buffer): ClosingLine {
   const closing: ClosingLine = JSON.parse(line.toString());
   const { entry, files, time, user, door, command, folders = [] } = closing;
   const isSound =
-    [entry, files].every(Number.isInteger) &&
-    [time, user, door, command].concat(folders).every((text) => typeof text === "string");
-  if (!isSound || !Array.isArray(folders)) throw new TypeError("not a closing line");
+    [entry, files, time].every(Number.isInteger) &&
+    [user, door, command].concat(folders).every((text) => typeof text === "string");
+  if (!isSound || Math.abs(time) > LATEST_TIME || !Array.isArray(folders)) throw new TypeError("not a closing line");
   return closing;
 }

@@ -14,7 +14,7 @@ export const OUTSIDE_DOOR = "outside";
 export interface Moment {
   /** These three are null for a change made outside, unless the file's own time gives it. */
   id: number | null;
-  time: string | null;
+  time: number | null;
   user: string | null;
   door: string;
   command: string;
@@ -92,7 +92,7 @@ export function* recordTimeline(reading: Reading, entity: Entity, id: string): G
       foundNext.set(file, before);
       if (isSameContent(after, next)) continue;
       const self = { entry: entry.entry, file, outside: true };
-      const time = (isNewest && statOf(place)?.mtime.toISOString()) || null;
+      const time = (isNewest && statOf(place)?.mtimeMs) || null;
       const changes = [{ file, before: after, after: next }];
       yield {
         id: null,

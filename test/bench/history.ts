@@ -1,0 +1,62 @@
+// The history's cost for a write, and history, undo and scan --since at their usual size and at ten times that.
+
+import { mapped } from "../../src/base/spool.ts";
+import { recordText } from "../../src/forge/defaults.ts";
+import { appendEntry } from "../../src/store/history/append.ts";
+import { git } from "../support/git.ts";
+import { manyTasks, task, words } from "../support/records.ts";
+import { benchProject, repeatableCalls } from "./doors.ts";
+import { compare, median, peakMemory, report, reportRatio, timed } from "./measure.ts";
+
+/** Each entry changes one of 100 other tasks, which have the size of real ones. */
+function withHistory(entries) {
+  const project = benchProject();
+  const next = repeatableCalls()["update-status"];
+  project.shim(next());
+  const version = (n) =>
+    Buffer.from(recordText(task({ taskId: `H${n % 100}`, description: `${n}`.padEnd(300, " text") })));
+  for (let n = 0; n < entries; n += 1) {
+    const changes = mapped([n], () => ({
+      file: `tasks/H${n % 100}.json`,
+      before: version(n),
+      after: version(n + 100),
+    }));
+    appendEntry(project.at(".forge/store"), { time: 0, door: "shim", command: "store-cli write task" }, changes);
+  }
+  const undoOne = (options) => {
+    project.shim(next());
+    const time = timed(() => project.guard(["undo"], options));
+    next();
+    return time;
+  };
+  return {
+    project,
+    write: () => timed(() => project.shim(next())),
+    history: (options) => timed(() => project.guard(words("history task T1"), options)),
+    undo: undoOne,
+  };
+}
+
+function withCommit(records, changed) {
+  const project = benchProject(records);
+  git(project, "init -q", "add .forge/store", "commit -m first");
+  project.put(manyTasks(changed, { status: "planned" }));
+  git(project, "commit -am second");
+  return () => timed(() => project.guard(words("scan --since HEAD^")));
+}
+
+export function benchHistory() {
+  const [none, usual, tenfold, full] = [0, 1000, 10_000, 70_000].map(withHistory);
+  reportRatio("write: 10,000 entries over none", compare(tenfold.write, none.write), 1.05);
+  const list = () => timed(() => none.project.bare(words("list sprint")));
+  for (const name of ["history", "undo"]) {
+    reportRatio(`${name}: 1,000 entries, over the tool's list`, compare(usual[name], list, 10));
+    reportRatio(`${name}: 10,000 entries over 1,000`, compare(tenfold[name], usual[name], 10));
+    report(`${name}: at the size limit`, median([1, 2, 3].map(() => full[name]())), " ms", { most: 1000 });
+    report(`${name}: memory at the size limit`, peakMemory(full[name], 3), " MiB", { most: 150 });
+  }
+  const small = withCommit(1000, 10);
+  reportRatio("scan --since: 10 changes, over list", compare(small, list, 10));
+  reportRatio("scan --since: 10,000 records over 1,000", compare(withCommit(10_000, 10), small, 10));
+  reportRatio("scan --since: 100 changes over 10", compare(withCommit(1000, 100), small, 10));
+}
