@@ -15,14 +15,16 @@ const STEPS = [
   ["The word status left out", words("update-status task T1 plan-approved"), 2],
   ["An id that would overwrite Forge's config", write("task", task({ taskId: "../../config" })), 2],
   ["A dry run that would really delete", words("delete task T1 --dry-run"), 2],
-  ["Only the legal move reached the store", words("read task T1 --json"), 0],
+  ["A legal call can still be the wrong one", move("T1", "abandoned"), 0],
+  ["The history shows what got through", ["history"], 0, "store-guard"],
+  ["And undo takes it back", ["undo"], 0, "store-guard"],
 ];
 
 const project = makeProject();
 console.log(`A scratch project whose task T1 is a draft, with ${TOOL_IN_USE}.`);
-for (const [title, argv, expected] of STEPS) {
-  console.log(`\n# ${title}\n$ store-cli ${shellLine(argv)}`);
-  const { code } = project.shim(argv, { stdio: "inherit" });
+for (const [title, argv, expected, program = "store-cli"] of STEPS) {
+  console.log(`\n# ${title}\n$ ${program} ${shellLine(argv)}`);
+  const { code } = project.run([program, ...argv], { stdio: "inherit" });
   console.log(`(exit ${code})`);
   if (code !== expected) process.exitCode = 1;
 }
