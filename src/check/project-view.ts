@@ -9,6 +9,7 @@ import { readTextIfFile } from "../base/text/decode.ts";
 import { listedStatuses, unlistedStatuses } from "../forge/allowances.ts";
 import type { Kind, TrackedEntity } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
+import { SCHEMAS_FOLDER } from "../forge/project.ts";
 import { findProjectScript, forgeFolderOf, identified, type Tool } from "../forge/real-tool.ts";
 import { StateMachine, type Transitions, transitionsOf } from "../forge/transitions.ts";
 import { findSchemaFiles } from "../schema/documents.ts";
@@ -32,7 +33,7 @@ export interface Sources {
 
 export function schemaFoldersFor(project: Project, forgeFolder: string | undefined): string[] {
   const besideTool = forgeFolder ? [path.join(forgeFolder, "schemas"), path.join(forgeFolder, ".schemas")] : [];
-  return [...new Set([path.join(project.base, ".forge/schemas"), ...besideTool, packagePath("schemas")])];
+  return [...new Set([path.join(project.base, SCHEMAS_FOLDER), ...besideTool, packagePath("schemas")])];
 }
 
 /** For code that may load the real tool. A wrapper is taken to lead to the project's own Forge. */

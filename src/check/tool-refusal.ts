@@ -6,7 +6,8 @@ import { stringsAt, valueAt } from "../base/json/value.ts";
 import { quote, showName } from "../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { FILES_CHANGED } from "../forge/allowances.ts";
-import { isTracked, needsNoSprint, recordFile, staysInFolder } from "../forge/entities.ts";
+import type { Entity } from "../forge/entities.ts";
+import { ENTITIES, isTracked, needsNoSprint, recordFile, staysInFolder } from "../forge/entities.ts";
 import { CONSENT, needsConsentToForce } from "../forge/force.ts";
 import { storeThatEmitReads } from "../forge/project.ts";
 import { fieldName } from "../schema/explain.ts";
@@ -110,6 +111,9 @@ export function refusalOfOther([verb = "", ...args]: readonly string[], { store 
     return `${quote(verb)} is not a verb that the guard knows, so store-cli will probably refuse it.${didYouMean(nearMiss(verb, ALL_VERBS))}`;
   }
   const { params = [], entity = args[params.indexOf("entity")] } = READING_VERBS[verb] ?? {};
+  if (params.some((_, at) => !args[at]) || (entity && !ENTITIES.includes(entity as Entity))) {
+    return `${verb} needs ${params.map((param) => `<${param}>`).join(" ")}, with one of Forge's entities, so store-cli will refuse this call.`;
+  }
   const id = args[params.indexOf("id")];
   const isMissing = isTracked(entity) && staysInFolder(id) && store.read(recordFile(entity, id)).state === "missing";
   return isMissing ? `${entity} ${showName(id)} is missing, so store-cli will refuse this call.` : undefined;

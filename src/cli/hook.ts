@@ -3,6 +3,7 @@
 import { wrap } from "../base/text/layout.ts";
 import { oneOf } from "../base/words.ts";
 import type { Agent } from "../hook/agents/agent.ts";
+import { personalHooks } from "../hook/agents/agent.ts";
 import { AGENT_NAMES, agentNamed } from "../hook/agents/agents.ts";
 import type { Invocation } from "./command.ts";
 import { printJson, printLines } from "./command.ts";
@@ -16,7 +17,9 @@ export async function hook({ words: [verb, name], switches }: Invocation): Promi
   const isInstall = oneOf("action", verb, HOOK_ACTIONS) === "install";
   const agent = agentNamed(oneOf("agent", name, AGENT_NAMES)) as Agent;
   const site = await chosenSite(switches.has("user"));
-  const settings = agent.hook(site);
+  // setup may have put the hook in a personal file too.
+  const personal = isInstall ? [] : personalHooks(agent, site);
+  const settings = [...agent.hook(site), ...personal];
   const files = planFiles([launcherEdit(), ...settings.map((setting) => editFor(setting, String))], !isInstall);
   writeFiles(files, !isInstall, topsOf(site));
 

@@ -1,12 +1,14 @@
 // Finds the project and its store exactly as the real tool will.
 import fs from "node:fs";
 import path from "node:path";
+import type { JsonObject } from "../base/json/value.ts";
 import { objectFrom, stringAt } from "../base/json/value.ts";
 import { isInside } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import type { Kind } from "./entities.ts";
 
 export const CONFIG_FILE = ".forge/config.json";
+export const SCHEMAS_FOLDER = ".forge/schemas";
 const DEFAULT_STORE = ".forge/store";
 
 export interface Project {
@@ -52,6 +54,10 @@ function startsWithByteOrderMark(file: string): boolean {
   return fs.readFileSync(file, "utf8").startsWith("\ufeff");
 }
 
+export function configuredStore(root: string, config: JsonObject): string {
+  return path.resolve(root, stringAt(config, ["paths", "store"]) ?? DEFAULT_STORE);
+}
+
 export function findProject(cwd: string): Project {
   const root = findRoot(cwd);
   const base = root ?? cwd;
@@ -64,7 +70,7 @@ export function findProject(cwd: string): Project {
   if (!config) return { ...project, configProblem: "does not parse" };
   const forgeRoot = stringAt(config, ["paths", "forgeRoot"]);
   if (forgeRoot) project.forgeRoot = path.resolve(root, forgeRoot);
-  const configured = path.resolve(root, stringAt(config, ["paths", "store"]) ?? DEFAULT_STORE);
+  const configured = configuredStore(root, config);
   if (configured !== store && startsWithByteOrderMark(file)) {
     return { ...project, configProblem: "starts with a byte-order mark, which store-cli cannot read" };
   }

@@ -30,13 +30,16 @@ import { readEnclosingCall, shareLockWithChildren } from "./nested-call.ts";
 import type { Plan, Work } from "./transaction.ts";
 import { Transaction } from "./transaction.ts";
 
-/** A program that is not Forge's own may run for hours, so it gives the lock back when it has stopped writing. */
-const IDLE_MS = 1000;
+/** A program that is not Forge's own may run for hours, so it keeps the lock only this long, or until it next waits. */
+const LONGEST_HOLD_MS = 1000;
 
 interface RunPlan extends Plan {
   logRecords: LogRecord[];
   forcedFiles: Set<string>;
 }
+
+/** Ends the open transaction, if there is one. Returns whether its changes stand. */
+let endOpenRun: (() => boolean) | undefined;
 
 const script = process.argv[1] ?? "node";
 
@@ -69,7 +72,7 @@ function endRun(transaction: Transaction<RunPlan>, view: ProjectView): boolean {
   }
   for (const record of transaction.plan.logRecords)
     writeLog({ project: view.project, door: "tool", isAudit: false }, record);
-  const undone = `All that ${path.basename(script)} wrote to the store was taken back: ${describeUndone(transaction.rollBack())}.`;
+  const undone = `What ${path.basename(script)} wrote to the store under this lock was taken back: ${describeUndone(transaction.rollBack())}.`;
   const hint = isTerminal(STDERR) ? `${undone} To do this on purpose, set ${CONSENT}.` : undone;
   const lines = problemLines({ blocks: blocks.map(({ rule, reason }) => ({ rule, reason, hint })) });
   print(STDERR, renderLines([["block", "true"], ...lines], paintFor(STDERR)));
@@ -93,21 +96,16 @@ function beginRun(project: Project): Journal | undefined {
   printWarnings(transaction.warnings);
   const stopSharing = transaction.lock && shareLockWithChildren(transaction.lock.file);
 
-  const atExit = (): void => {
-    if (!endRun(transaction, view)) process.exitCode = EXIT_BLOCKED;
-  };
-  const whenIdle = (): void => {
-    process.off("exit", atExit);
+  endOpenRun = (): boolean => {
+    endOpenRun = undefined;
     stopSharing?.();
-    if (!endRun(transaction, view)) process.exit(EXIT_BLOCKED);
+    return endRun(transaction, view);
+  };
+  const giveLockBack = (): void => {
+    if (endOpenRun?.() === false) process.exit(EXIT_BLOCKED);
     beginAtFirstWrite([project]);
   };
-  process.prependOnceListener("exit", atExit);
-  const timer = isFile(beside) ? undefined : setTimeout(whenIdle, IDLE_MS).unref();
-  interceptWrites([project], () => {
-    timer?.refresh();
-    return transaction.journal;
-  });
+  if (!isFile(beside)) setTimeout(giveLockBack, LONGEST_HOLD_MS).unref();
   return transaction.journal;
 }
 
@@ -123,10 +121,24 @@ function beginAtFirstWrite(projects: readonly Project[]): void {
   });
 }
 
+/** A listener of the guard's own would miss what the script writes in one of its own. */
+function endAfterExitListeners(): void {
+  const emit = process.emit as (event: string, ...args: unknown[]) => boolean;
+  const emitThenEnd = (event: string, ...args: unknown[]): boolean => {
+    try {
+      return emit.call(process, event, ...args);
+    } finally {
+      if (event === "exit" && endOpenRun?.() === false) process.exitCode = EXIT_BLOCKED;
+    }
+  };
+  process.emit = emitThenEnd as typeof process.emit;
+}
+
 if (claimThisProcess() && !isAuditMode(process.env) && !runtimeProblem()) {
   // Most tools write to the working folder's project, and some to the agent's or to the one that holds them.
   const folders = [process.cwd(), serverFolder(process.env, undefined), path.dirname(script)];
   const roots = new Set(folders.flatMap((folder) => (folder && findRoot(path.resolve(folder))) ?? []));
+  endAfterExitListeners();
   beginAtFirstWrite([...roots].map(findProject));
   interceptAsyncWritesToo();
 }

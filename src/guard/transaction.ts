@@ -64,17 +64,17 @@ export class Transaction<Judged extends Plan> {
     const { scope, door } = work;
     [this.#view, this.#work] = [view, work];
     this.#logContext = { project, door, isAudit: isAuditMode(process.env) };
-    process.once("exit", this.#release);
 
     // Nobody holds a lock that has no folder yet, so a refusal stands, and leaves the store without a trace.
     const early =
       this.#takesLock() && !fs.existsSync(workFolder(project.store)) ? judge(view.over(), false) : undefined;
-    const hasRecovered = this.#takesLock() && !early?.isRefused && this.#lockAndRecover();
     try {
+      const hasRecovered = this.#takesLock() && !early?.isRefused && this.#lockAndRecover();
       this.plan = early?.isRefused ? early : judge(view.over(), hasRecovered);
     } catch (error) {
-      // The caller gets no transaction to read them from.
+      // The caller gets no transaction, so it can neither read its warnings nor end it.
       printWarnings(this.warnings);
+      this.#release();
       throw error;
     }
     this.#log((record) => !record.isOverride);
@@ -183,9 +183,8 @@ export class Transaction<Judged extends Plan> {
     for (const record of this.plan.logRecords) if (isAudit || isDue(record)) writeLog(this.#logContext, record);
   }
 
-  readonly #release = (): void => {
-    process.off("exit", this.#release);
+  #release(): void {
     this.lock?.release();
     this.lock = undefined;
-  };
+  }
 }

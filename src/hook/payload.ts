@@ -26,7 +26,7 @@ function storeToolArguments({ command, args = [], dryRun }: Record<string, unkno
 function mayChangeStore(command: string): boolean {
   return (
     command.includes(TOOL_NAME) ||
-    (/\.json|\*/.test(command) && /(?<![2&])>|\b(g?sed|perl|cp|mv|rm|tee|sponge|apply_patch)\b/.test(command))
+    (/\.json|\*/.test(command) && /(?<!2)>|\b(g?sed|perl|cp|mv|rm|tee|sponge|apply_patch)\b/.test(command))
   );
 }
 

@@ -1,7 +1,7 @@
 // What a transaction has done to the store's files, worked out from its notes and the disk.
 
 import fs from "node:fs";
-import { isFolder, readBytesIfFile, statOf } from "../base/paths.ts";
+import { isFolder, linkStatOf, readBytesIfFile, statOf } from "../base/paths.ts";
 import type { Notes, State } from "./file-state.ts";
 
 /** A side is undefined where there is no file. */
@@ -37,6 +37,8 @@ function changeOf(store: string, file: string, was: State): FileChange {
   if (was.type === "log") return { file, before: Buffer.alloc(0), after: bytesFrom(place, was.size), isAppend: true };
   const change = { file, before: "content" in was ? was.content : undefined, after: readBytesIfFile(place) };
   if (change.after) return change;
+  // A link to a folder has no content, but its removal is a change.
+  if (was.type === "link" && !linkStatOf(place)) change.before ??= Buffer.alloc(0);
   return {
     ...change,
     mode: was.type === "file" ? was.mode & 0o7777 : undefined,

@@ -6,11 +6,11 @@ import { linkStatOf } from "../base/paths.ts";
 import { listed, messageOf } from "../base/text/phrases.ts";
 import { fileChanges, foldersMade } from "./file-changes.ts";
 import type { Note, Notes, State } from "./file-state.ts";
-import { ANY_STAMP, stampOf } from "./file-state.ts";
+import { ABSENT_STAMP, ANY_STAMP, stampOf } from "./file-state.ts";
 import { appendEntry } from "./history/append.ts";
 import { readEntries } from "./history/read.ts";
 import type { JournalLine, Origin } from "./journal.ts";
-import { JOURNAL_FORMAT, removeKeptFiles } from "./journal.ts";
+import { JOURNAL_FORMAT, keptFolder, removeKeptFiles } from "./journal.ts";
 import type { Authorship } from "./roll-back.ts";
 import { describeUndone, rollBack } from "./roll-back.ts";
 
@@ -19,8 +19,9 @@ export { rollBack } from "./roll-back.ts";
 /** The first format has no origin line, and knows a file by the digest of its content. */
 const FIRST_FORMAT = "store-guard undo 1";
 
-/** How long after the journal's last line its process can still have changed a path: by itself, or through a child. */
-const OWN_WRITE_MS = 50;
+/** One rename or removal stamps the folder and the file within this time. */
+const ONE_STEP_MS = 2;
+/** How long after the journal's last line a write that was not watched can still be its process's. */
 const CHILD_WRITE_MS = 2000;
 
 interface LeftJournal {
@@ -61,6 +62,17 @@ function readJournal(file: string): LeftJournal {
   return journal;
 }
 
+/** The last line comes just before the last change, whose own time is on the file that it wrote or let go of. */
+function lastActivity(store: string, journalFile: string, { notes, endedAt }: LeftJournal): number {
+  let latest = endedAt;
+  for (const [index, [name, { stamps }]] of [...notes].entries()) {
+    const [now, kept] = [linkStatOf(path.resolve(store, name)), linkStatOf(`${keptFolder(journalFile)}/${index}`)];
+    if (now?.isFile() && stampOf(now) === stamps[1] && stamps[0] !== stamps[1]) latest = Math.max(latest, now.ctimeMs);
+    if (kept && stamps[1] === ABSENT_STAMP) latest = Math.max(latest, kept.ctimeMs);
+  }
+  return latest;
+}
+
 function digestOf(file: string, stats: fs.Stats | undefined): string {
   if (stats?.isSymbolicLink()) return `link ${fs.readlinkSync(file)}`;
   return stats?.isFile() ? createHash("sha256").update(fs.readFileSync(file)).digest("base64") : stampOf(stats);
@@ -78,7 +90,7 @@ function authorshipAfterKill({ hasDigests, endedAt }: LeftJournal, file: string,
   if (stats?.isDirectory()) return "own";
   if (stamps[1] === ANY_STAMP) return within(CHILD_WRITE_MS);
   if (hasDigests) return stamps.includes(digestOf(file, stats)) ? within(CHILD_WRITE_MS) : "other";
-  if (stamps.includes(stampOf(stats))) return stats ? "own" : within(OWN_WRITE_MS);
+  if (stamps.includes(stampOf(stats))) return stats ? "own" : within(ONE_STEP_MS);
   return stamps.some((stamp) => stamp.startsWith(`${stats?.size}:`)) ? "unsure" : "other";
 }
 
@@ -107,6 +119,12 @@ function leaveToUndo(store: string, { origin, endedAt, notes }: LeftJournal): st
 function settle(store: string, journalFile: string, what: string): Recovered {
   const journal = readJournal(journalFile);
   if (isRecorded(store, journal)) return {};
+  // A script promises no all or nothing, and may have told its user that these writes were made.
+  if (journal.origin?.door === "tool")
+    return {
+      warning: `${journal.origin.command} was stopped before its changes were checked.${leaveToUndo(store, journal)}`,
+    };
+  journal.endedAt = lastActivity(store, journalFile, journal);
   const { unsure, ...undone } = rollBack(store, journal.notes, journalFile, (file, note) =>
     authorshipAfterKill(journal, file, note),
   );

@@ -1,5 +1,4 @@
 // A batch is all or nothing, also on a full disk, after git has moved on, and at its limit.
-import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { asText, batch } from "../support/batch.ts";
 import { git } from "../support/git.ts";
@@ -41,7 +40,6 @@ test.each([[[move("T1", "planned"), words("delete bug B1")]], [[words("delete bu
     for (const argv of calls) project.bare(argv);
     git(project, "commit -am second", "checkout main");
     await killBatch(project, calls);
-    await delay(100);
     git(project, "reset --hard", "checkout done");
     const { stderr } = project.shim(words("update-status feature F1 status draft"));
     expect(stderr).toMatch(/^warning: an unfinished batch was not undone.*bugs\/B1\.json.*store-guard undo 1\n$/);

@@ -107,6 +107,16 @@ test("a project in a subfolder gets annotations on the repository's paths, with 
   ]);
 });
 
+test("a change of paths.store neither hides the store nor makes its old faults new", () => {
+  const project = repository();
+  git(project, "mv .forge/store .forge/moved");
+  project.put({ ".forge/config.json": { paths: { store: ".forge/moved" } } });
+  expect(found(project, "--staged")).toEqual([]);
+  git(project, "reset --hard");
+  stage(project, { ...RESET, ".forge/config.json": { paths: { store: "nowhere" } } });
+  expect(found(project, "--staged")).toEqual(["T1 fault transition"]);
+});
+
 test("a first commit and a worktree work", () => {
   const first = makeProject(inStore({ "tasks/T1": "" }));
   git(first, "init -q", "add .forge/store");

@@ -85,6 +85,31 @@ test("what is committed is the same on every machine, guards who has set up, and
   expect(committed[0]).toBe(committed[1]);
 });
 
+test("keeps the user's own hook command, Node options and shell function", () => {
+  const own = { type: "command", command: "./audit.sh && store-guard hook" };
+  const { project, setup } = machine({
+    [CLAUDE]: { env: { NODE_OPTIONS: "--no-warnings" }, hooks: { PreToolUse: [{ hooks: [own] }] } },
+  });
+  project.put({ "../home/.bashrc": "goose() { :; }\n" });
+  const before = project.snapshot();
+  setup("claude");
+  expect(JSON.parse(project.text(CLAUDE)).hooks.PreToolUse[0].hooks).toEqual([own]);
+  expect(JSON.parse(project.text(".claude/settings.local.json")).env.NODE_OPTIONS).toMatch(/^--no-warnings --require=/);
+  setup("--remove");
+  expect(project.snapshot()).toEqual(before);
+  expect([setup("goose --user").stdout, project.text("../home/.bashrc")]).toEqual([
+    expect.stringContaining("store-guard run"),
+    "goose() { :; }\n",
+  ]);
+});
+
+test("hook uninstall after setup leaves no hook", () => {
+  const { project, env, setup, doctor } = machine();
+  setup("claude");
+  project.guard(words("hook uninstall claude"), { env });
+  expect(doctor("claude").stdout).toContain("no hook is installed");
+});
+
 test("a personal setting stays out of a file that git tracks", () => {
   const { project, setup } = machine({ ".codex/config.toml": 'model = "x"\n' });
   git(project, "add .codex");
@@ -134,6 +159,9 @@ describe("doctor <agent> fails", () => {
     ["claude", "lacks Write, Edit", rewriting((text) => text.replace("Write|Edit|", ""))],
     ["claude", "a comment", rewriting((text) => `// ours\n${text}`)],
     ["claude", "subfolder", rewriting((text) => text), "sub"],
+    ["claude", "FORGE_HOOK_AUDIT", rewriting((text) => text.replace("{", '{"env":{"FORGE_HOOK_AUDIT":"1"},'))],
+    ["claude", "async", rewriting((text) => text.replace('"timeout"', '"async": true, "timeout"'))],
+    ["goose", "plugin.json is missing", (project) => project.put({ ".agents/plugins/store-guard/plugin.json": null })],
     ["gemini", "subfolder", () => {}, "sub"],
     ["pi", "not as store-guard writes it", (project) => project.put({ ".pi/extensions/store-guard.js": "" })],
   ])("for %s on %s", (agent, cause, breakIt, cwd) => {
@@ -155,7 +183,7 @@ describe("--git", () => {
     const { project, env, setup } = machine(inStore({ "tasks/T1": task({ status: "committed" }) }));
     git(project, "add .forge/store", "commit -m first");
     if (theirs) fs.writeFileSync(project.at(".git/hooks/pre-commit"), theirs, { mode: 0o755 });
-    const hooks = () => Object.entries(project.snapshot()).filter(([name]) => name.startsWith(".git/hooks/"));
+    const hooks = () => Object.entries(project.snapshot()).filter(([name]) => name.startsWith(".git/hooks"));
     const before = hooks();
     expect(setup("pi --git").code).toBe(0);
     const commit = (fields) => {

@@ -46,6 +46,24 @@ describe.each([
     expect([under(project, file, { FORGE_ALLOW_FORCE: "1" }), project.record("tasks/T1")]).toEqual([OK, record]);
   });
 
+  test("is judged and recorded where it writes as it exits", () => {
+    const onExit = (record) => withScript(`process.on("exit", () => { ${saving("tasks/T1", record)} });`, FINISHED);
+    expect(under(onExit(task()), file).code).toBe(2);
+    const project = onExit(task({ status: "committed", title: "Late", summaries: { plan: summary() } }));
+    expect([under(project, file), entriesOf(project).length]).toEqual([OK, 1]);
+  });
+
+  test("keeps its writes when it is killed, as an entry that undo takes back", () => {
+    const project = withScript(`${saving("tasks/T1", task({ title: "Kept" }))} process.kill(process.pid, "SIGTERM");`);
+    under(project, file);
+    expect(project.shim(move("T1", "draft")).stderr).toMatch(/was stopped.*store-guard undo 1/);
+    expect([project.record("tasks/T1").title, undo(project, 1).code, project.record("tasks/T1")]).toEqual([
+      "Kept",
+      0,
+      task(),
+    ]);
+  });
+
   test("waits for the lock to write, and not to read", async () => {
     const project = withScript(`if (process.argv[2]) ${saving("tasks/T2", task({ taskId: "T2" }))}`);
     const { startPaused, resume } = makePausable(project);
@@ -69,7 +87,7 @@ describe.each([
   });
 });
 
-test("a long-lived script gives the lock back when it stops writing", async () => {
+test("a long-lived script gives the lock back", async () => {
   const code = `require("./.forge/tools/store.cjs"); ${saving("tasks/T2", task({ taskId: "T2" }))} console.log("wrote"); process.stdin.resume();`;
   const project = makeProject({ "server.cjs": code, ...(!REAL_FORGE && { ".forge/tools/store.cjs": "" }) });
   const { child, output, done } = project.start(words("store-guard run node server.cjs"));

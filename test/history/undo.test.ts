@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CALL_FILES, call, runs } from "../support/arbitraries.ts";
 import { batch } from "../support/batch.ts";
+import { git } from "../support/git.ts";
 import { HISTORY, undo } from "../support/history.ts";
 import { makeProject } from "../support/project.ts";
 import { bug, event, inStore, move, summary, task, words, write } from "../support/records.ts";
@@ -59,7 +60,7 @@ test("keeps later changes to other fields and later lines of a log", () => {
 
 test.each([
   ["entry 2", (project) => project.shim(move("T1", "plan-approved"))],
-  ["entry 2", (project) => ["plan-revision-required", "planned"].map((status) => project.shim(move("T1", status)))],
+  ["entry 3", (project) => ["plan-revision-required", "planned"].map((status) => project.shim(move("T1", status)))],
   ["outside", (project) => project.bare(move("T1", "plan-approved"))],
 ])("names a later change to the same field (%s), and changes nothing", (name, change) => {
   const project = makeProject();
@@ -125,4 +126,26 @@ test("undoing all of a random run of calls, batches and undos restores the store
   });
   fc.assert(property, { ...runs(4), endOnFailure: true });
   expect(undone).toBeGreaterThan(4);
+});
+
+test("a conflict with an undo names that undo", () => {
+  const project = makeProject();
+  for (const estimate of ["S", "M"]) project.guard(words(`set task T1 estimate=${estimate}`));
+  undo(project);
+  undo(project);
+  expect(undo(project, 3).stderr).toContain("hint: Nothing was changed. Take that back first: store-guard undo 4\n");
+});
+
+test("a record that is emptied before its first entry comes back from git", () => {
+  const project = makeProject();
+  git(project, "init -q", "add .forge/store");
+  project.put({ [T1]: "" });
+  expect([undo(project, "task", "T1").code, project.record("tasks/T1")]).toEqual([0, task()]);
+});
+
+test("a purged link to a folder comes back", () => {
+  const project = makeProject({ "elsewhere/E1.json": event(), ".forge/store/events/.keep": "" });
+  fs.symlinkSync(project.at("elsewhere"), project.at(".forge/store/events/S1"));
+  project.shim(words("purge-events S1"));
+  expect([undo(project).code, project.record("events/S1/E1")]).toEqual([0, event()]);
 });

@@ -78,6 +78,14 @@ describe("an edit", () => {
     expect(project.record("tasks/T1")).toEqual(task({ title: "It's new", planIterations: 2 }));
   });
 
+  test("is worked out whatever its line ends, and with a path from ~ or after @", () => {
+    const project = makeProject({ [T1]: recordText(task()).replaceAll("\n", "\r\n") });
+    for (const file of [`~/${T1}`, `@${T1}`]) {
+      const payload = toolPayload("claude", edit(file, '"draft",\n', '"committed",\n'), project.root);
+      expect(askHook(project, payload, { HOME: project.root }).code).toBe(2);
+    }
+  });
+
   test("may mend a conflict one hunk at a time, and one of two old faults", () => {
     expect(ask(makeProject({ [T1]: CONFLICT }), edit(T1, "<<<<<<< ours\n", ""))).toEqual(OK);
     expect(ask(makeProject({ [T1]: task({ estimate: "huge", colour: 1 }) }), edit(T1, "huge", "XL"))).toEqual(OK);
@@ -130,6 +138,8 @@ describe("shell text", () => {
     [`jq '.status="x"' ${T1} > ${T1}`, "direct-edit"],
     [`jq . ${T1} > tmp.json && mv tmp.json ${T1}`, "direct-edit"],
     [`t=$(mktemp); jq . ${T1} > "$t" && mv "$t" ${T1}`, "direct-edit"],
+    [`t=$(mktemp); jq . ${T1} > $t && mv $t ${T1}`, "direct-edit"],
+    [`echo x &> ${T1}`, "json"],
     [`jq . ${T1} | sponge ${T1}`, "direct-edit"],
   ])("%j is denied by %s", (command, rule) => {
     expect(rulesDenying(command)).toEqual([rule]);
@@ -144,6 +154,9 @@ describe("shell text", () => {
     "sed -i '/^<<<</d' .forge/store/tasks/T2.json",
     `cp ${T1} backup.json; jq . ${T1} > copy.json; sed 's/a/b/' ${T1}`,
     `./refresh.sh; cp jump.json ${T1}`,
+    `cp -a ${T1} keep.json; make; cp keep.json ${T1}`,
+    `b=$(mktemp); cp ${T1} "$b"; make; mv "$b" ${T1}`,
+    `git worktree add ../old main && cp ../old/${T1} ${T1}`,
     `cp -n jump.json ${T1}`,
     "jq . template.json > .forge/store/tasks/T4.json",
     `python3 edit.py ${T1} > out.json`,

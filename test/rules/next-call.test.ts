@@ -141,3 +141,12 @@ test("every fix, and every example once filled in, is accepted by the guard and 
   fc.assert(property, { ...runs(150), endOnFailure: true });
   expect(Math.min(...Object.values(tally))).toBeGreaterThan(10);
 });
+
+test("a move without its entity gets an example, and a long value is not cut short in a hint", () => {
+  expect(verdictOn(words("update-status T1 status planned")).example).toEqual(
+    words("update-status <entity> T1 status planned"),
+  );
+  expect(verdictOn(["update-status", "task", "T1", "title", "x".repeat(200)]).text).toContain(
+    "set task T1 'title=<value>'",
+  );
+});

@@ -52,6 +52,14 @@ describe.skipIf(!CAN_SWITCH_USER)("a shared store", () => {
     );
   });
 
+  test("that is shared later is so from its owner's next write", () => {
+    const project = ownedProject();
+    project.run([...as(OWNER), "store-cli", ...move("T1", "planned")]);
+    project.run(["sh", "-c", "chmod g+w .forge/store; chmod -R g+w .forge/store/*"]);
+    project.run([...as(OWNER), "store-cli", ...move("T1", "plan-approved")]);
+    expect(project.run([...as(TEAMMATE), "store-cli", ...move("T1", "implementing")])).toEqual(OK);
+  });
+
   test("doctor notes a log that cannot be written", () => {
     const { stdout } = ownedProject("mkdir .forge/logs").run([...as(OWNER), ...words("store-guard doctor --json")]);
     expect(JSON.parse(stdout).checks).toContainEqual(expect.objectContaining({ name: "log", status: "note" }));

@@ -12,10 +12,11 @@ import type { ProjectView } from "../../check/project-view.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
 import type { TrackedEntity } from "../../forge/entities.ts";
 import { ID_FIELDS, recordFile, staysInFolder } from "../../forge/entities.ts";
-import { linkedIds } from "../../forge/links.ts";
+import { LINKS, linkedIds } from "../../forge/links.ts";
 import { probablyMeant } from "../../forge/vocabulary.ts";
 import { fieldName } from "../../schema/explain.ts";
 import { MISSING } from "../../store/source.ts";
+import type { StoreView } from "../../store/view.ts";
 import { fieldSchema, patchFor } from "./values.ts";
 import type { Condition, SetRequest } from "./words.ts";
 
@@ -45,6 +46,7 @@ function checkNames(
   { entity, conditions, assignments }: SetRequest,
   schema: JsonObject | undefined,
   records: readonly JsonObject[],
+  store: StoreView,
 ): void {
   const declared = Object.keys(objectAt(schema, ["properties"]));
   for (const { path } of [...conditions, ...assignments.filter(({ operator }) => operator === "unset")]) {
@@ -52,13 +54,27 @@ function checkNames(
     if (declared.includes(field) || records.some((record) => Object.hasOwn(record, field))) continue;
     throw new Failure(`a ${entity} has no field ${quote(field)}.${didYouMean(probablyMeant(field, declared))}`);
   }
-  for (const { path, values } of conditions) {
-    const listedValues = stringsAt(fieldSchema(schema, path), ["enum"]);
-    const known = [...listedValues, ...unlistedStatuses(entity), "", ...records.map((record) => valueAt(record, path))];
+  for (const { path, values, isNegated } of conditions) {
+    if (
+      path.length > 1 &&
+      !fieldSchema(schema, path) &&
+      records.every((record) => valueAt(record, path) === undefined)
+    ) {
+      throw new Failure(`no ${entity} has the field ${fieldName(path)}.`);
+    }
+    // With =, an id that names nothing simply has no match.
+    const link = isNegated ? LINKS.find(({ from, field }) => from === entity && field === path.join(".")) : undefined;
+    const listedValues = link ? store.ids(link.to) : stringsAt(fieldSchema(schema, path), ["enum"]);
+    const known = [
+      ...listedValues,
+      ...unlistedStatuses(entity),
+      "",
+      ...records.flatMap((record) => valueAt(record, path)),
+    ];
     const stranger = listedValues.length > 0 ? values.find((value) => !known.includes(value)) : undefined;
     if (stranger !== undefined)
       throw new Failure(
-        `no ${entity} can have ${fieldName(path)} ${quote(stranger)}.${didYouMean(probablyMeant(stranger, listedValues))}`,
+        `no ${entity} has ${fieldName(path)} ${quote(stranger)}.${didYouMean(probablyMeant(stranger, listedValues))}`,
       );
   }
 }
@@ -76,7 +92,7 @@ function matchingRecords(request: SetRequest, view: ProjectView, warnings: strin
     else if (ids.length > 0) throw new Failure(`${subject} cannot be read as that record. See store-guard scan.`);
     else warnings.push(`${subject} cannot be read as that record, so it was passed over.`);
   }
-  checkNames(request, view.schema(entity)?.json, [...records.values()]);
+  checkNames(request, view.schema(entity)?.json, [...records.values()], view.store);
   return new Map([...records].filter(([, record]) => conditions.every((condition) => meets(record, condition))));
 }
 

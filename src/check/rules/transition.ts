@@ -23,7 +23,7 @@ function otherField(change: Change, field: string): Finding[] {
   return [
     {
       reason: `update-status would set ${showName(field)} of ${subjectOf(change)} to ${quote(to)}, but it is only for status.${didYouMean(meant)}`,
-      hint: `To change another field: ${shellLine(["store-guard", "set", change.kind, String(change.id?.value), `${field}=${clip(String(to))}`])}`,
+      hint: `To change another field: ${shellLine(["store-guard", "set", change.kind, String(change.id?.value), `${field}=${clip(String(to)) === to ? to : "<value>"}`])}`,
       fix: meant ? [{ path: [field], name: meant }] : undefined,
     },
   ];

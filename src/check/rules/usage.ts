@@ -5,7 +5,7 @@ import { quote, showName } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { commandText } from "../../base/text/shell-quote.ts";
-import { type Entity, ID_FIELDS } from "../../forge/entities.ts";
+import { ENTITIES, type Entity, ID_FIELDS, TRACKED_ENTITIES } from "../../forge/entities.ts";
 import type { Param } from "../call/call.ts";
 import { type Call, withArgument } from "../call/call.ts";
 import { HELP_FLAGS, knownFlags, synopsis } from "../call/verbs.ts";
@@ -54,6 +54,23 @@ function verbGivenTwice(call: Call): Finding | undefined {
   return {
     reason: `the verb ${call.name} is given twice, so every argument is one place late.`,
     fixCall: () => call.argv.slice(1),
+  };
+}
+
+function entityLeftOut(call: Call): Finding | undefined {
+  const { entity = UNKNOWN, id, field, value } = call.args;
+  if (
+    id !== "status" ||
+    !field ||
+    (value && !isFlag(value)) ||
+    entity === UNKNOWN ||
+    nearMiss(entity, ENTITIES) ||
+    isFlag(entity)
+  )
+    return undefined;
+  return {
+    reason: `missing or empty argument: <entity>, which goes before the id. It is one of: ${listed(TRACKED_ENTITIES)}.`,
+    exampleCall: () => call.argv.toSpliced(1, 0, UNKNOWN),
   };
 }
 
@@ -139,7 +156,7 @@ function unfilledExample({ payload }: Call): Finding[] {
 }
 
 export function usage(call: Call): Finding[] {
-  const early = verbGivenTwice(call) ?? payloadTooEarly(call);
+  const early = verbGivenTwice(call) ?? payloadTooEarly(call) ?? entityLeftOut(call);
   const shifted =
     early ??
     severalIds(call) ??

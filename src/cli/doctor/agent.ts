@@ -1,12 +1,11 @@
 // Runs an agent's hooks on a bad call, a bad store-tool call and a bad edit, since a dead hook allows everything in silence.
 
-import fs from "node:fs";
 import type { JsonObject } from "../../base/json/value.ts";
 import { objectFrom, valueAt } from "../../base/json/value.ts";
-import { mayAccess } from "../../base/paths.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
+import { ProjectView } from "../../check/project-view.ts";
 import { recordFile } from "../../forge/entities.ts";
 import type { Project } from "../../forge/project.ts";
 import { TOOL_NAME } from "../../forge/real-tool.ts";
@@ -16,12 +15,14 @@ import { isAuditMode } from "../../report/log.ts";
 import { preloadStubFile } from "../env/preload-stub.ts";
 import { requireOption } from "../env/settings.ts";
 import { launcherFile } from "../setup/launcher.ts";
-import { gitPath, projectSite, userSite } from "../setup/site.ts";
+import { hooksFolder, willRun } from "../setup/pre-commit.ts";
+import { projectSite, userSite } from "../setup/site.ts";
 import { startFunctionEdit, startUpFile } from "../setup/start-function.ts";
 import type { TextEdit } from "../setup/text-edits.ts";
 import { editFor } from "../setup/text-edits.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import { fine, note, problem } from "./diagnosis.ts";
+import { ruleLevels } from "./examine.ts";
 import type { InstalledHook } from "./installed-hooks.ts";
 import { installedHooks } from "./installed-hooks.ts";
 import { attempt, BAD_CALL, outcomeOf, wasBlocked } from "./trials.ts";
@@ -102,12 +103,16 @@ async function environmentOf(agent: Agent, sites: readonly Site[]): Promise<Diag
   const startUp = agent.environment ? undefined : await startUpFile(userSite());
   if (startUp && isIn(startFunctionEdit(agent, startUp)))
     return fine("preload", `set by ${startUp}, when it is started from a terminal`);
-  const remedy = `Run: store-guard setup ${agent.name}${agent.environment ? "" : " --user"}, or start it with store-guard run.`;
+  const remedy = `Run: store-guard setup ${agent.name}${agent.environment ? "" : " --user"}, or start it with store-guard run.${agent.environment ? ` If its settings have a NODE_OPTIONS that setup leaves, add ${option()}` : ""}`;
   return note("preload", "not in its settings, so calls get no lock and no history", remedy);
 }
 
-function movesUnchecked(project: Project): Diagnosis[] {
-  if (passiveSources(project, false).transitions()) return [];
+/** What the hook lets through although it works. */
+function laxities(project: Project): Diagnosis[] {
+  const sources = passiveSources(project, false);
+  const rules = ruleLevels(new ProjectView(project, sources));
+  if (rules.status !== "ok") return [rules];
+  if (sources.transitions()) return [];
   return [
     note(
       "transitions",
@@ -123,7 +128,7 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
   const [installed, ways] = [installedHooks(agent, sites, cwd), waysOf(agent, project).slice(0, root ? 3 : 2)];
   const gaps = await Promise.all(installed.map((hook) => Promise.all(ways.map((way) => gapIn(hook, way, agent, cwd)))));
   const remedyFor = (gap: string): string =>
-    /cannot parse|turns every/.test(gap)
+    /cannot parse|turns /.test(gap)
       ? "Correct that file."
       : `Run: store-guard setup ${agent.name}${gap.includes("subfolder") || !root ? " --user" : ""}`;
   const checks = ways.map(({ name }, at) => {
@@ -144,8 +149,7 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
       : fine(`${agent.name} hook`, `blocked a bad call (${file})`);
   });
   const open = checks.filter(({ status }) => status === "problem");
-  const extras =
-    installed.length > 0 ? [await environmentOf(agent, sites), ...(root ? movesUnchecked(project) : [])] : [];
+  const extras = installed.length > 0 ? [await environmentOf(agent, sites), ...(root ? laxities(project) : [])] : [];
   const lacks = extras.find(({ status }) => status !== "ok");
   const covered = `covered: ${listed(checks.map(({ name }) => name))}`;
   let summary = lacks
@@ -162,7 +166,7 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
 
 /** It does not run the check itself, for which git would write to the repository. */
 export async function tryPreCommit(root: string): Promise<Pick<AgentTrial, "isGuarded" | "summary">> {
-  const file = `${await gitPath(root, "hooks")}/pre-commit`;
+  const file = `${await hooksFolder(root)}/pre-commit`;
   const started = await attempt([launcherFile(), ["--version"]]);
   let summary = fine("commits", `git runs ${file}, and that finds the guard`);
   if (!started.stdout)
@@ -171,7 +175,6 @@ export async function tryPreCommit(root: string): Promise<Pick<AgentTrial, "isGu
       `${launcherFile()} does not start the guard (${outcomeOf(started)})`,
       "Install it again.",
     );
-  if (!mayAccess(file, fs.constants.X_OK))
-    summary = problem("commits", `git skips ${file}, as it is not executable`, "Run chmod +x on it.");
+  if (!willRun(file)) summary = problem("commits", `git skips ${file}, as it is not executable`, "Run chmod +x on it.");
   return { isGuarded: summary.status === "ok", summary };
 }

@@ -60,7 +60,7 @@ function schemaSources(view: ProjectView): Diagnosis {
   return fine("schemas", sources.join("; "));
 }
 
-function ruleLevels({ levels }: ProjectView): Diagnosis {
+export function ruleLevels({ levels }: ProjectView): Diagnosis {
   const changed = Object.entries(levels).filter(([rule, level]) => level !== DEFAULT_LEVELS[rule as RuleName]);
   const settings = listed(changed.map(([rule, level]) => `${rule}=${level}`));
   const detail = settings ? `${settings}, from ${GUARD_CONFIG}` : "the defaults";

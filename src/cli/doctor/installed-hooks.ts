@@ -1,9 +1,10 @@
 // Reads the guard's hooks as an agent would load them in one folder.
 import { stripComments } from "jsonc-parser";
 import { objectFrom, stringAt, valueAt } from "../../base/json/value.ts";
+import { isFile } from "../../base/paths.ts";
 import { readTextIfFile, withoutByteOrderMark } from "../../base/text/decode.ts";
 import type { Agent, Setting, Site } from "../../hook/agents/agent.ts";
-import { launcherCommand } from "../../hook/agents/agent.ts";
+import { launcherCommand, personalHooks } from "../../hook/agents/agent.ts";
 import { guardCommandIn } from "../setup/settings-text.ts";
 
 export interface InstalledHook {
@@ -31,8 +32,12 @@ function hooksInJson(file: string, text: string, agent: Agent): InstalledHook[] 
       : [];
   }
   return [groups].flat().flatMap((group) => {
-    const commands = [valueAt(group, ["hooks"]) ?? group].flat().flatMap((hook) => guardCommandIn(hook) ?? []);
-    return commands.map((command) => ({ file, command, matcher: stringAt(group, ["matcher"]) }));
+    return [valueAt(group, ["hooks"]) ?? group].flat().flatMap((hook) => {
+      const command = guardCommandIn(hook);
+      const isAwaited = valueAt(hook, ["type"]) === "command" && valueAt(hook, ["async"]) !== true;
+      const problem = isAwaited ? undefined : `the hook in ${file} is async, or lacks "type": "command"`;
+      return command ? { file, command, matcher: stringAt(group, ["matcher"]), problem } : [];
+    });
   });
 }
 
@@ -49,37 +54,38 @@ function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
 
 /** The files are in the order in which their settings count, the strongest first. */
 function switchedOff(agent: Agent, files: readonly string[]): string | undefined {
-  const [place, offValue] = agent.offSwitch ?? [];
-  for (const file of place ? files : []) {
-    const value = valueAt(objectFrom(stripComments(readTextIfFile(file) ?? "")), place ?? []);
-    if (value !== undefined)
-      return value === offValue ? `${place?.join(".")} in ${file} turns every hook off` : undefined;
+  const settings = files.map((file) => ({ file, json: objectFrom(stripComments(readTextIfFile(file) ?? "")) }));
+  for (const [place, isOff] of agent.offSwitches ?? []) {
+    const strongest = settings.find(({ json }) => valueAt(json, place) !== undefined);
+    if (strongest && isOff(valueAt(strongest.json, place)))
+      return `${place.join(".")} in ${strongest.file} turns the hook off`;
   }
   return undefined;
 }
 
 export function installedHooks(agent: Agent, sites: readonly Site[], cwd: string): InstalledHook[] {
   const settings = sites.flatMap((site) => {
-    const personal = (agent.environment?.(site) ?? []).filter(
-      (one) => one.type === "hook" && one.event === agent.event,
-    );
+    const personal = personalHooks(agent, site);
+    const lacks = agent.hook(site).find(({ file }) => !isFile(file))?.file;
     const isLoaded = !site.root || site.root === cwd || agent.looksUpwards;
     return [
-      ...personal.map((setting) => ({ setting, isLoaded: true })),
+      ...personal.map((setting) => ({ setting, isLoaded: true, lacks: undefined })),
       ...agent
         .hook(site)
         .slice(0, 1)
-        .map((setting) => ({ setting, isLoaded })),
+        .map((setting) => ({ setting, isLoaded, lacks })),
     ];
   });
+  const inThisFolder = sites.flatMap((site) => (site.root ? agent.hook({ ...site, root: cwd }) : []));
+  const loaded = settings.filter(({ isLoaded }) => isLoaded).map(({ setting }) => setting);
   const off = switchedOff(
     agent,
-    settings.filter(({ isLoaded }) => isLoaded).map(({ setting }) => setting.file),
+    [...loaded.filter(({ isPersonal }) => isPersonal), ...inThisFolder, ...loaded].map(({ file }) => file),
   );
-  return settings.flatMap(({ setting, isLoaded }) =>
+  return settings.flatMap(({ setting, isLoaded, lacks }) =>
     hooksIn(setting, agent).map((hook) => {
       const skipped = isLoaded ? undefined : `${agent.title} does not load ${hook.file} when started in a subfolder`;
-      return { ...hook, problem: hook.problem ?? off ?? skipped };
+      return { ...hook, problem: hook.problem ?? off ?? skipped ?? (lacks && `${lacks} is missing`) };
     }),
   );
 }

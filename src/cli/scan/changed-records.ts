@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { Failure } from "../../base/failure.ts";
+import { objectFrom } from "../../base/json/value.ts";
 import { isInside } from "../../base/paths.ts";
 import { withoutByteOrderMark } from "../../base/text/decode.ts";
 import { changeOfFile } from "../../check/change.ts";
@@ -14,6 +15,7 @@ import { entityFolder, isTracked, placeOf, recordFile, staysInFolder, TRACKED_EN
 import { hasConsent } from "../../forge/force.ts";
 import { linkedIds } from "../../forge/links.ts";
 import { realPathOf } from "../../forge/locate.ts";
+import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../../forge/project.ts";
 import { isSameContent } from "../../store/file-changes.ts";
 import { timeline } from "../../store/history/timeline.ts";
 import { storedFrom } from "../../store/source.ts";
@@ -98,15 +100,19 @@ async function filesNaming(ids: readonly string[], store: TreeEntry | undefined,
 async function compare(
   objects: GitObjects,
   versions: Versions,
-  storePath: string,
+  [oldPath, storePath]: readonly [string, string],
   view: ProjectView,
 ): Promise<Scanned> {
-  const storeIn = async (tree: TreeEntry | undefined): Promise<GitStore> =>
-    new GitStore(objects, await objects.entryAt(tree, storePath), view);
+  const storeIn = async (tree: TreeEntry | undefined, ...places: string[]): Promise<GitStore> => {
+    let top: TreeEntry | undefined;
+    for (const place of places) top ??= await objects.entryAt(tree, place);
+    return new GitStore(objects, top, view);
+  };
+  // A change of paths.store may move the store, and must not hide it.
   const [old, next, merged] = [
-    await storeIn(versions.old),
-    await storeIn(versions.next),
-    await storeIn(versions.merged),
+    await storeIn(versions.old, oldPath),
+    await storeIn(versions.next, storePath, oldPath),
+    await storeIn(versions.merged, storePath, oldPath),
   ];
   if (next.top?.type !== "folder")
     view.notices.add(`git holds no store at ${storePath} in the newer version, so no record of it was checked.`);
@@ -158,16 +164,26 @@ export async function scanChanges(
   const versions = since === undefined ? await stagedVersions(top) : await versionsSince(since, top);
   const objects = new GitObjects(GIT_ENV);
   try {
+    const base = inRepository(project.base);
+    const oldText = async (file: string): Promise<string | undefined> => {
+      const bytes = await objects.fileAt(versions.old, path.join(base, file));
+      return bytes && withoutByteOrderMark(bytes.toString());
+    };
     // A pull request must not switch off its own check.
-    const config =
-      since === undefined
-        ? undefined
-        : await objects.fileAt(versions.old, path.join(inRepository(project.base), GUARD_CONFIG));
-    const view =
-      since === undefined
-        ? disk
-        : new ProjectView(project, { ...sources, config: () => config && withoutByteOrderMark(config.toString()) });
-    return { ...(await compare(objects, versions, inRepository(project.store), view)), view, top };
+    const config = await oldText(GUARD_CONFIG);
+    const view = since === undefined ? disk : new ProjectView(project, { ...sources, config: () => config });
+    const schemas = path.join(base, SCHEMAS_FOLDER);
+    const [oldSchemas, newSchemas] = [
+      await objects.entryAt(versions.old, schemas),
+      await objects.entryAt(versions.next, schemas),
+    ];
+    if (oldSchemas && oldSchemas.id !== newSchemas?.id)
+      view.notices.add(`this change also alters ${schemas}, and was judged by the new schemas. Review those.`);
+    const oldConfig = objectFrom(await oldText(CONFIG_FILE));
+    const places = [oldConfig ? configuredStore(project.base, oldConfig) : project.store, project.store].map(
+      inRepository,
+    ) as [string, string];
+    return { ...(await compare(objects, versions, places, view)), view, top };
   } finally {
     objects.close();
   }

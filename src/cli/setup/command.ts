@@ -1,5 +1,6 @@
 import path from "node:path";
 import { Failure } from "../../base/failure.ts";
+import { printWarnings } from "../../base/output.ts";
 import { isInside } from "../../base/paths.ts";
 import { wrap } from "../../base/text/layout.ts";
 import { listed } from "../../base/text/phrases.ts";
@@ -17,8 +18,8 @@ import { launcherEdit } from "./launcher.ts";
 import { preCommitEdits } from "./pre-commit.ts";
 import type { PlannedFile } from "./settings-files.ts";
 import { planFiles, writeFiles } from "./settings-files.ts";
-import { askGit, chosenSite, gitPath, isInUse, topsOf } from "./site.ts";
-import { startFunctionEdit, startUpFile } from "./start-function.ts";
+import { askGit, chosenSite, gitPath, isInUse, topsOf, worktreeCount } from "./site.ts";
+import { hasOwnFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
 import type { TextEdit } from "./text-edits.ts";
 import { editFor } from "./text-edits.ts";
 
@@ -34,6 +35,8 @@ async function ignoring({ file }: Setting, { top = "" }: Site): Promise<TextEdit
   if ((await askGit(top, "ls-files", "--error-unmatch", "--", file)) !== undefined) return undefined;
   const name = `/${path.relative(top, file).replace(/[\\*?[\]]/g, "\\$&")}`;
   const isIgnored = (await askGit(top, "check-ignore", "-q", "--", file)) !== undefined;
+  // Every worktree reads this one list, and may have such a file of its own.
+  const isShared = (await worktreeCount(top)) > 1;
   // git takes a comment only on a line of its own.
   const block = `# store-guard setup\n${name}\n`;
   const add = (text: string): string =>
@@ -42,7 +45,7 @@ async function ignoring({ file }: Setting, { top = "" }: Site): Promise<TextEdit
     {
       file: exclude,
       add: (text) => (text.includes(block) ? text : add(text)),
-      remove: (text) => text.replace(block, ""),
+      remove: (text) => (isShared ? text : text.replace(block, "")),
     },
   ];
 }
@@ -58,7 +61,8 @@ async function workFor(agent: Agent, site: Site, nodeOption: () => string): Prom
         `git tracks ${setting.file}, so this machine's paths cannot go there. For the preload, run: ${forUser}`,
       );
   }
-  const startUp = agent.environment || site.root ? undefined : await startUpFile(site);
+  const startUpOfShell = agent.environment || site.root ? undefined : await startUpFile(site);
+  const startUp = startUpOfShell && hasOwnFunction(agent, startUpOfShell) ? undefined : startUpOfShell;
   if (startUp) work.edits.push(startFunctionEdit(agent, startUp));
   if (startUp) work.toDo.push(`Open a new terminal, in which ${agent.name} starts behind the shim and the preload.`);
   else if (!agent.environment) {
@@ -103,11 +107,16 @@ export async function setup({ words, switches }: Invocation): Promise<number> {
   const edits = [
     launcherEdit(),
     ...works.flatMap((work) => work.edits),
-    ...(root && hasCheck ? await preCommitEdits(root) : []),
+    ...(root && hasCheck ? await preCommitEdits(root, isRemoval) : []),
   ];
   const files = planFiles(edits, isRemoval);
   if (!isDryRun) writeFiles(files, isRemoval, topsOf(site));
   printLines(files.length > 0 ? files.map((file) => fileLine(file, isDryRun)) : ["Nothing to change."]);
+  if (isRemoval && files.length > 0 && site.top && (site.top !== site.root || (await worktreeCount(site.top)) > 1)) {
+    printWarnings([
+      "some of these files serve the whole repository. Run store-guard setup again in each other project or worktree that should stay guarded.",
+    ]);
+  }
   if (isRemoval || isDryRun) return 0;
 
   const toDo = [...new Set(works.flatMap((work) => work.toDo))];

@@ -1,11 +1,13 @@
 // The check before a commit, beside any hook that is there.
 
+import fs from "node:fs";
 import path from "node:path";
 import { Failure } from "../../base/failure.ts";
-import { linkStatOf } from "../../base/paths.ts";
+import { linkStatOf, mayAccess } from "../../base/paths.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import { hasControls, quote } from "../../base/text/escape.ts";
 import { shellQuote } from "../../base/text/shell-quote.ts";
+import { CONFIG_FILE } from "../../forge/project.ts";
 import { LAUNCHER } from "../../hook/agents/agent.ts";
 import { askGit, gitPath } from "./site.ts";
 import type { TextEdit } from "./text-edits.ts";
@@ -16,11 +18,20 @@ const SHELL_START = /^#!.*\b(ba|da|z|k)?sh\b.*\n/;
 /** Only a fault in the store stops the commit: a guard that cannot run has said so, and must not stop work. */
 function checkLine(folder: string): string {
   const [launcher, inProject] = [`~/${LAUNCHER}`, shellQuote(`./${folder}`)];
-  return `if test -x ${launcher} && test -d ${inProject}; then (cd ${inProject} && ${launcher} scan --staged >&2 || test $? != 2) || exit 1; fi`;
+  return `if test -x ${launcher} && test -f ${inProject}/${CONFIG_FILE}; then (cd ${inProject} && ${launcher} scan --staged >&2 || test $? != 2) || exit 1; fi`;
 }
 
-export async function preCommitEdits(root: string): Promise<TextEdit[]> {
-  const [hooks, top] = await Promise.all([gitPath(root, "hooks"), askGit(root, "rev-parse", "--show-toplevel")]);
+export function willRun(hook: string): boolean {
+  return hook.endsWith("/.husky/pre-commit") || mayAccess(hook, fs.constants.X_OK);
+}
+
+export async function hooksFolder(root: string): Promise<string | undefined> {
+  // husky writes its own folder anew at each install, and runs the hooks in the one above it.
+  return (await gitPath(root, "hooks"))?.replace(/(?<=\/\.husky)\/_$/, "");
+}
+
+export async function preCommitEdits(root: string, isRemoval: boolean): Promise<TextEdit[]> {
+  const [hooks, top] = await Promise.all([hooksFolder(root), askGit(root, "rev-parse", "--show-toplevel")]);
   if (!hooks || !top) throw new Failure("--git needs a git repository. Run git init first.");
   const [file, folder] = [`${hooks}/pre-commit`, path.relative(top, root)];
   if (hasControls(folder)) throw new Failure(`a hook cannot name the folder ${quote(folder)}.`);
@@ -30,11 +41,13 @@ export async function preCommitEdits(root: string): Promise<TextEdit[]> {
     [checkLine(folder)],
     (text) => SHELL_START.exec(text)?.[0].length ?? 0,
   );
-  // A hook in another language moves aside, and a shell script runs both.
-  const [aside, present] = [`${file}.before-store-guard`, readTextIfFile(file) ?? ""];
+  // A hook in another language moves aside, and a shell script runs both. It keeps its name and depth, which it may go by.
+  const [aside, present] = [`${hooks}.before-store-guard/pre-commit`, readTextIfFile(file) ?? ""];
   const isForeign = present.startsWith("#!") && !SHELL_START.test(present);
-  const [bare, chained] = ["#!/bin/sh\n", `#!/bin/sh\nexec "$0.before-store-guard" "$@"\n`];
-  if (isForeign && linkStatOf(file)?.isSymbolicLink())
+  const [bare, chained] = ["#!/bin/sh\n", `#!/bin/sh\nexec "\${0%/*}.before-store-guard/pre-commit" "$@"\n`];
+  if (!isRemoval && present && !willRun(file))
+    throw new Failure(`git skips ${file}, as it is not executable. Remove it, or run chmod +x on it.`);
+  if (!isRemoval && isForeign && linkStatOf(file)?.isSymbolicLink())
     throw new Failure(`${file} is a link to a script that is not a shell's. Have it run: store-guard scan --staged`);
   const hook: TextEdit = {
     file,

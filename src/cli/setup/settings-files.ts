@@ -28,7 +28,8 @@ export interface PlannedFile {
 /** Taking the guard's settings out of a file gives `stripped`, where the file was `text` before they went in. */
 interface Original {
   stripped: string;
-  text: string;
+  /** Null where there was no file. */
+  text: string | null;
 }
 
 function originalFile(file: string): string {
@@ -57,17 +58,18 @@ function planFile(file: string, edits: readonly TextEdit[], isRemoval: boolean):
     const added = edits.reduce((result, edit) => edit.add(result), text);
     const stripped = strip(added);
     const isLossy =
-      before !== undefined && added !== text && strip(text) === text && (stripped !== text || text === "");
+      added !== text && strip(text) === text && (stripped !== text || (before !== undefined && text === ""));
     return {
       ...planned,
       after: added === text ? before : mark + added,
-      original: isLossy ? { stripped, text } : undefined,
+      original: isLossy ? { stripped, text: before === undefined ? null : text } : undefined,
     };
   }
   const stripped = strip(text);
   if (stripped === text) return { ...planned, after: before };
   const original = objectFrom(readTextIfFile(originalFile(file))) as Original | undefined;
-  if (original?.stripped === stripped) return { ...planned, after: mark + original.text };
+  if (original?.stripped === stripped)
+    return { ...planned, after: original.text === null ? undefined : mark + original.text };
   if (stripped !== "") return { ...planned, after: mark + stripped };
   return { ...planned, after: linkStatOf(file)?.isSymbolicLink() ? (file.endsWith(".json") ? "{}\n" : "") : undefined };
 }
@@ -95,7 +97,7 @@ function removeWithEmptyFolders(file: string, tops: readonly string[]): void {
   fs.rmSync(file, { force: true });
   for (
     let folder = path.dirname(file);
-    !tops.includes(folder) && !folder.includes("/.git/");
+    !tops.includes(folder) && !/\/\.git\/(hooks|info)$/.test(folder);
     folder = path.dirname(folder)
   ) {
     if (!fs.lstatSync(folder).isDirectory() || fs.readdirSync(folder).length > 0) return;
@@ -114,6 +116,6 @@ export function writeFiles(files: readonly PlannedFile[], isRemoval: boolean, to
       replaceFile(file, Buffer.from(after));
       if (isExecutable && before === undefined) fs.chmodSync(file, 0o755);
     }
-    if (isRemoval || before === undefined) fs.rmSync(saved, { force: true });
+    if (isRemoval || (before === undefined && !original)) fs.rmSync(saved, { force: true });
   }
 }

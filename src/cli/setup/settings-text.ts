@@ -10,14 +10,24 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import { stringAt } from "../../base/json/value.ts";
+import { parseShell } from "../../base/text/parse-shell.ts";
 import type { HookEntry } from "../../hook/agents/agent.ts";
 
-/** The command of a hook that is the guard's, whichever version or person wrote it. */
+/** The command of a hook that runs the guard, whichever version or person wrote it. */
 export function guardCommandIn(hook: unknown): string | undefined {
   const command = stringAt(hook, ["command"]) ?? stringAt(hook, ["bash"]);
   return command && /(^|[\s/])store-guard['"]? (hook( --agent \w+)?|env >>\S*CLAUDE_ENV_FILE\S*)\s*$/.test(command)
     ? command
     : undefined;
+}
+
+/** A command that also does something else is its user's, and is never replaced or removed. */
+function isWhollyGuards(hook: unknown): boolean {
+  const [statement, ...others] = parseShell(guardCommandIn(hook) ?? "")?.commands ?? [];
+  const command = others.length === 0 ? statement?.command : undefined;
+  if (command?.type !== "AndOr") return command?.type === "Command";
+  const [first] = command.commands;
+  return command.operators.join() === "||" && first?.type === "Command" && first.name?.value === "test";
 }
 
 /** Throws a SyntaxError that says what is wrong. */
@@ -41,7 +51,7 @@ function guardHooks(tree: Node, event: string): Node[] {
   const hooks = groups.flatMap(
     (group) => (group.type === "object" && findNodeAtLocation(group, ["hooks"])?.children) || [],
   );
-  return hooks.filter((hook) => guardCommandIn(getNodeValue(hook)));
+  return hooks.filter((hook) => isWhollyGuards(getNodeValue(hook)));
 }
 
 const endOf = ({ offset, length }: Node): number => offset + length;

@@ -45,3 +45,7 @@ export function isInUse({ name, signs }: Agent, root: string | undefined): boole
     programsOnPath(name, process.env.PATH).length > 0 || signs.some((sign) => root && fs.existsSync(`${root}/${sign}`))
   );
 }
+
+export async function worktreeCount(cwd: string): Promise<number> {
+  return (await askGit(cwd, "worktree", "list", "--porcelain"))?.match(/^worktree /gm)?.length ?? 1;
+}

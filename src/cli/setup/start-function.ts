@@ -3,6 +3,7 @@
 import path from "node:path";
 import { loadBundle, packagePath } from "../../base/package-files.ts";
 import { isFile } from "../../base/paths.ts";
+import { readTextIfFile } from "../../base/text/decode.ts";
 import { shellQuote } from "../../base/text/shell-quote.ts";
 import type { Agent, Site } from "../../hook/agents/agent.ts";
 import type { TextEdit } from "./text-edits.ts";
@@ -33,4 +34,10 @@ export function startFunctionEdit({ name, usesContainer }: Agent, file: string):
     ? `test -x ${guard}; and function ${name}; ${start} $argv; end`
     : `if test -x ${guard}; then function ${name} { ${start} "$@"; }; fi`;
   return markedLinesEdit(file, name, [line]);
+}
+
+/** The guard's function would replace one that the user has written. */
+export function hasOwnFunction({ name }: Agent, file: string): boolean {
+  const definition = new RegExp(`^\\s*(function\\s+${name}\\b(?![\\w-])|${name}\\s*\\(\\))`, "m");
+  return definition.test(readTextIfFile(file) ?? "");
 }

@@ -1,7 +1,8 @@
 // Each kind of setting, as a pair of changes to a file's text.
 import { parse as parseToml } from "smol-toml";
 import type { JsonPath } from "../../base/json/value.ts";
-import { valueAt } from "../../base/json/value.ts";
+import { objectFrom, stringAt, valueAt } from "../../base/json/value.ts";
+import { readTextIfFile } from "../../base/text/decode.ts";
 import type { Setting } from "../../hook/agents/agent.ts";
 import { withMarkedLines, withoutMarkedLines } from "./marked-lines.ts";
 import { withGuardHook, withNodeOptions, withoutGuardHooks } from "./settings-text.ts";
@@ -82,8 +83,13 @@ export function editFor(setting: Setting, nodeOption: () => string): TextEdit {
         (text) => withoutGuardHooks(text, setting.event),
       );
     case "json-env": {
+      const hidden = (setting.weaker ?? [])
+        .map((other) => stringAt(objectFrom(readTextIfFile(other)), ["env", "NODE_OPTIONS"]))
+        .find(Boolean);
       const added = (options: string): string =>
-        options.includes(nodeOption()) ? options : `${withoutPreloads(options)} ${nodeOption()}`.trimStart();
+        options.includes(nodeOption())
+          ? options
+          : `${withoutPreloads(options || (hidden ?? ""))} ${nodeOption()}`.trimStart();
       return inJson(
         file,
         (text) => withNodeOptions(text, added),

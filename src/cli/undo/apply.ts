@@ -9,9 +9,9 @@ import type { FileChange } from "../../store/file-changes.ts";
 import type { Journal } from "../../store/journal.ts";
 import type { UndoPlan } from "./plan.ts";
 
-/** A file that comes back may be written by whoever may both read it and write to its folder. */
+/** A writable file that comes back may be written by whoever may both read it and write to its folder. */
 function sharedMode(mode: number): (folderMode: number) => number {
-  return (folderMode) => mode | (folderMode & (mode >> 1) & 0o022);
+  return (folderMode) => (mode & 0o200 ? mode | (folderMode & (mode >> 1) & 0o022) : mode);
 }
 
 function restore(store: string, journal: Journal, { file: name, before, after, mode, link }: FileChange): void {
@@ -22,7 +22,11 @@ function restore(store: string, journal: Journal, { file: name, before, after, m
   }
   makeSharedFolder(path.dirname(file));
   // The symlink comes back only while its target is as it was, so that an undo writes nothing outside the store.
-  if (!before && link !== undefined && readBytesIfFile(path.resolve(path.dirname(file), link))?.equals(after)) {
+  if (
+    !before &&
+    link !== undefined &&
+    (readBytesIfFile(path.resolve(path.dirname(file), link)) ?? Buffer.alloc(0)).equals(after)
+  ) {
     journal.willWriteUnwatched(file);
     fs.symlinkSync(link, file);
     return;

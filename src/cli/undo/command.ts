@@ -17,6 +17,7 @@ import { changeJson, changesText, subjectOfFile } from "../../report/file-change
 import { paintFor } from "../../report/paint.ts";
 import { fieldName } from "../../schema/explain.ts";
 import type { Conflict } from "../../store/history/reverse.ts";
+import { isInBatch } from "../../store/work-folder.ts";
 import type { Invocation } from "../command.ts";
 import { noteUnfinishedBatch, openProject, ownCommand, printJson, printLines, requireProject } from "../command.ts";
 import { momentHeading } from "../history.ts";
@@ -49,7 +50,7 @@ function conflictProblem({ file, fields, by }: Conflict): { reason: string; hint
     entity && place?.id
       ? `Take that back first: ${shellLine(["store-guard", "undo", entity, place.id])}`
       : "See store-guard history.";
-  return { reason: `${what} was changed again, outside the guard or by an undo.`, hint };
+  return { reason: `${what} was changed again, outside the guard.`, hint };
 }
 
 function printConflicts(conflicts: readonly Conflict[]): void {
@@ -66,7 +67,7 @@ function printConflicts(conflicts: readonly Conflict[]): void {
 
 function printUndo({ moment, changes }: UndoPlan, isDryRun: boolean): void {
   if (!moment) {
-    printLines(["Took back the unfinished change, and nothing else."]);
+    printLines([`${isDryRun ? "Would take" : "Took"} back the unfinished change, and nothing else.`]);
     return;
   }
   const paint = paintFor(STDOUT);
@@ -100,7 +101,9 @@ export function undo({ words, switches }: Invocation): number {
   const { view } = openProject();
   requireProject(view);
   if (isDryRun) noteUnfinishedBatch(view);
-  const { plan, entry = null } = isDryRun ? { plan: planUndo(view, choice, false) } : carryOut(view, choice);
+  const { plan, entry = null } = isDryRun
+    ? { plan: planUndo(view, choice, isInBatch(view.project.store)) }
+    : carryOut(view, choice);
   const { isRefused, moment, changes, conflicts } = plan;
   if (switches.has("json")) {
     printJson({

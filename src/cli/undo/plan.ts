@@ -2,17 +2,20 @@
 
 import path from "node:path";
 import { Failure } from "../../base/failure.ts";
+import { loadBuiltin } from "../../base/package-files.ts";
+import { readBytesIfFile } from "../../base/paths.ts";
 import { showName } from "../../base/text/escape.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import type { Entity } from "../../forge/entities.ts";
-import { isTracked, recordFile } from "../../forge/entities.ts";
+import { isTracked, recordFile, staysInFolder } from "../../forge/entities.ts";
 import { isInStore } from "../../forge/project.ts";
 import type { Plan } from "../../guard/transaction.ts";
 import type { Reversal } from "../../store/history/reverse.ts";
 import { reverse } from "../../store/history/reverse.ts";
 import type { Moment } from "../../store/history/timeline.ts";
-import { recordTimeline, timeline } from "../../store/history/timeline.ts";
+import { outsideMoment, recordTimeline, timeline } from "../../store/history/timeline.ts";
+import { isMissingOrUnreadable, storedFrom } from "../../store/source.ts";
 import { readingOf } from "../history.ts";
 
 export type Choice = { entry?: number } | { entity: Entity; id: string };
@@ -31,12 +34,32 @@ function stands({ undoes, undoneBy, changes, undoneFiles }: Moment): boolean {
   return !undoes && !undoneBy && (changes.length === 0 || undoneFiles.length < changes.length);
 }
 
+/** A record that was broken or deleted before its first entry has an earlier version only in git. */
+function sinceGitVersion({ project: { store }, store: records }: ProjectView, file: string): Moment | undefined {
+  const isLost = isMissingOrUnreadable(records.read(file)) && records.read(file).flaw !== "conflict";
+  const shown = isLost
+    ? loadBuiltin("child_process").spawnSync("git", ["show", `:./${file}`], { cwd: store, maxBuffer: Infinity })
+    : undefined;
+  if (shown?.status !== 0 || !storedFrom(shown.stdout).record) return undefined;
+  const changes = [{ file, before: shown.stdout, after: readBytesIfFile(`${store}/${file}`) }];
+  return {
+    ...outsideMoment({ entry: 0, file, outside: true }, changes, null),
+    command: "changed outside the guard, since git's version",
+  };
+}
+
 function newestOfRecord(view: ProjectView, entity: Entity, id: string): Moment {
-  const moment = firstThat(recordTimeline(readingOf(view), entity, id), stands);
+  const moments = (): Iterable<Moment> => recordTimeline(readingOf(view), entity, id);
+  const file = isTracked(entity) && staysInFolder(id) ? recordFile(entity, id) : undefined;
+  const moment =
+    firstThat(moments(), stands) ??
+    (file && !firstThat(moments(), () => true) ? sinceGitVersion(view, file) : undefined);
   if (moment) return moment;
-  const file = isTracked(entity) && path.relative(view.project.cwd, `${view.project.store}/${recordFile(entity, id)}`);
-  const remedy = file ? ` If git has the version that you want, run: ${shellLine(["git", "restore", "--", file])}` : "";
-  throw new Failure(`the history has no change to ${entity} ${showName(id)} that is left to take back.${remedy}`);
+  const restore =
+    file && shellLine(["git", "restore", "--", path.relative(view.project.cwd, `${view.project.store}/${file}`)]);
+  throw new Failure(
+    `the history has no change to ${entity} ${showName(id)} that is left to take back.${restore ? ` If git has the version that you want, run: ${restore}` : ""}`,
+  );
 }
 
 function chosenMoment(view: ProjectView, choice: Choice): Moment {

@@ -28,8 +28,8 @@ export interface HookEntry {
 export type Setting = { file: string; isPersonal?: boolean } & (
   | { type: "hook"; event: string; entry: HookEntry }
   | { type: "whole-file"; text: string }
-  /** `env.NODE_OPTIONS` in JSON settings. */
-  | { type: "json-env" }
+  /** `env.NODE_OPTIONS` in JSON settings. It hides that of the `weaker` files, so it starts from theirs. */
+  | { type: "json-env"; weaker?: readonly string[] }
   /** NODE_OPTIONS for the shell and for Forge's server, in Codex's TOML. */
   | { type: "toml-env" }
 );
@@ -60,8 +60,8 @@ export interface Agent {
   looksUpwards?: boolean;
   /** What its settings may hold beyond strict JSON. */
   allowsComments?: boolean;
-  /** A setting that, with this value, turns every hook off. */
-  offSwitch?: readonly [path: JsonPath, value: boolean];
+  /** The settings that can turn the hook off. */
+  offSwitches?: readonly [path: JsonPath, isOff: (value: unknown) => boolean][];
   /** It may run in a container, where a preload that is a file is out of reach. */
   usesContainer?: boolean;
   stillToDo: string;
@@ -90,4 +90,11 @@ export function folderAt(
   underHome: string = name,
 ): string {
   return root ? `${root}/${name}` : path.resolve(env[variable] || `${home}/${underHome}`);
+}
+
+/** The copies of the hook that `setup` puts among an agent's further settings. */
+export function personalHooks(agent: Agent, site: Site): Setting[] {
+  return (agent.environment?.(site) ?? []).filter(
+    (setting) => setting.type === "hook" && setting.event === agent.event,
+  );
 }

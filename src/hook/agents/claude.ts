@@ -32,10 +32,17 @@ export const claude: Agent = {
     if (!site.top) return [sessionStart(shared), { type: "json-env", file: shared }];
     // Started in a subfolder, it reads only this file of the project's. It runs equal hooks once.
     const file = `${site.top}/.claude/settings.local.json`;
-    const personal: Setting[] = [hookSetting(claude, file, 10), sessionStart(file), { type: "json-env", file }];
+    const personal: Setting[] = [
+      hookSetting(claude, file, 10),
+      sessionStart(file),
+      { type: "json-env", file, weaker: [shared, sharedFile({ ...site, root: undefined })] },
+    ];
     return [sessionStart(shared), ...personal.map((setting) => ({ ...setting, isPersonal: true }))];
   },
-  offSwitch: [["disableAllHooks"], true],
+  offSwitches: [
+    [["disableAllHooks"], (value) => value === true],
+    [["env", "FORGE_HOOK_AUDIT"], (value) => String(value) === "1"],
+  ],
   givesShims: true,
   stillToDo: "Start a new Claude Code session.",
 };

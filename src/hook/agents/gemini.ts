@@ -22,7 +22,10 @@ export const gemini: Agent = {
     hookSetting(gemini, path.resolve(root ?? (env.GEMINI_CLI_HOME || home), ".gemini/settings.json"), 10_000),
   ],
   allowsComments: true,
-  offSwitch: [["hooksConfig", "enabled"], false],
+  offSwitches: [
+    [["hooksConfig", "enabled"], (value) => value === false],
+    [["hooksConfig", "disabled"], (names) => String(names).includes("store-guard")],
+  ],
   usesContainer: true,
   stillToDo: "Start a new Gemini CLI session, in a folder that it trusts.",
 };

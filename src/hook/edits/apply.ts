@@ -6,10 +6,12 @@ const MOST_COMPARISONS = 5_000_000;
 const LONGEST_RESULT = 16 * 1024 * 1024;
 
 export function withReplacements(text: string, replacements: readonly Replacement[]): string | undefined {
-  let result = text;
+  // Agents match text whatever its line ends, which make no difference to JSON.
+  const withLf = (part: string): string => part.replaceAll("\r\n", "\n");
+  let result = withLf(text);
   for (const { old, new: next, all } of replacements) {
     // An empty old text makes a new file.
-    const pieces = old === "" ? (result === "" ? ["", ""] : []) : result.split(old);
+    const pieces = old === "" ? (result === "" ? ["", ""] : []) : result.split(withLf(old));
     if (pieces.length < 2 || (pieces.length > 2 && !all) || pieces.length * next.length > LONGEST_RESULT)
       return undefined;
     result = pieces.join(next);

@@ -16,9 +16,8 @@ export class PlannedFiles {
   read(file: string): Result {
     const planned = this.#results.get(file);
     if (planned) return planned;
+    if (this.isDiskStale) return "unsure";
     const stats = statOf(file);
-    // A file that is not there yet can only come from that program.
-    if (this.isDiskStale) return stats ? "unsure" : "computed";
     return stats ? (stats.size <= LARGEST_READ && readBytesIfFile(file)) || "unsure" : "removed";
   }
 

@@ -7,7 +7,7 @@ import type { Content, FileEdit } from "../edits/file-edit.ts";
 import { editsOfPatch, placedEdit } from "../edits/patch-text.ts";
 import type { Scope } from "./scope.ts";
 import type { Field } from "./words.ts";
-import { inputOf, textOf } from "./words.ts";
+import { inputOf, temporaryPath, textOf } from "./words.ts";
 import { programName } from "./wrappers.ts";
 
 function absolute(name: string | undefined, { cwd }: Scope): string | undefined {
@@ -16,7 +16,7 @@ function absolute(name: string | undefined, { cwd }: Scope): string | undefined 
 
 function copyOf(name: string | undefined, scope: Scope): Content {
   const file = absolute(name, scope);
-  return file ? { copyOf: file } : "computed";
+  return file ? { copyOf: file } : "unsure";
 }
 
 /** What a command reads on its standard input. */
@@ -49,8 +49,12 @@ export function outputOf([program, ...args]: readonly Field[], input: Content, s
     : "computed";
 }
 
-function valueOrPattern({ value, spelling }: Field): string | undefined {
-  return value ?? (/^[\w./*?-]+$/.test(spelling) && /[*?]/.test(spelling) ? spelling : undefined);
+function valueOrPattern({ value, spelling }: Field, scope: Scope): string | undefined {
+  return (
+    value ??
+    temporaryPath(spelling, scope) ??
+    (/^[\w./*?-]+$/.test(spelling) && /[*?]/.test(spelling) ? spelling : undefined)
+  );
 }
 
 function copies(name: string, operands: readonly (string | undefined)[], scope: Scope): FileEdit[] | undefined {
@@ -58,10 +62,7 @@ function copies(name: string, operands: readonly (string | undefined)[], scope: 
   const sources = operands.slice(0, -1);
   if (!destination || sources.length === 0) return undefined;
   const isIntoFolder = isFolder(destination);
-  if (
-    sources.some((source) => (source ? /[*?]/.test(source) || isFolder(absolute(source, scope) ?? "") : isIntoFolder))
-  )
-    return undefined;
+  if (sources.some((source = "") => /[*?]/.test(source) || isFolder(absolute(source, scope) ?? ""))) return undefined;
   return sources.flatMap((source): FileEdit[] => {
     const file = isIntoFolder ? path.join(destination, path.basename(source ?? "")) : destination;
     const moved = name === "mv" ? absolute(source, scope) : undefined;
@@ -74,7 +75,7 @@ function copies(name: string, operands: readonly (string | undefined)[], scope: 
 
 /** For each command, the options that leave its effect as it is. */
 const PLAIN_OPTIONS: Record<string, RegExp> = {
-  cp: /^-[fpv]+$/,
+  cp: /^-[afpv]+$/,
   mv: /^-[fv]+$/,
   rm: /^-[fvrR]+$/,
   tee: /^-a$/,
@@ -86,7 +87,7 @@ export function editsOf([program, ...args]: readonly Field[], input: Content, sc
   const name = programName(program);
   const isOption = ({ value }: Field): boolean => value?.startsWith("-") ?? false;
   const options = args.filter(isOption).map(({ spelling }) => spelling);
-  const operands = args.filter((field) => !isOption(field)).map(valueOrPattern);
+  const operands = args.filter((field) => !isOption(field)).map((field) => valueOrPattern(field, scope));
   const files = operands.flatMap((operand) => absolute(operand, scope) ?? []);
   if (name === "apply_patch") {
     const patch = operands[0] ?? (typeof input === "object" && "text" in input ? input.text : undefined);
@@ -101,8 +102,7 @@ export function editsOf([program, ...args]: readonly Field[], input: Content, sc
     options.some((option) => option !== "--" && !PLAIN_OPTIONS[name]?.test(option))
   )
     return undefined;
-  if (name === "cp" || name === "mv")
-    return args.some(({ isOpen }) => isOpen) ? undefined : copies(name, operands, scope);
+  if (name === "cp" || name === "mv") return operands.includes(undefined) ? undefined : copies(name, operands, scope);
   if (files.length < operands.length || files.some(isFolder)) return undefined;
   return files.map((file) =>
     name === "rm" ? { file, type: "remove" } : { file, type: "write", content: input, appends: options.includes("-a") },

@@ -9,7 +9,7 @@ import { mayChangeShell, type Outcome, runHarmless } from "./builtins.ts";
 import { editsOf, inputContent, outputOf } from "./file-commands.ts";
 import type { Scope } from "./scope.ts";
 import { type CallStep, type ShellStep, unknownEffect } from "./steps.ts";
-import { type Field, fieldsOf, inputOf, SOME_TOOL_PATH, textOf } from "./words.ts";
+import { type Field, fieldsOf, inputOf, SOME_TEMPORARY_FILE, SOME_TOOL_PATH, temporaryPath, textOf } from "./words.ts";
 import { programName, shellStart, unwrap } from "./wrappers.ts";
 
 export interface ShellContext {
@@ -21,9 +21,14 @@ export interface ShellContext {
   follow(script: string, scope: Scope): Outcome;
 }
 
+function standInFor(unknown: string): string | undefined {
+  if (isToolName(unknown)) return SOME_TOOL_PATH;
+  return /^\$\(mktemp\b[^()]*\)$/.test(unknown) ? SOME_TEMPORARY_FILE : undefined;
+}
+
 function assign({ name, value, append, index }: Assignment, scope: Scope): void {
   const word = value.type === "Word" && !append && !index ? value : undefined;
-  const text = word && (textOf(word, scope) ?? (isToolName(word.value) ? SOME_TOOL_PATH : undefined));
+  const text = word && (textOf(word, scope) ?? standInFor(word.value));
   // Their being set at all changes how words and folders are found.
   scope.set(name, name === "IFS" || name === "CDPATH" ? "" : text);
 }
@@ -53,18 +58,18 @@ export function noteRedirections(
   for (const redirection of redirections) {
     if (redirection.type !== "Redirect" || !redirection.operator.includes(">") || !redirection.target) continue;
     const { operator, target } = redirection;
-    const name = textOf(target, scope);
+    const name = textOf(target, scope) ?? temporaryPath(target.value, scope);
     if (name && (/^\/dev\/(null|stdout|stderr|tty)$/.test(name) || (operator === ">&" && /^(\d+|-)$/.test(name))))
       continue;
     const from = name?.startsWith("/") ? "/" : scope.cwd;
-    const isOutput = /^1?>[>|]?(?![&>|])/.test(context.source.slice(redirection.pos, redirection.end));
+    const isOutput = /^[1&]?>[>|]?(?![&>|])/.test(context.source.slice(redirection.pos, redirection.end));
     if (!name || !from) context.steps.push(unknownEffect(target.text));
     else {
       const file = path.resolve(from, name);
       // The shell empties the file before the command reads it.
       const content = typeof output === "object" && "copyOf" in output && output.copyOf === file ? "computed" : output;
       noteEdits(
-        [{ file, type: "write", content: isOutput ? content : "unsure", appends: operator === ">>" }],
+        [{ file, type: "write", content: isOutput ? content : "unsure", appends: operator.endsWith(">>") }],
         scope,
         context,
       );

@@ -75,6 +75,15 @@ export function textOf(word: Word, scope: Scope): string | undefined {
 /** What a variable holds if it is a path to store-cli through an unknown folder. The NUL keeps it from being a value. */
 export const SOME_TOOL_PATH = `\0/${TOOL_NAME}`;
 
+/** What a variable holds that was given the name of a new temporary file. */
+export const SOME_TEMPORARY_FILE = "\0temporary";
+
+/** A path that stands for the temporary file in this variable. No real file has it. */
+export function temporaryPath(spelling: string, scope: Scope): string | undefined {
+  const name = /^\$\{?(\w+)\}?$/.exec(spelling)?.[1];
+  return name && scope.get(name) === SOME_TEMPORARY_FILE ? `/dev/null/${name}` : undefined;
+}
+
 function spellingOf(word: Word, scope: Scope): string {
   const name = /^\$\{?(\w+)\}?$/.exec(word.value)?.[1];
   return name && scope.get(name) === SOME_TOOL_PATH ? TOOL_NAME : word.value;

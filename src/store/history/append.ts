@@ -1,6 +1,7 @@
 // Adds an entry to the history. Its cost does not depend on how many there are. Only the lock's holder may call this.
 
 import fs from "node:fs";
+import path from "node:path";
 import { statOf } from "../../base/paths.ts";
 import { shareLikeParent } from "../../base/sharing.ts";
 import { messageOf } from "../../base/text/phrases.ts";
@@ -67,10 +68,12 @@ function append(folder: string, facts: EntryFacts, changes: Iterable<FileChange>
   const file = `${folder}/${CURRENT_HISTORY}`;
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW } = fs.constants;
   const descriptor = fs.openSync(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, 0o666);
-  const { size } = fs.fstatSync(descriptor);
+  const { size, mode, gid } = fs.fstatSync(descriptor);
   try {
-    // The folder may date from before its store was shared.
-    if (size === 0) for (const made of [folder, file]) shareLikeParent(made);
+    // The store may have been shared since these were made.
+    const store = fs.statSync(path.dirname(folder));
+    if (size === 0 || gid !== store.gid || (mode ^ store.mode) & 0o666)
+      for (const made of [folder, file]) shareLikeParent(made);
     const { lastEntry = fullHistories(folder)[0]?.lastEntry ?? 0, isTorn } = readEnd(descriptor, size);
     const opening = size === 0 ? `${JSON.stringify(HISTORY_FORMAT)}\n` : isTorn ? "\n" : "";
     const id = lastEntry + 1;

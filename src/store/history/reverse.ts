@@ -17,7 +17,7 @@ import type { Reading } from "./read.ts";
 import type { Moment } from "./timeline.ts";
 import { timeline } from "./timeline.ts";
 
-/** `by` is the later change, where the history has it. Without fields, the whole file is at stake. */
+/** `by` is the later change, unless that was made outside. Without fields, the whole file is at stake. */
 export interface Conflict {
   file: string;
   fields: JsonPath[];
@@ -50,19 +50,28 @@ function overlap(change: FileChange, later: FileChange): JsonPath[] | undefined 
   return shared.length > 0 ? shared.map(({ path }) => path) : undefined;
 }
 
-/** For each file, the first later entry that touched the same fields and still stands. */
-function laterConflicts(reading: Reading, moment: Moment, changes: readonly FileChange[]): Map<string, Conflict> {
+interface Later {
+  /** The newest later entry that touched the same fields and still stands. */
+  conflict?: Conflict;
+  /** The newest later entry of any kind, and what it left in the file. */
+  newest?: { by: Conflict["by"]; left: Buffer | undefined };
+}
+
+function laterEntries(reading: Reading, moment: Moment, changes: readonly FileChange[]): Map<string, Later> {
   const byFile = new Map(changes.filter(({ file }) => !isLog(file)).map((change) => [change.file, change]));
-  const conflicts = new Map<string, Conflict>();
+  const found = new Map<string, Later>();
   for (const later of timeline({ ...reading, wants: (file, entry) => entry > moment.self.entry && byFile.has(file) })) {
     if (later.self.entry <= moment.self.entry) break;
-    for (const change of later.undoes || later.undoneBy ? [] : later.changes) {
+    const by = { id: later.id, command: later.command };
+    for (const change of later.changes) {
       const { file } = change;
-      const fields = later.undoneFiles.includes(file) ? undefined : overlap(byFile.get(file) as FileChange, change);
-      if (fields) conflicts.set(file, { file, fields, by: { id: later.id, command: later.command } });
+      const { conflict, newest = { by, left: change.after } } = found.get(file) ?? {};
+      const stands = !later.undoes && !later.undoneBy && !later.undoneFiles.includes(file);
+      const fields = stands && !conflict ? overlap(byFile.get(file) as FileChange, change) : undefined;
+      found.set(file, { newest, conflict: fields ? { file, fields, by } : conflict });
     }
   }
-  return conflicts;
+  return found;
 }
 
 /** Takes out what was added to a log and puts back what was cleared. Later lines stay. Null where the added lines are gone. */
@@ -127,14 +136,16 @@ function preferEarlierBytes(reading: Reading, merged: ReadonlyMap<string, FileCh
 export function reverse(reading: Reading, moment: Moment): Reversal {
   const undone = new Set(moment.undoneFiles);
   const changes = moment.changes.filter(({ file }) => !undone.has(file));
-  const later = laterConflicts(reading, moment, changes);
+  const later = laterEntries(reading, moment, changes);
   const reversal: Reversal = { changes: [], conflicts: [] };
   const merged = new Map<string, FileChange>();
   for (const change of changes) {
     const { file, mode, link } = change;
     const now = readBytesIfFile(`${reading.store}/${file}`);
-    const result = later.get(file) ?? reversed(change, now);
-    if (result && !Buffer.isBuffer(result)) reversal.conflicts.push(result);
+    const { conflict, newest } = later.get(file) ?? {};
+    const result = conflict ?? reversed(change, now);
+    if (result && !Buffer.isBuffer(result))
+      reversal.conflicts.push({ by: newest && isSameContent(now, newest.left) ? newest.by : undefined, ...result });
     else if (!isSameContent(now, result)) {
       const restored = { file, before: now, after: result, mode, link };
       reversal.changes.push(restored);

@@ -9,8 +9,6 @@ import type { Undoes } from "./format.ts";
 import type { Entry, Reading } from "./read.ts";
 import { readEntries } from "./read.ts";
 
-export const OUTSIDE_DOOR = "outside";
-
 export interface Moment {
   /** These three are null for a change made outside, unless the file's own time gives it. */
   id: number | null;
@@ -67,6 +65,19 @@ function momentOf(entry: Entry, marks: UndoMarks): Moment {
   };
 }
 
+export function outsideMoment(self: Undoes, changes: FileChange[], time: number | null): Moment {
+  return {
+    id: null,
+    time,
+    user: null,
+    door: "outside",
+    command: "changed outside the guard",
+    changes,
+    undoneFiles: [],
+    self,
+  };
+}
+
 export function* timeline(reading: Reading): Generator<Moment> {
   const marks = new UndoMarks();
   for (const entry of readEntries(reading)) {
@@ -94,17 +105,7 @@ export function* recordTimeline(reading: Reading, entity: Entity, id: string): G
       const self = { entry: entry.entry, file, outside: true };
       const time = (isNewest && statOf(place)?.mtimeMs) || null;
       const changes = [{ file, before: after, after: next }];
-      yield {
-        id: null,
-        time,
-        user: null,
-        door: OUTSIDE_DOOR,
-        command: "changed outside the guard",
-        changes,
-        undoneBy: marks.by(self),
-        undoneFiles: [],
-        self,
-      };
+      yield { ...outsideMoment(self, changes, time), undoneBy: marks.by(self) };
     }
     const [only] = entry.changes;
     if (!only) continue;
