@@ -56,6 +56,7 @@ interface Shared {
   notices: Set<string>;
   inputs: Map<string, string | undefined>;
   schemas: Map<Kind, Schema | undefined>;
+  machines: Partial<Record<TrackedEntity, StateMachine>>;
   config?: Config;
 }
 
@@ -69,7 +70,7 @@ export class ProjectView {
     project: Project,
     sources: Sources,
     store: StoreView = new StoreView(diskSource(project.store)),
-    shared: Shared = { notices: new Set(), inputs: sources.inputs ?? new Map(), schemas: new Map() },
+    shared: Shared = { notices: new Set(), inputs: sources.inputs ?? new Map(), schemas: new Map(), machines: {} },
   ) {
     this.project = project;
     this.sources = sources;
@@ -113,10 +114,8 @@ export class ProjectView {
   }
 
   machine(entity: TrackedEntity): StateMachine | undefined {
-    const transitions = this.sources.transitions();
-    const listed = listedStatuses(this.schema(entity)?.json);
-    const statuses = listed.length > 0 ? [...new Set([...listed, ...unlistedStatuses(entity)])] : [];
-    return transitions && new StateMachine(entity, transitions, statuses);
+    this.#shared.machines[entity] ??= this.#loadMachine(entity);
+    return this.#shared.machines[entity];
   }
 
   /** A JSON file that a call names. Undefined where the guard cannot tell what the real tool will find there. */
@@ -127,6 +126,13 @@ export class ProjectView {
     const stats = statOf(file);
     if (!stats?.isFile() || !mayAccess(file, fs.constants.R_OK)) return undefined;
     return stats.size > PAYLOAD_BYTES ? TOO_LARGE : readPayloadBytes(fs.readFileSync(file));
+  }
+
+  #loadMachine(entity: TrackedEntity): StateMachine | undefined {
+    const transitions = this.sources.transitions();
+    const listed = listedStatuses(this.schema(entity)?.json);
+    const statuses = listed.length > 0 ? [...new Set([...listed, ...unlistedStatuses(entity)])] : [];
+    return transitions && new StateMachine(entity, transitions, statuses);
   }
 
   #loadSchema(name: string, folders: readonly string[]): Schema | undefined {

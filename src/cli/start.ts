@@ -1,12 +1,33 @@
 // Checks the Node version before the commands load, since their libraries crash on an old one.
 
+import { unsandboxedCacheFor } from "../base/cache.ts";
+import { loadCachedBundle } from "../base/code-cache.ts";
 import { print, STDERR } from "../base/output.ts";
 import { loadBundle } from "../base/package-files.ts";
 import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
+import { findRoot } from "../forge/project.ts";
+
+/** Scripts run these again and again. The rest run seldom, and some of them promise to write nothing. */
+const CACHED_COMMANDS = ["batch", "set", "undo", "history"];
+
+function projectRoot(): string | undefined {
+  try {
+    return findRoot(process.cwd());
+  } catch {
+    // The command itself reports a working folder that is gone.
+    return undefined;
+  }
+}
+
+function loadCommands(name: string = ""): void {
+  const root = CACHED_COMMANDS.includes(name) ? projectRoot() : undefined;
+  if (root) loadCachedBundle(unsandboxedCacheFor(root), "commands", name);
+  else loadBundle("commands");
+}
 
 claimThisProcess();
 const problem = runtimeProblem();
 if (problem) {
   print(STDERR, `${problem}.\n`);
   process.exitCode = 1;
-} else loadBundle("commands");
+} else loadCommands(process.argv[2]);
