@@ -1,5 +1,6 @@
 // Other users, for the tests that run as root.
 
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { copyPackage, isInstalled } from "./processes.ts";
 
@@ -11,13 +12,15 @@ export const TEAMMATE = 61_002;
 
 let shared = "";
 
-/** The start of a command that runs as this user, with a copy of the guard and of Node that it can reach. */
+/** The start of a command that runs as this user, with a guard and a Node that it can reach. */
 export function as(uid) {
+  const user = ["setpriv", `--reuid=${uid}`, `--regid=${uid}`, `--groups=${TEAM}`];
   if (!shared) {
     shared = copyPackage();
-    fs.copyFileSync(process.execPath, `${shared}/shims/node`, fs.constants.COPYFILE_FICLONE);
+    // A Node that is linked to libraries beside it runs only in place, so it is copied only if out of reach.
+    const isInReach = spawnSync(user[0], [...user.slice(1), "env", process.execPath, "--version"]).status === 0;
+    (isInReach ? fs.symlinkSync : fs.copyFileSync)(process.execPath, `${shared}/shims/node`);
   }
-  const user = ["setpriv", `--reuid=${uid}`, `--regid=${uid}`, `--groups=${TEAM}`];
   return [...user, "env", `PATH=${shared}/shims:/usr/bin:/bin`, "HOME=/nowhere", "TMPDIR=/nowhere"];
 }
 
