@@ -36,6 +36,11 @@ export function schemaFoldersFor(project: Project, forgeFolder: string | undefin
   return [...new Set([path.join(project.base, SCHEMAS_FOLDER), ...besideTool, packagePath("schemas")])];
 }
 
+function identifiedProjectScript(project: Project): Tool | undefined {
+  const script = findProjectScript(project, process.env);
+  return script && identified(script, project);
+}
+
 /** For code that may load the real tool. A wrapper is taken to lead to the project's own Forge. */
 export function sourcesFor(project: Project, tool: Tool | undefined): Sources {
   const cache = cacheFor(project.root);
@@ -43,8 +48,7 @@ export function sourcesFor(project: Project, tool: Tool | undefined): Sources {
   return {
     schemaFolders: schemaFoldersFor(project, tool && forgeFolderOf(tool)),
     transitions: () => {
-      const script = tool?.moves || transitions ? tool : findProjectScript(project, process.env);
-      transitions ??= transitionsOf(script && (script.moves ? script : identified(script, project)));
+      transitions ??= transitionsOf(tool?.moves ? tool : identifiedProjectScript(project));
       return transitions;
     },
     cache,

@@ -2,20 +2,18 @@
 
 import { wrap } from "../base/text/layout.ts";
 import { oneOf } from "../base/words.ts";
-import type { Agent } from "../hook/agents/agent.ts";
 import { personalHooks } from "../hook/agents/agent.ts";
-import { AGENT_NAMES, agentNamed } from "../hook/agents/agents.ts";
 import type { Invocation } from "./command.ts";
 import { printJson, printLines } from "./command.ts";
 import { launcherEdit } from "./setup/launcher.ts";
 import { planFiles, writeFiles } from "./setup/settings-files.ts";
-import { chosenSite, topsOf } from "./setup/site.ts";
+import { chosenAgent, chosenSite, topsOf } from "./setup/site.ts";
 import { editFor } from "./setup/text-edits.ts";
 import { HOOK_ACTIONS } from "./specs.ts";
 
 export async function hook({ words: [verb, name], switches }: Invocation): Promise<number> {
   const isInstall = oneOf("action", verb, HOOK_ACTIONS) === "install";
-  const agent = agentNamed(oneOf("agent", name, AGENT_NAMES)) as Agent;
+  const agent = chosenAgent(name);
   const site = await chosenSite(switches.has("user"));
   // setup may have put the hook in a personal file too.
   const personal = isInstall ? [] : personalHooks(agent, site);

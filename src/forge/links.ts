@@ -27,3 +27,9 @@ export function linkedIds(record: JsonObject | undefined, field: string): string
     .flat()
     .filter((id): id is string => typeof id === "string" && id !== "" && !id.includes("\0"));
 }
+
+/** The ids that a field holds in `record` and not in `other`. */
+export function linkedOnlyIn(record: JsonObject | undefined, other: JsonObject | undefined, field: string): string[] {
+  const others = new Set(linkedIds(other, field));
+  return linkedIds(record, field).filter((id) => !others.has(id));
+}

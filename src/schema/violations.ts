@@ -5,7 +5,7 @@ import { NULLABLE_FIELDS, withoutNulls } from "../forge/allowances.ts";
 import type { Schema } from "./validator.ts";
 
 export interface Violation {
-  /** Leads to the field at violation, also where that field is missing or not allowed. */
+  /** Leads to the field at fault, also where that field is missing or not allowed. */
   path: JsonPath;
   error: ErrorObject;
 }

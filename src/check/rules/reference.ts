@@ -8,7 +8,7 @@ import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { entityFolder, isTracked, recordFile, staysInFolder, type TrackedEntity } from "../../forge/entities.ts";
 import type { Link } from "../../forge/links.ts";
-import { LINKS, linkedIds } from "../../forge/links.ts";
+import { LINKS, linkedIds, linkedOnlyIn } from "../../forge/links.ts";
 import type { StoreView } from "../../store/view.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
@@ -60,7 +60,7 @@ function linksToCheck({ action, kind, before, after, sets }: Change, { field, to
   const ids = linkedIds(after, field);
   if (action === "inspect") return ids;
   if (kind !== "task" || to === "task" || sets?.every(([set]) => set !== field)) return [];
-  return to === "sprint" ? ids : ids.filter((id) => !linkedIds(before.record, field).includes(id));
+  return to === "sprint" ? ids : linkedOnlyIn(after, before.record, field);
 }
 
 function missingTargets(change: Change, store: StoreView): Finding[] {
@@ -80,8 +80,7 @@ function missingTargets(change: Change, store: StoreView): Finding[] {
 function ring(change: Change, store: StoreView): Finding[] {
   const { action, kind, id, before, after } = change;
   const dependencies = kind === "task" ? linkedIds(after, "dependencies") : [];
-  const isAsStored =
-    action !== "inspect" && dependencies.every((one) => linkedIds(before.record, "dependencies").includes(one));
+  const isAsStored = action !== "inspect" && linkedOnlyIn(after, before.record, "dependencies").length === 0;
   const found =
     isAsStored || dependencies.length === 0
       ? undefined
@@ -119,8 +118,7 @@ function listedTwice(change: Change): Finding[] {
 }
 
 function droppedTasks(change: Change, store: StoreView): Finding[] {
-  const kept = new Set(linkedIds(change.after, "taskIds"));
-  const dropped = linkedIds(replacedRecord(change), "taskIds").filter((id) => !kept.has(id) && staysInFolder(id));
+  const dropped = linkedOnlyIn(replacedRecord(change), change.after, "taskIds").filter(staysInFolder);
   const naming = dropped
     .slice(0, MOST_READ)
     .filter((id) => store.read(recordFile("task", id)).record?.sprintId === change.id?.value);

@@ -1,12 +1,11 @@
 import { isFailure } from "../../base/failure.ts";
 import { wrap } from "../../base/text/layout.ts";
-import { oneOf } from "../../base/words.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import type { Agent } from "../../hook/agents/agent.ts";
-import { AGENT_NAMES, AGENTS, agentNamed } from "../../hook/agents/agents.ts";
+import { AGENTS } from "../../hook/agents/agents.ts";
 import type { Invocation } from "../command.ts";
 import { openProject, printJson, printLines, requireProject } from "../command.ts";
-import { isInUse } from "../setup/site.ts";
+import { chosenAgent, isInUse } from "../setup/site.ts";
 import { tryAgent } from "./agent.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import { fine, note, printDiagnoses } from "./diagnosis.ts";
@@ -33,8 +32,7 @@ async function doctorOfAgent(agent: Agent, view: ProjectView, isJson: boolean): 
 export async function doctor({ words: [name], switches }: Invocation): Promise<number> {
   const { view, tool } = openProject();
   const { project } = view;
-  if (name !== undefined)
-    return doctorOfAgent(agentNamed(oneOf("agent", name, AGENT_NAMES)) as Agent, view, switches.has("json"));
+  if (name !== undefined) return doctorOfAgent(chosenAgent(name), view, switches.has("json"));
   const setup = examineSetup(view, tool);
   const [shim, preload, login, trials] = await Promise.all([
     tryShim(),

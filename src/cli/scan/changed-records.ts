@@ -13,7 +13,7 @@ import { isBlocked, judgeChange } from "../../check/judge.ts";
 import { ProjectView } from "../../check/project-view.ts";
 import { entityFolder, isTracked, placeOf, recordFile, staysInFolder, TRACKED_ENTITIES } from "../../forge/entities.ts";
 import { hasConsent } from "../../forge/force.ts";
-import { linkedIds } from "../../forge/links.ts";
+import { linkedOnlyIn } from "../../forge/links.ts";
 import { realPathOf } from "../../forge/locate.ts";
 import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../../forge/project.ts";
 import { isSameContent } from "../../store/file-changes.ts";
@@ -128,9 +128,8 @@ async function compare(
     steps.set(file, step);
     if (before && after && isBlocked(step)) faulty.set(file, [before, after]);
     if (!after && isTracked(place.kind)) deleted.push(place.id ?? "");
-    const kept = new Set(linkedIds(storedFrom(after).record, "taskIds"));
     const dropped =
-      place.kind === "sprint" ? linkedIds(storedFrom(before).record, "taskIds").filter((id) => !kept.has(id)) : [];
+      place.kind === "sprint" ? linkedOnlyIn(storedFrom(before).record, storedFrom(after).record, "taskIds") : [];
     for (const id of dropped.filter(staysInFolder)) neighbours.push(recordFile("task", id));
   }
 

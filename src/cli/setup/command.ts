@@ -4,10 +4,9 @@ import { printWarnings } from "../../base/output.ts";
 import { isInside } from "../../base/paths.ts";
 import { wrap } from "../../base/text/layout.ts";
 import { listed } from "../../base/text/phrases.ts";
-import { oneOf } from "../../base/words.ts";
 import { findProject, findRoot } from "../../forge/project.ts";
 import type { Agent, Setting, Site } from "../../hook/agents/agent.ts";
-import { AGENT_NAMES, AGENTS, agentNamed } from "../../hook/agents/agents.ts";
+import { AGENT_NAMES, AGENTS } from "../../hook/agents/agents.ts";
 import type { Invocation } from "../command.ts";
 import { printLines } from "../command.ts";
 import { tryAgent, tryPreCommit } from "../doctor/agent.ts";
@@ -18,7 +17,7 @@ import { launcherEdit } from "./launcher.ts";
 import { preCommitEdits } from "./pre-commit.ts";
 import type { PlannedFile } from "./settings-files.ts";
 import { planFiles, writeFiles } from "./settings-files.ts";
-import { askGit, chosenSite, gitPath, isInUse, topsOf, worktreeCount } from "./site.ts";
+import { askGit, chosenAgent, chosenSite, gitPath, isInUse, topsOf, worktreeCount } from "./site.ts";
 import { hasOwnFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
 import type { TextEdit } from "./text-edits.ts";
 import { editFor } from "./text-edits.ts";
@@ -86,7 +85,7 @@ function fileLine({ file, before, after }: PlannedFile, isDryRun: boolean): stri
 export async function setup({ words, switches }: Invocation): Promise<number> {
   const [isRemoval, isDryRun] = [switches.has("remove"), switches.has("dry-run")];
   const [site, root] = [await chosenSite(switches.has("user")), findRoot(process.cwd())];
-  const named = [...new Set(words)].flatMap((word) => agentNamed(oneOf("agent", word, AGENT_NAMES)) ?? []);
+  const named = [...new Set(words)].map(chosenAgent);
   const removesAll = isRemoval && words.length === 0 && !switches.has("git");
   const agents =
     words.length > 0

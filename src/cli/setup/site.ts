@@ -6,8 +6,10 @@ import path from "node:path";
 import { Failure } from "../../base/failure.ts";
 import { loadBundle } from "../../base/package-files.ts";
 import { programsOnPath } from "../../base/paths.ts";
+import { oneOf } from "../../base/words.ts";
 import { findRoot } from "../../forge/project.ts";
 import type { Agent, Site } from "../../hook/agents/agent.ts";
+import { AGENT_NAMES, agentNamed } from "../../hook/agents/agents.ts";
 
 /** Undefined where git fails, or is not there. */
 export async function askGit(cwd: string, ...args: string[]): Promise<string | undefined> {
@@ -48,4 +50,9 @@ export function isInUse({ name, signs }: Agent, root: string | undefined): boole
 
 export async function worktreeCount(cwd: string): Promise<number> {
   return (await askGit(cwd, "worktree", "list", "--porcelain"))?.match(/^worktree /gm)?.length ?? 1;
+}
+
+/** Throws a Failure for a word that names no agent. */
+export function chosenAgent(word: string | undefined): Agent {
+  return agentNamed(oneOf("agent", word, AGENT_NAMES)) as Agent;
 }
