@@ -7,7 +7,8 @@ export interface Bundles {
   hook: typeof import("./hook/main.ts");
   cli: typeof import("./cli/start.ts");
   commands: typeof import("./cli/main.ts");
-  "check-call": typeof import("./guard/check-call.ts");
+  checks: typeof import("./guard/checks.ts");
+  "shim-call": typeof import("./guard/shim-call.ts");
   "hook-answer": typeof import("./hook/answer.ts");
   probe: typeof import("./forge/probe.ts");
   compile: typeof import("./schema/compile.ts");

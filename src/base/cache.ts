@@ -23,19 +23,20 @@ export function unsandboxedCacheFor(projectRoot: string | undefined): Cache {
 const trusted = new Set<string>();
 
 /**
- * An entry is its whole key and then its body twice. Comparing bytes finds a stale key or a damaged body
- * in microseconds, where loading node:crypto for a checksum would take a tenth of the call.
+ * Every entry is given this modification time, in seconds, and any later write changes it. So one stat finds a damaged
+ * entry, where loading node:crypto for a checksum would take a tenth of the call.
  */
+const UNTOUCHED_TIME = 1_000_000_000;
+
+/** An entry is its whole key and then its body. */
 export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | undefined {
   for (const folder of cache) {
     if (!trusted.has(folder) && !isPrivateFolder(folder)) continue;
     trusted.add(folder);
+    const file = `${folder}/${name}`;
     try {
-      const entry = fs.readFileSync(`${folder}/${name}`);
-      const middle = (entry.length + key.length) / 2;
-      const body = entry.subarray(key.length, middle);
-      const isSound = body.length > 0 && body.equals(entry.subarray(middle));
-      if (isSound && key.equals(entry.subarray(0, key.length))) return body;
+      const entry = fs.statSync(file).mtimeMs === UNTOUCHED_TIME * 1000 ? fs.readFileSync(file) : undefined;
+      if (entry?.subarray(0, key.length).equals(key)) return entry.subarray(key.length);
     } catch {
       // No entry here.
     }
@@ -44,7 +45,7 @@ export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | und
 }
 
 export function writeEntry(cache: Cache, name: string, key: Buffer, body: Buffer): void {
-  saveInFirst(cache, name, Buffer.concat([key, body, body]));
+  saveInFirst(cache, name, Buffer.concat([key, body]), { time: UNTOUCHED_TIME });
 }
 
 /** Tells texts apart well enough to name their entries. A clash costs a cache miss and nothing more. */

@@ -21,7 +21,7 @@ export interface Code {
   name: string;
   /** Changes whenever the source does. */
   key: Buffer;
-  source: Buffer;
+  source: string;
   filename: string;
 }
 
@@ -33,7 +33,7 @@ const pendingSaves: ((ending: number) => void)[] = [];
 /** By then V8 has compiled all that the call needed. One listener serves, as Node warns of more than ten. */
 function saveAtExit(save: (ending: number) => void): void {
   if (pendingSaves.push(save) > 1) return;
-  process.once("exit", (exitCode) => {
+  process.on("exit", (exitCode) => {
     for (const pending of pendingSaves) pending(exitCode === 0 ? SUCCESS : FAILURE);
   });
 }
@@ -43,10 +43,9 @@ function compile(cache: Cache, { name, key, source, filename }: Code): ModuleFun
   const engine = fingerprint(`${process.version}${process.arch}${process.env.NODE_OPTIONS}${process.execArgv}`);
   const entry = `${name}-${source.length}-${engine}.v8`;
   const saved = readEntry(cache, entry, key);
-  // Joined as bytes, to keep a second copy of the text off V8's heap.
-  const wrapped = Buffer.concat([Buffer.from(`(function(${MODULE_PARAMETERS}){`), source, Buffer.from("\n})")]);
+  const wrapped = `(function(${MODULE_PARAMETERS}){${source}\n})`;
   const { Script } = loadBuiltin("vm");
-  const script = new Script(wrapped.toString(), { filename, cachedData: saved?.subarray(0, -1) });
+  const script = new Script(wrapped, { filename, cachedData: saved?.subarray(0, -1) });
   const seen = script.cachedDataRejected ? 0 : (saved?.at(-1) ?? 0);
   if (cache.length > 0 && seen !== SUCCESS + FAILURE) {
     saveAtExit((ending) => {
@@ -70,7 +69,7 @@ export function loadCachedBundle<Name extends keyof Bundles>(cache: Cache, name:
   const code = {
     name: `${name}-${use}`,
     key: Buffer.from(BUILD_ID),
-    source: fs.readFileSync(filename),
+    source: fs.readFileSync(filename, "utf8"),
     filename,
   };
   return runCached(cache, code, require);

@@ -5,22 +5,13 @@ import { loadCachedBundle } from "../base/code-cache.ts";
 import { print, STDERR } from "../base/output.ts";
 import { loadBundle } from "../base/package-files.ts";
 import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
-import { findRoot } from "../forge/project.ts";
+import { workingRoot } from "../forge/project.ts";
 
 /** Scripts run these again and again. The rest run seldom, and some of them promise to write nothing. */
 const CACHED_COMMANDS = ["batch", "set", "undo", "history"];
 
-function projectRoot(): string | undefined {
-  try {
-    return findRoot(process.cwd());
-  } catch {
-    // The command itself reports a working folder that is gone.
-    return undefined;
-  }
-}
-
 function loadCommands(name: string = ""): void {
-  const root = CACHED_COMMANDS.includes(name) ? projectRoot() : undefined;
+  const root = CACHED_COMMANDS.includes(name) ? workingRoot() : undefined;
   if (root) loadCachedBundle(unsandboxedCacheFor(root), "commands", name);
   else loadBundle("commands");
 }

@@ -50,6 +50,15 @@ export function findRoot(cwd: string): string | undefined {
   }
 }
 
+/** Undefined also where the working folder is gone, which is for the caller to report later. */
+export function workingRoot(): string | undefined {
+  try {
+    return findRoot(process.cwd());
+  } catch {
+    return undefined;
+  }
+}
+
 function startsWithByteOrderMark(file: string): boolean {
   return fs.readFileSync(file, "utf8").startsWith("\ufeff");
 }

@@ -38,15 +38,7 @@ export function isToolName(word: string): boolean {
 
 export function isShim(file: string): boolean {
   if ((statOf(file)?.size ?? 0) > LARGEST_SHIM) return false;
-  const start = Buffer.alloc(200);
-  try {
-    const descriptor = fs.openSync(file, "r");
-    fs.readSync(descriptor, start);
-    fs.closeSync(descriptor);
-  } catch {
-    // A program may be executable without being readable.
-  }
-  return start.includes(SHIM_MARK);
+  return readTextIfFile(file)?.slice(0, 200).includes(SHIM_MARK) ?? false;
 }
 
 /** Loads the tool to see what it exports, so this is not for code that runs outside an agent's sandbox. */

@@ -107,7 +107,7 @@ export function checkCall(request: WriteRequest): CheckedCall {
 
   const finish = (exitCode: number | undefined): void =>
     printMessage(warningLines([], transaction.commit(exitCode === 0)));
-  process.prependOnceListener("exit", finish);
+  process.prependListener("exit", finish);
   const change = plan.verdict?.change;
   const isInOtherProcess = !runsInThisProcess(tool);
   if (change) journal?.expect(expectedFiles(change, project), { onlyAppends: onlyAppends(change), isInOtherProcess });

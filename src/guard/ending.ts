@@ -1,5 +1,8 @@
-// How a program ended.
+// How a program ended, and how this process ends early.
+import type { Failure } from "../base/failure.ts";
+import { print, STDERR } from "../base/output.ts";
 import { loadBuiltin } from "../base/package-files.ts";
+import { toLines } from "../base/text/escape.ts";
 
 /** With neither, it could not be started. */
 export interface Ending {
@@ -9,6 +12,11 @@ export interface Ending {
 
 export function describeEnding({ exitCode, signal }: Ending): string {
   return signal ?? (exitCode === undefined ? "no start" : `exit ${exitCode}`);
+}
+
+export function exitWith(failure: Failure, program: string = "store-cli"): never {
+  print(STDERR, toLines([`${program}: ${failure.message}`]));
+  process.exit(failure.exitCode);
 }
 
 /** Dies of the signal, so that the caller sees what happened and not an exit code. */

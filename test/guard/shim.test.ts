@@ -156,7 +156,7 @@ test("a deleted working folder gets a message, not a stack", () => {
 });
 
 describe("a broken guard", () => {
-  test.each(["check-call", "compile"])("warns and runs the tool once when its %s bundle is damaged", (bundle) => {
+  test.each(["checks", "compile"])("warns and runs the tool once when its %s bundle is damaged", (bundle) => {
     const [project, copy] = [makeProject(), copyPackage()];
     fs.writeFileSync(`${copy}/dist/${bundle}.cjs`, "syntax error(");
     const { code, stderr } = project.run([`${copy}/shims/store-cli`, ...words("progress S1 dev forge start")], {

@@ -34,11 +34,11 @@ test.each([
 test("the first block after an allowed call adds to the cached code, and later calls leave it alone", () => {
   const [project, env] = [makeProject(), { HOME: scratchFolder() }];
   const entries = () => filesIn(env.HOME).map((file) => [file, fs.statSync(file).mtimeMs]);
-  const gateSize = () => fs.statSync(filesIn(env.HOME).find((file) => file.includes("/check-call-write-"))).size;
+  const codeSize = () => fs.statSync(filesIn(env.HOME).find((file) => file.includes("/checks-write-"))).size;
   expect(project.shim(write("task", task()), { env })).toEqual(OK);
-  const sizeWhenAllowed = gateSize();
+  const sizeWhenAllowed = codeSize();
   expectRightVerdicts(project, env);
-  expect(gateSize()).toBeGreaterThan(sizeWhenAllowed);
+  expect(codeSize()).toBeGreaterThan(sizeWhenAllowed);
   const settled = entries();
   expectRightVerdicts(project, env);
   expect(entries()).toEqual(settled);
