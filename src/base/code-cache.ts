@@ -21,7 +21,7 @@ export interface Code {
   name: string;
   /** Changes whenever the source does. */
   key: Buffer;
-  source: string;
+  source: Buffer;
   filename: string;
 }
 
@@ -43,9 +43,10 @@ function compile(cache: Cache, { name, key, source, filename }: Code): ModuleFun
   const engine = fingerprint(`${process.version}${process.arch}${process.env.NODE_OPTIONS}${process.execArgv}`);
   const entry = `${name}-${source.length}-${engine}.v8`;
   const saved = readEntry(cache, entry, key);
-  const wrapped = `(function(${MODULE_PARAMETERS}){${source}\n})`;
+  // Joined as bytes, to keep a second copy of the text off V8's heap.
+  const wrapped = Buffer.concat([Buffer.from(`(function(${MODULE_PARAMETERS}){`), source, Buffer.from("\n})")]);
   const { Script } = loadBuiltin("vm");
-  const script = new Script(wrapped, { filename, cachedData: saved?.subarray(0, -1) });
+  const script = new Script(wrapped.toString(), { filename, cachedData: saved?.subarray(0, -1) });
   const seen = script.cachedDataRejected ? 0 : (saved?.at(-1) ?? 0);
   if (cache.length > 0 && seen !== SUCCESS + FAILURE) {
     saveAtExit((ending) => {
@@ -69,7 +70,7 @@ export function loadCachedBundle<Name extends keyof Bundles>(cache: Cache, name:
   const code = {
     name: `${name}-${use}`,
     key: Buffer.from(BUILD_ID),
-    source: fs.readFileSync(filename, "utf8"),
+    source: fs.readFileSync(filename),
     filename,
   };
   return runCached(cache, code, require);

@@ -3,17 +3,17 @@ import path from "node:path";
 import type { Bundles } from "../bundles.ts";
 
 const here = import.meta.dirname;
-const PACKAGE_ROOT = path.resolve(here, path.basename(here) === "dist" ? ".." : "../..");
+const PACKAGE_ROOT = path.dirname(here.endsWith("/dist") ? here : path.dirname(here));
 
 /** A digest of the source and its dependencies, put in by the build. */
 export const BUILD_ID = process.env.STORE_GUARD_BUILD_ID ?? "unbuilt";
 
-export function packagePath(...names: string[]): string {
-  return path.join(PACKAGE_ROOT, ...names);
+export function packagePath(name: string): string {
+  return `${PACKAGE_ROOT}/${name}`;
 }
 
 export function bundlePath(name: keyof Bundles): string {
-  return packagePath("dist", `${name}.cjs`);
+  return packagePath(`dist/${name}.cjs`);
 }
 
 /** Loads a bundle at the moment it is first needed. */

@@ -1,10 +1,9 @@
 // All that a rule may know of a project. Each part is read when it is first asked for, and only once.
 import fs from "node:fs";
-import path from "node:path";
 import { type Cache, cacheFor } from "../base/cache.ts";
 import { PAYLOAD_BYTES, type Payload, readPayload, readPayloadBytes, TOO_LARGE } from "../base/json/payload.ts";
 import { packagePath } from "../base/package-files.ts";
-import { mayAccess, statOf } from "../base/paths.ts";
+import { mayAccess, resolvePath, statOf } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { listedStatuses, unlistedStatuses } from "../forge/allowances.ts";
 import type { Kind, TrackedEntity } from "../forge/entities.ts";
@@ -32,8 +31,8 @@ export interface Sources {
 }
 
 export function schemaFoldersFor(project: Project, forgeFolder: string | undefined): string[] {
-  const besideTool = forgeFolder ? [path.join(forgeFolder, "schemas"), path.join(forgeFolder, ".schemas")] : [];
-  return [...new Set([path.join(project.base, SCHEMAS_FOLDER), ...besideTool, packagePath("schemas")])];
+  const besideTool = forgeFolder ? [`${forgeFolder}/schemas`, `${forgeFolder}/.schemas`] : [];
+  return [...new Set([resolvePath(project.base, SCHEMAS_FOLDER), ...besideTool, packagePath("schemas")])];
 }
 
 function identifiedProjectScript(project: Project): Tool | undefined {
@@ -124,7 +123,7 @@ export class ProjectView {
 
   /** A JSON file that a call names. Undefined where the guard cannot tell what the real tool will find there. */
   input(name: string): Payload | undefined {
-    const named = path.resolve(this.project.cwd, name);
+    const named = resolvePath(this.project.cwd, name);
     const file = this.inputs.has(named) ? this.inputs.get(named) : named;
     if (!file || this.store.isUnknown || /^\/(dev\/(stdin|fd)|proc\/)/.test(file)) return undefined;
     const stats = statOf(file);
@@ -146,7 +145,7 @@ export class ProjectView {
   }
 
   #readConfig(): Config {
-    const file = path.join(this.project.base, GUARD_CONFIG);
+    const file = resolvePath(this.project.base, GUARD_CONFIG);
     const text = this.sources.config ? this.sources.config() : readTextIfFile(file);
     const schema = text === undefined ? undefined : this.#loadSchema("guard-config", [packagePath("schemas")]);
     if (text === undefined || !schema) return DEFAULT_CONFIG;

@@ -101,7 +101,7 @@ export function placeOf(file: string): Place | undefined {
 
 /** Whether an id stays inside its folder when Forge makes a path of it. */
 export function staysInFolder(id: unknown): id is string {
-  return typeof id === "string" && !/[/\0]|^\.{0,2}$/.test(id);
+  return typeof id === "string" && !["", ".", ".."].includes(id) && !id.includes("/") && !id.includes("\0");
 }
 
 /** Where `set-summary` looks when it is given no file. */

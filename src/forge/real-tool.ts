@@ -5,7 +5,7 @@ import { cacheFor } from "../base/cache.ts";
 import { SetupFailure } from "../base/failure.ts";
 import { objectFrom, stringAt } from "../base/json/value.ts";
 import { printWarnings } from "../base/output.ts";
-import { isFile, programsOnPath, statOf } from "../base/paths.ts";
+import { isFile, programsOnPath, resolvePath, statOf } from "../base/paths.ts";
 import { IS_NODE } from "../base/runtime.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { messageOf } from "../base/text/phrases.ts";
@@ -59,9 +59,9 @@ export function runsInThisProcess(tool: Tool | undefined): boolean {
 /** The places where a project's Forge may be, in the order that they are tried. */
 function scriptPlaces(project: Project, env: NodeJS.ProcessEnv): [origin: string, file: string | undefined][] {
   const under = (forgeRoot: string | undefined): string | undefined =>
-    forgeRoot ? path.resolve(project.cwd, forgeRoot, "tools", SCRIPT_NAME) : undefined;
+    forgeRoot ? resolvePath(resolvePath(project.cwd, forgeRoot), `tools/${SCRIPT_NAME}`) : undefined;
   return [
-    ["the project's tools", under(path.join(project.base, ".forge"))],
+    ["the project's tools", under(resolvePath(project.base, ".forge"))],
     ["FORGE_ROOT", under(env.FORGE_ROOT)],
     [`paths.forgeRoot in ${CONFIG_FILE}`, under(project.forgeRoot)],
   ];
@@ -93,7 +93,7 @@ function nextOnPath(env: NodeJS.ProcessEnv): Tool | undefined {
 
 function chosenTool(chosen: string, project: Project, env: NodeJS.ProcessEnv): Tool | SetupFailure {
   const onPath = chosen.includes("/") ? undefined : programsOnPath(chosen, env.PATH)[0];
-  const file = onPath ?? path.resolve(project.cwd, chosen);
+  const file = onPath ?? resolvePath(project.cwd, chosen);
   if (isFile(file) && !isShim(file)) return { file, origin: "STORE_CLI_REAL" };
   return new SetupFailure(
     `STORE_CLI_REAL names ${file}, which ${isFile(file) ? "is the store-guard shim itself" : "is not a file"}.`,
@@ -119,7 +119,7 @@ export function findRealTool(project: Project, env: NodeJS.ProcessEnv): Tool | S
 
 /** The folder that holds the tool's `tools/` and `schemas/`. */
 export function forgeFolderOf(tool: Tool): string {
-  return path.resolve(fs.realpathSync.native(tool.file), "../..");
+  return path.dirname(path.dirname(fs.realpathSync.native(tool.file)));
 }
 
 /** Reads the version from the files that Forge installs, without running anything. */

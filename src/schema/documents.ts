@@ -23,7 +23,7 @@ export function referencedName(from: string, reference: string): string {
 
 function findDocument(name: string, folders: readonly string[], warn: (warning: string) => void): Found | undefined {
   // Some installs hold the shared definitions in .defs rather than _defs.
-  const spellings = new Set([name, name.replace(/^_defs\//, ".defs/")]);
+  const spellings = new Set([name, name.startsWith("_defs/") ? name.replace("_", ".") : name]);
   for (const folder of folders) {
     for (const spelling of spellings) {
       const file = `${folder}/${spelling}`;
@@ -47,7 +47,7 @@ export function findSchemaFiles(
   const documents: Documents = new Map([[name, root.text]]);
   const tried = new Set([name]);
   for (const [from, text] of documents) {
-    for (const [, reference = ""] of text.matchAll(/"\$ref"\s*:\s*"([^"#]+)/g)) {
+    for (const reference of new Set(text.match(/(?<="\$ref"\s*:\s*")[^"#]+/g))) {
       const target = referencedName(from, reference.replaceAll("\\/", "/"));
       if (tried.has(target)) continue;
       tried.add(target);

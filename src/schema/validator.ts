@@ -45,7 +45,7 @@ export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: 
     }
     writeEntry(cache, name, key, code);
   }
-  const generated = { name, key, source: code.toString(), filename: name };
+  const generated = { name, key, source: code, filename: name };
   const validate = runCached<ValidateFunction>(cache, generated, (helper) => HELPERS[helper]);
   return { file: files.file, json: files.json, validate: (value) => (validate(value) ? [] : (validate.errors ?? [])) };
 }

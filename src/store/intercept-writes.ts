@@ -1,8 +1,7 @@
 // Replaces functions of node:fs, so that this process's writes into the store go through a journal, in whole files.
 
 import fs from "node:fs";
-import path from "node:path";
-import { isFile, isInside, statOf } from "../base/paths.ts";
+import { isFile, isInside, resolvePath, statOf } from "../base/paths.ts";
 import { isRoot, shareLikeParent } from "../base/sharing.ts";
 import type { Project } from "../forge/project.ts";
 import { isInStore } from "../forge/project.ts";
@@ -19,7 +18,7 @@ let isInstalled = false;
 
 function pathOf(argument: unknown): string | undefined {
   if (argument instanceof URL) return decodeURIComponent(argument.pathname);
-  return typeof argument === "string" || Buffer.isBuffer(argument) ? path.resolve(String(argument)) : undefined;
+  return typeof argument === "string" || Buffer.isBuffer(argument) ? resolvePath(".", String(argument)) : undefined;
 }
 
 function projectOf(file: string | undefined): Project | undefined {
@@ -71,7 +70,7 @@ function opensForWriting(flags: unknown): boolean {
   const { O_WRONLY, O_RDWR } = fs.constants;
   return typeof flags === "number"
     ? (flags & (O_WRONLY | O_RDWR)) !== 0
-    : typeof flags === "string" && /[wa+]/.test(flags);
+    : typeof flags === "string" && !["r", "rs", "sr"].includes(flags);
 }
 
 const writeFile: Handler = (journal, original, file, content, options) => {

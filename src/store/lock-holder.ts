@@ -20,9 +20,7 @@ export interface Holder {
 function fromProc(read: () => string): string {
   if (process.platform !== "linux") return process.platform;
   try {
-    return read()
-      .replace(/\W|^pid/g, "")
-      .slice(0, 12);
+    return read().slice(0, 12);
   } catch {
     return NOT_KNOWN;
   }
@@ -31,9 +29,14 @@ function fromProc(read: () => string): string {
 export function thisProcess(work: string): Holder {
   const boot =
     process.platform === "linux"
-      ? fromProc(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8"))
+      ? fromProc(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").replaceAll("-", ""))
       : `host-${fingerprint(loadBuiltin("os").hostname())}`;
-  return { pid: process.pid, work, boot, pidSpace: fromProc(() => fs.readlinkSync("/proc/self/ns/pid")) };
+  return {
+    pid: process.pid,
+    work,
+    boot,
+    pidSpace: fromProc(() => fs.readlinkSync("/proc/self/ns/pid").slice("pid:[".length, -1)),
+  };
 }
 
 /** The file itself stays empty, so that taking the lock needs no disk space. */

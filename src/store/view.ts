@@ -5,28 +5,12 @@ import { stringAt } from "../base/json/value.ts";
 import { isInside } from "../base/paths.ts";
 import type { TrackedEntity } from "../forge/entities.ts";
 import { entityFolder, ID_FIELDS, idOfFile, placeOf, storeFile } from "../forge/entities.ts";
+import { folded, Listing } from "./listing.ts";
 import type { Stored, StoreSource } from "./source.ts";
 import { MISSING, storedFrom, UNKNOWN_SOURCE } from "./source.ts";
 
-export interface Listing {
-  /** File names, grouped by their folded form. */
-  names: Map<string, Set<string>>;
-  /** False for a folder too large to list: then only the names that earlier calls added are here. */
-  isWhole: boolean;
-}
-
 /** Parsed records take several times their size, so only this many are kept. */
 const MOST_CACHED = 2000;
-
-/** A name as macOS compares it. */
-export function folded(name: string): string {
-  // The first normalize loads Unicode tables, which a plain name does not need.
-  return (/[^ -~]/.test(name) ? name.normalize() : name).toLowerCase();
-}
-
-function addName({ names }: Listing, name: string): void {
-  names.set(folded(name), (names.get(folded(name)) ?? new Set<string>()).add(name));
-}
 
 export class StoreView {
   #source: StoreSource;
@@ -57,9 +41,7 @@ export class StoreView {
   list(folder: string): Listing {
     let listing = this.#listings.get(folder);
     if (!listing) {
-      const names = this.#emptied.has(folder) ? [] : this.#source.list(folder);
-      listing = { names: new Map(), isWhole: names !== undefined };
-      for (const name of names ?? []) addName(listing, name);
+      listing = new Listing(this.#emptied.has(folder) ? [] : this.#source.list(folder));
       this.#listings.set(folder, listing);
     }
     return listing;
@@ -67,17 +49,16 @@ export class StoreView {
 
   /** Whether a listing that has been read already shows the file. That spares reading the file. */
   isListed(file: string): boolean {
-    const name = path.basename(file);
-    return this.#listings.get(path.dirname(file))?.names.get(folded(name))?.has(name) ?? false;
+    return this.#listings.get(path.dirname(file))?.names.has(path.basename(file)) ?? false;
   }
 
   isEmpty(folder: string): boolean {
     const { names, isWhole } = this.list(folder);
-    return isWhole && [...names.values()].every((spellings) => spellings.size === 0);
+    return isWhole && names.size === 0;
   }
 
   names(folder: string): string[] {
-    return [...this.list(folder).names.values()].flatMap((names) => [...names]).sort();
+    return [...this.list(folder).names].sort();
   }
 
   ids(entity: TrackedEntity): string[] {
@@ -88,8 +69,8 @@ export class StoreView {
   assume(file: string, stored: Stored): void {
     if (!stored.record || !this.#cached.get(file)?.record) {
       const [listing, name] = [this.list(path.dirname(file)), path.basename(file)];
-      if (stored.record || stored.state === "unreadable") addName(listing, name);
-      else listing.names.get(folded(name))?.delete(name);
+      if (stored.record || stored.state === "unreadable") listing.add(name);
+      else listing.delete(name);
       this.#cached.delete(file);
     }
     this.#assumed.set(file, stored.record ? Buffer.from(JSON.stringify(stored.record)) : stored);
@@ -114,8 +95,9 @@ export class StoreView {
     if (place?.id === undefined || stored.state === "missing" || stored.state === "unknown") return stored;
     const held = stringAt(stored.record, [ID_FIELDS[place.kind] ?? ""]) ?? "";
     if (held === place.id) return stored;
-    const [{ names, isWhole }, name] = [this.list(path.dirname(file)), path.basename(file)];
-    if (isWhole) return names.get(folded(name))?.has(name) === false ? MISSING : stored;
+    const listing = this.list(path.dirname(file));
+    const name = path.basename(file);
+    if (listing.isWhole) return !listing.names.has(name) && listing.spellingsOf(name).length > 0 ? MISSING : stored;
     return folded(held) === folded(place.id)
       ? { ...MISSING, twin: path.basename(storeFile(place.kind, held, "")) }
       : stored;

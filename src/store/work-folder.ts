@@ -8,7 +8,7 @@ import { ignoreInGit } from "../base/sharing.ts";
 export const JOURNAL_NAMES = { batch: "batch-undo.jsonl", call: "call-undo.jsonl" };
 
 export function workFolder(store: string): string {
-  return path.join(store, ".guard");
+  return `${store}/.guard`;
 }
 
 /** A batch is running, or was killed and has not been undone yet. */

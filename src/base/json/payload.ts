@@ -17,6 +17,8 @@ export const NOT_UTF8 = "is not UTF-8 text, so store-cli would garble it: save i
 export const TOO_LARGE: Payload = { problem: "is larger than the limit of 1 MiB." };
 
 function isTooDeep(text: string): boolean {
+  // Few payloads have this many brackets, and splitting is much quicker than the pattern.
+  if (text.split("{", PAYLOAD_LEVELS).length + text.split("[", PAYLOAD_LEVELS).length <= PAYLOAD_LEVELS) return false;
   let depth = 0;
   for (const [token] of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"?|[{}[\]]/gs)) {
     if (token === "{" || token === "[") depth += 1;

@@ -1,6 +1,5 @@
 // Finds a stored file whose name differs from a given one only by case or Unicode form.
 import type { StoreView } from "../../store/view.ts";
-import { folded } from "../../store/view.ts";
 
 const MOST_GUESSES = 27;
 
@@ -22,7 +21,10 @@ function likelySpellings(stem: string): Set<string> {
 }
 
 export function listedTwin(store: StoreView, folder: string, name: string): string | undefined {
-  return [...(store.list(folder).names.get(folded(name)) ?? [])].find((other) => other !== name);
+  return store
+    .list(folder)
+    .spellingsOf(name)
+    .find((other) => other !== name);
 }
 
 /** Exact for a folder small enough to list. A larger one is asked for the likely spellings instead. */

@@ -17,6 +17,7 @@ function otherEvent(change: Change): Finding[] {
     (field) =>
       !filled.includes(field) &&
       stored?.[field] !== SOME_TIME &&
+      stored?.[field] !== after[field] &&
       !isDeepStrictEqual(stored?.[field] ?? null, after[field]),
   );
   if (differing.length === 0) return [];

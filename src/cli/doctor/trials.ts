@@ -39,7 +39,7 @@ export function outcomeOf(result: Captured): string {
 export async function tryShim(): Promise<Diagnosis[]> {
   const programs = programsOnPath(TOOL_NAME, process.env.PATH);
   const at = programs.findIndex(isShim);
-  const shim = programs[at] ?? packagePath("shims", TOOL_NAME);
+  const shim = programs[at] ?? packagePath(`shims/${TOOL_NAME}`);
   let onPath = fine("PATH", `${shim} is first`);
   if (at < 0)
     onPath = problem(

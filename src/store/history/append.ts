@@ -8,7 +8,15 @@ import { messageOf } from "../../base/text/phrases.ts";
 import type { FileChange } from "../file-changes.ts";
 import { workFolder } from "../work-folder.ts";
 import type { ClosingLine, EntryFacts } from "./format.ts";
-import { CURRENT_HISTORY, changeLine, fullHistories, fullHistoryName, HISTORY_FORMAT, unnamedUser } from "./format.ts";
+import {
+  CLOSING_START,
+  CURRENT_HISTORY,
+  changeLine,
+  fullHistories,
+  fullHistoryName,
+  HISTORY_FORMAT,
+  unnamedUser,
+} from "./format.ts";
 
 const MIB = 1024 * 1024;
 const FULL_AT = 2 * MIB;
@@ -26,15 +34,20 @@ function userName(): string {
   return process.env.USER || unnamedUser();
 }
 
+/** A torn closing line may have lost digits, so only a number with its comma counts. */
+function entryClosedBy(line: string): number | undefined {
+  const isClosing = line.startsWith(CLOSING_START) && line.includes(",");
+  const entry = isClosing ? Number(line.slice(CLOSING_START.length, line.indexOf(","))) : undefined;
+  return Number.isInteger(entry) ? entry : undefined;
+}
+
 function readEnd(descriptor: number, size: number): { lastEntry?: number; isTorn: boolean } {
   for (let length = Math.min(size, 2048); ; length = Math.min(size, length * 16)) {
     const end = Buffer.allocUnsafe(length);
     fs.readSync(descriptor, end, 0, length, size - length);
-    const text = end.toString("latin1");
-    // A torn closing line may have lost digits, so only a number with its comma counts.
-    const lastEntry = [...text.matchAll(/\n\{"entry":(\d+),/g)].at(-1)?.[1];
-    if (lastEntry || length === size)
-      return { lastEntry: lastEntry ? Number(lastEntry) : undefined, isTorn: size > 0 && !text.endsWith("\n") };
+    const text = end.toString();
+    const lastEntry = text.split("\n").slice(1).map(entryClosedBy).findLast(Boolean);
+    if (lastEntry || length === size) return { lastEntry, isTorn: size > 0 && !text.endsWith("\n") };
   }
 }
 
