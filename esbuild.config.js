@@ -2,8 +2,12 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { build } from "esbuild";
 
-const listed = fs.readFileSync("src/bundles.ts", "utf8").matchAll(/([\w-]+)"?: typeof import\("\.(.+)"\)/g);
-const entryPoints = Object.fromEntries([...listed].map(([, name, file]) => [name, `src${file}`]));
+function entryPointsIn(text) {
+  const listed = text.matchAll(/([\w-]+)"?: typeof import\("\.(.+)"\)/g);
+  return Object.fromEntries([...listed].map(([, name, file]) => [name, `src${file}`]));
+}
+
+const [plain, cached] = fs.readFileSync("src/bundles.ts", "utf8").split("interface CachedBundles").map(entryPointsIn);
 
 // Whatever is cached holds for one build only.
 const sources = ["src", "schemas"].flatMap((folder) =>
@@ -36,9 +40,7 @@ const cheapBuiltins = {
   },
 };
 
-fs.rmSync("dist", { recursive: true, force: true });
-await build({
-  entryPoints,
+const options = {
   outdir: "dist",
   outExtension: { ".js": ".cjs" },
   bundle: true,
@@ -57,4 +59,13 @@ await build({
     "process.env.STORE_GUARD_BUILD_ID": JSON.stringify(buildId),
   },
   logLevel: "warning",
+};
+
+fs.rmSync("dist", { recursive: true, force: true });
+await build({ ...options, entryPoints: plain });
+await build({
+  ...options,
+  entryPoints: cached,
+  banner: { js: "(function(exports,require,module,__filename,__dirname){" },
+  footer: { js: "})" },
 });

@@ -1,4 +1,4 @@
-// The files in dist/, each with its entry point. esbuild.config.js builds what this type lists.
+// The files in dist/, each with its entry point. esbuild.config.js builds what these types list.
 // Each holds one thing that a call may not need, so that a call loads only what it uses.
 export interface Bundles {
   shim: typeof import("./guard/shim.ts");
@@ -6,10 +6,6 @@ export interface Bundles {
   "tool-run": typeof import("./guard/tool-run.ts");
   hook: typeof import("./hook/main.ts");
   cli: typeof import("./cli/start.ts");
-  commands: typeof import("./cli/main.ts");
-  checks: typeof import("./guard/checks.ts");
-  "shim-call": typeof import("./guard/shim-call.ts");
-  "hook-answer": typeof import("./hook/answer.ts");
   probe: typeof import("./forge/probe.ts");
   compile: typeof import("./schema/compile.ts");
   formats: typeof import("./schema/formats.ts");
@@ -18,4 +14,11 @@ export interface Bundles {
   recovery: typeof import("./store/recovery.ts");
   colour: typeof import("./report/colour.ts");
   "json-syntax": typeof import("./base/json/syntax.ts");
+}
+
+// These run from the code cache. Each file is one function expression, which spares a call a copy of its text.
+export interface CachedBundles {
+  commands: typeof import("./cli/main.ts");
+  checks: typeof import("./guard/checks.ts");
+  "hook-answer": typeof import("./hook/answer.ts");
 }

@@ -1,7 +1,7 @@
 // Runs CommonJS code with V8's compiled form of it kept between calls.
 import fs from "node:fs";
 import path from "node:path";
-import type { Bundles } from "../bundles.ts";
+import type { CachedBundles } from "../bundles.ts";
 import { type Cache, fingerprint, readEntry, writeEntry } from "./cache.ts";
 import { BUILD_ID, bundlePath, loadBuiltin } from "./package-files.ts";
 import { IS_NODE } from "./runtime.ts";
@@ -21,7 +21,8 @@ export interface Code {
   name: string;
   /** Changes whenever the source does. */
   key: Buffer;
-  source: Buffer;
+  /** A function expression that takes the MODULE_PARAMETERS. */
+  source: string;
   filename: string;
 }
 
@@ -43,10 +44,8 @@ function compile(cache: Cache, { name, key, source, filename }: Code): ModuleFun
   const engine = fingerprint(`${process.version}${process.arch}${process.env.NODE_OPTIONS}${process.execArgv}`);
   const entry = `${name}-${source.length}-${engine}.v8`;
   const saved = readEntry(cache, entry, key);
-  // Joined as bytes, to keep a second copy of the text off V8's heap.
-  const wrapped = Buffer.concat([Buffer.from(`(function(${MODULE_PARAMETERS}){`), source, Buffer.from("\n})")]);
   const { Script } = loadBuiltin("vm");
-  const script = new Script(wrapped.toString(), { filename, cachedData: saved?.subarray(0, -1) });
+  const script = new Script(source, { filename, cachedData: saved?.subarray(0, -1) });
   const seen = script.cachedDataRejected ? 0 : (saved?.at(-1) ?? 0);
   if (cache.length > 0 && seen !== SUCCESS + FAILURE) {
     saveAtExit((ending) => {
@@ -57,6 +56,10 @@ function compile(cache: Cache, { name, key, source, filename }: Code): ModuleFun
   return script.runInThisContext();
 }
 
+export function asModuleFunction(source: string): string {
+  return `(function(${MODULE_PARAMETERS}){${source}\n})`;
+}
+
 /** Runs the code, and returns its exports. */
 export function runCached<Exports>(cache: Cache, code: Code, load: (name: string) => unknown): Exports {
   const module = { exports: {} };
@@ -64,13 +67,17 @@ export function runCached<Exports>(cache: Cache, code: Code, load: (name: string
   return module.exports as Exports;
 }
 
-/** As loadBundle, for the bundles on a call's usual path. `use` names what the bundle is loaded for. */
-export function loadCachedBundle<Name extends keyof Bundles>(cache: Cache, name: Name, use: string): Bundles[Name] {
+/** `use` names what the bundle is loaded for. */
+export function loadCachedBundle<Name extends keyof CachedBundles>(
+  cache: Cache,
+  name: Name,
+  use: string,
+): CachedBundles[Name] {
   const filename = bundlePath(name);
   const code = {
     name: `${name}-${use}`,
     key: Buffer.from(BUILD_ID),
-    source: fs.readFileSync(filename),
+    source: fs.readFileSync(filename, "utf8"),
     filename,
   };
   return runCached(cache, code, require);

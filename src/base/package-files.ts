@@ -1,6 +1,6 @@
 // Finds the package's own files, from a bundle in dist/ or from the source.
 import path from "node:path";
-import type { Bundles } from "../bundles.ts";
+import type { Bundles, CachedBundles } from "../bundles.ts";
 
 const here = import.meta.dirname;
 const PACKAGE_ROOT = path.dirname(here.endsWith("/dist") ? here : path.dirname(here));
@@ -12,7 +12,7 @@ export function packagePath(name: string): string {
   return `${PACKAGE_ROOT}/${name}`;
 }
 
-export function bundlePath(name: keyof Bundles): string {
+export function bundlePath(name: keyof Bundles | keyof CachedBundles): string {
   return packagePath(`dist/${name}.cjs`);
 }
 

@@ -3,7 +3,6 @@
 import { unsandboxedCacheFor } from "../base/cache.ts";
 import { loadCachedBundle } from "../base/code-cache.ts";
 import { print, STDERR } from "../base/output.ts";
-import { loadBundle } from "../base/package-files.ts";
 import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
 import { workingRoot } from "../forge/project.ts";
 
@@ -12,8 +11,7 @@ const CACHED_COMMANDS = ["batch", "set", "undo", "history"];
 
 function loadCommands(name: string = ""): void {
   const root = CACHED_COMMANDS.includes(name) ? workingRoot() : undefined;
-  if (root) loadCachedBundle(unsandboxedCacheFor(root), "commands", name);
-  else loadBundle("commands");
+  loadCachedBundle(root ? unsandboxedCacheFor(root) : [], "commands", name);
 }
 
 claimThisProcess();

@@ -5,12 +5,12 @@ import { loadCachedBundle } from "../base/code-cache.ts";
 import { describeFault } from "../base/failure.ts";
 import { printWarnings } from "../base/output.ts";
 import { runtimeProblem } from "../base/runtime.ts";
-import type { Bundles } from "../bundles.ts";
+import type { CachedBundles } from "../bundles.ts";
 import { workingRoot } from "../forge/project.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
 
 /** Undefined for a reading verb, and after a warning where the checks cannot be loaded. */
-export function loadChecksFor(verb: string | undefined): Bundles["checks"] | undefined {
+export function loadChecksFor(verb: string | undefined): CachedBundles["checks"] | undefined {
   if (!isWritingVerb(verb)) return undefined;
   const problem = runtimeProblem();
   try {

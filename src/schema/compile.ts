@@ -2,6 +2,7 @@
 import { _, Ajv2020 } from "ajv/dist/2020.js";
 import standaloneCode from "ajv/dist/standalone/index.js";
 import { isObject } from "../base/json/value.ts";
+import { unicodeEscape } from "../base/text/escape.ts";
 import { widenSchemaNode } from "../forge/allowances.ts";
 import { type Documents, referencedName } from "./documents.ts";
 import { STRING_FORMATS } from "./formats.ts";
@@ -43,5 +44,7 @@ export function compileValidator(documents: Documents): string {
     },
   });
   const [root = {}, ...referenced] = [...documents.keys()].map((name) => prepare(name, documents));
-  return standaloneCode(ajv, ajv.addSchema(referenced).compile(root));
+  const code = standaloneCode(ajv, ajv.addSchema(referenced).compile(root));
+  // One dash in a description would make V8 hold all of the code at two bytes a character.
+  return code.replace(/[\u0080-\uffff]/g, unicodeEscape);
 }

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { type Cache, fingerprint, readEntry, writeEntry } from "../base/cache.ts";
-import { runCached } from "../base/code-cache.ts";
+import { asModuleFunction, runCached } from "../base/code-cache.ts";
 import type { JsonObject } from "../base/json/value.ts";
 import { BUILD_ID, loadBundle } from "../base/package-files.ts";
 import { messageOf } from "../base/text/phrases.ts";
@@ -38,14 +38,14 @@ export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: 
   if (!code) {
     const { compileValidator } = loadBundle("compile");
     try {
-      code = Buffer.from(compileValidator(files.documents));
+      code = Buffer.from(asModuleFunction(compileValidator(files.documents)));
     } catch (error) {
       warn(`${files.file} is not a valid JSON schema (${messageOf(error)}), so nothing was checked against it.`);
       return undefined;
     }
     writeEntry(cache, name, key, code);
   }
-  const generated = { name, key, source: code, filename: name };
+  const generated = { name, key, source: code.toString(), filename: name };
   const validate = runCached<ValidateFunction>(cache, generated, (helper) => HELPERS[helper]);
   return { file: files.file, json: files.json, validate: (value) => (validate(value) ? [] : (validate.errors ?? [])) };
 }
