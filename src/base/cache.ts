@@ -28,20 +28,35 @@ const trusted = new Set<string>();
  */
 const UNTOUCHED_TIME = 1_000_000_000;
 
-/** An entry is its whole key and then its body. */
-export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | undefined {
+function findEntry<Body>(cache: Cache, name: string, read: (file: string) => Body | undefined): Body | undefined {
   for (const folder of cache) {
     if (!trusted.has(folder) && !isPrivateFolder(folder)) continue;
     trusted.add(folder);
     const file = `${folder}/${name}`;
     try {
-      const entry = fs.statSync(file).mtimeMs === UNTOUCHED_TIME * 1000 ? fs.readFileSync(file) : undefined;
-      if (entry?.subarray(0, key.length).equals(key)) return entry.subarray(key.length);
+      const body = fs.statSync(file).mtimeMs === UNTOUCHED_TIME * 1000 ? read(file) : undefined;
+      if (body) return body;
     } catch {
       // No entry here.
     }
   }
   return undefined;
+}
+
+/** An entry is its whole key and then its body. */
+export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | undefined {
+  return findEntry(cache, name, (file) => {
+    const entry = fs.readFileSync(file);
+    return entry.subarray(0, key.length).equals(key) ? entry.subarray(key.length) : undefined;
+  });
+}
+
+/** Spares a reading call the first use of Node's Buffer functions. */
+export function readTextEntry(cache: Cache, name: string, key: string): string | undefined {
+  return findEntry(cache, name, (file) => {
+    const entry = fs.readFileSync(file, "utf8");
+    return entry.startsWith(key) ? entry.slice(key.length) : undefined;
+  });
 }
 
 export function writeEntry(cache: Cache, name: string, key: Buffer, body: Buffer): void {

@@ -27,7 +27,8 @@ export interface Code {
 }
 
 /** A success and a failure run different functions. An entry's last byte says which of the two it has seen. */
-const [SUCCESS, FAILURE] = [1, 2];
+const SUCCESS = 1;
+const FAILURE = 2;
 
 const pendingSaves: ((ending: number) => void)[] = [];
 

@@ -38,7 +38,8 @@ export function writeInPlace(file: string, content: Uint8Array): void {
 
 /** Returns false, with nothing changed, where the file would get another owner or group. */
 function writeThenRename(target: string, content: Uint8Array, old: fs.Stats | undefined, how: Replacing): boolean {
-  const [folder, name] = [path.dirname(target), `${DRAFT_PREFIX}${uniqueWord()}`];
+  const folder = path.dirname(target);
+  const name = `${DRAFT_PREFIX}${uniqueWord()}`;
   // A draft beside the file has a name that no tool takes for a record.
   const draft = how.draftFolder ? `${how.draftFolder}/${name}` : `${folder}/.${name}`;
   const descriptor = fs.openSync(draft, "wx", old ? 0o600 : 0o666);

@@ -1,7 +1,7 @@
 // A script counts as Forge's if it exports isLegalTransition. That function's answers are cached until a file changes.
 
 import type { Cache } from "../base/cache.ts";
-import { fingerprint, readEntry, writeEntry } from "../base/cache.ts";
+import { fingerprint, readTextEntry, writeEntry } from "../base/cache.ts";
 import { BUILD_ID, loadBundle } from "../base/package-files.ts";
 import { versionOf } from "../base/paths.ts";
 import { TRACKED_ENTITIES } from "./entities.ts";
@@ -34,13 +34,14 @@ function tabulate({ isLegalTransition, TRANSITION_MAP: rows = {} }: ScriptExport
 
 /** Undefined for a program that is not Forge's script. */
 export function exportedMoves(script: string, cache: Cache): ExportedMoves | undefined {
-  const [name, key] = [`moves-${fingerprint(script)}`, Buffer.from(BUILD_ID + script)];
-  const saved: Saved | undefined = JSON.parse(readEntry(cache, name, key)?.toString() ?? "null");
+  const name = `moves-${fingerprint(script)}`;
+  const key = `${BUILD_ID}${script}\0`;
+  const saved: Saved | undefined = JSON.parse(readTextEntry(cache, name, key) ?? "null");
   if (saved?.versions.every(([file, version]) => versionOf(file) === version)) return saved.moves;
   const { exports, files } = loadBundle("probe").probeScript(script);
   const moves = tabulate(exports ?? {});
   const versions = files && [...files].map((file) => [file, versionOf(file)]);
-  if (versions) writeEntry(cache, name, key, Buffer.from(JSON.stringify({ versions, moves })));
+  if (versions) writeEntry(cache, name, Buffer.from(key), Buffer.from(JSON.stringify({ versions, moves })));
   return moves;
 }
 
@@ -51,7 +52,8 @@ export function legalityIn(
 ): (entity: string, from: unknown, to: string) => boolean {
   let exports: ScriptExports | undefined;
   return (entity, from, to) => {
-    const [row, column] = [states.indexOf(from as string), states.indexOf(to)];
+    const row = states.indexOf(from as string);
+    const column = states.indexOf(to);
     if (row >= 0 && column >= 0) return legal[entity]?.[row * states.length + column] === "1";
     exports ??= loadBundle("probe").probeScript(script).exports as ScriptExports;
     return exports.isLegalTransition?.(entity, "status", from, to) ?? true;

@@ -70,6 +70,7 @@ function printMessage(lines: readonly Line[]): void {
 }
 
 function report(request: WriteRequest, { verdict, fault }: CallPlan, notices: string[]): void {
+  if (verdict && !isBlocked(verdict) && verdict.warnings.length + notices.length === 0) return;
   const spell = isStartedByServer() ? asStoreToolInput : shellSpeller(() => shellLine(request.opening()));
   const lines = verdict
     ? verdictLines(verdict, spell, notices, isBlocked(verdict) && isTerminal(STDERR))
@@ -105,8 +106,10 @@ export function checkCall(request: WriteRequest): CheckedCall {
   if (!isAudit) report(request, plan, [...view.notices, ...warnings]);
   if (plan.isRefused) return { isBlocked: true, argv };
 
-  const finish = (exitCode: number | undefined): void =>
-    printMessage(warningLines([], transaction.commit(exitCode === 0)));
+  const finish = (exitCode: number | undefined): void => {
+    const late = transaction.commit(exitCode === 0);
+    if (late.length > 0) printMessage(warningLines([], late));
+  };
   process.prependListener("exit", finish);
   const change = plan.verdict?.change;
   const isInOtherProcess = !runsInThisProcess(tool);

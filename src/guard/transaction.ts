@@ -62,7 +62,8 @@ export class Transaction<Judged extends Plan> {
   constructor(view: ProjectView, work: Work, judge: (view: ProjectView, hasRecovered: boolean) => Judged) {
     const { project } = view;
     const { scope, door } = work;
-    [this.#view, this.#work] = [view, work];
+    this.#view = view;
+    this.#work = work;
     this.#logContext = { project, door, isAudit: isAuditMode(process.env) };
 
     // Nobody holds a lock that has no folder yet, so a refusal stands, and leaves the store without a trace.

@@ -91,37 +91,38 @@ export interface LogRecord {
   isOverride?: boolean;
 }
 
-/** `subject` is the first line's `subcmd=… entity=… payload=…`. When enforcing, only blocks and overrides are logged. */
-function recordOf(
-  subject: () => string,
-  { blocks, warnings, overridden }: Judgement,
-  isAudit: boolean,
-  allowed: string,
-): LogRecord | undefined {
+/** When enforcing, only blocks and overrides are logged. */
+function isLogged({ blocks, overridden }: Judgement, isAudit: boolean): boolean {
+  return isAudit || blocks.length > 0 || overridden.length > 0;
+}
+
+/** `subject` is the first line's `subcmd=… entity=… payload=…`. */
+function recordOf(subject: string, { blocks, warnings, overridden }: Judgement, allowed: string): LogRecord {
   const isOverride = blocks.length === 0 && overridden.length > 0;
-  if (!isAudit && blocks.length === 0 && !isOverride) return undefined;
   const decision = blocks.length > 0 ? `would-block reason=${reasonsOf(blocks)}` : allowed;
   const forced = isOverride ? `${rulesOf("forced", overridden)} reason=${reasonsOf(overridden)}` : "";
-  const lines = [`${FORGE_PREFIX} ${subject()}`, `${FORGE_PREFIX} decision=${decision}`];
+  const lines = [`${FORGE_PREFIX} ${subject}`, `${FORGE_PREFIX} decision=${decision}`];
   return { lines, details: `${rulesOf("rule", blocks)}${rulesOf("warned", warnings)}${forced}`, isOverride };
 }
 
 export function verdictRecord(verdict: Verdict, isAudit: boolean): LogRecord | undefined {
   const { call, change, lookupFailed } = verdict;
+  // The hook takes an unknown word for a possible --force, which is no override to count.
+  const judgement = call.argv.includes("--force") ? verdict : { ...verdict, overridden: [] };
+  if (!isLogged(judgement, isAudit)) return undefined;
   const entity = showName(change?.kind ?? call.args.entity ?? "none");
   const allowed = lookupFailed
     ? `lookup-failed entity=${entity} entityId=${showName(call.args.id ?? "")}`
     : "would-allow";
-  // The hook takes an unknown word for a possible --force, which is no override to count.
-  const judgement = call.argv.includes("--force") ? verdict : { ...verdict, overridden: [] };
-  return recordOf(() => `subcmd=${call.name} entity=${entity} payload=${payloadOf(call)}`, judgement, isAudit, allowed);
+  return recordOf(`subcmd=${call.name} entity=${entity} payload=${payloadOf(call)}`, judgement, allowed);
 }
 
 /** For a change that no call made. `origin` names what did, in one word. */
 export function changeRecord(origin: string, judgement: Judgement, isAudit: boolean): LogRecord | undefined {
+  if (!isLogged(judgement, isAudit)) return undefined;
   const { kind = "none", file } = judgement.change ?? {};
-  const subject = (): string => `subcmd=${origin.replace(/\s/g, "_")} entity=${kind} payload=${JSON.stringify([file])}`;
-  return recordOf(subject, judgement, isAudit, "would-allow");
+  const subject = `subcmd=${origin.replace(/\s/g, "_")} entity=${kind} payload=${JSON.stringify([file])}`;
+  return recordOf(subject, judgement, "would-allow");
 }
 
 export function faultRecord(message: string): LogRecord {

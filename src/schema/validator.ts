@@ -33,7 +33,8 @@ const HELPERS: Record<string, unknown> = {
 /** Undefined, with a warning, for a schema that ajv cannot compile: guessing at it could block a good call. */
 export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: string) => void): Schema | undefined {
   const content = [BUILD_ID, ...[...files.documents].flat(), ""].join("\0");
-  const [name, key] = [`validator-${fingerprint(content)}`, Buffer.from(content)];
+  const name = `validator-${fingerprint(content)}`;
+  const key = Buffer.from(content);
   let code = readEntry(cache, name, key);
   if (!code) {
     const { compileValidator } = loadBundle("compile");

@@ -75,7 +75,8 @@ function waitUntilFree(
 
 /** Throws a Failure after the wait, and the system's error where no lock can be made. `work` names the verb. */
 export function acquireLock(store: string, work: string, longestWait: number = Infinity): Lock {
-  const [folder, self] = [workFolder(store), thisProcess(work)];
+  const folder = workFolder(store);
+  const self = thisProcess(work);
   const seconds = Math.min(waitSeconds(), longestWait);
   const deadline = Date.now() + seconds * 1000;
   const nextProbes = new Map<string, number>();

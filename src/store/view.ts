@@ -68,7 +68,8 @@ export class StoreView {
   /** From now on the file reads as given. */
   assume(file: string, stored: Stored): void {
     if (!stored.record || !this.#cached.get(file)?.record) {
-      const [listing, name] = [this.list(path.dirname(file)), path.basename(file)];
+      const listing = this.list(path.dirname(file));
+      const name = path.basename(file);
       if (stored.record || stored.state === "unreadable") listing.add(name);
       else listing.delete(name);
       this.#cached.delete(file);
@@ -91,7 +92,8 @@ export class StoreView {
 
   /** A file system that folds names answers with another record's file. That counts as missing, as it does elsewhere. */
   #readExactly(file: string): Stored {
-    const [stored, place] = [this.#source.read(file), placeOf(file)];
+    const stored = this.#source.read(file);
+    const place = placeOf(file);
     if (place?.id === undefined || stored.state === "missing" || stored.state === "unknown") return stored;
     const held = stringAt(stored.record, [ID_FIELDS[place.kind] ?? ""]) ?? "";
     if (held === place.id) return stored;

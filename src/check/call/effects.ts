@@ -68,7 +68,8 @@ function optionFields(call: Call): JsonObject {
 }
 
 export function write(call: Call, view: ProjectView): Change | undefined {
-  const [entity, record] = [call.args.entity as Entity, call.payload?.record];
+  const entity = call.args.entity as Entity;
+  const record = call.payload?.record;
   if (!record) return undefined;
   const folder = entity === "event" ? payloadField(record, "sprintId") : undefined;
   const place = target(view, entity, payloadField(record, ID_FIELDS[entity]), folder);

@@ -93,7 +93,8 @@ function wrongOwner(change: Change, view: ProjectView): Finding[] {
   const { action, kind, id, folder, file, before, after } = change;
   const record = action === "inspect" ? after : before.record;
   if (!id || !record || !after) return [];
-  const [held, next] = [idIn(record, change), idIn(after, change)];
+  const held = idIn(record, change);
+  const next = idIn(after, change);
   if (action === "amend" && next !== held && next !== id.value && next !== UNKNOWN) {
     return [
       {
@@ -127,7 +128,8 @@ function editedId(change: Change): Finding[] {
 }
 
 function misfiledEvent({ action, kind, folder, after }: Change): Finding[] {
-  const [named, filed] = [after?.sprintId, folder?.value];
+  const named = after?.sprintId;
+  const filed = folder?.value;
   if (kind !== "event" || action === "amend" || typeof named !== "string" || named === "") return [];
   if (named === filed || filed === UNKNOWN) return [];
   return [

@@ -66,7 +66,8 @@ function writeEntryLines(
   closing: Omit<ClosingLine, "files">,
   changes: Iterable<FileChange>,
 ): void {
-  let [text, files] = [opening, 0];
+  let text = opening;
+  let files = 0;
   for (const change of changes) {
     text += changeLine(change);
     files += 1;
