@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { build } from "esbuild";
+import { minify } from "terser";
 
 function entryPointsIn(text) {
   const listed = text.matchAll(/([\w-]+)"?: typeof import\("\.(.+)"\)/g);
@@ -69,3 +70,15 @@ await build({
   banner: { js: "(function(exports,require,module,__filename,__dirname){" },
   footer: { js: "})" },
 });
+
+// Terser moves a function into its only caller, so that a call never sets up the helpers of what it does not run.
+for (const name of ["shim", "preload", "checks"]) {
+  const file = `dist/${name}.cjs`;
+  const { code } = await minify(fs.readFileSync(file, "utf8"), {
+    ecma: 2020,
+    toplevel: true,
+    compress: { passes: 2, expression: true },
+    format: { ascii_only: true, max_line_len: options.lineLimit },
+  });
+  fs.writeFileSync(file, code);
+}

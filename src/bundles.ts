@@ -10,6 +10,7 @@ export interface Bundles {
   compile: typeof import("./schema/compile.ts");
   formats: typeof import("./schema/formats.ts");
   child: typeof import("./guard/child.ts");
+  "foreign-tool": typeof import("./guard/foreign-tool.ts");
   "nested-call": typeof import("./guard/nested-call.ts");
   recovery: typeof import("./store/recovery.ts");
   colour: typeof import("./report/colour.ts");

@@ -15,7 +15,7 @@ import { realToolRefuses, recordViolations } from "../schema/violations.ts";
 import { isMissingOrUnreadable } from "../store/source.ts";
 import type { Call } from "./call/call.ts";
 import { summaryFileOf } from "./call/effects.ts";
-import { ALL_VERBS, READING_VERBS } from "./call/verbs.ts";
+import { allVerbs, READING_VERBS } from "./call/verbs.ts";
 import type { Change } from "./change.ts";
 import { UNKNOWN } from "./change.ts";
 import type { ProjectView } from "./project-view.ts";
@@ -106,9 +106,9 @@ export function refusalOfWrite(call: Call, change: Change | undefined, view: Pro
 
 /** For a call that does not write. */
 export function refusalOfOther([verb = "", ...args]: readonly string[], { store }: ProjectView): string | undefined {
-  if (!ALL_VERBS.includes(verb)) {
+  if (!allVerbs().includes(verb)) {
     if (verb.startsWith("-")) return undefined;
-    return `${quote(verb)} is not a verb that the guard knows, so store-cli will probably refuse it.${didYouMean(nearMiss(verb, ALL_VERBS))}`;
+    return `${quote(verb)} is not a verb that the guard knows, so store-cli will probably refuse it.${didYouMean(nearMiss(verb, allVerbs()))}`;
   }
   const { params = [], entity = args[params.indexOf("entity")] } = READING_VERBS[verb] ?? {};
   if (params.some((_, at) => !args[at]) || (entity && !ENTITIES.includes(entity as Entity))) {

@@ -5,11 +5,10 @@ import path from "node:path";
 import { Failure, isFailure } from "../base/failure.ts";
 import { loadBuiltin, loadBundle } from "../base/package-files.ts";
 import { programsOnPath } from "../base/paths.ts";
-import { messageOf } from "../base/text/phrases.ts";
 import { findProject } from "../forge/project.ts";
 import { findRealTool, identified, runsInThisProcess, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
 import type { CheckedCall, WriteRequest } from "./check-call.ts";
-import { exitBySignal, exitWith } from "./ending.ts";
+import { exitWith } from "./ending.ts";
 
 function openingOf(calledAs: string): string[] {
   const isByName = programsOnPath(TOOL_NAME, process.env.PATH)[0] === path.resolve(calledAs);
@@ -24,29 +23,9 @@ function workingFolder(): string {
   }
 }
 
-function exitWithError(error: unknown): never {
-  exitWith(isFailure(error) ? error : new Failure(messageOf(error)));
-}
-
-function refuseLoop(tool: Tool, argv: readonly string[]): void {
-  try {
-    loadBundle("nested-call").refuseUnmarkedLoop(tool, argv);
-  } catch (error) {
-    exitWithError(error);
-  }
-}
-
 function runInThisProcess({ file }: Tool, checked: CheckedCall): void {
   process.argv = [process.execPath, file, ...checked.argv];
   loadBuiltin("module").runMain(fs.realpathSync.native(file));
-}
-
-async function runAsChild(tool: Tool, store: string, checked: CheckedCall): Promise<void> {
-  const env = loadBundle("nested-call").nestedCallEnv(tool, checked.argv, store, checked.lockFile);
-  const { exitCode, signal } = await loadBundle("child").runAttached(tool, checked.argv, env);
-  checked.finish?.(exitCode);
-  if (signal) exitBySignal(signal);
-  else process.exitCode = exitCode;
 }
 
 /** Without `guard`, the call runs unchecked. */
@@ -58,11 +37,11 @@ export function shimCall(
   const project = findProject(workingFolder());
   const found = findRealTool(project, process.env);
   const tool = isFailure(found) ? undefined : identified(found, project);
-  if (tool && !tool.moves) refuseLoop(tool, argv);
+  if (tool && !tool.moves) loadBundle("foreign-tool").exitIfInLoop(tool, argv);
   const opening = (): string[] => openingOf(calledAs);
   // A bad call is blocked even where there is no tool to run.
   const checked = guard?.({ door: "shim", argv, project, tool, opening }) ?? { isBlocked: false, argv };
   if (!tool) exitWith(found as Failure);
   if (runsInThisProcess(tool)) runInThisProcess(tool, checked);
-  else runAsChild(tool, project.store, checked).catch(exitWithError);
+  else void loadBundle("foreign-tool").runAsChild(tool, project.store, checked);
 }

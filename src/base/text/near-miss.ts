@@ -1,4 +1,4 @@
-import { distance } from "fastest-levenshtein";
+import distance from "leven";
 import { quote } from "./escape.ts";
 
 const LONGEST_WORD = 64;
@@ -16,7 +16,7 @@ function gap(given: string, known: string): number {
   if (given === known) return 0;
   // "unapproved" is two letters from "approved", and means the opposite.
   if (given.length < 3 || ["un", "in", "no"].some((prefix) => given === prefix + known)) return Infinity;
-  const edits = distance(given, known);
+  const edits = distance(given, known, { maxDistance: 3 });
   const swapped = edits === 2 && sorted(given) === sorted(known);
   if (swapped || edits <= (known.length >= 8 ? 2 : 1)) return edits;
   return known.startsWith(given) ? 3 : Infinity;

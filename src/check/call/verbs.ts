@@ -90,7 +90,9 @@ export const READING_VERBS: Record<string, Pick<Verb, "params" | "entity"> & { s
   schema: { params: [], startsProgram: true },
 };
 
-export const ALL_VERBS = [...Object.keys(VERBS), ...Object.keys(READING_VERBS)];
+export function allVerbs(): string[] {
+  return [...Object.keys(VERBS), ...Object.keys(READING_VERBS)];
+}
 
 export function knownFlags(verb: Verb): string[] {
   return [...Object.keys(verb.options ?? {}), ...(verb.switches ?? []), ...GENERAL_SWITCHES];

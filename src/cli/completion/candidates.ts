@@ -2,7 +2,7 @@
 
 import { stringAt, stringsAt } from "../../base/json/value.ts";
 import type { Param } from "../../check/call/call.ts";
-import { ALL_VERBS, knownFlags, READING_VERBS, VERBS } from "../../check/call/verbs.ts";
+import { allVerbs, knownFlags, READING_VERBS, VERBS } from "../../check/call/verbs.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import {
   ENTITIES,
@@ -56,7 +56,7 @@ function forParam(param: Param | undefined, args: Partial<Record<Param, string>>
 
 export function storeCliCandidates(before: readonly string[], word: string, view: ProjectView): Candidates {
   const [name, ...given] = before;
-  if (name === undefined) return ALL_VERBS;
+  if (name === undefined) return allVerbs();
   const writing = isWritingVerb(name) ? VERBS[name] : undefined;
   const verb = writing ?? (Object.hasOwn(READING_VERBS, name) ? READING_VERBS[name] : undefined);
   if (!verb) return [];
