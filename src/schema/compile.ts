@@ -27,6 +27,9 @@ export function compileValidator(documents: Documents): string {
     verbose: true,
     // A copy of the summary schema for each phase would treble the code that each call loads.
     inlineRefs: false,
+    // Loops take less code than one test for each name.
+    loopRequired: 2,
+    loopEnum: 2,
     ownProperties: true,
     strict: false,
     strictNumbers: true,

@@ -1,9 +1,8 @@
 // Gives a schema's validator, from the cache where it can.
-import { isDeepStrictEqual } from "node:util";
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { type Cache, fingerprint, readEntry, writeEntry } from "../base/cache.ts";
 import { asModuleFunction, runCached } from "../base/code-cache.ts";
-import type { JsonObject } from "../base/json/value.ts";
+import { isSameValue, type JsonObject } from "../base/json/value.ts";
 import { BUILD_ID, loadBundle } from "../base/package-files.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import { isDateTime } from "../forge/date-time.ts";
@@ -26,7 +25,7 @@ function formatTest(name: string): (text: string) => boolean {
 const HELPERS: Record<string, unknown> = {
   formats: new Proxy({}, { get: (_, name: string) => formatTest(name) }),
   pattern: boundedPattern,
-  "ajv/dist/runtime/equal": { default: isDeepStrictEqual },
+  "ajv/dist/runtime/equal": { default: isSameValue },
   "ajv/dist/runtime/ucs2length": { default: (text: string): number => [...text].length },
 };
 

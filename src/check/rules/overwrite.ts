@@ -1,5 +1,5 @@
 // overwrite: a record would replace a different one that has the same id, or both sides of a merge conflict.
-import { isDeepStrictEqual } from "node:util";
+import { isSameValue } from "../../base/json/value.ts";
 import { quote, showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
@@ -15,10 +15,7 @@ function otherEvent(change: Change): Finding[] {
   // What the tool fills in differs from one run to the next, also for the very same event.
   const differing = Object.keys(stored ? after : {}).filter(
     (field) =>
-      !filled.includes(field) &&
-      stored?.[field] !== SOME_TIME &&
-      stored?.[field] !== after[field] &&
-      !isDeepStrictEqual(stored?.[field] ?? null, after[field]),
+      !filled.includes(field) && stored?.[field] !== SOME_TIME && !isSameValue(stored?.[field] ?? null, after[field]),
   );
   if (differing.length === 0) return [];
   const fields = listed(differing.map(showName), 5);
