@@ -72,7 +72,7 @@ await build({
 });
 
 // Terser moves a function into its only caller, so that a call never sets up the helpers of what it does not run.
-for (const name of ["shim", "preload", "checks"]) {
+for (const name of ["shim", "shim-call", "preload", "checks"]) {
   const file = `dist/${name}.cjs`;
   const { code } = await minify(fs.readFileSync(file, "utf8"), {
     ecma: 2020,

@@ -1,6 +1,7 @@
 // A call through the preload: checks it, if the script is Forge's. Node runs the script afterwards.
 import fs from "node:fs";
 import path from "node:path";
+import { resolveModulePathsNatively } from "../base/loader-paths.ts";
 import { printWarnings } from "../base/output.ts";
 import { isFile } from "../base/paths.ts";
 import { findProject } from "../forge/project.ts";
@@ -22,6 +23,7 @@ function openingOf(script: string, argv: readonly string[]): string[] {
 }
 
 export function preloadCall(script: string, argv: readonly string[]): void {
+  resolveModulePathsNatively();
   const project = findProject(process.cwd());
   const tool = identified({ file: script, origin: "the command line" }, project);
   const opening = (): string[] => openingOf(script, argv);
