@@ -16,8 +16,8 @@ export function linkTarget(file: string): string {
 export interface Replacing {
   /** Where the draft goes, so that a kill leaves no litter beside the file. */
   draftFolder?: string;
-  /** Called just before the file changes: with the draft that takes its place, or without for a write in place. */
-  announce?(draft?: fs.Stats): void;
+  /** Called just before the file changes: `target` is the file behind any link, and `draft` takes its place, if it is replaced. */
+  announce?(target: string, draft?: fs.Stats): void;
 }
 
 /** Overwrites before it truncates, so that the old content can be put back without new disk space. */
@@ -49,7 +49,7 @@ function writeThenRename(target: string, content: Uint8Array, old: fs.Stats | un
     if (old) fs.fchmodSync(descriptor, old.mode);
     else giveTo(descriptor, fs.statSync(folder));
     fs.writeFileSync(descriptor, content);
-    how.announce?.(fs.fstatSync(descriptor));
+    how.announce?.(target, fs.fstatSync(descriptor));
     fs.renameSync(draft, target);
     isRenamed = true;
     return true;
@@ -60,8 +60,9 @@ function writeThenRename(target: string, content: Uint8Array, old: fs.Stats | un
 }
 
 export function replaceFile(file: string, content: Uint8Array, how: Replacing = {}): void {
-  const target = linkTarget(file);
-  const old = statOf(target);
+  const found = linkStatOf(file);
+  const target = found?.isSymbolicLink() ? linkTarget(file) : file;
+  const old = found?.isSymbolicLink() ? statOf(target) : found;
   // A rename would get round a read-only file, and fail in a read-only folder.
   const isReplaceable = !old || (old.isFile() && mayAccess(target, fs.constants.W_OK));
   try {
@@ -78,6 +79,6 @@ export function replaceFile(file: string, content: Uint8Array, how: Replacing = 
     // A file that is a mount point cannot be renamed over.
     if (code !== "EBUSY") throw error;
   }
-  how.announce?.();
+  how.announce?.(target);
   writeInPlace(file, content);
 }

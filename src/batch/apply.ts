@@ -101,6 +101,7 @@ export async function applyBatch(batch: Batch, tool: Tool, project: Project): Pr
     const signal: NodeJS.Signals | undefined = controller.signal.reason;
     if (signal) return { outputs: [], signal, undone: batch.rollBack() };
     if (applied.failedAt) return { ...applied, undone: batch.rollBack() };
+    await batch.journal?.freeSpaceInParallel();
     batch.warnings.push(...batch.commit());
     return applied;
   } finally {

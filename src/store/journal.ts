@@ -50,6 +50,8 @@ export function removeKeptFiles(journalFile: string): void {
   fs.rmdirSync(folder);
 }
 
+const REMOVALS_AT_ONCE = 256;
+
 export class Journal {
   readonly notes: Notes = new Map();
   problem: string | undefined;
@@ -70,10 +72,14 @@ export class Journal {
     files: readonly string[],
     { onlyAppends, isInOtherProcess }: { onlyAppends: boolean; isInOtherProcess: boolean },
   ): void {
+    const stamp = isInOtherProcess ? ANY_STAMP : undefined;
     for (const file of files) {
-      this.willMakeFolder(path.dirname(file));
-      for (const inner of withContents(file))
-        this.#noteWrite(inner, isInOtherProcess ? ANY_STAMP : undefined, onlyAppends);
+      // Nearly always it is a plain file, which needs none of the other lookups.
+      if (linkStatOf(file)?.isFile()) this.#note(file, stamp, onlyAppends);
+      else {
+        this.willMakeFolder(path.dirname(file));
+        for (const inner of withContents(file)) this.#noteWrite(inner, linkTarget(inner), stamp, onlyAppends);
+      }
     }
   }
 
@@ -90,12 +96,13 @@ export class Journal {
   }
 
   write(file: string, content: Uint8Array): void {
-    const announce = (draft?: fs.Stats): void => this.#noteWrite(file, draft ? stampOf(draft) : ANY_STAMP);
+    const announce = (target: string, draft?: fs.Stats): void =>
+      this.#noteWrite(file, target, draft ? stampOf(draft) : ANY_STAMP);
     replaceFile(file, content, { draftFolder: this.#options.draftFolder, announce });
   }
 
   willWriteUnwatched(file: string, onlyAppends: boolean = false): void {
-    this.#noteWrite(file, ANY_STAMP, onlyAppends);
+    this.#noteWrite(file, linkTarget(file), ANY_STAMP, onlyAppends);
   }
 
   willRemove(file: string): void {
@@ -114,6 +121,14 @@ export class Journal {
     if (file && keepsFiles && this.#descriptor !== undefined) removeKeptFiles(file);
   }
 
+  /** As `freeSpace`, for many files: each removal waits for the disk, and these wait side by side. */
+  async freeSpaceInParallel(): Promise<void> {
+    const folder = this.#options.file && keptFolder(this.#options.file);
+    const names = folder && isFolder(folder) ? fs.readdirSync(folder) : [];
+    while (names.length > 0)
+      await Promise.allSettled(names.splice(-REMOVALS_AT_ONCE).map((name) => fs.promises.unlink(`${folder}/${name}`)));
+  }
+
   /** Removes the journal's files, after which the changes stand. */
   discard(): void {
     const { file } = this.#options;
@@ -124,8 +139,7 @@ export class Journal {
     fs.unlinkSync(file);
   }
 
-  #noteWrite(file: string, stamp: string | undefined, onlyAppends: boolean = false): void {
-    const target = linkTarget(file);
+  #noteWrite(file: string, target: string, stamp: string | undefined, onlyAppends: boolean = false): void {
     if (target !== file) this.#note(file, undefined);
     this.#note(target, stamp, onlyAppends, target !== file);
   }

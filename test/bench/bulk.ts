@@ -16,7 +16,10 @@ function tasksInMotion(count) {
   };
   return {
     project,
-    nextCalls,
+    loop() {
+      nextCalls();
+      return timed(() => project.run(["sh", "-ec", `while read -r call; do node ${TOOL} $call; done <calls`]));
+    },
     set: () =>
       timed(() =>
         project.guard(
@@ -32,14 +35,12 @@ function tasksInMotion(count) {
 
 export function benchBulk() {
   const [small, large] = [tasksInMotion(1000), tasksInMotion(10_000)];
-  small.batch();
-  const before = [small.batch(), small.batch()];
-  small.nextCalls();
-  const loop = timed(() => small.project.run(["sh", "-ec", `while read -r call; do node ${TOOL} $call; done <calls`]));
-  const batch = median([...before, small.batch(), small.batch(), small.batch()]);
+  // A loop's cost is the same for each call. Timing it in tenths lets each tenth stand beside a batch.
+  const tenth = tasksInMotion(100);
+  const { ratio, subject: loop, baseline: batch } = compare(() => 10 * tenth.loop(), small.batch, 10);
   report(
     "batch: 1,000 calls, speed-up over a loop",
-    loop / batch,
+    ratio,
     "x",
     { least: againstForge(40) },
     `${loop.toFixed(0)} / ${batch.toFixed(0)} ms`,
@@ -55,7 +56,7 @@ export function benchBulk() {
   );
   report("batch: memory at 10,000 calls", peakMemory(large.batch, 1), " MiB", { most: 300 });
 
-  reportRatio("set: 1,000 records, over a batch", compare(small.set, small.batch, 6), 1);
+  reportRatio("set: 1,000 records, over a batch", compare(small.set, small.batch, 20), 1);
   const [setLarge, setSmall] = [large, small].map(({ set }) => median([set(), set(), set()]));
   report(
     "set: cost a record, 10,000 over 1,000",

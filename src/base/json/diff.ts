@@ -1,8 +1,7 @@
 // Which fields differ between two versions of a record.
 
-import { isDeepStrictEqual } from "node:util";
 import type { JsonObject, JsonPath } from "./value.ts";
-import { isObject, valueAt } from "./value.ts";
+import { isObject, isSameValue, valueAt } from "./value.ts";
 
 /** A side is undefined where the field is absent. */
 export interface FieldChange {
@@ -15,7 +14,7 @@ function differences(before: unknown, after: unknown, parent: JsonPath): FieldCh
   const keys = new Set([before, after].flatMap((side) => Object.keys(side ?? {})));
   return [...keys].flatMap((key) => {
     const change = { path: [...parent, key], before: valueAt(before, [key]), after: valueAt(after, [key]) };
-    if (isDeepStrictEqual(change.before, change.after)) return [];
+    if (isSameValue(change.before, change.after)) return [];
     const isNested =
       parent.length === 0 && [change.before, change.after].every((side) => side === undefined || isObject(side));
     const inner = isNested ? differences(change.before, change.after, change.path) : [];
