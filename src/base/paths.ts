@@ -10,7 +10,7 @@ export function isInside(file: string, folder: string): boolean {
  * dozen calls make V8 start its optimizing compiler, which costs a call 3 ms and 4 MiB.
  */
 export function resolvePath(folder: string, name: string): string {
-  const file = name.startsWith("/") ? name : `${folder}/${name}`;
+  const file = name.startsWith("/") ? name : `${folder || "."}/${name}`;
   const closed = `${file}/`;
   const isPlain = file.startsWith("/") && !closed.includes("//") && !closed.includes("/./") && !closed.includes("/../");
   return isPlain ? file : path.resolve(folder, name);
@@ -45,7 +45,7 @@ export function mayAccess(file: string, mode: number): boolean {
 /** Every program of this name on a PATH, first one first. */
 export function programsOnPath(name: string, searchPath: string | undefined): string[] {
   return (searchPath?.split(":") ?? [])
-    .map((folder) => resolvePath(folder || ".", name))
+    .map((folder) => resolvePath(folder, name))
     .filter((file) => isFile(file) && mayAccess(file, fs.constants.X_OK));
 }
 

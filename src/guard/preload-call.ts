@@ -23,14 +23,15 @@ function openingOf(script: string, argv: readonly string[]): string[] {
 }
 
 export function preloadCall(script: string, argv: readonly string[]): void {
-  resolveModulePathsNatively();
   const project = findProject(process.cwd());
   const tool = identified({ file: script, origin: "the command line" }, project);
-  const opening = (): string[] => openingOf(script, argv);
-  if (tool.moves)
+  if (tool.moves) {
+    const opening = (): string[] => openingOf(script, argv);
     process.argv.splice(2, Infinity, ...guardCall({ door: "preload", argv, project, tool, opening }).argv);
-  // Under the shim, which has checked the call, there is nothing to warn of.
-  else if (script.endsWith(`/${SCRIPT_NAME}`) && isFile(script) && !process.env.STORE_GUARD_MARK) {
-    printWarnings([`${script} does not export isLegalTransition as Forge's does, so this call runs unchecked.`]);
+    resolveModulePathsNatively();
+    return;
   }
+  // Under the shim, which has checked the call, there is nothing to warn of.
+  if (script.endsWith(`/${SCRIPT_NAME}`) && isFile(script) && !process.env.STORE_GUARD_MARK)
+    printWarnings([`${script} does not export isLegalTransition as Forge's does, so this call runs unchecked.`]);
 }

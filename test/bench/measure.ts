@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { scratchFolder } from "../support/processes.ts";
 
-export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 60);
+export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 100);
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 

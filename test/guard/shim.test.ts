@@ -155,6 +155,21 @@ test("a deleted working folder gets a message, not a stack", () => {
   expect(stderr).toMatch(/store-cli: the working folder no longer exists[^\n]*\n$/);
 });
 
+test("the tool finds its modules behind symlinks, and its own real paths, as it does alone", () => {
+  const project = makeProject({
+    "vendor/deep/first.cjs": "module.exports = [__filename, require('../second.cjs')];",
+    "vendor/second.cjs": "module.exports = __filename;",
+  });
+  fs.symlinkSync("../../vendor/deep", project.at(".forge/tools/linked"));
+  // Node's own realpathSync takes out the ".." before it follows the link. The system's does so after.
+  project.tamper(`console.log(require("./linked/first.cjs"), require("fs").realpathSync(__dirname + "/linked/.."));`);
+  const call = write("task", task());
+  const alone = project.bare(call);
+  expect(alone.stdout).toContain("vendor/second.cjs");
+  expect(project.shim(call)).toEqual(alone);
+  expect(project.guard(["run", "--", "node", TOOL, ...call])).toEqual(alone);
+});
+
 describe("a broken guard", () => {
   test.each(["checks", "compile"])("warns and runs the tool once when its %s bundle is damaged", (bundle) => {
     const [project, copy] = [makeProject(), copyPackage()];
@@ -165,6 +180,13 @@ describe("a broken guard", () => {
     expect(code).toBe(0);
     expect(stderr).toMatch(/^warning: store-guard failed [^\n]*\n$/);
     expect(project.text(".forge/store/events/S1/progress.log").match(/\n/g)).toHaveLength(1);
+  });
+
+  test("reads without a word when its checks are gone", () => {
+    const [project, copy] = [makeProject(), copyPackage()];
+    fs.rmSync(`${copy}/dist/checks.cjs`);
+    const read = words("read task T1");
+    expect(project.run([`${copy}/shims/store-cli`, ...read])).toEqual(project.bare(read));
   });
 
   test("still takes the lock, and logs the fault, when only a rule throws", () => {

@@ -31,9 +31,22 @@ test.each([
   expect(damaged.filter(([file, bytes]) => bytes.equals(fs.readFileSync(file)))).toEqual([]);
 });
 
+test("a copy of the cache that has lost its files' times is made again, once", () => {
+  const [project, first, env] = [makeProject(), scratchFolder(), { HOME: scratchFolder() }];
+  expectRightVerdicts(project, { HOME: first });
+  fs.cpSync(first, env.HOME, { recursive: true });
+  const changeTimes = () => filesIn(env.HOME).map((file) => fs.statSync(file).ctimeMs);
+  const copied = changeTimes();
+  expectRightVerdicts(project, env);
+  const remade = changeTimes();
+  expect(remade.filter((time, at) => time === copied[at])).toEqual([]);
+  expectRightVerdicts(project, env);
+  expect(changeTimes()).toEqual(remade);
+});
+
 test("the first block after an allowed call adds to the cached code, and later calls leave it alone", () => {
   const [project, env] = [makeProject(), { HOME: scratchFolder() }];
-  const entries = () => filesIn(env.HOME).map((file) => [file, fs.statSync(file).mtimeMs]);
+  const entries = () => filesIn(env.HOME).map((file) => [file, fs.statSync(file).ctimeMs]);
   const codeSize = () => fs.statSync(filesIn(env.HOME).find((file) => file.includes("/checks-write-"))).size;
   expect(project.shim(write("task", task()), { env })).toEqual(OK);
   const sizeWhenAllowed = codeSize();
