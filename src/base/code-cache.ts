@@ -57,6 +57,11 @@ function compile(cache: Cache, { name, key, source, filename }: Code): ModuleFun
   return script.runInThisContext();
 }
 
+/** A #! line is allowed only at the start of a script, so here it becomes a comment. */
+export function asFunctionBody(source: string): string {
+  return source.replace(/^\ufeff?#!/, "//");
+}
+
 export function asModuleFunction(source: string): string {
   return `(function(${MODULE_PARAMETERS}){${source}\n})`;
 }

@@ -5,7 +5,7 @@ import Module, { createRequire } from "node:module";
 import path from "node:path";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import type { ModuleFunction } from "../base/code-cache.ts";
-import { MODULE_PARAMETERS } from "../base/code-cache.ts";
+import { asFunctionBody, MODULE_PARAMETERS } from "../base/code-cache.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { Captured } from "../guard/child.ts";
 
@@ -19,7 +19,7 @@ type Listener = (...args: unknown[]) => void;
 /** Node's own loader compiles the script, once, so that import() in it works as usual. */
 function compileMain(filename: string): ModuleFunction {
   const holder = new Module(filename) as Module & { _compile(code: string, filename: string): void };
-  const source = fs.readFileSync(filename, "utf8").replace(/^\ufeff?#!/, "//");
+  const source = asFunctionBody(fs.readFileSync(filename, "utf8"));
   holder._compile(`module.exports = function (${MODULE_PARAMETERS}) {${source}\n}`, filename);
   return holder.exports;
 }

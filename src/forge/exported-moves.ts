@@ -4,6 +4,7 @@ import type { Cache } from "../base/cache.ts";
 import { fingerprint, readTextEntry, writeEntry } from "../base/cache.ts";
 import { BUILD_ID, loadBundle } from "../base/package-files.ts";
 import { versionOf } from "../base/paths.ts";
+import { IS_NODE } from "../base/runtime.ts";
 import { TRACKED_ENTITIES } from "./entities.ts";
 
 interface ScriptExports {
@@ -34,7 +35,9 @@ function tabulate({ isLegalTransition, TRANSITION_MAP: rows = {} }: ScriptExport
 
 /** Undefined for a program that is not Forge's script. */
 export function exportedMoves(script: string, cache: Cache): ExportedMoves | undefined {
-  const name = `moves-${fingerprint(script)}`;
+  // A script that one runtime cannot load must not go unrecognised by another.
+  const runtime = IS_NODE ? process.version : "other";
+  const name = `moves-${runtime}-${fingerprint(script)}`;
   const key = `${BUILD_ID}${script}\0`;
   const saved: Saved | undefined = JSON.parse(readTextEntry(cache, name, key) ?? "null");
   if (saved?.versions.every(([file, version]) => versionOf(file) === version)) return saved.moves;

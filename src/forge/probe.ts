@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
 import path from "node:path";
 import { compileFunction, createContext } from "node:vm";
-import { MODULE_PARAMETERS } from "../base/code-cache.ts";
+import { asFunctionBody, MODULE_PARAMETERS } from "../base/code-cache.ts";
 import { errorCode } from "../base/paths.ts";
 
 const LARGEST_SCRIPT = 2 * 1024 * 1024;
@@ -75,7 +75,7 @@ export function probeScript(script: string): Probed {
     const mainless = Object.assign(requireInProbe, { resolve, main: {} });
     if (file.endsWith(".json")) module.exports = JSON.parse(source);
     else {
-      const body = compileFunction(source, MODULE_PARAMETERS, { filename: file, parsingContext });
+      const body = compileFunction(asFunctionBody(source), MODULE_PARAMETERS, { filename: file, parsingContext });
       body.call(module.exports, module.exports, mainless, module, file, path.dirname(file));
     }
     return module.exports;

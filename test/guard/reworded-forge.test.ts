@@ -113,6 +113,13 @@ describe("on another runtime", () => {
     expect(project.shim(move("T1", "planned"), options)).toEqual({ ...OK, stdout: "0\n" });
   });
 
+  test("that cannot read the script's exports, Node still can", () => {
+    const project = makeProject();
+    everywhere(project, /^#!.*/g, "$&\nif (process.versions.bun) throw new Error();");
+    expect(project.shim(move("T1", "planned"), pretending(project, { bun: "1.3.0" })).code).toBe(1);
+    expect(project.guard(["run", "node", TOOL, ...move("T1", "committed")]).code).toBe(2);
+  });
+
   test("that is too old, one line says so", () => {
     const project = makeProject();
     const options = pretending(project, { node: "18.20.0" });
