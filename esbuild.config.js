@@ -67,11 +67,13 @@ await build({ ...options, entryPoints: plain });
 await build({
   ...options,
   entryPoints: cached,
+  // This is the form that asModuleFunction in src/base/code-cache.ts gives.
   banner: { js: "(function(exports,require,module,__filename,__dirname){" },
   footer: { js: "})" },
 });
 
 // Terser moves a function into its only caller, so that a call never sets up the helpers of what it does not run.
+// These are the bundles that a store-cli call loads; the others would gain too little for the seconds that it takes.
 for (const name of ["shim", "shim-call", "preload", "checks"]) {
   const file = `dist/${name}.cjs`;
   const { code } = await minify(fs.readFileSync(file, "utf8"), {

@@ -1,4 +1,4 @@
-// The cache of generated code. It is never needed: any entry that is missing, stale or damaged is made again.
+// The cache of generated code. It is never needed: any entry that is missing, stale or written to is made again.
 import fs from "node:fs";
 import { isInside } from "./paths.ts";
 import { isPrivateFolder, saveInFirst, userCacheFolder, userTempFolder } from "./user-folders.ts";
@@ -23,10 +23,12 @@ export function unsandboxedCacheFor(projectRoot: string | undefined): Cache {
 const trusted = new Set<string>();
 
 /**
- * Every entry is given this modification time, in seconds, and any later write changes it. So one stat finds a damaged
- * entry, where loading node:crypto for a checksum would take a tenth of the call.
+ * The modification time that an entry of this size is given, in seconds. Any later write changes it, so one stat
+ * notices that, where loading node:crypto for a checksum would take a tenth of the call.
  */
-const UNTOUCHED_TIME = 1_000_000_000;
+function untouchedTime(size: number): number {
+  return 1_000_000_000 + size;
+}
 
 function findEntry<Body>(cache: Cache, name: string, read: (file: string) => Body | undefined): Body | undefined {
   for (const folder of cache) {
@@ -34,7 +36,8 @@ function findEntry<Body>(cache: Cache, name: string, read: (file: string) => Bod
     trusted.add(folder);
     const file = `${folder}/${name}`;
     try {
-      const body = fs.statSync(file).mtimeMs === UNTOUCHED_TIME * 1000 ? read(file) : undefined;
+      const { mtimeMs, size } = fs.statSync(file);
+      const body = mtimeMs === untouchedTime(size) * 1000 ? read(file) : undefined;
       if (body) return body;
     } catch {
       // No entry here.
@@ -60,7 +63,8 @@ export function readTextEntry(cache: Cache, name: string, key: string): string |
 }
 
 export function writeEntry(cache: Cache, name: string, key: Buffer, body: Buffer): void {
-  saveInFirst(cache, name, Buffer.concat([key, body]), { time: UNTOUCHED_TIME });
+  const entry = Buffer.concat([key, body]);
+  saveInFirst(cache, name, entry, { time: untouchedTime(entry.length) });
 }
 
 /** Tells texts apart well enough to name their entries. A clash costs a cache miss and nothing more. */

@@ -2,11 +2,11 @@
 import path from "node:path";
 import type { Bundles, CachedBundles } from "../bundles.ts";
 
-const here = import.meta.dirname;
-const PACKAGE_ROOT = path.dirname(here.endsWith("/dist") ? here : path.dirname(here));
-
 /** A digest of the source and its dependencies, put in by the build. */
 export const BUILD_ID = process.env.STORE_GUARD_BUILD_ID ?? "unbuilt";
+
+const above = path.dirname(import.meta.dirname);
+const PACKAGE_ROOT = BUILD_ID === "unbuilt" ? path.dirname(above) : above;
 
 export function packagePath(name: string): string {
   return `${PACKAGE_ROOT}/${name}`;

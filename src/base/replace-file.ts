@@ -61,8 +61,9 @@ function writeThenRename(target: string, content: Uint8Array, old: fs.Stats | un
 
 export function replaceFile(file: string, content: Uint8Array, how: Replacing = {}): void {
   const found = linkStatOf(file);
-  const target = found?.isSymbolicLink() ? linkTarget(file) : file;
-  const old = found?.isSymbolicLink() ? statOf(target) : found;
+  const isLink = found?.isSymbolicLink();
+  const target = isLink ? linkTarget(file) : file;
+  const old = isLink ? statOf(target) : found;
   // A rename would get round a read-only file, and fail in a read-only folder.
   const isReplaceable = !old || (old.isFile() && mayAccess(target, fs.constants.W_OK));
   try {

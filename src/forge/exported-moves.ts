@@ -2,6 +2,7 @@
 
 import type { Cache } from "../base/cache.ts";
 import { fingerprint, readTextEntry, writeEntry } from "../base/cache.ts";
+import { objectFrom } from "../base/json/value.ts";
 import { BUILD_ID, loadBundle } from "../base/package-files.ts";
 import { versionOf } from "../base/paths.ts";
 import { IS_NODE } from "../base/runtime.ts";
@@ -39,7 +40,7 @@ export function exportedMoves(script: string, cache: Cache): ExportedMoves | und
   const runtime = IS_NODE ? process.version : "other";
   const name = `moves-${runtime}-${fingerprint(script)}`;
   const key = `${BUILD_ID}${script}\0`;
-  const saved: Saved | undefined = JSON.parse(readTextEntry(cache, name, key) ?? "null");
+  const saved = objectFrom(readTextEntry(cache, name, key)) as Saved | undefined;
   if (saved?.versions.every(([file, version]) => versionOf(file) === version)) return saved.moves;
   const { exports, files } = loadBundle("probe").probeScript(script);
   const moves = tabulate(exports ?? {});

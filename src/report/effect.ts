@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { isSameValue } from "../base/json/value.ts";
 import { showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import type { Change } from "../check/change.ts";
@@ -12,7 +12,7 @@ import { fieldsJson } from "./file-change.ts";
 
 function changesNothing({ action, before, after }: Change): boolean {
   if (action === "log") return before.flaw === "empty";
-  return after ? isDeepStrictEqual(before.record, after) : before.state === "missing";
+  return after ? isSameValue(before.record, after) : before.state === "missing";
 }
 
 /** The fields that a call would change, with words in place of what only the real tool knows. */

@@ -121,10 +121,12 @@ export class Journal {
     if (file && keepsFiles && this.#descriptor !== undefined) removeKeptFiles(file);
   }
 
-  /** As `freeSpace`, for many files: each removal waits for the disk, and these wait side by side. */
+  /** Starts on the work of `freeSpace`, whose removals each wait for the disk. What fails here is left for it to report. */
   async freeSpaceInParallel(): Promise<void> {
-    const folder = this.#options.file && keptFolder(this.#options.file);
-    const names = folder && isFolder(folder) ? fs.readdirSync(folder) : [];
+    const { file } = this.#options;
+    if (!file || this.#descriptor === undefined) return;
+    const folder = keptFolder(file);
+    const names = await fs.promises.readdir(folder).catch(() => []);
     while (names.length > 0)
       await Promise.allSettled(names.splice(-REMOVALS_AT_ONCE).map((name) => fs.promises.unlink(`${folder}/${name}`)));
   }

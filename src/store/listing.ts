@@ -28,15 +28,21 @@ export class Listing {
   }
 
   delete(name: string): void {
+    this.#grouped();
     this.#names.delete(name);
   }
 
   /** The names that fold to the same as this one, itself included. */
   spellingsOf(name: string): string[] {
+    return this.spellingsEverHeld(name).filter((spelling) => this.#names.has(spelling));
+  }
+
+  /** As `spellingsOf`, with the deleted names too: their files may still be on the disk. */
+  spellingsEverHeld(name: string): string[] {
     const key = folded(name);
     // A single call mostly asks once, about a new name. One search then spares grouping every name.
     if (!this.#groups && !folded([...this.#names].join("/")).includes(key)) return [];
-    return [...(this.#grouped().get(key) ?? [])].filter((spelling) => this.#names.has(spelling));
+    return [...(this.#grouped().get(key) ?? [])];
   }
 
   #grouped(): Map<string, Set<string>> {

@@ -99,7 +99,8 @@ export class StoreView {
     if (held === place.id) return stored;
     const listing = this.list(path.dirname(file));
     const name = path.basename(file);
-    if (listing.isWhole) return !listing.names.has(name) && listing.spellingsOf(name).length > 0 ? MISSING : stored;
+    if (listing.isWhole)
+      return !listing.names.has(name) && listing.spellingsEverHeld(name).length > 0 ? MISSING : stored;
     return folded(held) === folded(place.id)
       ? { ...MISSING, twin: path.basename(storeFile(place.kind, held, "")) }
       : stored;

@@ -115,7 +115,7 @@ describe("on another runtime", () => {
 
   test("that cannot read the script's exports, Node still can", () => {
     const project = makeProject();
-    everywhere(project, /^#!.*/g, "$&\nif (process.versions.bun) throw new Error();");
+    everywhere(project, /^(#!.*\n)?/g, "$&if (process.versions.bun) throw new Error();");
     expect(project.shim(move("T1", "planned"), pretending(project, { bun: "1.3.0" })).code).toBe(1);
     expect(project.guard(["run", "node", TOOL, ...move("T1", "committed")]).code).toBe(2);
   });

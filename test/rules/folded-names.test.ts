@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { readCall } from "../../src/check/call/read-call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { folded } from "../../src/store/listing.ts";
-import { diskSource } from "../../src/store/source.ts";
+import { diskSource, MISSING } from "../../src/store/source.ts";
 import { StoreView } from "../../src/store/view.ts";
 import { makeProject } from "../support/project.ts";
 import { emit, event, inStore, move, task, words, write } from "../support/records.ts";
@@ -48,5 +48,14 @@ test.each([
 test("allows the stored spelling and a new id", () => {
   for (const argv of [move(COMPOSED, "committed"), emit(event()), write("task", task({ taskId: "T2" }))]) {
     for (const source of [folding, unlisted(folding)]) expect(reasonsOver(source, argv)).toEqual([]);
+  }
+});
+
+test("allows another spelling once an earlier call has deleted the stored one", () => {
+  for (const source of [disk, folding, unlisted(disk), unlisted(folding)]) {
+    const store = new StoreView(source);
+    store.assume("tasks/T1.json", MISSING);
+    const call = readCall(write("task", task({ taskId: "t1" })));
+    expect(decide(call, view.over(store)).blocks).toEqual([]);
   }
 });

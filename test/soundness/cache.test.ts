@@ -31,6 +31,17 @@ test.each([
   expect(damaged.filter(([file, bytes]) => bytes.equals(fs.readFileSync(file)))).toEqual([]);
 });
 
+test("entries that are cut short are made again, even if their times are kept", () => {
+  const [project, env] = [makeProject(), { HOME: scratchFolder() }];
+  expectRightVerdicts(project, env);
+  for (const file of filesIn(env.HOME)) {
+    const { size, atime, mtime } = fs.statSync(file);
+    fs.truncateSync(file, size - 100);
+    fs.utimesSync(file, atime, mtime);
+  }
+  expectRightVerdicts(project, env);
+});
+
 test("a copy of the cache that has lost its files' times is made again, once", () => {
   const [project, first, env] = [makeProject(), scratchFolder(), { HOME: scratchFolder() }];
   expectRightVerdicts(project, { HOME: first });

@@ -9,7 +9,7 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Node's comparison takes 0.4 ms to load, and only objects need it. */
+/** For JSON values. Node's comparison takes 0.4 ms to load, and only objects need it. */
 export function isSameValue(one: unknown, other: unknown): boolean {
   return typeof one === "object" && typeof other === "object" ? isDeepStrictEqual(one, other) : one === other;
 }

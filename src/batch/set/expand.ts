@@ -1,11 +1,10 @@
 // Turns a `set` into the store-cli calls that carry it out.
 
-import { isDeepStrictEqual } from "node:util";
 import { Failure } from "../../base/failure.ts";
 import type { Patch } from "../../base/json/patch.ts";
 import { patched } from "../../base/json/patch.ts";
 import type { JsonObject } from "../../base/json/value.ts";
-import { objectAt, stringsAt, valueAt } from "../../base/json/value.ts";
+import { isSameValue, objectAt, stringsAt, valueAt } from "../../base/json/value.ts";
 import { quote, showName } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import type { ProjectView } from "../../check/project-view.ts";
@@ -108,7 +107,7 @@ function sprintPatches(
     const leaving = new Set(moves.filter(([, from, to]) => from === id && to !== id).map(([task]) => task));
     const coming = moves.filter(([task, , to]) => to === id && !listedIds.includes(task)).map(([task]) => task);
     const value = [...listedIds.filter((task) => !leaving.has(task)), ...coming];
-    return record && !isDeepStrictEqual(value, listedIds)
+    return record && !isSameValue(value, listedIds)
       ? [{ entity: "sprint", id, patch: [{ path: ["taskIds"], value }] }]
       : [];
   });
@@ -129,7 +128,7 @@ export function expandSet(request: SetRequest, view: ProjectView): ExpandedSet {
   for (const [id, record] of records) {
     const patch = patchFor(record, request, view.schema(entity)?.json);
     const after = patched(record, patch);
-    if (!isDeepStrictEqual(after, record)) patches.push({ entity, id, patch });
+    if (!isSameValue(after, record)) patches.push({ entity, id, patch });
     if (entity === "task" && sets("sprintId")) moves.push([id, record.sprintId, after.sprintId]);
   }
   if (records.size === 0) warnings.push(`no ${entity} matches the --where.`);
@@ -153,6 +152,6 @@ export function callsFor(
   if (typeof status !== "string" || status === record.status || !statuses.includes(record.status as string))
     return [write(after)];
   const [rest, move] = [{ ...after, status: record.status }, ["update-status", entity, id, "status", status]];
-  if (isDeepStrictEqual(rest, record) && statuses.includes(status)) return [move];
+  if (isSameValue(rest, record) && statuses.includes(status)) return [move];
   return unlistedStatuses(entity).includes(status) ? [write(rest), move] : [write(after)];
 }

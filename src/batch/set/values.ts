@@ -1,12 +1,11 @@
 // Turns an assignment's text into a value of the type that the schema gives its field.
 
-import { isDeepStrictEqual } from "node:util";
 import { Failure } from "../../base/failure.ts";
 import type { Edit, Patch } from "../../base/json/patch.ts";
 import { patched } from "../../base/json/patch.ts";
 import { readPayload } from "../../base/json/payload.ts";
 import type { JsonObject, JsonPath } from "../../base/json/value.ts";
-import { isObject, valueAt } from "../../base/json/value.ts";
+import { isObject, isSameValue, valueAt } from "../../base/json/value.ts";
 import { quote } from "../../base/text/escape.ts";
 import type { TrackedEntity } from "../../forge/entities.ts";
 import { LINKS } from "../../forge/links.ts";
@@ -70,7 +69,7 @@ function assignedValue(
     ? splitList(text).filter(Boolean)
     : [text];
   const items = [...new Set(texts)].map((item) => typed(item, valueAt(schema, ["items"]), undefined, field));
-  const isAmong = (item: unknown, others: unknown[]): boolean => others.some((other) => isDeepStrictEqual(item, other));
+  const isAmong = (item: unknown, others: unknown[]): boolean => others.some((other) => isSameValue(item, other));
   if (operator === "+=") return [...list, ...items.filter((item) => !isAmong(item, list))];
   return stored && list.filter((item) => !isAmong(item, items));
 }

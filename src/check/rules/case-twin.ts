@@ -32,6 +32,6 @@ export function caseTwin(store: StoreView, folder: string, name: string): string
   const listed = listedTwin(store, folder, name);
   if (listed || store.list(folder).isWhole) return listed;
   const guesses = [...likelySpellings(name.slice(0, -".json".length))].map((stem) => `${stem}.json`);
-  const found = guesses.find((guess) => guess !== name && store.read(`${folder}/${guess}`).state === "found");
-  return found ?? store.read(`${folder}/${name}`).twin;
+  const { twin = name } = store.read(`${folder}/${name}`);
+  return [...guesses, twin].find((guess) => guess !== name && store.read(`${folder}/${guess}`).state === "found");
 }

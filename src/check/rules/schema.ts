@@ -1,9 +1,8 @@
 // schema: the record as it would be stored breaks the project's schema.
 
 import path from "node:path";
-import { isDeepStrictEqual } from "node:util";
 import type { Patch } from "../../base/json/patch.ts";
-import { objectAt, startsWith, valueAt } from "../../base/json/value.ts";
+import { isSameValue, objectAt, startsWith, valueAt } from "../../base/json/value.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
 import type { Entity } from "../../forge/entities.ts";
 import { ENTITIES, isTracked, staysInFolder } from "../../forge/entities.ts";
@@ -39,7 +38,7 @@ function carriedOver(change: Change, schema: Schema): (violation: Violation) => 
   return (violation) =>
     old.has(key(violation)) &&
     (change.isDirect === true || !realToolRefuses(violation)) &&
-    isDeepStrictEqual(valueAt(stored, violation.path), valueAt(change.after, violation.path));
+    isSameValue(valueAt(stored, violation.path), valueAt(change.after, violation.path));
 }
 
 /** Where all of a schema's fields and values can be read. */

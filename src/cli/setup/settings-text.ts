@@ -1,5 +1,4 @@
 // Edits the text of an agent's settings, leaving every other setting, comment and space as it is.
-import { isDeepStrictEqual } from "node:util";
 import {
   createScanner,
   findNodeAtLocation,
@@ -9,7 +8,7 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
-import { stringAt } from "../../base/json/value.ts";
+import { isSameValue, stringAt } from "../../base/json/value.ts";
 import { parseShell } from "../../base/text/parse-shell.ts";
 import type { HookEntry } from "../../hook/agents/agent.ts";
 
@@ -119,8 +118,7 @@ export function withoutGuardHooks(text: string, event: string): string {
 export function withGuardHook(text: string, event: string, entry: HookEntry): string {
   const present = guardHooks(treeOf(text, event), event).map((hook) => hook.parent?.parent?.parent);
   const [group] = present;
-  if (group && present.length === 1 && isDeepStrictEqual(JSON.parse(JSON.stringify(getNodeValue(group))), entry))
-    return text;
+  if (group && present.length === 1 && isSameValue(JSON.parse(JSON.stringify(getNodeValue(group))), entry)) return text;
   const cleared = withoutGuardHooks(text, event);
   const tree = treeOf(cleared, event);
   const [hooks, list] = [["hooks"], ["hooks", event]].map((place) => findNodeAtLocation(tree, place));

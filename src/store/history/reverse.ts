@@ -1,12 +1,11 @@
 // Works out what the files must hold for one moment of the history to be taken back.
 
 import path from "node:path";
-import { isDeepStrictEqual } from "node:util";
 import type { FieldChange } from "../../base/json/diff.ts";
 import { fieldChanges } from "../../base/json/diff.ts";
 import { patched } from "../../base/json/patch.ts";
 import type { JsonObject, JsonPath } from "../../base/json/value.ts";
-import { keepEntries, startsWith, valueAt } from "../../base/json/value.ts";
+import { isSameValue, keepEntries, startsWith, valueAt } from "../../base/json/value.ts";
 import { readBytesIfFile } from "../../base/paths.ts";
 import { recordText } from "../../forge/defaults.ts";
 import { PROGRESS_LOG } from "../../forge/entities.ts";
@@ -94,7 +93,7 @@ function reversedRecord(change: FileChange, now: Buffer | undefined): Buffer | C
   const [fields, old, current] = [fieldsOf(change), storedFrom(change.before).record, storedFrom(now)];
   if (!fields || !old || !current.record || current.flaw) return { file: change.file, fields: [] };
   const isUntouched = ({ path, before, after }: FieldChange): boolean =>
-    [after, before].some((side) => isDeepStrictEqual(valueAt(current.record, path), side));
+    [after, before].some((side) => isSameValue(valueAt(current.record, path), side));
   const touched = fields.filter((field) => !isUntouched(field));
   if (touched.length > 0) return { file: change.file, fields: touched.map(({ path }) => path) };
   const reverted = patched(
@@ -103,12 +102,12 @@ function reversedRecord(change: FileChange, now: Buffer | undefined): Buffer | C
   );
   // An object goes with its last key, unless it was empty before.
   const isLeftEmpty = (key: string, value: unknown): boolean =>
-    !isDeepStrictEqual(old[key], {}) && isDeepStrictEqual(value, {}) && fields.some(({ path }) => path[0] === key);
+    !isSameValue(old[key], {}) && isSameValue(value, {}) && fields.some(({ path }) => path[0] === key);
   const record = inOrderOf(
     old,
     keepEntries(reverted, (key, value) => !isLeftEmpty(key, value)),
   );
-  return isDeepStrictEqual(record, old) && change.before ? change.before : Buffer.from(recordText(record));
+  return isSameValue(record, old) && change.before ? change.before : Buffer.from(recordText(record));
 }
 
 function reversed(change: FileChange, now: Buffer | undefined): Buffer | undefined | Conflict {
@@ -124,11 +123,11 @@ function reversed(change: FileChange, now: Buffer | undefined): Buffer | undefin
 /** Undos out of order merge their way back to an earlier version, which then gets its own bytes again. */
 function preferEarlierBytes(reading: Reading, merged: ReadonlyMap<string, FileChange>): void {
   const essence = (bytes: Buffer | undefined): JsonObject =>
-    keepEntries(storedFrom(bytes).record ?? {}, (_, value) => !isDeepStrictEqual(value, {}));
+    keepEntries(storedFrom(bytes).record ?? {}, (_, value) => !isSameValue(value, {}));
   for (const { changes, undoneBy, undoneFiles } of timeline({ ...reading, wants: (file) => merged.has(file) })) {
     for (const { file, before } of changes.filter(({ file }) => undoneBy || undoneFiles.includes(file))) {
       const change = merged.get(file);
-      if (change && before && isDeepStrictEqual(essence(before), essence(change.after))) change.after = before;
+      if (change && before && isSameValue(essence(before), essence(change.after))) change.after = before;
     }
   }
 }
