@@ -24,7 +24,7 @@ import type { FieldJson } from "../report/file-change.ts";
 import type { LogRecord } from "../report/log.ts";
 import { isAuditMode, verdictRecord } from "../report/log.ts";
 import type { ProblemJson, VerdictJson } from "../report/verdict-json.ts";
-import { verdictJson } from "../report/verdict-json.ts";
+import { problemsJson, verdictJson } from "../report/verdict-json.ts";
 import type { ReadLine } from "./line.ts";
 import type { RecordPatch } from "./set/expand.ts";
 import { callsFor, expandSet } from "./set/expand.ts";
@@ -59,6 +59,12 @@ export interface Effect {
 
 export type Warning = { line: number; reason: string } & Partial<ProblemJson>;
 
+export interface PlanOptions {
+  createsOnly?: boolean;
+  /** How many effects may be shown. The fields of later ones are not worked out. */
+  mostShown: number;
+}
+
 export class BatchPlan implements Plan {
   calls = 0;
   /** How many records the `set` lines matched, and changed. */
@@ -73,13 +79,15 @@ export class BatchPlan implements Plan {
   readonly logRecords = new Spool<LogRecord>();
   readonly forcedFiles = new Set<string>();
   readonly #view: ProjectView;
+  readonly #mostShown: number;
   readonly #isAudit = isAuditMode(process.env);
 
   /** With `--create-only`, the files that earlier lines create. */
   readonly #created: Set<string> | undefined;
 
-  constructor(requests: Iterable<Request>, view: ProjectView, createsOnly: boolean) {
+  constructor(requests: Iterable<Request>, view: ProjectView, { createsOnly, mostShown }: PlanOptions) {
     this.#view = view.listingAll();
+    this.#mostShown = mostShown;
     this.#created = createsOnly ? new Set() : undefined;
     for (const request of requests) {
       const { line } = request;
@@ -155,7 +163,7 @@ export class BatchPlan implements Plan {
     if (overwrites) return void this.#refuse(line, "create-only", overwrites);
     const record = verdict && verdictRecord(verdict, this.#isAudit);
     if (record) this.logRecords.push(record);
-    for (const warning of verdictJson(verdict).warnings) this.warnings.push({ line, ...warning });
+    for (const warning of problemsJson(verdict?.warnings)) this.warnings.push({ line, ...warning });
     if (verdict && isBlocked(verdict) && !this.#isAudit) return void this.#block(line, verdict);
 
     const refusal = toolRefusal(argv, verdict, view);
@@ -171,7 +179,8 @@ export class BatchPlan implements Plan {
     });
     if (!verdict || !change) return;
     const effect = describeEffect(verdict);
-    if (effect) this.effects.push({ line, change: effect, file: change.file, fields: changedFields(change) });
+    const fields = effect && this.effects.length < this.#mostShown ? changedFields(change) : [];
+    if (effect) this.effects.push({ line, change: effect, file: change.file, fields });
     for (const file of forcedFile(verdict)) this.forcedFiles.add(file);
     assumeRun(verdict, view.store);
   }

@@ -9,7 +9,7 @@ import { Transaction } from "../guard/transaction.ts";
 import { isAuditMode } from "../report/log.ts";
 import type { Applied } from "./apply.ts";
 import { applyBatch } from "./apply.ts";
-import type { Request } from "./plan.ts";
+import type { PlanOptions, Request } from "./plan.ts";
 import { BatchPlan } from "./plan.ts";
 
 export interface BatchOutcome {
@@ -20,15 +20,14 @@ export interface BatchOutcome {
   applied?: Applied;
 }
 
-export interface BatchJob extends Omit<Work, "scope"> {
+export interface BatchJob extends Omit<Work, "scope">, PlanOptions {
   /** Gives the calls. It may be asked more than once. */
   requests(): Iterable<Request>;
   isDryRun: boolean;
-  createsOnly?: boolean;
 }
 
 export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | SetupFailure): Promise<BatchOutcome> {
-  const judge = (current: ProjectView): BatchPlan => new BatchPlan(job.requests(), current, job.createsOnly ?? false);
+  const judge = (current: ProjectView): BatchPlan => new BatchPlan(job.requests(), current, job);
   if (job.isDryRun && !isAuditMode(process.env)) return { plan: judge(view), notices: [...view.notices] };
   const batch = new Transaction(view, { ...job, scope: job.isDryRun || isFailure(tool) ? "none" : "batch" }, judge);
   const { plan, warnings } = batch;

@@ -35,6 +35,7 @@ export async function batch({ words: [file = "-"], switches }: Invocation): Prom
       requests,
       isDryRun,
       createsOnly: switches.has("create-only"),
+      mostShown: isDryRun || switches.has("json") ? Infinity : 0,
     },
     view,
     tool,

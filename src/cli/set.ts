@@ -45,7 +45,12 @@ export async function set({ argv, switches }: Invocation): Promise<number> {
   const isDryRun = switches.has("dry-run");
   if (isDryRun) noteUnfinishedBatch(view);
   const requests = (): Request[] => [{ line: 0, set: request }];
-  const outcome = await runBatch({ door: "set", name: "set", command: ownCommand(), requests, isDryRun }, view, tool);
+  const mostShown = isDryRun || switches.has("json") ? Infinity : MOST_SHOWN;
+  const outcome = await runBatch(
+    { door: "set", name: "set", command: ownCommand(), requests, isDryRun, mostShown },
+    view,
+    tool,
+  );
   const { plan, applied } = outcome;
   const changed = plan.isRefused || applied?.undone ? 0 : plan.changed;
   if (switches.has("json")) printJson({ matched: plan.matched, changed, ...batchJson(outcome), calls: undefined });

@@ -20,7 +20,7 @@ export interface VerdictJson {
   example: readonly string[] | null;
 }
 
-function problemsJson(problems: readonly Problem[] = []): ProblemJson[] {
+export function problemsJson(problems: readonly Problem[] = []): ProblemJson[] {
   return problems
     .slice(0, MOST_REASONS)
     .map(({ rule, reason, route, hint, caution }) => ({ rule, reason, route, hint: caution ?? hint }));
