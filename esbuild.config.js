@@ -74,7 +74,7 @@ await build({
 
 // Terser moves a function into its only caller, so that a call never sets up the helpers of what it does not run.
 // These are the bundles that a store-cli call loads; the others would gain too little for the seconds that it takes.
-for (const name of ["shim", "shim-call", "preload", "checks"]) {
+for (const name of ["shim", "preload", "checks"]) {
   const file = `dist/${name}.cjs`;
   const { code } = await minify(fs.readFileSync(file, "utf8"), {
     ecma: 2020,

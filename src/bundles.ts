@@ -3,7 +3,6 @@
 export interface Bundles {
   shim: typeof import("./guard/shim.ts");
   preload: typeof import("./guard/preload.ts");
-  "shim-call": typeof import("./guard/shim-call.ts");
   "tool-run": typeof import("./guard/tool-run.ts");
   hook: typeof import("./hook/main.ts");
   cli: typeof import("./cli/start.ts");
