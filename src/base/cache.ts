@@ -1,4 +1,4 @@
-// The cache of generated code. It is never needed: any entry that is missing, stale or written to is made again.
+// The cache of generated code. It is never needed: any entry that is missing, stale or damaged is made again.
 import fs from "node:fs";
 import { isInside } from "./paths.ts";
 import { isPrivateFolder, saveInFirst, userCacheFolder, userTempFolder } from "./user-folders.ts";
@@ -22,23 +22,17 @@ export function unsandboxedCacheFor(projectRoot: string | undefined): Cache {
 
 const trusted = new Set<string>();
 
-/**
- * The modification time that an entry of this size is given, in seconds. Any later write changes it, so one stat
- * notices that, where loading node:crypto for a checksum would take a tenth of the call.
- */
-function untouchedTime(size: number): number {
-  return 1_000_000_000 + size;
-}
-
-function findEntry<Body>(cache: Cache, name: string, read: (file: string) => Body | undefined): Body | undefined {
+function findEntry<Body extends Buffer | string>(
+  cache: Cache,
+  name: string,
+  read: (file: string) => Body | undefined,
+): Body | undefined {
   for (const folder of cache) {
     if (!trusted.has(folder) && !isPrivateFolder(folder)) continue;
     trusted.add(folder);
-    const file = `${folder}/${name}`;
     try {
-      const { mtimeMs, size } = fs.statSync(file);
-      const body = mtimeMs === untouchedTime(size) * 1000 ? read(file) : undefined;
-      if (body) return body;
+      const body = read(`${folder}/${name}`);
+      if (body?.length) return body;
     } catch {
       // No entry here.
     }
@@ -46,11 +40,12 @@ function findEntry<Body>(cache: Cache, name: string, read: (file: string) => Bod
   return undefined;
 }
 
-/** An entry is its whole key and then its body. */
 export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | undefined {
   return findEntry(cache, name, (file) => {
     const entry = fs.readFileSync(file);
-    return entry.subarray(0, key.length).equals(key) ? entry.subarray(key.length) : undefined;
+    const middle = (entry.length + key.length) / 2;
+    const body = entry.subarray(key.length, middle);
+    return key.equals(entry.subarray(0, key.length)) && body.equals(entry.subarray(middle)) ? body : undefined;
   });
 }
 
@@ -58,13 +53,18 @@ export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | und
 export function readTextEntry(cache: Cache, name: string, key: string): string | undefined {
   return findEntry(cache, name, (file) => {
     const entry = fs.readFileSync(file, "utf8");
-    return entry.startsWith(key) ? entry.slice(key.length) : undefined;
+    const middle = (entry.length + key.length) / 2;
+    const body = entry.slice(key.length, middle);
+    return entry.startsWith(key) && body === entry.slice(middle) ? body : undefined;
   });
 }
 
+/**
+ * An entry is its whole key and then its body twice. V8 crashes on damaged code, and comparing the copies finds the
+ * damage in microseconds, where loading node:crypto for a checksum would take a tenth of the call.
+ */
 export function writeEntry(cache: Cache, name: string, key: Buffer, body: Buffer): void {
-  const entry = Buffer.concat([key, body]);
-  saveInFirst(cache, name, entry, { time: untouchedTime(entry.length) });
+  saveInFirst(cache, name, Buffer.concat([key, body, body]));
 }
 
 /** Tells texts apart well enough to name their entries. A clash costs a cache miss and nothing more. */

@@ -3,6 +3,12 @@
 /** Bun and Deno answer to the name `node`, but lack its loader and V8's code cache. */
 export const IS_NODE = !process.versions.bun && !process.versions.deno;
 
+/** Differs between any two runtimes, and between two versions of one. */
+export function runtimeName(): string {
+  const { bun, deno } = process.versions;
+  return IS_NODE ? process.version : bun ? `bun${bun}` : `deno${deno}`;
+}
+
 /** Undefined where this runtime is new enough. */
 export function runtimeProblem(): string | undefined {
   const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);

@@ -33,12 +33,12 @@ export function isPrivateFolder(folder: string): boolean {
   }
 }
 
-/** Saves a file, whole, in the first folder that is private and writable. Returns its path. `time` is in seconds. */
+/** Saves a file, whole, in the first folder that is private and writable. Returns its path. */
 export function saveInFirst(
   folders: readonly string[],
   name: string,
   content: string | Buffer,
-  { folderMode = 0o700, time }: { folderMode?: number; time?: number } = {},
+  folderMode: number = 0o700,
 ): string | undefined {
   for (const folder of folders) {
     const file = path.join(folder, name);
@@ -46,8 +46,7 @@ export function saveInFirst(
     try {
       fs.mkdirSync(folder, { recursive: true, mode: folderMode });
       if (!isPrivateFolder(folder)) continue;
-      fs.writeFileSync(draft, content, { mode: folderMode & 0o666, flush: true });
-      if (time) fs.utimesSync(draft, time, time);
+      fs.writeFileSync(draft, content, { mode: folderMode & 0o666 });
       fs.renameSync(draft, file);
       return file;
     } catch {

@@ -5,7 +5,7 @@ import { fingerprint, readTextEntry, writeEntry } from "../base/cache.ts";
 import { objectFrom } from "../base/json/value.ts";
 import { BUILD_ID, loadBundle } from "../base/package-files.ts";
 import { versionOf } from "../base/paths.ts";
-import { IS_NODE } from "../base/runtime.ts";
+import { runtimeName } from "../base/runtime.ts";
 import { TRACKED_ENTITIES } from "./entities.ts";
 
 interface ScriptExports {
@@ -37,8 +37,7 @@ function tabulate({ isLegalTransition, TRANSITION_MAP: rows = {} }: ScriptExport
 /** Undefined for a program that is not Forge's script. */
 export function exportedMoves(script: string, cache: Cache): ExportedMoves | undefined {
   // A script that one runtime cannot load must not go unrecognised by another.
-  const runtime = IS_NODE ? process.version : "other";
-  const name = `moves-${runtime}-${fingerprint(script)}`;
+  const name = `moves-${runtimeName()}-${fingerprint(script)}`;
   const key = `${BUILD_ID}${script}\0`;
   const saved = objectFrom(readTextEntry(cache, name, key)) as Saved | undefined;
   if (saved?.versions.every(([file, version]) => versionOf(file) === version)) return saved.moves;

@@ -26,33 +26,14 @@ test.each([
   expectRightVerdicts(project, env);
   const damaged = filesIn(env.HOME).map((file) => [file, damage(fs.readFileSync(file))]);
   expect(damaged.length).toBeGreaterThan(2);
-  for (const [file, bytes] of damaged) fs.writeFileSync(file, bytes);
-  expectRightVerdicts(project, env);
-  expect(damaged.filter(([file, bytes]) => bytes.equals(fs.readFileSync(file)))).toEqual([]);
-});
-
-test("entries that are cut short are made again, even if their times are kept", () => {
-  const [project, env] = [makeProject(), { HOME: scratchFolder() }];
-  expectRightVerdicts(project, env);
-  for (const file of filesIn(env.HOME)) {
-    const { size, atime, mtime } = fs.statSync(file);
-    fs.truncateSync(file, size - 100);
+  // A fault of the disk leaves a file's times as they were.
+  for (const [file, bytes] of damaged) {
+    const { atime, mtime } = fs.statSync(file);
+    fs.writeFileSync(file, bytes);
     fs.utimesSync(file, atime, mtime);
   }
   expectRightVerdicts(project, env);
-});
-
-test("a copy of the cache that has lost its files' times is made again, once", () => {
-  const [project, first, env] = [makeProject(), scratchFolder(), { HOME: scratchFolder() }];
-  expectRightVerdicts(project, { HOME: first });
-  fs.cpSync(first, env.HOME, { recursive: true });
-  const changeTimes = () => filesIn(env.HOME).map((file) => fs.statSync(file).ctimeMs);
-  const copied = changeTimes();
-  expectRightVerdicts(project, env);
-  const remade = changeTimes();
-  expect(remade.filter((time, at) => time === copied[at])).toEqual([]);
-  expectRightVerdicts(project, env);
-  expect(changeTimes()).toEqual(remade);
+  expect(damaged.filter(([file, bytes]) => bytes.equals(fs.readFileSync(file)))).toEqual([]);
 });
 
 test("the first block after an allowed call adds to the cached code, and later calls leave it alone", () => {

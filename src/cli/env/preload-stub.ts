@@ -67,9 +67,7 @@ export function ensurePreloadStub(): string {
     if (!folder) return undefined;
     const file = path.join(folder, name);
     // Readable by all, since sudo and su may keep NODE_OPTIONS.
-    return isPrivateFolder(folder) && readTextIfFile(file) === text
-      ? file
-      : saveInFirst([folder], name, text, { folderMode: 0o755 });
+    return isPrivateFolder(folder) && readTextIfFile(file) === text ? file : saveInFirst([folder], name, text, 0o755);
   };
   const lasting = inFolder(userDataFolder());
   if (lasting) return lasting;
