@@ -58,6 +58,7 @@ export class Transaction<Judged extends Plan> {
   readonly #logContext: LogContext;
   #journalFile: string | undefined;
   #isOver = false;
+  #recordWarnings: string[] | undefined;
 
   constructor(view: ProjectView, work: Work, judge: (view: ProjectView, hasRecovered: boolean) => Judged) {
     const { project } = view;
@@ -92,13 +93,19 @@ export class Transaction<Judged extends Plan> {
     interceptWrites([project], () => this.journal);
   }
 
+  /** Writes the entry in the history, once, while the changes can still be rolled back. Returns warnings. */
+  record(): string[] {
+    stopIntercepting();
+    this.#recordWarnings ??= this.journal ? this.#appendEntry(this.journal) : [];
+    return this.#recordWarnings;
+  }
+
   /** Lets the changes stand. Returns warnings. `hasLanded` is false where the real tool failed. */
   commit(hasLanded: boolean = true): string[] {
     if (this.#isOver) return [];
     this.#isOver = true;
-    stopIntercepting();
     try {
-      const warnings = this.journal ? this.#record(this.journal) : [];
+      const warnings = this.record();
       this.journal?.discard();
       if (hasLanded) this.#log((record) => record.isOverride === true);
       return warnings;
@@ -155,7 +162,7 @@ export class Transaction<Judged extends Plan> {
     return hasRecovered;
   }
 
-  #record(journal: Journal): string[] {
+  #appendEntry(journal: Journal): string[] {
     const { store } = this.#view.project;
     const { forcedFiles, undoes } = this.plan;
     const isLocked = this.lock !== undefined || (this.#work.scope === "nested" && !this.#work.isRecordedOutside);

@@ -149,3 +149,19 @@ test("a purged link to a folder comes back", () => {
   project.shim(words("purge-events S1"));
   expect([undo(project).code, project.record("events/S1/E1")]).toEqual([0, event()]);
 });
+
+test("changes nothing where its own entry cannot be written, so a change made outside is not lost", () => {
+  const project = makeProject();
+  project.shim(write("task", task({ title: "x".repeat(5000) })));
+  project.shim(write("task", task()));
+  project.put({ [T1]: task({ title: "By hand" }) });
+  const before = project.snapshot();
+  expect(project.run(["bash", "-c", "trap '' XFSZ; ulimit -f 4; store-guard undo task T1"])).toEqual({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/nothing was changed: cannot write the history .*EFBIG/),
+  });
+  expect(project.snapshot()).toEqual(before);
+  expect(undo(project, "task", "T1").code).toBe(0);
+  expect(project.record("tasks/T1")).toEqual(task());
+});

@@ -88,6 +88,9 @@ function carryOut(view: ProjectView, choice: Choice): { plan: UndoPlan; entry?: 
   const { plan, journal, warnings } = transaction;
   try {
     if (journal) applyUndo(view.project, journal, plan);
+    const problems = [...warnings, ...transaction.record()];
+    // What an undo overwrites may be in no other entry, as a change made outside is not.
+    if (journal && plan.undoes && !transaction.entry) throw new Error(problems.at(-1));
   } catch (error) {
     transaction.rollBack();
     throw new Failure(`the undo failed, and nothing was changed: ${messageOf(error)}`);

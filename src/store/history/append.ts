@@ -119,8 +119,10 @@ export function appendEntry(store: string, facts: EntryFacts, changes: Generator
       dropOldest(folder);
     }
   } catch (error) {
-    const loss = appended.id ? "it keeps growing" : "this change cannot be undone";
-    appended.warnings.push(`cannot write the history in ${folder} (${messageOf(error)}), so ${loss}.`);
+    const loss = facts.undoes ? "this undo cannot be recorded" : "this change cannot be undone";
+    appended.warnings.push(
+      `cannot write the history in ${folder} (${messageOf(error)}), so ${appended.id ? "it keeps growing" : loss}.`,
+    );
   }
   return appended;
 }
