@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { unsandboxedCacheFor } from "../base/cache.ts";
-import { isFolder, readBytesIfFile } from "../base/paths.ts";
+import { isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
 import { assumeRun } from "../check/assume.ts";
 import type { Call } from "../check/call/call.ts";
 import { readCall } from "../check/call/read-call.ts";
@@ -82,10 +82,19 @@ class Simulation {
   readonly #files = new PlannedFiles();
   /** The files written so far. A call that names one will not find there what the disk has now. */
   readonly #inputs = new Map<string, undefined>();
+  /** For each file, the last step that edits it, until that step is reached. */
+  readonly #lastEdits = new Map<string, EditStep>();
+  /** What each unfinished file held before the command began on it. */
+  readonly #unfinished = new Map<string, Result>();
   #knowsRules = true;
 
-  constructor(sessionFolder: string) {
+  constructor(sessionFolder: string, steps: readonly ShellStep[]) {
     this.#sessionFolder = sessionFolder;
+    for (const step of steps) {
+      // A stored record must not depend on a condition for its repair.
+      if (step.type === "edit" && !(step.isConditional && isFile(step.edit.file)))
+        this.#lastEdits.set(step.edit.file, step);
+    }
   }
 
   *take(step: ShellStep): Generator<Simulated> {
@@ -138,7 +147,10 @@ class Simulation {
   }
 
   *#edit(edit: FileEdit, step: EditStep): Generator<Simulated> {
-    const [old, result] = [this.#files.read(edit.file), this.#files.resultOf(edit)];
+    const old = this.#unfinished.get(edit.file) ?? this.#files.read(edit.file);
+    const result = this.#files.resultOf(edit);
+    this.#unfinished.delete(edit.file);
+    if (this.#lastEdits.get(edit.file) === step) this.#lastEdits.delete(edit.file);
     const isSure = !step.isConditional && !step.isConcurrent;
     this.#files.note(edit.file, isSure || result === "computed" ? result : "unsure");
     this.#inputs.set(edit.file, undefined);
@@ -149,9 +161,14 @@ class Simulation {
       return;
     }
     const view = this.#viewAt(located.project.base, !step.isConditional);
-    const verdict = this.#knowsRules
-      ? judgeResult(located, Buffer.isBuffer(old) ? old : readBytesIfFile(edit.file), result, view)
-      : undefined;
+    // direct-edit guards what is stored already, and not a file that this command has just made.
+    const before = Buffer.isBuffer(old) && result !== "computed" ? old : readBytesIfFile(edit.file);
+    const verdict = this.#knowsRules ? judgeResult(located, before, result, view) : undefined;
+    // A record may be built in several steps, and then only the finished file counts.
+    if (verdict && isBlocked(verdict) && this.#lastEdits.has(edit.file)) {
+      this.#unfinished.set(edit.file, old);
+      return;
+    }
     const isKnown = isSure && (result === "removed" || Buffer.isBuffer(result));
     this.#storeOf(view.project).assume(
       located.file,
@@ -174,7 +191,7 @@ function judgeResult(
 }
 
 export function* simulate(steps: readonly ShellStep[], sessionFolder: string): Generator<Simulated> {
-  const [simulation, deadline] = [new Simulation(sessionFolder), Date.now() + MOST_MS];
+  const [simulation, deadline] = [new Simulation(sessionFolder, steps), Date.now() + MOST_MS];
   for (const step of steps) {
     if (Date.now() > deadline) return;
     yield* simulation.take(step);

@@ -119,6 +119,8 @@ describe("an edit", () => {
 describe("shell text", () => {
   const [JUMP, STEP] = ["committed", "planned"].map((status) => JSON.stringify(task({ status })));
   const project = makeProject({ "jump.json": JUMP, "step.json": STEP, ".forge/store/tasks/T2.json": CONFLICT });
+  const [T9, NEW] = [".forge/store/tasks/T9.json", JSON.stringify(task({ taskId: "T9" }))];
+  const inHalves = (json, file) => `echo '{' > ${file}; echo '${json.slice(1)}' >> ${file}`;
   const rulesDenying = (command) => askHook(project, command).stderr.match(/(?<=^rule: ).*/gm) ?? [];
 
   test.each([
@@ -141,6 +143,11 @@ describe("shell text", () => {
     [`t=$(mktemp); jq . ${T1} > $t && mv $t ${T1}`, "direct-edit"],
     [`echo x &> ${T1}`, "json"],
     [`jq . ${T1} | sponge ${T1}`, "direct-edit"],
+    [inHalves(JUMP, T1), "transition"],
+    [`echo x >> ${T1}; echo y >> ${T1}`, "json"],
+    [`: > ${T1}; sed -i s/a/b/ ${T1}`, "direct-edit"],
+    [`sed -i s/a/b/ ${T1}; sed -i s/b/c/ ${T1}`, "direct-edit"],
+    [`sed -i s/a/b/ ${T1}; if grep -q x log; then cp step.json ${T1}; fi`, "direct-edit"],
   ])("%j is denied by %s", (command, rule) => {
     expect(rulesDenying(command)).toEqual([rule]);
   });
@@ -163,6 +170,13 @@ describe("shell text", () => {
     `sed -i 's/a/b/' "$FILE" other.json`,
     `echo "sed -i s/a/b/ ${T1}"`,
     `rm ${T1}`,
+    inHalves(NEW, T9),
+    inHalves(STEP, T1),
+    `: > ${T9}; echo '${NEW}' >> ${T9}`,
+    `cp ${T1} ${T9} && sed -i s/T1/T9/ ${T9}`,
+    `cp ${T1} ${T9} && jq '.taskId="T9"' ${T9} > new && mv new ${T9}`,
+    `echo '${NEW}' > ${T9}; sed -i s/First/Next/ ${T9}`,
+    `cp step.json ${T1}; echo '${JSON.stringify(task({ status: "plan-approved" }))}' > ${T1}`,
   ])("%j is allowed", (command) => {
     expect(askHook(project, command)).toEqual(OK);
   });
