@@ -98,10 +98,10 @@ export async function applyBatch(batch: Batch, tool: Tool, project: Project): Pr
       batch.rollBack();
       throw new Failure(`the batch was undone: ${messageOf(error)}`);
     });
+    if (!applied.failedAt && !controller.signal.aborted) await batch.journal?.freeSpaceInParallel();
     const signal: NodeJS.Signals | undefined = controller.signal.reason;
     if (signal) return { outputs: [], signal, undone: batch.rollBack() };
     if (applied.failedAt) return { ...applied, undone: batch.rollBack() };
-    await batch.journal?.freeSpaceInParallel();
     batch.warnings.push(...batch.commit());
     return applied;
   } finally {

@@ -8,6 +8,8 @@ import { makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { Notes, State } from "./file-state.ts";
 import { ABSENT_STAMP, ANY_STAMP, stampOf, stateOf, withContents } from "./file-state.ts";
+import { folded } from "./listing.ts";
+import { ignoresCase } from "./work-folder.ts";
 
 export const JOURNAL_FORMAT = "store-guard undo 2";
 
@@ -60,6 +62,8 @@ export class Journal {
   readonly #options: JournalOptions;
   #descriptor: number | undefined;
   readonly #unsettled = new Map<string, string>();
+  /** The names of the notes, by their folded form. */
+  readonly #spellings = new Map<string, string>();
 
   constructor(store: string, origin: Origin, options: JournalOptions) {
     this.#store = store;
@@ -161,8 +165,16 @@ export class Journal {
     }
   }
 
-  #noteOrThrow(file: string, stamp: string | undefined, onlyAppends: boolean, isBehindLink: boolean): void {
+  /** On a disk that ignores case, two spellings are one file. With a note for each, undoing one would remove the other. */
+  #nameOf(file: string): string {
     const name = isInside(file, this.#store) ? file.slice(this.#store.length + 1) : path.relative(this.#store, file);
+    const first = this.#spellings.get(folded(name));
+    if (first === undefined) this.#spellings.set(folded(name), name);
+    return first !== undefined && first !== name && ignoresCase(this.#store) ? first : name;
+  }
+
+  #noteOrThrow(file: string, stamp: string | undefined, onlyAppends: boolean, isBehindLink: boolean): void {
+    const name = this.#nameOf(file);
     const known = this.notes.get(name);
     if (!known || (known.was.type === "log" && !onlyAppends)) {
       const stats = linkStatOf(file);

@@ -12,6 +12,7 @@ export class Listing {
   readonly #names: Set<string>;
   /** By their folded form. A name that has been deleted stays here. */
   #groups: Map<string, Set<string>> | undefined;
+  #lookups = 0;
 
   constructor(names: readonly string[] | undefined) {
     this.isWhole = names !== undefined;
@@ -41,7 +42,7 @@ export class Listing {
   spellingsEverHeld(name: string): string[] {
     const key = folded(name);
     // A single call mostly asks once, about a new name. One search then spares grouping every name.
-    if (!this.#groups && !folded([...this.#names].join("/")).includes(key)) return [];
+    if (this.#lookups++ === 0 && !this.#groups && !folded([...this.#names].join("/")).includes(key)) return [];
     return [...(this.#grouped().get(key) ?? [])];
   }
 

@@ -11,6 +11,11 @@ export function workFolder(store: string): string {
   return `${store}/.guard`;
 }
 
+/** Whether the store's disk ignores case. The answer needs the work folder to be there. */
+export function ignoresCase(store: string): boolean {
+  return fs.existsSync(`${store}/.GUARD`);
+}
+
 /** A batch is running, or was killed and has not been undone yet. */
 export function isInBatch(store: string): boolean {
   return fs.existsSync(path.join(workFolder(store), JOURNAL_NAMES.batch));

@@ -4,9 +4,9 @@ import { asText, batch } from "../support/batch.ts";
 import { git } from "../support/git.ts";
 import { entriesOf, undo } from "../support/history.ts";
 import { makePausable } from "../support/pause.ts";
-import { isInstalled, OK, run, scratchFolder } from "../support/processes.ts";
+import { isInstalled, OK, ROOT, run, scratchFolder } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
-import { manyTasks, move, words } from "../support/records.ts";
+import { manyTasks, move, task, words, write } from "../support/records.ts";
 
 const MOUNT = words("unshare --user --map-root-user --mount sh -ec");
 const canMount = isInstalled("unshare") && run([...MOUNT, `mount -t tmpfs none ${scratchFolder()}`]).code === 0;
@@ -72,4 +72,32 @@ test("100,000 blocked calls are all reported under a 256 MiB heap", () => {
     env: { NODE_OPTIONS: "--max-old-space-size=256" },
   });
   expect([code, stderr.slice(-60)]).toEqual([2, expect.stringContaining("Refused 100000 of 100000")]);
+});
+
+test.each([
+  ["ignores case", { NODE_OPTIONS: `--require "${ROOT}/test/support/ignore-case.cjs"` }],
+  ["does not", {}],
+])("a record that gets another spelling comes back, on a disk that %s", (_, env) => {
+  const calls = [words("delete task T1"), write("task", task({ taskId: "t1", title: "Respelt" }))];
+  const recordsOf = (project) => JSON.parse(project.shim(words("list task"), { env }).stdout);
+  const [failed, undone] = [makeProject(), makeProject()];
+  expect(batch(failed, [...calls, words("read task none")], [], env).code).toBe(1);
+  expect(batch(undone, calls, [], env).code).toBe(0);
+  expect(recordsOf(undone)).toEqual([task({ taskId: "t1", title: "Respelt" })]);
+  expect(undone.guard(["undo"], { env }).code).toBe(0);
+  for (const project of [failed, undone]) {
+    expect(recordsOf(project)).toEqual([task()]);
+    expect(project.shim(move("T1", "planned"), { env })).toEqual(OK);
+  }
+});
+
+test("a signal that comes after the last call, while the kept files are removed, still undoes it", () => {
+  const project = makeProject();
+  project.tamper(`
+    const { promises } = require("fs");
+    const { readdir } = promises;
+    promises.readdir = (folder) => process.kill(process.pid, "SIGINT") && require("timers/promises").setTimeout(50, folder).then(readdir);`);
+  const before = project.snapshot();
+  expect(batch(project, [move("T1", "planned")]).code).toBe("SIGINT");
+  expect(project.snapshot()).toEqual(before);
 });
