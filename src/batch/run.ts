@@ -3,7 +3,7 @@
 import { EXIT_BLOCKED, Failure, isFailure, type SetupFailure } from "../base/failure.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { Tool } from "../forge/real-tool.ts";
-import { exitBySignal } from "../guard/ending.ts";
+import { exitBySignal } from "../guard/exit.ts";
 import type { Work } from "../guard/transaction.ts";
 import { Transaction } from "../guard/transaction.ts";
 import { isAuditMode } from "../report/log.ts";

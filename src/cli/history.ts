@@ -43,7 +43,7 @@ function named(user: string | null): string | null {
   return knownName;
 }
 
-export function momentJson({ id, time, user, door, command, changes, undoes, undoneBy }: Moment): object {
+function momentJson({ id, time, user, door, command, changes, undoes, undoneBy }: Moment): object {
   const marks = { undoes: undoes && !undoes.outside ? undoes.entry : null, undoneBy: undoneBy ?? null };
   return {
     id,

@@ -5,7 +5,7 @@ import { loadBundle } from "../base/package-files.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { Tool } from "../forge/real-tool.ts";
 import type { CheckedCall } from "./check-call.ts";
-import { exitBySignal, exitWith } from "./ending.ts";
+import { exitBySignal, exitWith } from "./exit.ts";
 import { nestedCallEnv, refuseUnmarkedLoop } from "./nested-call.ts";
 
 function exitWithError(error: unknown): never {

@@ -3,7 +3,7 @@
 import { describeFault, EXIT_BLOCKED, isFailure } from "../base/failure.ts";
 import { printWarnings } from "../base/output.ts";
 import { type CheckedCall, checkCall, type WriteRequest } from "./check-call.ts";
-import { exitWith } from "./ending.ts";
+import { exitWith } from "./exit.ts";
 
 /** Returns only if the real tool is to run. */
 export function guardCall(request: WriteRequest): CheckedCall {

@@ -8,7 +8,7 @@ import { programsOnPath } from "../base/paths.ts";
 import { findProject } from "../forge/project.ts";
 import { findRealTool, identified, runsInThisProcess, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
 import type { CheckedCall, WriteRequest } from "./check-call.ts";
-import { exitWith } from "./ending.ts";
+import { exitWith } from "./exit.ts";
 
 function openingOf(calledAs: string): string[] {
   const isByName = programsOnPath(TOOL_NAME, process.env.PATH)[0] === path.resolve(calledAs);

@@ -25,7 +25,7 @@ import { interceptAsyncWritesToo, interceptWrites, stopIntercepting } from "../s
 import type { Journal } from "../store/journal.ts";
 import { describeUndone } from "../store/roll-back.ts";
 import { storedFrom } from "../store/source.ts";
-import { exitWith } from "./ending.ts";
+import { exitWith } from "./exit.ts";
 import { readEnclosingCall, shareLockWithChildren } from "./nested-call.ts";
 import type { Plan, Work } from "./transaction.ts";
 import { Transaction } from "./transaction.ts";

@@ -19,7 +19,7 @@ export interface Undone {
 /** Whose doing the present state of a changed path is. */
 export type Authorship = "own" | "other" | "unsure";
 
-export function isAsBefore(file: string, was: State): boolean {
+function isAsBefore(file: string, was: State): boolean {
   const stats = linkStatOf(file);
   if (!stats || was.type === "absent") return !stats && was.type === "absent";
   if (was.type === "folder") return stats.isDirectory();

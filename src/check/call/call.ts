@@ -83,7 +83,7 @@ export function withArgument(call: Call, at: number, ...words: string[]): string
   return call.argv.toSpliced(at, 1, ...words);
 }
 
-export function withPayload(call: Call, record: JsonObject): string[] {
+function withPayload(call: Call, record: JsonObject): string[] {
   return withArgument(call, indexOf(call, "json"), JSON.stringify(record));
 }
 

@@ -19,12 +19,13 @@ import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../../forge/projec
 import { isSameContent } from "../../store/file-changes.ts";
 import { timeline } from "../../store/history/timeline.ts";
 import { storedFrom } from "../../store/source.ts";
+import { GIT_ENV, runGit } from "../git.ts";
 import { readingOf } from "../history.ts";
 import type { TreeEntry } from "./git-objects.ts";
 import { GitObjects } from "./git-objects.ts";
 import { GitStore } from "./git-store.ts";
 import type { Versions } from "./git-versions.ts";
-import { GIT_ENV, repositoryTop, runGit, stagedVersions, versionsSince } from "./git-versions.ts";
+import { repositoryTop, stagedVersions, versionsSince } from "./git-versions.ts";
 import type { ScanFinding, Scanned } from "./inspect.ts";
 import { findingsOf, inspect } from "./inspect.ts";
 

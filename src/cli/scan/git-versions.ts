@@ -1,9 +1,8 @@
 // Asks git which two versions to compare, and where the store is in them.
 
 import { Failure } from "../../base/failure.ts";
-import { loadBundle } from "../../base/package-files.ts";
 import { quote } from "../../base/text/escape.ts";
-import type { Captured } from "../../guard/child.ts";
+import { askGit, runGit } from "../git.ts";
 import type { TreeEntry } from "./git-objects.ts";
 
 export interface Versions {
@@ -15,22 +14,8 @@ export interface Versions {
   top: string;
 }
 
-/** In a worktree's hook git sets GIT_DIR alone, which would make any working folder the repository's top. */
-export const GIT_ENV = process.env.GIT_WORK_TREE ? process.env : { ...process.env, GIT_DIR: undefined };
-
-export async function runGit(args: string[], input?: string): Promise<Captured> {
-  const result = await loadBundle("child").runCaptured(["git", args], { env: GIT_ENV, input });
-  if (result.exitCode === undefined) throw new Failure(`cannot run git: ${result.stderr}`);
-  return result;
-}
-
-async function answerOf(...args: string[]): Promise<string | undefined> {
-  const { exitCode, stdout } = await runGit(args);
-  return exitCode === 0 ? stdout.replace(/\n$/, "") : undefined;
-}
-
 async function treeOf(commit: string): Promise<TreeEntry | undefined> {
-  const id = await answerOf("rev-parse", "--verify", "--quiet", `${commit}^{tree}`);
+  const id = await askGit(".", "rev-parse", "--verify", "--quiet", `${commit}^{tree}`);
   return id ? { id, type: "folder" } : undefined;
 }
 
@@ -52,16 +37,16 @@ export async function stagedVersions(top: string): Promise<Versions> {
 }
 
 async function whyNoBase(ref: string): Promise<string> {
-  const isKnown = await answerOf("rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`);
+  const isKnown = await askGit(".", "rev-parse", "--verify", "--quiet", "--end-of-options", `${ref}^{commit}`);
   const problem = isKnown ? `${quote(ref)} and HEAD have no commit in common` : `git knows no commit ${quote(ref)}`;
-  if ((await answerOf("rev-parse", "--is-shallow-repository")) === "true") {
+  if ((await askGit(".", "rev-parse", "--is-shallow-repository")) === "true") {
     return `${problem}, in a shallow clone. Fetch its history: git fetch --unshallow, or fetch-depth: 0 in GitHub Actions.`;
   }
   return `${problem}.${isKnown ? "" : " Check its spelling, or fetch it. A first commit has none before it: use plain scan."}`;
 }
 
 export async function versionsSince(ref: string, top: string): Promise<Versions> {
-  const [base, next] = await Promise.all([answerOf("merge-base", "--end-of-options", ref, "HEAD"), treeOf("HEAD")]);
+  const [base, next] = await Promise.all([askGit(".", "merge-base", "--end-of-options", ref, "HEAD"), treeOf("HEAD")]);
   if (!base || !next) throw new Failure(await whyNoBase(ref));
   return { old: await treeOf(base), next, top };
 }

@@ -9,7 +9,8 @@ import { hasControls, quote } from "../../base/text/escape.ts";
 import { shellQuote } from "../../base/text/shell-quote.ts";
 import { CONFIG_FILE } from "../../forge/project.ts";
 import { LAUNCHER } from "../../hook/agents/agent.ts";
-import { askGit, gitPath } from "./site.ts";
+import { askGit } from "../git.ts";
+import { gitPath } from "./site.ts";
 import type { TextEdit } from "./text-edits.ts";
 import { markedLinesEdit } from "./text-edits.ts";
 

@@ -41,7 +41,7 @@ function originalFile(file: string): string {
 }
 
 /** Undefined where there is no file. Throws where it is not text. */
-export function readSettings(file: string): string | undefined {
+function readSettings(file: string): string | undefined {
   if (!fs.existsSync(file)) return undefined;
   const bytes = fs.readFileSync(file);
   if (!isUtf8(bytes) || bytes.includes(0)) throw new SyntaxError("it is not UTF-8 text");

@@ -4,18 +4,12 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { Failure } from "../../base/failure.ts";
-import { loadBundle } from "../../base/package-files.ts";
 import { programsOnPath } from "../../base/paths.ts";
 import { oneOf } from "../../base/words.ts";
 import { findRoot } from "../../forge/project.ts";
 import type { Agent, Site } from "../../hook/agents/agent.ts";
 import { AGENT_NAMES, agentNamed } from "../../hook/agents/agents.ts";
-
-/** Undefined where git fails, or is not there. */
-export async function askGit(cwd: string, ...args: string[]): Promise<string | undefined> {
-  const { exitCode, stdout } = await loadBundle("child").runCaptured(["git", args], { cwd, env: process.env });
-  return exitCode === 0 ? stdout.replace(/\n$/, "") : undefined;
-}
+import { askGit } from "../git.ts";
 
 export function userSite(): Site {
   return { root: undefined, top: undefined, home: os.homedir(), env: process.env };

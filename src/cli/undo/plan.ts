@@ -16,6 +16,7 @@ import { reverse } from "../../store/history/reverse.ts";
 import type { Moment } from "../../store/history/timeline.ts";
 import { outsideMoment, recordTimeline, timeline } from "../../store/history/timeline.ts";
 import { isMissingOrUnreadable, storedFrom } from "../../store/source.ts";
+import { GIT_ENV } from "../git.ts";
 import { readingOf } from "../history.ts";
 
 export type Choice = { entry?: number } | { entity: Entity; id: string };
@@ -38,7 +39,11 @@ function stands({ undoes, undoneBy, changes, undoneFiles }: Moment): boolean {
 function sinceGitVersion({ project: { store }, store: records }: ProjectView, file: string): Moment | undefined {
   const isLost = isMissingOrUnreadable(records.read(file)) && records.read(file).flaw !== "conflict";
   const shown = isLost
-    ? loadBuiltin("child_process").spawnSync("git", ["show", `:./${file}`], { cwd: store, maxBuffer: Infinity })
+    ? loadBuiltin("child_process").spawnSync("git", ["show", `:./${file}`], {
+        cwd: store,
+        env: GIT_ENV,
+        maxBuffer: Infinity,
+      })
     : undefined;
   if (shown?.status !== 0 || !storedFrom(shown.stdout).record) return undefined;
   const changes = [{ file, before: shown.stdout, after: readBytesIfFile(`${store}/${file}`) }];

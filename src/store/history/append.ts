@@ -9,9 +9,9 @@ import type { FileChange } from "../file-changes.ts";
 import { workFolder } from "../work-folder.ts";
 import type { ClosingLine, EntryFacts } from "./format.ts";
 import {
-  CLOSING_START,
   CURRENT_HISTORY,
   changeLine,
+  entryClosedBy,
   fullHistories,
   fullHistoryName,
   HISTORY_FORMAT,
@@ -32,13 +32,6 @@ export interface Appended {
 /** Asking the system for the name would add 0.5 ms to each call, so without the variable a reader does that. */
 function userName(): string {
   return process.env.USER || unnamedUser();
-}
-
-/** A torn closing line may have lost digits, so only a number with its comma counts. */
-function entryClosedBy(line: string): number | undefined {
-  const isClosing = line.startsWith(CLOSING_START) && line.includes(",");
-  const entry = isClosing ? Number(line.slice(CLOSING_START.length, line.indexOf(","))) : undefined;
-  return Number.isInteger(entry) ? entry : undefined;
 }
 
 function readEnd(descriptor: number, size: number): { lastEntry?: number; isTorn: boolean } {

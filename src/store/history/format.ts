@@ -66,6 +66,13 @@ export function changeLine({ file, before, after, ...rest }: FileChange): string
   return `${JSON.stringify({ file, before: encoded(before), after: encoded(after), ...rest })}\n`;
 }
 
+/** A torn closing line may have lost digits, so only a number with its comma counts. */
+export function entryClosedBy(line: string): number | undefined {
+  const isClosing = line.startsWith(CLOSING_START) && line.includes(",");
+  const entry = isClosing ? Number(line.slice(CLOSING_START.length, line.indexOf(","))) : undefined;
+  return Number.isInteger(entry) ? entry : undefined;
+}
+
 const LATEST_TIME = 8e15;
 
 // These three throw on a damaged line.
