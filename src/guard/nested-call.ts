@@ -5,6 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
 import { objectFrom, stringAt, stringsAt } from "../base/json/value.ts";
+import { ancestors } from "../base/process-tree.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { EXIT_NO_TOOL, type Tool } from "../forge/real-tool.ts";
 import { workFolder } from "../store/work-folder.ts";
@@ -45,17 +46,17 @@ function loopThrough(tool: Tool): Failure {
 }
 
 /** The store-cli arguments of each shim that this process descends from. Only Linux tells. */
-function* enclosingShims(pid: number): Generator<string[]> {
-  const parent = /^PPid:\s*(\d+)/m.exec(readTextIfFile(`/proc/${pid}/status`) ?? "")?.[1];
-  const words = readTextIfFile(`/proc/${pid}/cmdline`)?.split("\0").slice(0, -1) ?? [];
-  const at = words.findIndex((word) => word.endsWith("/dist/shim.cjs"));
-  if (at > 0) yield words.slice(at + 2);
-  if (parent && parent !== "0") yield* enclosingShims(Number(parent));
+function* enclosingShims(): Generator<string[]> {
+  for (const pid of ancestors()) {
+    const words = readTextIfFile(`/proc/${pid}/cmdline`)?.split("\0").slice(0, -1) ?? [];
+    const at = words.findIndex((word) => word.endsWith("/dist/shim.cjs"));
+    if (at > 0) yield words.slice(at + 2);
+  }
 }
 
 /** Throws where a wrapper has led back here without the variable, as under `env -i`. Its caller holds the lock. */
 export function refuseUnmarkedLoop(tool: Tool, argv: readonly string[]): void {
-  const enclosing = process.env.STORE_GUARD_MARK ? [] : [...enclosingShims(process.ppid)];
+  const enclosing = process.env.STORE_GUARD_MARK ? [] : [...enclosingShims()];
   const isRepeated = enclosing.some((outer) => outer.every((word, at) => word === argv[at]));
   if (isRepeated || enclosing.length >= MOST_NESTED_CALLS) throw loopThrough(tool);
 }

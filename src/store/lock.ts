@@ -5,7 +5,9 @@ import fs from "node:fs";
 import { Failure } from "../base/failure.ts";
 import { sleep } from "../base/output.ts";
 import { errorCode, statOf } from "../base/paths.ts";
+import { ancestors } from "../base/process-tree.ts";
 import { makeSharedFolder } from "../base/sharing.ts";
+import { isWritingVerb } from "../forge/verb-names.ts";
 import { type Holder, holderOf, isDead, LOCK_PREFIX, lockName, openBusyFile, thisProcess } from "./lock-holder.ts";
 import { removeUnusedStore, tidyWorkFolder, workFolder } from "./work-folder.ts";
 
@@ -73,8 +75,19 @@ function waitUntilFree(
   }
 }
 
-/** Throws a Failure after the wait, and the system's error where no lock can be made. `work` names the verb. */
-export function acquireLock(store: string, work: string, longestWait: number = Infinity): Lock {
+/** Such a holder waits for this process, so waiting for it would never end. */
+function isHeldByEnclosingCall(folder: string, self: Holder): boolean {
+  return locksIn(fs.readdirSync(folder))
+    .map(holderOf)
+    .filter(({ work, boot, pidSpace }) => work === self.work && boot === self.boot && pidSpace === self.pidSpace)
+    .some(({ pid }) => [...ancestors()].includes(pid));
+}
+
+/**
+ * Throws a Failure after the wait, and the system's error where no lock can be made. `work` names the verb.
+ * Undefined where a wrapper has passed this same work on without STORE_GUARD_MARK, as under `env -i`.
+ */
+export function acquireLock(store: string, work: string, longestWait: number = Infinity): Lock | undefined {
   const folder = workFolder(store);
   const self = thisProcess(work);
   const seconds = Math.min(waitSeconds(), longestWait);
@@ -85,6 +98,7 @@ export function acquireLock(store: string, work: string, longestWait: number = I
     try {
       const lock = tryOnce(folder, self);
       if (lock) return withCleanUp(lock, () => made && removeUnusedStore(store, made));
+      if (isWritingVerb(work) && isHeldByEnclosingCall(folder, self)) return undefined;
       sleep(Math.random() * 4);
       waitUntilFree(folder, self, deadline, seconds, nextProbes);
     } catch (error) {

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
+import { entriesOf } from "../support/history.ts";
 import { OK, SHIMS, SYSTEM_PATH, scratchFolder, script, until } from "../support/processes.ts";
 import { makeProject, TOOL } from "../support/project.ts";
 import { move } from "../support/records.ts";
@@ -81,6 +82,14 @@ describe("finding the real tool", () => {
       expect([code, stderr]).toEqual([127, expect.stringContaining(wrapper)]);
     },
   );
+
+  test("lets a write through, as one entry, where such a wrapper leads to Forge's script", () => {
+    const project = makeProject();
+    const STORE_CLI_REAL = toolThat('exec env -i PATH="$PATH" store-cli "$@"');
+    expect(project.shim(move("T1", "planned"), { env: { STORE_CLI_REAL }, timeout: 20_000 })).toEqual(OK);
+    expect(project.record("tasks/T1").status).toBe("planned");
+    expect(entriesOf(project)).toMatchObject([{ changes: [{ file: "tasks/T1.json" }] }]);
+  });
 
   test("never loads a script that is not Forge's before the check", () => {
     const project = makeProject({ [TOOL]: 'console.log("ran")' });
