@@ -12,7 +12,7 @@ import { isAuditMode } from "../report/log.ts";
 import type { Paint } from "../report/paint.ts";
 import { paintFor } from "../report/paint.ts";
 import type { Undone } from "../store/roll-back.ts";
-import { describeUndone } from "../store/roll-back.ts";
+import { describeUndone, undoAdvice } from "../store/roll-back.ts";
 import type { Applied } from "./apply.ts";
 import type { Effect } from "./plan.ts";
 import type { BatchOutcome } from "./run.ts";
@@ -46,7 +46,11 @@ export function printUndone({ failedAt, signal }: Applied, undone: Undone): void
     : `Interrupted by ${signal}.`;
   print(
     STDERR,
-    toLines([cause, ...said.map((line) => `  ${line}`), `The batch was undone: ${describeUndone(undone)}.`]),
+    toLines([
+      cause,
+      ...said.map((line) => `  ${line}`),
+      `The batch was undone: ${describeUndone(undone)}.${undoAdvice(undone.entry)}`,
+    ]),
   );
 }
 

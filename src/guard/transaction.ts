@@ -11,7 +11,8 @@ import type { Door, LogContext, LogRecord } from "../report/log.ts";
 import { isAuditMode, writeLog } from "../report/log.ts";
 import { fileChanges, foldersMade } from "../store/file-changes.ts";
 import { appendEntry } from "../store/history/append.ts";
-import type { Undoes } from "../store/history/format.ts";
+import type { EntryFacts, Undoes } from "../store/history/format.ts";
+import { unfinished } from "../store/history/format.ts";
 import { interceptWrites, stopIntercepting } from "../store/intercept-writes.ts";
 import { Journal } from "../store/journal.ts";
 import type { Lock } from "../store/lock.ts";
@@ -96,7 +97,9 @@ export class Transaction<Judged extends Plan> {
   /** Writes the entry in the history, once, while the changes can still be rolled back. Returns warnings. */
   record(): string[] {
     stopIntercepting();
-    this.#recordWarnings ??= this.journal ? this.#appendEntry(this.journal) : [];
+    this.#recordWarnings ??= this.journal
+      ? this.#appendEntry(this.journal, { ...this.journal.origin, undoes: this.plan.undoes })
+      : [];
     return this.#recordWarnings;
   }
 
@@ -122,8 +125,9 @@ export class Transaction<Judged extends Plan> {
     try {
       const notes = this.journal?.lastNotes() ?? new Map();
       const { restored, spared } = loadBundle("recovery").rollBack(this.#view.project.store, notes, this.#journalFile);
+      if (this.journal && spared.length > 0) this.#appendEntry(this.journal, unfinished(this.journal.origin));
       this.journal?.discard();
-      return { restored, spared };
+      return { restored, spared, entry: this.entry };
     } catch (error) {
       const retry = this.#journalFile ? ` The next guarded write tries again, from ${this.#journalFile}` : "";
       throw new Failure(`the changes could not be undone (${messageOf(error)}).${retry}`);
@@ -162,11 +166,11 @@ export class Transaction<Judged extends Plan> {
     return hasRecovered;
   }
 
-  #appendEntry(journal: Journal): string[] {
+  #appendEntry(journal: Journal, facts: EntryFacts): string[] {
     const { store } = this.#view.project;
-    const { forcedFiles, undoes } = this.plan;
+    const { forcedFiles } = this.plan;
     const isLocked = this.lock !== undefined || (this.#work.scope === "nested" && !this.#work.isRecordedOutside);
-    const isWanted = this.#view.config.keepsHistory && (!this.#logContext.isAudit || undoes !== undefined);
+    const isWanted = this.#view.config.keepsHistory && (!this.#logContext.isAudit || facts.undoes !== undefined);
     if (!isLocked || !isWanted) return [];
     journal.freeSpace();
     const folders = foldersMade(store, journal.notes);
@@ -175,7 +179,7 @@ export class Transaction<Judged extends Plan> {
     );
     const { id, warnings } = appendEntry(
       store,
-      { ...journal.origin, undoes, folders: folders.length > 0 ? folders : undefined },
+      { ...facts, folders: folders.length > 0 ? folders : undefined },
       changes,
     );
     this.entry = id;

@@ -8,11 +8,12 @@ import { fileChanges, foldersMade } from "./file-changes.ts";
 import type { Note, Notes, State } from "./file-state.ts";
 import { ABSENT_STAMP, ANY_STAMP, stampOf } from "./file-state.ts";
 import { appendEntry } from "./history/append.ts";
+import { unfinished } from "./history/format.ts";
 import { readEntries } from "./history/read.ts";
 import type { JournalLine, Origin } from "./journal.ts";
 import { JOURNAL_FORMAT, keptFolder, removeKeptFiles } from "./journal.ts";
 import type { Authorship } from "./roll-back.ts";
-import { describeUndone, rollBack } from "./roll-back.ts";
+import { describeUndone, rollBack, undoAdvice } from "./roll-back.ts";
 
 export { rollBack } from "./roll-back.ts";
 
@@ -110,10 +111,10 @@ function isRecorded(store: string, { origin }: LeftJournal): boolean {
 /** Makes what is left of the transaction an entry, which `undo` can take back. Returns a sentence that says so. */
 function leaveToUndo(store: string, { origin, endedAt, notes }: LeftJournal): string {
   const { time = Math.round(endedAt), door = "batch", command = "store-guard batch" } = origin ?? {};
-  const facts = { time, door, command: `${command} (unfinished)`, folders: foldersMade(store, notes) };
+  const facts = { ...unfinished({ time, door, command }), folders: foldersMade(store, notes) };
   const { id, warnings } = appendEntry(store, facts, fileChanges(store, notes));
   if (!id && warnings[0]) throw new Error(warnings[0]);
-  return id ? ` To put back what was there before it, run: store-guard undo ${id}` : "";
+  return undoAdvice(id);
 }
 
 function settle(store: string, journalFile: string, what: string): Recovered {

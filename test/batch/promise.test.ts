@@ -101,3 +101,18 @@ test("a signal that comes after the last call, while the kept files are removed,
   expect(batch(project, [move("T1", "planned")]).code).toBe("SIGINT");
   expect(project.snapshot()).toEqual(before);
 });
+
+test("a file that someone else changes during a failing batch is spared, and its old content is in the history", async () => {
+  const project = makeProject({
+    calls: asText([move("T1", "planned"), words("delete bug B1"), words("read task none")]),
+  });
+  const { startPaused, resume } = makePausable(project);
+  const { done } = await startPaused(words("store-guard batch calls"), { at: 3 });
+  project.put({ ".forge/store/tasks/T1.json": task({ status: "planned", title: "By hand" }) });
+  resume();
+  expect(await done).toMatchObject({ code: 1, stderr: expect.stringMatching(/T1.json\. .* store-guard undo 1\n/) });
+  expect(project.record("tasks/T1").title).toBe("By hand");
+  expect(entriesOf(project)).toMatchObject([{ changes: [{ file: "tasks/T1.json" }] }]);
+  expect(undo(project, 1).code).toBe(0);
+  expect(project.record("tasks/T1")).toEqual(task());
+});

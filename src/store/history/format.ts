@@ -31,6 +31,11 @@ export interface ClosingLine extends EntryFacts {
   files: number;
 }
 
+/** The facts of an entry for what is left of a transaction that could not be wholly undone. */
+export function unfinished({ time, door, command }: Origin): EntryFacts {
+  return { time, door, command: `${command} (unfinished)` };
+}
+
 /** Stands for this process's user where no name is at hand. */
 export function unnamedUser(): string {
   return `uid ${process.geteuid?.()}`;
