@@ -8,5 +8,7 @@ export default defineConfig({
     maxWorkers: "100%",
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    // Removing the scratch folder blocks the runner, which would then report its last worker as stuck.
+    teardownTimeout: 120_000,
   },
 });

@@ -117,7 +117,7 @@ function laxities(project: Project): Diagnosis[] {
     note(
       "transitions",
       "the hook leaves status moves unchecked, as it does not know this Forge's version",
-      "If Forge is newer than store-guard, upgrade store-guard. If the real tool is of unknown version, install Forge's tools again. The shim and the preload still check the moves.",
+      "Upgrade store-guard, or reinstall Forge's tools if they name no version. The shim and the preload still check them.",
     ),
   ];
 }
