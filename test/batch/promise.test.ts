@@ -1,11 +1,14 @@
-// A batch is all or nothing, also on a full disk, after git has moved on, and at its limit.
+// A batch is all or nothing, also after a signal or a kill, on a full disk, after git has moved on, and at its limit.
+import fs from "node:fs";
 import { expect, test } from "vitest";
 import { asText, batch } from "../support/batch.ts";
 import { git } from "../support/git.ts";
 import { entriesOf, undo } from "../support/history.ts";
+import { askHook } from "../support/hook.ts";
+import { MIXED, mixedProject } from "../support/mixed-batch.ts";
 import { makePausable } from "../support/pause.ts";
-import { isInstalled, OK, ROOT, run, scratchFolder } from "../support/processes.ts";
-import { makeProject } from "../support/project.ts";
+import { isInstalled, OK, ROOT, run, scratchFolder, script } from "../support/processes.ts";
+import { makeProject, TOOL } from "../support/project.ts";
 import { manyTasks, move, task, words, write } from "../support/records.ts";
 
 const MOUNT = words("unshare --user --map-root-user --mount sh -ec");
@@ -115,4 +118,86 @@ test("a file that someone else changes during a failing batch is spared, and its
   expect(entriesOf(project)).toMatchObject([{ changes: [{ file: "tasks/T1.json" }] }]);
   expect(undo(project, 1).code).toBe(0);
   expect(project.record("tasks/T1")).toEqual(task());
+});
+
+test("Ctrl-C puts the store back, even during the last call", async () => {
+  const project = mixedProject();
+  project.put({ calls: asText(MIXED) });
+  const { startPaused, resume } = makePausable(project);
+  const before = project.snapshot();
+  const { child, done } = await startPaused(words("store-guard batch calls"), { at: MIXED.length });
+  child.kill("SIGINT");
+  resume();
+  expect(await done).toMatchObject({ code: "SIGINT", stderr: expect.stringContaining("undone") });
+  project.put({ go: null });
+  expect(project.snapshot()).toEqual(before);
+});
+
+test("SIGTERM ends a wrapper that hangs, and puts the store back", () => {
+  const project = mixedProject();
+  const body = `node ${TOOL} "$@"; if [ "$1" = emit ]; then kill $PPID; exec sleep 600; fi`;
+  const STORE_CLI_REAL = script(project.at(".forge/tools/wrapper"), body);
+  const before = project.snapshot();
+  expect(batch(project, MIXED, [], { STORE_CLI_REAL }).code).toBe("SIGTERM");
+  expect(project.snapshot()).toEqual(before);
+});
+
+test("after SIGKILL the next write undoes the batch, sparing what someone else has changed", async () => {
+  const project = mixedProject();
+  project.put({ calls: asText([...MIXED, move("T1", "plan-approved")]) });
+  const { startPaused } = makePausable(project);
+  const before = project.snapshot();
+  const { child, done } = await startPaused(words("store-guard batch calls"), { at: MIXED.length + 1 });
+  child.kill("SIGKILL");
+  await done;
+  fs.appendFileSync(project.at(".forge/store/.guard/batch-undo.jsonl"), '{"path":"cut sho');
+  expect(askHook(project, "store-cli update-status task T1 status draft").code).toBe(0);
+  expect(project.guard(words("next task T1")).stderr).toContain("in the middle of a batch");
+  project.bare(move("T2", "implementing"));
+  const spared = project.snapshot()[".forge/store/tasks/T2.json"];
+
+  const { code, stderr } = project.shim(move("T1", "draft"));
+  expect(code).toBe(0);
+  expect(stderr).toMatch(/^warning: an unfinished batch was undone: .*tasks\/T2\.json/);
+  expect(project.snapshot()).toEqual({ ...before, ".forge/store/tasks/T2.json": spared });
+  expect(project.shim(move("T1", "draft")).stderr).toBe("");
+});
+
+test("undo data that cannot be read stops a batch, and is named", () => {
+  const project = makeProject({ ".forge/store/.guard/batch-undo.jsonl": '"a later format"\n' });
+  expect(batch(project, [move("T1", "planned")])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/could not be undone.*batch-undo/),
+  });
+});
+
+test("a failed batch restores a log that is not UTF-8, logs no override, and prints nothing of its calls", () => {
+  const project = makeProject({ ".forge/store/events/S1/progress.log": Buffer.from([0xe9, 10]) });
+  project.tamper(
+    'if (process.argv[2] === "query") { require("child_process").spawnSync("echo", ["found"], { stdio: "inherit" }); process.exit(0); }',
+  );
+  const before = project.snapshot();
+  const calls = [
+    words("progress S1 dev forge start"),
+    write("task", task({ status: "approved" }), "--force"),
+    ["query"],
+    words("read task T9"),
+  ];
+  expect(JSON.parse(batch(project, calls, ["--json"]).stdout)).toMatchObject({
+    outcome: "failed",
+    failure: { line: 4 },
+    undone: { spared: [] },
+  });
+  expect([project.snapshot(), project.log()]).toEqual([before, ""]);
+});
+
+test("a kill between journalling a write and making it undoes the writes before it", () => {
+  const project = makeProject();
+  project.tamper(
+    'if (process.argv.includes("plan-approved")) require("fs").renameSync = () => process.kill(process.pid, "SIGKILL");',
+  );
+  const before = project.snapshot();
+  expect(batch(project, [move("T1", "planned"), move("T1", "plan-approved")]).code).toBe("SIGKILL");
+  expect(project.shim(move("T1", "draft")).stderr).toBe("warning: an unfinished batch was undone: 1 file restored.\n");
+  expect(project.snapshot()).toEqual(before);
 });
