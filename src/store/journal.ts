@@ -168,9 +168,10 @@ export class Journal {
   /** On a disk that ignores case, two spellings are one file. With a note for each, undoing one would remove the other. */
   #nameOf(file: string): string {
     const name = isInside(file, this.#store) ? file.slice(this.#store.length + 1) : path.relative(this.#store, file);
-    const first = this.#spellings.get(folded(name));
-    if (first === undefined) this.#spellings.set(folded(name), name);
-    return first !== undefined && first !== name && ignoresCase(this.#store) ? first : name;
+    const key = folded(name);
+    const first = this.#spellings.get(key) ?? name;
+    this.#spellings.set(key, first);
+    return first !== name && ignoresCase(this.#store) ? first : name;
   }
 
   #noteOrThrow(file: string, stamp: string | undefined, onlyAppends: boolean, isBehindLink: boolean): void {

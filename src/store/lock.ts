@@ -77,10 +77,11 @@ function waitUntilFree(
 
 /** Such a holder waits for this process, so waiting for it would never end. */
 function isHeldByEnclosingCall(folder: string, self: Holder): boolean {
-  return locksIn(fs.readdirSync(folder))
+  const pids = locksIn(fs.readdirSync(folder))
     .map(holderOf)
     .filter(({ work, boot, pidSpace }) => work === self.work && boot === self.boot && pidSpace === self.pidSpace)
-    .some(({ pid }) => [...ancestors()].includes(pid));
+    .map(({ pid }) => pid);
+  return pids.length > 0 && [...ancestors()].some((pid) => pids.includes(pid));
 }
 
 /**
