@@ -1,16 +1,88 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
+import path from "node:path";
 import { build } from "esbuild";
-import { minify } from "terser";
 
-function entryPointsIn(text) {
-  const listed = text.matchAll(/([\w-]+)"?: typeof import\("\.(.+)"\)/g);
-  return Object.fromEntries([...listed].map(([, name, file]) => [name, `src${file}`]));
+/** The files that Node is started with. Installed hooks and preload stubs name them. */
+const ENTRY_POINTS = {
+  shim: "src/shim/shim.ts",
+  preload: "src/shim/preload.ts",
+  "tool-run": "src/shim/tool-run.ts",
+  hook: "src/hook/main.ts",
+  cli: "src/cli/main.ts",
+};
+
+/** Most calls never use these modules, so each is a bundle that loads at the first call of one of its functions. */
+const LAZY_MODULES = {
+  child: "src/base/child.ts",
+  "json-syntax": "src/base/json/syntax.ts",
+  probe: "src/forge/probe.ts",
+  compile: "src/schema/compile.ts",
+  formats: "src/schema/formats.ts",
+  colour: "src/report/colour.ts",
+  "nested-call": "src/transaction/nested-call.ts",
+  recovery: "src/transaction/recovery.ts",
+  "foreign-tool": "src/shim/foreign-tool.ts",
+};
+
+/** These load lazily too, and run from V8's code cache. */
+const CACHED_MODULES = {
+  checks: "src/shim/checks.ts",
+  "hook-answer": "src/hook/answer.ts",
+  commands: "src/cli/commands.ts",
+};
+
+/** Loading one of these takes 0.5 ms or more, so a default import of it loads it at its first use. */
+const LAZY_BUILTINS = ["buffer", "child_process", "crypto", "module", "os", "tty", "util", "vm"];
+
+function exportedFunctions(file) {
+  const source = fs.readFileSync(file, "utf8");
+  if (/^export (const|let|class|\{)/m.test(source))
+    throw new Error(`${file} loads lazily, so it may export only functions.`);
+  return [...source.matchAll(/^export (?:async )?function\*? (\w+)/gm)].map(([, name]) => name);
 }
 
-const [plain, cached] = fs.readFileSync("src/bundles.ts", "utf8").split("interface CachedBundles").map(entryPointsIn);
+/** A module with the same functions as the bundle, each of which loads the bundle and calls into it. */
+function forwardingModule(name) {
+  const isCached = name in CACHED_MODULES;
+  const load = isCached ? `requireCached("${name}")` : `require(__dirname + "/${name}.cjs")`;
+  return [
+    isCached ? 'import { requireCached } from "./src/base/code-cache.ts";' : "",
+    "let bundle;",
+    ...exportedFunctions(CACHED_MODULES[name] ?? LAZY_MODULES[name]).map(
+      (exported) => `export const ${exported} = (...args) => (bundle ??= ${load}).${exported}(...args);`,
+    ),
+  ].join("\n");
+}
 
-// Whatever is cached holds for one build only.
+function builtinModule(name) {
+  const load = `require("node:${name}")`;
+  return `export default ${LAZY_BUILTINS.includes(name) ? `new Proxy({}, { get: (_, key) => ${load}[key] })` : load};`;
+}
+
+const lazyImports = {
+  name: "lazy-imports",
+  setup(bundler) {
+    const bundles = Object.entries({ ...LAZY_MODULES, ...CACHED_MODULES });
+    bundler.onResolve({ filter: /\.ts$/ }, ({ path: imported, resolveDir, kind }) => {
+      const found = bundles.find(([, file]) => path.resolve(file) === path.resolve(resolveDir, imported));
+      return found && kind !== "entry-point" ? { path: found[0], namespace: "bundle" } : undefined;
+    });
+    bundler.onLoad({ filter: /./, namespace: "bundle" }, ({ path: name }) => ({
+      contents: forwardingModule(name),
+      resolveDir: ".",
+    }));
+    // esbuild would copy each of a built-in module's properties for a default import, at 4 ms in all.
+    bundler.onResolve(
+      { filter: new RegExp(`^node:(fs|path|${LAZY_BUILTINS.join("|")})$`) },
+      ({ path: name, importer }) =>
+        importer.endsWith(".ts") ? { path: name.slice("node:".length), namespace: "builtin" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path: name }) => ({ contents: builtinModule(name) }));
+  },
+};
+
+// A cache entry holds for one build only, so its key includes this digest.
 const sources = ["src", "schemas"].flatMap((folder) =>
   fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`),
 );
@@ -18,28 +90,6 @@ const buildId = ["package.json", "package-lock.json", "esbuild.config.js", ...so
   .filter((file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile())
   .reduce((hash, file) => hash.update(fs.readFileSync(file)), createHash("sha256"))
   .digest("hex");
-
-const CHEAP_BUILTINS = {
-  // For each default import of a built-in module, esbuild copies the whole module at start-up: 4 ms in all.
-  "node:fs": 'export default require("node:fs");',
-  "node:path": 'export default require("node:path");',
-};
-
-// Most calls never use these two functions, and requiring their modules takes half a millisecond each.
-const LATE_FUNCTIONS = { "node:util": "isDeepStrictEqual", "node:buffer": "isUtf8" };
-for (const [from, name] of Object.entries(LATE_FUNCTIONS)) {
-  CHEAP_BUILTINS[from] = `export const ${name} = (...args) => require("${from}").${name}(...args);`;
-}
-
-const cheapBuiltins = {
-  name: "cheap-builtins",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^node:/ }, ({ path, importer }) =>
-      path in CHEAP_BUILTINS && importer.endsWith(".ts") ? { path, namespace: "builtin" } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({ contents: CHEAP_BUILTINS[path] }));
-  },
-};
 
 const options = {
   outdir: "dist",
@@ -50,7 +100,7 @@ const options = {
   format: "cjs",
   mainFields: ["module", "main"],
   minify: true,
-  plugins: [cheapBuiltins],
+  plugins: [lazyImports],
   lineLimit: 500,
   define: {
     "import.meta.dirname": "__dirname",
@@ -63,24 +113,11 @@ const options = {
 };
 
 fs.rmSync("dist", { recursive: true, force: true });
-await build({ ...options, entryPoints: plain });
+await build({ ...options, entryPoints: { ...ENTRY_POINTS, ...LAZY_MODULES } });
 await build({
   ...options,
-  entryPoints: cached,
+  entryPoints: CACHED_MODULES,
   // This is the form that asModuleFunction in src/base/code-cache.ts gives.
   banner: { js: "(function(exports,require,module,__filename,__dirname){" },
   footer: { js: "})" },
 });
-
-// Terser moves a function into its only caller, so that a call never sets up the helpers of what it does not run.
-// These are the bundles that a store-cli call loads; the others would gain too little for the seconds that it takes.
-for (const name of ["shim", "preload", "checks"]) {
-  const file = `dist/${name}.cjs`;
-  const { code } = await minify(fs.readFileSync(file, "utf8"), {
-    ecma: 2020,
-    toplevel: true,
-    compress: { passes: 2, expression: true },
-    format: { ascii_only: true, max_line_len: options.lineLimit },
-  });
-  fs.writeFileSync(file, code);
-}

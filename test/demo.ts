@@ -1,4 +1,5 @@
 // Sends good and bad calls through the built shim in a scratch project, and shows what happens.
+
 import { shellLine } from "../src/base/text/shell-quote.ts";
 import { makeProject, TOOL_IN_USE } from "./support/project.ts";
 import { move, task, words, write } from "./support/records.ts";

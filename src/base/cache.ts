@@ -49,7 +49,7 @@ export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | und
   });
 }
 
-/** Spares a reading call the first use of Node's Buffer functions. */
+/** Reads the entry as a string, because a reading call uses no Buffer otherwise, and their first use is slow. */
 export function readTextEntry(cache: Cache, name: string, key: string): string | undefined {
   return findEntry(cache, name, (file) => {
     const entry = fs.readFileSync(file, "utf8");
@@ -60,8 +60,8 @@ export function readTextEntry(cache: Cache, name: string, key: string): string |
 }
 
 /**
- * An entry is its whole key and then its body twice. V8 crashes on damaged code, and comparing the copies finds the
- * damage in microseconds, where loading node:crypto for a checksum would take a tenth of the call.
+ * Writes the key, and then the body twice. V8 crashes on damaged compiled code, so a reader compares the two copies.
+ * A checksum would need node:crypto, and loading that takes a tenth of a call.
  */
 export function writeEntry(cache: Cache, name: string, key: Buffer, body: Buffer): void {
   saveInFirst(cache, name, Buffer.concat([key, body, body]));

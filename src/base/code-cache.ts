@@ -1,9 +1,10 @@
 // Runs CommonJS code with V8's compiled form of it kept between calls.
+
 import fs from "node:fs";
 import path from "node:path";
-import type { CachedBundles } from "../bundles.ts";
+import vm from "node:vm";
 import { type Cache, fingerprint, readEntry, writeEntry } from "./cache.ts";
-import { BUILD_ID, bundlePath, loadBuiltin } from "./package-files.ts";
+import { BUILD_ID, bundlePath } from "./package-files.ts";
 import { IS_NODE } from "./runtime.ts";
 
 export const MODULE_PARAMETERS = ["exports", "require", "module", "__filename", "__dirname"];
@@ -45,8 +46,7 @@ function compile(cache: Cache, { name, key, source, filename }: Code): ModuleFun
   const engine = fingerprint(`${process.version}${process.arch}${process.env.NODE_OPTIONS}${process.execArgv}`);
   const entry = `${name}-${source.length}-${engine}.v8`;
   const saved = readEntry(cache, entry, key);
-  const { Script } = loadBuiltin("vm");
-  const script = new Script(source, { filename, cachedData: saved?.subarray(0, -1) });
+  const script = new vm.Script(source, { filename, cachedData: saved?.subarray(0, -1) });
   const seen = script.cachedDataRejected ? 0 : (saved?.at(-1) ?? 0);
   if (cache.length > 0 && seen !== SUCCESS + FAILURE) {
     saveAtExit((ending) => {
@@ -73,18 +73,20 @@ export function runCached<Exports>(cache: Cache, code: Code, load: (name: string
   return module.exports as Exports;
 }
 
-/** `use` names what the bundle is loaded for. */
-export function loadCachedBundle<Name extends keyof CachedBundles>(
-  cache: Cache,
-  name: Name,
-  use: string,
-): CachedBundles[Name] {
+let bundleCache: { cache: Cache; use: string } = { cache: [], use: "" };
+
+/** Says where cached bundles keep their compiled code. `use` tells apart runs that call different functions. */
+export function cacheBundlesIn(cache: Cache, use: string): void {
+  bundleCache = { cache, use };
+}
+
+/** The build calls this in place of an import of one of its CACHED_MODULES. */
+export function requireCached(name: string): unknown {
   const filename = bundlePath(name);
-  const code = {
-    name: `${name}-${use}`,
-    key: Buffer.from(BUILD_ID),
-    source: fs.readFileSync(filename, "utf8"),
-    filename,
-  };
-  return runCached(cache, code, require);
+  const source = fs.readFileSync(filename, "utf8");
+  return runCached(
+    bundleCache.cache,
+    { name: `${name}-${bundleCache.use}`, key: Buffer.from(BUILD_ID), source, filename },
+    require,
+  );
 }

@@ -1,3 +1,4 @@
+import { debugFault } from "./debug.ts";
 import { messageOf } from "./text/phrases.ts";
 
 /** An expected end to a call or command, whose message gives the problem and the remedy. Anything else is a fault. */
@@ -17,8 +18,9 @@ export function isFailure(error: unknown): error is Failure {
   return error instanceof Error && typeof (error as Failure).exitCode === "number" && !("command" in error);
 }
 
-/** The one line that a fault of the guard's own is worth. */
+/** The warning for a fault of the guard itself. In debug mode this also prints the stack. */
 export function describeFault(error: unknown): string {
+  debugFault(error);
   return `store-guard failed (${messageOf(error).split("\n", 1)[0]}), so this call runs unchecked.`;
 }
 

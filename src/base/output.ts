@@ -1,6 +1,6 @@
 // Writes straight to a descriptor: Node's streams take milliseconds to load, and lose text at process.exit.
 import fs from "node:fs";
-import { loadBuiltin } from "./package-files.ts";
+import tty from "node:tty";
 import { errorCode } from "./paths.ts";
 import { toLines } from "./text/escape.ts";
 
@@ -37,10 +37,10 @@ export function printAll(descriptor: number, texts: Iterable<string>): void {
   print(descriptor, pending);
 }
 
-export function printWarnings(warnings: readonly string[]): void {
-  print(STDERR, toLines(warnings.map((warning) => `warning: ${warning}`)));
+export function printWarnings(warnings: readonly string[], descriptor: number = STDERR): void {
+  if (warnings.length > 0) print(descriptor, toLines(warnings.map((warning) => `warning: ${warning}`)));
 }
 
 export function isTerminal(descriptor: number): boolean {
-  return fs.fstatSync(descriptor).isCharacterDevice() && loadBuiltin("tty").isatty(descriptor);
+  return fs.fstatSync(descriptor).isCharacterDevice() && tty.isatty(descriptor);
 }

@@ -5,17 +5,6 @@ export function isInside(file: string, folder: string): boolean {
   return file === folder || file.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 }
 
-/**
- * As path.resolve, for the paths that every call makes. Node's function walks each character in JavaScript, so a few
- * dozen calls make V8 start its optimizing compiler, which costs a call 3 ms and 4 MiB.
- */
-export function resolvePath(folder: string, name: string): string {
-  const file = name.startsWith("/") ? name : `${folder || "."}/${name}`;
-  const closed = `${file}/`;
-  const isPlain = file.startsWith("/") && !closed.includes("//") && !closed.includes("/./") && !closed.includes("/../");
-  return isPlain ? file : path.resolve(folder, name);
-}
-
 /** Undefined for whatever cannot be reached, not only for what is absent. */
 export function statOf(file: string): fs.Stats | undefined {
   try {
@@ -45,7 +34,7 @@ export function mayAccess(file: string, mode: number): boolean {
 /** Every program of this name on a PATH, first one first. */
 export function programsOnPath(name: string, searchPath: string | undefined): string[] {
   return (searchPath?.split(":") ?? [])
-    .map((folder) => resolvePath(folder, name))
+    .map((folder) => path.resolve(folder, name))
     .filter((file) => isFile(file) && mayAccess(file, fs.constants.X_OK));
 }
 

@@ -1,4 +1,5 @@
 // Replaces a file in one step, keeping its mode, its owner and any symlink to it.
+
 import fs from "node:fs";
 import path from "node:path";
 import { DRAFT_PREFIX, errorCode, linkStatOf, mayAccess, readBytesIfFile, statOf, uniqueWord } from "./paths.ts";

@@ -1,4 +1,5 @@
 // Facts about this process: its runtime, and whether a guard is at work in it already.
+import { readTextIfFile } from "./text/decode.ts";
 
 /** Bun and Deno answer to the name `node`, but lack its loader and V8's code cache. */
 export const IS_NODE = !process.versions.bun && !process.versions.deno;
@@ -23,4 +24,12 @@ export function claimThisProcess(): boolean {
   if (GUARDED in globalThis) return false;
   Object.defineProperty(globalThis, GUARDED, { value: true });
   return true;
+}
+
+/** The pids of the processes that this one descends from, nearest first. Only Linux tells of those above the parent. */
+export function* ancestors(): Generator<number> {
+  for (let pid = process.ppid; pid > 0; ) {
+    yield pid;
+    pid = Number(/^PPid:\s*(\d+)/m.exec(readTextIfFile(`/proc/${pid}/status`) ?? "")?.[1]);
+  }
 }

@@ -1,14 +1,15 @@
 // Folders outside any project where the guard keeps code that it later runs.
+
 import fs from "node:fs";
 import path from "node:path";
-import { resolvePath, uniqueWord } from "./paths.ts";
+import { uniqueWord } from "./paths.ts";
 
 const USER_ID = process.getuid?.() ?? 0;
 
 function xdgFolder(variable: string, underHome: string): string | undefined {
   const { HOME, [variable]: chosen } = process.env;
   const base = chosen?.startsWith("/") ? chosen : HOME && `${HOME}/${underHome}`;
-  return base ? resolvePath(base, "store-guard") : undefined;
+  return base ? path.resolve(base, "store-guard") : undefined;
 }
 
 export function userCacheFolder(): string | undefined {
@@ -20,7 +21,7 @@ export function userDataFolder(): string | undefined {
 }
 
 export function userTempFolder(): string {
-  return resolvePath(process.env.TMPDIR || "/tmp", `store-guard-${USER_ID}`);
+  return path.resolve(process.env.TMPDIR || "/tmp", `store-guard-${USER_ID}`);
 }
 
 /** Whether the folder exists and nobody else can have put code in it. */

@@ -1,24 +1,24 @@
 // Applies a checked batch through the real tool: all of it, or after a failure or an interruption none.
+
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { type Captured, runCaptured } from "../base/child.ts";
 import { Failure } from "../base/failure.ts";
 import { patched } from "../base/json/patch.ts";
 import { objectFrom } from "../base/json/value.ts";
-import { loadBundle } from "../base/package-files.ts";
+import { printWarnings } from "../base/output.ts";
 import { Spool } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import { READING_VERBS } from "../check/call/verbs.ts";
 import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
-import type { Tool } from "../forge/real-tool.ts";
-import { runsInThisProcess } from "../forge/real-tool.ts";
-import type { Captured } from "../guard/child.ts";
-import { nestedCallEnv } from "../guard/nested-call.ts";
-import type { Transaction } from "../guard/transaction.ts";
-import { progressBar } from "../report/progress-bar.ts";
-import type { Undone } from "../store/roll-back.ts";
+import { commandFor, runsInThisProcess, type Tool } from "../forge/real-tool.ts";
+import type { Undone } from "../report/undone.ts";
 import { diskSource } from "../store/source.ts";
+import { nestedCallEnv } from "../transaction/nested-call.ts";
+import type { Transaction } from "../transaction/transaction.ts";
 import { inProcessRunner } from "./in-process.ts";
 import type { BatchPlan, Step } from "./plan.ts";
+import { progressBar } from "./progress-bar.ts";
 
 const INTERRUPTIONS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const DRAW_EVERY_MS = 40;
@@ -35,16 +35,13 @@ export interface Applied {
   undone?: Undone;
 }
 
-type Batch = Transaction<BatchPlan>;
-
 function runAsChild(
   argv: readonly string[],
   tool: Tool,
   { store }: Project,
-  batch: Batch,
+  batch: Transaction,
   interruption: AbortSignal,
 ): Promise<Captured> {
-  const { commandFor, runCaptured } = loadBundle("child");
   const env = nestedCallEnv(tool, argv, store, batch.lock?.file);
   return runCaptured(commandFor(tool, argv), { env, cancelSignal: interruption });
 }
@@ -57,8 +54,14 @@ function argumentsNow({ argv, again }: Step, { store }: Project): readonly strin
     : argv;
 }
 
-async function runSteps(batch: Batch, tool: Tool, project: Project, interruption: AbortSignal): Promise<Applied> {
-  const { plan, journal } = batch;
+async function runSteps(
+  plan: BatchPlan,
+  batch: Transaction,
+  tool: Tool,
+  project: Project,
+  interruption: AbortSignal,
+): Promise<Applied> {
+  const { journal } = batch;
   const [outputs, bar] = [new Spool<Output>(), progressBar(plan.steps.length)];
   const runner = runsInThisProcess(tool) ? await inProcessRunner(tool.file, interruption) : undefined;
   let [done, drawAt] = [0, 0];
@@ -75,7 +78,7 @@ async function runSteps(batch: Batch, tool: Tool, project: Project, interruption
       journal?.expect(expects, { onlyAppends, isInOtherProcess: !here });
       const result = { ...(await (here?.run(argv) ?? runAsChild(argv, tool, project, batch, interruption))), line };
       if (result.exitCode !== 0) return { outputs: [], failedAt: result };
-      journal?.settle();
+      journal?.noteResults();
       if (result.stdout || result.stderr) outputs.push(result);
       done += 1;
     }
@@ -88,21 +91,22 @@ async function runSteps(batch: Batch, tool: Tool, project: Project, interruption
   }
 }
 
-export async function applyBatch(batch: Batch, tool: Tool, project: Project): Promise<Applied> {
+export async function applyBatch(plan: BatchPlan, batch: Transaction, tool: Tool, project: Project): Promise<Applied> {
   const controller = new AbortController();
   const interrupt = (signal: NodeJS.Signals): void => controller.abort(signal);
   // The listeners stay through the undo, which a second Ctrl-C must not cut short.
   for (const signal of INTERRUPTIONS) process.on(signal, interrupt);
   try {
-    const applied = await runSteps(batch, tool, project, controller.signal).catch((error) => {
+    const applied = await runSteps(plan, batch, tool, project, controller.signal).catch((error) => {
       batch.rollBack();
+      printWarnings(batch.warnings);
       throw new Failure(`the batch was undone: ${messageOf(error)}`);
     });
     if (!applied.failedAt && !controller.signal.aborted) await batch.journal?.freeSpaceInParallel();
     const signal: NodeJS.Signals | undefined = controller.signal.reason;
     if (signal) return { outputs: [], signal, undone: batch.rollBack() };
     if (applied.failedAt) return { ...applied, undone: batch.rollBack() };
-    batch.warnings.push(...batch.commit());
+    batch.commit(plan);
     return applied;
   } finally {
     for (const signal of INTERRUPTIONS) process.off(signal, interrupt);

@@ -1,13 +1,12 @@
 // Runs Forge's script again and again in this process, each time as if it were the main module of a new one.
 
 import fs from "node:fs";
-import Module, { createRequire } from "node:module";
+import nodeModule from "node:module";
 import path from "node:path";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
-import type { ModuleFunction } from "../base/code-cache.ts";
-import { asFunctionBody, MODULE_PARAMETERS } from "../base/code-cache.ts";
+import type { Captured } from "../base/child.ts";
+import { asFunctionBody, MODULE_PARAMETERS, type ModuleFunction } from "../base/code-cache.ts";
 import { messageOf } from "../base/text/phrases.ts";
-import type { Captured } from "../guard/child.ts";
 
 export interface Runner {
   run(argv: readonly string[]): Promise<Captured>;
@@ -18,7 +17,7 @@ type Listener = (...args: unknown[]) => void;
 
 /** Node's own loader compiles the script, once, so that import() in it works as usual. */
 function compileMain(filename: string): ModuleFunction {
-  const holder = new Module(filename) as Module & { _compile(code: string, filename: string): void };
+  const holder = new nodeModule.Module(filename) as NodeJS.Module & { _compile(code: string, filename: string): void };
   const source = asFunctionBody(fs.readFileSync(filename, "utf8"));
   holder._compile(`module.exports = function (${MODULE_PARAMETERS}) {${source}\n}`, filename);
   return holder.exports;
@@ -26,10 +25,10 @@ function compileMain(filename: string): ModuleFunction {
 
 function repeatable(file: string): (argv: readonly string[]) => void {
   const filename = fs.realpathSync.native(file);
-  const [body, main] = [compileMain(filename), Object.assign(new Module("."), { filename })];
+  const [body, main] = [compileMain(filename), Object.assign(new nodeModule.Module("."), { filename })];
   // createRequire takes require.main from here.
   process.mainModule = main;
-  const load = createRequire(filename);
+  const load = nodeModule.createRequire(filename);
   const ownModules = new Set(Object.keys(load.cache));
   let [words, depth, areModulesPerCall] = [process.argv, 0, false];
   // A module that reads the arguments while it loads belongs to one call, so then the modules are loaded anew for each.

@@ -1,4 +1,5 @@
 // Turns one line of a batch into arguments. Nothing in it is expanded or executed.
+
 import type { Word, WordPart } from "unbash";
 import { PAYLOAD_BYTES } from "../base/json/payload.ts";
 import { isObject } from "../base/json/value.ts";

@@ -1,16 +1,13 @@
 // Judges many calls and applies them as one transaction.
 
+import { exitBySignal } from "../base/exit.ts";
 import { EXIT_BLOCKED, Failure, isFailure, type SetupFailure } from "../base/failure.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { Tool } from "../forge/real-tool.ts";
-import { exitBySignal } from "../guard/exit.ts";
-import type { Work } from "../guard/transaction.ts";
-import { Transaction } from "../guard/transaction.ts";
-import { isAuditMode } from "../report/log.ts";
-import type { Applied } from "./apply.ts";
-import { applyBatch } from "./apply.ts";
-import type { PlanOptions, Request } from "./plan.ts";
-import { BatchPlan } from "./plan.ts";
+import { isAuditMode, logDecisions } from "../report/log.ts";
+import { beginTransaction, type Work } from "../transaction/transaction.ts";
+import { type Applied, applyBatch } from "./apply.ts";
+import { BatchPlan, type PlanOptions, type Request } from "./plan.ts";
 
 export interface BatchOutcome {
   plan: BatchPlan;
@@ -20,7 +17,7 @@ export interface BatchOutcome {
   applied?: Applied;
 }
 
-export interface BatchJob extends Omit<Work, "scope">, PlanOptions {
+export interface BatchJob extends Omit<Work, "kind">, PlanOptions {
   /** Gives the calls. It may be asked more than once. */
   requests(): Iterable<Request>;
   isDryRun: boolean;
@@ -28,15 +25,15 @@ export interface BatchJob extends Omit<Work, "scope">, PlanOptions {
 
 export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | SetupFailure): Promise<BatchOutcome> {
   const judge = (current: ProjectView): BatchPlan => new BatchPlan(job.requests(), current, job);
-  if (job.isDryRun && !isAuditMode(process.env)) return { plan: judge(view), notices: [...view.notices] };
-  const batch = new Transaction(view, { ...job, scope: job.isDryRun || isFailure(tool) ? "none" : "batch" }, judge);
-  const { plan, warnings } = batch;
-  let applied: Applied | undefined;
-  if (!plan.isRefused && !job.isDryRun) {
-    if (isFailure(tool)) throw new Failure(tool.message);
-    applied = await applyBatch(batch, tool, view.project);
+  if (job.isDryRun || isFailure(tool)) {
+    const plan = judge(view);
+    if (!job.isDryRun || isAuditMode(process.env)) logDecisions(view.project, job.door, plan.logRecords);
+    if (isFailure(tool) && !job.isDryRun && !plan.isRefused) throw new Failure(tool.message);
+    return { plan, notices: [...view.notices] };
   }
-  return { plan, applied, notices: [...view.notices, ...warnings] };
+  const { plan, transaction } = beginTransaction(view, { ...job, kind: "batch" }, judge);
+  const applied = plan.isRefused ? undefined : await applyBatch(plan, transaction, tool, view.project);
+  return { plan, applied, notices: [...view.notices, ...transaction.warnings] };
 }
 
 /** Ends this process by the signal, if one interrupted the batch. */

@@ -1,5 +1,6 @@
 // Reads a batch file, or standard input, within the limits.
-import { isUtf8 } from "node:buffer";
+
+import buffer from "node:buffer";
 import fs from "node:fs";
 import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
 import { Spool } from "../base/spool.ts";
@@ -36,7 +37,7 @@ async function readBytes(file: string): Promise<Buffer> {
 /** The lines that hold a call: not the blank ones, nor the comments. */
 export async function readBatchLines(file: string): Promise<Spool<SourceLine>> {
   const bytes = await readBytes(file);
-  if (!isUtf8(bytes) || bytes.includes(0)) throw refusal("is not UTF-8 text: save it as UTF-8");
+  if (!buffer.isUtf8(bytes) || bytes.includes(0)) throw refusal("is not UTF-8 text: save it as UTF-8");
   const lines = new Spool<SourceLine>();
   const whole = new TextDecoder().decode(bytes);
   let [line, counted] = [1, 0];

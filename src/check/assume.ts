@@ -1,4 +1,5 @@
 // Lets later calls be judged as if an earlier one had already run.
+
 import { eventFolder, staysInFolder } from "../forge/entities.ts";
 import { MISSING, NOT_KNOWN } from "../store/source.ts";
 import type { StoreView } from "../store/view.ts";

@@ -2,13 +2,9 @@
 
 import type { Payload } from "../base/json/payload.ts";
 import type { JsonObject, JsonPath } from "../base/json/value.ts";
-import { showName } from "../base/text/escape.ts";
-import type { Kind, Place } from "../forge/entities.ts";
-import { eventFolder, ID_FIELDS, placeOf, staysInFolder } from "../forge/entities.ts";
-import type { Project } from "../forge/project.ts";
-import { storeFor } from "../forge/project.ts";
+import { eventFolder, ID_FIELDS, type Kind, type Place, staysInFolder } from "../forge/entities.ts";
+import { type Project, storeFor } from "../forge/project.ts";
 import type { Stored } from "../store/source.ts";
-import { readRecordFile } from "./record-file.ts";
 
 /** Stands for text that cannot be known yet. No real argument holds a NUL. */
 export const UNKNOWN = "\0unknown\0";
@@ -52,22 +48,6 @@ export function targetAt(file: string, { kind, id, sprintId }: Place, before: St
   const name = (label: string, value: string | undefined): Name | undefined =>
     value === undefined ? undefined : { label, value };
   return { kind, file, before, id: name(ID_FIELDS[kind] ?? "id", id), folder: name("sprintId", sprintId) };
-}
-
-/** The change from one content of a file to another. Undefined for a file that holds no record. */
-export function changeOfFile(file: string, before: Stored, after: Buffer | undefined): Change | undefined {
-  const place = placeOf(file);
-  if (!place || place.kind === "progress-entry") return undefined;
-  const target = targetAt(file, place, before);
-  if (!after) return { ...target, action: "remove" };
-  const payload = readRecordFile(after);
-  return {
-    ...target,
-    action: "replace",
-    after: payload.record,
-    input: { name: `${showName(file)}, so changed,`, payload },
-    isDirect: true,
-  };
 }
 
 /** The absolute paths that a change is expected to write or remove. */

@@ -3,13 +3,10 @@
 import { patched } from "../base/json/patch.ts";
 import { objectAt, valueAt } from "../base/json/value.ts";
 import { SOME_TIME } from "../forge/defaults.ts";
-import type { Call } from "./call/call.ts";
-import { indexOf, patchedCall } from "./call/call.ts";
+import { type Call, indexOf, patchedCall } from "./call/call.ts";
 import { readCall } from "./call/read-call.ts";
-import type { Change } from "./change.ts";
-import { UNKNOWN } from "./change.ts";
-import type { Judgement, Problem } from "./judge.ts";
-import { isBlocked, judgeCall } from "./judge.ts";
+import { type Change, UNKNOWN } from "./change.ts";
+import { isBlocked, type Judgement, judgeCall, type Problem } from "./judge.ts";
 import type { ProjectView } from "./project-view.ts";
 import { forcesWithoutConsent, refusalOfWrite } from "./tool-refusal.ts";
 

@@ -2,10 +2,8 @@
 
 import { isMissingOrUnreadable } from "../store/source.ts";
 import type { Call } from "./call/call.ts";
-import type { Correction } from "./correct.ts";
-import { correct } from "./correct.ts";
-import type { Judgement } from "./judge.ts";
-import { isBlocked, judgeCall } from "./judge.ts";
+import { type Correction, correct } from "./correct.ts";
+import { isBlocked, type Judgement, judgeCall } from "./judge.ts";
 import type { ProjectView } from "./project-view.ts";
 import { updatedField } from "./rules/transition.ts";
 import { refusalOfOther, refusalOfWrite } from "./tool-refusal.ts";

@@ -1,4 +1,5 @@
 // Puts a call, or a stored record, before the rules.
+
 import type { Call } from "./call/call.ts";
 import { isComplete } from "./call/read-call.ts";
 import type { Change } from "./change.ts";
@@ -106,4 +107,9 @@ export function forcedFile({ overridden, change }: Judgement): string[] {
 
 export function isBlocked({ blocks }: Pick<Judgement, "blocks">): boolean {
   return blocks.length > 0;
+}
+
+/** Equal for one fault in two versions of a record, although its reason may be worded differently. */
+export function identityOf({ rule, code, path, value }: Problem): string {
+  return JSON.stringify([rule, code, path, value]);
 }

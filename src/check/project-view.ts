@@ -1,58 +1,22 @@
 // All that a rule may know of a project. Each part is read when it is first asked for, and only once.
+
 import fs from "node:fs";
-import { type Cache, cacheFor } from "../base/cache.ts";
+import path from "node:path";
+import { debug } from "../base/debug.ts";
 import { PAYLOAD_BYTES, type Payload, readPayload, readPayloadBytes, TOO_LARGE } from "../base/json/payload.ts";
 import { packagePath } from "../base/package-files.ts";
-import { mayAccess, resolvePath, statOf } from "../base/paths.ts";
+import { mayAccess, statOf } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { listedStatuses, unlistedStatuses } from "../forge/allowances.ts";
 import type { Kind, TrackedEntity } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
-import { SCHEMAS_FOLDER } from "../forge/project.ts";
-import { findProjectScript, forgeFolderOf, identified, type Tool } from "../forge/real-tool.ts";
-import { StateMachine, type Transitions, transitionsOf } from "../forge/transitions.ts";
+import { StateMachine } from "../forge/transitions.ts";
 import { findSchemaFiles } from "../schema/documents.ts";
 import { loadValidator, type Schema } from "../schema/validator.ts";
 import { diskSource } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
-import type { Config } from "./config.ts";
-import { configIn, DEFAULT_CONFIG, GUARD_CONFIG, type Levels } from "./config.ts";
-
-/** Where a view's knowledge comes from. */
-export interface Sources {
-  schemaFolders: readonly string[];
-  /** Undefined leaves transitions unchecked. */
-  transitions(): Transitions | undefined;
-  cache: Cache;
-  /** The view's `inputs`, where several views share them. */
-  inputs?: Map<string, string | undefined>;
-  /** Gives the text of the guard's config, where that is not the file on disk. */
-  config?(): string | undefined;
-}
-
-export function schemaFoldersFor(project: Project, forgeFolder: string | undefined): string[] {
-  const besideTool = forgeFolder ? [`${forgeFolder}/schemas`, `${forgeFolder}/.schemas`] : [];
-  return [...new Set([resolvePath(project.base, SCHEMAS_FOLDER), ...besideTool, packagePath("schemas")])];
-}
-
-function identifiedProjectScript(project: Project): Tool | undefined {
-  const script = findProjectScript(project, process.env);
-  return script && identified(script, project);
-}
-
-/** For code that may load the real tool. A wrapper is taken to lead to the project's own Forge. */
-export function sourcesFor(project: Project, tool: Tool | undefined): Sources {
-  const cache = cacheFor(project.root);
-  let transitions: Transitions | undefined;
-  return {
-    schemaFolders: schemaFoldersFor(project, tool && forgeFolderOf(tool)),
-    transitions: () => {
-      transitions ??= transitionsOf(tool?.moves ? tool : identifiedProjectScript(project));
-      return transitions;
-    },
-    cache,
-  };
-}
+import { type Config, configIn, DEFAULT_CONFIG, GUARD_CONFIG, type Levels } from "./config.ts";
+import type { Sources } from "./sources.ts";
 
 /** What the views of one project have in common, whichever store they show. */
 interface Shared {
@@ -123,7 +87,7 @@ export class ProjectView {
 
   /** A JSON file that a call names. Undefined where the guard cannot tell what the real tool will find there. */
   input(name: string): Payload | undefined {
-    const named = resolvePath(this.project.cwd, name);
+    const named = path.resolve(this.project.cwd, name);
     const file = this.inputs.has(named) ? this.inputs.get(named) : named;
     if (!file || this.store.isUnknown || /^\/(dev\/(stdin|fd)|proc\/)/.test(file)) return undefined;
     const stats = statOf(file);
@@ -133,6 +97,7 @@ export class ProjectView {
 
   #loadMachine(entity: TrackedEntity): StateMachine | undefined {
     const transitions = this.sources.transitions();
+    debug("transitions", transitions?.source ?? "unchecked, as the version of this Forge is not known");
     const listed = listedStatuses(this.schema(entity)?.json);
     const statuses = listed.length > 0 ? [...new Set([...listed, ...unlistedStatuses(entity)])] : [];
     return transitions && new StateMachine(entity, transitions, statuses);
@@ -141,11 +106,12 @@ export class ProjectView {
   #loadSchema(name: string, folders: readonly string[]): Schema | undefined {
     const warn = (notice: string): void => void this.notices.add(notice);
     const files = findSchemaFiles(`${name}.schema.json`, folders, warn);
+    debug(`schema of ${name}`, files?.file ?? "none found");
     return files && loadValidator(files, this.sources.cache, warn);
   }
 
   #readConfig(): Config {
-    const file = resolvePath(this.project.base, GUARD_CONFIG);
+    const file = path.resolve(this.project.base, GUARD_CONFIG);
     const text = this.sources.config ? this.sources.config() : readTextIfFile(file);
     const schema = text === undefined ? undefined : this.#loadSchema("guard-config", [packagePath("schemas")]);
     if (text === undefined || !schema) return DEFAULT_CONFIG;

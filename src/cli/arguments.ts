@@ -1,9 +1,10 @@
 // Reads store-guard's own command line.
+
 import parse from "yargs-parser";
 import { Failure } from "../base/failure.ts";
 import { quote } from "../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
-import { LITERAL_WORDS, oneOf } from "../base/words.ts";
+import { LITERAL_WORDS, oneOf } from "../base/text/words.ts";
 import type { Invocation } from "./command.ts";
 import type { CommandSpec } from "./specs.ts";
 
@@ -42,4 +43,19 @@ export function readArguments(name: string, spec: CommandSpec, argv: readonly st
     if (choices && flags[flag] !== undefined) oneOf(flag, flags[flag], choices);
   }
   return { argv, words, switches: new Set(plain.filter((flag) => flags[flag] === true)), values: flags };
+}
+
+const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
+
+/** Reads the value of --since. */
+export function startTime(since: string): number {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(since.trim()) ?? [];
+  const time = /^\d{4}-\d\d-\d\d/.test(since)
+    ? Date.parse(since)
+    : Date.now() - Number(amount) * (SECONDS[unit] ?? 0) * 1000;
+  if (Number.isNaN(time))
+    throw new Failure(
+      `--since takes an age such as 30m, 12h, 7d or 2w, or a date such as 2026-01-31, not ${quote(since)}.`,
+    );
+  return time;
 }

@@ -1,15 +1,13 @@
 import { mapped } from "../base/spool.ts";
 import { readLine } from "../batch/line.ts";
 import type { Request } from "../batch/plan.ts";
-import { batchJson, printBatch } from "../batch/report.ts";
 import { exitCodeOf, runBatch } from "../batch/run.ts";
-import type { SourceLine } from "../batch/source.ts";
-import { readBatchLines } from "../batch/source.ts";
+import { readBatchLines, type SourceLine } from "../batch/source.ts";
 import { readCall } from "../check/call/read-call.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { saveWaitingInput } from "../guard/waiting-input.ts";
-import type { Invocation } from "./command.ts";
-import { noteUnfinishedBatch, openProject, ownCommand, printJson } from "./command.ts";
+import { saveWaitingInput } from "../shim/waiting-input.ts";
+import { batchJson, printBatch } from "./batch-report.ts";
+import { type Invocation, noteUnfinishedBatch, openProject, ownCommand, printJson } from "./command.ts";
 
 /** Reads piped summaries now, since no input is waited for under the lock. */
 function saveWaitingInputs(lines: Iterable<SourceLine>, view: ProjectView): void {

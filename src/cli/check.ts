@@ -4,7 +4,7 @@ import { readCall } from "../check/call/read-call.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { isBlocked } from "../check/judge.ts";
 import { isToolName, TOOL_NAME } from "../forge/real-tool.ts";
-import { renderLines, shellSpeller, verdictLines, warningLines } from "../report/block.ts";
+import { shellSpeller, verdictMessage } from "../report/block.ts";
 import { describeEffect } from "../report/effect.ts";
 import { paintFor } from "../report/paint.ts";
 import { verdictJson } from "../report/verdict-json.ts";
@@ -27,15 +27,16 @@ export function check({ words, switches }: Invocation): number {
   if (refusal) view.notices.add(refusal);
   if (switches.has("json")) printJson({ ...verdictJson(verdict), notices: [...view.notices] });
   else {
-    const lines = verdict
-      ? verdictLines(
-          verdict,
-          shellSpeller(() => TOOL_NAME),
-          view.notices,
-          isTerminal(STDERR),
-        )
-      : warningLines([], view.notices);
-    print(STDERR, renderLines(lines, paintFor(STDERR)));
+    print(
+      STDERR,
+      verdictMessage(
+        verdict,
+        shellSpeller(() => TOOL_NAME),
+        view.notices,
+        paintFor(STDERR),
+        isTerminal(STDERR),
+      ),
+    );
     if (!blocks) printLines([`allowed: ${whyAllowed(verdict)}`]);
   }
   return blocks ? EXIT_BLOCKED : 0;

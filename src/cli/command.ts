@@ -4,10 +4,11 @@ import { Failure, isFailure, type SetupFailure } from "../base/failure.ts";
 import { print, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { escapeControls, toLines } from "../base/text/escape.ts";
 import { commandText } from "../base/text/shell-quote.ts";
-import { ProjectView, sourcesFor } from "../check/project-view.ts";
+import { ProjectView } from "../check/project-view.ts";
+import { sourcesFor } from "../check/sources.ts";
 import type { TrackedEntity } from "../forge/entities.ts";
 import { CONFIG_FILE, findProject } from "../forge/project.ts";
-import { findRealTool, identified, type Tool } from "../forge/real-tool.ts";
+import { findRealTool, type Tool, withExportedMoves } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { isInBatch } from "../store/work-folder.ts";
 
@@ -31,7 +32,7 @@ export interface OpenProject {
 export function openProject(): OpenProject {
   const project = findProject(process.cwd());
   const found = findRealTool(project, process.env);
-  const tool = isFailure(found) ? found : identified(found, project);
+  const tool = isFailure(found) ? found : withExportedMoves(found, project);
   return { tool, view: new ProjectView(project, sourcesFor(project, isFailure(tool) ? undefined : tool)) };
 }
 

@@ -1,20 +1,19 @@
 // Installs and uninstalls the hook alone. shims/store-guard sends a bare `hook` straight to hook/main.ts.
 
+import { personalHooks } from "../agents/agent.ts";
 import { wrap } from "../base/text/layout.ts";
-import { oneOf } from "../base/words.ts";
-import { personalHooks } from "../hook/agents/agent.ts";
-import type { Invocation } from "./command.ts";
-import { printJson, printLines } from "./command.ts";
-import { launcherEdit } from "./setup/launcher.ts";
-import { planFiles, writeFiles } from "./setup/settings-files.ts";
-import { chosenAgent, chosenSite, topsOf } from "./setup/site.ts";
-import { editFor } from "./setup/text-edits.ts";
+import { oneOf } from "../base/text/words.ts";
+import { launcherEdit } from "../setup/launcher.ts";
+import { planFiles, writeFiles } from "../setup/settings-files.ts";
+import { chosenAgent, chosenSite, topsOf } from "../setup/site.ts";
+import { editFor } from "../setup/text-edits.ts";
+import { type Invocation, printJson, printLines } from "./command.ts";
 import { HOOK_ACTIONS } from "./specs.ts";
 
-export async function hook({ words: [verb, name], switches }: Invocation): Promise<number> {
+export function hook({ words: [verb, name], switches }: Invocation): number {
   const isInstall = oneOf("action", verb, HOOK_ACTIONS) === "install";
   const agent = chosenAgent(name);
-  const site = await chosenSite(switches.has("user"));
+  const site = chosenSite(switches.has("user"));
   // setup may have put the hook in a personal file too.
   const personal = isInstall ? [] : personalHooks(agent, site);
   const settings = [...agent.hook(site), ...personal];

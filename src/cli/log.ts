@@ -6,8 +6,8 @@ import { counted } from "../base/text/phrases.ts";
 import { logFiles } from "../report/log.ts";
 import { readLogEntries } from "../report/log-entries.ts";
 import { type Group, type LogSummary, summariseLog } from "../report/log-summary.ts";
+import { startTime } from "./arguments.ts";
 import { type Invocation, openProject, printJson, printLines, requireProject } from "./command.ts";
-import { startTime } from "./since.ts";
 
 function countedLine(count: number, text: string): string[] {
   return wrap(escapeControls(text), `${String(count).padStart(7)}  `);

@@ -1,69 +1,25 @@
-// The store-guard command: picks a subcommand and turns its outcome into an exit code.
-import { version } from "../../package.json";
-import { isFailure } from "../base/failure.ts";
+// Checks the Node version before the commands load, since their libraries crash on an old one.
+
+import { unsandboxedCacheFor } from "../base/cache.ts";
+import { cacheBundlesIn } from "../base/code-cache.ts";
 import { print, STDERR } from "../base/output.ts";
-import { toLines } from "../base/text/escape.ts";
-import { messageOf } from "../base/text/phrases.ts";
-import { oneOf } from "../base/words.ts";
-import { readArguments } from "./arguments.ts";
-import { batch } from "./batch.ts";
-import { check } from "./check.ts";
-import { type Command, printLines } from "./command.ts";
-import { complete, completion } from "./completion/command.ts";
-import { COMPLETE_COMMAND } from "./completion/scripts.ts";
-import { doctor } from "./doctor/command.ts";
-import { env } from "./env/command.ts";
-import { commandHelp, overviewHelp } from "./help.ts";
-import { history } from "./history.ts";
-import { hook } from "./hook.ts";
-import { log } from "./log.ts";
-import { next } from "./next.ts";
-import { run } from "./run.ts";
-import { scan } from "./scan/command.ts";
-import { set } from "./set.ts";
-import { setup } from "./setup/command.ts";
-import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
-import { states } from "./states.ts";
-import { undo } from "./undo/command.ts";
+import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
+import { workingRoot } from "../forge/project.ts";
+import { runCommand } from "./commands.ts";
 
-const COMMANDS: Record<CommandName, Command> = {
-  setup,
-  run,
-  env,
-  doctor,
-  check,
-  set,
-  batch,
-  undo,
-  history,
-  next,
-  states,
-  scan,
-  log,
-  completion,
-  hook,
-};
+/** Scripts run these again and again. The rest run seldom, and some of them promise to write nothing. */
+const CACHED_COMMANDS = ["batch", "set", "undo", "history"];
 
-async function main([first = "--help", ...rest]: string[]): Promise<number> {
-  if (first === COMPLETE_COMMAND) return complete(rest);
-  if (first === "help" && rest[0]) return main([rest[0], "--help"]);
-  if (["--help", "-h", "help", "--version"].includes(first)) {
-    printLines(first === "--version" ? [version] : overviewHelp());
-    return 0;
-  }
-  const name = oneOf("command", first, COMMAND_NAMES);
-  const invocation = readArguments(name, COMMAND_SPECS[name], rest);
-  if (!invocation.switches.has("help")) return COMMANDS[name](invocation);
-  printLines(commandHelp(name, COMMAND_SPECS[name]));
-  return 0;
+function start(argv: string[]): void {
+  const [name = ""] = argv;
+  const root = CACHED_COMMANDS.includes(name) ? workingRoot() : undefined;
+  if (root) cacheBundlesIn(unsandboxedCacheFor(root), name);
+  void runCommand(argv);
 }
 
-main(process.argv.slice(2)).then(
-  (exitCode) => {
-    process.exitCode ??= exitCode;
-  },
-  (error: unknown) => {
-    print(STDERR, toLines([`store-guard: ${messageOf(error)}`]));
-    process.exitCode = isFailure(error) ? error.exitCode : 1;
-  },
-);
+claimThisProcess();
+const problem = runtimeProblem();
+if (problem) {
+  print(STDERR, `${problem}.\n`);
+  process.exitCode = 1;
+} else start(process.argv.slice(2));

@@ -4,7 +4,7 @@ import { wrap } from "../base/text/layout.ts";
 import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
-import { oneOf } from "../base/words.ts";
+import { oneOf } from "../base/text/words.ts";
 import { recordFile, staysInFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";

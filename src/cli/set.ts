@@ -2,14 +2,20 @@ import { print, printAll, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { counted } from "../base/text/phrases.ts";
 import type { Request } from "../batch/plan.ts";
-import { batchJson, printProblems, printUndone } from "../batch/report.ts";
-import type { BatchOutcome } from "../batch/run.ts";
-import { exitCodeOf, runBatch } from "../batch/run.ts";
+import { type BatchOutcome, exitCodeOf, runBatch } from "../batch/run.ts";
 import { readSetWords } from "../batch/set/words.ts";
-import { changeText } from "../report/file-change.ts";
+import { changeText } from "../report/changes.ts";
 import { paintFor } from "../report/paint.ts";
-import type { Invocation } from "./command.ts";
-import { noteUnfinishedBatch, openProject, ownCommand, printJson, printLines, requireProject } from "./command.ts";
+import { batchJson, printProblems, printUndone } from "./batch-report.ts";
+import {
+  type Invocation,
+  noteUnfinishedBatch,
+  openProject,
+  ownCommand,
+  printJson,
+  printLines,
+  requireProject,
+} from "./command.ts";
 
 /** A real run shows this many records, and the history has the rest. */
 const MOST_SHOWN = 20;

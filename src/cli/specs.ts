@@ -1,8 +1,8 @@
 // The one table of store-guard's commands, from which their parsing, help and completion are made.
 
+import { AGENT_NAMES } from "../agents/agents.ts";
 import { listed } from "../base/text/phrases.ts";
 import { ENTITIES, TRACKED_ENTITIES } from "../forge/entities.ts";
-import { AGENT_NAMES } from "../hook/agents/agents.ts";
 import { COMPLETION_SHELLS } from "./completion/scripts.ts";
 
 export interface FlagSpec {

@@ -2,7 +2,7 @@ import { Failure } from "../base/failure.ts";
 import { showName } from "../base/text/escape.ts";
 import { columns } from "../base/text/layout.ts";
 import { listed } from "../base/text/phrases.ts";
-import { oneOf } from "../base/words.ts";
+import { oneOf } from "../base/text/words.ts";
 import { TRACKED_ENTITIES } from "../forge/entities.ts";
 import { type Invocation, machineOf, openProject, printJson, printLines } from "./command.ts";
 

@@ -114,3 +114,8 @@ export function defaultSummaryFile(entity: Kind, phase: string, recordPath: stri
   const stem = Object.hasOwn(stems, phase) ? stems[phase] : phase;
   return `${folder}/${stem?.replaceAll("_", "-").toUpperCase()}-SUMMARY.json`;
 }
+
+export function isRecordFile(file: string): boolean {
+  const kind = placeOf(file)?.kind;
+  return kind !== undefined && kind !== "progress-entry";
+}

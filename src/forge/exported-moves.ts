@@ -1,12 +1,12 @@
 // A script counts as Forge's if it exports isLegalTransition. That function's answers are cached until a file changes.
 
-import type { Cache } from "../base/cache.ts";
-import { fingerprint, readTextEntry, writeEntry } from "../base/cache.ts";
+import { type Cache, fingerprint, readTextEntry, writeEntry } from "../base/cache.ts";
 import { objectFrom } from "../base/json/value.ts";
-import { BUILD_ID, loadBundle } from "../base/package-files.ts";
+import { BUILD_ID } from "../base/package-files.ts";
 import { versionOf } from "../base/paths.ts";
 import { runtimeName } from "../base/runtime.ts";
 import { TRACKED_ENTITIES } from "./entities.ts";
+import { probeScript } from "./probe.ts";
 
 interface ScriptExports {
   isLegalTransition?: (entity: string, field: string, from: unknown, to: string) => boolean;
@@ -41,7 +41,7 @@ export function exportedMoves(script: string, cache: Cache): ExportedMoves | und
   const key = `${BUILD_ID}${script}\0`;
   const saved = objectFrom(readTextEntry(cache, name, key)) as Saved | undefined;
   if (saved?.versions.every(([file, version]) => versionOf(file) === version)) return saved.moves;
-  const { exports, files } = loadBundle("probe").probeScript(script);
+  const { exports, files } = probeScript(script);
   const moves = tabulate(exports ?? {});
   const versions = files && [...files].map((file) => [file, versionOf(file)]);
   if (versions) writeEntry(cache, name, Buffer.from(key), Buffer.from(JSON.stringify({ versions, moves })));
@@ -58,7 +58,7 @@ export function legalityIn(
     const row = states.indexOf(from as string);
     const column = states.indexOf(to);
     if (row >= 0 && column >= 0) return legal[entity]?.[row * states.length + column] === "1";
-    exports ??= loadBundle("probe").probeScript(script).exports as ScriptExports;
+    exports ??= probeScript(script).exports as ScriptExports;
     return exports.isLegalTransition?.(entity, "status", from, to) ?? true;
   };
 }

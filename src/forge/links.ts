@@ -1,7 +1,6 @@
 // The fields by which one record names others.
 
-import type { JsonObject } from "../base/json/value.ts";
-import { valueAt } from "../base/json/value.ts";
+import { type JsonObject, valueAt } from "../base/json/value.ts";
 import type { TrackedEntity } from "./entities.ts";
 
 export interface Link {

@@ -4,8 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { isInside } from "../base/paths.ts";
 import { entityFolder, placeOf, TRACKED_ENTITIES } from "./entities.ts";
-import type { Project } from "./project.ts";
-import { findProject, findRoot } from "./project.ts";
+import { findProject, findRoot, type Project } from "./project.ts";
 
 export interface Located {
   project: Project;

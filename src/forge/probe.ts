@@ -1,9 +1,10 @@
 // Finds out what a script exports. The script may be any program, so it is loaded where it can change nothing:
 // in a context of its own, with no arguments, and with a node:fs that only reads.
+
 import fs from "node:fs";
-import { createRequire, isBuiltin } from "node:module";
+import nodeModule from "node:module";
 import path from "node:path";
-import { compileFunction, createContext } from "node:vm";
+import vm from "node:vm";
 import { asFunctionBody, MODULE_PARAMETERS } from "../base/code-cache.ts";
 import { errorCode } from "../base/paths.ts";
 
@@ -54,7 +55,7 @@ export function probeScript(script: string): Probed {
   const files = new Set([script]);
   const modules = new Map<string, { exports: unknown }>();
   const globals = { process: inertProcess(script), console: new Proxy({}, { get: () => ignore }), Buffer, URL };
-  const parsingContext = createContext({ ...globals, structuredClone, TextDecoder, TextEncoder });
+  const parsingContext = vm.createContext({ ...globals, structuredClone, TextDecoder, TextEncoder });
   let isComplete = true;
 
   function builtin(name: string): unknown {
@@ -69,13 +70,13 @@ export function probeScript(script: string): Probed {
     modules.set(file, module);
     files.add(file);
     const source = fs.statSync(file).size < LARGEST_SCRIPT ? fs.readFileSync(file, "utf8") : refuse();
-    const { resolve } = createRequire(file);
+    const { resolve } = nodeModule.createRequire(file);
     const requireInProbe = (name: string): unknown =>
-      isBuiltin(name) ? builtin(name.replace(/^node:/, "")) : load(resolve(name));
+      nodeModule.isBuiltin(name) ? builtin(name.replace(/^node:/, "")) : load(resolve(name));
     const mainless = Object.assign(requireInProbe, { resolve, main: {} });
     if (file.endsWith(".json")) module.exports = JSON.parse(source);
     else {
-      const body = compileFunction(asFunctionBody(source), MODULE_PARAMETERS, { filename: file, parsingContext });
+      const body = vm.compileFunction(asFunctionBody(source), MODULE_PARAMETERS, { filename: file, parsingContext });
       body.call(module.exports, module.exports, mainless, module, file, path.dirname(file));
     }
     return module.exports;

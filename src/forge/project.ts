@@ -1,9 +1,10 @@
 // Finds the project and its store exactly as the real tool will.
+
 import fs from "node:fs";
 import path from "node:path";
-import type { JsonObject } from "../base/json/value.ts";
-import { objectFrom, stringAt } from "../base/json/value.ts";
-import { isInside, resolvePath } from "../base/paths.ts";
+import { debug } from "../base/debug.ts";
+import { type JsonObject, objectFrom, stringAt } from "../base/json/value.ts";
+import { isInside } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import type { Kind } from "./entities.ts";
 
@@ -30,12 +31,12 @@ export function followsConfig(kind: Kind): boolean {
 
 /** The folder that a kind of file is kept under. */
 export function storeFor({ base, store }: Project, kind: Kind): string {
-  return followsConfig(kind) ? store : resolvePath(base, DEFAULT_STORE);
+  return followsConfig(kind) ? store : path.resolve(base, DEFAULT_STORE);
 }
 
 /** `emit` looks its sprint up under the working folder, whatever the root and the config are. */
 export function storeThatEmitReads({ cwd }: Project): string {
-  return resolvePath(cwd, DEFAULT_STORE);
+  return path.resolve(cwd, DEFAULT_STORE);
 }
 
 /** Whether Forge keeps its data at this absolute path. */
@@ -64,24 +65,30 @@ function startsWithByteOrderMark(file: string): boolean {
 }
 
 export function configuredStore(root: string, config: JsonObject): string {
-  return resolvePath(root, stringAt(config, ["paths", "store"]) ?? DEFAULT_STORE);
+  return path.resolve(root, stringAt(config, ["paths", "store"]) ?? DEFAULT_STORE);
 }
 
-export function findProject(cwd: string): Project {
+function readProject(cwd: string): Project {
   const root = findRoot(cwd);
   const base = root ?? cwd;
-  const store = resolvePath(base, DEFAULT_STORE);
+  const store = path.resolve(base, DEFAULT_STORE);
   const project: Project = { cwd, root, base, store, forgeRoot: undefined, configProblem: undefined };
   if (root === undefined) return project;
 
-  const file = resolvePath(root, CONFIG_FILE);
+  const file = path.resolve(root, CONFIG_FILE);
   const config = objectFrom(readTextIfFile(file));
   if (!config) return { ...project, configProblem: "does not parse" };
   const forgeRoot = stringAt(config, ["paths", "forgeRoot"]);
-  if (forgeRoot) project.forgeRoot = resolvePath(root, forgeRoot);
+  if (forgeRoot) project.forgeRoot = path.resolve(root, forgeRoot);
   const configured = configuredStore(root, config);
   if (configured !== store && startsWithByteOrderMark(file)) {
     return { ...project, configProblem: "starts with a byte-order mark, which store-cli cannot read" };
   }
   return { ...project, store: configured };
+}
+
+export function findProject(cwd: string): Project {
+  const project = readProject(cwd);
+  debug("project", `${project.root ?? `none at or above ${cwd}`}, with its store at ${project.store}`);
+  return project;
 }

@@ -1,16 +1,17 @@
 // Where the real store-cli is.
+
 import fs from "node:fs";
 import path from "node:path";
 import { cacheFor } from "../base/cache.ts";
-import { SetupFailure } from "../base/failure.ts";
+import { debug, debugFault } from "../base/debug.ts";
+import { isFailure, SetupFailure } from "../base/failure.ts";
 import { objectFrom, stringAt } from "../base/json/value.ts";
 import { printWarnings } from "../base/output.ts";
-import { isFile, programsOnPath, resolvePath, statOf } from "../base/paths.ts";
+import { isFile, mayAccess, programsOnPath, statOf } from "../base/paths.ts";
 import { IS_NODE } from "../base/runtime.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { messageOf } from "../base/text/phrases.ts";
-import type { ExportedMoves } from "./exported-moves.ts";
-import { exportedMoves } from "./exported-moves.ts";
+import { type ExportedMoves, exportedMoves } from "./exported-moves.ts";
 import { CONFIG_FILE, type Project } from "./project.ts";
 
 export const TOOL_NAME = "store-cli";
@@ -27,7 +28,7 @@ export interface Tool {
   file: string;
   /** Which setting or place led here. */
   origin: string;
-  /** Set by `identified`, and only for Forge's own script. */
+  /** Set by `withExportedMoves`, and only for Forge's own script. */
   moves?: ExportedMoves;
 }
 
@@ -42,10 +43,11 @@ export function isShim(file: string): boolean {
 }
 
 /** Loads the tool to see what it exports, so this is not for code that runs outside an agent's sandbox. */
-export function identified(tool: Tool, project: Project): Tool {
+export function withExportedMoves(tool: Tool, project: Project): Tool {
   try {
     return { ...tool, moves: exportedMoves(tool.file, cacheFor(project.root)) };
   } catch (error) {
+    debugFault(error);
     printWarnings([`store-guard cannot read the exports of ${tool.file} (${messageOf(error).split("\n", 1)[0]}).`]);
     return tool;
   }
@@ -59,9 +61,9 @@ export function runsInThisProcess(tool: Tool | undefined): boolean {
 /** The places where a project's Forge may be, in the order that they are tried. */
 function scriptPlaces(project: Project, env: NodeJS.ProcessEnv): [origin: string, file: string | undefined][] {
   const under = (forgeRoot: string | undefined): string | undefined =>
-    forgeRoot ? resolvePath(resolvePath(project.cwd, forgeRoot), `tools/${SCRIPT_NAME}`) : undefined;
+    forgeRoot ? path.resolve(path.resolve(project.cwd, forgeRoot), `tools/${SCRIPT_NAME}`) : undefined;
   return [
-    ["the project's tools", under(resolvePath(project.base, ".forge"))],
+    ["the project's tools", under(path.resolve(project.base, ".forge"))],
     ["FORGE_ROOT", under(env.FORGE_ROOT)],
     [`paths.forgeRoot in ${CONFIG_FILE}`, under(project.forgeRoot)],
   ];
@@ -93,7 +95,7 @@ function nextOnPath(env: NodeJS.ProcessEnv): Tool | undefined {
 
 function chosenTool(chosen: string, project: Project, env: NodeJS.ProcessEnv): Tool | SetupFailure {
   const onPath = chosen.includes("/") ? undefined : programsOnPath(chosen, env.PATH)[0];
-  const file = onPath ?? resolvePath(project.cwd, chosen);
+  const file = onPath ?? path.resolve(project.cwd, chosen);
   if (isFile(file) && !isShim(file)) return { file, origin: "STORE_CLI_REAL" };
   return new SetupFailure(
     `STORE_CLI_REAL names ${file}, which ${isFile(file) ? "is the store-guard shim itself" : "is not a file"}.`,
@@ -113,8 +115,11 @@ function notFound(project: Project, env: NodeJS.ProcessEnv): SetupFailure {
 
 /** The failure is returned, not thrown, since a bad call is blocked even where there is no tool to run. */
 export function findRealTool(project: Project, env: NodeJS.ProcessEnv): Tool | SetupFailure {
-  if (env.STORE_CLI_REAL) return chosenTool(env.STORE_CLI_REAL, project, env);
-  return nextOnPath(env) ?? findProjectScript(project, env) ?? notFound(project, env);
+  const tool = env.STORE_CLI_REAL
+    ? chosenTool(env.STORE_CLI_REAL, project, env)
+    : (nextOnPath(env) ?? findProjectScript(project, env) ?? notFound(project, env));
+  debug("real tool", isFailure(tool) ? tool.problem : `${tool.file}, from ${tool.origin}`);
+  return tool;
 }
 
 /** The folder that holds the tool's `tools/` and `schemas/`. */
@@ -127,4 +132,10 @@ export function forgeVersionIn(forgeFolder: string): string | undefined {
   return ["tools/.forge-tools-version", ".claude-plugin/plugin.json"]
     .map((name) => stringAt(objectFrom(readTextIfFile(path.join(forgeFolder, name))), ["version"]))
     .find(Boolean);
+}
+
+/** Forge's copies of its script often lack the executable bit. */
+export function commandFor({ file }: Tool, argv: readonly string[]): [string, string[]] {
+  const needsNode = file.endsWith(SCRIPT_NAME) || (/\.[cm]?js$/.test(file) && !mayAccess(file, fs.constants.X_OK));
+  return needsNode ? [process.execPath, [file, ...argv]] : [file, [...argv]];
 }

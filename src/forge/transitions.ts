@@ -1,4 +1,5 @@
 // Which moves between statuses are legal: by the installed Forge's own function, else by the bundled table.
+
 import bundled from "../../schemas/transitions.json";
 import { objectAt, stringsAt } from "../base/json/value.ts";
 import type { TrackedEntity } from "./entities.ts";

@@ -9,16 +9,14 @@ import { MOST_REASONS } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject } from "../forge/project.ts";
 import { findProjectScript, TOOL_NAME } from "../forge/real-tool.ts";
-import type { Line } from "../report/block.ts";
-import { asStoreToolInput, problemLines, renderLines, shellSpeller } from "../report/block.ts";
+import { asStoreToolInput, blockMessage, type Line, problemLines, shellSpeller } from "../report/block.ts";
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { PLAIN } from "../report/paint.ts";
 import type { EditVerdict } from "./edits/judge.ts";
 import type { ToolUse } from "./payload.ts";
 import { followShell } from "./shell/follow.ts";
 import type { ShellStep } from "./shell/steps.ts";
-import type { Simulated } from "./simulate.ts";
-import { simulate } from "./simulate.ts";
+import { type Simulated, simulate } from "./simulate.ts";
 
 /** goose goes on with ". Do not retry", so this ends without a full stop and says what that does not mean. */
 const WELCOME =
@@ -80,5 +78,5 @@ export function answer(use: ToolUse, hasShims: boolean): string | undefined {
   }
   if (denied.length === 0) return undefined;
   const lines = denied.flatMap((one) => linesOf(use, one, hasShims));
-  return `${renderLines([["block", "true"], ...lines], PLAIN)}${use.type === "edit" ? EDIT_WELCOME : WELCOME}\n`;
+  return `${blockMessage(lines, PLAIN)}${use.type === "edit" ? EDIT_WELCOME : WELCOME}\n`;
 }

@@ -1,14 +1,15 @@
 // The hook: an agent runs this before it uses a tool. Exit 0 with no output allows.
 import fs from "node:fs";
+import type { Agent } from "../agents/agent.ts";
+import { agentNamed } from "../agents/agents.ts";
 import { unsandboxedCacheFor } from "../base/cache.ts";
-import { loadCachedBundle } from "../base/code-cache.ts";
+import { cacheBundlesIn } from "../base/code-cache.ts";
 import { describeFault, EXIT_BLOCKED } from "../base/failure.ts";
 import { print, printWarnings, STDERR, STDOUT, sleep } from "../base/output.ts";
 import { errorCode, programsOnPath } from "../base/paths.ts";
 import { runtimeProblem } from "../base/runtime.ts";
 import { findRoot } from "../forge/project.ts";
-import type { Agent } from "./agents/agent.ts";
-import { agentNamed } from "./agents/agents.ts";
+import { answer } from "./answer.ts";
 import { readToolUse } from "./payload.ts";
 
 const MOST_INPUT_BYTES = 4 * 1024 * 1024;
@@ -55,8 +56,8 @@ try {
   const use = readToolUse(readInput());
   const problem = use && runtimeProblem();
   if (problem) throw new Error(problem);
-  const cache = use && unsandboxedCacheFor(findRoot(use.cwd ?? process.cwd()));
-  const reason = cache && loadCachedBundle(cache, "hook-answer", use.type).answer(use, hasShims(agent));
+  if (use) cacheBundlesIn(unsandboxedCacheFor(findRoot(use.cwd ?? process.cwd())), use.type);
+  const reason = use && answer(use, hasShims(agent));
   if (reason) deny(reason, agent);
 } catch (error) {
   printWarnings([describeFault(error)]);

@@ -1,14 +1,12 @@
 // Recognises the agent from its hook's payload, and takes out what is about to run.
 import path from "node:path";
-import type { JsonObject } from "../base/json/value.ts";
-import { objectAt, objectFrom, stringAt } from "../base/json/value.ts";
+import { type Agent, STORE_TOOL_PATTERN } from "../agents/agent.ts";
+import { AGENTS } from "../agents/agents.ts";
+import type { FileEdit } from "../agents/file-edit.ts";
+import { placedEdit } from "../agents/patch-text.ts";
+import { type JsonObject, objectAt, objectFrom, stringAt } from "../base/json/value.ts";
 import { locateRecord } from "../forge/locate.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
-import type { Agent } from "./agents/agent.ts";
-import { STORE_TOOL_PATTERN } from "./agents/agent.ts";
-import { AGENTS } from "./agents/agents.ts";
-import type { FileEdit } from "./edits/file-edit.ts";
-import { placedEdit } from "./edits/patch-text.ts";
 
 export type ToolUse = { cwd: string | undefined } & (
   | { type: "shell"; command: string }

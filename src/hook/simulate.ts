@@ -2,35 +2,26 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { unsandboxedCacheFor } from "../base/cache.ts";
+import type { FileEdit } from "../agents/file-edit.ts";
 import { isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
 import { assumeRun } from "../check/assume.ts";
 import type { Call } from "../check/call/call.ts";
 import { readCall } from "../check/call/read-call.ts";
 import { expectedFiles, UNKNOWN } from "../check/change.ts";
-import type { Verdict } from "../check/decide.ts";
-import { decide } from "../check/decide.ts";
+import { decide, type Verdict } from "../check/decide.ts";
 import { isBlocked } from "../check/judge.ts";
-import type { Sources } from "../check/project-view.ts";
-import { ProjectView, schemaFoldersFor } from "../check/project-view.ts";
-import { readRecordFile } from "../check/record-file.ts";
+import { readRecordFile } from "../check/judge-file.ts";
+import { ProjectView } from "../check/project-view.ts";
+import { passiveSources } from "../check/sources.ts";
 import { hasConsent, needsConsentToForce } from "../forge/force.ts";
-import type { Located } from "../forge/locate.ts";
-import { locateRecord } from "../forge/locate.ts";
-import type { Project } from "../forge/project.ts";
-import { CONFIG_FILE, findProject } from "../forge/project.ts";
-import { findProjectScript, findServerScript, forgeFolderOf, forgeVersionIn } from "../forge/real-tool.ts";
-import { BUNDLED_TRANSITIONS, bundledTableMatches } from "../forge/transitions.ts";
+import { type Located, locateRecord } from "../forge/locate.ts";
+import { CONFIG_FILE, findProject, type Project } from "../forge/project.ts";
 import { diskSource, NOT_KNOWN, storedFrom, UNKNOWN_SOURCE } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { isInBatch } from "../store/work-folder.ts";
-import type { FileEdit } from "./edits/file-edit.ts";
-import type { EditVerdict } from "./edits/judge.ts";
-import { judgeEdit, judgeUnknownRewrite } from "./edits/judge.ts";
-import type { Result } from "./edits/planned-files.ts";
-import { PlannedFiles } from "./edits/planned-files.ts";
-import type { CallStep, EditStep, ShellStep, UnknownStep } from "./shell/steps.ts";
-import { unknownEffect } from "./shell/steps.ts";
+import { type EditVerdict, judgeEdit, judgeUnknownRewrite } from "./edits/judge.ts";
+import { PlannedFiles, type Result } from "./edits/planned-files.ts";
+import { type CallStep, type EditStep, type ShellStep, type UnknownStep, unknownEffect } from "./shell/steps.ts";
 
 export type Simulated = { project: Project } & (
   | { step: CallStep; verdict: Verdict }
@@ -39,18 +30,6 @@ export type Simulated = { project: Project } & (
 
 /** The hook has ten seconds. What is not reached by then is left to the other doors. */
 const MOST_MS = 3000;
-
-/** Reads data only: a hook runs outside the sandbox, and the agent can write to the project. */
-export function passiveSources(project: Project, isByServer: boolean): Sources {
-  const script = (isByServer ? findServerScript : findProjectScript)(project, process.env);
-  const folder = script && forgeFolderOf(script);
-  const version = forgeVersionIn(folder ?? path.join(project.base, ".forge"));
-  return {
-    schemaFolders: schemaFoldersFor(project, folder),
-    transitions: () => (version && bundledTableMatches(version) ? BUNDLED_TRANSITIONS : undefined),
-    cache: unsandboxedCacheFor(project.root),
-  };
-}
 
 /** Whether an allowed call surely does what it says. The real tool may refuse --force, or miss a summary's file. */
 function isSureToLand({ call, change }: Verdict, step: CallStep): boolean {

@@ -1,9 +1,24 @@
 // Spells a call on a stored record as the `set` that does the same, which is shorter and cannot lose a field.
 
 import { fieldChanges } from "../base/json/diff.ts";
+import type { Edit } from "../base/json/patch.ts";
 import { readCall } from "../check/call/read-call.ts";
-import type { Change } from "../check/change.ts";
-import { ID_FIELDS, isTracked } from "../forge/entities.ts";
+import { type Change, UNKNOWN } from "../check/change.ts";
+import type { Remedy } from "../check/rules/rule.ts";
+import { ID_FIELDS, isTracked, placeOf } from "../forge/entities.ts";
+
+function assignmentWords({ path, value, item }: Edit): string[] {
+  const field = path.join(".");
+  if (value === undefined || value === null) return ["--unset", field];
+  const text = value === UNKNOWN ? "<value>" : typeof value === "string" ? value : JSON.stringify(value);
+  return [`${field}${item === "add" ? "+=" : item === "remove" ? "-=" : "="}${text}`];
+}
+
+/** The words after `store-guard`. */
+export function remedyWords({ file, patch }: Remedy): string[] {
+  const { kind = "", id = "" } = placeOf(file) ?? {};
+  return ["set", kind, id, ...patch.flatMap(assignmentWords)];
+}
 
 /** The words after `store-guard`. Undefined where the call is not one that `set` can make. */
 export function asSetWords(argv: readonly string[], { kind, id, before }: Change): string[] | undefined {
@@ -13,10 +28,10 @@ export function asSetWords(argv: readonly string[], { kind, id, before }: Change
   const fields = [...new Set(fieldChanges(before.record, after).map(({ path }) => path[0] ?? ""))];
   if (fields.length === 0 || fields.some((field) => !/^\w+$/.test(field) || field === ID_FIELDS[kind]))
     return undefined;
-  const assignments = fields.flatMap((field) => {
-    const value = after[field];
-    if (value === undefined || value === null) return ["--unset", field];
-    return `${field}=${typeof value === "string" ? value : JSON.stringify(value)}`;
-  });
-  return ["set", kind, String(id?.value), ...assignments];
+  return [
+    "set",
+    kind,
+    String(id?.value),
+    ...fields.flatMap((field) => assignmentWords({ path: [field], value: after[field] })),
+  ];
 }

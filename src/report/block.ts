@@ -1,13 +1,18 @@
 // The text of a block. Its first two lines are a contract with agents' prompts.
+
 import { objectFrom } from "../base/json/value.ts";
 import { clip, escapeControls, hasControls } from "../base/text/escape.ts";
 import { counted } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
+import type { Call } from "../check/call/call.ts";
+import type { RuleName } from "../check/config.ts";
+import type { Correction } from "../check/correct.ts";
 import type { Verdict } from "../check/decide.ts";
 import { FORCEABLE_RULES, isBlocked, type Problem } from "../check/judge.ts";
-import { MOST_REASONS } from "../check/rules/rule.ts";
+import { type Finding, MOST_REASONS } from "../check/rules/rule.ts";
 import { CONSENT, needsConsentToForce } from "../forge/force.ts";
-import type { Colour, Paint } from "./paint.ts";
+import type { Colour } from "./colour.ts";
+import type { Paint } from "./paint.ts";
 
 export type Line = readonly [label: string, text: string];
 
@@ -15,7 +20,7 @@ export type Line = readonly [label: string, text: string];
 export type Speller = (argv: readonly string[]) => string | undefined;
 
 // In characters, less `fix:` and `example:`. The problems leave room for a warning, or for the hook's last line.
-const LONGEST_MESSAGE = 990;
+const LONGEST_MESSAGE = 977;
 const ROOM_FOR_PROBLEMS = 850;
 const ROOM_FOR_HINTS = 280;
 const LONGEST_LINE = 380;
@@ -52,13 +57,12 @@ function lengthOf(lines: readonly Line[]): number {
   return lines.reduce((sum, [label, text]) => sum + label.length + escapeControls(text).length + 3, 0);
 }
 
-/** The lines that fit, in their order. The first always does, and those that name a missing field are picked next. */
-function fitting(lines: readonly Line[], room: number): Line[] {
-  const namesMissing = ([, text]: Line): number => (text.startsWith("missing required field") ? 0 : 1);
+/** The lines that fit, in their order. The first that is picked always does, and those in `favoured` are picked first. */
+function fitting(lines: readonly Line[], room: number, favoured: readonly boolean[] = []): Line[] {
   const short = lines.slice(0, MOST_REASONS).map(([label, text]): Line => [label, clip(text, LONGEST_LINE)]);
   const picked = new Set<Line>();
   let left = room;
-  for (const line of short.toSorted((a, b) => namesMissing(a) - namesMissing(b))) {
+  for (const line of new Set([...short.filter((_, at) => favoured[at]), ...short])) {
     if (picked.size > 0 && lengthOf([line]) > left) continue;
     picked.add(line);
     left -= lengthOf([line]);
@@ -66,18 +70,31 @@ function fitting(lines: readonly Line[], room: number): Line[] {
   return short.filter((line) => picked.has(line));
 }
 
-function reasonLines(label: "reason" | "warning", problems: readonly Problem[], room: number): Line[] {
-  const lines = problems.slice(0, MOST_REASONS).map(({ reason }): Line => [label, reason]);
-  const more = (rest: number): Line => [
-    label === "reason" ? "more" : label,
-    `and ${counted(rest, "more problem")}; see store-guard check --json`,
-  ];
+function countOfRest(count: number, restAt: string | null = "store-guard check --json"): string {
+  return `${counted(count, "more problem")}${restAt ? `; see ${restAt}` : ""}`;
+}
+
+function reasonLines(
+  label: "reason" | "warning",
+  problems: readonly Finding[],
+  room: number,
+  restAt?: string | null,
+): Line[] {
+  const first = problems.slice(0, MOST_REASONS);
+  const lines = first.map(({ reason }): Line => [label, reason]);
+  const more = (rest: number): Line => [label === "reason" ? "more" : label, `and ${countOfRest(rest, restAt)}`];
   const fitsWhole = lines.length === problems.length && lengthOf(lines) <= room;
-  const shown = fitting(lines, fitsWhole ? room : room - lengthOf([more(problems.length)]));
+  const isMissingField = first.map(({ code }) => code === "missing-field");
+  const shown = fitting(lines, fitsWhole ? room : room - lengthOf([more(problems.length)]), isMissingField);
   return shown.length < problems.length ? [...shown, more(problems.length - shown.length)] : shown;
 }
 
-type Block = Pick<Verdict, "blocks"> & Partial<Verdict>;
+export interface Block extends Correction {
+  blocks: readonly (Finding & { rule?: RuleName })[];
+  call?: Call;
+  /** The command that lists the problems that do not fit, if not `check`. Null where there is none. */
+  restAt?: string | null;
+}
 
 function hintsOf(
   { blocks, call, laterReasons = [] }: Block,
@@ -90,7 +107,7 @@ function hintsOf(
     ...shown.flatMap(({ hint, caution }) => caution ?? (hasFix ? undefined : hint) ?? []),
     ...laterReasons.slice(0, MOST_REASONS).map((reason) => `Once that is corrected: ${reason}`),
   ];
-  if (offersForce && blocks.every(({ rule }) => FORCEABLE_RULES.includes(rule))) {
+  if (offersForce && blocks.every(({ rule }) => rule && FORCEABLE_RULES.includes(rule))) {
     hints.unshift(
       `To do this on purpose, add --force${needsConsentToForce(call?.name ?? "") ? ` and set ${CONSENT}` : ""}.`,
     );
@@ -114,7 +131,12 @@ export function problemLines(block: Block, spell?: Speller, offersForce: boolean
     "rule",
     blocks.map(({ rule }) => rule),
   );
-  const reasons = reasonLines("reason", blocks, ROOM_FOR_PROBLEMS - lengthOf([...route, ...hints, ...rules]));
+  const reasons = reasonLines(
+    "reason",
+    blocks,
+    ROOM_FOR_PROBLEMS - lengthOf([...route, ...hints, ...rules]),
+    block.restAt,
+  );
   return [...reasons, ...route, ...hints, ...labelled("fix", [fix]), ...labelled("example", [example]), ...rules];
 }
 
@@ -124,20 +146,27 @@ export function warningLines(
   room: number = LONGEST_MESSAGE,
 ): Line[] {
   const lines = reasonLines("warning", warnings, room);
-  const counts: Line[] = [["warning", `${counted(warnings.length, "more problem")}; see store-guard check --json`]];
+  const counts: Line[] = [["warning", countOfRest(warnings.length)]];
   return [...(lengthOf(lines) > room ? counts : lines), ...labelled("warning", [...notices])];
 }
 
+/** Every block starts with the line that this adds. `lines` come from problemLines. */
+export function blockMessage(lines: readonly Line[], paint: Paint): string {
+  return renderLines([["block", "true"], ...lines], paint);
+}
+
 /** The block, if it is one, and then the warnings. */
-export function verdictLines(
-  verdict: Verdict,
+export function verdictMessage(
+  verdict: Verdict | undefined,
   spell: Speller,
   notices: Iterable<string>,
+  paint: Paint,
   offersForce: boolean = false,
-): Line[] {
-  const block: Line[] = isBlocked(verdict) ? [["block", "true"], ...problemLines(verdict, spell, offersForce)] : [];
+): string {
+  const block = verdict && isBlocked(verdict) ? problemLines(verdict, spell, offersForce) : [];
   const used = lengthOf(block.filter(([label]) => label !== "fix" && label !== "example"));
-  return [...block, ...warningLines(verdict.warnings, notices, LONGEST_MESSAGE - used)];
+  const warnings = warningLines(verdict?.warnings ?? [], notices, LONGEST_MESSAGE - used);
+  return (block.length > 0 ? blockMessage : renderLines)([...block, ...warnings], paint);
 }
 
 export function renderLines(lines: readonly Line[], paint: Paint): string {

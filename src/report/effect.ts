@@ -1,14 +1,12 @@
 import { isSameValue } from "../base/json/value.ts";
 import { showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
-import type { Change } from "../check/change.ts";
-import { UNKNOWN } from "../check/change.ts";
+import { type Change, UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
 import { subjectOf } from "../check/rules/rule.ts";
 import { SOME_TIME } from "../forge/defaults.ts";
 import { fieldName } from "../schema/explain.ts";
-import type { FieldJson } from "./file-change.ts";
-import { fieldsJson } from "./file-change.ts";
+import { type FieldJson, fieldsJson } from "./changes.ts";
 
 function changesNothing({ action, before, after }: Change): boolean {
   if (action === "log") return before.flaw === "empty";

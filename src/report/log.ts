@@ -1,4 +1,5 @@
 // Appends decisions to the project's hooks.log, in the lines that Forge's own hook writes and one more.
+
 import fs from "node:fs";
 import path from "node:path";
 import { isFolder, statOf } from "../base/paths.ts";
@@ -131,4 +132,16 @@ export function faultRecord(message: string): LogRecord {
 
 export function writeLog(context: LogContext, record: LogRecord | undefined): void {
   if (record) append(context.project, [...record.lines, guardLine(context) + record.details]);
+}
+
+/** When enforcing, an override is left for logOverrides. Audit mode logs every decision when it is made. */
+export function logDecisions(project: Project, door: Door, records: Iterable<LogRecord>): void {
+  const isAudit = isAuditMode(process.env);
+  for (const record of records) if (isAudit || !record.isOverride) writeLog({ project, door, isAudit }, record);
+}
+
+/** For a change that has landed. */
+export function logOverrides(project: Project, door: Door, records: Iterable<LogRecord>): void {
+  if (isAuditMode(process.env)) return;
+  for (const record of records) if (record.isOverride) writeLog({ project, door, isAudit: false }, record);
 }

@@ -1,11 +1,13 @@
 // Turns a schema into a standalone validator with ajv. A bundle of its own: it runs only when the cache misses.
+
 import { _, Ajv2020 } from "ajv/dist/2020.js";
 import standaloneCode from "ajv/dist/standalone/index.js";
 import { isObject } from "../base/json/value.ts";
 import { unicodeEscape } from "../base/text/escape.ts";
+import { messageOf } from "../base/text/phrases.ts";
 import { widenSchemaNode } from "../forge/allowances.ts";
 import { type Documents, referencedName } from "./documents.ts";
-import { STRING_FORMATS } from "./formats.ts";
+import { stringFormats } from "./formats.ts";
 
 function prepare(name: string, documents: Documents): object {
   const schema = JSON.parse(documents.get(name) ?? "{}", (key, value: unknown) => {
@@ -20,8 +22,7 @@ function prepare(name: string, documents: Documents): object {
   return { ...schema, $schema: undefined, $async: undefined, $id: `guard:/${encodeURI(name)}` };
 }
 
-/** Returns a CommonJS module that exports the validator of the first document. */
-export function compileValidator(documents: Documents): string {
+function standaloneValidator(documents: Documents): string {
   const ajv = new Ajv2020({
     allErrors: true,
     verbose: true,
@@ -38,7 +39,7 @@ export function compileValidator(documents: Documents): string {
     // The real tool compiles patterns without the u flag.
     unicodeRegExp: false,
     logger: false,
-    formats: STRING_FORMATS,
+    formats: stringFormats(),
     code: {
       source: true,
       optimize: 2,
@@ -50,4 +51,13 @@ export function compileValidator(documents: Documents): string {
   const code = standaloneCode(ajv, ajv.addSchema(referenced).compile(root));
   // One dash in a description would make V8 hold all of the code at two bytes a character.
   return code.replace(/[\u0080-\uffff]/g, unicodeEscape);
+}
+
+/** `source` is a CommonJS module that exports the validator of the first document. */
+export function compileValidator(documents: Documents): { source?: string; problem?: string } {
+  try {
+    return { source: standaloneValidator(documents) };
+  } catch (error) {
+    return { problem: messageOf(error) };
+  }
 }

@@ -9,6 +9,10 @@ const TESTS = Object.entries(fullFormats).flatMap(([name, format]): [string, Tes
   return format.type === "number" ? [] : [[name, format.validate as Test]];
 });
 
-export const STRING_FORMATS: Record<string, (text: string) => boolean> = Object.fromEntries(
+const FORMATS: Record<string, (text: string) => boolean> = Object.fromEntries(
   TESTS.map(([name, test]) => [name, (text: string) => !!(typeof test === "function" ? test(text) : text.match(test))]),
 );
+
+export function stringFormats(): typeof FORMATS {
+  return FORMATS;
+}

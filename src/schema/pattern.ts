@@ -1,5 +1,5 @@
 // A schema's pattern can backtrack for hours on a short text, in the guard and then in the real tool, with the lock held.
-import { runInNewContext } from "node:vm";
+import vm from "node:vm";
 
 const FIRST_TIMEOUT_MS = 1000;
 const LATER_TIMEOUT_MS = 20;
@@ -16,7 +16,7 @@ export function boundedPattern(source: string): { test(text: string): boolean } 
       if (!repeatsGroup && text.length <= LONGEST_SAFE_TEXT && source.split(/[*+{?]/).length < 6)
         return pattern.test(text);
       try {
-        return runInNewContext("pattern.test(text)", { pattern, text }, { timeout });
+        return vm.runInNewContext("pattern.test(text)", { pattern, text }, { timeout });
       } catch {
         timeout = LATER_TIMEOUT_MS;
         return false;

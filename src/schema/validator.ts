@@ -1,12 +1,14 @@
 // Gives a schema's validator, from the cache where it can.
+
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { type Cache, fingerprint, readEntry, writeEntry } from "../base/cache.ts";
 import { asModuleFunction, runCached } from "../base/code-cache.ts";
 import { isSameValue, type JsonObject } from "../base/json/value.ts";
-import { BUILD_ID, loadBundle } from "../base/package-files.ts";
-import { messageOf } from "../base/text/phrases.ts";
-import { isDateTime } from "../forge/date-time.ts";
+import { BUILD_ID } from "../base/package-files.ts";
+import { isDateTime } from "../forge/allowances.ts";
+import { compileValidator } from "./compile.ts";
 import type { SchemaFiles } from "./documents.ts";
+import { stringFormats } from "./formats.ts";
 import { boundedPattern } from "./pattern.ts";
 
 export interface Schema {
@@ -18,7 +20,7 @@ export interface Schema {
 function formatTest(name: string): (text: string) => boolean {
   if (name === "date-time") return isDateTime;
   // Forge checks no other format, and an empty link is one that is not there yet.
-  return (text) => text === "" || (loadBundle("formats").STRING_FORMATS[name]?.(text) ?? true);
+  return (text) => text === "" || (stringFormats()[name]?.(text) ?? true);
 }
 
 /** What generated code requires. It could not find these from a cache folder. */
@@ -36,13 +38,12 @@ export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: 
   const key = Buffer.from(content);
   let code = readEntry(cache, name, key);
   if (!code) {
-    const { compileValidator } = loadBundle("compile");
-    try {
-      code = Buffer.from(asModuleFunction(compileValidator(files.documents)));
-    } catch (error) {
-      warn(`${files.file} is not a valid JSON schema (${messageOf(error)}), so nothing was checked against it.`);
+    const { source, problem } = compileValidator(files.documents);
+    if (source === undefined) {
+      warn(`${files.file} is not a valid JSON schema (${problem}), so nothing was checked against it.`);
       return undefined;
     }
+    code = Buffer.from(asModuleFunction(source));
     writeEntry(cache, name, key, code);
   }
   const generated = { name, key, source: code.toString(), filename: name };

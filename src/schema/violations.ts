@@ -1,4 +1,5 @@
 // Where a record breaks its schema, once Forge's own habits are allowed for.
+
 import type { ErrorObject } from "ajv";
 import { type JsonObject, type JsonPath, keepEntries } from "../base/json/value.ts";
 import { NULLABLE_FIELDS, withoutNulls } from "../forge/allowances.ts";

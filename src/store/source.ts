@@ -1,8 +1,7 @@
 // Where a view of the store gets its files from. Files and folders are named relative to the store.
 
 import fs from "node:fs";
-import type { JsonObject } from "../base/json/value.ts";
-import { objectFrom } from "../base/json/value.ts";
+import { type JsonObject, objectFrom } from "../base/json/value.ts";
 import { errorCode, mayAccess, statOf } from "../base/paths.ts";
 import { utf8Text, withoutByteOrderMark } from "../base/text/decode.ts";
 
@@ -64,4 +63,10 @@ export function diskSource(store: string, largestListed: number = LARGEST_LISTED
       return stats.size > largestListed ? undefined : fs.readdirSync(folder);
     },
   };
+}
+
+/** Undefined where the bytes are no record, or one that could not be written back unharmed. */
+export function soundRecord(bytes: Buffer | undefined): JsonObject | undefined {
+  const { record, flaw } = storedFrom(bytes);
+  return flaw ? undefined : record;
 }

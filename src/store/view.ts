@@ -3,11 +3,9 @@
 import path from "node:path";
 import { stringAt } from "../base/json/value.ts";
 import { isInside } from "../base/paths.ts";
-import type { TrackedEntity } from "../forge/entities.ts";
-import { entityFolder, ID_FIELDS, idOfFile, placeOf, storeFile } from "../forge/entities.ts";
+import { entityFolder, ID_FIELDS, idOfFile, placeOf, storeFile, type TrackedEntity } from "../forge/entities.ts";
 import { folded, Listing } from "./listing.ts";
-import type { Stored, StoreSource } from "./source.ts";
-import { MISSING, storedFrom, UNKNOWN_SOURCE } from "./source.ts";
+import { MISSING, type Stored, type StoreSource, storedFrom, UNKNOWN_SOURCE } from "./source.ts";
 
 /** Parsed records take several times their size, so only this many are kept. */
 const MOST_CACHED = 2000;

@@ -1,12 +1,13 @@
 // Drives each real agent that is in AGENTS_PATH against the scripted model, after store-guard setup alone.
 // Usage: npm run test:agents [-- <text in a test's name>]. docs/agents.md says how to get the agents.
+
 import assert from "node:assert/strict";
 import os from "node:os";
 import path from "node:path";
 import { test } from "node:test";
+import { agentNamed } from "../../src/agents/agents.ts";
 import { objectFrom } from "../../src/base/json/value.ts";
 import { shellLine } from "../../src/base/text/shell-quote.ts";
-import { agentNamed } from "../../src/hook/agents/agents.ts";
 import { git } from "../support/git.ts";
 import { entriesOf } from "../support/history.ts";
 import { statusLine } from "../support/hook.ts";

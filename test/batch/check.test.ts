@@ -1,4 +1,5 @@
 // A batch is judged whole before any of its calls runs.
+
 import { describe, expect, test } from "vitest";
 import { shellLine } from "../../src/base/text/shell-quote.ts";
 import { asText, batch } from "../support/batch.ts";

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { asText, batch } from "../support/batch.ts";
 import { git } from "../support/git.ts";
-import { entriesOf, undo } from "../support/history.ts";
+import { entriesOf, HISTORY, undo } from "../support/history.ts";
 import { askHook } from "../support/hook.ts";
 import { MIXED, mixedProject } from "../support/mixed-batch.ts";
 import { makePausable } from "../support/pause.ts";
@@ -200,4 +200,18 @@ test("a kill between journalling a write and making it undoes the writes before 
   expect(batch(project, [move("T1", "planned"), move("T1", "plan-approved")]).code).toBe("SIGKILL");
   expect(project.shim(move("T1", "draft")).stderr).toBe("warning: an unfinished batch was undone: 1 file restored.\n");
   expect(project.snapshot()).toEqual(before);
+});
+
+test("a rollback that cannot record what it spares says so, and leaves that to the next writer", async () => {
+  const project = makeProject({
+    calls: asText([move("T1", "planned"), words("read task none")]),
+    [`${HISTORY}/in-the-way`]: "",
+  });
+  const { startPaused, resume } = makePausable(project);
+  const { done } = await startPaused(words("store-guard batch calls"), { at: 2 });
+  project.put({ ".forge/store/tasks/T1.json": task({ status: "planned", title: "By hand" }) });
+  resume();
+  expect(await done).toMatchObject({ code: 1, stderr: expect.stringContaining("warning: cannot write the history") });
+  project.put({ [HISTORY]: null });
+  expect(project.shim(words("delete bug B1")).stderr).toContain("store-guard undo 1");
 });

@@ -1,4 +1,5 @@
 // Batches against a shell loop over the real tool; set; scan.
+
 import { TOOL } from "../support/project.ts";
 import { words } from "../support/records.ts";
 import { againstForge, benchProject } from "./doors.ts";

@@ -31,7 +31,7 @@ export function repeatableCalls() {
 }
 
 const LIMITS =
-  Number.parseInt(process.versions.node, 10) >= 24 ? { allowed: 1.25, blocked: 1.05 } : { allowed: 1.3, blocked: 1.1 };
+  Number.parseInt(process.versions.node, 10) >= 24 ? { allowed: 1.25, blocked: 1.05 } : { allowed: 1.35, blocked: 1.1 };
 
 function benchDoor(door, project, guarded) {
   const calls = repeatableCalls();

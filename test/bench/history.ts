@@ -2,7 +2,7 @@
 
 import { mapped } from "../../src/base/spool.ts";
 import { recordText } from "../../src/forge/defaults.ts";
-import { appendEntry } from "../../src/store/history/append.ts";
+import { appendEntry } from "../../src/history/append.ts";
 import { git } from "../support/git.ts";
 import { manyTasks, task, words } from "../support/records.ts";
 import { benchProject, repeatableCalls } from "./doors.ts";

@@ -1,6 +1,6 @@
 // The hook, as setup installs it, against an empty Node script.
 
-import { LAUNCHER } from "../../src/hook/agents/agent.ts";
+import { LAUNCHER } from "../../src/agents/agent.ts";
 import { FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";
 import { ENV } from "../support/processes.ts";
 import { words } from "../support/records.ts";

@@ -1,4 +1,5 @@
 // Times two things in turn, so that whatever else the machine is doing weighs on both alike.
+
 import fs from "node:fs";
 import path from "node:path";
 import { scratchFolder } from "../support/processes.ts";

@@ -1,4 +1,5 @@
 // A call's cost in a store of 10,000 records, over its cost in one of 1,000.
+
 import { words } from "../support/records.ts";
 import { benchProject, repeatableCalls } from "./doors.ts";
 import { compare, reportRatio, timed } from "./measure.ts";

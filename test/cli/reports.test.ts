@@ -1,4 +1,5 @@
 // check, next, states and scan.
+
 import { describe, expect, test } from "vitest";
 import { makeProject } from "../support/project.ts";
 import { bug, event, inStore, move, sprint, summary, TASK_LIFE, task, words, write } from "../support/records.ts";

@@ -148,3 +148,18 @@ test.each([
     stderr: expect.stringContaining(cause),
   });
 });
+
+test("a --force that was undone excuses nothing", () => {
+  const project = repository();
+  project.shim(move("T1", "draft", "--force"), { env: { FORGE_ALLOW_FORCE: "1" } });
+  undo(project);
+  stage(project, RESET);
+  expect(found(project, "--staged")).toEqual(["T1 fault transition"]);
+});
+
+test("the user's git config changes no finding", () => {
+  const project = repository();
+  git(project, "config color.ui always", "config diff.noprefix true", "config grep.fullName true");
+  stage(project, inStore({ "tasks/T2": null }));
+  expect(found(project, "--staged")).toEqual(["S1 warning reference", "T3 warning reference"]);
+});

@@ -2,13 +2,14 @@ import fs from "node:fs";
 import path from "node:path";
 import { parse as parseToml } from "smol-toml";
 import { describe, expect, test } from "vitest";
-import { LAUNCHER } from "../../src/hook/agents/agent.ts";
-import { AGENT_NAMES, agentNamed } from "../../src/hook/agents/agents.ts";
+import { LAUNCHER } from "../../src/agents/agent.ts";
+import { AGENT_NAMES, agentNamed } from "../../src/agents/agents.ts";
 import { GIT_ENV, git } from "../support/git.ts";
 import { PAYLOADS } from "../support/hook.ts";
 import { copyPackage, isInstalled, OK, run, SHIMS, SYSTEM_PATH, scratchFolder, script } from "../support/processes.ts";
 import { forgeProject, makeProject, REAL_FORGE, TOOL } from "../support/project.ts";
 import { inStore, task, words } from "../support/records.ts";
+import { IS_ROOT, OWNER } from "../support/users.ts";
 
 const CLAUDE = ".claude/settings.json";
 const BAD = "store-cli update-status task T1 status committed";
@@ -117,6 +118,18 @@ test("a personal setting stays out of a file that git tracks", () => {
   expect(project.text(".codex/config.toml")).toBe('model = "x"\n');
 });
 
+test("--remove spares the exclude line while another worktree may need it", () => {
+  const { project, setup } = machine();
+  const isExcluded = () => project.text(".git/info/exclude").includes("settings.local.json");
+  git(project, "commit --allow-empty -m first", "worktree add ../other");
+  setup("claude");
+  setup("claude --remove");
+  expect(isExcluded()).toBe(true);
+  git(project, "worktree remove ../other");
+  setup("claude --remove");
+  expect(isExcluded()).toBe(false);
+});
+
 test("a hook finds another Node once its own is gone, and otherwise allows with a warning", () => {
   const { project, env, setup, hook } = machine();
   setup("claude");
@@ -197,6 +210,26 @@ describe("--git", () => {
     });
     setup("--git --remove");
     expect(hooks()).toEqual(before);
+  });
+
+  test("lets a commit through when the guard is broken", () => {
+    const copy = copyPackage();
+    const { project, env, setup } = machine({}, `${copy}/shims/store-guard`);
+    setup("pi --git");
+    fs.writeFileSync(`${copy}/dist/commands.cjs`, "syntax error(");
+    git(project, "add .forge/store");
+    expect(project.run(words("git commit -qm first"), { env })).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining("SyntaxError"),
+    });
+  });
+
+  test.skipIf(!IS_ROOT)("tells git's refusal of a repository from there being none", () => {
+    const { project, setup } = machine();
+    fs.chownSync(project.root, OWNER, OWNER);
+    expect(setup("pi --git")).toMatchObject({ code: 1, stderr: expect.stringMatching(/git refuses.*safe\.directory/) });
+    project.put({ ".git": null });
+    expect(setup("pi --git")).toMatchObject({ code: 1, stderr: expect.stringContaining("git init") });
   });
 
   test.skipIf(!REAL_FORGE)("lets commit-task.cjs commit", () => {

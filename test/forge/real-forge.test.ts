@@ -1,4 +1,5 @@
 // Compares the guard's knowledge of Forge with a real clone, when FORGE_CHECKOUT names one.
+
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";

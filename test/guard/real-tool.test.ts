@@ -1,4 +1,5 @@
 // How the shim finds the real tool, and how it runs one that is not Forge's script.
+
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";

@@ -230,3 +230,22 @@ test("a forced override is logged only if the tool takes it", () => {
   project.shim(move("T1", "committed", "--force"), { env: { FORGE_ALLOW_FORCE: "1" } });
   expect(project.log()).toContain("forced=transition");
 });
+
+test("STORE_GUARD_DEBUG=1 says where each fact came from, and gives the stack of a fault", () => {
+  const [project, copy] = [makeProject(), copyPackage()];
+  const env = { STORE_GUARD_DEBUG: "1" };
+  const { code, stdout, stderr } = project.shim(move("T1", "planned"), { env });
+  expect([code, stdout]).toEqual([0, ""]);
+  for (const line of [
+    `project: ${project.root}`,
+    `real tool: ${project.at(TOOL)}`,
+    `schema of task: ${project.at(".forge/schemas")}`,
+    `transitions: ${project.at(TOOL)}`,
+    "lock: taken after ",
+  ])
+    expect(stderr).toContain(`debug: ${line}`);
+  fs.rmSync(`${copy}/dist/checks.cjs`);
+  expect(project.run([`${copy}/shims/store-cli`, ...move("T1", "draft")], { env }).stderr).toMatch(
+    /^debug: fault: +at /m,
+  );
+});

@@ -165,3 +165,45 @@ test("changes nothing where its own entry cannot be written, so a change made ou
   expect(undo(project, "task", "T1").code).toBe(0);
   expect(project.record("tasks/T1")).toEqual(task());
 });
+
+test("refuses an entry that has lost a line, and one that is undone already", () => {
+  const project = makeProject();
+  batch(project, [move("T1", "planned"), words("delete bug B1")]);
+  const whole = project.text(HISTORY);
+  project.put({ [HISTORY]: whole.replace(/^\{"file":"tasks.*\n/m, "") });
+  expect(undo(project, 1)).toMatchObject({ code: 1, stderr: expect.stringContaining("entry 1 is damaged") });
+  expect(project.has(".forge/store/bugs/B1.json")).toBe(false);
+  project.put({ [HISTORY]: whole });
+  expect(undo(project, 1).code).toBe(0);
+  project.bare(move("T1", "planned"));
+  expect(undo(project, 1)).toMatchObject({ code: 1, stderr: expect.stringContaining("was undone by entry 2") });
+  expect(project.record("tasks/T1").status).toBe("planned");
+});
+
+test("removes no folder outside the store, whatever the history says", () => {
+  const project = makeProject();
+  fs.mkdirSync(project.at("empty"));
+  project.shim(words("progress S1 dev forge start"));
+  project.put({ [HISTORY]: project.text(HISTORY).replace('"folders":[', '"folders":["../../empty",') });
+  expect([undo(project).code, project.has("empty"), project.has(".forge/store/events")]).toEqual([0, true, false]);
+});
+
+test("a later change that was taken back for this record alone is no conflict", () => {
+  const project = makeProject();
+  project.shim(move("T1", "planned"));
+  batch(project, [move("T1", "plan-approved"), words("delete bug B1")]);
+  undo(project, "task", "T1");
+  expect([undo(project, 1).code, project.record("tasks/T1")]).toEqual([0, task()]);
+});
+
+test("a file that was taken back singly is left alone when the rest of its entry is", () => {
+  const project = makeProject();
+  batch(project, [move("T1", "planned"), words("delete bug B1")]);
+  undo(project, "task", "T1");
+  project.shim(move("T1", "planned"));
+  expect([undo(project, 1).code, project.record("tasks/T1").status, project.record("bugs/B1")]).toEqual([
+    0,
+    "planned",
+    bug(),
+  ]);
+});

@@ -1,4 +1,5 @@
 // Which shell commands the hook is sure enough to deny.
+
 import { describe, expect, test } from "vitest";
 import { followShell } from "../../src/hook/shell/follow.ts";
 import { simulate } from "../../src/hook/simulate.ts";

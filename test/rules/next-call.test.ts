@@ -7,7 +7,7 @@ import { shellLine } from "../../src/base/text/shell-quote.ts";
 import { readCall } from "../../src/check/call/read-call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { ID_FIELDS } from "../../src/forge/entities.ts";
-import { renderLines, shellSpeller, verdictLines } from "../../src/report/block.ts";
+import { shellSpeller, verdictMessage } from "../../src/report/block.ts";
 import { PLAIN } from "../../src/report/paint.ts";
 import { CALL_FILES, call, runs } from "../support/arbitraries.ts";
 import { makeProject } from "../support/project.ts";
@@ -121,12 +121,10 @@ test("every fix, and every example once filled in, is accepted by the guard and 
   const property = fc.property(call, (argv) => {
     const verdict = readCall(argv) && decide(readCall(argv), view.over());
     fc.pre(verdict?.blocks.length > 0);
-    const text = renderLines(
-      verdictLines(
-        verdict,
-        shellSpeller(() => "store-cli"),
-        [],
-      ),
+    const text = verdictMessage(
+      verdict,
+      shellSpeller(() => "store-cli"),
+      [],
       PLAIN,
     );
     expect(withoutCalls(text).length).toBeLessThan(1000);

@@ -1,4 +1,5 @@
 // Random sequences of calls, through every door and through the tool alone.
+
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shellLine } from "../../src/base/text/shell-quote.ts";

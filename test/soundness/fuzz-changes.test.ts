@@ -12,15 +12,15 @@ import { linesBackwards } from "../../src/base/lines-backwards.ts";
 import { mapped } from "../../src/base/spool.ts";
 import { expandSet } from "../../src/batch/set/expand.ts";
 import { readSetWords } from "../../src/batch/set/words.ts";
-import { momentHeading } from "../../src/cli/history.ts";
-import { annotation } from "../../src/cli/scan/annotation.ts";
-import { parseTree } from "../../src/cli/scan/git-objects.ts";
+import { parseTree } from "../../src/git/tree.ts";
+import { appendEntry } from "../../src/history/append.ts";
+import { timeline } from "../../src/history/timeline.ts";
 import { answer } from "../../src/hook/answer.ts";
 import { readToolUse } from "../../src/hook/payload.ts";
-import { changesText } from "../../src/report/file-change.ts";
+import { changesText } from "../../src/report/changes.ts";
+import { momentHeading } from "../../src/report/history.ts";
 import { PLAIN } from "../../src/report/paint.ts";
-import { appendEntry } from "../../src/store/history/append.ts";
-import { timeline } from "../../src/store/history/timeline.ts";
+import { annotation } from "../../src/scan/annotation.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";
 import { FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";
 import { scratchFolder } from "../support/processes.ts";
@@ -189,9 +189,9 @@ test("lines are read backwards whole, also across the reader's chunks", () => {
 test("git's trees: any name reads back, other bytes give a message, and an annotation stays one command", () => {
   fc.assert(
     fc.property(awkwardText, fc.uint8Array({ maxLength: 60 }), (name, noise) => {
-      const tree = Buffer.concat([Buffer.from(`100644 ${name}\0`), Buffer.alloc(20, 32)]);
-      expect([...parseTree(tree, 20)]).toEqual([[name, { id: "20".repeat(20), type: "file" }]]);
-      expect(unlessRefused(() => parseTree(Buffer.concat([tree, noise]), 20))?.has(name) ?? true).toBe(true);
+      const tree = Buffer.from(`100644 blob ${"20".repeat(20)}\t${name}\0`);
+      expect([...parseTree(tree)]).toEqual([[name, { id: "20".repeat(20), isFile: true }]]);
+      expect(unlessRefused(() => parseTree(Buffer.concat([tree, noise])))?.has(name) ?? true).toBe(true);
       expect(annotation({ level: "fault", rule: "json", reason: name, remedy: name }, name)).toMatch(
         /^::error file=[^:,\p{Cc}]*,title=[^:,]*::\P{Cc}*$/u,
       );

@@ -1,4 +1,5 @@
 // The guard's own readers, on random input: no crash, and no text that escapes.
+
 import fc from "fast-check";
 import { parse as parseJsonc } from "jsonc-parser";
 import { expect, test } from "vitest";
@@ -7,16 +8,17 @@ import { readLine } from "../../src/batch/line.ts";
 import { readCall } from "../../src/check/call/read-call.ts";
 import { DEFAULT_LEVELS } from "../../src/check/config.ts";
 import { decide } from "../../src/check/decide.ts";
-import { withGuardHook, withoutGuardHooks } from "../../src/cli/setup/settings-text.ts";
+import { isBlocked } from "../../src/check/judge.ts";
 import { WRITING_VERBS } from "../../src/forge/verb-names.ts";
 import { readToolUse } from "../../src/hook/payload.ts";
 import { followShell } from "../../src/hook/shell/follow.ts";
 import { simulate } from "../../src/hook/simulate.ts";
-import { renderLines, shellSpeller, verdictLines } from "../../src/report/block.ts";
+import { problemLines, shellSpeller, verdictMessage } from "../../src/report/block.ts";
 import { verdictRecord, writeLog } from "../../src/report/log.ts";
 import { entriesFrom } from "../../src/report/log-entries.ts";
 import { summariseLog } from "../../src/report/log-summary.ts";
 import { PLAIN } from "../../src/report/paint.ts";
+import { withGuardHook, withoutGuardHooks } from "../../src/setup/settings-text.ts";
 import { awkwardText, CALL_FILES, call, runs } from "../support/arbitraries.ts";
 import { PAYLOADS } from "../support/hook.ts";
 import { ENV, isInstalled, run } from "../support/processes.ts";
@@ -46,14 +48,21 @@ test("arguments: each printed line is the guard's own, each fix reads back and i
   const property = fc.property(anyCall, (argv) => {
     fc.pre(readCall(argv) !== undefined);
     const verdict = decide(readCall(argv), view);
-    const lines = verdictLines(
+    const text = verdictMessage(
       verdict,
       shellSpeller(() => "store-cli"),
       [],
+      PLAIN,
     );
-    const text = renderLines(lines, PLAIN);
     expect(text).not.toMatch(CONTROL);
-    expect(text.split("\n")).toHaveLength(lines.length + 1);
+    const lines = isBlocked(verdict)
+      ? 1 +
+        problemLines(
+          verdict,
+          shellSpeller(() => "store-cli"),
+        ).length
+      : 0;
+    expect(text.split("\n").filter((line) => !line.startsWith("warning: "))).toHaveLength(lines + 1);
     const fix = /^fix: (.*)$/m.exec(text)?.[1];
     const fixed = fix && readCall(readLine(fix).argv);
     if (fixed) expect(decide(fixed, view).blocks).toEqual([]);

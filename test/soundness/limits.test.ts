@@ -1,4 +1,5 @@
 // Each limit, and the worst input just within it, under a 256 MiB heap.
+
 import { expect, test } from "vitest";
 import { shellLine } from "../../src/base/text/shell-quote.ts";
 import { askHook } from "../support/hook.ts";

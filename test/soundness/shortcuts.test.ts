@@ -1,25 +1,14 @@
 // Each quick way round slower code must give that code's answer.
-import path from "node:path";
+
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readPayload } from "../../src/base/json/payload.ts";
 import { isSameValue } from "../../src/base/json/value.ts";
-import { resolvePath } from "../../src/base/paths.ts";
 import { folded, Listing } from "../../src/store/listing.ts";
 import { runs } from "../support/arbitraries.ts";
 
 const madeOf = (...pieces) => fc.string({ unit: fc.constantFrom(...pieces), maxLength: 5 });
-
-test("resolvePath is path.resolve", () => {
-  const anyPath = madeOf("/", "/a", ".", "..", "b ");
-  fc.assert(
-    fc.property(anyPath, anyPath, (folder, name) => {
-      expect(resolvePath(folder, name)).toBe(path.resolve(folder, name));
-    }),
-    runs(2000),
-  );
-});
 
 test("isSameValue is deep equality, for what JSON can hold", () => {
   const value = fc.constantFrom('"1"', "1", "null", "[]", "{}", "[1]", '{"a":[1]}', '{"a":[2]}', "false");

@@ -1,11 +1,10 @@
 import childProcess from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
-import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
-import { isDead, lockName, openBusyFile, thisProcess } from "../../src/store/lock-holder.ts";
+import { isDead, lockName, openBusyFile, thisProcess } from "../../src/transaction/lock-holder.ts";
 import { makePausable } from "../support/pause.ts";
-import { OK, run, scratchFolder } from "../support/processes.ts";
+import { OK, run, scratchFolder, until } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
 import { bug, emit, event, inStore, move, summary, words } from "../support/records.ts";
 
@@ -16,23 +15,29 @@ const workFiles = (project) => fs.readdirSync(project.at(".forge/store/.guard"))
 
 function staged(files) {
   const project = makeProject({ "s.json": summary(), ...files });
-  return { project, ...makePausable(project), startShim: (argv) => project.start(["store-cli", ...argv]).done };
+  /** Resolves once each call has said that it waits. `ended` gives their results, less the debug lines. */
+  async function startWaiters(calls) {
+    const started = calls.map((argv) => project.start(["store-cli", ...argv], { env: { STORE_GUARD_DEBUG: "1" } }));
+    await until(() => started.every(({ output }) => output.stderr.includes("debug: lock: waiting for process")));
+    const quiet = (result) => ({ ...result, stderr: result.stderr.replace(/^debug: .*\n/gm, "") });
+    return { ended: Promise.all(started.map(({ done }) => done.then(quiet))) };
+  }
+  return { project, ...makePausable(project), startWaiters };
 }
 
 describe("the write lock", () => {
   test("makes a second writer wait, and judges it by what the first one left", async () => {
-    const { project, startPaused, resume, startShim } = staged(inStore({ "bugs/B1": bug({ status: "in-progress" }) }));
-    const first = await startPaused(words("store-cli update-status bug B1 status fixed"));
-    const waiters = ["update-status bug B1 status abandoned", "set-bug-summary B1 plan s.json"].map((line) =>
-      startShim(words(line)),
+    const { project, startPaused, resume, startWaiters } = staged(
+      inStore({ "bugs/B1": bug({ status: "in-progress" }) }),
     );
-    await delay(300);
+    const first = await startPaused(words("store-cli update-status bug B1 status fixed"));
+    const { ended } = await startWaiters(
+      ["update-status bug B1 status abandoned", "set-bug-summary B1 plan s.json"].map(words),
+    );
+    expect(project.record("bugs/B1")).toEqual(bug({ status: "in-progress" }));
     resume();
     expect(await first.done).toEqual(OK);
-    expect(await Promise.all(waiters)).toMatchObject([
-      { code: 2, stderr: expect.stringContaining("fixed → abandoned") },
-      OK,
-    ]);
+    expect(await ended).toMatchObject([{ code: 2, stderr: expect.stringContaining("fixed → abandoned") }, OK]);
     expect(project.record("bugs/B1")).toMatchObject({ status: "fixed", summaries: { plan: { verdict: "approved" } } });
     expect(workFiles(project)).toEqual([".gitignore", "history.jsonl"]);
   });
@@ -61,13 +66,12 @@ describe("the write lock", () => {
   });
 
   test.each(PLACES)("passes from a killed holder in %s to one waiter at a time", async (_, opening) => {
-    const { project, startPaused, startShim } = staged();
+    const { project, startPaused, startWaiters } = staged();
     const holder = await startPaused([...opening, "store-cli", ...move("T1", "planned")]);
     const phases = ["plan", "review_plan", "implementation", "code_review", "validation", "approve"];
-    const waiters = phases.map((phase) => startShim(["set-summary", "T1", phase, "s.json"]));
-    await delay(300);
+    const { ended } = await startWaiters(phases.map((phase) => ["set-summary", "T1", phase, "s.json"]));
     holder.child.kill("SIGKILL");
-    expect(await Promise.all(waiters)).toEqual(phases.map(() => OK));
+    expect(await ended).toEqual(phases.map(() => OK));
     expect(Object.keys(project.record("tasks/T1").summaries).sort()).toEqual(phases.sort());
     expect(workFiles(project)).toEqual([".gitignore", "history.jsonl"]);
   });

@@ -1,4 +1,5 @@
 // Random store-cli calls, valid and mutated. PROPERTY_SEED and PROPERTY_SCALE vary and lengthen a run.
+
 import fc from "fast-check";
 import { bug, event, feature, NOON, sprint, summary, TASK_LIFE, task } from "./records.ts";
 

@@ -1,4 +1,5 @@
 // Starts programs with a scratch HOME and a fixed PATH.
+
 import { spawn, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";

@@ -1,4 +1,5 @@
 // Scratch Forge projects. They hold the real store-cli when FORGE_CHECKOUT names a clone of Forge, else the stand-in.
+
 import fs from "node:fs";
 import path from "node:path";
 import { ROOT, run, SHIMS, scratchFolder, start } from "./processes.ts";

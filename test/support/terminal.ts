@@ -1,4 +1,5 @@
 // A real terminal, in a tmux server of the test's own.
+
 import { onTestFinished } from "vitest";
 import { shellLine } from "../../src/base/text/shell-quote.ts";
 import { isInstalled, run, scratchFolder, until } from "./processes.ts";

@@ -2,10 +2,11 @@
 import path from "node:path";
 import { readCall } from "../../src/check/call/read-call.ts";
 import { decide } from "../../src/check/decide.ts";
-import { ProjectView, sourcesFor } from "../../src/check/project-view.ts";
+import { ProjectView } from "../../src/check/project-view.ts";
+import { sourcesFor } from "../../src/check/sources.ts";
 import { findProject } from "../../src/forge/project.ts";
-import { findProjectScript, identified } from "../../src/forge/real-tool.ts";
-import { renderLines, shellSpeller, verdictLines } from "../../src/report/block.ts";
+import { findProjectScript, withExportedMoves } from "../../src/forge/real-tool.ts";
+import { shellSpeller, verdictMessage } from "../../src/report/block.ts";
 import { PLAIN } from "../../src/report/paint.ts";
 import { ENV } from "./processes.ts";
 import { makeProject } from "./project.ts";
@@ -16,7 +17,7 @@ export function viewOf(scratchProject) {
   const project = findProject(scratchProject.root);
   const script = findProjectScript(project, {});
   const cache = [path.join(ENV.HOME, ".cache/store-guard")];
-  return new ProjectView(project, { ...sourcesFor(project, script && identified(script, project)), cache });
+  return new ProjectView(project, { ...sourcesFor(project, script && withExportedMoves(script, project)), cache });
 }
 
 const usualView = viewOf(makeProject());
@@ -26,12 +27,10 @@ export function verdictOn(argv, files) {
   const view = files ? viewOf(makeProject(files)) : usualView;
   const verdict = decide(readCall(argv), view);
   const rules = (problems) => [...new Set(problems.map(({ rule }) => rule))];
-  const text = renderLines(
-    verdictLines(
-      verdict,
-      shellSpeller(() => "store-cli"),
-      view.notices,
-    ),
+  const text = verdictMessage(
+    verdict,
+    shellSpeller(() => "store-cli"),
+    view.notices,
     PLAIN,
   );
   return {

@@ -1,7 +1,6 @@
 // Which fields differ between two versions of a record.
 
-import type { JsonObject, JsonPath } from "./value.ts";
-import { isObject, isSameValue, valueAt } from "./value.ts";
+import { isObject, isSameValue, type JsonObject, type JsonPath, valueAt } from "./value.ts";
 
 /** A side is undefined where the field is absent. */
 export interface FieldChange {

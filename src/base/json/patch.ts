@@ -1,22 +1,30 @@
 // Changes to a JSON object, as data.
-import type { JsonObject, JsonPath } from "./value.ts";
-import { isObject, valueAt } from "./value.ts";
+import { isObject, isSameValue, type JsonObject, type JsonPath, valueAt } from "./value.ts";
 
 /** Sets the value at a path, gives its last key another name, or with neither removes it. */
 export interface Edit {
   path: JsonPath;
   value?: unknown;
   name?: string;
+  /** The value is an item that the list at the path gains if it lacks it, or loses. */
+  item?: "add" | "remove";
   /** With an empty path: the record is laid over this one, whose order of keys is kept. */
   base?: JsonObject;
 }
 
 export type Patch = readonly Edit[];
 
+function editedValue(old: unknown, { value, name, item }: Edit): unknown {
+  if (!item) return name === undefined ? value : old;
+  const items: unknown[] = Array.isArray(old) ? old : [];
+  const others = items.filter((other) => !isSameValue(other, value));
+  return item === "remove" ? others : others.length < items.length ? items : [...items, value];
+}
+
 function edited(parent: unknown, [key = "", ...rest]: JsonPath, edit: Edit): unknown {
   const inner = valueAt(parent, [key]);
   if (inner === undefined && edit.value === undefined) return parent;
-  const value = rest.length > 0 ? edited(inner, rest, edit) : edit.name === undefined ? edit.value : inner;
+  const value = rest.length > 0 ? edited(inner, rest, edit) : editedValue(inner, edit);
   if (Array.isArray(parent)) return parent.toSpliced(Number(key), 1, ...(value === undefined ? [] : [value]));
   const name = rest.length > 0 ? key : (edit.name ?? key);
   const entries = Object.entries(isObject(parent) ? parent : {});

@@ -1,8 +1,8 @@
 // Reads a payload as the real tool does, within the guard's limits.
 
-import { loadBundle } from "../package-files.ts";
 import { utf8Text } from "../text/decode.ts";
 import { quote } from "../text/escape.ts";
+import { explainSyntax } from "./syntax.ts";
 import { isObject, type JsonObject } from "./value.ts";
 
 export const PAYLOAD_BYTES = 1024 * 1024;
@@ -49,7 +49,7 @@ export function readPayload(text: string): Payload {
   try {
     value = JSON.parse(text);
   } catch {
-    return loadBundle("json-syntax").explainSyntax(text);
+    return explainSyntax(text);
   }
   return isObject(value) ? { record: value } : notAnObject(value);
 }

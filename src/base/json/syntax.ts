@@ -1,4 +1,5 @@
 // Says where and why a text is not JSON. A bundle of its own, since good calls never need it.
+
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { quote } from "../text/escape.ts";
 

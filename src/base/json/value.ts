@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import util from "node:util";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -9,9 +9,9 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** For JSON values. Node's comparison takes 0.4 ms to load, and only objects need it. */
+/** Deep equality of JSON values. Only objects are given to node:util, which takes 0.4 ms to load. */
 export function isSameValue(one: unknown, other: unknown): boolean {
-  return typeof one === "object" && typeof other === "object" ? isDeepStrictEqual(one, other) : one === other;
+  return typeof one === "object" && typeof other === "object" ? util.isDeepStrictEqual(one, other) : one === other;
 }
 
 /** Undefined where the text is not one JSON object. */

@@ -1,16 +1,13 @@
 // Turns a `set` into the store-cli calls that carry it out.
 
 import { Failure } from "../../base/failure.ts";
-import type { Patch } from "../../base/json/patch.ts";
-import { patched } from "../../base/json/patch.ts";
-import type { JsonObject } from "../../base/json/value.ts";
-import { isSameValue, objectAt, stringsAt, valueAt } from "../../base/json/value.ts";
+import { type Patch, patched } from "../../base/json/patch.ts";
+import { isSameValue, type JsonObject, objectAt, stringsAt, valueAt } from "../../base/json/value.ts";
 import { quote, showName } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
-import type { TrackedEntity } from "../../forge/entities.ts";
-import { ID_FIELDS, recordFile, staysInFolder } from "../../forge/entities.ts";
+import { ID_FIELDS, recordFile, staysInFolder, type TrackedEntity } from "../../forge/entities.ts";
 import { LINKS, linkedIds } from "../../forge/links.ts";
 import { probablyMeant } from "../../forge/vocabulary.ts";
 import { fieldName } from "../../schema/explain.ts";

@@ -1,17 +1,14 @@
 // Turns an assignment's text into a value of the type that the schema gives its field.
 
 import { Failure } from "../../base/failure.ts";
-import type { Edit, Patch } from "../../base/json/patch.ts";
-import { patched } from "../../base/json/patch.ts";
+import { type Edit, type Patch, patched } from "../../base/json/patch.ts";
 import { readPayload } from "../../base/json/payload.ts";
-import type { JsonObject, JsonPath } from "../../base/json/value.ts";
-import { isObject, isSameValue, valueAt } from "../../base/json/value.ts";
+import { isObject, isSameValue, type JsonObject, type JsonPath, valueAt } from "../../base/json/value.ts";
 import { quote } from "../../base/text/escape.ts";
 import type { TrackedEntity } from "../../forge/entities.ts";
 import { LINKS } from "../../forge/links.ts";
 import { fieldName } from "../../schema/explain.ts";
-import type { Assignment, SetRequest } from "./words.ts";
-import { splitList } from "./words.ts";
+import { type Assignment, type SetRequest, splitList } from "./words.ts";
 
 export function fieldSchema(schema: JsonObject | undefined, path: JsonPath): unknown {
   return valueAt(

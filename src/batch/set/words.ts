@@ -1,11 +1,11 @@
 // Reads the words of `set`, from a command line or a line of a batch.
+
 import parse from "yargs-parser";
 import { Failure } from "../../base/failure.ts";
 import type { JsonPath } from "../../base/json/value.ts";
 import { quote } from "../../base/text/escape.ts";
-import { LITERAL_WORDS, oneOf } from "../../base/words.ts";
-import type { TrackedEntity } from "../../forge/entities.ts";
-import { TRACKED_ENTITIES } from "../../forge/entities.ts";
+import { LITERAL_WORDS, oneOf } from "../../base/text/words.ts";
+import { TRACKED_ENTITIES, type TrackedEntity } from "../../forge/entities.ts";
 
 export interface Assignment {
   path: JsonPath;

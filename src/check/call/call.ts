@@ -1,10 +1,8 @@
 // A store-cli call, read by position as the real tool reads it.
 
-import type { Edit, Patch } from "../../base/json/patch.ts";
-import { patched } from "../../base/json/patch.ts";
+import { type Edit, type Patch, patched } from "../../base/json/patch.ts";
 import type { Payload } from "../../base/json/payload.ts";
-import type { JsonObject } from "../../base/json/value.ts";
-import { valueAt } from "../../base/json/value.ts";
+import { type JsonObject, valueAt } from "../../base/json/value.ts";
 import type { Entity } from "../../forge/entities.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";

@@ -14,8 +14,7 @@ import {
   storeFile,
 } from "../../forge/entities.ts";
 import { MISSING, NOT_KNOWN } from "../../store/source.ts";
-import type { Change, Name, Target } from "../change.ts";
-import { UNKNOWN } from "../change.ts";
+import { type Change, type Name, type Target, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { type Call, numberFrom, optionValue, type Param } from "./call.ts";
 

@@ -1,4 +1,5 @@
 // The one table of store-cli's verbs: their arguments, their flags and what they change.
+
 import { ENTITIES, TRACKED_ENTITIES } from "../../forge/entities.ts";
 import type { WritingVerb } from "../../forge/verb-names.ts";
 import type { Verb } from "./call.ts";

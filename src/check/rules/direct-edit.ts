@@ -3,8 +3,7 @@
 import { shellQuote } from "../../base/text/shell-quote.ts";
 import { isTracked } from "../../forge/entities.ts";
 import type { Target } from "../change.ts";
-import type { Finding } from "./rule.ts";
-import { subjectOf } from "./rule.ts";
+import { type Finding, subjectOf } from "./rule.ts";
 
 export function directEdit(target: Target): Finding[] {
   const { kind, id, before } = target;

@@ -3,8 +3,7 @@
 import { NOT_UTF8 } from "../../base/json/payload.ts";
 import { type Call, indexOf, withArgument } from "../call/call.ts";
 import type { Change } from "../change.ts";
-import type { Finding } from "./rule.ts";
-import { subjectOf } from "./rule.ts";
+import { type Finding, subjectOf } from "./rule.ts";
 
 export function payloadJson(call: Call): Finding[] {
   const { payload } = call;

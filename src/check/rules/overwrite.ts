@@ -1,12 +1,12 @@
 // overwrite: a record would replace a different one that has the same id, or both sides of a merge conflict.
+
 import { isSameValue } from "../../base/json/value.ts";
 import { quote, showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
 import { SOME_TIME } from "../../forge/defaults.ts";
 import { ID_FIELDS } from "../../forge/entities.ts";
-import type { Change } from "../change.ts";
-import { UNKNOWN } from "../change.ts";
+import { type Change, UNKNOWN } from "../change.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 function otherEvent(change: Change): Finding[] {

@@ -13,8 +13,7 @@ import {
   storeFile,
 } from "../../forge/entities.ts";
 import type { StoreView } from "../../store/view.ts";
-import type { Change, Name } from "../change.ts";
-import { UNKNOWN } from "../change.ts";
+import { type Change, type Name, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { caseTwin, listedTwin } from "./case-twin.ts";
 import { type Finding, idIn, subjectOf } from "./rule.ts";
@@ -47,7 +46,7 @@ function badName(name: Name, change: Change, view: ProjectView): Finding[] {
     return [];
   const opening = `${label} ${value === undefined ? "" : `${quote(value)} `}is not one plain file name`;
   const example = [{ path: [label], value: UNKNOWN }];
-  if (!staysInFolder(value)) return [{ reason: `${opening}: ${whyUnsafe(value)}.`, example }];
+  if (!staysInFolder(value)) return [{ reason: `${opening}: ${whyUnsafe(value)}.`, code: "bad-name", example }];
   if (name === change.id && change.kind === "event" && change.action === "replace" && eventOfSidecar(`${value}.json`)) {
     return [
       {
@@ -58,7 +57,13 @@ function badName(name: Name, change: Change, view: ProjectView): Finding[] {
   }
   const oddness = whyOdd(value);
   if (!oddness || mayExist(name, change, view)) return [];
-  return [{ reason: `${opening}: ${oddness}.`, fix: [{ path: [label], value: value.trim().replace(/\.json$/i, "") }] }];
+  return [
+    {
+      reason: `${opening}: ${oddness}.`,
+      code: "bad-name",
+      fix: [{ path: [label], value: value.trim().replace(/\.json$/i, "") }],
+    },
+  ];
 }
 
 /** `isSameRecord`: the caller surely means the stored one. A write may as well mean a new record. */
@@ -68,6 +73,8 @@ function differsByCase(name: Name, twin: string | undefined, isSameRecord: boole
   return [
     {
       reason: `${name.label} ${quote(name.value)} differs from the stored ${quote(twin)} only by ${difference}. On macOS they are one file.`,
+      code: "case-twin",
+      value: twin,
       hint: "Use the stored spelling for that record, or an id that differs more for a new one.",
       fix: isSameRecord ? [{ path: [name.label], value: twin }] : undefined,
     },
@@ -104,7 +111,8 @@ function wrongOwner(change: Change, view: ProjectView): Finding[] {
   }
   if (held === id.value || held === UNKNOWN) return [];
   const holds = `${file} holds ${id.label} ${quote(held)}, not ${quote(id.value)}`;
-  if (action === "inspect") return typeof held === "string" && held !== "" ? [{ reason: `${holds}.` }] : [];
+  if (action === "inspect")
+    return typeof held === "string" && held !== "" ? [{ reason: `${holds}.`, code: "wrong-id", value: held }] : [];
   if (action === "amend") {
     const hint = "Write the record again with the right id, or delete the copy.";
     return next === held && next !== UNKNOWN
@@ -133,7 +141,11 @@ function misfiledEvent({ action, kind, folder, after }: Change): Finding[] {
   if (kind !== "event" || action === "amend" || typeof named !== "string" || named === "") return [];
   if (named === filed || filed === UNKNOWN) return [];
   return [
-    { reason: `the event names sprint ${quote(named)} but is filed under ${quote(filed)}. The two must be the same.` },
+    {
+      reason: `the event names sprint ${quote(named)} but is filed under ${quote(filed)}. The two must be the same.`,
+      code: "misfiled",
+      value: named,
+    },
   ];
 }
 

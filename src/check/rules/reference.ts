@@ -1,19 +1,18 @@
 // reference: a link between records is broken. Sprint planning writes tasks before they are listed, and in any order,
 // so a link that a later call may yet make good is reported only for stored records, by `scan`.
 
-import type { JsonObject } from "../../base/json/value.ts";
-import { stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
+import type { Patch } from "../../base/json/patch.ts";
+import { type JsonObject, stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
 import { clip, quote, showName } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { entityFolder, isTracked, recordFile, staysInFolder, type TrackedEntity } from "../../forge/entities.ts";
-import type { Link } from "../../forge/links.ts";
-import { LINKS, linkedIds, linkedOnlyIn } from "../../forge/links.ts";
+import { LINKS, type Link, linkedIds, linkedOnlyIn } from "../../forge/links.ts";
 import type { StoreView } from "../../store/view.ts";
-import type { Change } from "../change.ts";
+import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { ringThrough } from "./dependency-ring.ts";
-import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
+import { type Finding, ownRemedy, type Remedy, replacedRecord, subjectOf } from "./rule.ts";
 
 const MOST_NAMED = 5;
 const MOST_READ = 1000;
@@ -65,14 +64,16 @@ function linksToCheck({ action, kind, before, after, sets }: Change, { field, to
 
 function missingTargets(change: Change, store: StoreView): Finding[] {
   return LINKS.filter(({ from }) => from === change.kind).flatMap((link) => {
-    const { from, field, to } = link;
+    const { field, to } = link;
     const missing = [...new Set(linksToCheck(change, link))].filter((id) => isMissing(to, id, store));
-    return missing.map((id) => {
+    return missing.map((id): Finding => {
       const meant = to === "task" ? undefined : nearMiss(id, store.ids(to));
-      const assignment = Array.isArray(change.after?.[field]) ? `${field}-=${id}` : `${field}=${meant ?? `<${to}>`}`;
+      const patch: Patch = Array.isArray(change.after?.[field])
+        ? [{ path: [field], item: "remove", value: id }]
+        : [{ path: [field], value: meant ?? UNKNOWN }];
       const where = field === "sprintId" ? "" : ` in ${field}`;
       const reason = `${subjectOf(change)} names ${to} ${quote(id)}${where}, which does not exist.${didYouMean(meant)}`;
-      return { reason, remedy: [from, String(change.id?.value), assignment] };
+      return { reason, code: "missing-target", path: [field], value: id, remedy: ownRemedy(change, patch) };
     });
   });
 }
@@ -90,7 +91,9 @@ function ring(change: Change, store: StoreView): Finding[] {
   return [
     {
       reason: `${subjectOf(change)} depends on itself${how}.`,
-      remedy: [kind, String(id?.value), `dependencies-=${found[1]}`],
+      code: "ring",
+      value: found,
+      remedy: ownRemedy(change, [{ path: ["dependencies"], item: "remove", value: found[1] }]),
     },
   ];
 }
@@ -105,7 +108,11 @@ function unlistedTask({ id, after }: Change, store: StoreView): Finding[] {
   const listing = listedTasks.get(sprint) ?? new Set(linkedIds(sprint, "taskIds"));
   listedTasks.set(sprint, listing);
   const reason = `task ${showName(task)} is in sprint ${showName(sprintId)}, whose taskIds do not list it.`;
-  return listing.has(task) ? [] : [{ reason, remedy: ["sprint", sprintId, `taskIds+=${task}`] }];
+  const remedy: Remedy = {
+    file: recordFile("sprint", sprintId),
+    patch: [{ path: ["taskIds"], item: "add", value: task }],
+  };
+  return listing.has(task) ? [] : [{ reason, code: "unlisted-task", value: sprintId, remedy }];
 }
 
 function listedTwice(change: Change): Finding[] {
@@ -113,7 +120,12 @@ function listedTwice(change: Change): Finding[] {
   const repeated = new Set(linkedIds(change.after, "taskIds").filter((id) => seen.has(id) || !seen.add(id)));
   return [...repeated].map((id) => ({
     reason: `${subjectOf(change)} lists task ${showName(id)} twice.`,
-    remedy: ["sprint", String(change.id?.value), `taskIds-=${id}`, `taskIds+=${id}`],
+    code: "listed-twice",
+    value: id,
+    remedy: ownRemedy(change, [
+      { path: ["taskIds"], item: "remove", value: id },
+      { path: ["taskIds"], item: "add", value: id },
+    ]),
   }));
 }
 

@@ -1,5 +1,5 @@
 import type { Patch } from "../../base/json/patch.ts";
-import type { JsonObject } from "../../base/json/value.ts";
+import type { JsonObject, JsonPath } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { ID_FIELDS } from "../../forge/entities.ts";
 import type { Change, Target } from "../change.ts";
@@ -8,8 +8,38 @@ import type { ProjectView } from "../project-view.ts";
 /** A message shows this many reasons and counts the rest. */
 export const MOST_REASONS = 20;
 
+/** What is wrong, for the findings that a stored record can have. Logic goes by this, never by a reason's words. */
+export type FindingCode =
+  | "unreadable"
+  | "conflict-markers"
+  | "repeated-key"
+  | "missing-field"
+  | "unknown-field"
+  | "bad-value"
+  | "bad-name"
+  | "case-twin"
+  | "wrong-id"
+  | "misfiled"
+  | "missing-target"
+  | "ring"
+  | "unlisted-task"
+  | "listed-twice";
+
+/** A change to one stored record. It may be another record than the one with the fault. */
+export interface Remedy {
+  /** Relative to the store. */
+  file: string;
+  /** With UNKNOWN for a value that only a person knows. */
+  patch: Patch;
+}
+
 export interface Finding {
   reason: string;
+  code?: FindingCode;
+  /** The field that it is about. */
+  path?: JsonPath;
+  /** The value or the id that it is about. With the code and the path, it tells one fault of a record from another. */
+  value?: unknown;
   /** What to do, shown where there is no fix. */
   hint?: string;
   /** A hint that is shown beside a fix too. */
@@ -24,8 +54,8 @@ export interface Finding {
   /** As `fix`, but it leaves a value out, or puts UNKNOWN where only the caller knows one. */
   example?: Patch;
   exampleCall?: () => readonly string[];
-  /** For a stored record: the words after `store-guard set` that mend it. */
-  remedy?: readonly string[];
+  /** Mends a stored record. */
+  remedy?: Remedy;
   /** Not this call's doing, so it warns whatever the rule's level. */
   onlyWarns?: boolean;
   /** The arguments are not where the caller meant them, so other rules would judge a call that nobody made. */
@@ -52,4 +82,8 @@ export function replacedRecord(change: Change): JsonObject | undefined {
   if (action !== "replace" || !before.record) return undefined;
   const storedId = idIn(before.record, change);
   return typeof storedId !== "string" || storedId === id?.value ? before.record : undefined;
+}
+
+export function ownRemedy({ file }: Change, patch: Patch): Remedy | undefined {
+  return file === undefined ? undefined : { file, patch };
 }

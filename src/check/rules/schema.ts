@@ -4,16 +4,13 @@ import path from "node:path";
 import type { Patch } from "../../base/json/patch.ts";
 import { isSameValue, objectAt, startsWith, valueAt } from "../../base/json/value.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
-import type { Entity } from "../../forge/entities.ts";
-import { ENTITIES, isTracked, staysInFolder } from "../../forge/entities.ts";
-import type { Explanation } from "../../schema/explain.ts";
-import { expectation, explainViolation, fieldName } from "../../schema/explain.ts";
+import { ENTITIES, type Entity, isTracked, staysInFolder } from "../../forge/entities.ts";
+import { type Explanation, expectation, explainViolation, fieldName } from "../../schema/explain.ts";
 import type { Schema } from "../../schema/validator.ts";
 import { realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
-import type { Change } from "../change.ts";
-import { UNKNOWN } from "../change.ts";
+import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { type Finding, MOST_REASONS, replacedRecord } from "./rule.ts";
+import { type Finding, MOST_REASONS, ownRemedy, replacedRecord } from "./rule.ts";
 
 function isCallersDoing({ path, error }: Violation, change: Change): boolean {
   const [field = ""] = path;
@@ -81,14 +78,15 @@ function exampleFor({ path, error }: Violation, change: Change): Patch {
 
 function toFinding(violation: Violation, change: Change, schema: Schema): Finding {
   const { reason, hint, meant } = explainViolation(violation, sourceOf(change, schema));
-  const { kind, id } = change;
-  const field = violation.path.join(".");
-  const assignment = violation.error.keyword.endsWith("Properties")
-    ? ["--unset", field]
-    : [`${violation.path.filter((key) => !/^\d+$/.test(key)).join(".")}=<value>`];
+  const { path, error } = violation;
+  const isUnknownField = error.keyword.endsWith("Properties");
+  const patch = isUnknownField ? [{ path }] : [{ path: path.filter((key) => !/^\d+$/.test(key)), value: UNKNOWN }];
   return {
     reason,
-    remedy: isTracked(kind) ? [kind, String(id?.value), ...assignment] : undefined,
+    code: isUnknownField ? "unknown-field" : error.params.missingProperty === undefined ? "bad-value" : "missing-field",
+    path,
+    value: isUnknownField ? undefined : valueAt(change.after, path),
+    remedy: isTracked(change.kind) ? ownRemedy(change, patch) : undefined,
     hint: meant ? undefined : hint,
     fix: fixFor(violation, meant, change),
     example: exampleFor(violation, change),

@@ -11,8 +11,7 @@ import { listedStatuses } from "../../forge/allowances.ts";
 import { isTracked } from "../../forge/entities.ts";
 import { isSetback, type StateMachine } from "../../forge/transitions.ts";
 import { probablyMeant } from "../../forge/vocabulary.ts";
-import type { Change } from "../change.ts";
-import { UNKNOWN } from "../change.ts";
+import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 

@@ -15,8 +15,8 @@ import {
   staysInFolder,
 } from "../../forge/entities.ts";
 import { isWritingVerb } from "../../forge/verb-names.ts";
-import { timeline } from "../../store/history/timeline.ts";
-import { readingOf } from "../history.ts";
+import { historyOf } from "../../history/read.ts";
+import { timeline } from "../../history/timeline.ts";
 
 /** Leaves the word to the shell's own completion of files. */
 export const FILES = "files";
@@ -75,7 +75,7 @@ const RECENT = 20;
 export function recentEntries(view: ProjectView, see?: (file: string) => void): string[] {
   const ids: string[] = [];
   const wants = (file: string): boolean => see?.(file) ?? false;
-  for (const { id, undoneBy } of timeline({ ...readingOf(view), wants }))
+  for (const { id, undoneBy } of timeline({ ...historyOf(view), wants }))
     if (!undoneBy && ids.push(String(id)) >= RECENT) break;
   return ids;
 }

@@ -1,6 +1,6 @@
 import { print, STDOUT } from "../../base/output.ts";
 import { hasControls } from "../../base/text/escape.ts";
-import { oneOf } from "../../base/words.ts";
+import { oneOf } from "../../base/text/words.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { ENTITIES, isTracked } from "../../forge/entities.ts";
 import { isToolName } from "../../forge/real-tool.ts";

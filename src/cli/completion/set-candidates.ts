@@ -3,8 +3,7 @@
 import { objectAt, stringsAt } from "../../base/json/value.ts";
 import { fieldSchema } from "../../batch/set/values.ts";
 import type { ProjectView } from "../../check/project-view.ts";
-import type { TrackedEntity } from "../../forge/entities.ts";
-import { isTracked } from "../../forge/entities.ts";
+import { isTracked, type TrackedEntity } from "../../forge/entities.ts";
 import { LINKS } from "../../forge/links.ts";
 import { nextStates } from "./candidates.ts";
 

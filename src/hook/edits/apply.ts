@@ -1,5 +1,5 @@
 // Works out a file's new text. Each function gives undefined where the agent's tool would fail, or would guess.
-import type { Hunk, Replacement } from "./file-edit.ts";
+import type { Hunk, Replacement } from "../../agents/file-edit.ts";
 
 /** Past this many comparisons of lines, a patch counts as one that cannot be worked out. */
 const MOST_COMPARISONS = 5_000_000;

@@ -5,16 +5,14 @@ import { patched } from "../../base/json/patch.ts";
 import type { JsonObject } from "../../base/json/value.ts";
 import type { Call } from "../../check/call/call.ts";
 import { readCall } from "../../check/call/read-call.ts";
-import type { Change } from "../../check/change.ts";
-import { changeOfFile, targetAt } from "../../check/change.ts";
+import { type Change, targetAt } from "../../check/change.ts";
 import type { Correction } from "../../check/correct.ts";
 import { decide } from "../../check/decide.ts";
-import type { Judgement } from "../../check/judge.ts";
-import { isBlocked, judgeCall, judgeChange, judgeFindings } from "../../check/judge.ts";
+import { isBlocked, type Judgement, judgeCall, judgeFindings } from "../../check/judge.ts";
+import { judgeFileChange } from "../../check/judge-file.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { directEdit } from "../../check/rules/direct-edit.ts";
 import { refusalOfWrite } from "../../check/tool-refusal.ts";
-import { bugDefaults } from "../../forge/defaults.ts";
 import { isTracked, placeOf } from "../../forge/entities.ts";
 import { asSetWords } from "../../report/as-set.ts";
 import type { Stored } from "../../store/source.ts";
@@ -56,13 +54,10 @@ function correction(change: Change, record: JsonObject, view: ProjectView): Omit
 
 /** `after` is undefined where the file is removed. */
 export function judgeEdit(file: string, after: Buffer | undefined, view: ProjectView): EditVerdict | undefined {
-  const edited = changeOfFile(file, view.store.read(file), after);
-  if (!edited) return undefined;
-  // Forge's workflows write a bug's dates without a time.
-  const defaults = edited.kind === "bug" && edited.after ? bugDefaults(edited.after) : undefined;
-  const change = defaults ? { ...edited, after: { ...edited.after, ...defaults } } : edited;
-  const judgement = judgeChange(change, view);
-  return { ...judgement, ...(isBlocked(judgement) && edited.after && correction(edited, edited.after, view)) };
+  const judgement = judgeFileChange(file, view.store.read(file), after, view);
+  const { change } = judgement;
+  const record = isBlocked(judgement) ? change?.input?.payload.record : undefined;
+  return change && { ...judgement, ...(record && correction(change, record, view)) };
 }
 
 export function judgeUnknownRewrite(file: string, before: Stored, view: ProjectView): EditVerdict | undefined {

@@ -1,7 +1,8 @@
 // The files that a command has written so far, and what is known of their content.
+
+import type { Content, FileEdit } from "../../agents/file-edit.ts";
 import { readBytesIfFile, statOf } from "../../base/paths.ts";
 import { withHunks, withReplacements } from "./apply.ts";
-import type { Content, FileEdit } from "./file-edit.ts";
 
 const LARGEST_READ = 16 * 1024 * 1024;
 

@@ -2,12 +2,11 @@
 
 import path from "node:path";
 import type { Command } from "unbash";
+import type { Content, FileEdit } from "../../agents/file-edit.ts";
+import { editsOfPatch, placedEdit } from "../../agents/patch-text.ts";
 import { isFolder } from "../../base/paths.ts";
-import type { Content, FileEdit } from "../edits/file-edit.ts";
-import { editsOfPatch, placedEdit } from "../edits/patch-text.ts";
 import type { Scope } from "./scope.ts";
-import type { Field } from "./words.ts";
-import { inputOf, temporaryPath, textOf } from "./words.ts";
+import { type Field, inputOf, temporaryPath, textOf } from "./words.ts";
 import { programName } from "./wrappers.ts";
 
 function absolute(name: string | undefined, { cwd }: Scope): string | undefined {

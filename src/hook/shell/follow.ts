@@ -1,4 +1,5 @@
 // Follows a shell command's lists, branches and loops to find its store-cli calls and the files that it writes. Nothing is run.
+
 import {
   type AndOr,
   forEachChild,
@@ -8,8 +9,8 @@ import {
   type Statement,
   type SyntaxNode,
 } from "unbash";
+import type { Content } from "../../agents/file-edit.ts";
 import { parseShell } from "../../base/text/parse-shell.ts";
-import type { Content } from "../edits/file-edit.ts";
 import type { Outcome } from "./builtins.ts";
 import { Scope } from "./scope.ts";
 import { followCommand, noteRedirections, type ShellContext } from "./simple-command.ts";

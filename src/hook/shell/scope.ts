@@ -1,5 +1,5 @@
 // What is known of a shell's state at one point of a command.
-import type { Content } from "../edits/file-edit.ts";
+import type { Content } from "../../agents/file-edit.ts";
 import type { Circumstances } from "./steps.ts";
 
 export class Scope {

@@ -1,10 +1,10 @@
 // Follows one simple command: its assignments, its redirections and the program that it starts.
 import path from "node:path";
 import type { Assignment, Command, Redirection } from "unbash";
+import type { Content, FileEdit } from "../../agents/file-edit.ts";
 import { UNKNOWN } from "../../check/change.ts";
 import { hasConsent } from "../../forge/force.ts";
 import { isToolName } from "../../forge/real-tool.ts";
-import type { Content, FileEdit } from "../edits/file-edit.ts";
 import { mayChangeShell, type Outcome, runHarmless } from "./builtins.ts";
 import { editsOf, inputContent, outputOf } from "./file-commands.ts";
 import type { Scope } from "./scope.ts";

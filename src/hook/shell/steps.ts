@@ -1,5 +1,5 @@
 // What a shell command would do, in order, as far as the store is concerned.
-import type { FileEdit } from "../edits/file-edit.ts";
+import type { FileEdit } from "../../agents/file-edit.ts";
 
 export interface Circumstances {
   cwd: string | undefined;

@@ -1,4 +1,5 @@
 // What a shell word comes to, as far as can be known without running anything.
+
 import type { CommandExpansionPart, HereDoc, HereString, Word, WordPart } from "unbash";
 import { PAYLOAD_BYTES } from "../../base/json/payload.ts";
 import { TOOL_NAME } from "../../forge/real-tool.ts";

@@ -1,0 +1,100 @@
+// What the guard must know of an agent. It is plain data, so that the hook loads nothing that only `setup` needs.
+
+import path from "node:path";
+import type { JsonObject, JsonPath } from "../base/json/value.ts";
+import type { FileTool } from "./file-tools.ts";
+
+/** The script, under the home folder, by which a hook finds this machine's guard and Node. */
+export const LAUNCHER = ".local/share/store-guard/store-guard";
+
+/** Forge's MCP store tool, under each agent's way of joining a server's name to a tool's. */
+export const STORE_TOOL_PATTERN = "(mcp_+)?(plugin_.+_)?forge[_-]+store";
+
+/** Where settings go: a project, or without a `root` the user's home folder. */
+export interface Site {
+  root: string | undefined;
+  /** The top of the project's git repository, or else its root. */
+  top: string | undefined;
+  home: string;
+  env: NodeJS.ProcessEnv;
+}
+
+export interface HookEntry {
+  matcher?: string;
+  hooks: JsonObject[];
+}
+
+/** One thing that the guard keeps in a file. A personal one is for this machine, and git must ignore it. */
+export type Setting = { file: string; isPersonal?: boolean } & (
+  | { type: "hook"; event: string; entry: HookEntry }
+  | { type: "whole-file"; text: string }
+  /** `env.NODE_OPTIONS` in JSON settings. It hides that of the `weaker` files, so it starts from theirs. */
+  | { type: "json-env"; weaker?: readonly string[] }
+  /** NODE_OPTIONS for the shell and for Forge's server, in Codex's TOML. */
+  | { type: "toml-env" }
+);
+
+export interface Agent {
+  name: string;
+  title: string;
+  /** Files or folders that show that a project is used with it. */
+  signs: readonly string[];
+  /** The payload's key for the event, and the event before a tool runs. */
+  eventKey: string;
+  event: string;
+  folderKey: string;
+  /** A key of the tool's input that names a folder relative to that one. */
+  subfolderKey?: string;
+  shellTools: readonly string[];
+  storeTool: string;
+  fileTools: Record<string, FileTool>;
+  /** The form of denial that shows its model the reason alone. */
+  deniesBy: "exit-code" | "json";
+  /** The settings that make the hook work. The first holds it. */
+  hook(site: Site): Setting[];
+  /** The settings that give it the shim and the preload. Without them, it has only the environment that it starts in. */
+  environment?(site: Site): Setting[];
+  /** Those settings put the shims on its shell's PATH. */
+  givesShims?: boolean;
+  /** It reads a project's shared settings when it is started in a subfolder too. */
+  looksUpwards?: boolean;
+  /** What its settings may hold beyond strict JSON. */
+  allowsComments?: boolean;
+  /** The settings that can turn the hook off. */
+  offSwitches?: readonly [path: JsonPath, isOff: (value: unknown) => boolean][];
+  /** It may run in a container, where a preload that is a file is out of reach. */
+  usesContainer?: boolean;
+  stillToDo: string;
+}
+
+/** The same on every machine, and it does nothing where the guard is not set up. */
+export function launcherCommand(words: string): string {
+  return `test ! -x ~/${LAUNCHER} || ~/${LAUNCHER} ${words}`;
+}
+
+export function matcherOf({ shellTools, fileTools }: Agent): string {
+  return `^(${[...shellTools, ...Object.keys(fileTools), STORE_TOOL_PATTERN].join("|")})$`;
+}
+
+/** `timeout` is in the agent's own unit. */
+export function hookSetting(agent: Agent, file: string, timeout: number): Setting {
+  const hooks = [{ type: "command", command: launcherCommand(`hook --agent ${agent.name}`), timeout }];
+  return { type: "hook", file, event: agent.event, entry: { matcher: matcherOf(agent), hooks } };
+}
+
+/** The agent's own folder: in the project, else where a variable puts it, else in the home folder. */
+export function folderAt(
+  { root, home, env }: Site,
+  name: string,
+  variable: string = "",
+  underHome: string = name,
+): string {
+  return root ? `${root}/${name}` : path.resolve(env[variable] || `${home}/${underHome}`);
+}
+
+/** The copies of the hook that `setup` puts among an agent's further settings. */
+export function personalHooks(agent: Agent, site: Site): Setting[] {
+  return (agent.environment?.(site) ?? []).filter(
+    (setting) => setting.type === "hook" && setting.event === agent.event,
+  );
+}

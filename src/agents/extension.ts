@@ -1,0 +1,26 @@
+// The start of the module that an agent loads in place of a hook command. It holds nothing of one machine or user.
+import { type Agent, LAUNCHER, matcherOf } from "./agent.ts";
+
+export function extensionStart(agent: Agent): string {
+  return `// Written by store-guard setup. It does nothing on a machine where the guard is not set up.
+import { spawnSync } from "node:child_process";
+import { homedir } from "node:os";
+
+const guard = homedir() + "/${LAUNCHER}";
+const tools = /${matcherOf(agent)}/;
+const run = (args, input) => spawnSync(guard, args, { input, encoding: "utf8", timeout: 10000 });
+
+function addShimAndPreload() {
+  const { status, stdout } = run(["env", "--json"], "");
+  if (status === 0 && stdout) Object.assign(process.env, JSON.parse(stdout));
+}
+
+function reasonToDeny(tool_name, tool_input, cwd) {
+  if (!tools.test(tool_name)) return undefined;
+  const payload = { ${agent.eventKey}: "${agent.event}", tool_name, tool_input, ${agent.folderKey}: cwd };
+  const { status, stderr } = run(["hook", "--agent", "${agent.name}"], JSON.stringify(payload));
+  if (status === 0 && stderr) console.error(stderr.trim());
+  return status === 2 ? stderr : undefined;
+}
+`;
+}

@@ -1,0 +1,30 @@
+import path from "node:path";
+import { type Agent, hookSetting } from "./agent.ts";
+import { editTool, writeTool } from "./file-tools.ts";
+
+export const gemini: Agent = {
+  name: "gemini",
+  title: "Gemini CLI",
+  signs: [".gemini", "GEMINI.md"],
+  eventKey: "hook_event_name",
+  event: "BeforeTool",
+  folderKey: "cwd",
+  subfolderKey: "dir_path",
+  shellTools: ["run_shell_command"],
+  storeTool: "mcp_forge_store",
+  fileTools: {
+    write_file: writeTool("file_path", "content"),
+    replace: editTool("file_path", "old_string", "new_string", "allow_multiple"),
+  },
+  deniesBy: "exit-code",
+  hook: ({ root, home, env }) => [
+    hookSetting(gemini, path.resolve(root ?? (env.GEMINI_CLI_HOME || home), ".gemini/settings.json"), 10_000),
+  ],
+  allowsComments: true,
+  offSwitches: [
+    [["hooksConfig", "enabled"], (value) => value === false],
+    [["hooksConfig", "disabled"], (names) => String(names).includes("store-guard")],
+  ],
+  usesContainer: true,
+  stillToDo: "Start a new Gemini CLI session, in a folder that it trusts.",
+};

@@ -1,0 +1,28 @@
+import { type Agent, folderAt, hookSetting, type Setting, type Site } from "./agent.ts";
+import { editTool, writeTool } from "./file-tools.ts";
+
+export const goose: Agent = {
+  name: "goose",
+  title: "goose",
+  signs: [".goosehints", ".agents/plugins/store-guard"],
+  eventKey: "event",
+  event: "PreToolUse",
+  folderKey: "working_dir",
+  shellTools: ["shell", "developer__shell"],
+  storeTool: "forge__store",
+  fileTools: { write: writeTool("path", "content"), edit: editTool("path", "before", "after") },
+  deniesBy: "exit-code",
+  hook(site: Site): Setting[] {
+    const plugin = `${folderAt(site, ".agents")}/plugins/store-guard`;
+    const manifest = {
+      name: "store-guard",
+      version: "1.0.0",
+      description: "Checks calls to Forge's store-cli before they run",
+    };
+    return [
+      hookSetting(goose, `${plugin}/hooks/hooks.json`, 10),
+      { type: "whole-file", file: `${plugin}/plugin.json`, text: `${JSON.stringify(manifest, null, 2)}\n` },
+    ];
+  },
+  stillToDo: "Start a new goose session.",
+};

@@ -1,0 +1,45 @@
+import path from "node:path";
+import type { Agent, Setting, Site } from "./agent.ts";
+import { extensionStart } from "./extension.ts";
+import { editTool, patchTool, writeTool } from "./file-tools.ts";
+
+const REGISTRATION = `
+export const StoreGuard = async ({ directory }) => {
+  addShimAndPreload();
+  return {
+    "tool.execute.before": async ({ tool }, { args }) => {
+      const reason = reasonToDeny(tool, args, directory);
+      if (reason) throw new Error(reason);
+    },
+  };
+};
+`;
+
+export const opencode: Agent = {
+  name: "opencode",
+  title: "OpenCode",
+  signs: [".opencode", "opencode.json"],
+  eventKey: "event",
+  event: "tool.execute.before",
+  folderKey: "cwd",
+  subfolderKey: "workdir",
+  shellTools: ["bash"],
+  storeTool: "forge_store",
+  fileTools: {
+    write: writeTool("filePath", "content"),
+    edit: editTool("filePath", "oldString", "newString", "replaceAll"),
+    apply_patch: patchTool("patchText"),
+  },
+  deniesBy: "exit-code",
+  hook({ root, home, env }: Site): Setting[] {
+    const folder = root ? `${root}/.opencode` : path.resolve(env.XDG_CONFIG_HOME || `${home}/.config`, "opencode");
+    return [
+      { type: "whole-file", file: `${folder}/plugins/store-guard.js`, text: extensionStart(opencode) + REGISTRATION },
+    ];
+  },
+  // The plugin sets it.
+  environment: () => [],
+  looksUpwards: true,
+  givesShims: true,
+  stillToDo: "Start a new OpenCode session.",
+};

@@ -1,0 +1,75 @@
+// Runs other programs through execa, which takes longer to load than a whole guarded call takes to run.
+
+import { setTimeout as delay } from "node:timers/promises";
+import { execa, type Options } from "execa";
+import type { Ending } from "./exit.ts";
+
+const RELAYED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
+
+export interface Captured extends Ending {
+  stdout: string;
+  stderr: string;
+}
+
+/**
+ * Ctrl-C signals the whole process group, child included, while `kill` signals this process alone. Node cannot tell
+ * which it was, but an idle process in the same group can: it dies only of the first kind.
+ */
+function relaySignals(send: (signal: NodeJS.Signals) => void): () => void {
+  const startIdleProcess = (): ReturnType<typeof execa> =>
+    execa("/bin/sh", ["-c", "ulimit -c 0; read _"], {
+      stdio: ["pipe", "ignore", "ignore"],
+      reject: false,
+      cleanup: false,
+    });
+  let idle = startIdleProcess();
+  let isOver = false;
+  const relay = async (signal: NodeJS.Signals): Promise<void> => {
+    const watched = idle;
+    const reachedGroup = await Promise.race([watched.then(() => true), delay(100, false)]);
+    if (!reachedGroup) send(signal);
+    else if (watched === idle && !isOver) idle = startIdleProcess();
+  };
+  for (const signal of RELAYED_SIGNALS) process.on(signal, relay);
+  return () => {
+    isOver = true;
+    for (const signal of RELAYED_SIGNALS) process.off(signal, relay);
+    idle.kill("SIGKILL");
+  };
+}
+
+/** Runs a program on this process's own input and output. `code` says why it could not start. */
+export async function runAttached(
+  [file, args]: [string, string[]],
+  env: NodeJS.ProcessEnv,
+): Promise<Ending & { code?: string }> {
+  const stopRelay = relaySignals((signal) => child.kill(signal));
+  const child = execa(file, args, {
+    stdio: "inherit",
+    env,
+    extendEnv: false,
+    reject: false,
+    cleanup: false,
+    forceKillAfterDelay: false,
+  });
+  const { exitCode, signal, code } = await child;
+  stopRelay();
+  return { exitCode, signal, code };
+}
+
+/** Runs a program and returns what it printed. One that cannot start has no exit code, and the reason as stderr. */
+export async function runCaptured(
+  [file, args]: [string, string[]],
+  options: Pick<Options, "cwd" | "env" | "input" | "timeout" | "cancelSignal">,
+): Promise<Captured> {
+  const stdin = options.input === undefined ? "ignore" : "pipe";
+  const result = await execa(file, args, {
+    ...options,
+    stdin,
+    extendEnv: false,
+    reject: false,
+    stripFinalNewline: false,
+  });
+  const { exitCode, signal, stdout = "", stderr = "", originalMessage = "" } = result;
+  return { exitCode, signal, stdout, stderr: stderr || originalMessage };
+}

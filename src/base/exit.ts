@@ -1,0 +1,31 @@
+// How a process ends: this one, or a child.
+import os from "node:os";
+import type { Failure } from "./failure.ts";
+import { print, STDERR } from "./output.ts";
+import { toLines } from "./text/escape.ts";
+
+export function exitWith(failure: Failure, program: string = "store-cli"): never {
+  print(STDERR, toLines([`${program}: ${failure.message}`]));
+  process.exit(failure.exitCode);
+}
+
+/** Dies of the signal, so that the caller sees what happened and not an exit code. */
+export function exitBySignal(signal: NodeJS.Signals): void {
+  if (signal !== "SIGKILL") {
+    // Removing the last listener restores the default action, also for the signals that Node ignores.
+    process.on(signal, () => {});
+    process.removeAllListeners(signal);
+  }
+  process.exitCode = 128 + os.constants.signals[signal];
+  process.kill(process.pid, signal);
+}
+
+/** A program that could not be started has neither an exit code nor a signal. */
+export interface Ending {
+  exitCode: number | undefined;
+  signal: NodeJS.Signals | undefined;
+}
+
+export function describeEnding({ exitCode, signal }: Ending): string {
+  return signal ?? (exitCode === undefined ? "no start" : `exit ${exitCode}`);
+}

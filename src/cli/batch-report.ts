@@ -1,0 +1,114 @@
+// Tells what became of a batch, as text or as JSON.
+
+import { describeEnding } from "../base/exit.ts";
+import { print, printAll, STDERR, STDOUT } from "../base/output.ts";
+import { mapped } from "../base/spool.ts";
+import { toLines } from "../base/text/escape.ts";
+import { counted } from "../base/text/phrases.ts";
+import type { Applied } from "../batch/apply.ts";
+import type { Effect } from "../batch/plan.ts";
+import type { BatchOutcome } from "../batch/run.ts";
+import { blockMessage, type Line, renderLines, warningLines } from "../report/block.ts";
+import { fieldText } from "../report/changes.ts";
+import { isAuditMode } from "../report/log.ts";
+import { type Paint, paintFor } from "../report/paint.ts";
+import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
+
+function atLine(line: number, lines: readonly Line[]): Line[] {
+  return lines.map(([label, text]) => [
+    label,
+    line > 0 && (label === "reason" || label === "warning") ? `line ${line}: ${text}` : text,
+  ]);
+}
+
+export function printProblems({ plan, notices }: BatchOutcome): void {
+  const paint = paintFor(STDERR);
+  if (plan.isRefused) print(STDERR, blockMessage([], paint));
+  printAll(
+    STDERR,
+    mapped(plan.refusals, ({ line, text }) => `${renderLines(atLine(line, text), paint)}\n`),
+  );
+  const warnings = isAuditMode(process.env) ? [] : plan.warnings;
+  printAll(
+    STDERR,
+    mapped(warnings, ({ line, reason }) => renderLines(atLine(line, [["warning", reason]]), paint)),
+  );
+  print(STDERR, renderLines(warningLines([], notices), paint));
+}
+
+export function printUndone({ failedAt, signal }: Applied, undone: Undone): void {
+  const said = failedAt?.stderr.trimEnd().split("\n") ?? [];
+  const cause = failedAt
+    ? `${failedAt.line > 0 ? `line ${failedAt.line}: ` : ""}store-cli failed (${describeEnding(failedAt)}):`
+    : `Interrupted by ${signal}.`;
+  print(
+    STDERR,
+    toLines([
+      cause,
+      ...said.map((line) => `  ${line}`),
+      `The batch was undone: ${describeUndone(undone)}.${undoAdvice(undone.entry)}`,
+    ]),
+  );
+}
+
+/** A status move and a new record need no further line. */
+function effectText({ line, change, fields }: Effect, paint: Paint): string {
+  const isTold = /^(create|delete) /.test(change) || (fields.length === 1 && fields[0]?.field === "status");
+  return (
+    toLines([`line ${line}: ${change}`]) +
+    (isTold ? [] : fields).map((field) => `    ${fieldText(field, paint)}\n`).join("")
+  );
+}
+
+export function printBatch(outcome: BatchOutcome): void {
+  const { plan, applied } = outcome;
+  const [calls, changes] = [counted(plan.calls, "call"), counted(plan.effects.length, "change")];
+  const paint = paintFor(STDOUT);
+  printProblems(outcome);
+  if (plan.isRefused) print(STDERR, `Refused ${plan.refusals.length} of ${calls}. Nothing was changed.\n`);
+  else if (applied?.undone) printUndone(applied, applied.undone);
+  else if (applied) {
+    for (const { stdout, stderr } of applied.outputs) {
+      print(STDOUT, stdout);
+      print(STDERR, stderr);
+    }
+    print(STDOUT, `Applied ${calls}, with ${changes} to the store.\n`);
+  } else {
+    printAll(
+      STDOUT,
+      mapped(plan.effects, (effect) => effectText(effect, paint)),
+    );
+    const result = plan.willFail
+      ? `store-cli would refuse line ${plan.willFail.line}, and the batch would be undone`
+      : `${calls} would make ${changes}`;
+    print(STDOUT, `Dry run: ${result}. Nothing was changed.\n`);
+  }
+}
+
+function outcomeName({ plan, applied }: BatchOutcome): string {
+  if (plan.isRefused) return "blocked";
+  if (!applied) return plan.willFail ? "failed" : "dry-run";
+  return applied.signal ? "interrupted" : applied.failedAt ? "failed" : "applied";
+}
+
+function* allWarnings({ plan, notices }: BatchOutcome): Generator<{ reason: string }> {
+  yield* plan.warnings;
+  for (const reason of notices) yield { reason };
+}
+
+export function batchJson(outcome: BatchOutcome): object {
+  const { plan, applied } = outcome;
+  const { willFail } = plan;
+  const foreseen =
+    willFail && !plan.isRefused ? { line: willFail.line, exitCode: 1, stdout: "", stderr: willFail.reason } : undefined;
+  return {
+    outcome: outcomeName(outcome),
+    calls: plan.calls,
+    changes: plan.isRefused || applied?.undone ? [] : plan.effects,
+    blocked: mapped(plan.refusals, ({ text: _, ...refusal }) => refusal),
+    warnings: allWarnings(outcome),
+    outputs: mapped(applied?.outputs ?? [], ({ line, stdout, stderr }) => ({ line, stdout, stderr })),
+    failure: (applied ? applied.failedAt : foreseen) ?? null,
+    undone: applied?.undone ?? null,
+  };
+}

@@ -1,0 +1,74 @@
+import path from "node:path";
+import { AGENT_NAMES, AGENTS } from "../agents/agents.ts";
+import { Failure } from "../base/failure.ts";
+import { printWarnings } from "../base/output.ts";
+import { isInside } from "../base/paths.ts";
+import { wrap } from "../base/text/layout.ts";
+import { listed } from "../base/text/phrases.ts";
+import { tryAgent, tryPreCommit } from "../doctor/agent.ts";
+import { findProject, findRoot } from "../forge/project.ts";
+import { gitPath, worktreeCount } from "../git/repository.ts";
+import { planAgentSetup } from "../setup/agent-edits.ts";
+import { requireOption } from "../setup/environment.ts";
+import { launcherEdit } from "../setup/launcher.ts";
+import { preCommitEdits } from "../setup/pre-commit.ts";
+import { ensurePreloadStub, preloadStubFile } from "../setup/preload-stub.ts";
+import { type PlannedFile, planFiles, writeFiles } from "../setup/settings-files.ts";
+import { chosenAgent, chosenSite, isInUse, topsOf } from "../setup/site.ts";
+import { type Invocation, printLines } from "./command.ts";
+import { printDiagnoses } from "./doctor.ts";
+
+function fileLine({ file, before, after }: PlannedFile, isDryRun: boolean): string {
+  const [done, due] =
+    after === undefined ? ["Removed", "remove"] : before === undefined ? ["Created", "create"] : ["Changed", "change"];
+  return `${isDryRun ? `Would ${due}` : done} ${isInside(file, process.cwd()) ? path.relative(process.cwd(), file) : file}`;
+}
+
+export async function setup({ words, switches }: Invocation): Promise<number> {
+  const [isRemoval, isDryRun] = [switches.has("remove"), switches.has("dry-run")];
+  const [site, root] = [chosenSite(switches.has("user")), findRoot(process.cwd())];
+  const named = [...new Set(words)].map(chosenAgent);
+  const removesAll = isRemoval && words.length === 0 && !switches.has("git");
+  const agents =
+    words.length > 0
+      ? named
+      : removesAll
+        ? AGENTS
+        : isRemoval
+          ? []
+          : AGENTS.filter((agent) => isInUse(agent, site.root));
+  if (agents.length === 0 && !switches.has("git"))
+    throw new Failure(`found no agent in the project or on PATH. Name one of: ${listed(AGENT_NAMES)}.`);
+  if (switches.has("git") && !root) throw new Failure("--git needs a Forge project. Run it inside one.");
+
+  // A dry run must not write the preload's file.
+  const nodeOption = (): string => requireOption(isDryRun ? preloadStubFile() : ensurePreloadStub());
+  const works = await Promise.all(agents.map((agent) => planAgentSetup(agent, site, nodeOption)));
+  const hasCheck = switches.has("git") || (removesAll && site.root && gitPath(site.root, "hooks"));
+  const edits = [
+    launcherEdit(),
+    ...works.flatMap((work) => work.edits),
+    ...(root && hasCheck ? preCommitEdits(root, isRemoval) : []),
+  ];
+  const files = planFiles(edits, isRemoval);
+  if (!isDryRun) writeFiles(files, isRemoval, topsOf(site));
+  printLines(files.length > 0 ? files.map((file) => fileLine(file, isDryRun)) : ["Nothing to change."]);
+  if (isRemoval && files.length > 0 && site.top && (site.top !== site.root || worktreeCount(site.top) > 1)) {
+    printWarnings([
+      "some of these files serve the whole repository. Run store-guard setup again in each other project or worktree that should stay guarded.",
+    ]);
+  }
+  if (isRemoval || isDryRun) return 0;
+
+  const toDo = [...new Set(works.flatMap((work) => work.toDo))];
+  if (toDo.length > 0) printLines(["", "Still to do:", ...toDo.flatMap((line) => wrap(line, "- "))]);
+  if (!root) return 0;
+  const project = findProject(root);
+  const trials = await Promise.all([
+    ...agents.map((agent) => tryAgent(agent, project)),
+    ...(hasCheck ? [tryPreCommit(root)] : []),
+  ]);
+  printLines(["", "Tried in the project's root:"]);
+  printDiagnoses(trials.map(({ summary }) => summary));
+  return trials.every(({ isGuarded }) => isGuarded) ? 0 : 1;
+}

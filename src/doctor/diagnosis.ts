@@ -1,0 +1,19 @@
+export interface Diagnosis {
+  name: string;
+  /** Only a `problem` makes doctor fail. A `note` is about something optional. */
+  status: "ok" | "note" | "problem";
+  detail: string;
+  remedy?: string;
+}
+
+export function fine(name: string, detail: string): Diagnosis {
+  return { name, status: "ok", detail };
+}
+
+export function note(name: string, detail: string, remedy: string): Diagnosis {
+  return { name, status: "note", detail, remedy };
+}
+
+export function problem(name: string, detail: string, remedy: string): Diagnosis {
+  return { name, status: "problem", detail, remedy };
+}

@@ -1,0 +1,47 @@
+// Sums up what is covered in this shell, from all of doctor's checks.
+
+import { AGENTS } from "../agents/agents.ts";
+import { isFailure, type SetupFailure } from "../base/failure.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import type { Tool } from "../forge/real-tool.ts";
+import { isInUse } from "../setup/site.ts";
+import { tryAgent } from "./agent.ts";
+import { type Diagnosis, fine, note } from "./diagnosis.ts";
+import { examineSetup, preloadFile } from "./examine.ts";
+import { tryLoginShell, tryPreload, tryShim } from "./trials.ts";
+
+function coverageLine(name: string, gap: Diagnosis | undefined, covered: string): Diagnosis {
+  return gap ? { ...gap, name, detail: `not covered: ${gap.detail}` } : fine(name, `covered: ${covered}`);
+}
+
+export interface Overview {
+  isProtected: boolean;
+  checks: Diagnosis[];
+  coverage: Diagnosis[];
+}
+
+export async function examineEverything(view: ProjectView, tool: Tool | SetupFailure): Promise<Overview> {
+  const { project } = view;
+  const setup = examineSetup(view, tool);
+  const [shim, preload, login, trials] = await Promise.all([
+    tryShim(),
+    tryPreload(project, isFailure(tool) ? undefined : tool),
+    tryLoginShell(),
+    Promise.all(AGENTS.map(async (agent) => ({ agent, ...(await tryAgent(agent, project)) }))),
+  ]);
+  const hooks = trials.flatMap((trial) => trial.hooks);
+  const noHooks = note("hooks", "none installed", "For your agents, run: store-guard setup");
+  const checks = [...setup, ...shim, preload, ...preloadFile(), login, ...(hooks.length > 0 ? hooks : [noHooks])];
+  const firstProblem = checks.find(({ status }) => status === "problem");
+  const preloadGap = checks.find(({ name, status }) => (name === "mode" || name === "preload") && status !== "ok");
+  // An agent's gap leaves the exit code alone, so it is only a note here.
+  const agents = trials
+    .filter(({ agent, hooks }) => hooks.length > 0 || isInUse(agent, project.root))
+    .map(({ summary }): Diagnosis => (summary.status === "problem" ? { ...summary, status: "note" } : summary));
+  const covers = [
+    coverageLine("calls by name", firstProblem, "store-cli, in this shell"),
+    coverageLine("calls by path", preloadGap, "Forge's own, in this shell"),
+    ...agents,
+  ];
+  return { isProtected: !firstProblem, checks, coverage: covers };
+}

@@ -1,0 +1,34 @@
+// What git says of a repository.
+import path from "node:path";
+import { SetupFailure } from "../base/failure.ts";
+import { askGit, runGit } from "./run.ts";
+
+/** The top folder of the work tree. Undefined where there is no repository; throws where git refuses the one there is. */
+export function findRepositoryTop(cwd: string): string | undefined {
+  const { exitCode, stdout, complaint } = runGit(cwd, ["rev-parse", "--show-toplevel"]);
+  if (exitCode === 0) return stdout.toString().replace(/\n$/, "");
+  // git has one exit code for every fatal error. The runner's LC_ALL=C keeps this message in English.
+  if (complaint.includes("not a git repository (or any")) return undefined;
+  if (exitCode === null) throw new SetupFailure(`cannot run git (${complaint}).`, "Install it, or put it on PATH.");
+  const remedy = complaint.includes("dubious ownership")
+    ? "If you trust its owner, run git status there, which prints the safe.directory setting to add."
+    : "See what git status says there.";
+  throw new SetupFailure(`git refuses the repository of ${cwd} (${complaint}).`, remedy);
+}
+
+/** `need` starts the sentence for a folder in no repository, such as "--git needs". */
+export function requireRepositoryTop(cwd: string, need: string): string {
+  const top = findRepositoryTop(cwd);
+  if (top === undefined) throw new SetupFailure(`${need} a git repository.`, "Run git init first.");
+  return top;
+}
+
+/** A file in git's own folder, such as `hooks`. Undefined outside a repository. */
+export function gitPath(cwd: string, name: string): string | undefined {
+  const place = askGit(cwd, "rev-parse", "--git-path", name);
+  return place && path.resolve(cwd, place);
+}
+
+export function worktreeCount(cwd: string): number {
+  return askGit(cwd, "worktree", "list", "--porcelain")?.match(/^worktree /gm)?.length ?? 1;
+}

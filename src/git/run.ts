@@ -1,0 +1,54 @@
+// The one way to run git. It uses spawnSync, because the hook has no time to load execa.
+import childProcess from "node:child_process";
+import { debug } from "../base/debug.ts";
+import { Failure } from "../base/failure.ts";
+
+/** The user's config must neither change what git prints nor have git start a program. */
+const OVERRIDES = [
+  "color.ui=false",
+  "core.quotePath=false",
+  "core.fsmonitor=false",
+  "log.showSignature=false",
+  "log.follow=false",
+  "i18n.logOutputEncoding=UTF-8",
+].flatMap((setting) => ["-c", setting]);
+
+export interface GitResult {
+  /** Null where git could not be started. */
+  exitCode: number | null;
+  stdout: Buffer;
+  /** The first line of git's complaint. */
+  complaint: string;
+}
+
+function gitEnvironment(): NodeJS.ProcessEnv {
+  const { env } = process;
+  // In a worktree's hook git sets GIT_DIR alone, which would make any working folder the repository's top.
+  return { ...env, GIT_DIR: env.GIT_WORK_TREE ? env.GIT_DIR : undefined, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
+}
+
+export function runGit(cwd: string, args: readonly string[], input?: string): GitResult {
+  const options = { cwd, input, env: gitEnvironment(), maxBuffer: Infinity };
+  const { status, stdout, stderr, error } = childProcess.spawnSync("git", [...OVERRIDES, ...args], options);
+  debug("git", `${args.join(" ")}: exit ${status}`);
+  const complaint = stderr?.toString().trim().split("\n", 1)[0] || (error?.message ?? "");
+  return { exitCode: status, stdout: stdout ?? Buffer.alloc(0), complaint };
+}
+
+/** What git prints, without the last newline. Undefined where git fails, or is not there. */
+export function askGit(cwd: string, ...args: string[]): string | undefined {
+  const { exitCode, stdout } = runGit(cwd, args);
+  return exitCode === 0 ? stdout.toString().replace(/\n$/, "") : undefined;
+}
+
+/** What git prints. Throws a Failure where git fails. */
+export function gitOutput(cwd: string, args: readonly string[], input?: string): Buffer {
+  const { exitCode, stdout, complaint } = runGit(cwd, args, input);
+  if (exitCode !== 0) throw new Failure(`git ${args[0]} failed: ${complaint}`);
+  return stdout;
+}
+
+/** The items of an output that git has ended with NULs, as -z asks. */
+export function splitAtNuls(output: Buffer | string | undefined): string[] {
+  return output?.toString().split("\0").slice(0, -1) ?? [];
+}

@@ -1,0 +1,106 @@
+// One folder in one git version, with its files read in bulk.
+
+import { Failure } from "../base/failure.ts";
+import { askGit, gitOutput, runGit, splitAtNuls } from "./run.ts";
+
+/** A file that was not asked for beforehand is fetched with this many of its neighbours, since each fetch is a process. */
+const FILES_A_FETCH = 500;
+
+export interface TreeEntry {
+  id: string;
+  /** False for a symlink or a submodule. */
+  isFile: boolean;
+}
+
+/** Reads the output of `git ls-tree -r -z`. */
+export function parseTree(listing: Buffer): Map<string, TreeEntry> {
+  const entries = new Map<string, TreeEntry>();
+  for (const item of splitAtNuls(listing)) {
+    const [, mode = "", id = "", name] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(item) ?? [];
+    if (name === undefined) throw new Failure("git gave a tree that cannot be read. Try git fsck.");
+    entries.set(name, { id, isFile: mode.startsWith("100") });
+  }
+  return entries;
+}
+
+/** The id of what a version holds at a path, which is relative to the repository's top. */
+export function objectIdAt(top: string, version: string | undefined, place: string): string | undefined {
+  return version && askGit(top, "rev-parse", "--verify", "--quiet", `${version}:${place}`);
+}
+
+/** A file of a version, or with an empty version of the index. A path that starts with ./ is relative to `cwd`. */
+export function readGitFile(cwd: string, version: string, file: string): Buffer | undefined {
+  const { exitCode, stdout } = runGit(cwd, ["cat-file", "blob", `${version}:${file}`]);
+  return exitCode === 0 ? stdout : undefined;
+}
+
+/** The contents of objects by their ids, from one git process. */
+export function readObjects(cwd: string, ids: readonly string[]): Map<string, Buffer> {
+  const objects = new Map<string, Buffer>();
+  const output =
+    ids.length > 0 ? gitOutput(cwd, ["cat-file", "--batch", "--buffer"], `${ids.join("\n")}\n`) : Buffer.alloc(0);
+  let at = 0;
+  for (const id of ids) {
+    const start = output.indexOf("\n", at) + 1;
+    const size = Number(output.toString("latin1", at, start).split(" ")[2]);
+    if (Number.isNaN(size))
+      throw new Failure(`git lacks the object ${id}. If this is a partial clone, fetch it whole.`);
+    objects.set(id, output.subarray(start, start + size));
+    at = start + size + 1;
+  }
+  return objects;
+}
+
+export class GitFolder {
+  /** By their paths inside the folder, at any depth. */
+  readonly entries: ReadonlyMap<string, TreeEntry>;
+  readonly #top: string;
+  readonly #contents = new Map<string, Buffer>();
+
+  constructor(top: string, entries: ReadonlyMap<string, TreeEntry>) {
+    this.#top = top;
+    this.entries = entries;
+  }
+
+  fetch(files: Iterable<string>): void {
+    const ids = [...files]
+      .map((file) => this.entries.get(file))
+      .flatMap((entry) => (entry?.isFile && !this.#contents.has(entry.id) ? entry.id : []));
+    for (const [id, content] of readObjects(this.#top, ids)) this.#contents.set(id, content);
+  }
+
+  /** Undefined where there is no regular file. */
+  read(file: string): Buffer | undefined {
+    const entry = this.entries.get(file);
+    if (!entry?.isFile) return undefined;
+    if (!this.#contents.has(entry.id)) {
+      const files = [...this.entries.keys()];
+      const start = FILES_A_FETCH * Math.floor(files.indexOf(file) / FILES_A_FETCH);
+      this.fetch(files.slice(start, start + FILES_A_FETCH));
+    }
+    return this.#contents.get(entry.id);
+  }
+
+  /** The names directly inside one of its folders. */
+  list(folder: string): string[] {
+    const inside = [...this.entries.keys()].filter((file) => file.startsWith(`${folder}/`));
+    return [...new Set(inside.map((file) => file.slice(folder.length + 1).split("/", 1)[0] ?? ""))];
+  }
+
+  /** The paths at which the two differ. */
+  changedSince(old: GitFolder): string[] {
+    const changed = [...this.entries]
+      .filter(([file, { id }]) => old.entries.get(file)?.id !== id)
+      .map(([file]) => file);
+    return changed.concat([...old.entries.keys()].filter((file) => !this.entries.has(file)));
+  }
+}
+
+/** The first of `places` that is a folder in the version. Without one, the result is empty. */
+export function openGitFolder(top: string, version: string | undefined, places: readonly string[]): GitFolder {
+  for (const place of version ? new Set(places) : []) {
+    const { exitCode, stdout } = runGit(top, ["ls-tree", "-r", "-z", `${version}:${place}`]);
+    if (exitCode === 0) return new GitFolder(top, parseTree(stdout));
+  }
+  return new GitFolder(top, new Map());
+}

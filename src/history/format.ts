@@ -1,0 +1,113 @@
+// The history's files. Each starts with the format's name. An entry is one line for each changed file and then a
+// closing line, so an entry that was cut short has no closing line, and a reader that goes backwards meets that first.
+
+import fs from "node:fs";
+import { stringAt } from "../base/json/value.ts";
+import { utf8Text } from "../base/text/decode.ts";
+import type { FileChange } from "../store/file-change.ts";
+
+export const HISTORY_FORMAT = "store-guard history 1";
+export const CURRENT_HISTORY = "history.jsonl";
+export const CLOSING_START = '{"entry":';
+
+/** What an undo took back: an entry, one file of it, or what changed that file outside just after it. */
+export interface Undoes {
+  entry: number;
+  file?: string;
+  outside?: boolean;
+}
+
+export interface EntryFacts extends Origin {
+  undoes?: Undoes;
+  /** The folders that it made, relative to the store. */
+  folders?: string[];
+}
+
+export interface ClosingLine extends EntryFacts {
+  entry: number;
+  user: string;
+  /** How many of the lines before this one are the entry's. */
+  files: number;
+}
+
+/** The facts of an entry for what is left of a transaction that could not be wholly undone. */
+export function unfinished({ time, door, command }: Origin): EntryFacts {
+  return { time, door, command: `${command} (unfinished)` };
+}
+
+/** Stands for this process's user where no name is at hand. */
+export function unnamedUser(): string {
+  return `uid ${process.geteuid?.()}`;
+}
+
+/** The name that the current file gets once it is full. */
+export function fullHistoryName(lastEntry: number): string {
+  return `history.${lastEntry}.jsonl`;
+}
+
+/** The files that are full, newest first. */
+export function fullHistories(folder: string): { file: string; lastEntry: number }[] {
+  const numbers = fs.readdirSync(folder).flatMap((name) => /^history\.(\d+)\.jsonl$/.exec(name)?.[1] ?? []);
+  return numbers
+    .map(Number)
+    .sort((a, b) => b - a)
+    .map((lastEntry) => ({ file: `${folder}/${fullHistoryName(lastEntry)}`, lastEntry }));
+}
+
+function encoded(content: Buffer | undefined): string | { base64: string } | null {
+  if (!content) return null;
+  return utf8Text(content) ?? { base64: content.toString("base64") };
+}
+
+function decoded(content: unknown): Buffer | undefined {
+  if (content === null) return undefined;
+  if (typeof content === "string") return Buffer.from(content);
+  return Buffer.from(stringAt(content, ["base64"]) as string, "base64");
+}
+
+/** `file` and `before` come first, so that a reader can tell the file without parsing the line. */
+export function changeLine({ file, before, after, ...rest }: FileChange): string {
+  return `${JSON.stringify({ file, before: encoded(before), after: encoded(after), ...rest })}\n`;
+}
+
+/** A torn closing line may have lost digits, so only a number with its comma counts. */
+export function entryClosedBy(line: string): number | undefined {
+  const isClosing = line.startsWith(CLOSING_START) && line.includes(",");
+  const entry = isClosing ? Number(line.slice(CLOSING_START.length, line.indexOf(","))) : undefined;
+  return Number.isInteger(entry) ? entry : undefined;
+}
+
+const LATEST_TIME = 8e15;
+
+// These three throw on a damaged line.
+
+export function fileOfLine(line: Buffer): string {
+  return String(JSON.parse(line.toString("utf8", '{"file":'.length, line.indexOf('","before":') + 1)));
+}
+
+export function changeOfLine(line: Buffer): FileChange {
+  const { file, before, after, isAppend, isForced, mode, link } = JSON.parse(line.toString());
+  const deleted = {
+    mode: Number.isInteger(mode) ? mode : undefined,
+    link: typeof link === "string" ? link : undefined,
+  };
+  return { file: String(file), before: decoded(before), after: decoded(after), isAppend, isForced, ...deleted };
+}
+
+export function closingOfLine(line: Buffer): ClosingLine {
+  const closing: ClosingLine = JSON.parse(line.toString());
+  const { entry, files, time, user, door, command, folders = [] } = closing;
+  const isSound =
+    [entry, files, time].every(Number.isInteger) &&
+    [user, door, command].concat(folders).every((text) => typeof text === "string");
+  if (!isSound || Math.abs(time) > LATEST_TIME || !Array.isArray(folders)) throw new TypeError("not a closing line");
+  return closing;
+}
+
+/** Who or what made a transaction. It is the journal's second line. */
+export interface Origin {
+  /** In milliseconds since 1970. Formatting a date would load the time zones, at 1 ms a call. */
+  time: number;
+  door: string;
+  command: string;
+}

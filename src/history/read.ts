@@ -1,0 +1,94 @@
+// Reads the history, newest entry first, without holding more than one entry.
+
+import fs from "node:fs";
+import { linesBackwards } from "../base/lines-backwards.ts";
+import { isFile, isFolder } from "../base/paths.ts";
+import type { Project } from "../forge/project.ts";
+import type { FileChange } from "../store/file-change.ts";
+import { workFolder } from "../store/work-folder.ts";
+import {
+  CLOSING_START,
+  type ClosingLine,
+  CURRENT_HISTORY,
+  changeOfLine,
+  closingOfLine,
+  fileOfLine,
+  fullHistories,
+  HISTORY_FORMAT,
+} from "./format.ts";
+
+export interface Entry extends ClosingLine {
+  /** Those of the files that the reader asked for. */
+  changes: FileChange[];
+  /** One of its lines is missing or cannot be read. */
+  isDamaged?: boolean;
+}
+
+export interface HistoryQuery {
+  store: string;
+  /** Which files' changes to read. Without it, all. */
+  wants?(file: string, entry: number): boolean;
+  warn(warning: string): void;
+}
+
+function formatOf(descriptor: number): string | undefined {
+  const start = Buffer.alloc(64);
+  fs.readSync(descriptor, start, 0, start.length, 0);
+  return /^"(store-guard history \d+)"/.exec(start.toString("latin1"))?.[1];
+}
+
+function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: () => void): Generator<Entry> {
+  const [closingStart, formatLine] = [Buffer.from(CLOSING_START), Buffer.from(JSON.stringify(HISTORY_FORMAT))];
+  let entry: Entry | undefined;
+  let linesLeft = 0;
+  for (const line of linesBackwards(descriptor)) {
+    if (line.equals(formatLine)) continue;
+    const isClosing = line.length > closingStart.length && closingStart.compare(line, 0, closingStart.length) === 0;
+    if (isClosing && entry) {
+      onDamage();
+      yield { ...entry, isDamaged: true };
+      entry = undefined;
+    }
+    try {
+      if (isClosing) {
+        entry = { ...closingOfLine(line), changes: [], isDamaged: false };
+        linesLeft = entry.files;
+      } else if (!entry) onDamage();
+      else {
+        linesLeft -= 1;
+        if (!wants || wants(fileOfLine(line), entry.entry)) entry.changes.push(changeOfLine(line));
+      }
+    } catch {
+      if (entry) entry.isDamaged = true;
+      onDamage();
+    }
+    if (entry && linesLeft <= 0) {
+      entry.changes.reverse();
+      yield entry;
+      entry = undefined;
+    }
+  }
+  if (!entry) return;
+  onDamage();
+  yield { ...entry, isDamaged: true };
+}
+
+export function* readEntries({ store, wants, warn }: HistoryQuery): Generator<Entry> {
+  const folder = workFolder(store);
+  if (!isFolder(folder)) return;
+  for (const file of [`${folder}/${CURRENT_HISTORY}`, ...fullHistories(folder).map((full) => full.file)]) {
+    if (!isFile(file)) continue;
+    const descriptor = fs.openSync(file, "r");
+    try {
+      if ((formatOf(descriptor) ?? HISTORY_FORMAT) !== HISTORY_FORMAT)
+        warn(`${file} is from a later store-guard, and was left out.`);
+      else yield* entriesIn(descriptor, wants, () => warn(`${file} has a torn line, which was left out.`));
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+}
+
+export function historyOf({ project, notices }: { project: Project; notices: Set<string> }): HistoryQuery {
+  return { store: project.store, warn: (warning) => void notices.add(warning) };
+}

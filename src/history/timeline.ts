@@ -1,0 +1,118 @@
+// The history as users see it: with what has been undone marked, and with the changes that were made outside.
+
+import { readBytesIfFile, statOf } from "../base/paths.ts";
+import { type Entity, placeOf } from "../forge/entities.ts";
+import { type FileChange, isSameContent } from "../store/file-change.ts";
+import type { Undoes } from "./format.ts";
+import { type Entry, type HistoryQuery, readEntries } from "./read.ts";
+
+export interface Moment {
+  /** These three are null for a change made outside, unless the file's own time gives it. */
+  id: number | null;
+  time: number | null;
+  user: string | null;
+  door: string;
+  command: string;
+  changes: FileChange[];
+  folders?: string[];
+  isDamaged?: boolean;
+  /** What it took back, if it is an undo. */
+  undoes?: Undoes;
+  /** The entry that took it back. */
+  undoneBy?: number;
+  /** Its files that were taken back singly. */
+  undoneFiles: string[];
+  /** What an undo of this moment records. */
+  self: Undoes;
+}
+
+/** Tells which undos are in force. It must see the entries newest first. */
+class UndoMarks {
+  readonly #byKey = new Map<string, number>();
+
+  see({ entry, undoes }: Entry): void {
+    if (undoes && !this.by({ entry })) this.#byKey.set(this.#key(undoes), entry);
+  }
+
+  by(undoes: Undoes): number | undefined {
+    return this.#byKey.size === 0 ? undefined : this.#byKey.get(this.#key(undoes));
+  }
+
+  #key({ entry, file = "", outside = false }: Undoes): string {
+    return `${entry} ${outside} ${file}`;
+  }
+}
+
+function momentOf(entry: Entry, marks: UndoMarks): Moment {
+  const { entry: id, time, user, door, command, changes, folders, isDamaged, undoes } = entry;
+  const undoneFiles = changes.map(({ file }) => file).filter((file) => marks.by({ entry: id, file }));
+  return {
+    id,
+    time,
+    user,
+    door,
+    command,
+    changes,
+    folders,
+    isDamaged,
+    undoes,
+    undoneBy: marks.by({ entry: id }),
+    undoneFiles,
+    self: { entry: id },
+  };
+}
+
+export function outsideMoment(self: Undoes, changes: FileChange[], time: number | null): Moment {
+  return {
+    id: null,
+    time,
+    user: null,
+    door: "outside",
+    command: "changed outside the guard",
+    changes,
+    undoneFiles: [],
+    self,
+  };
+}
+
+export function* timeline(query: HistoryQuery): Generator<Moment> {
+  const marks = new UndoMarks();
+  for (const entry of readEntries(query)) {
+    marks.see(entry);
+    yield momentOf(entry, marks);
+  }
+}
+
+/** One record's changes. Where its content is not what the entry before had left, it was changed outside. */
+export function* recordTimeline(query: HistoryQuery, entity: Entity, id: string): Generator<Moment> {
+  const wants = (file: string): boolean => {
+    const place = file.includes(id) ? placeOf(file) : undefined;
+    return place?.id === id && (place.kind === entity || (entity === "event" && place.kind === "event-sidecar"));
+  };
+  const marks = new UndoMarks();
+  const foundNext = new Map<string, Buffer | undefined>();
+  for (const entry of readEntries({ ...query, wants })) {
+    marks.see(entry);
+    for (const { file, before, after } of entry.changes) {
+      const place = `${query.store}/${file}`;
+      const isNewest = !foundNext.has(file);
+      const next = isNewest ? readBytesIfFile(place) : foundNext.get(file);
+      foundNext.set(file, before);
+      if (isSameContent(after, next)) continue;
+      const self = { entry: entry.entry, file, outside: true };
+      const time = (isNewest && statOf(place)?.mtimeMs) || null;
+      const changes = [{ file, before: after, after: next }];
+      yield { ...outsideMoment(self, changes, time), undoneBy: marks.by(self) };
+    }
+    const [only] = entry.changes;
+    if (!only) continue;
+    const moment = momentOf(entry, marks);
+    const self = entry.changes.length < entry.files ? { entry: entry.entry, file: only.file } : moment.self;
+    yield {
+      ...moment,
+      self,
+      undoneBy: moment.undoneBy ?? marks.by(self),
+      folders: self.file ? undefined : moment.folders,
+    };
+  }
+}

@@ -1,0 +1,20 @@
+// Says what a rollback did.
+import { counted, listed } from "../base/text/phrases.ts";
+
+export interface Undone {
+  restored: number;
+  /** Files that someone else has changed since. */
+  spared: string[];
+  /** The entry in the history that holds what those files were. */
+  entry?: number;
+}
+
+export function describeUndone({ restored, spared }: Undone): string {
+  const left = spared.length > 0 ? `; left as someone else changed them since: ${listed(spared, 10)}` : "";
+  return `${counted(restored, "file")} restored${left}`;
+}
+
+/** A sentence to follow another, or nothing where there is no entry. */
+export function undoAdvice(entry: number | undefined): string {
+  return entry ? ` To put back what was there before it, run: store-guard undo ${entry}` : "";
+}

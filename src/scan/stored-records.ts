@@ -1,0 +1,54 @@
+// Puts every stored record before the rules.
+
+import fs from "node:fs";
+import { isFile, isFolder } from "../base/paths.ts";
+import { messageOf } from "../base/text/phrases.ts";
+import type { Judgement } from "../check/judge.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import {
+  COLLATION_FILE,
+  EVENTS_FOLDER,
+  entityFolder,
+  eventFolder,
+  type Place,
+  placeOf,
+  TRACKED_ENTITIES,
+} from "../forge/entities.ts";
+import type { StoreView } from "../store/view.ts";
+import { findingsOf, inspect, type Scanned, unreadable } from "./inspect.ts";
+
+/** The files that Forge takes for records, relative to the store. */
+function storedFiles(store: StoreView): [file: string, place: Place][] {
+  const folders = [
+    ...TRACKED_ENTITIES.map(entityFolder),
+    EVENTS_FOLDER,
+    ...store.names(EVENTS_FOLDER).map(eventFolder),
+  ];
+  const files = folders.flatMap((folder) => store.names(folder).map((name) => `${folder}/${name}`));
+  if (store.read(COLLATION_FILE).state !== "missing") files.push(COLLATION_FILE);
+  return files.flatMap((file) => {
+    const place = placeOf(file);
+    return place && place.kind !== "progress-entry" ? [[file, place]] : [];
+  });
+}
+
+function judgeFile(file: string, place: Place, view: ProjectView): Judgement {
+  const stored = `${view.project.store}/${file}`;
+  if (!isFile(stored)) return unreadable("is a folder, a broken link or something else that Forge cannot read.", view);
+  try {
+    return inspect(file, place, fs.readFileSync(stored), view);
+  } catch (error) {
+    return unreadable(`cannot be checked: ${messageOf(error)}.`, view);
+  }
+}
+
+export function scanStore(project: ProjectView): Scanned {
+  const view = project.listingAll();
+  const files = storedFiles(view.store);
+  if (!isFolder(view.project.store))
+    view.notices.add(`there is no store at ${view.project.store}, so nothing was checked.`);
+  return {
+    records: files.length,
+    findings: files.flatMap(([file, place]) => findingsOf(judgeFile(file, place, view), file, view.project)),
+  };
+}

@@ -1,0 +1,61 @@
+// The edits that set one agent up, and what its user must still do.
+import path from "node:path";
+import type { Agent, Setting, Site } from "../agents/agent.ts";
+import { gitPath, worktreeCount } from "../git/repository.ts";
+import { askGit } from "../git/run.ts";
+import { hasOwnFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
+import { editFor, type TextEdit } from "./text-edits.ts";
+
+export interface AgentSetup {
+  edits: TextEdit[];
+  toDo: string[];
+}
+
+/** Keeps a personal setting out of git. Undefined where git tracks its file, so that it cannot go there. */
+function excludeFromGit({ file }: Setting, { top = "" }: Site): TextEdit[] | undefined {
+  const exclude = gitPath(top, "info/exclude");
+  if (!exclude) return [];
+  if (askGit(top, "ls-files", "--error-unmatch", "--", file) !== undefined) return undefined;
+  const name = `/${path.relative(top, file).replace(/[\\*?[\]]/g, "\\$&")}`;
+  const isIgnored = askGit(top, "check-ignore", "-q", "--", file) !== undefined;
+  // Every worktree reads this one list, and may have such a file of its own.
+  const isShared = worktreeCount(top) > 1;
+  // git takes a comment only on a line of its own.
+  const block = `# store-guard setup\n${name}\n`;
+  const add = (text: string): string =>
+    isIgnored ? text : `${text}${text === "" || text.endsWith("\n") ? "" : "\n"}${block}`;
+  return [
+    {
+      file: exclude,
+      add: (text) => (text.includes(block) ? text : add(text)),
+      remove: (text) => (isShared ? text : text.replace(block, "")),
+    },
+  ];
+}
+
+export async function planAgentSetup(agent: Agent, site: Site, nodeOption: () => string): Promise<AgentSetup> {
+  const work: AgentSetup = { edits: [], toDo: [agent.stillToDo] };
+  const forUser = `store-guard setup ${agent.name} --user`;
+  for (const setting of [...agent.hook(site), ...(agent.environment?.(site) ?? [])]) {
+    const ignored = setting.isPersonal ? excludeFromGit(setting, site) : [];
+    if (ignored) work.edits.push(...ignored, editFor(setting, nodeOption));
+    else
+      work.toDo.push(
+        `git tracks ${setting.file}, so this machine's paths cannot go there. For the preload, run: ${forUser}`,
+      );
+  }
+  const startUpOfShell = agent.environment || site.root ? undefined : await startUpFile(site);
+  const startUp = startUpOfShell && hasOwnFunction(agent, startUpOfShell) ? undefined : startUpOfShell;
+  if (startUp) work.edits.push(startFunctionEdit(agent, startUp));
+  if (startUp) work.toDo.push(`Open a new terminal, in which ${agent.name} starts behind the shim and the preload.`);
+  else if (!agent.environment) {
+    const remedy = site.root ? `run: ${forUser}` : `start it with: store-guard run -- ${agent.name}`;
+    work.toDo.push(
+      `${agent.title} takes no environment from its settings. For the lock and the history too, ${remedy}`,
+    );
+  }
+  if (site.root && !agent.looksUpwards && !agent.environment?.(site).length) {
+    work.toDo.push(`Start ${agent.title} in the project's root, or run: ${forUser}`);
+  }
+  return work;
+}

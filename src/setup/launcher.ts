@@ -1,0 +1,51 @@
+// The one script that names this machine's paths. Committed hooks call it by its place under the home folder.
+
+import os from "node:os";
+import path from "node:path";
+import { LAUNCHER } from "../agents/agent.ts";
+import { packagePath } from "../base/package-files.ts";
+import { shellQuote } from "../base/text/shell-quote.ts";
+import type { TextEdit } from "./text-edits.ts";
+
+/** Where version managers and installers put Node. */
+const USUAL_NODES = [
+  '"$HOME"/.nvm/versions/node/*/bin/node',
+  '"$HOME"/.local/share/fnm/node-versions/*/installation/bin/node',
+  '"$HOME"/Library/Application\\ Support/fnm/node-versions/*/installation/bin/node',
+  '"$HOME"/.local/share/mise/installs/node/*/bin/node',
+  '"$HOME"/.asdf/installs/nodejs/*/bin/node',
+  '"$HOME"/.volta/tools/image/node/*/bin/node',
+  "/opt/homebrew/bin/node",
+  "/usr/local/bin/node",
+  "/usr/bin/node",
+];
+
+function launcherText(): string {
+  return `#!/bin/sh
+# Written by store-guard setup. Agents' hooks run this, so it never fails for want of the guard or of Node.
+build=${shellQuote(packagePath("dist"))}
+node=${shellQuote(process.execPath)}
+[ -f "$build/cli.cjs" ] || exit 0
+if [ ! -x "$node" ]; then
+  node=
+  for other in "$(command -v node)" ${USUAL_NODES.join(" ")}; do
+    if NODE_OPTIONS='' "$other" "$build/cli.cjs" --version >/dev/null 2>&1 </dev/null; then node=$other && break; fi
+  done
+fi
+if [ -z "$node" ]; then
+  echo 'warning: store-guard finds no Node 20.19 or later, so this runs unchecked. Run "store-guard setup" again.' >&2
+  exit 0
+fi
+if [ "\${1-}" = hook ]; then NODE_OPTIONS='' exec "$node" --v8-pool-size=1 --preserve-symlinks-main "$build/hook.cjs" "$@"; fi
+exec "$node" "$build/cli.cjs" "$@"
+`;
+}
+
+export function launcherFile(): string {
+  return path.join(os.homedir(), LAUNCHER);
+}
+
+/** It serves all of the user's projects, so a removal leaves it. */
+export function launcherEdit(): TextEdit {
+  return { file: launcherFile(), add: launcherText, remove: (text) => text, isExecutable: true };
+}

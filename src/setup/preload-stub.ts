@@ -1,0 +1,79 @@
+// The file that NODE_OPTIONS names. Node refuses to start without it, so it lives outside the package and is never
+// removed: it outlasts an upgrade, an uninstall or a deleted checkout, and then does nothing.
+import crypto from "node:crypto";
+import path from "node:path";
+import { printWarnings } from "../base/output.ts";
+import { bundlePath } from "../base/package-files.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
+import { isPrivateFolder, saveInFirst, userDataFolder, userTempFolder } from "../base/user-folders.ts";
+import { SERVER_SCRIPT, SERVER_VARIABLE } from "../forge/mcp-server.ts";
+import { LIBRARY_NAME, SCRIPT_NAME, TOOL_NAME } from "../forge/real-tool.ts";
+
+/**
+ * Every Node process runs this, so it loads the guard only for store-cli, for a script beside it, and for a script
+ * that comes to load the store library.
+ */
+function stubText(preload: string): string {
+  return `// Written by store-guard, and named in NODE_OPTIONS. Node does not start in such a shell once this file is gone.
+const fs = require("fs");
+const preload = ${JSON.stringify(preload)};
+const toolRun = ${JSON.stringify(bundlePath("tool-run"))};
+const isNamed = (file) => file.endsWith("/${SCRIPT_NAME}") || file.endsWith("/${TOOL_NAME}");
+const isBesideTool = (file) => fs.existsSync(file.slice(0, file.lastIndexOf("/")) + "/${SCRIPT_NAME}");
+function load(guard) {
+  try {
+    if (!(Symbol.for("store-guard.passed") in globalThis) && fs.existsSync(guard)) require(guard);
+  } catch {
+    process.stderr.write("warning: store-guard failed to load, so this call runs unchecked.\\n");
+  }
+}
+let script = process.argv[1] || "";
+try {
+  if (script && !isNamed(script)) script = fs.realpathSync.native(script);
+} catch {}
+try {
+  if (isNamed(script)) load(preload);
+  else if (script.endsWith("/${SERVER_SCRIPT}")) process.env.${SERVER_VARIABLE} = process.pid;
+  else if (script.startsWith("/") && isBesideTool(script)) load(toolRun);
+  else {
+    const loadScript = require.extensions[".js"];
+    require.extensions[".js"] = function (module, file) {
+      if (file.endsWith("/${LIBRARY_NAME}") && isBesideTool(file)) load(toolRun);
+      return loadScript.apply(this, arguments);
+    };
+  }
+} catch {}
+`;
+}
+
+function stubName(): string {
+  return `preload-${crypto.createHash("sha256").update(bundlePath("preload")).digest("hex").slice(0, 8)}.cjs`;
+}
+
+/** Where the stub goes if the home folder can be written to. */
+export function preloadStubFile(): string {
+  return path.join(userDataFolder() ?? userTempFolder(), stubName());
+}
+
+export function isStubCurrent(): boolean {
+  return readTextIfFile(preloadStubFile()) === stubText(bundlePath("preload"));
+}
+
+/** Writes the stub if it is not there yet, or is an older version's. Returns the path to preload. */
+export function ensurePreloadStub(): string {
+  const preload = bundlePath("preload");
+  const [name, text] = [stubName(), stubText(preload)];
+  const inFolder = (folder: string | undefined): string | undefined => {
+    if (!folder) return undefined;
+    const file = path.join(folder, name);
+    // Readable by all, since sudo and su may keep NODE_OPTIONS.
+    return isPrivateFolder(folder) && readTextIfFile(file) === text ? file : saveInFirst([folder], name, text, 0o755);
+  };
+  const lasting = inFolder(userDataFolder());
+  if (lasting) return lasting;
+  const file = inFolder(userTempFolder()) ?? preload;
+  printWarnings([
+    `cannot write to ${userDataFolder() ?? "a home folder"}, so NODE_OPTIONS names ${file}. Node needs that file for as long as it does.`,
+  ]);
+  return file;
+}

@@ -1,0 +1,41 @@
+// Where settings go, and what git says of them.
+
+import fs from "node:fs";
+import os from "node:os";
+import type { Agent, Site } from "../agents/agent.ts";
+import { AGENT_NAMES, agentNamed } from "../agents/agents.ts";
+import { Failure } from "../base/failure.ts";
+import { programsOnPath } from "../base/paths.ts";
+import { oneOf } from "../base/text/words.ts";
+import { findRoot } from "../forge/project.ts";
+import { askGit } from "../git/run.ts";
+
+export function userSite(): Site {
+  return { root: undefined, top: undefined, home: os.homedir(), env: process.env };
+}
+
+export function projectSite(root: string): Site {
+  return { ...userSite(), root, top: askGit(root, "rev-parse", "--show-toplevel") ?? root };
+}
+
+export function chosenSite(isForUser: boolean): Site {
+  const root = findRoot(process.cwd());
+  if (!root && !isForUser) throw new Failure("this is no Forge project. Run it inside one, or add --user.");
+  return root && !isForUser ? projectSite(root) : userSite();
+}
+
+/** The folders that a removal must leave, however empty. */
+export function topsOf({ root, top, home }: Site): string[] {
+  return [root, top, home].flatMap((folder) => folder ?? []);
+}
+
+export function isInUse({ name, signs }: Agent, root: string | undefined): boolean {
+  return (
+    programsOnPath(name, process.env.PATH).length > 0 || signs.some((sign) => root && fs.existsSync(`${root}/${sign}`))
+  );
+}
+
+/** Throws a Failure for a word that names no agent. */
+export function chosenAgent(word: string | undefined): Agent {
+  return agentNamed(oneOf("agent", word, AGENT_NAMES)) as Agent;
+}

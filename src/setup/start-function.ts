@@ -1,0 +1,40 @@
+// For an agent whose settings take no environment: a shell function of its name, which starts it behind the guard.
+
+import path from "node:path";
+import type { Agent, Site } from "../agents/agent.ts";
+import { runCaptured } from "../base/child.ts";
+import { packagePath } from "../base/package-files.ts";
+import { isFile } from "../base/paths.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
+import { shellQuote } from "../base/text/shell-quote.ts";
+import { markedLinesEdit, type TextEdit } from "./text-edits.ts";
+
+/** The file that a new terminal's shell reads. Undefined for a shell that the guard does not know. */
+export async function startUpFile({ home, env }: Site): Promise<string | undefined> {
+  const shell = path.basename(env.SHELL ?? "");
+  if (shell === "fish") return path.resolve(env.XDG_CONFIG_HOME || `${home}/.config`, "fish/config.fish");
+  if (shell === "zsh") {
+    // ZDOTDIR is often set in .zshenv without being exported.
+    const { stdout } = await runCaptured([env.SHELL ?? shell, ["-c", 'printf "\\n%s" "$ZDOTDIR"']], { env });
+    return `${stdout.split("\n").at(-1) || env.ZDOTDIR || home}/.zshrc`;
+  }
+  if (shell !== "bash") return undefined;
+  // A terminal on macOS starts a login shell, which reads the first of these and no .bashrc.
+  const profiles = [".bash_profile", ".bash_login", ".profile"].map((name) => `${home}/${name}`);
+  return process.platform === "darwin" ? (profiles.find(isFile) ?? profiles[0]) : `${home}/.bashrc`;
+}
+
+export function startFunctionEdit({ name, usesContainer }: Agent, file: string): TextEdit {
+  const guard = shellQuote(packagePath("shims/store-guard"));
+  const start = `${guard} run ${usesContainer ? "--inline " : ""}-- ${name}`;
+  const line = file.endsWith(".fish")
+    ? `test -x ${guard}; and function ${name}; ${start} $argv; end`
+    : `if test -x ${guard}; then function ${name} { ${start} "$@"; }; fi`;
+  return markedLinesEdit(file, name, [line]);
+}
+
+/** The guard's function would replace one that the user has written. */
+export function hasOwnFunction({ name }: Agent, file: string): boolean {
+  const definition = new RegExp(`^\\s*(function\\s+${name}\\b(?![\\w-])|${name}\\s*\\(\\))`, "m");
+  return definition.test(readTextIfFile(file) ?? "");
+}

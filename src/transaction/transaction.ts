@@ -1,0 +1,193 @@
+// The one way into the store. beginTransaction gives the steps up to the first write; commit or rollBack ends it.
+import fs from "node:fs";
+import { debugFault } from "../base/debug.ts";
+import { Failure, isFailure } from "../base/failure.ts";
+import { printWarnings } from "../base/output.ts";
+import { mapped } from "../base/spool.ts";
+import { messageOf } from "../base/text/phrases.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { appendEntry } from "../history/append.ts";
+import type { Undoes } from "../history/format.ts";
+import { type Door, isAuditMode, type LogRecord, logDecisions, logOverrides } from "../report/log.ts";
+import type { Undone } from "../report/undone.ts";
+import { JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
+import { fileChanges, foldersMade } from "./file-changes.ts";
+import { interceptWrites, stopIntercepting } from "./intercept-writes.ts";
+import { Journal } from "./journal.ts";
+import { acquireLock, type Lock } from "./lock.ts";
+import { recover, rollBackOwn } from "./recovery.ts";
+
+/** What a transaction needs to know of a verdict on one change or on many. */
+export interface Plan {
+  isRefused: boolean;
+  logRecords?: Iterable<LogRecord>;
+  /** The files for which a rule was overridden. */
+  forcedFiles?: ReadonlySet<string>;
+  undoes?: Undoes;
+}
+
+export interface Work {
+  door: Door;
+  /** The verb or command. It names the lock's holder to those who wait. */
+  name: string;
+  /** The whole command, as a person would type it. */
+  command: string;
+  /** A call keeps whatever the real tool did. A batch is all or nothing. A script can be rolled back, but goes on without a journal. */
+  kind: "call" | "batch" | "script";
+  /** In seconds, where the caller will not wait as long as the user has allowed. */
+  longestWait?: number;
+  /** The process that started this one holds the lock. `records` says that it records these changes too. */
+  enclosing?: { records: boolean };
+}
+
+export class Transaction {
+  readonly warnings: string[] = [];
+  lock: Lock | undefined;
+  /** Set by `open`. Until the end, this process's writes into the store go through it. */
+  journal: Journal | undefined;
+  /** The entry in the history, once there is one. */
+  entry: number | undefined;
+  readonly #view: ProjectView;
+  readonly #work: Work;
+  readonly #store: string;
+  #isRecorded = false;
+
+  constructor(view: ProjectView, work: Work) {
+    this.#view = view;
+    this.#work = work;
+    this.#store = view.project.store;
+  }
+
+  takeLock(): void {
+    const { name, longestWait, enclosing } = this.#work;
+    try {
+      if (!enclosing) this.lock = acquireLock(this.#store, name, longestWait);
+    } catch (error) {
+      if (isFailure(error)) throw error;
+      this.warnings.push(
+        `cannot lock the store (${messageOf(error)}), so this change is not in the history, and one made at the same time could be lost.`,
+      );
+    }
+  }
+
+  /** Deals with the journals that killed writers left. Returns whether one was rolled back. */
+  recoverKilledWriters(): boolean {
+    let hasRolledBack = false;
+    for (const [what, name] of Object.entries(JOURNAL_NAMES)) {
+      if (!this.lock?.names.includes(name)) continue;
+      const { warning, isStuck, isUndone = false } = recover(this.#store, `${workFolder(this.#store)}/${name}`, what);
+      if (isStuck && this.#work.kind === "batch") throw new Failure(warning ?? "");
+      if (warning) this.warnings.push(warning);
+      hasRolledBack ||= isUndone;
+    }
+    return hasRolledBack;
+  }
+
+  open(): Journal {
+    const { door, command, kind, enclosing } = this.#work;
+    const folder = workFolder(this.#store);
+    const journal = new Journal(
+      this.#store,
+      { time: Date.now(), door, command },
+      {
+        file: this.lock && `${folder}/${JOURNAL_NAMES[kind === "call" ? "call" : "batch"]}`,
+        draftFolder: this.lock || enclosing ? folder : undefined,
+        keepsFiles: kind !== "call",
+        isStrict: kind === "batch",
+      },
+    );
+    interceptWrites([this.#view.project], () => journal);
+    this.journal = journal;
+    return journal;
+  }
+
+  /** Writes the entry in the history, once, while the changes can still be rolled back. */
+  record({ forcedFiles, undoes }: Plan): void {
+    stopIntercepting();
+    const { journal } = this;
+    const isLocked = this.lock !== undefined || this.#work.enclosing?.records === false;
+    const isWanted = this.#view.config.keepsHistory && (!isAuditMode(process.env) || undoes !== undefined);
+    if (this.#isRecorded || !journal || !isLocked || !isWanted) return;
+    this.#isRecorded = true;
+    journal.freeSpace();
+    const facts = { ...journal.origin, undoes, folders: foldersMade(this.#store, journal.notes) };
+    const changes = mapped(fileChanges(this.#store, journal.notes), (change) =>
+      forcedFiles?.has(change.file) ? { ...change, isForced: true } : change,
+    );
+    const { id, warnings } = appendEntry(this.#store, facts, changes);
+    this.entry = id;
+    if (journal.problem && (id || journal.notes.size === 0))
+      this.warnings.push(
+        `this change could not be journalled (${journal.problem}), so it may not be possible to undo all of it.`,
+      );
+    else this.warnings.push(...warnings);
+  }
+
+  /** Lets the changes stand, once. `hasLanded` is false where the real tool failed. */
+  commit(plan: Plan, hasLanded: boolean = true): void {
+    if (!this.journal) return;
+    try {
+      this.record(plan);
+      this.journal.discard();
+      if (hasLanded) logOverrides(this.#view.project, this.#work.door, plan.logRecords ?? []);
+    } catch (error) {
+      debugFault(error);
+      this.warnings.push(
+        `store-guard failed after the change (${messageOf(error)}). Check it with store-guard history.`,
+      );
+    } finally {
+      this.end();
+    }
+  }
+
+  rollBack(): Undone {
+    stopIntercepting();
+    const { journal } = this;
+    try {
+      if (!journal) return { restored: 0, spared: [] };
+      const { restored, spared, entry, problem } = rollBackOwn(this.#store, journal.lastState());
+      // The journal then holds the only copy of what the spared files were, so it stays for the next writer.
+      if (problem) this.warnings.push(problem);
+      else journal.discard();
+      return { restored, spared, entry };
+    } catch (error) {
+      const retry = journal?.file ? ` The next guarded write tries again, from ${journal.file}` : "";
+      throw new Failure(`the changes could not be undone (${messageOf(error)}).${retry}`);
+    } finally {
+      this.end();
+    }
+  }
+
+  end(): void {
+    this.lock?.release();
+    this.lock = undefined;
+    this.journal = undefined;
+  }
+}
+
+/** Takes the lock, recovers, judges and logs. Unless the plan is refused, the transaction is then open for writes. */
+export function beginTransaction<Judged extends Plan>(
+  view: ProjectView,
+  work: Work,
+  judge: (view: ProjectView, hasRolledBack: boolean) => Judged,
+): { plan: Judged; transaction: Transaction } {
+  const transaction = new Transaction(view, work);
+  // Taking the lock would make its folder, which a refusal must not leave behind in a store that has none.
+  let plan = work.enclosing || fs.existsSync(workFolder(view.project.store)) ? undefined : judge(view.over(), false);
+  try {
+    if (!plan?.isRefused) {
+      transaction.takeLock();
+      const hasRolledBack = transaction.recoverKilledWriters();
+      plan = judge(view.over(), hasRolledBack);
+    }
+  } catch (error) {
+    // The caller gets no transaction, so it can neither read its warnings nor end it.
+    printWarnings(transaction.warnings);
+    transaction.end();
+    throw error;
+  }
+  logDecisions(view.project, work.door, plan.logRecords ?? []);
+  if (plan.isRefused) transaction.end();
+  else transaction.open();
+  return { plan, transaction };
+}
