@@ -19,6 +19,7 @@ const LAZY_MODULES = {
   probe: "src/forge/probe.ts",
   compile: "src/schema/compile.ts",
   formats: "src/schema/formats.ts",
+  "git-links": "src/history/git-links.ts",
   colour: "src/report/colour.ts",
   "nested-call": "src/transaction/nested-call.ts",
   recovery: "src/transaction/recovery.ts",

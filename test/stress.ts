@@ -1,12 +1,13 @@
-// Races, kills and failed writes, with and without the guard. Usage: npm run stress [-- <rounds>]
+// Races, kills and failed writes, with and without the guard. Usage: npm run stress [-- <rounds> [<text in a name>]]
 import fs from "node:fs";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { objectFrom } from "../src/base/json/value.ts";
+import { readTextIfFile } from "../src/base/text/decode.ts";
 import { SUMMARY_PHASES } from "../src/forge/entities.ts";
 import { asText } from "./support/batch.ts";
 import { entriesOf, undo } from "./support/history.ts";
-import { makeProject, TOOL, TOOL_IN_USE } from "./support/project.ts";
+import { forgeProject, makeProject, REAL_FORGE, TOOL, TOOL_IN_USE } from "./support/project.ts";
 import { bug, inStore, manyTasks, move, summary, task, words } from "./support/records.ts";
 
 const ROUNDS = Number(process.argv[2] ?? 200);
@@ -94,6 +95,39 @@ const TRIALS = {
   },
 };
 
+/** Each round says whether something was lost. `opening` starts a tool with or without the guard. */
+const OTHER_WRITERS = {
+  async "lost to validate-store --fix"(project, opening, round) {
+    project.put(inStore({ "tasks/T1": task({ feature_id: "none" }) }));
+    const fixing = project.start([...opening, "node", ".forge/tools/validate-store.cjs", "--fix"]).done;
+    await delay((round * 7) % 100);
+    const [{ code }] = await Promise.all([project.start(words("store-guard set task T1 estimate=L")).done, fixing]);
+    return code !== 0 || project.record("tasks/T1").estimate !== "L";
+  },
+  // The tool is rolled back for resetting an abandoned task, after another that it wrote has been edited.
+  async "hand edits lost to seed-store"(project, opening) {
+    const file = (n) => `.forge/store/tasks/P-S01-T${n}.json`;
+    project.put({ [file(10)]: null, [file(59)]: task({ taskId: "P-S01-T59", status: "abandoned" }) });
+    const { done } = project.start([...opening, "node", ".forge/tools/seed-store.cjs"]);
+    while (!objectFrom(readTextIfFile(project.at(file(10)))));
+    project.put({ [file(10)]: { ...JSON.parse(project.text(file(10))), title: "By hand" } });
+    await done;
+    return !readTextIfFile(project.at(file(10)))?.includes("By hand");
+  },
+  // The editor saves once the call has read the record. It goes second where the call has written by then.
+  async "hand edits lost to a call"(project, opening, round) {
+    project.put(inStore({ "tasks/T1": task() }));
+    project.put({ started: null });
+    const { done } = project.start([...opening, "node", TOOL, ...move("T1", "planned")]);
+    while (!project.has("started"));
+    for (const end = performance.now() + (round % 40) / 10; performance.now() < end; );
+    project.put({ edited: project.text(T1).replace("Parse dates", "By hand") });
+    fs.renameSync(project.at("edited"), project.at(T1));
+    await done;
+    return !project.text(T1).includes("By hand");
+  },
+};
+
 const killedInWrite = (project, started, delayMs) => {
   const watcher = fs.watch(project.at(".forge/store/.guard"), (_, name) => {
     if (!name.endsWith("-undo.jsonl")) return;
@@ -139,11 +173,12 @@ const HISTORY_TRIALS = {
   },
 };
 
+const chosen = (trials) => Object.entries(trials).filter(([name]) => name.includes(process.argv[3] ?? ""));
 const row = (name, ...cells) => console.log(name.padEnd(36) + cells.map((cell) => cell.padStart(18)).join(""));
 
 console.log(`Against ${TOOL_IN_USE}.\n`);
 row("", "tool alone", "with the guard");
-for (const [name, trial] of Object.entries(TRIALS)) {
+for (const [name, trial] of chosen(TRIALS)) {
   const results = [];
   for (const door of [["node", TOOL], ["store-cli"]]) {
     const project = makeProject({ "s.json": summary() });
@@ -152,7 +187,25 @@ for (const [name, trial] of Object.entries(TRIALS)) {
   row(name, ...results.map(([faults, tries]) => `${faults} of ${tries}`));
   if (results[1][0] > 0) process.exitCode = 1;
 }
-for (const [name, trial] of Object.entries(HISTORY_TRIALS)) {
+for (const [name, trial] of REAL_FORGE ? chosen(OTHER_WRITERS) : []) {
+  const results = [];
+  for (const opening of [[], ["store-guard", "run"]]) {
+    const plans = Array.from({ length: 50 }, (_, n) => [
+      `engineering/sprints/P-S01-first/P-S01-T${10 + n}-work/PLAN.md`,
+      "# Work",
+    ]);
+    const config = {
+      project: { name: "p", prefix: "P" },
+      paths: { store: ".forge/store", engineering: "engineering" },
+    };
+    const project = forgeProject({ ...manyTasks(1000), ...Object.fromEntries(plans), ".forge/config.json": config });
+    project.tamper('require("fs").writeFileSync("started", "");');
+    results.push(await countRounds((round) => trial(project, opening, round)));
+  }
+  row(name, ...results.map(([faults, tries]) => `${faults} of ${tries}`));
+  if (results[1][0] > 0) process.exitCode = 1;
+}
+for (const [name, trial] of chosen(HISTORY_TRIALS)) {
   const calls = asText([0, 1, 2, 3, 4].map((n) => move(`N${n}`, "planned")));
   const project = makeProject({ ...manyTasks(5), "s.json": summary(), calls, ".forge/store/.guard/.gitignore": "*\n" });
   const before = project.snapshot();

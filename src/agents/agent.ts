@@ -27,7 +27,8 @@ export interface HookEntry {
 /** One thing that the guard keeps in a file. A personal one is for this machine, and git must ignore it. */
 export type Setting = { file: string; isPersonal?: boolean } & (
   | { type: "hook"; event: string; entry: HookEntry }
-  | { type: "whole-file"; text: string }
+  /** `earlier` has the SHA-256 of each text that a release wrote, and that still guards. */
+  | { type: "whole-file"; text: string; earlier?: readonly string[] }
   /** `env.NODE_OPTIONS` in JSON settings. It hides that of the `weaker` files, so it starts from theirs. */
   | { type: "json-env"; weaker?: readonly string[] }
   /** NODE_OPTIONS for the shell and for Forge's server, in Codex's TOML. */

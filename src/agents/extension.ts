@@ -15,6 +15,17 @@ function addShimAndPreload() {
   if (status === 0 && stdout) Object.assign(process.env, JSON.parse(stdout));
 }
 
+// The history names this agent and session, unless the user has set these variables.
+function author(session = "") {
+  const { STORE_GUARD_AGENT: agent, STORE_GUARD_SESSION: own, STORE_GUARD_SUPPLIED = "" } = process.env;
+  const supplied = STORE_GUARD_SUPPLIED.split(" ");
+  return {
+    STORE_GUARD_AGENT: (agent !== supplied[0] && agent) || "${agent.name}",
+    STORE_GUARD_SESSION: (own !== supplied[1] && own) || session,
+    STORE_GUARD_SUPPLIED: "${agent.name} " + session,
+  };
+}
+
 function reasonToDeny(tool_name, tool_input, cwd) {
   if (!tools.test(tool_name)) return undefined;
   const payload = { ${agent.eventKey}: "${agent.event}", tool_name, tool_input, ${agent.folderKey}: cwd };

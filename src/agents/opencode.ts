@@ -7,6 +7,7 @@ const REGISTRATION = `
 export const StoreGuard = async ({ directory }) => {
   addShimAndPreload();
   return {
+    "shell.env": async ({ sessionID }, { env }) => void Object.assign(env, author(sessionID)),
     "tool.execute.before": async ({ tool }, { args }) => {
       const reason = reasonToDeny(tool, args, directory);
       if (reason) throw new Error(reason);
@@ -34,7 +35,12 @@ export const opencode: Agent = {
   hook({ root, home, env }: Site): Setting[] {
     const folder = root ? `${root}/.opencode` : path.resolve(env.XDG_CONFIG_HOME || `${home}/.config`, "opencode");
     return [
-      { type: "whole-file", file: `${folder}/plugins/store-guard.js`, text: extensionStart(opencode) + REGISTRATION },
+      {
+        type: "whole-file",
+        file: `${folder}/plugins/store-guard.js`,
+        text: extensionStart(opencode) + REGISTRATION,
+        earlier: ["81e844afa8aa180c409189d8bd73b7570c7a3068a8f6f27aeacc3aff68192583"],
+      },
     ];
   },
   // The plugin sets it.

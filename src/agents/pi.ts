@@ -5,7 +5,8 @@ import { editTool, writeTool } from "./file-tools.ts";
 const REGISTRATION = `
 export default function (pi) {
   addShimAndPreload();
-  pi.on("tool_call", ({ toolName, input }, { cwd }) => {
+  pi.on("tool_call", ({ toolName, input }, { cwd, sessionManager }) => {
+    Object.assign(process.env, author(sessionManager?.getSessionId()));
     const reason = reasonToDeny(toolName, input, cwd);
     return reason ? { block: true, reason } : undefined;
   });
@@ -28,6 +29,7 @@ export const pi: Agent = {
       type: "whole-file",
       file: `${folderAt(site, ".pi", "PI_CODING_AGENT_DIR", ".pi/agent")}/extensions/store-guard.js`,
       text: extensionStart(pi) + REGISTRATION,
+      earlier: ["4407554bf9faf105b00d87eba212fa3f47cef75d5d893fcb23b71dd8d76f0a74"],
     },
   ],
   // The extension sets it.

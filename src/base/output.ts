@@ -4,6 +4,7 @@ import tty from "node:tty";
 import { errorCode } from "./paths.ts";
 import { toLines } from "./text/escape.ts";
 
+export const STDIN = 0;
 export const STDOUT = 1;
 export const STDERR = 2;
 

@@ -74,3 +74,17 @@ export function readBytesIfFile(file: string): Buffer | undefined {
     return undefined;
   }
 }
+
+/** The real path, also of a file that is not there yet. */
+export function realPathOf(file: string): string {
+  try {
+    return fs.realpathSync.native(file);
+  } catch {
+    return file === "/" ? file : path.join(realPathOf(path.dirname(file)), path.basename(file));
+  }
+}
+
+/** Empty where there is no such folder. */
+export function namesIn(folder: string): string[] {
+  return isFolder(folder) ? fs.readdirSync(folder) : [];
+}

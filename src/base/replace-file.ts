@@ -17,8 +17,8 @@ export function linkTarget(file: string): string {
 export interface Replacing {
   /** Where the draft goes, so that a kill leaves no litter beside the file. */
   draftFolder?: string;
-  /** Called just before the file changes: `target` is the file behind any link, and `draft` takes its place, if it is replaced. */
-  announce?(target: string, draft?: fs.Stats): void;
+  /** Asked just before the file changes: `target` is the file behind any link, and `draft` takes its place, if it is replaced. */
+  mayProceed?(target: string, draft?: fs.Stats): boolean;
 }
 
 /** Overwrites before it truncates, so that the old content can be put back without new disk space. */
@@ -37,8 +37,13 @@ export function writeInPlace(file: string, content: Uint8Array): void {
   }
 }
 
-/** Returns false, with nothing changed, where the file would get another owner or group. */
-function writeThenRename(target: string, content: Uint8Array, old: fs.Stats | undefined, how: Replacing): boolean {
+/** Returns whether it was written. Undefined, with nothing changed, where the file would get another owner or group. */
+function writeThenRename(
+  target: string,
+  content: Uint8Array,
+  old: fs.Stats | undefined,
+  how: Replacing,
+): boolean | undefined {
   const folder = path.dirname(target);
   const name = `${DRAFT_PREFIX}${uniqueWord()}`;
   // A draft beside the file has a name that no tool takes for a record.
@@ -46,11 +51,11 @@ function writeThenRename(target: string, content: Uint8Array, old: fs.Stats | un
   const descriptor = fs.openSync(draft, "wx", old ? 0o600 : 0o666);
   let isRenamed = false;
   try {
-    if (old && !giveTo(descriptor, old)) return false;
+    if (old && !giveTo(descriptor, old)) return undefined;
     if (old) fs.fchmodSync(descriptor, old.mode);
     else giveTo(descriptor, fs.statSync(folder));
     fs.writeFileSync(descriptor, content);
-    how.announce?.(target, fs.fstatSync(descriptor));
+    if (how.mayProceed?.(target, fs.fstatSync(descriptor)) === false) return false;
     fs.renameSync(draft, target);
     isRenamed = true;
     return true;
@@ -60,7 +65,8 @@ function writeThenRename(target: string, content: Uint8Array, old: fs.Stats | un
   }
 }
 
-export function replaceFile(file: string, content: Uint8Array, how: Replacing = {}): void {
+/** False where `mayProceed` said no. */
+export function replaceFile(file: string, content: Uint8Array, how: Replacing = {}): boolean {
   const found = linkStatOf(file);
   const isLink = found?.isSymbolicLink();
   const target = isLink ? linkTarget(file) : file;
@@ -68,19 +74,19 @@ export function replaceFile(file: string, content: Uint8Array, how: Replacing = 
   // A rename would get round a read-only file, and fail in a read-only folder.
   const isReplaceable = !old || (old.isFile() && mayAccess(target, fs.constants.W_OK));
   try {
-    if (
-      isReplaceable &&
-      mayAccess(path.dirname(target), fs.constants.W_OK) &&
-      writeThenRename(target, content, old, how)
-    )
-      return;
+    const isWritten =
+      isReplaceable && mayAccess(path.dirname(target), fs.constants.W_OK)
+        ? writeThenRename(target, content, old, how)
+        : undefined;
+    if (isWritten !== undefined) return isWritten;
   } catch (error) {
     const code = errorCode(error) ?? "";
     if (how.draftFolder && ["EXDEV", "EACCES"].includes(code))
-      return void replaceFile(file, content, { announce: how.announce });
+      return replaceFile(file, content, { mayProceed: how.mayProceed });
     // A file that is a mount point cannot be renamed over.
     if (code !== "EBUSY") throw error;
   }
-  how.announce?.(target);
+  if (how.mayProceed?.(target) === false) return false;
   writeInPlace(file, content);
+  return true;
 }

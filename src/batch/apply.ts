@@ -102,7 +102,7 @@ export async function applyBatch(plan: BatchPlan, batch: Transaction, tool: Tool
       printWarnings(batch.warnings);
       throw new Failure(`the batch was undone: ${messageOf(error)}`);
     });
-    if (!applied.failedAt && !controller.signal.aborted) await batch.journal?.freeSpaceInParallel();
+    if (!applied.failedAt && !controller.signal.aborted) await batch.journal?.file?.freeSpaceInParallel();
     const signal: NodeJS.Signals | undefined = controller.signal.reason;
     if (signal) return { outputs: [], signal, undone: batch.rollBack() };
     if (applied.failedAt) return { ...applied, undone: batch.rollBack() };

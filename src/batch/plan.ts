@@ -10,7 +10,6 @@ import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { forcedFile, isBlocked } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { subjectOf } from "../check/rules/rule.ts";
-import { SOME_TIME } from "../forge/defaults.ts";
 import { recordFile } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { asSetWords } from "../report/as-set.ts";
@@ -31,7 +30,7 @@ export type Request = { line: number } & (ReadLine | { set: SetRequest; problem?
 export interface Step {
   line: number;
   argv: readonly string[];
-  /** For a `set` on a record that an earlier line stamps with the time: the record is read again when it runs. */
+  /** A `set` reads its record again when it runs, since an editor or an earlier line may have changed it. */
   again?: RecordPatch;
   /** The files that it is expected to change. */
   expects: string[];
@@ -167,7 +166,7 @@ export class BatchPlan implements Plan {
     this.steps.push({
       line,
       argv: call ? withSavedInput(call, view) : argv,
-      again: set && argv[2]?.includes(SOME_TIME) ? set : undefined,
+      again: argv[0] === "write" ? set : undefined,
       expects: change ? expectedFiles(change, view.project) : [],
       onlyAppends: !!change && onlyAppends(change),
     });

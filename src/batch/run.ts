@@ -5,6 +5,7 @@ import { EXIT_BLOCKED, Failure, isFailure, type SetupFailure } from "../base/fai
 import type { ProjectView } from "../check/project-view.ts";
 import type { Tool } from "../forge/real-tool.ts";
 import { isAuditMode, logDecisions } from "../report/log.ts";
+import { enclosingTool } from "../transaction/nested-call.ts";
 import { beginTransaction, type Work } from "../transaction/transaction.ts";
 import { type Applied, applyBatch } from "./apply.ts";
 import { BatchPlan, type PlanOptions, type Request } from "./plan.ts";
@@ -31,7 +32,11 @@ export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | Se
     if (isFailure(tool) && !job.isDryRun && !plan.isRefused) throw new Failure(tool.message);
     return { plan, notices: [...view.notices] };
   }
-  const { plan, transaction } = beginTransaction(view, { ...job, kind: "batch" }, judge);
+  const { plan, transaction } = beginTransaction(
+    view,
+    { ...job, kind: "batch", enclosing: enclosingTool(view.project.store) },
+    judge,
+  );
   const applied = plan.isRefused ? undefined : await applyBatch(plan, transaction, tool, view.project);
   return { plan, applied, notices: [...view.notices, ...transaction.warnings] };
 }

@@ -5,6 +5,7 @@ import { Failure } from "../base/failure.ts";
 import { quote } from "../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { LITERAL_WORDS, oneOf } from "../base/text/words.ts";
+import type { Filter } from "../history/filter.ts";
 import type { Invocation } from "./command.ts";
 import type { CommandSpec } from "./specs.ts";
 
@@ -50,12 +51,22 @@ const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 60
 /** Reads the value of --since. */
 export function startTime(since: string): number {
   const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(since.trim()) ?? [];
-  const time = /^\d{4}-\d\d-\d\d/.test(since)
-    ? Date.parse(since)
+  // Times are shown as local, but Date takes a date without a time for UTC.
+  const date = since.trim().replace(/^[\d-]{10}$/, "$&T00:00");
+  const time = /^\d{4}-\d\d-\d\d/.test(date)
+    ? Date.parse(date)
     : Date.now() - Number(amount) * (SECONDS[unit] ?? 0) * 1000;
   if (Number.isNaN(time))
     throw new Failure(
       `--since takes an age such as 30m, 12h, 7d or 2w, or a date such as 2026-01-31, not ${quote(since)}.`,
     );
   return time;
+}
+
+/** Reads --agent, --session, --branch and --since. */
+export function filterOf({ agent, session, branch, since }: Invocation["values"]): Filter {
+  // An unset shell variable must not choose every entry.
+  const [empty] = Object.entries({ agent, session, branch }).find(([, value]) => value === "") ?? [];
+  if (empty) throw new Failure(`--${empty} is empty.`);
+  return { agent, session, branch, since: since === undefined ? undefined : startTime(since) };
 }

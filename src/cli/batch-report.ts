@@ -46,7 +46,7 @@ export function printUndone({ failedAt, signal }: Applied, undone: Undone): void
     toLines([
       cause,
       ...said.map((line) => `  ${line}`),
-      `The batch was undone: ${describeUndone(undone)}.${undoAdvice(undone.entry)}`,
+      `The batch was undone: ${describeUndone(undone)}.${undoAdvice(undone)}`,
     ]),
   );
 }
@@ -109,6 +109,6 @@ export function batchJson(outcome: BatchOutcome): object {
     warnings: allWarnings(outcome),
     outputs: mapped(applied?.outputs ?? [], ({ line, stdout, stderr }) => ({ line, stdout, stderr })),
     failure: (applied ? applied.failedAt : foreseen) ?? null,
-    undone: applied?.undone ?? null,
+    undone: applied?.undone ? { ...applied.undone, isUndoable: undefined } : null,
   };
 }

@@ -10,7 +10,10 @@ import type { TrackedEntity } from "../forge/entities.ts";
 import { CONFIG_FILE, findProject } from "../forge/project.ts";
 import { findRealTool, type Tool, withExportedMoves } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
+import { historyFiles } from "../history/format.ts";
+import { historyFolder } from "../history/git-links.ts";
 import { isInBatch } from "../store/work-folder.ts";
+import { describeUnfinished } from "../transaction/recovery.ts";
 
 export interface Invocation {
   /** All that follows the command's name, as it was given. */
@@ -81,6 +84,10 @@ export function machineOf(view: ProjectView, entity: TrackedEntity): StateMachin
 
 /** For a report that reads records without taking the lock. */
 export function noteUnfinishedBatch({ project, notices }: ProjectView): void {
-  if (!isInBatch(project.store)) return;
-  notices.add("the store is in the middle of a batch. If that was killed, the next guarded write undoes it.");
+  if (isInBatch(project.store)) notices.add(describeUnfinished(project.store));
+}
+
+/** git clean may have taken the project's config too, and left the history. */
+export function requireHistory(view: ProjectView): void {
+  if (!view.project.root && historyFiles(historyFolder(view.project.store)).length === 0) requireProject(view);
 }

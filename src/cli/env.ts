@@ -1,4 +1,9 @@
+import crypto from "node:crypto";
+import path from "node:path";
+import { agentNamed } from "../agents/agents.ts";
 import { print, STDOUT } from "../base/output.ts";
+import { shellQuote } from "../base/text/shell-quote.ts";
+import { supplyAuthor } from "../history/author.ts";
 import { asFishScript, asPosixScript, asValues, guardSettings } from "../setup/environment.ts";
 import { type Invocation, printJson } from "./command.ts";
 
@@ -15,7 +20,13 @@ export function env({ switches, values }: Invocation): number {
  */
 export function run({ words, switches }: Invocation): number {
   // The command's words never pass through this script: the shell still has them as its own last arguments.
-  const start = [`shift $(($# - ${words.length}))`, 'exec "$@"'];
+  const agent = agentNamed(path.basename(words[0] ?? ""))?.name;
+  const author = Object.entries(supplyAuthor({ agent, session: crypto.randomUUID() }, process.env));
+  const start = [
+    `export ${author.map(([name, value]) => `${name}=${shellQuote(value)}`).join(" ")}`,
+    `shift $(($# - ${words.length}))`,
+    'exec "$@"',
+  ];
   print(STDOUT, ["# run", ...asPosixScript(guardSettings(switches)), ...start, ""].join("\n"));
   return 0;
 }

@@ -1,17 +1,22 @@
 import { Failure } from "../base/failure.ts";
 import { isTerminal, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { quote, showName, toLines } from "../base/text/escape.ts";
+import { escapeControls, quote, showName, toLines } from "../base/text/escape.ts";
+import { listed } from "../base/text/phrases.ts";
 import { oneOf } from "../base/text/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
-import { ENTITIES } from "../forge/entities.ts";
+import { ENTITIES, EVENTS_FOLDER } from "../forge/entities.ts";
+import { type Filter, interleave, passesFilter, withWholeSession } from "../history/filter.ts";
+import type { ClosingLine } from "../history/format.ts";
+import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
 import { type Moment, recordTimeline, timeline } from "../history/timeline.ts";
 import { changesText } from "../report/changes.ts";
 import { momentHeading, momentJson } from "../report/history.ts";
-import { paintFor } from "../report/paint.ts";
-import { startTime } from "./arguments.ts";
-import { type Invocation, noteUnfinishedBatch, openProject, printJson, requireProject } from "./command.ts";
+import { type Paint, paintFor } from "../report/paint.ts";
+import type { FileChange } from "../store/file-change.ts";
+import { filterOf } from "./arguments.ts";
+import { type Invocation, noteUnfinishedBatch, openProject, printJson, requireHistory } from "./command.ts";
 
 /** On a terminal only: a pipe and JSON get everything. */
 const ENTRIES_ON_A_SCREEN = 20;
@@ -23,44 +28,76 @@ function limitOf(text: string | undefined): number | undefined {
   return text === undefined ? undefined : Number(text);
 }
 
-function* chosen(moments: Iterable<Moment>, start: number, limit: number): Generator<Moment> {
+function* chosen(moments: Iterable<Moment>, filter: Filter, limit: number): Generator<Moment> {
   let count = 0;
   for (const moment of moments) {
-    const isOlder = moment.time !== null && moment.time < start;
-    if (isOlder && moment.id !== null) return;
-    if (!isOlder) yield moment;
-    if (!isOlder && ++count >= limit) return;
+    if (!passesFilter(filter, moment)) continue;
+    yield moment;
+    if (++count >= limit) return;
   }
+}
+
+function onlyAddsEvents({ changes, undoes, undoneBy }: Moment): boolean {
+  const isAdded = ({ file, before, isAppend }: FileChange): boolean =>
+    file.startsWith(`${EVENTS_FOLDER}/`) && (!before || !!isAppend);
+  return undoes.length === 0 && !undoneBy && changes.every(isAdded);
+}
+
+/** Gives each run of events and progress lines as one group, and any other moment alone. */
+function* inRuns(moments: Iterable<Moment>): Generator<[Moment, ...Moment[]]> {
+  let run: [Moment, ...Moment[]] | undefined;
+  for (const moment of moments) {
+    if (run && onlyAddsEvents(moment) && onlyAddsEvents(run[0]) && moment.worktree === run[0].worktree)
+      run.push(moment);
+    else {
+      if (run) yield run;
+      run = [moment];
+    }
+  }
+  if (run) yield run;
+}
+
+function runLine(run: readonly Moment[], paint: Paint): string {
+  const agents = listed([...new Set(run.flatMap(({ agent }) => (agent ? showName(agent) : [])))], 3);
+  const text = escapeControls(`${run.length} entries of events and progress lines${agents && ` (${agents})`}`);
+  return `${paint("yellow", `${run.at(-1)?.id}-${run[0]?.id}`)} ${paint("dim", text)}\n`;
 }
 
 function* asText(moments: Iterable<Moment>, fitsScreen: boolean, whenNone: string): Generator<string> {
   const paint = paintFor(STDOUT);
   let count = 0;
-  for (const moment of moments) {
+  for (const run of isTerminal(STDOUT) ? inRuns(moments) : mapped(moments, (moment): [Moment] => [moment])) {
+    const [moment] = run;
     if (fitsScreen && count === ENTRIES_ON_A_SCREEN)
       return yield "There are older entries. See them with --limit, --since or a pipe.\n";
     count += 1;
-    yield momentHeading(moment, paint);
-    yield* changesText(moment.changes, paint, fitsScreen ? FILES_ON_A_SCREEN : Infinity);
+    yield run.length > 1 ? runLine(run, paint) : momentHeading(moment, paint);
+    if (run.length === 1) yield* changesText(moment.changes, paint, fitsScreen ? FILES_ON_A_SCREEN : Infinity);
   }
   if (count === 0) yield toLines([whenNone]);
 }
 
 export function history({ words: [entity, id], switches, values }: Invocation): number {
-  const [start, limit] = [values.since === undefined ? -Infinity : startTime(values.since), limitOf(values.limit)];
+  const [given, limit] = [filterOf(values), limitOf(values.limit)];
   const { view } = openProject();
-  requireProject(view);
+  requireHistory(view);
   noteUnfinishedBatch(view);
   if (!view.config.keepsHistory)
     view.notices.add(`${GUARD_CONFIG} turns the history off, so new changes are not recorded.`);
   if (entity !== undefined && id === undefined)
     throw new Failure("give an entity and an id, such as: store-guard history task T1");
-  const all =
-    id === undefined
-      ? timeline(historyOf(view))
-      : recordTimeline(historyOf(view), oneOf("entity", entity, ENTITIES), id);
-  const moments = chosen(all, start, limit ?? Infinity);
-  const whenNone = `The history has no change${id === undefined ? "" : ` to ${entity} ${showName(id)}`}${values.since ? " in that time" : ""}.`;
+  const places: Partial<WorktreeHistory>[] = switches.has("all") ? worktreeHistories(view.project) : [{}];
+  const queries = places.map((place) => ({ ...historyOf(view), ...place }));
+  const filter = withWholeSession(given, queries);
+  const timelines = queries.map(({ worktree, ...query }) => {
+    const wants = (_: string, closing: ClosingLine): boolean => passesFilter(filter, closing);
+    const all =
+      id === undefined ? timeline({ ...query, wants }) : recordTimeline(query, oneOf("entity", entity, ENTITIES), id);
+    return mapped(all, (moment) => ({ ...moment, worktree }));
+  });
+  const moments = chosen(interleave(timelines), filter, limit ?? Infinity);
+  const isFiltered = Object.values(given).some((value) => value !== undefined);
+  const whenNone = `The history has no ${isFiltered ? "such " : ""}change${id === undefined ? "" : ` to ${entity} ${showName(id)}`}.`;
   if (switches.has("json")) printJson({ entries: mapped(moments, momentJson) });
   else printAll(STDOUT, asText(moments, limit === undefined && !values.since && isTerminal(STDOUT), whenNone));
   printWarnings([...view.notices]);

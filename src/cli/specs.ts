@@ -27,6 +27,12 @@ export const HOOK_ACTIONS = ["install", "uninstall"] as const;
 
 const JSON_FLAG = { json: { about: "Print the report as JSON" } };
 const SINCE_FLAG = { since: { about: "Only the last 30m, 12h, 7d or 2w, or since a date", value: "age" } };
+const FILTER_FLAGS = {
+  session: { about: "Only this session's entries; the start of its id is enough", value: "id" },
+  agent: { about: "Only this agent's entries", value: "name" },
+  branch: { about: "Only entries made on this branch", value: "name" },
+  ...SINCE_FLAG,
+};
 const SESSION_FLAGS = {
   audit: { about: "Block nothing, and log what would be blocked" },
   inline: { about: "Let Node start where it cannot read the preload's file, as in a container; slower" },
@@ -106,18 +112,29 @@ export const COMMAND_SPECS = {
     words: [1, 1],
   },
   undo: {
-    usage: "[<entry> | <entity> <id>] [--dry-run] [--json]",
+    usage: "[<entry> | <entity> <id> | --session <id> | --agent <name> | --outside] [options]",
     about: "Take back a change",
     details:
       "Alone, it takes back the newest change that still stands. Later changes to other fields are kept. Where one touched the same field, it exits 2 and changes nothing.",
-    flags: { "dry-run": { about: "Only print what would change" }, ...JSON_FLAG },
+    flags: {
+      ...FILTER_FLAGS,
+      outside: { about: "Put each record back as its newest entry on this branch left it, as after git reset --hard" },
+      yes: { about: "Do not ask first at a terminal" },
+      "dry-run": { about: "Only print what would change" },
+      ...JSON_FLAG,
+    },
     words: [0, 2],
   },
   history: {
-    usage: "[<entity> <id>] [--since <age>] [--limit <n>] [--json]",
+    usage: "[<entity> <id>] [options]",
     about: "List the changes to the store, newest first",
     details: "For one record it also shows what an editor, a script or git changed outside the guard.",
-    flags: { ...SINCE_FLAG, limit: { about: "At most this many entries", value: "n" }, ...JSON_FLAG },
+    flags: {
+      ...FILTER_FLAGS,
+      all: { about: "Add the repository's other worktrees, removed ones too" },
+      limit: { about: "At most this many entries", value: "n" },
+      ...JSON_FLAG,
+    },
     words: [0, 2],
     choices: [ENTITIES],
   },

@@ -1,23 +1,21 @@
+import { createInterface } from "node:readline";
 import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
-import { print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
+import { isSameValue } from "../base/json/value.ts";
+import { isTerminal, print, printWarnings, STDIN, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { clip, quote } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { quote } from "../base/text/escape.ts";
 import { oneOf } from "../base/text/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { MOST_REASONS } from "../check/rules/rule.ts";
-import { ENTITIES, placeOf } from "../forge/entities.ts";
-import { blockMessage, problemLines } from "../report/block.ts";
-import { changeJson, changesText, subjectOfFile } from "../report/changes.ts";
-import { momentHeading } from "../report/history.ts";
-import { paintFor } from "../report/paint.ts";
+import { ENTITIES } from "../forge/entities.ts";
+import { currentAuthor } from "../history/author.ts";
+import { isByAuthor } from "../history/filter.ts";
+import { changeJson } from "../report/changes.ts";
 import { fieldName } from "../schema/explain.ts";
-import { isInBatch } from "../store/work-folder.ts";
+import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
-import { type Choice, planUndo, type UndoPlan } from "../undo/plan.ts";
-import type { Conflict } from "../undo/reverse.ts";
+import { type Choice, currentBranch, foreseeUndo, planUndo, type UndoPlan } from "../undo/plan.ts";
+import { filterOf } from "./arguments.ts";
 import {
   type Invocation,
   noteUnfinishedBatch,
@@ -25,96 +23,95 @@ import {
   ownCommand,
   printJson,
   printLines,
-  requireProject,
+  requireHistory,
 } from "./command.ts";
+import { conflictProblem, missingWarnings, printConflicts, printUndo } from "./undo-report.ts";
 
-const FILES_SHOWN = 20;
-
-function choiceOf([first, id]: readonly string[]): Choice {
-  if (first === undefined) return {};
-  if (id !== undefined) return { entity: oneOf("entity", first, ENTITIES), id };
-  if (/^\d+$/.test(first)) return { entry: Number(first) };
+function choiceOf({ words: [first, id], switches, values }: Invocation): Choice {
+  const filter = filterOf(values);
+  const isByWho = filter.agent !== undefined || filter.session !== undefined;
+  if ([first !== undefined, isByWho, switches.has("outside")].filter(Boolean).length > 1)
+    throw new Failure("choose one of an entry, a record, --session or --agent, and --outside.");
+  if (isByWho || switches.has("outside")) return { type: isByWho ? "author" : "outside", filter };
+  if (filter.since !== undefined || filter.branch !== undefined)
+    throw new Failure("--since and --branch go with --session, --agent or --outside.");
+  if (first === undefined) return { type: "newest" };
+  if (id !== undefined) return { type: "record", entity: oneOf("entity", first, ENTITIES), id };
+  if (/^\d+$/.test(first)) return { type: "entry", entry: Number(first) };
   throw new Failure(
     `${quote(first)} is not an entry's number. Give one from store-guard history, or an entity and an id.`,
   );
 }
 
-function conflictProblem({ file, fields, by }: Conflict): { reason: string; hint: string } {
-  const place = placeOf(file);
-  const what =
-    fields.length > 0 ? `${listed(fields.map(fieldName), 5)} of ${subjectOfFile(file)}` : subjectOfFile(file);
-  if (by)
-    return {
-      reason: `${what} was changed again by entry ${by.id}: ${clip(by.command, 100)}`,
-      hint: `Take that back first: store-guard undo ${by.id}`,
-    };
-  const entity = ENTITIES.find((one) => one === place?.kind);
-  const hint =
-    entity && place?.id
-      ? `Take that back first: ${shellLine(["store-guard", "undo", entity, place.id])}`
-      : "See store-guard history.";
-  return { reason: `${what} was changed again, outside the guard.`, hint };
+function needsAsking({ isRefused, moments, undoes }: UndoPlan): boolean {
+  const self = currentAuthor(process.env);
+  const isAnothers = moments.some(({ agent, session }) => !isByAuthor({ agent, session }, self));
+  return !isRefused && (isAnothers || new Set(undoes.map(({ entry }) => entry)).size > 1);
 }
 
-function printConflicts(conflicts: readonly Conflict[]): void {
-  const problems = conflicts.slice(0, MOST_REASONS).map(conflictProblem);
-  const blocks = conflicts.map((_, at) => ({
-    reason: problems[at]?.reason ?? "",
-    hint: `Nothing was changed. ${problems[0]?.hint}`,
-  }));
-  print(STDERR, blockMessage(problemLines({ blocks, restAt: "store-guard undo --json" }), paintFor(STDERR)));
+/** Returns the changes that the user agreed to, if there was anything to ask. No lock is held meanwhile. */
+async function askFirst(view: ProjectView, choice: Choice): Promise<FileChange[] | undefined> {
+  const plan = foreseeUndo(view, choice);
+  if (!needsAsking(plan)) return undefined;
+  printUndo(plan, false, false);
+  print(STDOUT, "Take this back? (--yes skips this question) [y/N] ");
+  const lines = createInterface({ input: process.stdin });
+  const { value: answer = "" } = await lines[Symbol.asyncIterator]().next();
+  lines.close();
+  if (/^\s*y(es)?\s*$/i.test(answer)) return plan.changes;
+  throw new Failure("nothing was changed.");
 }
 
-function printUndo({ moment, changes }: UndoPlan, isDryRun: boolean): void {
-  if (!moment) {
-    printLines([`${isDryRun ? "Would take" : "Took"} back the unfinished change, and nothing else.`]);
-    return;
-  }
-  const paint = paintFor(STDOUT);
-  print(
-    STDOUT,
-    `${isDryRun ? "Would undo" : "Undid"}${moment.self.file && moment.id ? " part of" : ""} ${momentHeading(moment, paint)}`,
-  );
-  printAll(STDOUT, changesText(changes, paint, isDryRun ? Infinity : FILES_SHOWN));
-  if (changes.length === 0) printLines(["    Its files were already as before."]);
-  if (isDryRun) printLines(["Dry run: nothing was changed."]);
-}
-
-function carryOut(view: ProjectView, choice: Choice): { plan: UndoPlan; entry?: number } {
+function carryOut(
+  view: ProjectView,
+  choice: Choice,
+  agreed: FileChange[] | undefined,
+): { plan: UndoPlan; entry?: number } {
   if (!view.config.keepsHistory)
     throw new Failure(`${GUARD_CONFIG} turns the history off, and an undo must be recorded.`);
-  return applyFileChanges(view, { door: "undo", name: "undo", command: ownCommand() }, (_, hasRolledBack) =>
-    planUndo(view, choice, hasRolledBack),
-  );
+  return applyFileChanges(view, { door: "undo", name: "undo", command: ownCommand() }, (_, hasRolledBack) => {
+    const plan = planUndo(view, choice, hasRolledBack);
+    if (agreed && plan.moments.length > 0 && !plan.isRefused && !isSameValue(plan.changes, agreed))
+      throw new Failure("the store changed while you were asked, so nothing was undone. Run this again.");
+    return plan;
+  });
 }
 
-export function undo({ words, switches }: Invocation): number {
-  const [choice, isDryRun] = [choiceOf(words), switches.has("dry-run")];
+export async function undo(invocation: Invocation): Promise<number> {
+  const { switches } = invocation;
+  const [choice, isDryRun] = [choiceOf(invocation), switches.has("dry-run")];
   const { view } = openProject();
-  requireProject(view);
+  requireHistory(view);
   if (isDryRun) noteUnfinishedBatch(view);
-  const { plan, entry = null } = isDryRun
-    ? { plan: planUndo(view, choice, isInBatch(view.project.store)) }
-    : carryOut(view, choice);
-  const { isRefused, moment, changes, conflicts } = plan;
+  const mayAsk = !isDryRun && !switches.has("yes") && isTerminal(STDIN) && isTerminal(STDOUT);
+  const agreed = mayAsk ? await askFirst(view, choice) : undefined;
+  const { plan, entry = null } = isDryRun ? { plan: foreseeUndo(view, choice) } : carryOut(view, choice, agreed);
+  const { isRefused, moments, changes, conflicts } = plan;
+  const here = currentBranch(view.project);
+  const warnings = [...view.notices, ...(isRefused ? [] : missingWarnings(plan))];
   if (switches.has("json")) {
+    const [undoes = null, ...alsoUndoes] = (
+      isRefused ? conflicts.slice(0, 1).map(({ moment }) => moment) : moments
+    ).map(({ id }) => id);
     printJson({
       outcome: isRefused ? "blocked" : isDryRun ? "dry-run" : "undone",
-      undoes: moment?.id ?? null,
+      undoes,
+      alsoUndoes,
       entry,
       changes: mapped(isRefused ? [] : changes, changeJson),
       conflicts: mapped(conflicts, (conflict) => ({
         file: conflict.file,
         fields: conflict.fields.map(fieldName),
         entry: conflict.by?.id ?? null,
-        reason: conflictProblem(conflict).reason,
+        ...conflictProblem(conflict, here),
       })),
-      warnings: view.notices,
+      warnings,
     });
   } else {
-    if (isRefused) printConflicts(conflicts);
-    else printUndo(plan, isDryRun);
-    printWarnings([...view.notices]);
+    if (isRefused) printConflicts(conflicts, here);
+    else printUndo(plan, !isDryRun, isDryRun);
+    if (isDryRun && !isRefused) printLines(["Dry run: nothing was changed."]);
+    printWarnings(warnings);
   }
   return isRefused ? EXIT_BLOCKED : 0;
 }

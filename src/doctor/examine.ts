@@ -13,11 +13,14 @@ import type { ProjectView } from "../check/project-view.ts";
 import { KINDS } from "../forge/entities.ts";
 import { CONFIG_FILE, type Project } from "../forge/project.ts";
 import { forgeFolderOf, forgeVersionIn, type Tool } from "../forge/real-tool.ts";
+import { findCheckout } from "../git/checkout.ts";
 import { CURRENT_HISTORY } from "../history/format.ts";
+import { linkHistories } from "../history/git-links.ts";
 import { isAuditMode, logFiles } from "../report/log.ts";
 import { requireOption } from "../setup/environment.ts";
 import { isStubCurrent, preloadStubFile } from "../setup/preload-stub.ts";
 import { isInBatch, workFolder } from "../store/work-folder.ts";
+import { describeUnfinished } from "../transaction/recovery.ts";
 import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
 
 function projectState({ root, cwd, store, configProblem }: Project): Diagnosis[] {
@@ -27,11 +30,7 @@ function projectState({ root, cwd, store, configProblem }: Project): Diagnosis[]
       ? note("project", `${root}, whose ${CONFIG_FILE} ${configProblem}`, "Repair that file.")
       : fine("project", root),
     isInBatch(store)
-      ? note(
-          "store",
-          `${store} is in the middle of a batch`,
-          "If that batch was killed, the next guarded write undoes it.",
-        )
+      ? note("store", `${store} has an unfinished change`, `Wait for it: ${describeUnfinished(store)}`)
       : fine("store", store),
   ];
 }
@@ -90,6 +89,15 @@ function firstUnwritable(files: readonly string[]): string | undefined {
   return files.map(existing).find((file) => !mayAccess(file, fs.constants.W_OK));
 }
 
+function historySafety(store: string, file: string): Diagnosis {
+  const gap = linkHistories(store);
+  if (!gap) return fine("history", `${file}; safe from git clean and rm -r, by a link in git's folder`);
+  const detail = `${file}; not safe, since removing the store removes it, as ${gap}`;
+  return findCheckout(store)
+    ? note("history", detail, "Run doctor where git's folder can be written, on the store's file system.")
+    : fine("history", detail);
+}
+
 function ownFiles({ project, config }: ProjectView): Diagnosis[] {
   if (!project.root) return [];
   const [folder, [log]] = [workFolder(project.store), logFiles(project)];
@@ -100,7 +108,8 @@ function ownFiles({ project, config }: ProjectView): Diagnosis[] {
       : fine(name, file);
   };
   const off = note("history", `turned off in ${GUARD_CONFIG}`, 'To be able to undo, remove "history": false.');
-  return [config.keepsHistory ? state("history", `${folder}/${CURRENT_HISTORY}`) : off, state("log", log)];
+  const history = config.keepsHistory ? state("history", `${folder}/${CURRENT_HISTORY}`) : off;
+  return [history.status === "ok" ? historySafety(project.store, history.detail) : history, state("log", log)];
 }
 
 export function examineSetup(view: ProjectView, tool: Tool | SetupFailure): Diagnosis[] {

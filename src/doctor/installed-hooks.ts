@@ -1,5 +1,6 @@
 // Reads the guard's hooks as an agent would load them in one folder.
 
+import crypto from "node:crypto";
 import { stripComments } from "jsonc-parser";
 import { type Agent, launcherCommand, personalHooks, type Setting, type Site } from "../agents/agent.ts";
 import { objectFrom, stringAt, valueAt } from "../base/json/value.ts";
@@ -63,8 +64,11 @@ function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
   if (text === undefined) return [];
   if (setting.type !== "whole-file" || file.endsWith(".json")) return hooksInJson(file, text, agent);
   // An extension is the project's code, so it is compared and not run.
+  const plain = text.replaceAll("\r\n", "\n");
   const gap =
-    text.replaceAll("\r\n", "\n") === setting.text ? undefined : needsSetup(`${file} is not as store-guard writes it`);
+    plain === setting.text || setting.earlier?.includes(crypto.createHash("sha256").update(plain).digest("hex"))
+      ? undefined
+      : needsSetup(`${file} is not as store-guard writes it`);
   return [{ file, command: launcherCommand(`hook --agent ${agent.name}`), gap }];
 }
 

@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isInside } from "../base/paths.ts";
+import { isInside, realPathOf } from "../base/paths.ts";
 import { entityFolder, placeOf, TRACKED_ENTITIES } from "./entities.ts";
 import { findProject, findRoot, type Project } from "./project.ts";
 
@@ -10,15 +10,6 @@ export interface Located {
   project: Project;
   /** Relative to the store. */
   file: string;
-}
-
-/** The real path, also of a file that is not there yet. */
-export function realPathOf(file: string): string {
-  try {
-    return fs.realpathSync.native(file);
-  } catch {
-    return file === "/" ? file : path.join(realPathOf(path.dirname(file)), path.basename(file));
-  }
 }
 
 function nameIn({ store }: Project, spellings: readonly string[], real: string): string | undefined {

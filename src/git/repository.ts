@@ -28,7 +28,3 @@ export function gitPath(cwd: string, name: string): string | undefined {
   const place = askGit(cwd, "rev-parse", "--git-path", name);
   return place && path.resolve(cwd, place);
 }
-
-export function worktreeCount(cwd: string): number {
-  return askGit(cwd, "worktree", "list", "--porcelain")?.match(/^worktree /gm)?.length ?? 1;
-}

@@ -104,3 +104,13 @@ export function openGitFolder(top: string, version: string | undefined, places: 
   }
   return new GitFolder(top, new Map());
 }
+
+/** A folder as the index has it. A file in conflict is left out. */
+export function openIndexFolder(top: string, place: string): GitFolder {
+  const entries = new Map<string, TreeEntry>();
+  for (const item of splitAtNuls(runGit(top, ["ls-files", "--stage", "-z", "--", `:(literal)${place}/`]).stdout)) {
+    const [, mode = "", id = "", name] = /^(\d+) (\w+) 0\t(.*)$/s.exec(item) ?? [];
+    if (name) entries.set(name.slice(place.length + 1), { id, isFile: mode.startsWith("100") });
+  }
+  return new GitFolder(top, entries);
+}

@@ -2,6 +2,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { debugFault } from "../base/debug.ts";
 import { statOf } from "../base/paths.ts";
 import { shareLikeParent } from "../base/sharing.ts";
 import { messageOf } from "../base/text/phrases.ts";
@@ -16,8 +17,10 @@ import {
   fullHistories,
   fullHistoryName,
   HISTORY_FORMAT,
+  UNRECORDED_MARK,
   unnamedUser,
 } from "./format.ts";
+import { linkHistories, restoreHistory } from "./git-links.ts";
 
 const MIB = 1024 * 1024;
 const FULL_AT = 2 * MIB;
@@ -74,9 +77,11 @@ function writeEntryLines(
 
 function append(folder: string, facts: EntryFacts, changes: Iterable<FileChange>): Appended {
   const file = `${folder}/${CURRENT_HISTORY}`;
+  const isInGit = facts.branch !== undefined;
+  if (isInGit && !fs.existsSync(file)) restoreHistory(path.dirname(folder));
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW } = fs.constants;
   const descriptor = fs.openSync(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, 0o666);
-  const { size, mode, gid } = fs.fstatSync(descriptor);
+  const { size, mode, gid, nlink } = fs.fstatSync(descriptor);
   try {
     // The store may have been shared since these were made.
     const store = fs.statSync(path.dirname(folder));
@@ -86,6 +91,7 @@ function append(folder: string, facts: EntryFacts, changes: Iterable<FileChange>
     const opening = size === 0 ? `${JSON.stringify(HISTORY_FORMAT)}\n` : isTorn ? "\n" : "";
     const id = lastEntry + 1;
     writeEntryLines(descriptor, opening, { entry: id, user: userName(), ...facts }, changes);
+    if (isInGit && nlink === 1) linkHistories(path.dirname(folder));
     return { id, warnings: isTorn ? [`${file} ends in a torn line, so the entry before this one is lost.`] : [] };
   } catch (error) {
     fs.ftruncateSync(descriptor, size);
@@ -119,4 +125,15 @@ export function appendEntry(store: string, facts: EntryFacts, changes: Generator
     );
   }
   return appended;
+}
+
+/** The mark is an empty file, which a full disk or a limit on file sizes still allows. */
+export function markUnrecorded(store: string, isUnrecorded: boolean): void {
+  const file = `${workFolder(store)}/${UNRECORDED_MARK}`;
+  try {
+    if (isUnrecorded) fs.writeFileSync(file, "");
+    else fs.unlinkSync(file);
+  } catch (error) {
+    debugFault(error);
+  }
 }

@@ -1,13 +1,16 @@
 // The history's files. Each starts with the format's name. An entry is one line for each changed file and then a
 // closing line, so an entry that was cut short has no closing line, and a reader that goes backwards meets that first.
 
-import fs from "node:fs";
-import { stringAt } from "../base/json/value.ts";
+import { isObject, stringAt } from "../base/json/value.ts";
+import { isFile, namesIn } from "../base/paths.ts";
 import { utf8Text } from "../base/text/decode.ts";
 import type { FileChange } from "../store/file-change.ts";
+import type { Author } from "./author.ts";
 
 export const HISTORY_FORMAT = "store-guard history 1";
 export const CURRENT_HISTORY = "history.jsonl";
+/** An empty file, which says that a change after the newest entry could not be recorded. */
+export const UNRECORDED_MARK = "unrecorded";
 export const CLOSING_START = '{"entry":';
 
 /** What an undo took back: an entry, one file of it, or what changed that file outside just after it. */
@@ -19,6 +22,8 @@ export interface Undoes {
 
 export interface EntryFacts extends Origin {
   undoes?: Undoes;
+  /** The rest, where it took back several things. */
+  alsoUndoes?: Undoes[];
   /** The folders that it made, relative to the store. */
   folders?: string[];
 }
@@ -31,8 +36,8 @@ export interface ClosingLine extends EntryFacts {
 }
 
 /** The facts of an entry for what is left of a transaction that could not be wholly undone. */
-export function unfinished({ time, door, command }: Origin): EntryFacts {
-  return { time, door, command: `${command} (unfinished)` };
+export function unfinished(origin: Origin): EntryFacts {
+  return { ...origin, command: `${origin.command} (unfinished)` };
 }
 
 /** Stands for this process's user where no name is at hand. */
@@ -47,11 +52,16 @@ export function fullHistoryName(lastEntry: number): string {
 
 /** The files that are full, newest first. */
 export function fullHistories(folder: string): { file: string; lastEntry: number }[] {
-  const numbers = fs.readdirSync(folder).flatMap((name) => /^history\.(\d+)\.jsonl$/.exec(name)?.[1] ?? []);
+  const numbers = namesIn(folder).flatMap((name) => /^history\.(\d+)\.jsonl$/.exec(name)?.[1] ?? []);
   return numbers
     .map(Number)
     .sort((a, b) => b - a)
     .map((lastEntry) => ({ file: `${folder}/${fullHistoryName(lastEntry)}`, lastEntry }));
+}
+
+/** A folder's history files, newest first. */
+export function historyFiles(folder: string): string[] {
+  return [`${folder}/${CURRENT_HISTORY}`, ...fullHistories(folder).map(({ file }) => file)].filter(isFile);
 }
 
 function encoded(content: Buffer | undefined): string | { base64: string } | null {
@@ -96,18 +106,23 @@ export function changeOfLine(line: Buffer): FileChange {
 
 export function closingOfLine(line: Buffer): ClosingLine {
   const closing: ClosingLine = JSON.parse(line.toString());
-  const { entry, files, time, user, door, command, folders = [] } = closing;
+  const { entry, files, time, user, door, command, agent, session, branch, folders = [], alsoUndoes = [] } = closing;
   const isSound =
     [entry, files, time].every(Number.isInteger) &&
-    [user, door, command].concat(folders).every((text) => typeof text === "string");
+    [user, door, command, agent ?? "", session ?? "", branch ?? ""]
+      .concat(folders)
+      .every((text) => typeof text === "string") &&
+    alsoUndoes.every(isObject);
   if (!isSound || Math.abs(time) > LATEST_TIME || !Array.isArray(folders)) throw new TypeError("not a closing line");
   return closing;
 }
 
 /** Who or what made a transaction. It is the journal's second line. */
-export interface Origin {
+export interface Origin extends Author {
   /** In milliseconds since 1970. Formatting a date would load the time zones, at 1 ms a call. */
   time: number;
   door: string;
   command: string;
+  /** Null where HEAD was detached. Absent outside git, and in the entries of version 1.1. */
+  branch?: string | null;
 }

@@ -2,20 +2,20 @@
 
 import fs from "node:fs";
 import { linesBackwards } from "../base/lines-backwards.ts";
-import { isFile, isFolder } from "../base/paths.ts";
 import type { Project } from "../forge/project.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { workFolder } from "../store/work-folder.ts";
 import {
   CLOSING_START,
   type ClosingLine,
-  CURRENT_HISTORY,
   changeOfLine,
   closingOfLine,
   fileOfLine,
-  fullHistories,
   HISTORY_FORMAT,
+  historyFiles,
+  UNRECORDED_MARK,
 } from "./format.ts";
+import { historyFolder } from "./git-links.ts";
 
 export interface Entry extends ClosingLine {
   /** Those of the files that the reader asked for. */
@@ -26,8 +26,10 @@ export interface Entry extends ClosingLine {
 
 export interface HistoryQuery {
   store: string;
+  /** Where the files are, for another worktree's history. */
+  folder?: string;
   /** Which files' changes to read. Without it, all. */
-  wants?(file: string, entry: number): boolean;
+  wants?(file: string, entry: ClosingLine): boolean;
   warn(warning: string): void;
 }
 
@@ -56,7 +58,7 @@ function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: 
       } else if (!entry) onDamage();
       else {
         linesLeft -= 1;
-        if (!wants || wants(fileOfLine(line), entry.entry)) entry.changes.push(changeOfLine(line));
+        if (!wants || wants(fileOfLine(line), entry)) entry.changes.push(changeOfLine(line));
       }
     } catch {
       if (entry) entry.isDamaged = true;
@@ -73,11 +75,8 @@ function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: 
   yield { ...entry, isDamaged: true };
 }
 
-export function* readEntries({ store, wants, warn }: HistoryQuery): Generator<Entry> {
-  const folder = workFolder(store);
-  if (!isFolder(folder)) return;
-  for (const file of [`${folder}/${CURRENT_HISTORY}`, ...fullHistories(folder).map((full) => full.file)]) {
-    if (!isFile(file)) continue;
+export function* readEntries({ store, folder, wants, warn }: HistoryQuery): Generator<Entry> {
+  for (const file of historyFiles(folder ?? historyFolder(store))) {
     const descriptor = fs.openSync(file, "r");
     try {
       if ((formatOf(descriptor) ?? HISTORY_FORMAT) !== HISTORY_FORMAT)
@@ -91,4 +90,17 @@ export function* readEntries({ store, wants, warn }: HistoryQuery): Generator<En
 
 export function historyOf({ project, notices }: { project: Project; notices: Set<string> }): HistoryQuery {
   return { store: project.store, warn: (warning) => void notices.add(warning) };
+}
+
+/** Whether the store's newest change has no entry, or a torn one. */
+export function lacksNewestChange(store: string): boolean {
+  let isTorn = false;
+  const [_newest] = readEntries({
+    store,
+    wants: () => false,
+    warn: () => {
+      isTorn = true;
+    },
+  });
+  return isTorn || fs.existsSync(`${workFolder(store)}/${UNRECORDED_MARK}`);
 }

@@ -3,10 +3,10 @@
 import { readBytesIfFile, statOf } from "../base/paths.ts";
 import { type Entity, placeOf } from "../forge/entities.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
-import type { Undoes } from "./format.ts";
+import type { Origin, Undoes } from "./format.ts";
 import { type Entry, type HistoryQuery, readEntries } from "./read.ts";
 
-export interface Moment {
+export interface Moment extends Pick<Origin, "agent" | "session" | "branch"> {
   /** These three are null for a change made outside, unless the file's own time gives it. */
   id: number | null;
   time: number | null;
@@ -16,12 +16,14 @@ export interface Moment {
   changes: FileChange[];
   folders?: string[];
   isDamaged?: boolean;
-  /** What it took back, if it is an undo. */
-  undoes?: Undoes;
+  /** What it took back. Only an undo has any. */
+  undoes: Undoes[];
+  /** Set where several worktrees are read. */
+  worktree?: string;
   /** The entry that took it back. */
   undoneBy?: number;
   /** Its files that were taken back singly. */
-  undoneFiles: string[];
+  undoneFiles: ReadonlySet<string>;
   /** What an undo of this moment records. */
   self: Undoes;
 }
@@ -30,8 +32,9 @@ export interface Moment {
 class UndoMarks {
   readonly #byKey = new Map<string, number>();
 
-  see({ entry, undoes }: Entry): void {
-    if (undoes && !this.by({ entry })) this.#byKey.set(this.#key(undoes), entry);
+  see(entry: Entry): void {
+    if (!this.by({ entry: entry.entry }))
+      for (const undoes of undoesOf(entry)) this.#byKey.set(this.#key(undoes), entry.entry);
   }
 
   by(undoes: Undoes): number | undefined {
@@ -43,23 +46,20 @@ class UndoMarks {
   }
 }
 
+function undoesOf({ undoes, alsoUndoes = [] }: Entry): Undoes[] {
+  return undoes ? [undoes, ...alsoUndoes] : [];
+}
+
 function momentOf(entry: Entry, marks: UndoMarks): Moment {
-  const { entry: id, time, user, door, command, changes, folders, isDamaged, undoes } = entry;
-  const undoneFiles = changes.map(({ file }) => file).filter((file) => marks.by({ entry: id, file }));
-  return {
-    id,
-    time,
-    user,
-    door,
-    command,
-    changes,
-    folders,
-    isDamaged,
-    undoes,
-    undoneBy: marks.by({ entry: id }),
-    undoneFiles,
-    self: { entry: id },
-  };
+  const { entry: id, time, user, agent, session, branch, door, command, changes, folders, isDamaged } = entry;
+  const undoneFiles = new Set(changes.map(({ file }) => file).filter((file) => marks.by({ entry: id, file })));
+  const undoing = { undoes: undoesOf(entry), undoneBy: marks.by({ entry: id }), undoneFiles, self: { entry: id } };
+  return { id, time, user, agent, session, branch, door, command, changes, folders, isDamaged, ...undoing };
+}
+
+/** Whether it is a change that is no undo and that no undo has wholly taken back. */
+export function stands({ undoes, undoneBy, changes, undoneFiles }: Moment): boolean {
+  return undoes.length === 0 && !undoneBy && (changes.length === 0 || undoneFiles.size < changes.length);
 }
 
 export function outsideMoment(self: Undoes, changes: FileChange[], time: number | null): Moment {
@@ -70,7 +70,8 @@ export function outsideMoment(self: Undoes, changes: FileChange[], time: number 
     door: "outside",
     command: "changed outside the guard",
     changes,
-    undoneFiles: [],
+    undoes: [],
+    undoneFiles: new Set(),
     self,
   };
 }

@@ -9,6 +9,7 @@ import { MOST_REASONS } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject } from "../forge/project.ts";
 import { findProjectScript, TOOL_NAME } from "../forge/real-tool.ts";
+import { linkHistories } from "../history/git-links.ts";
 import { asStoreToolInput, blockMessage, type Line, problemLines, shellSpeller } from "../report/block.ts";
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { PLAIN } from "../report/paint.ts";
@@ -57,6 +58,8 @@ function linesOf(use: ToolUse, denied: Simulated, hasShims: boolean): Line[] {
 export function answer(use: ToolUse, hasShims: boolean): string | undefined {
   const sessionFolder = use.cwd && isFolder(use.cwd) ? use.cwd : process.cwd();
   const denied: Simulated[] = [];
+  // The agent's sandbox may have kept its calls from linking the history.
+  linkHistories(findProject(sessionFolder).store);
   try {
     for (const simulated of simulate(stepsOf(use), sessionFolder)) {
       const { step, verdict, project } = simulated;

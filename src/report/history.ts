@@ -1,22 +1,30 @@
 // An entry of the history, for people and as JSON.
 import os from "node:os";
-import { clip, escapeControls } from "../base/text/escape.ts";
-import { unnamedUser } from "../history/format.ts";
+import { clip, escapeControls, showName } from "../base/text/escape.ts";
+import { listed } from "../base/text/phrases.ts";
+import { type Undoes, unnamedUser } from "../history/format.ts";
 import type { Moment } from "../history/timeline.ts";
 import { changeJson } from "./changes.ts";
 import type { Paint } from "./paint.ts";
 
-export function momentJson({ id, time, user, door, command, changes, undoes, undoneBy }: Moment): object {
-  const marks = { undoes: undoes && !undoes.outside ? undoes.entry : null, undoneBy: undoneBy ?? null };
+export function momentJson(moment: Moment): object {
+  const { id, time, user, agent = null, session = null, branch = null, worktree, door, command, changes } = moment;
+  const [undoes = null, ...alsoUndoes] = entriesUndone(moment.undoes);
+  const who = { user: named(user), agent, session, branch, worktree };
+  const marks = { undoes, alsoUndoes, undoneBy: moment.undoneBy ?? null };
   return {
     id,
     time: time === null ? null : new Date(time).toISOString(),
-    user: named(user),
+    ...who,
     door,
     command,
     changes: changes.map(changeJson),
     ...marks,
   };
+}
+
+export function entriesUndone(undoes: readonly Undoes[]): number[] {
+  return [...new Set(undoes.flatMap(({ entry, outside }) => (outside ? [] : entry)))];
 }
 
 function ownName(): string {
@@ -41,16 +49,24 @@ function localTime(time: number): string {
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
 }
 
-export function momentHeading(
-  { id, time, user, door, command, undoes, undoneBy, changes }: Moment,
-  paint: Paint,
-): string {
+/** As much of a session's id as a heading shows. Some ids start with a time, which sessions may share. */
+const SESSION_SHOWN = 18;
+
+export function momentHeading(moment: Moment, paint: Paint): string {
+  const { id, time, user, agent, session, branch, worktree, door, command, undoes, undoneBy, changes } = moment;
   const marks = [
-    undoes && (undoes.outside ? "undoes a change made outside" : `undoes ${undoes.entry}`),
+    undoes.length > 0 && `undoes ${listed(entriesUndone(undoes).map(String), 3) || "a change made outside"}`,
     undoneBy && `undone by ${undoneBy}`,
     changes.some(({ isForced }) => isForced) && "forced",
   ].filter(Boolean);
-  const facts = escapeControls([door, named(user), time && localTime(time)].filter(Boolean).join(", "));
+  const facts = [
+    door,
+    agent ? showName(agent) : named(user),
+    session && `session ${showName(session.slice(0, SESSION_SHOWN))}`,
+    branch && `on ${showName(branch)}`,
+    worktree && `in ${showName(worktree)}`,
+    time && localTime(time),
+  ].filter(Boolean);
   const mark = marks.length > 0 ? ` ${paint("cyan", escapeControls(`[${marks.join(", ")}]`))}` : "";
-  return `${paint("yellow", String(id ?? "-"))} ${escapeControls(clip(command, 100))}${mark} ${paint("dim", `(${facts})`)}\n`;
+  return `${paint("yellow", String(id ?? "-"))} ${escapeControls(clip(command, 100))}${mark} ${paint("dim", escapeControls(`(${facts.join(", ")})`))}\n`;
 }

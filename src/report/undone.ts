@@ -7,6 +7,8 @@ export interface Undone {
   spared: string[];
   /** The entry in the history that holds what those files were. */
   entry?: number;
+  /** The other writer changed no field that the entry did. */
+  isUndoable?: boolean;
 }
 
 export function describeUndone({ restored, spared }: Undone): string {
@@ -15,6 +17,9 @@ export function describeUndone({ restored, spared }: Undone): string {
 }
 
 /** A sentence to follow another, or nothing where there is no entry. */
-export function undoAdvice(entry: number | undefined): string {
-  return entry ? ` To put back what was there before it, run: store-guard undo ${entry}` : "";
+export function undoAdvice({ entry, isUndoable }: Pick<Undone, "entry" | "isUndoable">): string {
+  if (!entry) return "";
+  return isUndoable
+    ? ` To take back its own changes and keep the others, run: store-guard undo ${entry}`
+    : ` What was there before it is in entry ${entry} of store-guard history.`;
 }

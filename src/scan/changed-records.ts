@@ -2,7 +2,7 @@
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
 import { objectFrom } from "../base/json/value.ts";
-import { isInside } from "../base/paths.ts";
+import { isInside, realPathOf } from "../base/paths.ts";
 import { withoutByteOrderMark } from "../base/text/decode.ts";
 import { GUARD_CONFIG, type RuleName } from "../check/config.ts";
 import { identityOf, isBlocked, type Judgement, type Problem } from "../check/judge.ts";
@@ -11,7 +11,6 @@ import { ProjectView } from "../check/project-view.ts";
 import { isRecordFile, isTracked, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
 import { hasConsent } from "../forge/force.ts";
 import { LINKS, linkedIds, linkedOnlyIn } from "../forge/links.ts";
-import { realPathOf } from "../forge/locate.ts";
 import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
 import { type GitFolder, objectIdAt, openGitFolder, readGitFile } from "../git/tree.ts";
@@ -69,7 +68,7 @@ function meantByOperator(faulty: ReadonlyMap<string, [before: Buffer, after: Buf
       // Older entries went into the old version.
       if (isSameContent(after, committed)) open.delete(file);
       else if (
-        (isForced || undoes) &&
+        (isForced || undoes.length > 0) &&
         !undoneBy &&
         isSound(file, committed, before, view) &&
         isSound(file, after, staged, view)

@@ -1,7 +1,8 @@
 // The edits that set one agent up, and what its user must still do.
 import path from "node:path";
 import type { Agent, Setting, Site } from "../agents/agent.ts";
-import { gitPath, worktreeCount } from "../git/repository.ts";
+import { worktreeCount } from "../git/checkout.ts";
+import { gitPath } from "../git/repository.ts";
 import { askGit } from "../git/run.ts";
 import { hasOwnFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
 import { editFor, type TextEdit } from "./text-edits.ts";

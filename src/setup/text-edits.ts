@@ -44,14 +44,18 @@ function envTables(config: unknown): JsonPath[] {
 }
 
 function withTomlEnv(text: string, nodeOption: string): string {
-  const line = `NODE_OPTIONS = ${JSON.stringify(nodeOption)}`;
   let result = text;
   for (const table of envTables(parseToml(text))) {
     const name = table.join(".");
+    // Codex gives its MCP servers no variable that names it.
+    const lines = [
+      `NODE_OPTIONS = ${JSON.stringify(nodeOption)}`,
+      ...(table[0] === "mcp_servers" ? ['STORE_GUARD_AGENT = "codex"'] : []),
+    ];
     const header = new RegExp(`^[ \\t]*\\[${name}\\][^\\n]*\\n`, "m").exec(withoutMarkedLines(result, name));
     const edited = header
-      ? withMarkedLines(result, name, [line], () => header.index + header[0].length)
-      : withMarkedLines(result, name, [`[${name}]`, line]);
+      ? withMarkedLines(result, name, lines, () => header.index + header[0].length)
+      : withMarkedLines(result, name, [`[${name}]`, ...lines]);
     try {
       parseToml(edited);
       result = edited;
@@ -66,7 +70,7 @@ function withTomlEnv(text: string, nodeOption: string): string {
 function withoutTomlEnv(text: string): string {
   const names = ["shell_environment_policy.set", "mcp_servers.forge.env"];
   const keepsHeaders = text.replace(
-    /^(\[[\w.]+\]) # store-guard setup: .*(\r?\nNODE_OPTIONS.*\r?\n\s*[^\s[#])/gm,
+    /^(\[[\w.]+\]) # store-guard setup: .*((?:\r?\n\w.* # store-guard setup: .*)+\r?\n\s*(?!.* # store-guard setup: )[^\s[#])/gm,
     "$1$2",
   );
   return names.reduce(withoutMarkedLines, keepsHeaders);

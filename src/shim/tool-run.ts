@@ -1,11 +1,12 @@
 // The preload for Forge's other tools, and for any script that loads its store library. What they write is not known
-// beforehand, so a transaction begins at the first write into the store, and its changes are judged when it ends.
+// beforehand, so a transaction begins at a write into the store, and its changes are judged when it ends. For one of
+// Forge's tools that is at its exit. Any other script may run for hours, so each of its writes is a transaction.
 
 import path from "node:path";
 import { exitWith } from "../base/exit.ts";
 import { describeFault, EXIT_BLOCKED, isFailure } from "../base/failure.ts";
 import { isTerminal, print, printWarnings, STDERR } from "../base/output.ts";
-import { isFile } from "../base/paths.ts";
+import { isFile, realPathOf } from "../base/paths.ts";
 import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
 import { commandText } from "../base/text/shell-quote.ts";
 import { FORCEABLE_RULES, forcedFile, type Problem } from "../check/judge.ts";
@@ -16,18 +17,25 @@ import { CONSENT, hasConsent } from "../forge/force.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject, findRoot, type Project } from "../forge/project.ts";
 import { findProjectScript, SCRIPT_NAME, withExportedMoves } from "../forge/real-tool.ts";
-import { blockMessage, problemLines } from "../report/block.ts";
+import { blockMessage, type Line, problemLines } from "../report/block.ts";
 import { changeRecord, isAuditMode, type LogRecord, logDecisions } from "../report/log.ts";
 import { paintFor } from "../report/paint.ts";
-import { describeUndone } from "../report/undone.ts";
+import { describeUndone, undoAdvice } from "../report/undone.ts";
 import { storedFrom } from "../store/source.ts";
 import { fileChanges } from "../transaction/file-changes.ts";
-import { interceptAsyncWritesToo, interceptWrites, stopIntercepting } from "../transaction/intercept-writes.ts";
+import {
+  interceptAsyncWritesToo,
+  interceptWrites,
+  rememberReads,
+  stopIntercepting,
+  withoutIntercepting,
+} from "../transaction/intercept-writes.ts";
 import type { Journal } from "../transaction/journal.ts";
-import { readEnclosingCall, shareLockWithChildren } from "../transaction/nested-call.ts";
+import { enclosingTool, shareLockWithChildren } from "../transaction/nested-call.ts";
+import type { Reads } from "../transaction/stale-write.ts";
 import { beginTransaction, type Plan, type Transaction, type Work } from "../transaction/transaction.ts";
 
-/** A program that is not Forge's own may run for hours, so it keeps the lock only this long, or until it next waits. */
+/** A script that keeps a file open gives the lock back after this long. */
 const LONGEST_HOLD_MS = 1000;
 
 interface RunPlan extends Plan {
@@ -39,6 +47,10 @@ interface RunPlan extends Plan {
 let endOpenRun: (() => boolean) | undefined;
 
 const script = process.argv[1] ?? "node";
+const toolBeside = `${path.dirname(realPathOf(path.resolve(script)))}/${SCRIPT_NAME}`;
+const isForgeTool = isFile(toolBeside);
+const reads: Reads = { contents: new Map(), yields: isForgeTool };
+const views = new Map<Project, ProjectView>();
 
 function judgeRun({ notes }: Journal, view: ProjectView, plan: RunPlan): Problem[] {
   const blocks: Problem[] = [];
@@ -72,56 +84,86 @@ function endRun(transaction: Transaction, view: ProjectView): boolean {
     return true;
   }
   logDecisions(view.project, "tool", plan.logRecords);
-  const undone = `What ${path.basename(script)} wrote to the store under this lock was taken back: ${describeUndone(transaction.rollBack())}.`;
-  const hint = isTerminal(STDERR) ? `${undone} To do this on purpose, set ${CONSENT}.` : undone;
-  const lines = problemLines({ blocks: blocks.map(({ rule, reason }) => ({ rule, reason, hint })) });
-  print(STDERR, blockMessage(lines, paintFor(STDERR)));
+  const undone = transaction.rollBack();
+  const stands = isForgeTool
+    ? "All of its changes to the store were taken back"
+    : "That write was taken back, and the earlier ones stand";
+  const hint = "Change these records with store-guard set, which keeps their status and summaries.";
+  const caution = isTerminal(STDERR) ? `To do this on purpose, run it again with ${CONSENT}.` : undefined;
+  const lines = problemLines({
+    blocks: blocks.map(({ rule, reason }, at) => ({ rule, reason, hint, caution: at === 0 ? caution : undefined })),
+    restAt: "store-guard log",
+  });
+  const outcome: Line = [
+    "hint",
+    `${stands}: ${describeUndone(undone)}.${isForgeTool ? " What it wrote outside the store stays." : ""}${undoAdvice(undone)}`,
+  ];
+  print(
+    STDERR,
+    blockMessage(
+      lines.toSpliced(
+        lines.findIndex(([label]) => label === "hint"),
+        0,
+        outcome,
+      ),
+      paintFor(STDERR),
+    ),
+  );
   printWarnings(transaction.warnings);
   return false;
 }
 
-function beginRun(project: Project): Journal | undefined {
-  const beside = `${path.dirname(script)}/${SCRIPT_NAME}`;
-  const found = isFile(beside)
-    ? { file: beside, origin: "the tool's folder" }
+function viewOf(project: Project): ProjectView {
+  const known = views.get(project);
+  if (known) return known;
+  const found = isForgeTool
+    ? { file: toolBeside, origin: "the tool's folder" }
     : findProjectScript(project, process.env);
   const view = new ProjectView(project, sourcesFor(project, found && withExportedMoves(found, project)));
-  const enclosing = readEnclosingCall([], project.store);
+  views.set(project, view);
+  return view;
+}
+
+function beginRun(project: Project, projects: readonly Project[]): Journal | undefined {
   const command = commandText([path.basename(script), ...process.argv.slice(2)]);
   const work: Work = {
     door: "tool",
     name: "tool",
     command,
     kind: "script",
-    enclosing: enclosing.lockFile ? { records: false } : undefined,
+    enclosing: enclosingTool(project.store),
+    reads,
   };
-  const { transaction } = beginTransaction(view, work, () => ({ isRefused: false }));
+  const { transaction } = beginTransaction(viewOf(project), work, () => ({ isRefused: false }));
+  const { journal, lock } = transaction;
   printWarnings(transaction.warnings.splice(0));
-  const stopSharing = transaction.lock && shareLockWithChildren(transaction.lock.file);
-
-  endOpenRun = (): boolean => {
-    endOpenRun = undefined;
-    stopSharing?.();
-    return endRun(transaction, view);
-  };
+  const stopSharing = lock && shareLockWithChildren(lock.file);
   const giveLockBack = (): void => {
     if (endOpenRun?.() === false) process.exit(EXIT_BLOCKED);
-    beginAtFirstWrite([project]);
+    beginAtNextWrite(projects);
   };
-  if (!isFile(beside)) setTimeout(giveLockBack, LONGEST_HOLD_MS).unref();
-  return transaction.journal;
+  const timer = isForgeTool ? undefined : setTimeout(giveLockBack, LONGEST_HOLD_MS).unref();
+  endOpenRun = (): boolean => {
+    endOpenRun = undefined;
+    clearTimeout(timer);
+    stopSharing?.();
+    return withoutIntercepting(() => endRun(transaction, viewOf(project).over()));
+  };
+  if (!isForgeTool) interceptWrites({ projects: [project], journal: () => journal, onIdle: giveLockBack });
+  return journal;
 }
 
-function beginAtFirstWrite(projects: readonly Project[]): void {
-  interceptWrites(projects, (project) => {
+function beginAtNextWrite(projects: readonly Project[]): void {
+  const journal = (project: Project): Journal | undefined => {
     try {
-      return beginRun(project);
+      return beginRun(project, projects);
     } catch (error) {
       if (isFailure(error)) exitWith(error, "store-guard");
       printWarnings([describeFault(error)]);
       return void stopIntercepting();
     }
-  });
+  };
+  interceptWrites({ projects, journal });
 }
 
 /** A listener of the guard's own would miss what the script writes in one of its own. */
@@ -142,6 +184,7 @@ if (claimThisProcess() && !isAuditMode(process.env) && !runtimeProblem()) {
   const folders = [process.cwd(), serverFolder(process.env, undefined), path.dirname(script)];
   const roots = new Set(folders.flatMap((folder) => (folder && findRoot(path.resolve(folder))) ?? []));
   endAfterExitListeners();
-  beginAtFirstWrite([...roots].map(findProject));
+  beginAtNextWrite([...roots].map(findProject));
+  rememberReads(reads);
   interceptAsyncWritesToo();
 }

@@ -1,5 +1,8 @@
 // The three-way merge of a record. A field is what fieldChanges takes for one.
 import { isObject, isSameValue, type JsonObject, type JsonPath, objectAt, valueAt } from "../base/json/value.ts";
+import { recordText } from "../forge/defaults.ts";
+import { LINKS } from "../forge/links.ts";
+import { soundRecord } from "./source.ts";
 
 export interface Sides {
   base: unknown;
@@ -53,4 +56,44 @@ export function mergeRecords(
 ): Merged {
   const conflicts: JsonPath[] = [];
   return { record: mergeValues([], { base, ours, theirs }, resolve, conflicts) as JsonObject, conflicts };
+}
+
+/** Whether a field is one of Forge's lists of ids. */
+export function isIdList([field, inner]: JsonPath, ...values: unknown[]): boolean {
+  const isList = (value: unknown): boolean => value === undefined || Array.isArray(value);
+  return inner === undefined && LINKS.some((link) => link.field === field) && values.every(isList);
+}
+
+/** Keeps both sides' additions to a list of ids, ours first, and both sides' removals. */
+export const mergeIdLists: Resolver = (path, { base, ours, theirs }) => {
+  if (!isIdList(path, base, ours, theirs)) return undefined;
+  const itemsOf = (list: unknown = []): Set<string> => new Set((list as unknown[]).map((item) => JSON.stringify(item)));
+  const [inBase, inOurs, inTheirs] = [itemsOf(base), itemsOf(ours), itemsOf(theirs)];
+  const kept = [...new Set([...inOurs, ...inTheirs])].filter(
+    (item) => !inBase.has(item) || (inOurs.has(item) && inTheirs.has(item)),
+  );
+  return { value: kept.length === 0 && !(ours && theirs) ? undefined : kept.map((item) => JSON.parse(item)) };
+};
+
+export interface MergedFile {
+  /** A side's own bytes where the result is that side, and otherwise in Forge's layout. */
+  content: Buffer;
+  conflicts: JsonPath[];
+}
+
+/** Undefined where a side is no record. */
+export function mergeFiles(
+  base: Buffer | undefined,
+  ours: Buffer | undefined,
+  theirs: Buffer | undefined,
+): MergedFile | undefined {
+  const [old, our, their] = [base, ours, theirs].map(soundRecord);
+  if (!old || !our || !their || !ours || !theirs) return undefined;
+  const { record, conflicts } = mergeRecords(old, our, their, mergeIdLists);
+  const content = isSameValue(record, our)
+    ? ours
+    : isSameValue(record, their)
+      ? theirs
+      : Buffer.from(recordText(record));
+  return { content, conflicts };
 }

@@ -10,6 +10,7 @@ import { messageOf } from "../base/text/phrases.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import type { Journal } from "./journal.ts";
+import { enclosingTool } from "./nested-call.ts";
 import { beginTransaction, type Plan, type Work } from "./transaction.ts";
 
 export interface ChangePlan extends Plan {
@@ -59,7 +60,11 @@ export function applyFileChanges<Judged extends ChangePlan>(
   judge: (view: ProjectView, hasRolledBack: boolean) => Judged,
 ): { plan: Judged; entry?: number } {
   const { store } = view.project;
-  const { plan, transaction } = beginTransaction(view, { ...work, kind: "batch" }, judge);
+  const { plan, transaction } = beginTransaction(
+    view,
+    { ...work, kind: "batch", enclosing: enclosingTool(store) },
+    judge,
+  );
   const { journal, warnings } = transaction;
   try {
     if (journal) {
@@ -68,7 +73,7 @@ export function applyFileChanges<Judged extends ChangePlan>(
       journal.noteResults();
       transaction.record(plan);
       // What an undo overwrites may be in no other entry, as a change made outside is not.
-      if (plan.undoes && !transaction.entry) throw new Error(warnings.pop());
+      if (plan.undoes?.length && !transaction.entry) throw new Error(warnings.pop());
     }
   } catch (error) {
     transaction.rollBack();

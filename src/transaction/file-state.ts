@@ -25,6 +25,8 @@ export interface Note {
   was: State;
   /** The last two stamps that the transaction gave the path. The last change may not have happened. */
   stamps: [string, string];
+  /** What the transaction last put in the file, where that is known. Another writer may have changed it since. */
+  wrote?: Buffer;
   /** It is noted under its symlink's name too. */
   isBehindLink?: boolean;
 }
@@ -50,4 +52,8 @@ export function stateOf(file: string, stats: fs.Stats | undefined): State {
 export function withContents(file: string): string[] {
   if (!linkStatOf(file)?.isDirectory()) return [file];
   return [...fs.readdirSync(file).flatMap((name) => withContents(`${file}/${name}`)), file];
+}
+
+export function contentOf(state: State): Buffer | undefined {
+  return "content" in state ? state.content : undefined;
 }

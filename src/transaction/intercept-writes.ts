@@ -8,11 +8,22 @@ import { isInStore, type Project } from "../forge/project.ts";
 import { workFolder } from "../store/work-folder.ts";
 import { withContents } from "./file-state.ts";
 import type { Journal } from "./journal.ts";
+import type { Reads } from "./stale-write.ts";
 
 type FileFunction = (...args: unknown[]) => unknown;
 type Handler = (journal: Journal, original: () => unknown, file: string, ...rest: unknown[]) => unknown;
 
-let route: { projects: readonly Project[]; journal: (project: Project) => Journal | undefined } | undefined;
+export interface WriteRoute {
+  projects: readonly Project[];
+  /** Asked at each write. */
+  journal(project: Project): Journal | undefined;
+  /** Called whenever no write is under way any more. */
+  onIdle?(): void;
+}
+
+let route: WriteRoute | undefined;
+/** For each open descriptor, the function that ends its write. */
+const openWrites = new Map<unknown, () => void>();
 let isOwnWork = false;
 let isInstalled = false;
 
@@ -85,7 +96,9 @@ const writeFile: Handler = (journal, original, file, content, options) => {
   if (flag === "a") return appendWhole(journal, original, file);
   const bytes = typeof content === "string" ? Buffer.from(content, encoding ?? "utf8") : content;
   const isPlain = flag === "w" && (mode === undefined || isFile(file));
-  return isPlain && bytes instanceof Uint8Array ? journal.write(file, bytes) : unwatched(journal, original, file);
+  return isPlain && bytes instanceof Uint8Array
+    ? journal.write(file, Buffer.from(bytes))
+    : unwatched(journal, original, file);
 };
 
 const copy: Handler = (journal, original, _source, destination) => {
@@ -125,6 +138,46 @@ const NOTING: Record<string, Handler> = {
 };
 const SYNCHRONOUS: Record<string, Handler> = { ...NOTING, writeFile, appendFile: appendWhole, rename: moveNow };
 
+/** Returns the function that ends the write. Files are stamped then, so that a later change is known as another's. */
+function beginWrite(journal: Journal): () => void {
+  journal.writesUnderWay += 1;
+  return () =>
+    withoutIntercepting(() => {
+      if (--journal.writesUnderWay > 0 || !journal.isOpen) return;
+      journal.noteResults(false);
+      route?.onIdle?.();
+    });
+}
+
+/** Calls a function of any of the three forms, and `end` once its work is done. An `open` is done when it is closed. */
+function callThenEnd(
+  call: (args: unknown[]) => unknown,
+  args: unknown[],
+  isOpening: boolean,
+  end: () => void,
+): unknown {
+  const finish = (opened?: unknown): unknown => {
+    if (!isOpening || opened === undefined) end();
+    else if (typeof opened === "number") openWrites.set(opened, end);
+    else (opened as NodeJS.EventEmitter).once("close", end);
+    return opened;
+  };
+  const fail = (error: unknown): never => {
+    end();
+    throw error;
+  };
+  const callback = args.at(-1);
+  let result: unknown;
+  try {
+    if (typeof callback === "function")
+      return call(args.with(-1, (error: unknown, value: unknown) => callback(error, finish(value))));
+    result = call(args);
+  } catch (error) {
+    fail(error);
+  }
+  return result instanceof Promise ? result.then(finish, fail) : finish(result);
+}
+
 function replaceFunctions(owner: object, handlers: Record<string, Handler>, suffix: string): void {
   const functions = owner as Record<string, FileFunction>;
   for (const [name, handle] of Object.entries(handlers)) {
@@ -134,33 +187,57 @@ function replaceFunctions(owner: object, handlers: Record<string, Handler>, suff
       const isReading = name === "open" && !opensForWriting(args[1]);
       const file = route && !isOwnWork && !isReading ? pathOf(args[0]) : undefined;
       const project = file && (projectOf(file) ?? (hasTwoPaths ? projectOf(pathOf(args[1])) : undefined));
-      if (!file || !project) return original(...args);
+      if (!file || !project || (name === "mkdir" && fs.existsSync(file))) return original(...args);
       return withoutIntercepting(() => {
         const journal = route?.journal(project);
-        return journal ? handle(journal, () => original(...args), file, ...args.slice(1)) : original(...args);
+        if (!journal) return original(...args);
+        const call = (given: unknown[]): unknown => handle(journal, () => original(...given), file, ...args.slice(1));
+        return callThenEnd(call, args, name === "open", beginWrite(journal));
       });
     };
   }
 }
 
-/** `journal` is asked at each write. The functions stay replaced for good, since a script may keep its own references. */
-export function interceptWrites(
-  projects: readonly Project[],
-  journal: (project: Project) => Journal | undefined,
-): void {
-  if (!isInstalled) replaceFunctions(fs, SYNCHRONOUS, "Sync");
+function replaceClose(name: "close" | "closeSync"): void {
+  const original = fs[name] as FileFunction;
+  (fs as Record<typeof name, unknown>)[name] = (descriptor: number, ...rest: unknown[]): void => {
+    const end = openWrites.get(descriptor);
+    openWrites.delete(descriptor);
+    original(descriptor, ...rest);
+    end?.();
+  };
+}
+
+/** The functions stay replaced for good, since a script may keep its own references. */
+export function interceptWrites(chosen: WriteRoute): void {
+  if (!isInstalled) {
+    replaceFunctions(fs, SYNCHRONOUS, "Sync");
+    replaceClose("closeSync");
+  }
   isInstalled = true;
-  route = { projects, journal };
+  route = chosen;
+}
+
+/** Keeps what this process reads of the store, so that a write made from it can be told to be stale. */
+export function rememberReads({ contents }: Reads): void {
+  const original = fs.readFileSync as FileFunction;
+  (fs as { readFileSync: unknown }).readFileSync = (...args: unknown[]): unknown => {
+    const content = original(...args);
+    const file = isOwnWork ? undefined : pathOf(args[0]);
+    if (isRouted(file) && file.endsWith(".json")) contents.set(file, Buffer.from(content as string));
+    return content;
+  };
 }
 
 /** For a script whose files are not known beforehand. Loading fs.promises would slow every call. */
 export function interceptAsyncWritesToo(): void {
   replaceFunctions(fs, NOTING, "");
   replaceFunctions(fs.promises, NOTING, "");
+  replaceClose("close");
 }
 
 /** Runs the guard's own file work, which must not be journalled. */
-function withoutIntercepting<Result>(work: () => Result): Result {
+export function withoutIntercepting<Result>(work: () => Result): Result {
   const before = isOwnWork;
   isOwnWork = true;
   try {

@@ -2,24 +2,25 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isFolder, isInside, linkStatOf } from "../base/paths.ts";
+import { isInside, linkStatOf, readBytesIfFile, statOf } from "../base/paths.ts";
 import { linkTarget, replaceFile } from "../base/replace-file.ts";
-import { makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { Origin } from "../history/format.ts";
 import { folded } from "../store/listing.ts";
+import { mergeFiles } from "../store/merge.ts";
 import { ignoresCase } from "../store/work-folder.ts";
-import { ABSENT_STAMP, ANY_STAMP, type Notes, type State, stampOf, stateOf, withContents } from "./file-state.ts";
-
-export const JOURNAL_FORMAT = "store-guard undo 2";
-
-/** `path` is relative to the store, which another sandbox may see elsewhere. `was` comes with a path's first line. */
-export interface JournalLine {
-  path: string;
-  was?: Omit<State, "content"> & { content?: undefined; base64?: string };
-  becomes: string;
-  isBehindLink?: boolean;
-}
+import {
+  ABSENT_STAMP,
+  ANY_STAMP,
+  contentOf,
+  type Notes,
+  type State,
+  stampOf,
+  stateOf,
+  withContents,
+} from "./file-state.ts";
+import type { JournalFile, JournalLine } from "./journal-file.ts";
+import { type Reads, withOthersChanges } from "./stale-write.ts";
 
 export interface JournalState {
   notes: Notes;
@@ -29,36 +30,30 @@ export interface JournalState {
 
 export interface JournalOptions {
   /** Without a file, only this process can undo the changes. */
-  file?: string;
+  file?: JournalFile;
   draftFolder?: string;
-  /** Keeps a hard link to each old file, so that an undo only renames, and needs no disk space. */
-  keepsFiles?: boolean;
   /** A change that cannot be journalled fails. Otherwise it goes on, and `problem` says why. */
   isStrict?: boolean;
+  /** For a script. A call is taken to read each file that it is expected to change as it starts. */
+  reads?: Reads;
 }
 
-/** The folder of hard links to the old files, each named by the number of its path in the journal. */
-export function keptFolder(journalFile: string): string {
-  return `${journalFile}.kept`;
+interface Noting {
+  onlyAppends?: boolean;
+  isBehindLink?: boolean;
+  wrote?: Buffer;
 }
-
-export function removeKeptFiles(journalFile: string): void {
-  const folder = keptFolder(journalFile);
-  if (!isFolder(folder)) return;
-  // rmSync takes three times as long for each file.
-  for (const name of fs.readdirSync(folder)) fs.unlinkSync(`${folder}/${name}`);
-  fs.rmdirSync(folder);
-}
-
-const REMOVALS_AT_ONCE = 256;
 
 export class Journal {
   readonly notes: Notes = new Map();
   problem: string | undefined;
+  /** False once the transaction has ended, which a script's open descriptor may outlast. */
+  isOpen = true;
+  writesUnderWay = 0;
   readonly #store: string;
   readonly origin: Origin;
   readonly #options: JournalOptions;
-  #descriptor: number | undefined;
+  /** The paths whose last change has not been seen to end, by the names of their notes. */
   readonly #unconfirmed = new Map<string, string>();
   /** The names of the notes, by their folded form. */
   readonly #spellings = new Map<string, string>();
@@ -77,38 +72,60 @@ export class Journal {
     const stamp = isInOtherProcess ? ANY_STAMP : undefined;
     for (const file of files) {
       // Nearly always it is a plain file, which needs none of the other lookups.
-      if (linkStatOf(file)?.isFile()) this.#note(file, stamp, onlyAppends);
+      if (linkStatOf(file)?.isFile()) this.#note(file, stamp, { onlyAppends });
       else {
         this.willMakeFolder(path.dirname(file));
-        for (const inner of withContents(file)) this.#noteWrite(inner, linkTarget(inner), stamp, onlyAppends);
+        for (const inner of withContents(file)) this.#noteWrite(inner, linkTarget(inner), stamp, { onlyAppends });
       }
     }
   }
 
-  /** Notes what has really become of the files that were noted since the last time. */
-  noteResults(): void {
-    for (const [name, file] of this.#unconfirmed) this.#stamp(name, stampOf(linkStatOf(file)));
-    this.#unconfirmed.clear();
+  /** Notes what has really become of the files that were being written. `expected` adds those that no write was seen for. */
+  noteResults(expected: boolean = true): void {
+    for (const [name, file] of this.#unconfirmed) {
+      const note = this.notes.get(name);
+      if (!note || (!expected && note.stamps[1] !== ANY_STAMP)) continue;
+      const stamp = stampOf(linkStatOf(file));
+      if (stamp !== note.stamps[1])
+        this.#unlessStrict(() => this.#stamp(name, stamp, note.was.type === "log" ? undefined : readBytesIfFile(file)));
+      this.#unconfirmed.delete(name);
+    }
   }
 
-  get file(): string | undefined {
+  get file(): JournalFile | undefined {
     return this.#options.file;
   }
 
   /** What a rollback needs. It writes no line, since the disk may be full. */
   lastState(): JournalState {
     for (const name of this.#unconfirmed.keys()) this.notes.get(name)?.stamps.splice(1, 1, ANY_STAMP);
-    return { notes: this.notes, origin: this.origin, file: this.file };
+    return { notes: this.notes, origin: this.origin, file: this.file?.path };
   }
 
-  write(file: string, content: Uint8Array): void {
-    const announce = (target: string, draft?: fs.Stats): void =>
-      this.#noteWrite(file, target, draft ? stampOf(draft) : ANY_STAMP);
-    replaceFile(file, content, { draftFolder: this.#options.draftFolder, announce });
+  write(file: string, meant: Buffer): void {
+    const { reads, draftFolder } = this.#options;
+    const note = this.notes.get(this.#nameOf(file));
+    const expected =
+      note?.was.type === "file" && this.#unconfirmed.has(this.#nameOf(file))
+        ? (note.wrote ?? note.was.content)
+        : undefined;
+    const seen = reads ? reads.contents.get(file) : expected;
+    if (seen) reads?.contents.set(file, meant);
+    // An editor takes no lock, so the write starts again if the file changes while its draft is made.
+    for (let isWritten = false; !isWritten; ) {
+      const stamp = stampOf(statOf(file));
+      const content = seen ? withOthersChanges(file, seen, meant, reads?.yields ?? false) : meant;
+      if (!content) return;
+      const mayProceed = (target: string, draft?: fs.Stats): boolean => {
+        this.#noteWrite(file, target, draft ? stampOf(draft) : ANY_STAMP, { wrote: draft && content });
+        return stampOf(statOf(file)) === stamp;
+      };
+      isWritten = replaceFile(file, content, { draftFolder, mayProceed });
+    }
   }
 
   willWriteUnwatched(file: string, onlyAppends: boolean = false): void {
-    this.#noteWrite(file, linkTarget(file), ANY_STAMP, onlyAppends);
+    this.#noteWrite(file, linkTarget(file), ANY_STAMP, { onlyAppends });
   }
 
   willRemove(file: string): void {
@@ -121,49 +138,34 @@ export class Journal {
     this.#note(folder, "folder");
   }
 
-  /** Gives up the kept files, and with them the disk space of the old records. */
-  freeSpace(): void {
-    const { file, keepsFiles } = this.#options;
-    if (file && keepsFiles && this.#descriptor !== undefined) removeKeptFiles(file);
-  }
-
-  /** Starts on the work of `freeSpace`, whose removals each wait for the disk. What fails here is left for it to report. */
-  async freeSpaceInParallel(): Promise<void> {
-    const { file } = this.#options;
-    if (!file || this.#descriptor === undefined) return;
-    const folder = keptFolder(file);
-    const names = await fs.promises.readdir(folder).catch(() => []);
-    while (names.length > 0)
-      await Promise.allSettled(names.splice(-REMOVALS_AT_ONCE).map((name) => fs.promises.unlink(`${folder}/${name}`)));
-  }
-
-  /** Removes the journal's files, after which the changes stand. */
-  discard(): void {
-    const { file } = this.#options;
-    if (!file || this.#descriptor === undefined) return;
-    this.freeSpace();
-    fs.closeSync(this.#descriptor);
-    this.#descriptor = undefined;
-    fs.unlinkSync(file);
-  }
-
-  #noteWrite(file: string, target: string, stamp: string | undefined, onlyAppends: boolean = false): void {
+  #noteWrite(file: string, target: string, stamp: string | undefined, how: Noting = {}): void {
     if (target !== file) this.#note(file, undefined);
-    this.#note(target, stamp, onlyAppends, target !== file);
+    this.#note(target, stamp, { ...how, isBehindLink: target !== file });
   }
 
   /** Without a stamp, the path is noted as it is. */
-  #note(file: string, stamp: string | undefined, onlyAppends: boolean = false, isBehindLink: boolean = false): void {
+  #note(file: string, stamp: string | undefined, how: Noting = {}): void {
+    this.#unlessStrict(() => {
+      const name = this.#nameOf(file);
+      this.#noteOldState(name, file, how);
+      if (stamp === undefined || stamp === ANY_STAMP) this.#unconfirmed.set(name, file);
+      else this.#unconfirmed.delete(name);
+      if (stamp !== undefined) this.#stamp(name, stamp, how.wrote);
+    });
+  }
+
+  /** Goes on without the journal's file where that cannot be written. */
+  #unlessStrict(note: () => void): void {
     try {
-      this.#noteOrThrow(file, stamp, onlyAppends, isBehindLink);
+      note();
     } catch (error) {
       if (this.#options.isStrict) throw error;
       if (this.problem) return;
       this.problem = messageOf(error);
       // Half a journal would undo half the changes, and it holds space that they may need.
-      this.discard();
+      this.file?.discard();
       // The note is still wanted in memory, for the history.
-      this.#note(file, stamp, onlyAppends, isBehindLink);
+      this.#unlessStrict(note);
     }
   }
 
@@ -176,55 +178,43 @@ export class Journal {
     return first !== name && ignoresCase(this.#store) ? first : name;
   }
 
-  #noteOrThrow(file: string, stamp: string | undefined, onlyAppends: boolean, isBehindLink: boolean): void {
-    const name = this.#nameOf(file);
-    const known = this.notes.get(name);
-    if (!known || (known.was.type === "log" && !onlyAppends)) {
-      const stats = linkStatOf(file);
-      const was: State = onlyAppends && stats?.isFile() ? { type: "log", size: stats.size } : stateOf(file, stats);
-      // A log that was added to, and is now to be replaced, began as the start of what it holds.
-      if (known?.was.type === "log" && was.type === "file") was.content = was.content.subarray(0, known.was.size);
-      const base64 = "content" in was ? was.content?.toString("base64") : undefined;
-      const becomes = stampOf(stats);
-      this.#append({
-        path: name,
-        was: { ...was, content: undefined, base64 },
-        becomes,
-        isBehindLink: isBehindLink || undefined,
-      });
-      if (was.type === "file" && !known) this.#keep(file);
-      this.notes.set(name, { was, stamps: [becomes, becomes], isBehindLink });
+  #noteOldState(name: string, file: string, { onlyAppends, isBehindLink }: Noting): void {
+    const [known, stats] = [this.notes.get(name), linkStatOf(file)];
+    const becomes = stampOf(stats);
+    const isOwn =
+      known &&
+      (known.stamps[1] === ANY_STAMP || known.stamps.includes(becomes) || known.was.type === "log" || !stats?.isFile());
+    if (isOwn && (known.was.type !== "log" || onlyAppends)) return;
+    const was: State = onlyAppends && stats?.isFile() ? { type: "log", size: stats.size } : stateOf(file, stats);
+    const now = contentOf(was);
+    if (known && was.type === "file") {
+      // A log that was added to began as the start of what it holds. A record keeps what another writer has changed.
+      was.content =
+        known.was.type === "log"
+          ? was.content.subarray(0, known.was.size)
+          : (mergeFiles(known.wrote, now, contentOf(known.was))?.content ?? was.content);
     }
-    this.#unconfirmed.set(name, file);
-    if (stamp !== undefined) this.#stamp(name, stamp);
+    const [base64, wrote] = [contentOf(was)?.toString("base64"), known && now];
+    const old = { ...was, content: undefined, base64 };
+    this.#append({
+      path: name,
+      was: old,
+      becomes,
+      wrote: wrote?.toString("base64"),
+      isBehindLink: isBehindLink || undefined,
+    });
+    if (was.type === "file" && !known) this.file?.keep(file, this.notes.size);
+    this.notes.set(name, { was, stamps: [becomes, becomes], wrote, isBehindLink });
   }
 
-  #stamp(name: string, stamp: string): void {
+  #stamp(name: string, stamp: string, wrote?: Buffer): void {
     const note = this.notes.get(name);
     if (!note || note.stamps[1] === stamp) return;
-    this.#append({ path: name, becomes: stamp });
-    note.stamps = [note.stamps[1], stamp];
-  }
-
-  #keep(file: string): void {
-    const { file: journalFile, keepsFiles } = this.#options;
-    try {
-      if (keepsFiles && journalFile) fs.linkSync(file, `${keptFolder(journalFile)}/${this.notes.size}`);
-    } catch {
-      // Without the link, an undo writes the content from the journal.
-    }
+    this.#append({ path: name, becomes: stamp, wrote: wrote?.toString("base64") });
+    [note.stamps, note.wrote] = [[note.stamps[1], stamp], wrote];
   }
 
   #append(line: JournalLine): void {
-    const { file, keepsFiles } = this.#options;
-    if (!file || this.problem) return;
-    let opening = "";
-    if (this.#descriptor === undefined) {
-      this.#descriptor = fs.openSync(file, "wx");
-      shareLikeParent(file);
-      if (keepsFiles) makeSharedFolder(keptFolder(file));
-      opening = `${JSON.stringify(JOURNAL_FORMAT)}\n${JSON.stringify(this.origin)}\n`;
-    }
-    fs.writeFileSync(this.#descriptor, `${opening}${JSON.stringify(line)}\n`);
+    if (!this.problem) this.file?.append(line);
   }
 }

@@ -9,6 +9,7 @@ import { ancestors } from "../base/runtime.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { EXIT_NO_TOOL, type Tool } from "../forge/real-tool.ts";
 import { workFolder } from "../store/work-folder.ts";
+import type { Work } from "./transaction.ts";
 
 /** A wrapper may call store-cli for another purpose, but not without end. */
 const MOST_NESTED_CALLS = 3;
@@ -79,4 +80,9 @@ export function nestedCallEnv(
 export function shareLockWithChildren(lockFile: string): () => void {
   process.env.STORE_GUARD_MARK = JSON.stringify({ chain: [], lock: lockFile });
   return () => delete process.env.STORE_GUARD_MARK;
+}
+
+/** For a command that one of Forge's tools has started while it holds the lock. */
+export function enclosingTool(store: string): Work["enclosing"] {
+  return readEnclosingCall([], store).lockFile ? { records: false } : undefined;
 }

@@ -3,16 +3,23 @@
 import crypto from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { linkStatOf } from "../base/paths.ts";
+import { debugFault } from "../base/debug.ts";
+import { objectFrom } from "../base/json/value.ts";
+import { isFile, linkStatOf, readBytesIfFile } from "../base/paths.ts";
+import { mapped } from "../base/spool.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
 import { listed, messageOf } from "../base/text/phrases.ts";
 import { appendEntry } from "../history/append.ts";
-import { unfinished } from "../history/format.ts";
+import { type Origin, unfinished } from "../history/format.ts";
 import { readEntries } from "../history/read.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
+import { type FileChange, isSameContent } from "../store/file-change.ts";
+import { JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 import { fileChanges, foldersMade } from "./file-changes.ts";
 import { ABSENT_STAMP, ANY_STAMP, type Note, type State, stampOf } from "./file-state.ts";
-import { JOURNAL_FORMAT, type JournalLine, type JournalState, keptFolder, removeKeptFiles } from "./journal.ts";
-import { type Authorship, restoreOwnPaths } from "./roll-back.ts";
+import type { JournalState } from "./journal.ts";
+import { JOURNAL_FORMAT, type JournalLine, keptFolder, removeKeptFiles } from "./journal-file.ts";
+import { type Authorship, changedPaths, restoreOwnPaths } from "./roll-back.ts";
 
 /** The first format has no origin line, and knows a file by the digest of its content. */
 const FIRST_FORMAT = "store-guard undo 1";
@@ -40,7 +47,7 @@ function readJournal(file: string): LeftJournal {
     if (start === 0) journal.hasDigests = line === FIRST_FORMAT;
     else if (line.path === undefined) journal.origin = line;
     else {
-      const { path: name, was, becomes, isBehindLink } = line as JournalLine;
+      const { path: name, was, becomes, wrote, isBehindLink } = line as JournalLine;
       const known = journal.notes.get(name);
       const content = was?.base64 === undefined ? undefined : Buffer.from(was.base64, "base64");
       const state = was ? ({ ...was, base64: undefined, content } as State) : known?.was;
@@ -48,6 +55,7 @@ function readJournal(file: string): LeftJournal {
         journal.notes.set(name, {
           was: state,
           stamps: [known?.stamps[1] ?? becomes, becomes],
+          wrote: wrote === undefined ? undefined : Buffer.from(wrote, "base64"),
           isBehindLink: isBehindLink ?? known?.isBehindLink,
         });
     }
@@ -100,8 +108,7 @@ function isRecorded(store: string, { origin }: LeftJournal): boolean {
   return newest !== undefined && newest.time === origin.time && newest.command === origin.command;
 }
 
-interface Left {
-  entry?: number;
+interface Left extends Pick<Undone, "entry" | "isUndoable"> {
   /** Why there is no entry, although something was left. */
   problem?: string;
 }
@@ -110,8 +117,13 @@ interface Left {
 function recordWhatIsLeft(store: string, { origin, notes, file }: JournalState): Left {
   if (file) removeKeptFiles(file);
   const facts = { ...unfinished(origin), folders: foldersMade(store, notes) };
-  const { id, warnings } = appendEntry(store, facts, fileChanges(store, notes));
-  return { entry: id, problem: id ? undefined : warnings[0] };
+  let isUndoable = true;
+  const changes = mapped(fileChanges(store, notes), (change) => {
+    isUndoable &&= change.isAppend || isSameContent(change.after, readBytesIfFile(`${store}/${change.file}`));
+    return change;
+  });
+  const { id, warnings } = appendEntry(store, facts, changes);
+  return { entry: id, isUndoable, problem: id ? undefined : warnings[0] };
 }
 
 function rollBack(
@@ -123,18 +135,20 @@ function rollBack(
   return { ...result, ...(result.spared.length + result.unsure.length > 0 && recordWhatIsLeft(store, journal)) };
 }
 
-/** For the process that made the changes, which knows that it was running all the while. */
-function authorshipWhileRunning(file: string, { stamps }: Note): Authorship {
-  return stamps[1] === ANY_STAMP || stamps.includes(stampOf(linkStatOf(file))) ? "own" : "other";
+/** For the process that made the changes. An edit within one tick of the clock keeps the stamp, so the content counts too. */
+function authorshipWhileRunning(file: string, { stamps, wrote }: Note): Authorship {
+  const stamp = stampOf(linkStatOf(file));
+  const isAsWritten = stamp === stamps[1] && (!wrote || isSameContent(wrote, readBytesIfFile(file)));
+  return stamps[1] === ANY_STAMP || isAsWritten || (stamp === stamps[0] && stamp !== stamps[1]) ? "own" : "other";
 }
 
 export function rollBackOwn(store: string, journal: JournalState): Undone & Left {
   return rollBack(store, journal, authorshipWhileRunning);
 }
 
-function adviceOn({ entry, problem }: Left): string {
-  if (problem) throw new Error(problem);
-  return undoAdvice(entry);
+function adviceOn(left: Left): string {
+  if (left.problem) throw new Error(left.problem);
+  return undoAdvice(left);
 }
 
 function finishKilledTransaction(store: string, journalFile: string, what: string): Recovered {
@@ -169,4 +183,38 @@ export function recover(store: string, journalFile: string, what: string): Recov
       isStuck: true,
     };
   }
+}
+
+export interface Unfinished {
+  origin: Origin;
+  /** The next writer takes `changes` back. Otherwise it makes them an entry. */
+  isRolledBack: boolean;
+  changes: FileChange[];
+}
+
+/** What `recover` would do, for a reader that has no lock. Undefined where it would do nothing, or fail. */
+export function foreseeRecovery(store: string): Unfinished | undefined {
+  const file = Object.values(JOURNAL_NAMES)
+    .map((name) => `${workFolder(store)}/${name}`)
+    .find(isFile);
+  try {
+    const journal = file === undefined ? undefined : readJournal(file);
+    if (!file || !journal || isRecorded(store, journal)) return undefined;
+    journal.endedAt = lastActivity(store, file, journal);
+    const paths = changedPaths(store, journal.notes, (place, note) => authorshipAfterKill(journal, place, note));
+    const isRolledBack = journal.origin.door !== "tool" && paths.every(({ authorship }) => authorship !== "unsure");
+    const own = new Map(paths.flatMap(({ name, note, authorship }) => (authorship === "own" ? [[name, note]] : [])));
+    const changes = [...fileChanges(store, isRolledBack ? own : journal.notes)];
+    return paths.length > 0 ? { origin: unfinished(journal.origin), isRolledBack, changes } : undefined;
+  } catch (error) {
+    return void debugFault(error);
+  }
+}
+
+/** What a reader should know while a batch or a script is running, or after one was killed. */
+export function describeUnfinished(store: string): string {
+  const [, origin] = readTextIfFile(`${workFolder(store)}/${JOURNAL_NAMES.batch}`)?.split("\n", 2) ?? [];
+  return objectFrom(origin)?.door === "tool"
+    ? "a script is writing to the store. If it was killed, its writes stand, and the next guarded write makes them an entry."
+    : "the store is in the middle of a batch. If that was killed, the next guarded write undoes it.";
 }

@@ -7,7 +7,7 @@ import { replaceFile, writeInPlace } from "../base/replace-file.ts";
 import { giveTo, makeSharedFolder } from "../base/sharing.ts";
 import type { Undone } from "../report/undone.ts";
 import type { Note, Notes, State } from "./file-state.ts";
-import { keptFolder } from "./journal.ts";
+import { keptFolder } from "./journal-file.ts";
 
 /** Whose doing the present state of a changed path is. */
 export type Authorship = "own" | "other" | "unsure";
@@ -67,6 +67,26 @@ function restore(file: string, was: State, kept: string | undefined): boolean {
   return was.type !== "folder";
 }
 
+interface ChangedPath {
+  name: string;
+  file: string;
+  note: Note;
+  /** Its place among the notes, which names its kept file. */
+  index: number;
+  authorship: Authorship;
+}
+
+export function changedPaths(
+  store: string,
+  notes: Notes,
+  authorshipOf: (file: string, note: Note) => Authorship,
+): ChangedPath[] {
+  return [...notes].flatMap(([name, note], index) => {
+    const file = path.resolve(store, name);
+    return isAsBefore(file, note.was) ? [] : [{ name, file, note, index, authorship: authorshipOf(file, note) }];
+  });
+}
+
 /** Changes nothing if any path is `unsure`, and then returns those. Safe to run again after a kill. */
 export function restoreOwnPaths(
   store: string,
@@ -74,10 +94,7 @@ export function restoreOwnPaths(
   journalFile: string | undefined,
   authorshipOf: (file: string, note: Note) => Authorship,
 ): Undone & { unsure: string[] } {
-  const changed = [...notes].flatMap(([name, note], index) => {
-    const file = path.resolve(store, name);
-    return isAsBefore(file, note.was) ? [] : [{ name, file, note, index, authorship: authorshipOf(file, note) }];
-  });
+  const changed = changedPaths(store, notes, authorshipOf);
   const namesBy = (wanted: Authorship): string[] =>
     changed
       .filter(({ authorship, note }) => authorship === wanted && note.was.type !== "folder")
@@ -85,9 +102,11 @@ export function restoreOwnPaths(
   const result = { restored: 0, spared: namesBy("other"), unsure: namesBy("unsure") };
   if (result.unsure.length > 0) return result;
   // Newest first: what was made goes before its folder does, and frees the space that the rest may need.
-  for (const { file, note, index, authorship } of changed.reverse()) {
-    const kept = journalFile && `${keptFolder(journalFile)}/${index}`;
-    if (authorship === "own" && restore(file, note.was, kept)) result.restored += 1;
+  for (const { name, file, note, index, authorship } of changed.reverse()) {
+    if (authorship !== "own") continue;
+    // A long rollback gives an editor time to change a file that is still to come.
+    if (authorshipOf(file, note) === "other" && linkStatOf(file)?.isFile()) result.spared.push(name);
+    else if (restore(file, note.was, journalFile && `${keptFolder(journalFile)}/${index}`)) result.restored += 1;
   }
   return result;
 }

@@ -6,16 +6,20 @@ import { printWarnings } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { appendEntry } from "../history/append.ts";
-import type { Undoes } from "../history/format.ts";
+import { branchOf, findCheckout } from "../git/checkout.ts";
+import { appendEntry, markUnrecorded } from "../history/append.ts";
+import { currentAuthor } from "../history/author.ts";
+import { UNRECORDED_MARK, type Undoes } from "../history/format.ts";
 import { type Door, isAuditMode, type LogRecord, logDecisions, logOverrides } from "../report/log.ts";
 import type { Undone } from "../report/undone.ts";
 import { JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 import { fileChanges, foldersMade } from "./file-changes.ts";
 import { interceptWrites, stopIntercepting } from "./intercept-writes.ts";
 import { Journal } from "./journal.ts";
+import { JournalFile } from "./journal-file.ts";
 import { acquireLock, type Lock } from "./lock.ts";
 import { recover, rollBackOwn } from "./recovery.ts";
+import type { Reads } from "./stale-write.ts";
 
 /** What a transaction needs to know of a verdict on one change or on many. */
 export interface Plan {
@@ -23,7 +27,7 @@ export interface Plan {
   logRecords?: Iterable<LogRecord>;
   /** The files for which a rule was overridden. */
   forcedFiles?: ReadonlySet<string>;
-  undoes?: Undoes;
+  undoes?: readonly Undoes[];
 }
 
 export interface Work {
@@ -38,6 +42,7 @@ export interface Work {
   longestWait?: number;
   /** The process that started this one holds the lock. `records` says that it records these changes too. */
   enclosing?: { records: boolean };
+  reads?: Reads;
 }
 
 export class Transaction {
@@ -83,39 +88,46 @@ export class Transaction {
     return hasRolledBack;
   }
 
-  open(): Journal {
-    const { door, command, kind, enclosing } = this.#work;
-    const folder = workFolder(this.#store);
-    const journal = new Journal(
-      this.#store,
-      { time: Date.now(), door, command },
-      {
-        file: this.lock && `${folder}/${JOURNAL_NAMES[kind === "call" ? "call" : "batch"]}`,
-        draftFolder: this.lock || enclosing ? folder : undefined,
-        keepsFiles: kind !== "call",
-        isStrict: kind === "batch",
-      },
-    );
-    interceptWrites([this.#view.project], () => journal);
+  open(): void {
+    const { door, command, kind, enclosing, reads } = this.#work;
+    const [folder, checkout] = [workFolder(this.#store), findCheckout(this.#store)];
+    const origin = {
+      time: Date.now(),
+      door,
+      command,
+      ...currentAuthor(process.env),
+      branch: checkout && branchOf(checkout),
+    };
+    const journal = new Journal(this.#store, origin, {
+      file:
+        this.lock &&
+        new JournalFile(`${folder}/${JOURNAL_NAMES[kind === "call" ? "call" : "batch"]}`, origin, kind !== "call"),
+      draftFolder: this.lock || enclosing ? folder : undefined,
+      isStrict: kind === "batch",
+      reads,
+    });
+    interceptWrites({ projects: [this.#view.project], journal: () => journal });
     this.journal = journal;
-    return journal;
   }
 
   /** Writes the entry in the history, once, while the changes can still be rolled back. */
-  record({ forcedFiles, undoes }: Plan): void {
+  record({ forcedFiles, undoes: [undoes, ...others] = [] }: Plan): void {
     stopIntercepting();
     const { journal } = this;
     const isLocked = this.lock !== undefined || this.#work.enclosing?.records === false;
     const isWanted = this.#view.config.keepsHistory && (!isAuditMode(process.env) || undoes !== undefined);
     if (this.#isRecorded || !journal || !isLocked || !isWanted) return;
     this.#isRecorded = true;
-    journal.freeSpace();
-    const facts = { ...journal.origin, undoes, folders: foldersMade(this.#store, journal.notes) };
+    journal.file?.freeSpace();
+    const alsoUndoes = others.length > 0 ? others : undefined;
+    const facts = { ...journal.origin, undoes, alsoUndoes, folders: foldersMade(this.#store, journal.notes) };
     const changes = mapped(fileChanges(this.#store, journal.notes), (change) =>
       forcedFiles?.has(change.file) ? { ...change, isForced: true } : change,
     );
     const { id, warnings } = appendEntry(this.#store, facts, changes);
     this.entry = id;
+    if (id ? this.lock?.names.includes(UNRECORDED_MARK) : warnings.length > 0 && !undoes)
+      markUnrecorded(this.#store, !id);
     if (journal.problem && (id || journal.notes.size === 0))
       this.warnings.push(
         `this change could not be journalled (${journal.problem}), so it may not be possible to undo all of it.`,
@@ -128,7 +140,7 @@ export class Transaction {
     if (!this.journal) return;
     try {
       this.record(plan);
-      this.journal.discard();
+      this.journal.file?.discard();
       if (hasLanded) logOverrides(this.#view.project, this.#work.door, plan.logRecords ?? []);
     } catch (error) {
       debugFault(error);
@@ -145,13 +157,13 @@ export class Transaction {
     const { journal } = this;
     try {
       if (!journal) return { restored: 0, spared: [] };
-      const { restored, spared, entry, problem } = rollBackOwn(this.#store, journal.lastState());
+      const { restored, spared, entry, isUndoable, problem } = rollBackOwn(this.#store, journal.lastState());
       // The journal then holds the only copy of what the spared files were, so it stays for the next writer.
       if (problem) this.warnings.push(problem);
-      else journal.discard();
-      return { restored, spared, entry };
+      else journal.file?.discard();
+      return { restored, spared, entry, isUndoable };
     } catch (error) {
-      const retry = journal?.file ? ` The next guarded write tries again, from ${journal.file}` : "";
+      const retry = journal?.file ? ` The next guarded write tries again, from ${journal.file.path}` : "";
       throw new Failure(`the changes could not be undone (${messageOf(error)}).${retry}`);
     } finally {
       this.end();
@@ -161,6 +173,7 @@ export class Transaction {
   end(): void {
     this.lock?.release();
     this.lock = undefined;
+    if (this.journal) this.journal.isOpen = false;
     this.journal = undefined;
   }
 }

@@ -38,6 +38,7 @@ export const DRIVERS = {
     }),
   },
   codex: {
+    serverHasNoSession: true,
     shell: (cmd) => ["exec_command", { cmd }],
     store: (input) => ["store", input, "mcp__forge"],
     edit: (...change) => ["apply_patch", FILE_TOOLS.codex.edit(...change)[1].command],
@@ -124,6 +125,7 @@ export const DRIVERS = {
     }),
   },
   opencode: {
+    serverHasNoSession: true,
     shell: (command) => ["bash", { command, description: "step" }],
     store: (input) => ["forge_store", input],
     edit: byKeys("edit", "filePath", "oldString", "newString"),
@@ -156,6 +158,7 @@ export const DRIVERS = {
     }),
   },
   pi: {
+    serverHasNoSession: true,
     shell: (command) => ["bash", { command }],
     store: (input) => ["mcp__forge__store", input],
     edit: (path, oldText, newText) => ["edit", { path, edits: [{ oldText, newText }] }],

@@ -112,5 +112,10 @@ for (const { name, title, cwd = ".", args = [], home = {} } of RUNS.filter((one)
       ["T3", "T2", "T1"].map((id) => `tasks/${id}.json`),
       all,
     );
+    const [byFix, byServer, byShell] = entriesOf(project);
+    assert.deepEqual([byFix.agent, byServer.agent, byShell.agent], [name, name, name]);
+    assert.ok(byShell.session && byShell.session === byFix.session, JSON.stringify([byShell, byFix]));
+    assert.equal(byServer.session, DRIVERS[name].serverHasNoSession ? null : byShell.session);
+    context.diagnostic(`Session: ${byShell.session}`);
   });
 }

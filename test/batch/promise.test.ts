@@ -117,7 +117,7 @@ test("a file that someone else changes during a failing batch is spared, and its
   expect(project.record("tasks/T1").title).toBe("By hand");
   expect(entriesOf(project)).toMatchObject([{ changes: [{ file: "tasks/T1.json" }] }]);
   expect(undo(project, 1).code).toBe(0);
-  expect(project.record("tasks/T1")).toEqual(task());
+  expect(project.record("tasks/T1")).toEqual(task({ title: "By hand" }));
 });
 
 test("Ctrl-C puts the store back, even during the last call", async () => {

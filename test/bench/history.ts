@@ -1,9 +1,11 @@
 // The history's cost for a write, and history, undo and scan --since at their usual size and at ten times that.
 
+import fs from "node:fs";
 import { mapped } from "../../src/base/spool.ts";
 import { recordText } from "../../src/forge/defaults.ts";
 import { appendEntry } from "../../src/history/append.ts";
 import { git } from "../support/git.ts";
+import { entriesOf, undo } from "../support/history.ts";
 import { manyTasks, task, words } from "../support/records.ts";
 import { benchProject, repeatableCalls } from "./doors.ts";
 import { compare, median, peakMemory, report, reportRatio, timed } from "./measure.ts";
@@ -37,6 +39,30 @@ function withHistory(entries) {
   };
 }
 
+/** A session that made so many entries, half of them progress lines. */
+function withSession(entries) {
+  const project = benchProject(100);
+  const calls = Array.from({ length: entries }, (_, n) => n);
+  const [store, log] = [project.at(".forge/store"), "events/S1/progress.log"];
+  project.shim(words("progress S1 dev forge start"));
+  for (const n of calls) {
+    const file = n % 2 ? log : `tasks/N${(n / 2) % 100}.json`;
+    const before = n % 2 ? Buffer.alloc(0) : fs.readFileSync(`${store}/${file}`);
+    const after = Buffer.from(n % 2 ? `line ${n}\n` : recordText({ ...JSON.parse(before), title: `${n}` }));
+    fs.writeFileSync(`${store}/${file}`, after, { flag: n % 2 ? "a" : "w" });
+    appendEntry(
+      store,
+      { time: n, door: "shim", command: "c", session: "s" },
+      mapped([n], () => ({ file, before, after, isAppend: n % 2 === 1 })),
+    );
+  }
+  return () => {
+    const time = timed(() => project.guard(words("undo --session s")));
+    timed(() => undo(project, entriesOf(project, "--limit", "1")[0].id));
+    return time;
+  };
+}
+
 function withCommit(records, changed) {
   const project = benchProject(records);
   git(project, "init -q", "add .forge/store", "commit -m first");
@@ -55,6 +81,7 @@ export function benchHistory() {
     report(`${name}: at the size limit`, median([1, 2, 3].map(() => full[name]())), " ms", { most: 1000 });
     report(`${name}: memory at the size limit`, peakMemory(full[name], 3), " MiB", { most: 150 });
   }
+  reportRatio("undo --session: 10,000 entries over 1,000", compare(withSession(10_000), withSession(1000), 5), 10);
   const small = withCommit(1000, 10);
   reportRatio("scan --since: 10 changes, over list", compare(small, list, 10));
   reportRatio("scan --since: 10,000 records over 1,000", compare(withCommit(10_000, 10), small, 10));

@@ -152,7 +152,8 @@ test.each([
 test("a --force that was undone excuses nothing", () => {
   const project = repository();
   project.shim(move("T1", "draft", "--force"), { env: { FORGE_ALLOW_FORCE: "1" } });
-  undo(project);
+  project.guard(words("set task T1 estimate=M"));
+  undo(project, 1);
   stage(project, RESET);
   expect(found(project, "--staged")).toEqual(["T1 fault transition"]);
 });

@@ -9,6 +9,7 @@ import { makeProject } from "../support/project.ts";
 import { move, words } from "../support/records.ts";
 
 const sample = (name) => fs.readFileSync(`${ROOT}/test/fixtures/version-1/${name}`, "utf8");
+const sampleOfSecond = (name) => fs.readFileSync(`${ROOT}/test/fixtures/version-2/${name}`, "utf8");
 const T1 = ".forge/store/tasks/T1.json";
 const FIRST_T1 = '{"taskId":"T1","sprintId":"S1","title":"t","status":"planned","path":"p"}\n';
 
@@ -79,4 +80,27 @@ test("a hook entry denies, allows with a warning once its Node is gone, and is r
   expect(ask("/nowhere")).toEqual({ ...OK, stderr: expect.stringMatching(/^warning: .*no node/) });
   expect(project.guard(words("setup claude"), { env: { HOME: scratchFolder() } }).code).toBe(0);
   expect(hooks()).toMatchObject([{ hooks: [{ command: expect.not.stringContaining(ROOT) }] }]);
+});
+
+test("version 1.1's history and killed batch read, and give the same JSON", () => {
+  const project = makeProject({
+    [T1]: sampleOfSecond("T1.txt"),
+    ".forge/store/bugs/B1.json": null,
+    [HISTORY]: sampleOfSecond("history.jsonl"),
+    ".forge/store/.guard/batch-undo.jsonl": sampleOfSecond("batch-undo.jsonl"),
+  });
+  expect({ entries: entriesOf(project) }).toMatchObject(JSON.parse(sampleOfSecond("history-json.txt")));
+  expect(entriesOf(project)[0]).toMatchObject({ agent: null, session: null, branch: null });
+  // A copy of the killed batch's file is not the very file, so the batch becomes an entry.
+  expect(project.shim(words("delete feature F1")).stderr).toContain("store-guard undo 4");
+  while (undo(project).code === 0);
+  expect([project.text(T1), project.record("bugs/B1")]).toEqual([FIRST_T1, { bugId: "B1" }]);
+});
+
+test("version 1.1's extension counts as guarding until setup replaces it", () => {
+  const [project, options] = [makeProject(), { env: { HOME: scratchFolder() } }];
+  project.guard(words("setup pi"), options);
+  project.put({ ".pi/extensions/store-guard.js": sampleOfSecond("pi-extension.txt") });
+  expect(project.guard(words("doctor pi"), options).code).toBe(0);
+  expect(project.guard(words("setup pi"), options).stdout).toContain("Changed .pi/extensions/store-guard.js");
 });

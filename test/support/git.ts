@@ -1,5 +1,7 @@
 // Runs git in a scratch project.
 
+import { makeProject } from "./project.ts";
+
 export const GIT_ENV = { GIT_AUTHOR_NAME: "test", GIT_COMMITTER_NAME: "test", EMAIL: "test@example.com" };
 
 /** Returns what the last command printed. */
@@ -8,4 +10,18 @@ export function git(project, ...commands) {
   const failed = results.find(({ code }) => code !== 0);
   if (failed) throw new Error(failed.stdout + failed.stderr);
   return results.at(-1).stdout;
+}
+
+/** A project whose files are all committed on main. */
+export function gitProject(files = {}, make = makeProject) {
+  const project = make(files);
+  git(
+    project,
+    "init -qb main",
+    "config user.name test",
+    "config user.email test@example.com",
+    "add .",
+    "commit -qm first",
+  );
+  return project;
 }

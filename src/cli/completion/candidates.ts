@@ -15,7 +15,7 @@ import {
   staysInFolder,
 } from "../../forge/entities.ts";
 import { isWritingVerb } from "../../forge/verb-names.ts";
-import { historyOf } from "../../history/read.ts";
+import { historyOf, readEntries } from "../../history/read.ts";
 import { timeline } from "../../history/timeline.ts";
 
 /** Leaves the word to the shell's own completion of files. */
@@ -88,4 +88,13 @@ export function idsInHistory(entity: string | undefined, view: ProjectView): str
     if (place?.id && place.kind === entity) ids.add(place.id);
   });
   return [...ids];
+}
+
+/** The agents, sessions or branches of the newest entries. Empty for any other flag. */
+export function recentValues(flag: string, view: ProjectView): string[] {
+  if (flag !== "agent" && flag !== "session" && flag !== "branch") return [];
+  const values = new Set<string>();
+  for (const { [flag]: value } of readEntries({ ...historyOf(view), wants: () => false }))
+    if (value && values.add(value).size >= RECENT) break;
+  return [...values];
 }

@@ -6,7 +6,15 @@ import { ENTITIES, isTracked } from "../../forge/entities.ts";
 import { isToolName } from "../../forge/real-tool.ts";
 import { type Invocation, openProject, printLines } from "../command.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName, type CommandSpec } from "../specs.ts";
-import { type Candidates, FILES, idsInHistory, idsOf, recentEntries, storeCliCandidates } from "./candidates.ts";
+import {
+  type Candidates,
+  FILES,
+  idsInHistory,
+  idsOf,
+  recentEntries,
+  recentValues,
+  storeCliCandidates,
+} from "./candidates.ts";
 import { COMPLETION_SCRIPTS, COMPLETION_SHELLS, EXIT_FILES } from "./scripts.ts";
 import { setCandidates } from "./set-candidates.ts";
 
@@ -25,7 +33,7 @@ function guardCandidates([name, ...given]: readonly string[], word: string, view
   if (word.startsWith("-")) return [...Object.keys(spec.flags), "help"].map((flag) => `--${flag}`);
   if (name === "set" && words.length > 0) return setCandidates(words, word, view);
   const awaited = Object.entries(spec.flags).find(([flag, { value }]) => value && given.at(-1) === `--${flag}`);
-  if (awaited) return awaited[1].choices ?? [];
+  if (awaited) return awaited[1].choices ?? recentValues(awaited[0], view);
   const [entity] = words;
   if (name === "undo" && words.length === 0) return [...recentEntries(view), ...ENTITIES];
   if ((name === "undo" || name === "history") && words.length === 1) return idsInHistory(entity, view);

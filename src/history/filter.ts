@@ -1,0 +1,54 @@
+// Picks moments by who made them, where and when.
+
+import { Failure } from "../base/failure.ts";
+import { quote, showName } from "../base/text/escape.ts";
+import { listed } from "../base/text/phrases.ts";
+import type { Author } from "./author.ts";
+import { type HistoryQuery, readEntries } from "./read.ts";
+import type { Moment } from "./timeline.ts";
+
+export interface Filter extends Author {
+  branch?: string;
+  /** In milliseconds since 1970. */
+  since?: number;
+}
+
+export function isByAuthor({ agent, session }: Author, made: Author): boolean {
+  return (agent === undefined || agent === made.agent) && (session === undefined || session === made.session);
+}
+
+/** A change made outside at an unknown time passes `since`. */
+export function passesFilter(filter: Filter, made: Pick<Moment, "agent" | "session" | "branch" | "time">): boolean {
+  const { branch = made.branch, since = -Infinity } = filter;
+  return isByAuthor(filter, made) && branch === made.branch && (made.time ?? Infinity) >= since;
+}
+
+/** Gives the filter the whole id of the one session that starts with the given text. */
+export function withWholeSession(filter: Filter, histories: readonly HistoryQuery[]): Filter {
+  const { session: start } = filter;
+  if (start === undefined) return filter;
+  const found = new Set<string>();
+  for (const history of histories) {
+    for (const { session } of readEntries({ ...history, wants: () => false })) {
+      if (session === start) return filter;
+      if (session?.startsWith(start)) found.add(session);
+    }
+  }
+  if (found.size > 1)
+    throw new Failure(
+      `several sessions start with ${quote(start)}: ${listed([...found].map(showName), 5)}. Give more of the id.`,
+    );
+  return { ...filter, session: [...found][0] ?? start };
+}
+
+/** Joins timelines, newest first. Each keeps its own order, even where a clock was set back. */
+export function* interleave(timelines: readonly Generator<Moment>[]): Generator<Moment> {
+  const heads = timelines.map((moments) => ({ moments, next: moments.next().value as Moment | undefined }));
+  const timeOf = ({ next }: (typeof heads)[number]): number => (next ? (next.time ?? Infinity) : -Infinity);
+  for (;;) {
+    const newest = heads.reduce((one, other) => (timeOf(other) > timeOf(one) ? other : one));
+    if (!newest.next) return;
+    yield newest.next;
+    newest.next = newest.moments.next().value;
+  }
+}

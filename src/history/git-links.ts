@@ -1,0 +1,148 @@
+// Makes the history outlive its folder, by hard links in git's common folder. An append then reaches both at no cost.
+
+import fs from "node:fs";
+import path from "node:path";
+import { debugFault } from "../base/debug.ts";
+import { DRAFT_PREFIX, errorCode, namesIn, realPathOf, statOf, uniqueWord } from "../base/paths.ts";
+import { replaceFile } from "../base/replace-file.ts";
+import { makeSharedFolder } from "../base/sharing.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
+import type { Project } from "../forge/project.ts";
+import { type Checkout, commonFolderOf, findCheckout, worktreesOf } from "../git/checkout.ts";
+import { workFolder } from "../store/work-folder.ts";
+import { historyFiles } from "./format.ts";
+
+const KEPT_AFTER_REMOVAL_MS = 30 * 86_400_000;
+/** In a linked worktree's git folder. git gives a removed worktree's name to the next one, so the name cannot serve. */
+const ID_FILE = "store-guard-id";
+/** Beside the links. It holds the worktree's path. */
+const PATH_FILE = "worktree";
+
+/** The history of one worktree's store. */
+export interface WorktreeHistory {
+  worktree: string;
+  store: string;
+  /** Where its files can be read. */
+  folder: string;
+}
+
+/** Holds a folder of links for each worktree. `place` is the store's path inside a worktree. */
+function linksRoot(checkout: Checkout, place: string): string {
+  return `${commonFolderOf(checkout)}/store-guard/${encodeURIComponent(`/${place}`)}`;
+}
+
+function placeIn({ top }: Checkout, store: string): string {
+  return path.relative(top, realPathOf(store));
+}
+
+function linksFolder(checkout: Checkout, place: string): string | undefined {
+  const isMain = commonFolderOf(checkout) === checkout.gitFolder;
+  const id = isMain ? "main" : /^\w+$/.exec(readTextIfFile(`${checkout.gitFolder}/${ID_FILE}`) ?? "")?.[0];
+  return id && `${linksRoot(checkout, place)}/${id}`;
+}
+
+function readableFolder(checkout: Checkout, place: string): string {
+  const own = workFolder(path.join(checkout.top, place));
+  return (historyFiles(own).length === 0 && linksFolder(checkout, place)) || own;
+}
+
+/** The store's own work folder, or after a wipe the links. */
+export function historyFolder(store: string): string {
+  const checkout = historyFiles(workFolder(store)).length === 0 ? findCheckout(store) : undefined;
+  return checkout ? readableFolder(checkout, placeIn(checkout, store)) : workFolder(store);
+}
+
+function foldersOfRemoved(checkout: Checkout, place: string): string[] {
+  const [root, live] = [
+    linksRoot(checkout, place),
+    worktreesOf(checkout).map((one) => path.basename(linksFolder(one, place) ?? "")),
+  ];
+  return namesIn(root).flatMap((id) => (live.includes(id) ? [] : `${root}/${id}`));
+}
+
+/** This store's history, and then those of the repository's other worktrees, removed ones too. */
+export function worktreeHistories({ store, base }: Project): WorktreeHistory[] {
+  const checkout = findCheckout(store);
+  if (!checkout) return [{ worktree: base, store, folder: workFolder(store) }];
+  const place = placeIn(checkout, store);
+  return [
+    ...worktreesOf(checkout).map((one) => ({ worktree: one.top, folder: readableFolder(one, place) })),
+    ...foldersOfRemoved(checkout, place).map((folder) => ({
+      worktree: readTextIfFile(`${folder}/${PATH_FILE}`) ?? folder,
+      folder,
+    })),
+  ].map((history) => ({ ...history, store: path.join(history.worktree, place) }));
+}
+
+/** Removing a worktree removes one link of each file, which sets that file's ctime. */
+function dropExpired(folder: string): void {
+  const files = [...historyFiles(folder), `${folder}/${PATH_FILE}`];
+  if (files.some((file) => (statOf(file)?.ctimeMs ?? 0) > Date.now() - KEPT_AFTER_REMOVAL_MS)) return;
+  for (const file of files) fs.rmSync(file, { force: true });
+  fs.rmdirSync(folder);
+}
+
+function isSameFile(one: string, other: string): boolean {
+  const [first, second] = [statOf(one), statOf(other)];
+  return first?.ino === second?.ino && first?.dev === second?.dev;
+}
+
+/** Whether the files go on from the newest linked one, so that replacing the links loses nothing. */
+function continues(files: readonly string[], links: string): boolean {
+  const [newest] = historyFiles(links);
+  if (!newest || files.some((file) => isSameFile(file, newest))) return true;
+  const content = fs.readFileSync(newest);
+  return files.some((file) => fs.readFileSync(file).subarray(0, content.length).equals(content));
+}
+
+function linkFiles(checkout: Checkout, place: string): void {
+  const files = historyFiles(workFolder(path.join(checkout.top, place)));
+  if (files.length === 0) return;
+  if (!linksFolder(checkout, place)) replaceFile(`${checkout.gitFolder}/${ID_FILE}`, Buffer.from(uniqueWord()));
+  const links = linksFolder(checkout, place) as string;
+  const linkOf = (file: string): string => `${links}/${path.basename(file)}`;
+  const unlinked = files.filter((file) => !isSameFile(file, linkOf(file)));
+  if (unlinked.length === 0) return;
+  // Links to another history stay, as those of a removed worktree do.
+  if (!continues(files, links)) fs.renameSync(links, `${links}-${uniqueWord()}`);
+  makeSharedFolder(links);
+  replaceFile(`${links}/${PATH_FILE}`, Buffer.from(checkout.top));
+  for (const file of unlinked.reverse()) {
+    const draft = `${links}/${DRAFT_PREFIX}${uniqueWord()}`;
+    fs.linkSync(file, draft);
+    fs.renameSync(draft, linkOf(file));
+    // A rename between two links to one file leaves both, as when two processes link at once.
+    fs.rmSync(draft, { force: true });
+  }
+  for (const link of historyFiles(links)) if (!files.map(linkOf).includes(link)) fs.unlinkSync(link);
+  foldersOfRemoved(checkout, place).forEach(dropExpired);
+}
+
+/** Links the history of each worktree's store. Returns why this store's is not linked, if it is not. */
+export function linkHistories(store: string): string | undefined {
+  const checkout = findCheckout(store);
+  if (!checkout) return "the store is in no git repository";
+  const problems = worktreesOf(checkout).map((worktree) => {
+    try {
+      return void linkFiles(worktree, placeIn(checkout, store));
+    } catch (error) {
+      debugFault(error);
+      return `it cannot be linked into ${commonFolderOf(checkout)} (${errorCode(error)})`;
+    }
+  });
+  return problems[0];
+}
+
+/** Brings a wiped history back into the store's work folder. Only the lock's holder may call this. */
+export function restoreHistory(store: string): void {
+  const [own, links] = [workFolder(store), historyFolder(store)];
+  for (const link of links === own ? [] : historyFiles(links)) {
+    const file = `${own}/${path.basename(link)}`;
+    try {
+      fs.linkSync(link, file);
+    } catch {
+      // A sandbox mounts .git apart from the worktree, and no link crosses a mount.
+      replaceFile(file, fs.readFileSync(link));
+    }
+  }
+}
