@@ -24,6 +24,8 @@ const LAZY_MODULES = {
   "nested-call": "src/transaction/nested-call.ts",
   recovery: "src/transaction/recovery.ts",
   "foreign-tool": "src/shim/foreign-tool.ts",
+  discard: "src/hook/discard/judge.ts",
+  "yaml-edits": "src/setup/git/yaml-edits.ts",
 };
 
 /** These load lazily too, and run from V8's code cache. */

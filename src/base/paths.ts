@@ -88,3 +88,24 @@ export function realPathOf(file: string): string {
 export function namesIn(folder: string): string[] {
   return isFolder(folder) ? fs.readdirSync(folder) : [];
 }
+
+/** The files that a name with * or ? in its last part stands for. */
+export function filesMatching(file: string): string[] {
+  const [folder, name] = [path.dirname(file), path.basename(file)];
+  if (!/[*?]/.test(name) || name.split("*").length > 4 || !isFolder(folder)) return [file];
+  const pattern = new RegExp(
+    `^${name
+      .replace(/[^\w*?]/g, "\\$&")
+      .replaceAll("?", ".")
+      .replaceAll("*", ".*")}$`,
+    "s",
+  );
+  return fs
+    .readdirSync(folder)
+    .flatMap((other) => (pattern.test(other) && !other.startsWith(".") ? `${folder}/${other}` : []));
+}
+/** The path itself, after all that it holds. */
+export function withContents(file: string): string[] {
+  if (!linkStatOf(file)?.isDirectory()) return [file];
+  return [...fs.readdirSync(file).flatMap((name) => withContents(`${file}/${name}`)), file];
+}

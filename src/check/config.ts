@@ -16,6 +16,7 @@ export const DEFAULT_LEVELS = {
   "record-id": "block",
   summaries: "block",
   "direct-edit": "block",
+  discard: "block",
   force: "warn",
   "dropped-fields": "warn",
   reference: "warn",

@@ -18,7 +18,7 @@ import { summaries } from "./rules/summaries.ts";
 import { transition } from "./rules/transition.ts";
 import { usage } from "./rules/usage.ts";
 
-const CHANGE_RULES: Record<Exclude<RuleName, "usage" | "force" | "direct-edit">, ChangeRule> = {
+const CHANGE_RULES: Record<Exclude<RuleName, "usage" | "force" | "direct-edit" | "discard">, ChangeRule> = {
   json,
   schema,
   transition,

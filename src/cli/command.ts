@@ -7,7 +7,7 @@ import { commandText } from "../base/text/shell-quote.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { sourcesFor } from "../check/sources.ts";
 import type { TrackedEntity } from "../forge/entities.ts";
-import { CONFIG_FILE, findProject } from "../forge/project.ts";
+import { CONFIG_FILE, findProject, type Project } from "../forge/project.ts";
 import { findRealTool, type Tool, withExportedMoves } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { historyFiles } from "../history/format.ts";
@@ -32,8 +32,7 @@ export interface OpenProject {
 }
 
 /** The project around the working folder, as the shim would see it. */
-export function openProject(): OpenProject {
-  const project = findProject(process.cwd());
+export function openProject(project: Project = findProject(process.cwd())): OpenProject {
   const found = findRealTool(project, process.env);
   const tool = isFailure(found) ? found : withExportedMoves(found, project);
   return { tool, view: new ProjectView(project, sourcesFor(project, isFailure(tool) ? undefined : tool)) };

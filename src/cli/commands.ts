@@ -15,6 +15,7 @@ import { complete, completion } from "./completion/command.ts";
 import { COMPLETE_COMMAND } from "./completion/scripts.ts";
 import { doctor } from "./doctor.ts";
 import { env, run } from "./env.ts";
+import { gitHook, mergeDriver } from "./git-commands.ts";
 import { commandHelp, overviewHelp } from "./help.ts";
 import { history } from "./history.ts";
 import { hook } from "./hook.ts";
@@ -47,6 +48,8 @@ const COMMANDS: Record<CommandName, Command> = {
 
 async function dispatch([first = "--help", ...rest]: string[]): Promise<number> {
   if (first === COMPLETE_COMMAND) return complete(rest);
+  if (first === "git-hook") return gitHook(rest);
+  if (first === "merge-driver") return mergeDriver(rest);
   if (first === "help" && rest[0]) return dispatch([rest[0], "--help"]);
   if (["--help", "-h", "help", "--version"].includes(first)) {
     printLines(first === "--version" ? [version] : overviewHelp());

@@ -1,10 +1,12 @@
 import type { Agent } from "../agents/agent.ts";
+import { Failure } from "../base/failure.ts";
 import { print, STDOUT } from "../base/output.ts";
 import { toLines } from "../base/text/escape.ts";
 import { wrap } from "../base/text/layout.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { tryAgent } from "../doctor/agent.ts";
 import type { Diagnosis } from "../doctor/diagnosis.ts";
+import { diagnoseGit } from "../doctor/git.ts";
 import { examineEverything } from "../doctor/overview.ts";
 import type { Colour } from "../report/colour.ts";
 import { paintFor } from "../report/paint.ts";
@@ -24,8 +26,19 @@ async function doctorOfAgent(agent: Agent, view: ProjectView, isJson: boolean): 
   return isGuarded ? 0 : 1;
 }
 
+async function doctorOfGit(view: ProjectView, isJson: boolean): Promise<number> {
+  requireProject(view);
+  const checks = await diagnoseGit(view.project);
+  const isGuarded = checks.every(({ status }) => status === "ok");
+  if (isJson) printJson({ protected: isGuarded, checks });
+  else printDiagnoses(checks);
+  return isGuarded ? 0 : 1;
+}
+
 export async function doctor({ words: [name], switches }: Invocation): Promise<number> {
   const { view, tool } = openProject();
+  if (switches.has("git") && name !== undefined) throw new Failure("choose one of an agent and --git.");
+  if (switches.has("git")) return doctorOfGit(view, switches.has("json"));
   if (name !== undefined) return doctorOfAgent(chosenAgent(name), view, switches.has("json"));
   const { isProtected, checks, coverage } = await examineEverything(view, tool);
   if (switches.has("json")) printJson({ protected: isProtected, checks, coverage });

@@ -8,7 +8,7 @@ import { workingRoot } from "../forge/project.ts";
 import { runCommand } from "./commands.ts";
 
 /** Scripts run these again and again. The rest run seldom, and some of them promise to write nothing. */
-const CACHED_COMMANDS = ["batch", "set", "undo", "history"];
+const CACHED_COMMANDS = ["batch", "set", "undo", "history", "merge-driver", "git-hook"];
 
 function start(argv: string[]): void {
   const [name = ""] = argv;

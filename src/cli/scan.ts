@@ -1,15 +1,18 @@
 import path from "node:path";
 import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
-import { isTerminal, print, printWarnings, STDERR, STDOUT } from "../base/output.ts";
+import { isTerminal, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
+import { mapped } from "../base/spool.ts";
 import { escapeControls, toLines } from "../base/text/escape.ts";
 import { wrap } from "../base/text/layout.ts";
 import { counted, listed } from "../base/text/phrases.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { CONFIG_FILE } from "../forge/project.ts";
+import { requireRepositoryTop } from "../git/repository.ts";
 import { paintFor } from "../report/paint.ts";
 import { annotation, withoutCommands } from "../scan/annotation.ts";
-import { scanChanges } from "../scan/changed-records.ts";
+import { type ScannedChanges, scanChanges } from "../scan/changed-records.ts";
+import { stagedVersions, versionsSince } from "../scan/git-versions.ts";
 import type { ScanFinding } from "../scan/inspect.ts";
 import { scanStore } from "../scan/stored-records.ts";
 import { type Invocation, noteUnfinishedBatch, openProject, printJson, printLines, requireProject } from "./command.ts";
@@ -33,35 +36,46 @@ function noticesOf({ notices, levels, project: { configProblem, store } }: Proje
   ];
 }
 
-export function scan({ switches, values: { since } }: Invocation): number {
-  const disk = openProject().view;
-  const isOfChanges = switches.has("staged") || since !== undefined;
-  if (switches.has("staged") && since !== undefined) throw new Failure("choose one of --staged and --since.");
-  requireProject(disk);
-  if (!isOfChanges) noteUnfinishedBatch(disk);
-  const { base } = disk.project;
-  const { records, findings, view, top } = isOfChanges
-    ? scanChanges(disk, since)
-    : { ...scanStore(disk), view: disk, top: undefined };
+/** Returns the exit code. `top` is the repository's, for a scan of changes. */
+export function reportScan({ records, findings, view }: ScannedChanges, isJson: boolean, top?: string): number {
   const faults = findings.filter(({ level }) => level === "fault").length;
   const [warnings, notices] = [findings.length - faults, noticesOf(view)];
   printWarnings(notices);
-  if (switches.has("json")) printJson({ records, faults, warnings, findings, notices });
+  if (isJson) printJson({ records, faults, warnings, findings, notices });
   else {
     if (isTerminal(STDOUT)) printGrouped(findings);
     else
-      printLines(
-        findings.map(({ file, level, rule, reason, remedy }) =>
-          withoutCommands(`${file}: ${level}: ${reason} ${remedy} [${rule}]`),
+      printAll(
+        STDOUT,
+        mapped(findings, ({ file, level, rule, reason, remedy }) =>
+          toLines([withoutCommands(`${file}: ${level}: ${reason} ${remedy} [${rule}]`)]),
         ),
       );
     printLines([
-      `Checked ${counted(records, isOfChanges ? "changed record" : "record")}: ${counted(faults, "fault")}, ${counted(warnings, "warning")}.`,
+      `Checked ${counted(records, top ? "changed record" : "record")}: ${counted(faults, "fault")}, ${counted(warnings, "warning")}.`,
     ]);
   }
   if (top && process.env.GITHUB_ACTIONS === "true") {
-    const lines = findings.map((finding) => annotation(finding, path.relative(top, path.resolve(base, finding.file))));
-    print(switches.has("json") ? STDERR : STDOUT, toLines(lines));
+    const lines = findings.map((finding) =>
+      annotation(finding, path.relative(top, path.resolve(view.project.base, finding.file))),
+    );
+    print(isJson ? STDERR : STDOUT, toLines(lines));
   }
   return faults > 0 ? EXIT_BLOCKED : 0;
+}
+
+export function scan({ switches, values: { since } }: Invocation): number {
+  const { view } = openProject();
+  if (switches.has("staged") && since !== undefined) throw new Failure("choose one of --staged and --since.");
+  requireProject(view);
+  if (switches.has("staged") || since !== undefined) {
+    const top = requireRepositoryTop(view.project.cwd, "--staged and --since need");
+    return reportScan(
+      scanChanges(view, top, since === undefined ? stagedVersions(top) : versionsSince(top, since)),
+      switches.has("json"),
+      top,
+    );
+  }
+  noteUnfinishedBatch(view);
+  return reportScan({ ...scanStore(view), view }, switches.has("json"));
 }

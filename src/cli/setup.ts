@@ -5,14 +5,16 @@ import { printWarnings } from "../base/output.ts";
 import { isInside } from "../base/paths.ts";
 import { wrap } from "../base/text/layout.ts";
 import { listed } from "../base/text/phrases.ts";
-import { tryAgent, tryPreCommit } from "../doctor/agent.ts";
+import { tryAgent } from "../doctor/agent.ts";
+import { diagnoseGit } from "../doctor/git.ts";
 import { findProject, findRoot } from "../forge/project.ts";
 import { worktreeCount } from "../git/checkout.ts";
 import { gitPath } from "../git/repository.ts";
 import { planAgentSetup } from "../setup/agent-edits.ts";
 import { requireOption } from "../setup/environment.ts";
+import { gitEdits } from "../setup/git/git-edits.ts";
+import { findHooksPlace } from "../setup/git/hook-managers.ts";
 import { launcherEdit } from "../setup/launcher.ts";
-import { preCommitEdits } from "../setup/pre-commit.ts";
 import { ensurePreloadStub, preloadStubFile } from "../setup/preload-stub.ts";
 import { type PlannedFile, planFiles, writeFiles } from "../setup/settings-files.ts";
 import { chosenAgent, chosenSite, isInUse, topsOf } from "../setup/site.ts";
@@ -45,11 +47,13 @@ export async function setup({ words, switches }: Invocation): Promise<number> {
   // A dry run must not write the preload's file.
   const nodeOption = (): string => requireOption(isDryRun ? preloadStubFile() : ensurePreloadStub());
   const works = await Promise.all(agents.map((agent) => planAgentSetup(agent, site, nodeOption)));
-  const hasCheck = switches.has("git") || (removesAll && site.root && gitPath(site.root, "hooks"));
+  const hasCheck =
+    switches.has("git") ||
+    (removesAll && root && gitPath(root, "hooks") && (site.root || findHooksPlace(root).isShared));
   const edits = [
     launcherEdit(),
     ...works.flatMap((work) => work.edits),
-    ...(root && hasCheck ? preCommitEdits(root, isRemoval) : []),
+    ...(root && hasCheck ? gitEdits(root, isRemoval, switches.has("user")) : []),
   ];
   const files = planFiles(edits, isRemoval);
   if (!isDryRun) writeFiles(files, isRemoval, topsOf(site));
@@ -62,14 +66,14 @@ export async function setup({ words, switches }: Invocation): Promise<number> {
   if (isRemoval || isDryRun) return 0;
 
   const toDo = [...new Set(works.flatMap((work) => work.toDo))];
+  if (files.some(({ file }) => /\.ya?ml$|\/\.husky\/[^/]+$/.test(file)))
+    toDo.push("Commit the hook manager's changed files, so that other worktrees and clones get the checks.");
   if (toDo.length > 0) printLines(["", "Still to do:", ...toDo.flatMap((line) => wrap(line, "- "))]);
   if (!root) return 0;
   const project = findProject(root);
-  const trials = await Promise.all([
-    ...agents.map((agent) => tryAgent(agent, project)),
-    ...(hasCheck ? [tryPreCommit(root)] : []),
-  ]);
+  const trials = await Promise.all(agents.map((agent) => tryAgent(agent, project)));
+  const verdicts = [...trials.map(({ summary }) => summary), ...(hasCheck ? await diagnoseGit(project) : [])];
   printLines(["", "Tried in the project's root:"]);
-  printDiagnoses(trials.map(({ summary }) => summary));
-  return trials.every(({ isGuarded }) => isGuarded) ? 0 : 1;
+  printDiagnoses(verdicts);
+  return verdicts.some(({ status }) => status === "problem") ? 1 : 0;
 }

@@ -45,7 +45,7 @@ export const COMMAND_SPECS = {
     details: `With no name, it sets up those found in the project or on PATH. The agents are ${listed(AGENT_NAMES)}.`,
     flags: {
       user: { about: "Use the user's settings, for every project" },
-      git: { about: "Also check the store before each commit" },
+      git: { about: "Also check commits and pushes, and merge records by field" },
       "dry-run": { about: "Only print the files that would change" },
       remove: { about: "Take the guard's settings out again" },
     },
@@ -71,11 +71,11 @@ export const COMMAND_SPECS = {
     words: [0, 0],
   },
   doctor: {
-    usage: "[<agent>] [--json]",
+    usage: "[<agent> | --git] [--json]",
     about: "Find out what is guarded, by trying",
     details:
       "It sends a harmless bad call through each door, and exits 1 unless the shim is first on PATH, blocks, and finds the real tool. For an agent started in this folder, it exits 1 unless its shell, its store tool and its edits are each guarded.",
-    flags: JSON_FLAG,
+    flags: { git: { about: "Exit 1 unless commits are checked and records merged by field" }, ...JSON_FLAG },
     words: [0, 1],
     choices: [AGENT_NAMES],
   },

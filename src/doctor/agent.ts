@@ -12,8 +12,6 @@ import type { Project } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { isAuditMode } from "../report/log.ts";
 import { requireOption } from "../setup/environment.ts";
-import { launcherFile } from "../setup/launcher.ts";
-import { hooksFolder, willRun } from "../setup/pre-commit.ts";
 import { preloadStubFile } from "../setup/preload-stub.ts";
 import { projectSite, userSite } from "../setup/site.ts";
 import { startFunctionEdit, startUpFile } from "../setup/start-function.ts";
@@ -155,19 +153,4 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
       open[0].remedy ?? "",
     );
   return { isGuarded: open.length === 0, summary, checks: [...checks, ...extras], hooks };
-}
-
-/** It does not run the check itself, for which git would write to the repository. */
-export async function tryPreCommit(root: string): Promise<Pick<AgentTrial, "isGuarded" | "summary">> {
-  const file = `${hooksFolder(root)}/pre-commit`;
-  const started = await attempt([launcherFile(), ["--version"]]);
-  let summary = fine("commits", `git runs ${file}, and that finds the guard`);
-  if (!started.stdout)
-    summary = problem(
-      "commits",
-      `${launcherFile()} does not start the guard (${outcomeOf(started)})`,
-      "Install it again.",
-    );
-  if (!willRun(file)) summary = problem("commits", `git skips ${file}, as it is not executable`, "Run chmod +x on it.");
-  return { isGuarded: summary.status === "ok", summary };
 }

@@ -2,16 +2,30 @@
 
 import { AGENTS } from "../agents/agents.ts";
 import { isFailure, type SetupFailure } from "../base/failure.ts";
+import { messageOf } from "../base/text/phrases.ts";
 import type { ProjectView } from "../check/project-view.ts";
+import type { Project } from "../forge/project.ts";
 import type { Tool } from "../forge/real-tool.ts";
+import { findCheckout } from "../git/checkout.ts";
 import { isInUse } from "../setup/site.ts";
 import { tryAgent } from "./agent.ts";
 import { type Diagnosis, fine, note } from "./diagnosis.ts";
 import { examineSetup, preloadFile } from "./examine.ts";
+import { diagnoseGit } from "./git.ts";
 import { tryLoginShell, tryPreload, tryShim } from "./trials.ts";
 
 function coverageLine(name: string, gap: Diagnosis | undefined, covered: string): Diagnosis {
   return gap ? { ...gap, name, detail: `not covered: ${gap.detail}` } : fine(name, `covered: ${covered}`);
+}
+
+/** A gap here leaves the exit code alone, as the shim works without git. */
+async function gitCoverage(project: Project): Promise<Diagnosis[]> {
+  try {
+    const checks = project.root && findCheckout(project.root) ? await diagnoseGit(project) : [];
+    return checks.map((check) => (check.status === "problem" ? { ...check, status: "note" } : check));
+  } catch (error) {
+    return [note("commits", messageOf(error), "See what git status says.")];
+  }
 }
 
 export interface Overview {
@@ -42,6 +56,7 @@ export async function examineEverything(view: ProjectView, tool: Tool | SetupFai
     coverageLine("calls by name", firstProblem, "store-cli, in this shell"),
     coverageLine("calls by path", preloadGap, "Forge's own, in this shell"),
     ...agents,
+    ...(await gitCoverage(project)),
   ];
   return { isProtected: !firstProblem, checks, coverage: covers };
 }

@@ -57,3 +57,6 @@ export function isDateTime(text: string): boolean {
   const date = new Date(Date.UTC(year, month - 1, day));
   return date.getUTCMonth() === month - 1 && date.getUTCDate() === day && hour < 24 && (offset || 0) < 24;
 }
+
+/** Fields that one version of Forge requires, or writes, and that another does not know. */
+export const VERSION_BOUND_FIELDS = ["model", "provider", "featureCount", "estimatedCostUSD"];

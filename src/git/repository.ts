@@ -28,3 +28,8 @@ export function gitPath(cwd: string, name: string): string | undefined {
   const place = askGit(cwd, "rev-parse", "--git-path", name);
   return place && path.resolve(cwd, place);
 }
+
+/** A path as a pattern of .gitignore or .gitattributes that matches it alone. */
+export function escapeGlob(name: string): string {
+  return name.replace(/[\\*?[\]]/g, "\\$&");
+}

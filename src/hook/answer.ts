@@ -3,6 +3,7 @@
 import path from "node:path";
 import { describeFault } from "../base/failure.ts";
 import { isFolder } from "../base/paths.ts";
+import { hasControls } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { isBlocked } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
@@ -13,6 +14,7 @@ import { linkHistories } from "../history/git-links.ts";
 import { asStoreToolInput, blockMessage, type Line, problemLines, shellSpeller } from "../report/block.ts";
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { PLAIN } from "../report/paint.ts";
+import type { DiscardVerdict } from "./discard/judge.ts";
 import type { EditVerdict } from "./edits/judge.ts";
 import type { ToolUse } from "./payload.ts";
 import { followShell } from "./shell/follow.ts";
@@ -50,6 +52,10 @@ function editLines(verdict: EditVerdict, { project, step }: Simulated, hasShims:
 
 function linesOf(use: ToolUse, denied: Simulated, hasShims: boolean): Line[] {
   const { step, verdict } = denied;
+  if (step.type === "discard") {
+    const { fixText } = verdict as DiscardVerdict;
+    return problemLines({ ...verdict, fix: [] }, () => (hasControls(fixText ?? "") ? undefined : fixText));
+  }
   if (step.type === "edit") return editLines(verdict, denied, hasShims);
   return problemLines(verdict, use.type === "store" ? asStoreToolInput : shellSpeller(() => step.opening));
 }
@@ -67,7 +73,7 @@ export function answer(use: ToolUse, hasShims: boolean): string | undefined {
       if (isAudit || isBlocked(verdict)) {
         writeLog(
           { project, door: "hook", isAudit },
-          "call" in verdict ? verdictRecord(verdict, isAudit) : changeRecord("edit", verdict, isAudit),
+          "call" in verdict ? verdictRecord(verdict, isAudit) : changeRecord(step.type, verdict, isAudit),
         );
       }
       if (!isAudit && isBlocked(verdict) && denied.push(simulated) >= MOST_REASONS) break;

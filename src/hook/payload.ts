@@ -7,6 +7,7 @@ import { placedEdit } from "../agents/patch-text.ts";
 import { type JsonObject, objectAt, objectFrom, stringAt } from "../base/json/value.ts";
 import { locateRecord } from "../forge/locate.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
+import { mayDiscard } from "./discard/quick-test.ts";
 
 export type ToolUse = { cwd: string | undefined } & (
   | { type: "shell"; command: string }
@@ -36,7 +37,9 @@ function useBy(agent: Agent, payload: JsonObject): ToolUse | undefined {
     folder?.startsWith("/") && !(folder + subfolder).includes("\0") ? path.resolve(folder, subfolder) : undefined;
   if (agent.shellTools.includes(tool)) {
     const { command } = input;
-    return typeof command === "string" && mayChangeStore(command) ? { type: "shell", command, cwd } : undefined;
+    return typeof command === "string" && (mayChangeStore(command) || mayDiscard(command, cwd))
+      ? { type: "shell", command, cwd }
+      : undefined;
   }
   if (Object.hasOwn(agent.fileTools, tool)) {
     const edits = agent.fileTools[tool]?.(input)?.flatMap((edit) => placedEdit(edit, cwd) ?? []);

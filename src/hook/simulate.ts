@@ -1,9 +1,8 @@
 // Judges a command's calls and edits before any of them runs, each against what is sure to hold by then.
 
 import fs from "node:fs";
-import path from "node:path";
 import type { FileEdit } from "../agents/file-edit.ts";
-import { isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
+import { filesMatching, isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
 import { assumeRun } from "../check/assume.ts";
 import type { Call } from "../check/call/call.ts";
 import { readCall } from "../check/call/read-call.ts";
@@ -19,13 +18,22 @@ import { CONFIG_FILE, findProject, type Project } from "../forge/project.ts";
 import { diskSource, NOT_KNOWN, storedFrom, UNKNOWN_SOURCE } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { isInBatch } from "../store/work-folder.ts";
+import { type DiscardVerdict, judgeDiscard } from "./discard/judge.ts";
 import { type EditVerdict, judgeEdit, judgeUnknownRewrite } from "./edits/judge.ts";
 import { PlannedFiles, type Result } from "./edits/planned-files.ts";
-import { type CallStep, type EditStep, type ShellStep, type UnknownStep, unknownEffect } from "./shell/steps.ts";
+import {
+  type CallStep,
+  type DiscardStep,
+  type EditStep,
+  type ShellStep,
+  type UnknownStep,
+  unknownEffect,
+} from "./shell/steps.ts";
 
 export type Simulated = { project: Project } & (
   | { step: CallStep; verdict: Verdict }
   | { step: EditStep; verdict: EditVerdict }
+  | { step: DiscardStep; verdict: DiscardVerdict }
 );
 
 /** The hook has ten seconds. What is not reached by then is left to the other doors. */
@@ -36,22 +44,6 @@ function isSureToLand({ call, change }: Verdict, step: CallStep): boolean {
   const needsConsent = call.isForced && needsConsentToForce(call.name);
   const lacksInput = call.verb.optional !== undefined && !change?.input;
   return !(step.isConditional || step.isConcurrent || needsConsent || lacksInput || call.argv.includes(UNKNOWN));
-}
-
-/** The files that a name with * or ? in its last part stands for. */
-function filesMatching(file: string): string[] {
-  const [folder, name] = [path.dirname(file), path.basename(file)];
-  if (!/[*?]/.test(name) || name.split("*").length > 4 || !isFolder(folder)) return [file];
-  const pattern = new RegExp(
-    `^${name
-      .replace(/[^\w*?]/g, "\\$&")
-      .replaceAll("?", ".")
-      .replaceAll("*", ".*")}$`,
-    "s",
-  );
-  return fs
-    .readdirSync(folder)
-    .flatMap((other) => (pattern.test(other) && !other.startsWith(".") ? `${folder}/${other}` : []));
 }
 
 class Simulation {
@@ -66,6 +58,9 @@ class Simulation {
   /** What each unfinished file held before the command began on it. */
   readonly #unfinished = new Map<string, Result>();
   #knowsRules = true;
+  /** An earlier step may have committed or stashed the store's changes, or has staged them. */
+  #maySave = false;
+  #hasStaged = false;
 
   constructor(sessionFolder: string, steps: readonly ShellStep[]) {
     this.#sessionFolder = sessionFolder;
@@ -78,6 +73,8 @@ class Simulation {
 
   *take(step: ShellStep): Generator<Simulated> {
     if (step.type === "unknown") this.#forget(step);
+    else if (step.type === "staging") this.#hasStaged = true;
+    else if (step.type === "discard") yield* this.#discard(step);
     else if (step.type === "edit")
       for (const file of filesMatching(step.edit.file)) yield* this.#edit({ ...step.edit, file }, step);
     else {
@@ -87,7 +84,16 @@ class Simulation {
     }
   }
 
-  #forget({ changesRules }: UnknownStep): void {
+  *#discard(step: DiscardStep): Generator<Simulated> {
+    const { command, cwd, isConditional } = step;
+    const isSure =
+      !this.#maySave && !isConditional && (!this.#hasStaged || /^(reset|remove)$/.test(command.discarding?.type ?? ""));
+    const verdict = isSure && cwd ? judgeDiscard(command, cwd, this.#sessionFolder) : undefined;
+    if (verdict) yield { step, verdict, project: verdict.project };
+  }
+
+  #forget({ changesRules, savesNothing }: UnknownStep): void {
+    this.#maySave ||= !savesNothing;
     this.#knowsRules &&= !changesRules;
     this.#files.forget();
     for (const store of this.#stores.values()) store.forget();
@@ -118,7 +124,7 @@ class Simulation {
     const isPlaced = folder !== undefined && this.#knowsRules;
     const view = this.#viewAt(folder ?? this.#sessionFolder, isPlaced && !step.isConditional, step.isByServer);
     const verdict = decide(call, view, isPlaced);
-    if (!isPlaced) this.#forget(unknownEffect(""));
+    if (!isPlaced) this.#forget({ ...unknownEffect(""), savesNothing: true });
     else assumeRun(verdict, this.#storeOf(view.project), !isBlocked(verdict) && isSureToLand(verdict, step));
     for (const file of verdict.change ? expectedFiles(verdict.change, view.project) : [])
       this.#files.note(file, "unsure");

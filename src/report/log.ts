@@ -122,7 +122,7 @@ export function verdictRecord(verdict: Verdict, isAudit: boolean): LogRecord | u
 export function changeRecord(origin: string, judgement: Judgement, isAudit: boolean): LogRecord | undefined {
   if (!isLogged(judgement, isAudit)) return undefined;
   const { kind = "none", file } = judgement.change ?? {};
-  const subject = `subcmd=${origin.replace(/\s/g, "_")} entity=${kind} payload=${JSON.stringify([file])}`;
+  const subject = `subcmd=${origin.replace(/\s/g, "_")} entity=${kind} payload=${JSON.stringify(file ? [file] : [])}`;
   return recordOf(subject, judgement, "would-allow");
 }
 

@@ -3,28 +3,22 @@ import path from "node:path";
 import { Failure } from "../base/failure.ts";
 import { objectFrom } from "../base/json/value.ts";
 import { isInside, realPathOf } from "../base/paths.ts";
+import { mapped } from "../base/spool.ts";
 import { withoutByteOrderMark } from "../base/text/decode.ts";
-import { GUARD_CONFIG, type RuleName } from "../check/config.ts";
-import { identityOf, isBlocked, type Judgement, type Problem } from "../check/judge.ts";
-import { judgeFileChange } from "../check/judge-file.ts";
+import { GUARD_CONFIG } from "../check/config.ts";
+import { identityOf, isBlocked, type Problem } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
-import { isRecordFile, isTracked, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
+import { VERSION_BOUND_FIELDS } from "../forge/allowances.ts";
+import { isTracked, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
 import { hasConsent } from "../forge/force.ts";
 import { LINKS, linkedIds, linkedOnlyIn } from "../forge/links.ts";
 import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../forge/project.ts";
-import { requireRepositoryTop } from "../git/repository.ts";
 import { type GitFolder, objectIdAt, openGitFolder, readGitFile } from "../git/tree.ts";
-import { historyOf } from "../history/read.ts";
-import { timeline } from "../history/timeline.ts";
-import { isSameContent } from "../store/file-change.ts";
 import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
-import { stagedVersions, type Versions, versionsSince } from "./git-versions.ts";
+import { commitsBetween, type Versions } from "./git-versions.ts";
 import { findingsOf, inspect, type Scanned } from "./inspect.ts";
-
-const RULES_ON_CHANGES: readonly RuleName[] = ["transition", "summaries", "dropped-fields"];
-
-type Problems = Pick<Judgement, "blocks" | "warnings">;
+import { CommitSteps, meantByCommits, meantByHistory, type OpenStore, type Problems } from "./steps.ts";
 
 /** The store in one git version. */
 interface StoreVersion {
@@ -43,44 +37,23 @@ function problemsIn({ files, view }: StoreVersion, file: string): Problems {
   return bytes && place ? inspect(file, place, bytes, view) : { blocks: [], warnings: [] };
 }
 
-/** What is wrong with the file now, and was not before. */
-function newProblems(file: string, old: StoreVersion, next: StoreVersion): Problems {
+/** The bundled schemas follow the newest Forge, and the project's may be older. */
+function isOfAnotherForge({ rule, code, path = [] }: Problem, file: string, view: ProjectView): boolean {
+  const { kind = "task" } = placeOf(file) ?? {};
+  const isOwnSchema = isInside(view.schema(kind)?.file ?? "", `${view.project.base}/.forge`);
+  return rule === "schema" && !isOwnSchema && code !== "bad-value" && VERSION_BOUND_FIELDS.includes(path.join());
+}
+
+/** What is wrong with the file now, and was not in any of the old versions. */
+function newProblems(file: string, olds: readonly StoreVersion[], next: StoreVersion): Problems {
   const now = problemsIn(next, file);
   if (now.blocks.length + now.warnings.length === 0) return now;
-  const { blocks, warnings } = problemsIn(old, file);
-  const known = new Set([...blocks, ...warnings].map(identityOf));
-  const isNew = (problem: Problem): boolean => !known.has(identityOf(problem));
+  const known = new Set(
+    olds.map((old) => problemsIn(old, file)).flatMap(({ blocks, warnings }) => blocks.concat(warnings).map(identityOf)),
+  );
+  const isNew = (problem: Problem): boolean =>
+    !known.has(identityOf(problem)) && !isOfAnotherForge(problem, file, next.view);
   return { blocks: now.blocks.filter(isNew), warnings: now.warnings.filter(isNew) };
-}
-
-function judgeStep(file: string, before: Buffer | undefined, after: Buffer | undefined, view: ProjectView): Judgement {
-  return judgeFileChange(file, storedFrom(before), after, view, { rules: RULES_ON_CHANGES, isSummed: true });
-}
-
-/** The files whose old version the history shows an operator overriding, by --force or by undo. */
-function meantByOperator(faulty: ReadonlyMap<string, [before: Buffer, after: Buffer]>, view: ProjectView): Set<string> {
-  const [meant, open] = [new Set<string>(), new Set(faulty.keys())];
-  for (const { changes, undoes, undoneBy } of open.size > 0
-    ? timeline({ ...historyOf(view), wants: (file) => open.has(file) })
-    : []) {
-    for (const { file, before, after, isForced } of changes) {
-      const [committed, staged] = faulty.get(file) as [Buffer, Buffer];
-      // Older entries went into the old version.
-      if (isSameContent(after, committed)) open.delete(file);
-      else if (
-        (isForced || undoes.length > 0) &&
-        !undoneBy &&
-        isSound(file, committed, before, view) &&
-        isSound(file, after, staged, view)
-      )
-        meant.add(file);
-    }
-  }
-  return meant;
-}
-
-function isSound(file: string, before: Buffer | undefined, after: Buffer | undefined, view: ProjectView): boolean {
-  return !isBlocked(judgeStep(file, before, after, view));
 }
 
 /** The unchanged records whose links the changes may have broken. */
@@ -100,6 +73,41 @@ function affectedRecords(changed: readonly string[], old: GitFolder, next: GitFo
   return dropped.concat(records.filter(namesDeleted));
 }
 
+/** Each record's step, where something is wrong with it, and the files whose reset was meant. */
+function judgeSteps(
+  top: string,
+  versions: Versions,
+  whole: CommitSteps,
+  storePath: string,
+  open: OpenStore,
+  view: ProjectView,
+): { steps: Map<string, Problems>; meant: Set<string> } {
+  const steps = new Map<string, Problems>();
+  const commits = (onlyMerges: boolean): Iterable<CommitSteps> =>
+    mapped(
+      versions.staged || !versions.old ? [] : commitsBetween(top, versions, storePath, onlyMerges),
+      (commit) => new CommitSteps(top, commit, open, view),
+    );
+  for (const file of whole.changedFiles()) {
+    const problems = whole.judge(file);
+    if (problems.blocks.length + problems.warnings.length > 0) steps.set(file, problems);
+  }
+  // What a merge dropped of the other branch does not show between the two ends.
+  for (const merge of commits(true)) {
+    for (const file of merge
+      .changedFiles()
+      .filter((one) => isBlocked(merge.judge(one)) && whole.result.entries.has(one))) {
+      const problems = merge.judge(file, whole.result.read(file));
+      if (isBlocked(problems)) steps.set(file, problems);
+    }
+  }
+  const faulty = new Set([...steps].flatMap(([file, problems]) => (isBlocked(problems) ? file : [])));
+  if (faulty.size === 0 || whole.commit.hasConsent || hasConsent(process.env)) return { steps, meant: faulty };
+  const byHistory =
+    whole.parents.length > 1 ? [] : meantByHistory(faulty, whole.parents[0] as GitFolder, whole.result, view);
+  return { steps, meant: new Set([...meantByCommits(faulty, commits(false)), ...byHistory]) };
+}
+
 function compare(
   top: string,
   versions: Versions,
@@ -107,61 +115,57 @@ function compare(
   view: ProjectView,
 ): Scanned {
   // A change of paths.store may move the store, and must not hide it.
-  const old = openGitFolder(top, versions.old, [oldPath]);
-  const next = openGitFolder(top, versions.next, [storePath, oldPath]);
-  const merged = versions.merged && openGitFolder(top, versions.merged, [storePath, oldPath]);
+  const open: OpenStore = (version) =>
+    openGitFolder(top, version, version === versions.old ? [oldPath] : [storePath, oldPath]);
+  const commit = versions.staged ?? {
+    id: versions.next,
+    parents: versions.old ? [versions.old] : [],
+    hasConsent: false,
+  };
+  const whole = new CommitSteps(top, commit, open, view);
+  const { parents, result: next } = whole;
   if (next.entries.size === 0)
     view.notices.add(`git holds no store at ${storePath} in the newer version, so no record of it was checked.`);
-  const isFromMerged = (file: string): boolean =>
-    !!merged && merged.entries.size > 0 && merged.entries.get(file)?.id === next.entries.get(file)?.id;
-  const changed = next.changedSince(old).filter((file) => isRecordFile(file) && !isFromMerged(file));
-  for (const version of [old, next]) version.fetch(changed);
+  const changed = whole.changedFiles();
+  for (const version of [...parents, next]) version.fetch(changed);
 
-  const steps = new Map<string, Problems>();
-  const faulty = new Map<string, [Buffer, Buffer]>();
-  for (const file of changed) {
-    const [before, after] = [old.read(file), next.read(file)];
-    const { blocks, warnings } = judgeStep(file, before, after, view);
-    steps.set(file, { blocks, warnings });
-    if (before && after && blocks.length > 0) faulty.set(file, [before, after]);
-  }
-  const meant = hasConsent(process.env) ? new Set(faulty.keys()) : meantByOperator(faulty, view);
-  const sides = [storeVersion(old, view), storeVersion(next, view)] as const;
-  const findings = [...new Set(changed.concat(affectedRecords(changed, old, next)))].flatMap((file) => {
-    const { blocks, warnings } = newProblems(file, ...sides);
+  const { steps, meant } = judgeSteps(top, versions, whole, storePath, open, view);
+  const [olds, now] = [parents.map((parent) => storeVersion(parent, view)), storeVersion(next, view)];
+  const files = new Set([...changed, ...steps.keys(), ...affectedRecords(changed, parents[0] as GitFolder, next)]);
+  const findings = [...files].flatMap((file) => {
+    const { blocks, warnings } = newProblems(file, olds, now);
     const step = steps.get(file) ?? { blocks: [], warnings: [] };
     (meant.has(file) ? warnings : blocks).push(...step.blocks);
-    return findingsOf({ blocks, warnings: [...warnings, ...step.warnings] }, file, view.project);
+    return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, view.project);
   });
   return { records: changed.length, findings };
 }
 
-/** Without `since`, the staged change. Returns the view that judged it, and the repository's top folder. */
-export function scanChanges(
-  disk: ProjectView,
-  since: string | undefined,
-): Scanned & { view: ProjectView; top: string } {
+export interface ScannedChanges extends Scanned {
+  /** The view that judged them. */
+  view: ProjectView;
+}
+
+export function scanChanges(disk: ProjectView, top: string, versions: Versions): ScannedChanges {
   const { project, sources } = disk;
-  const top = requireRepositoryTop(project.cwd, "--staged and --since need");
   const inRepository = (file: string): string => path.relative(top, realPathOf(file));
   if (!isInside(realPathOf(project.store), top))
     throw new Failure(
       `the store, ${project.store}, is outside the git repository at ${top}, so git has no versions of it.`,
     );
-  const versions = since === undefined ? stagedVersions(top) : versionsSince(top, since);
+
   const base = inRepository(project.base);
   const oldText = (file: string): string | undefined => {
     const bytes = versions.old ? readGitFile(top, versions.old, path.join(base, file)) : undefined;
     return bytes && withoutByteOrderMark(bytes.toString());
   };
   // A pull request must not switch off its own check.
-  const view =
-    since === undefined ? disk : new ProjectView(project, { ...sources, config: () => oldText(GUARD_CONFIG) });
+  const view = versions.staged ? disk : new ProjectView(project, { ...sources, config: () => oldText(GUARD_CONFIG) });
   const schemas = path.join(base, SCHEMAS_FOLDER);
   const oldSchemas = objectIdAt(top, versions.old, schemas);
   if (oldSchemas && oldSchemas !== objectIdAt(top, versions.next, schemas))
     view.notices.add(`this change also alters ${schemas}, and was judged by the new schemas. Review those.`);
   const oldConfig = objectFrom(oldText(CONFIG_FILE));
   const oldStore = oldConfig ? configuredStore(project.base, oldConfig) : project.store;
-  return { ...compare(top, versions, [inRepository(oldStore), inRepository(project.store)], view), view, top };
+  return { ...compare(top, versions, [inRepository(oldStore), inRepository(project.store)], view), view };
 }

@@ -2,7 +2,7 @@
 import path from "node:path";
 import type { Agent, Setting, Site } from "../agents/agent.ts";
 import { worktreeCount } from "../git/checkout.ts";
-import { gitPath } from "../git/repository.ts";
+import { escapeGlob, gitPath } from "../git/repository.ts";
 import { askGit } from "../git/run.ts";
 import { hasOwnFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
 import { editFor, type TextEdit } from "./text-edits.ts";
@@ -17,7 +17,7 @@ function excludeFromGit({ file }: Setting, { top = "" }: Site): TextEdit[] | und
   const exclude = gitPath(top, "info/exclude");
   if (!exclude) return [];
   if (askGit(top, "ls-files", "--error-unmatch", "--", file) !== undefined) return undefined;
-  const name = `/${path.relative(top, file).replace(/[\\*?[\]]/g, "\\$&")}`;
+  const name = `/${escapeGlob(path.relative(top, file))}`;
   const isIgnored = askGit(top, "check-ignore", "-q", "--", file) !== undefined;
   // Every worktree reads this one list, and may have such a file of its own.
   const isShared = worktreeCount(top) > 1;

@@ -61,7 +61,7 @@ function planFile(file: string, edits: readonly TextEdit[], isRemoval: boolean):
       added !== text && strip(text) === text && (stripped !== text || (before !== undefined && text === ""));
     return {
       ...planned,
-      after: added === text ? before : mark + added,
+      after: added === text ? before : added === "" ? undefined : mark + added,
       original: isLossy ? { stripped, text: before === undefined ? null : text } : undefined,
     };
   }

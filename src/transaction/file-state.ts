@@ -1,6 +1,6 @@
 // What a path held before a transaction, and how to tell whether it has changed since.
 import fs from "node:fs";
-import { linkStatOf, readBytesIfFile } from "../base/paths.ts";
+import { readBytesIfFile } from "../base/paths.ts";
 
 interface Owned {
   mode: number;
@@ -46,12 +46,6 @@ export function stateOf(file: string, stats: fs.Stats | undefined): State {
   if (stats.isSymbolicLink()) return { type: "link", target: fs.readlinkSync(file), content: readBytesIfFile(file) };
   if (stats.isDirectory()) return { type: "folder", mode, uid, gid };
   return { type: "file", mode, uid, gid, content: stats.isFile() ? fs.readFileSync(file) : Buffer.alloc(0) };
-}
-
-/** The path itself, after all that it holds. */
-export function withContents(file: string): string[] {
-  if (!linkStatOf(file)?.isDirectory()) return [file];
-  return [...fs.readdirSync(file).flatMap((name) => withContents(`${file}/${name}`)), file];
 }
 
 export function contentOf(state: State): Buffer | undefined {

@@ -2,11 +2,10 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isFile, isInside, statOf } from "../base/paths.ts";
+import { isFile, isInside, statOf, withContents } from "../base/paths.ts";
 import { isRoot, shareLikeParent } from "../base/sharing.ts";
 import { isInStore, type Project } from "../forge/project.ts";
 import { workFolder } from "../store/work-folder.ts";
-import { withContents } from "./file-state.ts";
 import type { Journal } from "./journal.ts";
 import type { Reads } from "./stale-write.ts";
 

@@ -2,23 +2,14 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isInside, linkStatOf, readBytesIfFile, statOf } from "../base/paths.ts";
+import { isInside, linkStatOf, readBytesIfFile, statOf, withContents } from "../base/paths.ts";
 import { linkTarget, replaceFile } from "../base/replace-file.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { Origin } from "../history/format.ts";
 import { folded } from "../store/listing.ts";
 import { mergeFiles } from "../store/merge.ts";
 import { ignoresCase } from "../store/work-folder.ts";
-import {
-  ABSENT_STAMP,
-  ANY_STAMP,
-  contentOf,
-  type Notes,
-  type State,
-  stampOf,
-  stateOf,
-  withContents,
-} from "./file-state.ts";
+import { ABSENT_STAMP, ANY_STAMP, contentOf, type Notes, type State, stampOf, stateOf } from "./file-state.ts";
 import type { JournalFile, JournalLine } from "./journal-file.ts";
 import { type Reads, withOthersChanges } from "./stale-write.ts";
 

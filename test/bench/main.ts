@@ -3,6 +3,7 @@ import os from "node:os";
 import { TOOL_IN_USE } from "../support/project.ts";
 import { benchBulk } from "./bulk.ts";
 import { benchPreload, benchShim } from "./doors.ts";
+import { benchGit } from "./git.ts";
 import { benchHistory } from "./history.ts";
 import { benchHook } from "./hook.ts";
 import { ROUNDS } from "./measure.ts";
@@ -15,6 +16,7 @@ const PARTS = {
   scale: benchScale,
   history: benchHistory,
   bulk: benchBulk,
+  git: benchGit,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);

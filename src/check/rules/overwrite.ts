@@ -44,7 +44,7 @@ export function overwrite(change: Change): Finding[] {
   return [
     {
       reason: `the stored ${subjectOf(change)} holds merge conflict markers, and this replaces both sides.`,
-      hint: "Resolve the conflict in its file first.",
+      hint: "Resolve the conflict in its file first, keeping what each side changed.",
     },
   ];
 }

@@ -48,7 +48,7 @@ export function outputOf([program, ...args]: readonly Field[], input: Content, s
     : "computed";
 }
 
-function valueOrPattern({ value, spelling }: Field, scope: Scope): string | undefined {
+export function valueOrPattern({ value, spelling }: Field, scope: Scope): string | undefined {
   return (
     value ??
     temporaryPath(spelling, scope) ??

@@ -5,8 +5,9 @@ import type { Content, FileEdit } from "../../agents/file-edit.ts";
 import { UNKNOWN } from "../../check/change.ts";
 import { hasConsent } from "../../forge/force.ts";
 import { isToolName } from "../../forge/real-tool.ts";
+import { readDiscardCommand } from "../discard/command.ts";
 import { mayChangeShell, type Outcome, runHarmless } from "./builtins.ts";
-import { editsOf, inputContent, outputOf } from "./file-commands.ts";
+import { editsOf, inputContent, outputOf, valueOrPattern } from "./file-commands.ts";
 import type { Scope } from "./scope.ts";
 import { type CallStep, type ShellStep, unknownEffect } from "./steps.ts";
 import { type Field, fieldsOf, inputOf, SOME_TEMPORARY_FILE, SOME_TOOL_PATH, temporaryPath, textOf } from "./words.ts";
@@ -137,12 +138,28 @@ export function followCommand(command: Command, scope: Scope, context: ShellCont
   if (inner) return context.follow(inner[0], own.inherited().fork({ stopsOnError: inner[1] }));
   const isInThisShell = fields === given || given[0]?.value === "command";
   const outcome = isFunction ? undefined : runHarmless(fields, isInThisShell ? scope : own, context.steps.length === 0);
+  // git add changes no record, but it changes what a later clean or restore would lose.
+  if (outcome && programName(program) === "git" && fields.some(({ value }) => value === "add"))
+    context.steps.push({ type: "staging" });
   if (outcome) return outcome;
   const edits = isFunction ? undefined : editsOf(fields, input, own);
   noteEdits(edits ?? [], own, context);
   // sed and perl may have files that cannot be known among their operands.
   if (edits && fields.every(({ value }) => value !== undefined) && programName(program) !== "perl") return "works";
-  context.steps.push(unknownEffect(fields.map(({ spelling }) => spelling.slice(0, 200)).join(" ")));
+  const values = fields.flatMap(
+    (field) => (programName(program) === "rm" ? valueOrPattern(field, own) : field.value) ?? [],
+  );
+  const isSure =
+    !isFunction &&
+    values.length === fields.length &&
+    ![...own.exported].some((name) => /^GIT_(DIR|WORK_TREE|INDEX)/.test(name));
+  const discard = isSure ? readDiscardCommand(values) : undefined;
+  if (discard?.discarding) context.steps.push({ type: "discard", command: discard, ...own.circumstances });
+  context.steps.push({
+    ...unknownEffect(fields.map(({ spelling }) => spelling.slice(0, 200)).join(" ")),
+    savesNothing: !!discard,
+  });
+  if (discard) return "works";
   if (isFunction || mayChangeShell(program, scope)) scope.forget();
   return "asks";
 }

@@ -1,5 +1,6 @@
 // What a shell command would do, in order, as far as the store is concerned.
 import type { FileEdit } from "../../agents/file-edit.ts";
+import type { DiscardCommand } from "../discard/command.ts";
 
 export interface Circumstances {
   cwd: string | undefined;
@@ -34,9 +35,17 @@ export interface EditStep extends Circumstances {
 export interface UnknownStep {
   type: "unknown";
   changesRules: boolean;
+  /** It neither commits nor stashes. */
+  savesNothing?: boolean;
 }
 
-export type ShellStep = CallStep | EditStep | UnknownStep;
+/** A git or rm command that may throw records away. */
+export interface DiscardStep extends Circumstances {
+  type: "discard";
+  command: DiscardCommand;
+}
+
+export type ShellStep = CallStep | EditStep | DiscardStep | UnknownStep | { type: "staging" };
 
 // Not Forge's config, which its own preamble reads: a change there moves the store, and leaves the schemas as they are.
 const RULE_SOURCES =

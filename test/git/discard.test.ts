@@ -1,0 +1,103 @@
+// The rule discard, against real git.
+
+import { expect, test } from "vitest";
+import { mayDiscard } from "../../src/hook/discard/quick-test.ts";
+import { git, gitProject } from "../support/git.ts";
+import { askHook } from "../support/hook.ts";
+import { OK } from "../support/processes.ts";
+import { emit, event, inStore, move, task, write } from "../support/records.ts";
+
+const SOURCES = { "src/a.txt": "a\n", ".gitignore": "build\n.forge/store/events\n" };
+
+/** A changed record, a new one, an ignored event, and the same three outside the store. */
+function worked() {
+  const project = gitProject(SOURCES);
+  git(project, "branch other");
+  for (const argv of [move("T1", "planned"), write("task", task({ taskId: "T2" })), emit(event())]) project.shim(argv);
+  project.put({ "src/a.txt": "changed\n", "src/new.txt": "", "build/out": "" });
+  return project;
+}
+
+const split = (project) => {
+  const entries = Object.entries(project.snapshot()).filter(([name]) => !name.startsWith(".git/"));
+  return [true, false].map((isStore) => entries.filter(([name]) => name.startsWith(".forge/store") === isStore));
+};
+
+test.each([
+  "git reset --hard",
+  "git fetch -q; git add -A && git reset -q --hard other",
+  "git checkout -- .",
+  "git checkout .",
+  "cd src && git checkout HEAD -- ..",
+  "git -C src restore :/",
+  "git restore -SW --source HEAD .",
+  "git checkout -f other",
+  "git switch --discard-changes other",
+  "git clean -fd",
+  "git clean -qfdx",
+  "env A=1 sh -c 'git clean -f -d .'",
+  "rm -rf build .forge/store",
+  "rm -r src .forge/store/*",
+])("%s is denied, and its fix does the same but spares the store", (command) => {
+  const [project, unguarded] = [worked(), worked()];
+  const [store] = split(project);
+  const { code, stderr } = askHook(project, command);
+  expect([code, stderr]).toEqual([
+    2,
+    expect.stringMatching(/^block: true\nreason: .*uncommitted.*\n(.*\n)*rule: discard\n/),
+  ]);
+  const fixed = command.replace(
+    /(git( -C src)? (reset|checkout|restore|switch|clean)|rm )[^']*/,
+    () => /^fix: (.*)$/m.exec(stderr)[1],
+  );
+  expect(askHook(project, fixed)).toEqual(OK);
+  expect([project.run(["sh", "-c", fixed]).code, unguarded.run(["sh", "-c", command]).code]).toEqual([0, 0]);
+  expect(split(project)).toEqual([store, split(unguarded)[1]]);
+  expect(split(unguarded)[0]).not.toEqual(store);
+});
+
+const project = worked();
+
+test.each([
+  "git reset HEAD",
+  "git restore --staged .",
+  "git stash -u",
+  "git checkout HEAD -- src/a.txt",
+  "git checkout -- src",
+  "git checkout -b next",
+  "cd src && git checkout .",
+  "git clean -n -d",
+  "git clean -fd src",
+  "git restore .forge/store",
+  "git clean -fd .forge/store/tasks",
+  "git worktree remove --force x",
+  "git stash && git reset --hard",
+  "git commit -am x; git reset --hard",
+  "git add . && git clean -fd",
+  "./save.sh; git checkout .",
+  "git reset --hard no-such-ref",
+  "git reset --hard $REF",
+  "GIT_DIR=/elsewhere git reset --hard",
+  "echo 'git reset --hard'",
+  "rm -rf build .forge/store/bugs .forge/store/.guard",
+])("%s is allowed", (command) => expect(askHook(project, command)).toEqual(OK));
+
+test.each([
+  "git reset HEAD",
+  "git restore --staged .",
+  "git stash",
+  "git checkout HEAD -- src/a.txt",
+  "cd src && rm -rf x",
+])("%s is not even parsed", (command) => expect(mayDiscard(command, project.root)).toBe(false));
+
+test("with nothing to lose, or the rule off, nothing is denied, and no program of git's config runs", () => {
+  const clean = gitProject({ ".gitattributes": "* filter=spy\n" });
+  for (const key of ["filter.spy.clean", "core.fsmonitor"]) clean.run(["git", "config", key, "touch ran; cat"]);
+  const wipes = ["git reset --hard", "git checkout .", "git clean -fd", "rm -r .forge/store"];
+  clean.put({ ".forge/store/tasks/T1.json": clean.text(".forge/store/tasks/T1.json").replaceAll("\n", "\r\n") });
+  expect(wipes.map((command) => askHook(clean, command).code)).toEqual([0, 0, 0, 0]);
+  clean.put(inStore({ "tasks/T1": task({ title: "New" }), "tasks/T2": task({ taskId: "T2" }) }));
+  expect([wipes.map((command) => askHook(clean, command).code), clean.has("ran")]).toEqual([[2, 2, 2, 2], false]);
+  clean.put({ ".forge/guard/config.json": { rules: { discard: "off" } } });
+  expect(askHook(clean, wipes[0]).code).toBe(0);
+});

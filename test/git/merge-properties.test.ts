@@ -1,0 +1,113 @@
+// What holds for every merge of a record, and for any three files that git hands the driver.
+
+import fs from "node:fs";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { fieldChanges } from "../../src/base/json/diff.ts";
+import { isSameValue, valueAt } from "../../src/base/json/value.ts";
+import { recordText } from "../../src/forge/defaults.ts";
+import { conflictText } from "../../src/merge/conflict-text.ts";
+import { DRIVER_EXIT, runMergeDriver } from "../../src/merge/driver.ts";
+import { mergeBranches } from "../../src/merge/record-merge.ts";
+import { runs } from "../support/arbitraries.ts";
+import { makeProject } from "../support/project.ts";
+import { summary, task } from "../support/records.ts";
+import { viewOf } from "../support/verdicts.ts";
+
+const project = makeProject();
+const view = viewOf(project);
+const pick = fc.constantFrom;
+const ids = fc.uniqueArray(pick("A", "B", "C", "D"));
+const phase = pick(summary(), summary({ verdict: "revision" }));
+const fields = fc.record(
+  {
+    title: pick("One", "Two", "<<<<<<< x"),
+    status: pick("draft", "planned", "implementing", "committed", "blocked", "abandoned"),
+    estimate: pick("S", "L", undefined),
+    dependencies: fc.option(ids, { nil: undefined }),
+    summaries: fc.option(fc.record({ plan: phase, code_review: phase }, { requiredKeys: [] }), { nil: undefined }),
+  },
+  { requiredKeys: [] },
+);
+const plain = (record) => JSON.parse(JSON.stringify(record));
+const sides = fc
+  .tuple(fields, fields, fields)
+  .map(([base, ...changes]) => [{}, ...changes].map((change) => plain(task({ ...base, ...change }))));
+const merge = (...records) => mergeBranches("tasks/T1.json", { kind: "task", id: "T1" }, ...records, view);
+const sorted = (record) => ({ summaries: {}, ...record, dependencies: record.dependencies?.toSorted() });
+
+test("a merge drops no change of either side without a conflict, and is the same whichever side is ours", () => {
+  const property = fc.property(sides, ([base, ours, theirs]) => {
+    const [merged, mirrored] = [merge(base, ours, theirs), merge(base, theirs, ours)];
+    expect([merged.ours, merged.theirs].map(sorted)).toEqual([mirrored.theirs, mirrored.ours].map(sorted));
+    expect(merged.conflict === undefined).toBe(isSameValue(merged.ours, merged.theirs));
+    for (const [side, result] of [
+      [ours, merged.ours],
+      [theirs, merged.theirs],
+    ]) {
+      for (const { path, before, after } of fieldChanges(base, side)) {
+        const now = valueAt(result, path);
+        if (path[0] === "dependencies") {
+          for (const id of [...(before ?? []), ...(after ?? [])])
+            if (!!before?.includes(id) !== !!after?.includes(id))
+              expect(!!now?.includes(id)).toBe(!!after?.includes(id));
+        } else if (path[0] === "status") expect(now === after || view.machine("task").isPast(now, after)).toBe(true);
+        else if (path.join() !== "summaries") expect(now).toEqual(after);
+      }
+    }
+  });
+  fc.assert(property, runs(1500));
+});
+
+test("any choice of sides at the markers gives valid JSON, and one side throughout gives its record", () => {
+  const property = fc.property(sides, fc.infiniteStream(fc.boolean()), (records, choices) => {
+    const merged = merge(...records);
+    const choosing = (isOurs) =>
+      JSON.parse(
+        conflictText(merged, 7).replace(/^<{7} ours\n(.*?)^={7}\n(.*?)^>{7} theirs\n/gms, (_, ours, theirs) =>
+          isOurs() ? ours : theirs,
+        ),
+      );
+    expect([choosing(() => true), choosing(() => false)]).toEqual([merged.ours, merged.theirs]);
+    expect(choosing(() => choices.next().value).taskId).toBe("T1");
+  });
+  fc.assert(property, runs(500));
+});
+
+test("the driver either merges three files or leaves them as they are", () => {
+  const saved = pick(
+    (text) => text,
+    (text) => `\ufeff${text}`,
+    (text) => text.replaceAll("\n", "\r\n"),
+    (text) => `\n ${text}\n\n`,
+  );
+  const broken = pick(
+    () => "",
+    (text) => text.slice(9),
+    (text) => text.replace("{", '{"title":"Twice",'),
+    (text) => Buffer.from(text, "utf16le"),
+    () => "[]",
+  );
+  const shapes = fc.array(
+    fc.oneof(
+      { weight: 5, arbitrary: saved.map((save) => ({ save })) },
+      broken.map((save) => ({ save, isBroken: true })),
+    ),
+    { minLength: 3, maxLength: 3 },
+  );
+  const [base, ours, theirs] = ["base", "ours", "theirs"].map(project.at);
+  const property = fc.property(sides, shapes, (records, chosen) => {
+    fc.pre(!merge(...records).conflict && !chosen[0].isBroken);
+    for (const [at, file] of [base, ours, theirs].entries())
+      fs.writeFileSync(file, chosen[at].save(recordText(records[at])));
+    const before = fs.readFileSync(ours);
+    const exitCode = runMergeDriver(
+      { base, ours, theirs, markerSize: 7, name: project.at(".forge/store/tasks/T1.json") },
+      () => view,
+    );
+    if (chosen.some(({ isBroken }) => isBroken))
+      expect([exitCode, fs.readFileSync(ours)]).toEqual([DRIVER_EXIT.notMerged, before]);
+    else expect([exitCode, JSON.parse(project.text("ours"))]).toEqual([DRIVER_EXIT.merged, merge(...records).ours]);
+  });
+  fc.assert(property, runs(200));
+});
