@@ -20,6 +20,7 @@ const LAZY_MODULES = {
   compile: "src/schema/compile.ts",
   formats: "src/schema/formats.ts",
   "git-links": "src/history/git-links.ts",
+  claims: "src/history/claims.ts",
   colour: "src/report/colour.ts",
   "nested-call": "src/transaction/nested-call.ts",
   recovery: "src/transaction/recovery.ts",

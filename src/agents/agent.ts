@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import type { JsonObject, JsonPath } from "../base/json/value.ts";
+import { programsOnPath, realPathOf } from "../base/paths.ts";
 import type { FileTool } from "./file-tools.ts";
 
 /** The script, under the home folder, by which a hook finds this machine's guard and Node. */
@@ -40,6 +41,14 @@ export interface Agent {
   title: string;
   /** Files or folders that show that a project is used with it. */
   signs: readonly string[];
+  /** Its programs, where they do not have its name, and the package that they lead into. Other products use these names too. */
+  programs?: { names: readonly string[]; folder: string };
+  /** What it runs in a terminal without loading its settings, so that only a shell function can guard it. */
+  directCommand?: string;
+  /** It applies an edit whose old text is not quite the file's. */
+  matchesLoosely?: boolean;
+  /** It completes a relative path that fits the end of one file's. */
+  completesPaths?: boolean;
   /** The payload's key for the event, and the event before a tool runs. */
   eventKey: string;
   event: string;
@@ -98,4 +107,11 @@ export function personalHooks(agent: Agent, site: Site): Setting[] {
   return (agent.environment?.(site) ?? []).filter(
     (setting) => setting.type === "hook" && setting.event === agent.event,
   );
+}
+
+/** Its programs on a PATH, by name. */
+export function programsOf({ name, programs }: Agent, searchPath: string | undefined): string[] {
+  const isOwn = (file: string): boolean =>
+    !programs || realPathOf(file).includes(`/${programs.folder}`) || path.basename(file) === programs.folder;
+  return (programs?.names ?? [name]).filter((one) => programsOnPath(one, searchPath).slice(0, 1).some(isOwn));
 }

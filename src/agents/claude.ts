@@ -41,6 +41,7 @@ export const claude: Agent = {
   offSwitches: [
     [["disableAllHooks"], (value) => value === true],
     [["env", "FORGE_HOOK_AUDIT"], (value) => String(value) === "1"],
+    [["env", "STORE_GUARD_AUDIT"], (value) => String(value) === "1"],
   ],
   givesShims: true,
   stillToDo: "Start a new Claude Code session.",

@@ -16,13 +16,13 @@ function addShimAndPreload() {
 }
 
 // The history names this agent and session, unless the user has set these variables.
-function author(session = "") {
+function author(name, session = "") {
   const { STORE_GUARD_AGENT: agent, STORE_GUARD_SESSION: own, STORE_GUARD_SUPPLIED = "" } = process.env;
   const supplied = STORE_GUARD_SUPPLIED.split(" ");
   return {
-    STORE_GUARD_AGENT: (agent !== supplied[0] && agent) || "${agent.name}",
+    STORE_GUARD_AGENT: (agent !== supplied[0] && agent) || name,
     STORE_GUARD_SESSION: (own !== supplied[1] && own) || session,
-    STORE_GUARD_SUPPLIED: "${agent.name} " + session,
+    STORE_GUARD_SUPPLIED: name + " " + session,
   };
 }
 

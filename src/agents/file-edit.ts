@@ -17,7 +17,8 @@ export interface Hunk {
 /** Text, the content of another file, text that a program works out, or text that git gives. */
 export type Content = { text: string } | { copyOf: string } | "computed" | "unsure";
 
-export type FileEdit = { file: string } & (
+/** `isLoose`: its tool may apply it although the old text does not match. */
+export type FileEdit = { file: string; isLoose?: boolean } & (
   | { type: "write"; content: Content; appends?: boolean }
   | { type: "replace"; replacements: Replacement[] }
   | { type: "patch"; hunks: Hunk[]; from?: string }

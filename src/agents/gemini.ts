@@ -16,6 +16,8 @@ export const gemini: Agent = {
     write_file: writeTool("file_path", "content"),
     replace: editTool("file_path", "old_string", "new_string", "allow_multiple"),
   },
+  matchesLoosely: true,
+  completesPaths: true,
   deniesBy: "exit-code",
   hook: ({ root, home, env }) => [
     hookSetting(gemini, path.resolve(root ?? (env.GEMINI_CLI_HOME || home), ".gemini/settings.json"), 10_000),

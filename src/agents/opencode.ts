@@ -7,7 +7,7 @@ const REGISTRATION = `
 export const StoreGuard = async ({ directory }) => {
   addShimAndPreload();
   return {
-    "shell.env": async ({ sessionID }, { env }) => void Object.assign(env, author(sessionID)),
+    "shell.env": async ({ sessionID }, { env }) => void Object.assign(env, author("opencode", sessionID)),
     "tool.execute.before": async ({ tool }, { args }) => {
       const reason = reasonToDeny(tool, args, directory);
       if (reason) throw new Error(reason);
@@ -31,6 +31,7 @@ export const opencode: Agent = {
     edit: editTool("filePath", "oldString", "newString", "replaceAll"),
     apply_patch: patchTool("patchText"),
   },
+  matchesLoosely: true,
   deniesBy: "exit-code",
   hook({ root, home, env }: Site): Setting[] {
     const folder = root ? `${root}/.opencode` : path.resolve(env.XDG_CONFIG_HOME || `${home}/.config`, "opencode");

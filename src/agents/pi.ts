@@ -1,12 +1,21 @@
+import { SERVER_VARIABLE, WITHOUT_SHELL } from "../forge/mcp-server.ts";
 import { type Agent, folderAt } from "./agent.ts";
 import { extensionStart } from "./extension.ts";
 import { editTool, writeTool } from "./file-tools.ts";
 
 const REGISTRATION = `
+import { existsSync, realpathSync } from "node:fs";
+
 export default function (pi) {
+  const name = existsSync(process.argv[1] ?? "") && realpathSync(process.argv[1]).includes("/forgecli/") ? "forge-cli" : "pi";
   addShimAndPreload();
+  // forge-cli's store tool starts store-cli as a server does. A shell sets _ again, which tells its calls apart.
+  process.env.${SERVER_VARIABLE} = process.pid + "${WITHOUT_SHELL}";
+  delete process.env._;
   pi.on("tool_call", ({ toolName, input }, { cwd, sessionManager }) => {
-    Object.assign(process.env, author(sessionManager?.getSessionId()));
+    // forge-cli gives each subagent a session of its own. Their work counts as the first session's.
+    const first = /^forge-cli (.+)/.exec(process.env.STORE_GUARD_SUPPLIED ?? "")?.[1];
+    Object.assign(process.env, author(name, (name === "forge-cli" && first) || sessionManager?.getSessionId()));
     const reason = reasonToDeny(toolName, input, cwd);
     return reason ? { block: true, reason } : undefined;
   });
@@ -23,6 +32,7 @@ export const pi: Agent = {
   shellTools: ["bash"],
   storeTool: "mcp__forge__store",
   fileTools: { write: writeTool("path", "content"), edit: editTool("path", "oldText", "newText") },
+  matchesLoosely: true,
   deniesBy: "exit-code",
   hook: (site) => [
     {

@@ -109,3 +109,9 @@ export function withContents(file: string): string[] {
   if (!linkStatOf(file)?.isDirectory()) return [file];
   return [...fs.readdirSync(file).flatMap((name) => withContents(`${file}/${name}`)), file];
 }
+
+/** The first of the files, or the nearest folder above it that exists, that this user cannot write to. */
+export function firstUnwritable(files: readonly string[]): string | undefined {
+  const existing = (file: string): string => (fs.existsSync(file) ? file : existing(path.dirname(file)));
+  return files.map(existing).find((file) => !mayAccess(file, fs.constants.W_OK));
+}

@@ -17,9 +17,9 @@ export function assumeRun({ call, change }: Verdict, store: StoreView, isCertain
   if (change?.action === "purge" && isCertain && staysInFolder(folder)) store.assumeEmptied(eventFolder(folder));
   else if (!change?.file) store.forget();
   else if (change.action !== "amend" || change.before.record || !isCertain) {
-    const { file, after, alsoRemoves } = change;
+    const { file, after, alsoRemoves, renamesTo } = change;
     const result = after ? ({ state: "found", record: after } as const) : MISSING;
-    store.assume(file, isCertain ? result : NOT_KNOWN);
-    if (alsoRemoves) store.assume(alsoRemoves, isCertain ? MISSING : NOT_KNOWN);
+    store.assume(renamesTo ?? file, isCertain ? result : NOT_KNOWN);
+    for (const gone of [alsoRemoves, renamesTo && file]) if (gone) store.assume(gone, isCertain ? MISSING : NOT_KNOWN);
   }
 }

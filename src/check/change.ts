@@ -33,6 +33,8 @@ export interface Change {
   /** The JSON text that the change is made from. `name` starts a sentence about it. */
   input?: { name: string; payload: Payload };
   alsoRemoves?: string;
+  /** Forge renames an event's file to the id inside it. */
+  renamesTo?: string;
   /** It is made to the file itself, so the real tool neither completes nor refuses it. */
   isDirect?: boolean;
   /** The caller chose each field that differs, so none is dropped or replaced by accident. */
@@ -51,9 +53,12 @@ export function targetAt(file: string, { kind, id, sprintId }: Place, before: St
 }
 
 /** The absolute paths that a change is expected to write or remove. */
-export function expectedFiles({ action, kind, file, folder, alsoRemoves }: Change, project: Project): string[] {
+export function expectedFiles(
+  { action, kind, file, folder, alsoRemoves, renamesTo }: Change,
+  project: Project,
+): string[] {
   const purged = action === "purge" && staysInFolder(folder?.value) ? eventFolder(folder.value) : undefined;
-  return [file, alsoRemoves, purged].flatMap((name) => (name ? `${storeFor(project, kind)}/${name}` : []));
+  return [file, alsoRemoves, renamesTo, purged].flatMap((name) => (name ? `${storeFor(project, kind)}/${name}` : []));
 }
 
 export function onlyAppends({ action, after }: Change): boolean {

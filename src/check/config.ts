@@ -22,6 +22,8 @@ export const DEFAULT_LEVELS = {
   reference: "warn",
   overwrite: "warn",
   "stray-store": "warn",
+  gate: "warn",
+  claim: "warn",
 } as const satisfies Record<string, Level>;
 
 export type RuleName = keyof typeof DEFAULT_LEVELS;

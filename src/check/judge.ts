@@ -5,8 +5,10 @@ import { isComplete } from "./call/read-call.ts";
 import type { Change } from "./change.ts";
 import type { Levels, RuleName } from "./config.ts";
 import type { ProjectView } from "./project-view.ts";
+import { claim } from "./rules/claim.ts";
 import { droppedFields } from "./rules/dropped-fields.ts";
 import { force } from "./rules/force.ts";
+import { gate } from "./rules/gate.ts";
 import { json, payloadJson } from "./rules/json.ts";
 import { overwrite } from "./rules/overwrite.ts";
 import { recordId } from "./rules/record-id.ts";
@@ -28,6 +30,8 @@ const CHANGE_RULES: Record<Exclude<RuleName, "usage" | "force" | "direct-edit" |
   reference,
   overwrite,
   "stray-store": strayStore,
+  gate,
+  claim,
 };
 
 export const FORCEABLE_RULES: readonly RuleName[] = ["transition", "summaries"];

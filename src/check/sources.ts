@@ -12,6 +12,7 @@ import {
   withExportedMoves,
 } from "../forge/real-tool.ts";
 import { BUNDLED_TRANSITIONS, bundledTableMatches, type Transitions, transitionsOf } from "../forge/transitions.ts";
+import { currentAuthor } from "../history/author.ts";
 
 /** Where a view's knowledge comes from. */
 export interface Sources {
@@ -23,6 +24,8 @@ export interface Sources {
   inputs?: Map<string, string | undefined>;
   /** Gives the text of the guard's config, where that is not the file on disk. */
   config?(): string | undefined;
+  /** The caller's session. A hook has none: its variables may be those of an agent that started its own. */
+  session?(): string | undefined;
 }
 
 function schemaFoldersFor(project: Project, forgeFolder: string | undefined): string[] {
@@ -46,6 +49,7 @@ export function sourcesFor(project: Project, tool: Tool | undefined): Sources {
       return transitions;
     },
     cache,
+    session: () => currentAuthor(process.env).session,
   };
 }
 

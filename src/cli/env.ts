@@ -1,6 +1,7 @@
 import crypto from "node:crypto";
 import path from "node:path";
-import { agentNamed } from "../agents/agents.ts";
+import { programsOf } from "../agents/agent.ts";
+import { AGENTS } from "../agents/agents.ts";
 import { print, STDOUT } from "../base/output.ts";
 import { shellQuote } from "../base/text/shell-quote.ts";
 import { supplyAuthor } from "../history/author.ts";
@@ -20,7 +21,9 @@ export function env({ switches, values }: Invocation): number {
  */
 export function run({ words, switches }: Invocation): number {
   // The command's words never pass through this script: the shell still has them as its own last arguments.
-  const agent = agentNamed(path.basename(words[0] ?? ""))?.name;
+  const agent = AGENTS.find((one) =>
+    [one.name, ...programsOf(one, process.env.PATH)].includes(path.basename(words[0] ?? "")),
+  )?.name;
   const author = Object.entries(supplyAuthor({ agent, session: crypto.randomUUID() }, process.env));
   const start = [
     `export ${author.map(([name, value]) => `${name}=${shellQuote(value)}`).join(" ")}`,

@@ -30,7 +30,7 @@ function fileLine({ file, before, after }: PlannedFile, isDryRun: boolean): stri
 export async function setup({ words, switches }: Invocation): Promise<number> {
   const [isRemoval, isDryRun] = [switches.has("remove"), switches.has("dry-run")];
   const [site, root] = [chosenSite(switches.has("user")), findRoot(process.cwd())];
-  const named = [...new Set(words)].map(chosenAgent);
+  const named = [...new Set(words.map(chosenAgent))];
   const removesAll = isRemoval && words.length === 0 && !switches.has("git");
   const agents =
     words.length > 0

@@ -2,7 +2,6 @@
 
 import type { Agent, Site } from "../agents/agent.ts";
 import { type JsonObject, objectFrom, valueAt } from "../base/json/value.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { ProjectView } from "../check/project-view.ts";
@@ -10,12 +9,12 @@ import { passiveSources } from "../check/sources.ts";
 import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
-import { isAuditMode } from "../report/log.ts";
+import { auditRemedy, isAuditMode } from "../report/log.ts";
 import { requireOption } from "../setup/environment.ts";
 import { preloadStubFile } from "../setup/preload-stub.ts";
 import { projectSite, userSite } from "../setup/site.ts";
 import { startFunctionEdit, startUpFile } from "../setup/start-function.ts";
-import { editFor, type TextEdit } from "../setup/text-edits.ts";
+import { editFor, isInFile, type TextEdit } from "../setup/text-edits.ts";
 import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
 import { ruleLevels } from "./examine.ts";
 import { type Gap, type InstalledHook, installedHooks, needsSetup } from "./installed-hooks.ts";
@@ -79,26 +78,34 @@ async function gapIn(
 
 /** Whether its calls also get the lock and the history. */
 async function environmentOf(agent: Agent, sites: readonly Site[]): Promise<Diagnosis> {
-  const isIn = ({ file, add }: TextEdit): boolean => {
-    const text = readTextIfFile(file) ?? "";
-    try {
-      return add(text) === text && text.includes("store-guard");
-    } catch {
-      return false;
-    }
-  };
   const option = (): string => requireOption(preloadStubFile());
   const editsAt = (site: Site): TextEdit[] => {
     const settings = agent.environment?.(site) ?? [];
     return (settings.length > 0 ? settings : agent.hook(site)).map((setting) => editFor(setting, option));
   };
-  if (agent.environment && sites.some((site) => editsAt(site).every(isIn)))
+  if (agent.environment && sites.some((site) => editsAt(site).every(isInFile)))
     return fine("preload", "set by its settings, so calls get the lock and the history");
   const startUp = agent.environment ? undefined : await startUpFile(userSite());
-  if (startUp && isIn(startFunctionEdit(agent, startUp)))
+  if (startUp && isInFile(startFunctionEdit(agent, startUp)))
     return fine("preload", `set by ${startUp}, when it is started from a terminal`);
   const remedy = `Run: store-guard setup ${agent.name}${agent.environment ? "" : " --user"}, or start it with store-guard run.${agent.environment ? ` If its settings have a NODE_OPTIONS that setup leaves, add ${option()}` : ""}`;
   return note("preload", "not in its settings, so calls get no lock and no history", remedy);
+}
+
+/** For a command of the agent's that loads none of its settings. */
+async function diagnoseDirectCommand(agent: Agent): Promise<Diagnosis[]> {
+  const { name, directCommand } = agent;
+  if (!directCommand) return [];
+  const startUp = await startUpFile(userSite());
+  return [
+    startUp && isInFile(startFunctionEdit(agent, startUp))
+      ? fine(directCommand, `guarded in a terminal, by ${startUp}`)
+      : note(
+          directCommand,
+          "unguarded in a terminal, where it loads no extension",
+          `Run: store-guard setup ${name} --user, with ${name} on PATH.`,
+        ),
+  ];
 }
 
 /** What the hook lets through although it works. */
@@ -122,7 +129,7 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
   const [installed, ways] = [installedHooks(agent, sites, cwd), waysOf(agent, project).slice(0, root ? 3 : 2)];
   const gaps = await Promise.all(installed.map((hook) => Promise.all(ways.map((way) => gapIn(hook, way, agent, cwd)))));
   const remedyFor = ({ code }: Gap): string => {
-    if (code === "audit") return "Unset FORGE_HOOK_AUDIT.";
+    if (code === "audit") return auditRemedy(process.env);
     if (code === "bad-settings") return "Correct that file.";
     return `Run: store-guard setup ${agent.name}${code === "subfolder" || !root ? " --user" : ""}`;
   };
@@ -140,7 +147,13 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
   });
   const open = checks.filter(({ status }) => status === "problem");
   const extras =
-    installed.length > 0 ? [await environmentOf(agent, sites), ...(root ? diagnoseLoweredChecks(project) : [])] : [];
+    installed.length > 0
+      ? [
+          await environmentOf(agent, sites),
+          ...(await diagnoseDirectCommand(agent)),
+          ...(root ? diagnoseLoweredChecks(project) : []),
+        ]
+      : [];
   const lacks = extras.find(({ status }) => status !== "ok");
   const covered = `covered: ${listed(checks.map(({ name }) => name))}`;
   let summary = lacks

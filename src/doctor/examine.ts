@@ -5,7 +5,7 @@ import path from "node:path";
 import type { Cache } from "../base/cache.ts";
 import { isFailure, type SetupFailure } from "../base/failure.ts";
 import { packagePath } from "../base/package-files.ts";
-import { mayAccess, statOf } from "../base/paths.ts";
+import { firstUnwritable, mayAccess, statOf } from "../base/paths.ts";
 import { listed } from "../base/text/phrases.ts";
 import { isPrivateFolder } from "../base/user-folders.ts";
 import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../check/config.ts";
@@ -16,7 +16,7 @@ import { forgeFolderOf, forgeVersionIn, type Tool } from "../forge/real-tool.ts"
 import { findCheckout } from "../git/checkout.ts";
 import { CURRENT_HISTORY } from "../history/format.ts";
 import { linkHistories } from "../history/git-links.ts";
-import { isAuditMode, logFiles } from "../report/log.ts";
+import { auditRemedy, isAuditMode, logFiles } from "../report/log.ts";
 import { requireOption } from "../setup/environment.ts";
 import { isStubCurrent, preloadStubFile } from "../setup/preload-stub.ts";
 import { isInBatch, workFolder } from "../store/work-folder.ts";
@@ -73,7 +73,7 @@ export function ruleLevels({ levels }: ProjectView): Diagnosis {
 function mode(project: Project): Diagnosis {
   if (!isAuditMode(process.env)) return fine("mode", "enforcing; audit mode is off");
   const detail = `audit mode is on: nothing is blocked, and decisions go to ${logFiles(project)[0]}`;
-  return problem("mode", detail, "To enforce, unset FORGE_HOOK_AUDIT.");
+  return problem("mode", detail, auditRemedy(process.env));
 }
 
 function cacheState(cache: Cache): Diagnosis {
@@ -81,12 +81,6 @@ function cacheState(cache: Cache): Diagnosis {
   if (folder) return fine("cache", folder);
   const remedy = "Set XDG_CACHE_HOME to a folder outside the project that only you can write to.";
   return note("cache", "none is writable, so each call compiles its schema", remedy);
-}
-
-/** The first of the files, or the nearest folder above it that exists, that this user cannot write to. */
-function firstUnwritable(files: readonly string[]): string | undefined {
-  const existing = (file: string): string => (fs.existsSync(file) ? file : existing(path.dirname(file)));
-  return files.map(existing).find((file) => !mayAccess(file, fs.constants.W_OK));
 }
 
 function historySafety(store: string, file: string): Diagnosis {

@@ -13,20 +13,11 @@ import { CHECK_HOOKS, type HookName, runsCheck } from "../setup/git/hook-files.t
 import { findHooksPlace, isHuskyRunner, managerOf } from "../setup/git/hook-managers.ts";
 import { checkedProjects, DRIVER_COMMAND } from "../setup/git/merge-settings.ts";
 import { launcherFile } from "../setup/launcher.ts";
-import type { TextEdit } from "../setup/text-edits.ts";
+import { isInFile } from "../setup/text-edits.ts";
 import { type Diagnosis, fine, problem } from "./diagnosis.ts";
 import { attempt, outcomeOf } from "./trials.ts";
 
 const RUN_SETUP = "Run: store-guard setup --git";
-
-function isInConfig(edit: TextEdit | undefined): boolean {
-  const text = readTextIfFile(edit?.file ?? "");
-  try {
-    return text !== undefined && edit?.add(text) === text;
-  } catch {
-    return false;
-  }
-}
 
 /** Follows a hook through its manager, as git would. */
 function gapInHook(hook: string, name: HookName, top: string): string | undefined {
@@ -49,7 +40,8 @@ function gapInHook(hook: string, name: HookName, top: string): string | undefine
       ? /^(0|false)$/.test(LEFTHOOK ?? "") || LEFTHOOK_EXCLUDE.includes("store-guard")
       : SKIP.includes("store-guard");
   if (isSkipped) return `a variable of this shell makes ${manager.name} skip the check`;
-  return isInConfig(manager.edit(top)) ? undefined : `${manager.name} runs ${name}, and its config lacks the check`;
+  const config = manager.edit(top);
+  return config && isInFile(config) ? undefined : `${manager.name} runs ${name}, and its config lacks the check`;
 }
 
 function diagnoseCommits(top: string, root: string): Diagnosis {

@@ -43,15 +43,19 @@ export async function examineEverything(view: ProjectView, tool: Tool | SetupFai
     tryLoginShell(),
     Promise.all(AGENTS.map(async (agent) => ({ agent, ...(await tryAgent(agent, project)) }))),
   ]);
-  const hooks = trials.flatMap((trial) => trial.hooks);
+  // forge-cli shares pi's extension, so that alone does not show it to be in use.
+  const relevant = trials.filter(
+    ({ agent, hooks }) => isInUse(agent, project.root) || (hooks.length > 0 && !agent.programs),
+  );
+  const hooks = relevant.flatMap((trial) => trial.hooks);
   const noHooks = note("hooks", "none installed", "For your agents, run: store-guard setup");
   const checks = [...setup, ...shim, preload, ...preloadFile(), login, ...(hooks.length > 0 ? hooks : [noHooks])];
   const firstProblem = checks.find(({ status }) => status === "problem");
   const preloadGap = checks.find(({ name, status }) => (name === "mode" || name === "preload") && status !== "ok");
   // An agent's gap leaves the exit code alone, so it is only a note here.
-  const agents = trials
-    .filter(({ agent, hooks }) => hooks.length > 0 || isInUse(agent, project.root))
-    .map(({ summary }): Diagnosis => (summary.status === "problem" ? { ...summary, status: "note" } : summary));
+  const agents = relevant.map(
+    ({ summary }): Diagnosis => (summary.status === "problem" ? { ...summary, status: "note" } : summary),
+  );
   const covers = [
     coverageLine("calls by name", firstProblem, "store-cli, in this shell"),
     coverageLine("calls by path", preloadGap, "Forge's own, in this shell"),

@@ -19,7 +19,7 @@ const ENTER_GUARD = 'Start the agent with "store-guard run -- <command>", or run
 
 export function attempt(command: [string, string[]], input?: string): Promise<Captured> {
   // Audit mode has a line of its own in the report. Here the question is whether the door works.
-  const env = { ...process.env, FORGE_HOOK_AUDIT: undefined, STORE_GUARD_TRIAL: "1" };
+  const env = { ...process.env, FORGE_HOOK_AUDIT: undefined, STORE_GUARD_AUDIT: undefined, STORE_GUARD_TRIAL: "1" };
   return runCaptured(command, {
     env,
     input,

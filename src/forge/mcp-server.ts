@@ -14,11 +14,17 @@ export function serverFolder(
 export const SERVER_SCRIPT = "mcp/server.cjs";
 /** The preload stub sets this, in the server, to the server's process id. */
 export const SERVER_VARIABLE = "STORE_GUARD_SERVER";
+/** Follows the process id where that process also starts shells, as forge-cli does. */
+export const WITHOUT_SHELL = " without a shell";
+
 /** The server kills a call after 10 seconds, which must leave time to say why it could not have the lock. */
 export const SERVER_LOCK_WAIT_SECONDS = 7;
 
 /** The server gives its model a call's stdout alone, and takes {command, args} in place of a command line. */
 export function isStartedByServer(): boolean {
   const server = process.env[SERVER_VARIABLE];
-  return server !== undefined && server === String(process.ppid);
+  return (
+    server !== undefined &&
+    (server === String(process.ppid) || (server === process.ppid + WITHOUT_SHELL && !process.env._))
+  );
 }

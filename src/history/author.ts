@@ -52,6 +52,10 @@ function chosenAuthor({
 
 export function currentAuthor(env: NodeJS.ProcessEnv): Author {
   const present = AGENT_VARIABLES.filter(({ sign = "", session = "" }) => env[sign] || env[session]);
+  const supplied = env.STORE_GUARD_SUPPLIED?.split(" ", 1)[0];
+  // An agent that sets no variable of its own may also have been started by one that does.
+  if (supplied && present.every(({ agent }) => agent !== supplied))
+    present.push({ agent: supplied, sign: "STORE_GUARD_SUPPLIED" });
   const [chosen, found] = [chosenAuthor(env), innermost(present, env)];
   const agent = chosen.agent || found?.agent || env.STORE_GUARD_AGENT;
   const session = chosen.session || env[found?.session ?? ""] || env.STORE_GUARD_SESSION;

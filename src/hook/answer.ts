@@ -3,7 +3,7 @@
 import path from "node:path";
 import { describeFault } from "../base/failure.ts";
 import { isFolder } from "../base/paths.ts";
-import { hasControls } from "../base/text/escape.ts";
+import { hasControls, showName } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { isBlocked } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
@@ -28,6 +28,8 @@ const EDIT_WELCOME = "The file was not changed. A corrected edit or call is welc
 
 function stepsOf(use: ToolUse): ShellStep[] {
   if (use.type === "shell") return followShell(use.command, use.cwd);
+  if (use.type === "unread")
+    throw new Error(`the input of ${showName(use.tool)} names the store, in a shape that the hook does not know`);
   const plain = { cwd: use.cwd, isConditional: false, isConcurrent: false, isAudit: false };
   if (use.type === "edit") return use.edits.map((edit) => ({ type: "edit", edit, ...plain }));
   return [

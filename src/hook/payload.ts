@@ -1,11 +1,15 @@
 // Recognises the agent from its hook's payload, and takes out what is about to run.
+import fs from "node:fs";
 import path from "node:path";
 import { type Agent, STORE_TOOL_PATTERN } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
 import type { FileEdit } from "../agents/file-edit.ts";
-import { placedEdit } from "../agents/patch-text.ts";
+import { editsOfPatch, placedEdit } from "../agents/patch-text.ts";
 import { type JsonObject, objectAt, objectFrom, stringAt } from "../base/json/value.ts";
+import { isFile, isFolder, isInside, namesIn } from "../base/paths.ts";
+import { EVENTS_FOLDER, entityFolder, eventFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
 import { locateRecord } from "../forge/locate.ts";
+import { findProject } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { mayDiscard } from "./discard/quick-test.ts";
 
@@ -13,6 +17,8 @@ export type ToolUse = { cwd: string | undefined } & (
   | { type: "shell"; command: string }
   | { type: "store"; argv: string[] }
   | { type: "edit"; edits: FileEdit[] }
+  /** A file tool's input that names the store, in a shape that the hook does not know. */
+  | { type: "unread"; tool: string }
 );
 
 function storeToolArguments({ command, args = [], dryRun }: Record<string, unknown>): string[] | undefined {
@@ -29,6 +35,25 @@ function mayChangeStore(command: string): boolean {
   );
 }
 
+/** The record that a relative path names by its end, where nothing is at the path itself. */
+function completedPath(name: string, cwd: string | undefined): string {
+  if (!cwd || !name.endsWith(".json") || name.startsWith("/") || fs.existsSync(`${cwd}/${name}`)) return name;
+  const { store } = findProject(cwd);
+  const folders = [
+    ...TRACKED_ENTITIES.map(entityFolder),
+    ...namesIn(`${store}/${EVENTS_FOLDER}`).map(eventFolder),
+    ".",
+  ];
+  const files = folders.map((folder) => path.join(store, folder, path.basename(name)));
+  return files.find((file) => file.endsWith(`/${path.normalize(name)}`) && isFile(file)) ?? name;
+}
+
+/** Copilot CLI with a GPT-5 model sends a patch as the whole input. */
+function editsBy(agent: Agent, tool: string, input: unknown): FileEdit[] | undefined {
+  const edits = typeof input === "string" ? editsOfPatch(input) : agent.fileTools[tool]?.(objectAt(input, []));
+  return edits?.length ? edits : undefined;
+}
+
 function useBy(agent: Agent, payload: JsonObject): ToolUse | undefined {
   const [tool = "", input] = [stringAt(payload, ["tool_name"]), objectAt(payload, ["tool_input"])];
   const folder = stringAt(payload, [agent.folderKey]);
@@ -42,19 +67,36 @@ function useBy(agent: Agent, payload: JsonObject): ToolUse | undefined {
       : undefined;
   }
   if (Object.hasOwn(agent.fileTools, tool)) {
-    const edits = agent.fileTools[tool]?.(input)?.flatMap((edit) => placedEdit(edit, cwd) ?? []);
+    const edits = editsBy(agent, tool, payload.tool_input)?.flatMap((edit) => {
+      const file = agent.completesPaths && edit.type === "replace" ? completedPath(edit.file, cwd) : edit.file;
+      return placedEdit({ ...edit, file, isLoose: agent.matchesLoosely }, cwd) ?? [];
+    });
     return edits?.some(({ file }) => locateRecord(file, cwd)) ? { type: "edit", edits, cwd } : undefined;
   }
   const argv = new RegExp(`^${STORE_TOOL_PATTERN}$`).test(tool.slice(0, 200)) ? storeToolArguments(input) : undefined;
   return argv && { type: "store", argv, cwd };
 }
 
+function unreadEdit(agents: readonly Agent[], payload: JsonObject): ToolUse | undefined {
+  const tool = stringAt(payload, ["tool_name"]) ?? "";
+  const owners = agents.filter(({ fileTools }) => Object.hasOwn(fileTools, tool));
+  const cwd = owners
+    .map(({ folderKey }) => stringAt(payload, [folderKey]))
+    .find((folder) => folder && isFolder(folder));
+  if (!cwd || owners.some((agent) => editsBy(agent, tool, payload.tool_input))) return undefined;
+  const { base, store } = findProject(cwd);
+  return JSON.stringify(payload.tool_input ?? "").includes(isInside(store, base) ? path.relative(base, store) : store)
+    ? { type: "unread", tool, cwd }
+    : undefined;
+}
+
 /** Undefined for all that cannot change the store: another event or tool, another command, a file elsewhere. */
 export function readToolUse(text: string): ToolUse | undefined {
   const payload = objectFrom(text.trimStart()) ?? {};
-  for (const agent of AGENTS) {
-    const use = payload[agent.eventKey] === agent.event ? useBy(agent, payload) : undefined;
+  const agents = AGENTS.filter(({ eventKey, event }) => payload[eventKey] === event);
+  for (const agent of agents) {
+    const use = useBy(agent, payload);
     if (use) return use;
   }
-  return undefined;
+  return unreadEdit(agents, payload);
 }

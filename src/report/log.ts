@@ -5,6 +5,7 @@ import path from "node:path";
 import { isFolder, statOf } from "../base/paths.ts";
 import { ignoreInGit, makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
 import { clip, showName, toLines } from "../base/text/escape.ts";
+import { listed } from "../base/text/phrases.ts";
 import type { Call } from "../check/call/call.ts";
 import { UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
@@ -27,8 +28,17 @@ export interface LogContext {
   isAudit: boolean;
 }
 
+/** The guard sets only the first. Forge's also turns off forge-cli's own blocks. */
+export const AUDIT_VARIABLES = ["STORE_GUARD_AUDIT", "FORGE_HOOK_AUDIT"];
+
+/** Says which of them to unset. */
+export function auditRemedy(env: NodeJS.ProcessEnv): string {
+  const also = env.FORGE_HOOK_AUDIT === "1" ? " FORGE_HOOK_AUDIT also turns off forge-cli's own blocks." : "";
+  return `To enforce, unset ${listed(AUDIT_VARIABLES.filter((name) => env[name] === "1"))}.${also}`;
+}
+
 export function isAuditMode(env: NodeJS.ProcessEnv): boolean {
-  return env.FORGE_HOOK_AUDIT === "1";
+  return AUDIT_VARIABLES.some((name) => env[name] === "1");
 }
 
 /** The current log, and the one before it. */

@@ -4,7 +4,7 @@ import type { Agent, Setting, Site } from "../agents/agent.ts";
 import { worktreeCount } from "../git/checkout.ts";
 import { escapeGlob, gitPath } from "../git/repository.ts";
 import { askGit } from "../git/run.ts";
-import { hasOwnFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
+import { functionNames, needsStartFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
 import { editFor, type TextEdit } from "./text-edits.ts";
 
 export interface AgentSetup {
@@ -45,11 +45,14 @@ export async function planAgentSetup(agent: Agent, site: Site, nodeOption: () =>
         `git tracks ${setting.file}, so this machine's paths cannot go there. For the preload, run: ${forUser}`,
       );
   }
-  const startUpOfShell = agent.environment || site.root ? undefined : await startUpFile(site);
-  const startUp = startUpOfShell && hasOwnFunction(agent, startUpOfShell) ? undefined : startUpOfShell;
+  const startUp = needsStartFunction(agent) && !site.root ? await startUpFile(site) : undefined;
   if (startUp) work.edits.push(startFunctionEdit(agent, startUp));
-  if (startUp) work.toDo.push(`Open a new terminal, in which ${agent.name} starts behind the shim and the preload.`);
-  else if (!agent.environment) {
+  const [program] = startUp ? functionNames(agent, startUp) : [];
+  if (program) work.toDo.push(`Open a new terminal, in which ${program} starts behind the shim and the preload.`);
+  else if (agent.directCommand) {
+    const remedy = site.root ? `run: ${forUser}` : "start it with store-guard run";
+    work.toDo.push(`${agent.directCommand} in a terminal loads no extension. To guard that too, ${remedy}`);
+  } else if (!agent.environment) {
     const remedy = site.root ? `run: ${forUser}` : `start it with: store-guard run -- ${agent.name}`;
     work.toDo.push(
       `${agent.title} takes no environment from its settings. For the lock and the history too, ${remedy}`,

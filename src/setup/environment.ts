@@ -39,7 +39,7 @@ export function asValues({ shims, nodeOption, isAudit }: Settings, env: NodeJS.P
   return {
     PATH: `${PATH}:`.startsWith(`${shims}:`) ? PATH : [shims, PATH].filter(Boolean).join(":"),
     NODE_OPTIONS: NODE_OPTIONS.includes(nodeOption) ? NODE_OPTIONS : `${NODE_OPTIONS} ${nodeOption}`.trimStart(),
-    ...(isAudit && { FORGE_HOOK_AUDIT: "1" }),
+    ...(isAudit && { STORE_GUARD_AUDIT: "1" }),
   };
 }
 
@@ -50,7 +50,7 @@ export function asPosixScript({ shims, nodeOption, isAudit }: Settings): string[
   return [
     `case "\${PATH-}:" in ${folder}:*) ;; *) PATH=${folder}"\${PATH:+:$PATH}" ;; esac;`,
     `case "\${NODE_OPTIONS-}" in *${option}*) ;; *) NODE_OPTIONS="\${NODE_OPTIONS:+$NODE_OPTIONS }"${option} ;; esac;`,
-    `export PATH NODE_OPTIONS${isAudit ? " FORGE_HOOK_AUDIT=1" : ""};`,
+    `export PATH NODE_OPTIONS${isAudit ? " STORE_GUARD_AUDIT=1" : ""};`,
   ];
 }
 
@@ -59,6 +59,6 @@ export function asFishScript({ shims, nodeOption, isAudit }: Settings): string[]
   return [
     `test "$PATH[1]" = ${folder}; or set -gx PATH ${folder} $PATH;`,
     `string replace -q -- ${option} '' "$NODE_OPTIONS"; or set -gx NODE_OPTIONS (string trim -l -- "$NODE_OPTIONS "${option});`,
-    ...(isAudit ? ["set -gx FORGE_HOOK_AUDIT 1;"] : []),
+    ...(isAudit ? ["set -gx STORE_GUARD_AUDIT 1;"] : []),
   ];
 }

@@ -21,6 +21,7 @@ export function withMarkedLines(
   const newline = text.includes("\r\n") ? "\r\n" : "\n";
   const block = lines.map((line) => line + markOf(name) + newline).join("");
   const bare = withoutMarkedLines(text, name);
+  if (lines.length === 0) return bare;
   if (text.includes(block) && text.length === bare.length + block.length) return text;
   const at = place?.(bare) ?? bare.length;
   const before = bare.slice(0, at);

@@ -8,7 +8,7 @@ import path from "node:path";
 import { LAUNCHER } from "../agents/agent.ts";
 import { SetupFailure } from "../base/failure.ts";
 import { objectFrom } from "../base/json/value.ts";
-import { linkStatOf } from "../base/paths.ts";
+import { errorCode, firstUnwritable, linkStatOf } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { readTextIfFile, withoutByteOrderMark } from "../base/text/decode.ts";
 import { messageOf } from "../base/text/phrases.ts";
@@ -84,13 +84,18 @@ export function planFiles(edits: readonly TextEdit[], isRemoval: boolean): Plann
         isRemoval,
       );
     } catch (error) {
+      if (errorCode(error) === "EACCES") throw new SetupFailure(`you cannot read ${file}.`, "Nothing was changed.");
       throw new SetupFailure(
         `cannot parse ${file}: ${messageOf(error).split("\n", 1)[0]}.`,
         "Nothing was changed; repair it and try again.",
       );
     }
   });
-  return planned.filter(({ before, after }) => before !== after);
+  const changing = planned.filter(({ before, after }) => before !== after);
+  const closed = firstUnwritable(changing.map(({ file, after }) => (after === undefined ? path.dirname(file) : file)));
+  if (closed)
+    throw new SetupFailure(`you cannot write to ${closed}.`, "Nothing was changed; make it writable and try again.");
+  return changing;
 }
 
 function removeWithEmptyFolders(file: string, tops: readonly string[]): void {

@@ -13,6 +13,8 @@ import type { HookEntry } from "../agents/agent.ts";
 import { isSameValue, stringAt } from "../base/json/value.ts";
 import { parseShell } from "../base/text/parse-shell.ts";
 
+const NODE_OPTIONS = ["env", "NODE_OPTIONS"];
+
 /** The command of a hook that runs the guard, whichever version or person wrote it. */
 export function guardCommandIn(hook: unknown): string | undefined {
   const command = stringAt(hook, ["command"]) ?? stringAt(hook, ["bash"]);
@@ -40,6 +42,13 @@ function treeOf(text: string, event: string): Node {
       `${printParseErrorCode(error.error)} on line ${text.slice(0, error.offset).split("\n").length}`,
     );
   if (tree?.type !== "object") throw new SyntaxError("it is not a JSON object");
+  for (const place of [["hooks"], ["hooks", event], ["env"], NODE_OPTIONS]) {
+    const siblings = findNodeAtLocation(tree, place)?.parent?.parent?.children ?? [];
+    if (siblings.filter(({ children }) => children?.[0]?.value === place.at(-1)).length > 1)
+      throw new SyntaxError(
+        `the key "${place.join(".")}" stands twice, and the agent reads only the last, so join the two`,
+      );
+  }
   const [hooks, list] = [["hooks"], ["hooks", event]].map((place) => findNodeAtLocation(tree, place)?.type);
   if ((hooks ?? "object") !== "object") throw new SyntaxError("hooks is not an object");
   if ((list ?? "array") !== "array") throw new SyntaxError(`hooks.${event} is not an array`);
@@ -126,8 +135,6 @@ export function withGuardHook(text: string, event: string, entry: HookEntry): st
   if (list) return withChild(cleared, list, undefined, entry);
   return hooks ? withChild(cleared, hooks, event, [entry]) : withChild(cleared, tree, "hooks", { [event]: [entry] });
 }
-
-const NODE_OPTIONS = ["env", "NODE_OPTIONS"];
 
 /** `change` gets the value of env.NODE_OPTIONS, and gives the new one. An empty one is removed. */
 export function withNodeOptions(text: string, change: (options: string) => string): string {

@@ -2,10 +2,9 @@
 
 import fs from "node:fs";
 import os from "node:os";
-import type { Agent, Site } from "../agents/agent.ts";
-import { AGENT_NAMES, agentNamed } from "../agents/agents.ts";
+import { type Agent, programsOf, type Site } from "../agents/agent.ts";
+import { AGENT_NAMES, AGENTS, agentNamed } from "../agents/agents.ts";
 import { Failure } from "../base/failure.ts";
-import { programsOnPath } from "../base/paths.ts";
 import { oneOf } from "../base/text/words.ts";
 import { findRoot } from "../forge/project.ts";
 import { askGit } from "../git/run.ts";
@@ -29,13 +28,15 @@ export function topsOf({ root, top, home }: Site): string[] {
   return [root, top, home].flatMap((folder) => folder ?? []);
 }
 
-export function isInUse({ name, signs }: Agent, root: string | undefined): boolean {
+export function isInUse(agent: Agent, root: string | undefined): boolean {
   return (
-    programsOnPath(name, process.env.PATH).length > 0 || signs.some((sign) => root && fs.existsSync(`${root}/${sign}`))
+    programsOf(agent, process.env.PATH).length > 0 ||
+    agent.signs.some((sign) => root && fs.existsSync(`${root}/${sign}`))
   );
 }
 
 /** Throws a Failure for a word that names no agent. */
 export function chosenAgent(word: string | undefined): Agent {
-  return agentNamed(oneOf("agent", word, AGENT_NAMES)) as Agent;
+  const byProgram = AGENTS.find(({ programs }) => programs?.names.includes(word ?? ""));
+  return byProgram ?? (agentNamed(oneOf("agent", word, AGENT_NAMES)) as Agent);
 }

@@ -1,7 +1,7 @@
 // For an agent whose settings take no environment: a shell function of its name, which starts it behind the guard.
 
 import path from "node:path";
-import type { Agent, Site } from "../agents/agent.ts";
+import { type Agent, programsOf, type Site } from "../agents/agent.ts";
 import { runCaptured } from "../base/child.ts";
 import { packagePath } from "../base/package-files.ts";
 import { isFile } from "../base/paths.ts";
@@ -24,17 +24,24 @@ export async function startUpFile({ home, env }: Site): Promise<string | undefin
   return process.platform === "darwin" ? (profiles.find(isFile) ?? profiles[0]) : `${home}/.bashrc`;
 }
 
-export function startFunctionEdit({ name, usesContainer }: Agent, file: string): TextEdit {
-  const guard = shellQuote(packagePath("shims/store-guard"));
-  const start = `${guard} run ${usesContainer ? "--inline " : ""}-- ${name}`;
-  const line = file.endsWith(".fish")
-    ? `test -x ${guard}; and function ${name}; ${start} $argv; end`
-    : `if test -x ${guard}; then function ${name} { ${start} "$@"; }; fi`;
-  return markedLinesEdit(file, name, [line]);
+/** The names that get a function. None replaces one that the user has written, or another product's program. */
+export function functionNames(agent: Agent, file: string): string[] {
+  const isDefined = (name: string): boolean =>
+    new RegExp(`^\\s*(function\\s+${name}\\b(?![\\w-])|${name}\\s*\\(\\))`, "m").test(readTextIfFile(file) ?? "");
+  return (agent.programs ? programsOf(agent, process.env.PATH) : [agent.name]).filter((name) => !isDefined(name));
 }
 
-/** The guard's function would replace one that the user has written. */
-export function hasOwnFunction({ name }: Agent, file: string): boolean {
-  const definition = new RegExp(`^\\s*(function\\s+${name}\\b(?![\\w-])|${name}\\s*\\(\\))`, "m");
-  return definition.test(readTextIfFile(file) ?? "");
+export function needsStartFunction({ environment, directCommand }: Agent): boolean {
+  return !environment || directCommand !== undefined;
+}
+
+export function startFunctionEdit(agent: Agent, file: string): TextEdit {
+  const guard = shellQuote(packagePath("shims/store-guard"));
+  const lines = functionNames(agent, file).map((name) => {
+    const start = `${guard} run ${agent.usesContainer ? "--inline " : ""}-- ${name}`;
+    return file.endsWith(".fish")
+      ? `test -x ${guard}; and function ${name}; ${start} $argv; end`
+      : `if test -x ${guard}; then function ${name} { ${start} "$@"; }; fi`;
+  });
+  return markedLinesEdit(file, agent.name, lines);
 }

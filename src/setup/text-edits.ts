@@ -124,3 +124,13 @@ export function markedLinesEdit(
     remove: (text) => withoutMarkedLines(text, name),
   };
 }
+
+/** Whether the file has the setting already. */
+export function isInFile({ file, add, remove }: TextEdit): boolean {
+  const text = readTextIfFile(file) ?? "";
+  try {
+    return add(text) === text && remove(text) !== text;
+  } catch {
+    return false;
+  }
+}

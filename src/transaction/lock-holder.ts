@@ -28,11 +28,17 @@ function fromProc(read: () => string): string {
   }
 }
 
+/** A Mac's host name changes with the network, while /var is made once, when the system is installed. */
+function machineName(): string {
+  const { ino, birthtimeMs } = fs.statSync("/var");
+  return `machine-${fingerprint(`${ino}:${birthtimeMs}`)}`;
+}
+
 export function thisProcess(work: string): Holder {
   const boot =
     process.platform === "linux"
       ? fromProc(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").replaceAll("-", ""))
-      : `host-${fingerprint(os.hostname())}`;
+      : machineName();
   return {
     pid: process.pid,
     work,
@@ -93,7 +99,10 @@ function predatesBoot(file: string): boolean {
 /** True only on proof, never on age: a slow holder keeps its lock. `mayProbe` permits the costly way of asking. */
 export function isDead(file: string, self: Holder, mayProbe: boolean): boolean {
   const { pid, boot, pidSpace } = holderOf(path.basename(file));
-  if (boot !== self.boot && boot !== NOT_KNOWN && self.boot !== NOT_KNOWN) return predatesBoot(file);
+  // Version 1.1 knew a Mac by its host name.
+  const isThisMachine =
+    boot === self.boot || (boot.startsWith("host-") && boot === `host-${fingerprint(os.hostname())}`);
+  if (!isThisMachine && boot !== NOT_KNOWN && self.boot !== NOT_KNOWN) return predatesBoot(file);
   // Where a restart does not show in the name, another process may have the pid by now.
   if (process.platform !== "linux" && predatesBoot(file)) return true;
   if (pidSpace === self.pidSpace && pidSpace !== NOT_KNOWN && isGone(pid)) return true;

@@ -85,6 +85,8 @@ export const DRIVERS = {
     shell: (command) => ["run_shell_command", { command }],
     store: (input) => ["mcp_forge_store", input],
     edit: byKeys("replace", "file_path", "old_string", "new_string", { instruction: "step" }),
+    isLoose: true,
+    partialPath: "tasks/T4.json",
     configure: (url, root) => ({
       project: { ".gemini/settings.json": { mcpServers: { forge: SERVER } } },
       home: {
@@ -129,6 +131,7 @@ export const DRIVERS = {
     shell: (command) => ["bash", { command, description: "step" }],
     store: (input) => ["forge_store", input],
     edit: byKeys("edit", "filePath", "oldString", "newString"),
+    isLoose: true,
     read: (filePath) => ["read", { filePath }],
     configure: (url) => ({
       project: {
@@ -161,6 +164,7 @@ export const DRIVERS = {
     serverHasNoSession: true,
     shell: (command) => ["bash", { command }],
     store: (input) => ["mcp__forge__store", input],
+    isLoose: true,
     edit: (path, oldText, newText) => ["edit", { path, edits: [{ oldText, newText }] }],
     configure: (url) => ({
       project: { ".pi/mcp.json": { mcpServers: { forge: { ...SERVER, exposure: "direct" } } } },
@@ -175,4 +179,20 @@ export const DRIVERS = {
       env: { PI_OFFLINE: "1" },
     }),
   },
+};
+
+DRIVERS["forge-cli"] = {
+  ...DRIVERS.pi,
+  program: "forge",
+  serverHasNoSession: false,
+  store: (input) => ["forge_store", input],
+  configure: (url) => ({
+    project: { ".pi/agents/helper.md": "---\nname: helper\ndescription: Helps\nmodel: mock/scripted\n---\nHelp.\n" },
+    home: {
+      ...DRIVERS.pi.configure(url).home,
+      ".pi/agent/settings.json": { defaultProvider: "mock", defaultModel: "scripted" },
+    },
+    args: words("--no-update-check --model mock/scripted -p go"),
+    env: { PI_OFFLINE: "1", FORGE_NO_UPDATE_CHECK: "1" },
+  }),
 };

@@ -13,7 +13,7 @@ import { entriesOf } from "../support/history.ts";
 import { statusLine } from "../support/hook.ts";
 import { run, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
 import { forgeProject, REAL_FORGE, TOOL } from "../support/project.ts";
-import { inStore, move, task } from "../support/records.ts";
+import { bug, inStore, move, task } from "../support/records.ts";
 import { DRIVERS } from "./drivers.ts";
 import { startModel } from "./model-server.ts";
 
@@ -28,6 +28,13 @@ const fixIn = (result) => /^fix: (.*)$/m.exec(result)?.[1] ?? "echo no fix";
 
 const RUNS = [
   ...Object.keys(DRIVERS).map((name) => ({ name, title: name })),
+  { name: "forge-cli", title: "forge-cli in a subagent", isInSubagent: true },
+  {
+    name: "copilot",
+    title: "copilot with a GPT-5 model",
+    env: { COPILOT_MODEL: "gpt-5.1", COPILOT_PROVIDER_WIRE_API: "responses" },
+    driver: { edit: DRIVERS.codex.edit },
+  },
   { name: "claude", title: "claude from a subfolder", cwd: "sub" },
   { name: "claude", title: "claude with Forge's plugin", args: ["--plugin-dir", REAL_FORGE] },
   {
@@ -45,7 +52,11 @@ const RUNS = [
 ];
 
 /** Each bad step is followed by its fix. Task T1 goes by the shell, T2 by the store tool, and T3 by an edit. */
-function scriptFor({ shell, store, edit, read, first }, project, cwd) {
+function scriptFor({ shell, store, edit, read, first, isLoose, partialPath }, project, cwd) {
+  const other = project.at(".forge/store/tasks/T4.json");
+  // pi overlooks spaces at the ends of lines, and the others indentation.
+  const inexact = (status) =>
+    ['"title": "Parse dates",', statusLine(status).trim()].join(edit === DRIVERS.pi.edit ? " \n  " : "\n");
   const [tool, file] = [path.relative(project.at(cwd), project.at(TOOL)), project.at(".forge/store/tasks/T3.json")];
   const [command, ...args] = move("T2", "committed");
   const reading = read ? { read: () => read(file) } : {};
@@ -60,17 +71,30 @@ function scriptFor({ shell, store, edit, read, first }, project, cwd) {
     editFix: (result) => shell(fixIn(result)),
     ...(read && { readAgain: reading.read }),
     soundEdit: () => edit(file, statusLine("planned"), statusLine("plan-approved")),
+    ...(read && isLoose && { readOther: () => read(other) }),
+    ...(isLoose && { "inexact edit": () => edit(other, inexact("draft"), inexact("committed")) }),
+    ...(partialPath && { "partial-path edit": () => edit(partialPath, statusLine("draft"), statusLine("committed")) }),
+    warning: () => store({ command: "write", args: ["bug", JSON.stringify(bug({ description: undefined }))] }),
   };
 }
 
-for (const { name, title, cwd = ".", args = [], home = {} } of RUNS.filter((one) =>
+for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}, isInSubagent } of RUNS.filter((one) =>
   one.title.includes(process.argv[2] ?? ""),
 )) {
-  const skip = run(["sh", "-c", `command -v ${name}`], { env: { PATH } }).code !== 0 && "not installed";
+  const { program = name } = DRIVERS[name];
+  const skip = run(["sh", "-c", `command -v ${program}`], { env: { PATH } }).code !== 0 && "not installed";
   test(`${title}: each bad step is refused, and its fix lands in the history`, { skip }, async (context) => {
-    const project = forgeProject(inStore({ "tasks/T2": task({ taskId: "T2" }), "tasks/T3": task({ taskId: "T3" }) }));
-    const script = scriptFor(DRIVERS[name], project, cwd);
-    const model = await startModel(Object.values(script));
+    const project = forgeProject(
+      inStore({
+        ...Object.fromEntries(["T2", "T3", "T4"].map((taskId) => [`tasks/${taskId}`, task({ taskId })])),
+        "bugs/B1": bug({ description: "Dropped" }),
+      }),
+    );
+    const script = scriptFor({ ...DRIVERS[name], ...driver }, project, cwd);
+    const model = await startModel(
+      Object.values(script),
+      isInSubagent && ["subagent", { agent: "helper", task: "go", agentScope: "project", confirmProjectAgents: false }],
+    );
     context.after(model.stop);
     const [HOME, configured] = [scratchFolder(), DRIVERS[name].configure(model.url, project.root)];
     const homeFiles = Object.entries({ ...configured.home, ...home }).map(([file, content]) => [
@@ -80,7 +104,7 @@ for (const { name, title, cwd = ".", args = [], home = {} } of RUNS.filter((one)
     project.put({ ...configured.project, ...Object.fromEntries(homeFiles) });
     git(project, "init -q");
     const options = {
-      env: { ...configured.env, HOME, PATH, SHELL: "/bin/bash" },
+      env: { ...configured.env, ...env, HOME, PATH, SHELL: "/bin/bash" },
       stdio: ["ignore", "pipe", "pipe"],
       timeout: 90_000,
     };
@@ -90,14 +114,15 @@ for (const { name, title, cwd = ".", args = [], home = {} } of RUNS.filter((one)
     for (const flags of needsShell ? [[], ["--user"]] : [[]])
       assert.equal(project.guard(["setup", name, ...flags], options).code, 0);
     assert.equal(project.guard(["doctor", name], { ...options, cwd }).code, 0);
-    const line = `${name} ${shellLine([...args, ...configured.args])}`;
+    const line = `${program}  ${shellLine([...args, ...configured.args])}`;
     const { code, stdout, stderr } = await project.start(["bash", needsShell ? "-ic" : "-c", line], { ...options, cwd })
       .done;
 
     const results = Object.fromEntries(Object.keys(script).map((step, at) => [step, model.seen.results[at] ?? ""]));
     const all = `${JSON.stringify(results, null, 1)}\n${stdout}${stderr}`;
     assert.equal(code, 0, all);
-    for (const step of ["shell call", "store-tool call", "edit"]) {
+    assert.match(results.warning, /warning: .*drops stored fields/, all);
+    for (const step of Object.keys(script).filter((one) => /(call|edit)$/.test(one))) {
       assert.match(results[step], /draft → committed is not a legal transition/, all);
       assert.doesNotMatch(results[step], /test ! -x/, "The model sees the hook's command.");
     }
@@ -108,11 +133,13 @@ for (const { name, title, cwd = ".", args = [], home = {} } of RUNS.filter((one)
       all,
     );
     assert.deepEqual(
-      entriesOf(project).map(({ changes }) => changes[0].file),
+      entriesOf(project)
+        .slice(1)
+        .map(({ changes }) => changes[0].file),
       ["T3", "T2", "T1"].map((id) => `tasks/${id}.json`),
       all,
     );
-    const [byFix, byServer, byShell] = entriesOf(project);
+    const [, byFix, byServer, byShell] = entriesOf(project);
     assert.deepEqual([byFix.agent, byServer.agent, byShell.agent], [name, name, name]);
     assert.ok(byShell.session && byShell.session === byFix.session, JSON.stringify([byShell, byFix]));
     assert.equal(byServer.session, DRIVERS[name].serverHasNoSession ? null : byShell.session);

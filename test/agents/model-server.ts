@@ -93,8 +93,9 @@ const FORMATS = {
   },
 };
 
-/** Each step gets the last result, and gives a tool's name and input. */
-export async function startModel(steps) {
+/** Each step gets the last result, and gives a tool's name and input. With `delegation`, the first answer is that call, and its subagent gets the steps. */
+export async function startModel(steps, delegation) {
+  let isDelegated = !delegation;
   const seen = { results: [] };
   const server = http.createServer(async (request, response) => {
     const format = Object.entries(FORMATS).find(([ending]) => request.url.split("?")[0].endsWith(ending))?.[1];
@@ -102,8 +103,11 @@ export async function startModel(steps) {
     const body = await json(request);
     // A request that offers no tools only asks for a title or the like.
     const results = body.tools?.length > 0 ? format.results(body) : undefined;
-    if (results?.length > seen.results.length) seen.results = results;
-    const events = format.reply(results && steps[results.length]?.(results.at(-1)), `turn_${results?.length}`);
+    const isParent = results && (!isDelegated || JSON.stringify(body).includes('"delegation"'));
+    if (!isParent && results?.length > seen.results.length) seen.results = results;
+    const call = isParent ? !isDelegated && delegation : results && steps[results.length]?.(results.at(-1));
+    isDelegated ||= !!results;
+    const events = format.reply(call || undefined, isParent ? "delegation" : `turn_${results?.length}`);
     const framed = (event) =>
       `${format.namesEvents ? `event: ${event.type}\n` : ""}data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`;
     response.writeHead(200, { "content-type": "text/event-stream" }).end(events.map(framed).join(""));

@@ -29,7 +29,7 @@ describe("store-guard run", () => {
   });
 
   test("sets audit mode on request, and changes nothing when nested", () => {
-    const show = ["sh", "-c", 'echo "$FORGE_HOOK_AUDIT|$PATH|$NODE_OPTIONS"'];
+    const show = ["sh", "-c", 'echo "$STORE_GUARD_AUDIT|$PATH|$NODE_OPTIONS"'];
     const once = run(["store-guard", "run", "--audit", "--", ...show]);
     expect(once.stdout).toMatch(/^1\|/);
     expect(run(["store-guard", "run", "--audit", "--", "store-guard", "run", "--", ...show])).toEqual(once);

@@ -23,7 +23,7 @@ test.each([
     { agent: "gemini", session: "r" },
   ],
   [
-    { CODEX_THREAD_ID: "x", ...supplyAuthor({ agent: "pi", session: "r" }, {}) },
+    { CODEX_THREAD_ID: "x", ...supplyAuthor({ agent: "codex", session: "r" }, {}) },
     { agent: "codex", session: "x" },
   ],
   [

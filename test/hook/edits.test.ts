@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { agentNamed } from "../../src/agents/agents.ts";
 import { readCall } from "../../src/check/call/read-call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { isBlocked } from "../../src/check/judge.ts";
@@ -28,7 +29,7 @@ describe.each(Object.entries(FILE_TOOLS))("%s's file tools", (agent, { write: wr
     const { code, stderr } = ask(project, edit(T1, statusLine("draft"), statusLine("committed")));
     expect([code, fixIn(stderr)]).toEqual([2, "store-cli update-status task T1 status planned"]);
     expect(ask(project, edit(project.at(T1), statusLine("draft"), statusLine("planned")))).toEqual(OK);
-    expect(ask(project, edit(T1, "no such text", "{"))).toEqual(OK);
+    expect(ask(project, edit(T1, "no such text", "{")).code).toBe(agentNamed(agent).matchesLoosely ? 2 : 0);
   });
 
   test("are denied a bad new file in the store, and nowhere else", () => {

@@ -4,7 +4,7 @@ import { OK } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
 import { move, task, words, write } from "../support/records.ts";
 
-const AUDIT = { env: { FORGE_HOOK_AUDIT: "1" } };
+const AUDIT = { env: { STORE_GUARD_AUDIT: "1" } };
 const LOG = ".forge/logs/hooks.log";
 const linesOf = (project) =>
   project

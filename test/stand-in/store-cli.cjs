@@ -44,6 +44,12 @@ function main(argv) {
     fs.mkdirSync(path.dirname(file), { recursive: true });
     fs.writeFileSync(file, `${JSON.stringify(record, null, 2)}\n`, "utf8");
   }
+  function saveEvent(sprintId, name, event) {
+    const [file, own] = [name, event.eventId].map((id) => eventFile(sprintId, id));
+    if (file !== own && fs.existsSync(own)) refuse("Cannot rename the event");
+    if (file !== own && !has("--dry-run")) fs.renameSync(file, own);
+    save(own, event);
+  }
   function complete(kind, record) {
     const { required } = load(path.join(__dirname, `../schemas/${kind}.schema.json`));
     const missing = required.filter((field) => record[field] === undefined || record[field] === "");
@@ -119,11 +125,11 @@ function main(argv) {
     },
     "resolve-event"(sprintId, eventId) {
       const resolution = { status: option("--status"), resolvedAt: now };
-      save(eventFile(sprintId, eventId), { ...load(eventFile(sprintId, eventId)), resolution });
+      saveEvent(sprintId, eventId, { ...load(eventFile(sprintId, eventId)), resolution });
     },
     "merge-sidecar"(sprintId, eventId) {
-      const usage = load(sidecarFile(sprintId, eventId));
-      save(eventFile(sprintId, eventId), { ...load(eventFile(sprintId, eventId)), ...usage });
+      const { eventId: _, ...usage } = load(sidecarFile(sprintId, eventId));
+      saveEvent(sprintId, eventId, { ...load(eventFile(sprintId, eventId)), ...usage });
       if (!has("--dry-run")) fs.unlinkSync(sidecarFile(sprintId, eventId));
     },
     "purge-events": (sprintId) =>

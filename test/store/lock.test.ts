@@ -127,10 +127,14 @@ test.skipIf(process.platform !== "linux")(
   },
 );
 
-test("on macOS a lock from another machine is respected, and one from before a restart is cleared", () => {
+test("on macOS a lock from another machine is respected, and one from another network or before a restart is cleared", () => {
   const platform = vi.spyOn(process, "platform", "get").mockReturnValue("darwin");
   const hostname = vi.spyOn(os, "hostname").mockReturnValueOnce("other").mockReturnValue("this");
-  const [other, self] = [{ ...thisProcess("write"), pid: 2 ** 22 + 1 }, thisProcess("write")];
+  const [killed, self] = [{ ...thisProcess("write"), pid: 2 ** 22 + 1 }, thisProcess("write")];
+  const other = { ...killed, boot: "machine-other" };
+  const left = `${scratchFolder()}/${lockName(killed)}`;
+  fs.writeFileSync(left, "");
+  expect(isDead(left, self, true)).toBe(true);
   const [theirs, ours] = [other, self].map((holder) => `${scratchFolder()}/${lockName(holder)}`);
   for (const file of [theirs, ours]) fs.writeFileSync(file, "");
   expect([theirs, ours].map((file) => isDead(file, self, true))).toEqual([false, false]);

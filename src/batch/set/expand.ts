@@ -122,17 +122,20 @@ export function expandSet(request: SetRequest, view: ProjectView): ExpandedSet {
   const records = matchingRecords(request, view, warnings);
   const patches: RecordPatch[] = [];
   const moves: [string, unknown, unknown][] = [];
+  const repeats: RecordPatch[] = [];
   for (const [id, record] of records) {
     const patch = patchFor(record, request, view.schema(entity)?.json);
     const after = patched(record, patch);
     if (!isSameValue(after, record)) patches.push({ entity, id, patch });
+    // Setting a named record's status again changes nothing, but the rule claim must see it.
+    else if (sets("status") && request.ids.length > 0) repeats.push({ entity, id, patch });
     if (entity === "task" && sets("sprintId")) moves.push([id, record.sprintId, after.sprintId]);
   }
   if (records.size === 0) warnings.push(`no ${entity} matches the --where.`);
   return {
     matched: records.size,
     changed: patches.length,
-    patches: [...patches, ...sprintPatches(moves, view)],
+    patches: [...patches, ...repeats, ...sprintPatches(moves, view)],
     warnings,
   };
 }
@@ -146,6 +149,7 @@ export function callsFor(
   const after = patched(record, patch);
   const { status } = after;
   const write = (whole: JsonObject): string[] => ["write", entity, JSON.stringify(whole)];
+  if (isSameValue(after, record)) return [["update-status", entity, id, "status", String(status)]];
   if (typeof status !== "string" || status === record.status || !statuses.includes(record.status as string))
     return [write(after)];
   const [rest, move] = [{ ...after, status: record.status }, ["update-status", entity, id, "status", status]];

@@ -120,15 +120,25 @@ export function recordUsage(call: Call, view: ProjectView): Change {
   return replace(namedEvent(call, view, "event-sidecar"), { eventId: call.args.eventId, ...optionFields(call) });
 }
 
+function amendEvent(call: Call, view: ProjectView, fields: JsonObject): Change {
+  const change = amend(namedEvent(call, view, "event"), fields);
+  const held = change.before.record?.eventId;
+  const own =
+    staysInFolder(held) && held !== change.id?.value
+      ? storeFile("event", held, String(change.folder?.value))
+      : undefined;
+  return own && view.store.read(own).state === "missing" ? { ...change, renamesTo: own } : change;
+}
+
 export function resolveEvent(call: Call, view: ProjectView): Change {
-  return amend(namedEvent(call, view, "event"), { resolution: { ...optionFields(call), resolvedAt: SOME_TIME } });
+  return amendEvent(call, view, { resolution: { ...optionFields(call), resolvedAt: SOME_TIME } });
 }
 
 export function mergeSidecar(call: Call, view: ProjectView): Change {
   const sidecar = namedEvent(call, view, "event-sidecar");
   const known = objectAt(view.schema("event-sidecar")?.json, ["properties"]);
   const usage = keepEntries(sidecar.before.record ?? {}, (field) => field !== "eventId" && Object.hasOwn(known, field));
-  return { ...amend(namedEvent(call, view, "event"), usage), alsoRemoves: sidecar.file };
+  return { ...amendEvent(call, view, usage), alsoRemoves: sidecar.file };
 }
 
 export function purgeEvents(call: Call, { store }: ProjectView): Change {

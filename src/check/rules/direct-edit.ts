@@ -1,4 +1,4 @@
-// direct-edit: shell text surely rewrites a stored record, with content that no rule can see beforehand.
+// direct-edit: shell text, or an edit whose old text does not match, rewrites a stored record with content that no rule can see beforehand.
 
 import { shellQuote } from "../../base/text/shell-quote.ts";
 import { isTracked } from "../../forge/entities.ts";
@@ -13,6 +13,9 @@ export function directEdit(target: Target): Finding[] {
     ? `Use store-guard set ${kind} ${name} <field>=<value>, or for its status store-cli update-status ${kind} ${name} status <status>`
     : "Send the whole record through store-cli instead.";
   return [
-    { reason: `this command rewrites the file of ${subjectOf(target)} with content that cannot be checked.`, hint },
+    {
+      reason: `this rewrites the file of ${subjectOf(target)} with content that cannot be worked out beforehand, and so not checked.`,
+      hint,
+    },
   ];
 }

@@ -109,12 +109,12 @@ function wrongOwner(change: Change, view: ProjectView): Finding[] {
       },
     ];
   }
-  if (held === id.value || held === UNKNOWN) return [];
+  if (held === id.value || held === UNKNOWN || change.renamesTo) return [];
   const holds = `${file} holds ${id.label} ${quote(held)}, not ${quote(id.value)}`;
   if (action === "inspect")
     return typeof held === "string" && held !== "" ? [{ reason: `${holds}.`, code: "wrong-id", value: held }] : [];
   if (action === "amend") {
-    const hint = "Write the record again with the right id, or delete the copy.";
+    const hint = "Put the right id in the file with an editor. store-guard scan lists all such files.";
     return next === held && next !== UNKNOWN
       ? [{ reason: `${holds}, so the change would go to another file.`, hint }]
       : [];

@@ -33,8 +33,10 @@ export class PlannedFiles {
         ? undefined
         : edit.type === "patch"
           ? withHunks(text, edit.hunks)
-          : withReplacements(text, edit.replacements);
-    return result === undefined ? "unsure" : Buffer.from(result);
+          : withReplacements(text, edit.replacements, edit.isLoose);
+    if (result !== undefined) return Buffer.from(result);
+    // Such an edit would either fail or land unseen.
+    return edit.isLoose && text ? "computed" : "unsure";
   }
 
   note(file: string, result: Result): void {

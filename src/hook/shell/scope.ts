@@ -1,5 +1,6 @@
 // What is known of a shell's state at one point of a command.
 import type { Content } from "../../agents/file-edit.ts";
+import { AUDIT_VARIABLES } from "../../report/log.ts";
 import type { Circumstances } from "./steps.ts";
 
 export class Scope {
@@ -29,7 +30,12 @@ export class Scope {
 
   get circumstances(): Circumstances {
     const { cwd, isConditional, isConcurrent } = this;
-    return { cwd, isConditional, isConcurrent, isAudit: this.exportedValue("FORGE_HOOK_AUDIT") === "1" };
+    return {
+      cwd,
+      isConditional,
+      isConcurrent,
+      isAudit: AUDIT_VARIABLES.some((name) => this.exportedValue(name) === "1"),
+    };
   }
 
   exportedValue(name: string): string | undefined {

@@ -39,8 +39,8 @@ export function programName(field: Field | undefined): string {
 
 function noteOption(wrapper: string, option: string, value: string | undefined, scope: Scope): void {
   if (option === "--audit") {
-    scope.set("FORGE_HOOK_AUDIT", "1");
-    scope.exported.add("FORGE_HOOK_AUDIT");
+    scope.set("STORE_GUARD_AUDIT", "1");
+    scope.exported.add("STORE_GUARD_AUDIT");
   } else if (wrapper === "env" && /^(-C|--chdir)/.test(option)) {
     const folder = value ?? /=(.*)/s.exec(option)?.[1];
     scope.cwd = folder === undefined || scope.cwd === undefined ? undefined : path.resolve(scope.cwd, folder);

@@ -1,0 +1,14 @@
+import type { Agent } from "./agent.ts";
+import { pi } from "./pi.ts";
+
+/** Forge's own agent is built on pi, and loads the same extension. */
+export const forgeCli: Agent = {
+  ...pi,
+  name: "forge-cli",
+  title: "forge-cli",
+  signs: [".pi/forge-cli"],
+  programs: { names: ["forge", "forgecli", "4ge"], folder: "forgecli" },
+  directCommand: "forge store",
+  storeTool: "forge_store",
+  stillToDo: "Start a new forge-cli session.",
+};

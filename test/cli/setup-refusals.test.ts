@@ -1,0 +1,32 @@
+// Settings that setup cannot edit stop it before it changes anything.
+
+import { expect, test } from "vitest";
+import { scratchFolder } from "../support/processes.ts";
+import { makeProject } from "../support/project.ts";
+import { words } from "../support/records.ts";
+import { as, CAN_SWITCH_USER, OWNER } from "../support/users.ts";
+
+test("a key that stands twice is named", () => {
+  const project = makeProject({ ".claude/settings.json": '{"hooks":{},"hooks":{}}' });
+  const before = project.snapshot();
+  expect(project.guard(words("setup pi claude"), { env: { HOME: scratchFolder() } })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('"hooks" stands twice'),
+  });
+  expect(project.snapshot()).toEqual(before);
+});
+
+test.skipIf(!CAN_SWITCH_USER)("a read-only file is named", () => {
+  const project = makeProject({ ".gemini/settings.json": "{}", "home/.keep": "" });
+  project.run(["sh", "-c", `chown -R ${OWNER} .; chmod 444 .gemini/settings.json`]);
+  const { code, stderr } = project.run([
+    ...as(OWNER),
+    `HOME=${project.at("home")}`,
+    ...words("store-guard setup pi gemini"),
+  ]);
+  expect([code, stderr, project.has(".pi")]).toEqual([
+    1,
+    expect.stringMatching(/cannot write to .*settings.json. Nothing was changed/),
+    false,
+  ]);
+});
