@@ -1,6 +1,7 @@
 // The cache of generated code. It is never needed: any entry that is missing, stale or damaged is made again.
 import fs from "node:fs";
-import { isInside } from "./paths.ts";
+import path from "node:path";
+import { isInside, namesIn, statOf } from "./paths.ts";
 import { isPrivateFolder, saveInFirst, userCacheFolder, userTempFolder } from "./user-folders.ts";
 
 /** The folders that may hold entries, best first. */
@@ -64,7 +65,19 @@ export function readTextEntry(cache: Cache, name: string, key: string): string |
  * A checksum would need node:crypto, and loading that takes a tenth of a call.
  */
 export function writeEntry(cache: Cache, name: string, key: Buffer, body: Buffer): void {
-  saveInFirst(cache, name, Buffer.concat([key, body, body]));
+  const saved = saveInFirst(cache, name, Buffer.concat([key, body, body]));
+  if (saved) dropOldEntries(path.dirname(saved));
+}
+
+const KEPT_MS = 30 * 86_400_000;
+
+/** An entry that is still in use is then made again, at the cost of one slow call. */
+function dropOldEntries(folder: string): void {
+  // The temp folder may also hold the preload's file, without which Node does not start.
+  for (const name of namesIn(folder).filter((one) => !one.startsWith("preload-"))) {
+    const stats = statOf(`${folder}/${name}`);
+    if (stats?.isFile() && stats.mtimeMs < Date.now() - KEPT_MS) fs.rmSync(`${folder}/${name}`, { force: true });
+  }
 }
 
 /** Tells texts apart well enough to name their entries. A clash costs a cache miss and nothing more. */

@@ -10,7 +10,6 @@ import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { forcedFile, isBlocked } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { subjectOf } from "../check/rules/rule.ts";
-import { recordFile } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { asSetWords } from "../report/as-set.ts";
 import { type Line, problemLines, shellSpeller } from "../report/block.ts";
@@ -32,6 +31,10 @@ export interface Step {
   argv: readonly string[];
   /** A `set` reads its record again when it runs, since an editor or an earlier line may have changed it. */
   again?: RecordPatch;
+  /** The guard writes that record itself. */
+  isDirect?: boolean;
+  /** The file that a `set` must change. */
+  setsFile?: string;
   /** The files that it is expected to change. */
   expects: string[];
   onlyAppends: boolean;
@@ -54,6 +57,8 @@ export type Warning = { line: number; reason: string } & Partial<ProblemJson>;
 
 export interface PlanOptions {
   createsOnly?: boolean;
+  /** There is no real tool, so `set` writes each record itself. */
+  lacksTool?: boolean;
   /** How many effects may be shown. The fields of later ones are not worked out. */
   mostShown: number;
 }
@@ -63,6 +68,7 @@ export class BatchPlan implements Plan {
   /** How many records the `set` lines matched, and changed. */
   matched = 0;
   changed = 0;
+  needsTool = false;
   /** The first line that the real tool is known to refuse. */
   willFail: { line: number; reason: string } | undefined;
   readonly steps = new Spool<Step>();
@@ -73,12 +79,14 @@ export class BatchPlan implements Plan {
   readonly forcedFiles = new Set<string>();
   readonly #view: ProjectView;
   readonly #mostShown: number;
+  readonly #hasTool: boolean;
   readonly #isAudit = isAuditMode(process.env);
 
   /** With `--create-only`, the files that earlier lines create. */
   readonly #created: Set<string> | undefined;
 
-  constructor(requests: Iterable<Request>, view: ProjectView, { createsOnly, mostShown }: PlanOptions) {
+  constructor(requests: Iterable<Request>, view: ProjectView, { createsOnly, lacksTool, mostShown }: PlanOptions) {
+    this.#hasTool = !lacksTool;
     this.#view = view.listingAll();
     this.#mostShown = mostShown;
     this.#created = createsOnly ? new Set() : undefined;
@@ -119,8 +127,8 @@ export class BatchPlan implements Plan {
     [this.matched, this.changed] = [this.matched + matched, this.changed + changed];
     for (const reason of warnings) this.warnings.push({ line, reason });
     for (const one of patches) {
-      const { record = {} } = view.store.read(recordFile(one.entity, one.id));
-      for (const argv of callsFor(one, record, view.machine(one.entity)?.states ?? [])) this.#addCall(line, argv, one);
+      const { calls, isDirect } = callsFor(one, view, this.#hasTool);
+      for (const argv of calls) this.#addCall(line, argv, one, isDirect);
     }
   }
 
@@ -148,10 +156,11 @@ export class BatchPlan implements Plan {
       : `${subjectOf(change)} is stored already, and --create-only writes over nothing.`;
   }
 
-  #addCall(line: number, argv: readonly string[], set?: RecordPatch): void {
+  #addCall(line: number, argv: readonly string[], set?: RecordPatch, isDirect: boolean = false): void {
     const view = this.#view;
     const call = readCall(argv);
-    const verdict = call && decide({ ...call, isFieldwise: set !== undefined }, view);
+    const verdict =
+      call && decide({ ...call, isFieldwise: set !== undefined, directFile: isDirect ? set?.file : undefined }, view);
     const overwrites = verdict && this.#overwrites(verdict);
     if (overwrites) return void this.#refuse(line, "create-only", overwrites);
     const record = verdict && verdictRecord(verdict, this.#isAudit);
@@ -163,10 +172,13 @@ export class BatchPlan implements Plan {
     if (refusal) this.warnings.push({ line, reason: refusal });
     if (refusal) this.willFail ??= { line, reason: refusal };
     const change = call?.isDryRun ? undefined : verdict?.change;
+    this.needsTool ||= !isDirect;
     this.steps.push({
       line,
       argv: call ? withSavedInput(call, view) : argv,
       again: argv[0] === "write" ? set : undefined,
+      isDirect,
+      setsFile: verdict && describeEffect(verdict) && set?.file,
       expects: change ? expectedFiles(change, view.project) : [],
       onlyAppends: !!change && onlyAppends(change),
     });

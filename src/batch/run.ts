@@ -25,11 +25,14 @@ export interface BatchJob extends Omit<Work, "kind">, PlanOptions {
 }
 
 export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | SetupFailure): Promise<BatchOutcome> {
-  const judge = (current: ProjectView): BatchPlan => new BatchPlan(job.requests(), current, job);
-  if (job.isDryRun || isFailure(tool)) {
+  const judge = (current: ProjectView): BatchPlan => {
+    const plan = new BatchPlan(job.requests(), current, { ...job, lacksTool: isFailure(tool) });
+    if (isFailure(tool) && plan.needsTool && !job.isDryRun && !plan.isRefused) throw new Failure(tool.message);
+    return plan;
+  };
+  if (job.isDryRun) {
     const plan = judge(view);
-    if (!job.isDryRun || isAuditMode(process.env)) logDecisions(view.project, job.door, plan.logRecords);
-    if (isFailure(tool) && !job.isDryRun && !plan.isRefused) throw new Failure(tool.message);
+    if (isAuditMode(process.env)) logDecisions(view.project, job.door, plan.logRecords);
     return { plan, notices: [...view.notices] };
   }
   const { plan, transaction } = beginTransaction(
@@ -37,7 +40,9 @@ export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | Se
     { ...job, kind: "batch", enclosing: enclosingTool(view.project.store) },
     judge,
   );
-  const applied = plan.isRefused ? undefined : await applyBatch(plan, transaction, tool, view.project);
+  const applied = plan.isRefused
+    ? undefined
+    : await applyBatch(plan, transaction, isFailure(tool) ? undefined : tool, view.project);
   return { plan, applied, notices: [...view.notices, ...transaction.warnings] };
 }
 

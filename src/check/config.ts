@@ -1,5 +1,6 @@
 // The guard's settings for a project: how strict each rule is, and whether it keeps a history.
 import { type JsonObject, objectAt } from "../base/json/value.ts";
+import { withFullStop } from "../base/text/phrases.ts";
 import { explainViolation } from "../schema/explain.ts";
 import type { Schema } from "../schema/validator.ts";
 import { plainViolations } from "../schema/violations.ts";
@@ -44,5 +45,5 @@ export function configIn(config: JsonObject, schema: Schema): Config | string {
   if (explanations.length === 0)
     return { levels: { ...DEFAULT_LEVELS, ...objectAt(config, ["rules"]) }, keepsHistory: config.history !== false };
   const sentences = explanations.flatMap(({ reason, hint, meant }) => (hint && !meant ? [reason, hint] : [reason]));
-  return `has a mistake: ${sentences.join(" ")}`;
+  return `has a mistake: ${sentences.map(withFullStop).join(" ")}`;
 }

@@ -2,12 +2,16 @@
 
 import { patched } from "../base/json/patch.ts";
 import { objectAt, valueAt } from "../base/json/value.ts";
+import { showName } from "../base/text/escape.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
 import { SOME_TIME } from "../forge/defaults.ts";
+import { isTracked } from "../forge/entities.ts";
 import { type Call, indexOf, patchedCall } from "./call/call.ts";
 import { readCall } from "./call/read-call.ts";
 import { type Change, UNKNOWN } from "./change.ts";
 import { isBlocked, type Judgement, judgeCall, type Problem } from "./judge.ts";
 import type { ProjectView } from "./project-view.ts";
+import { subjectOf } from "./rules/rule.ts";
 import { forcesWithoutConsent, refusalOfWrite } from "./tool-refusal.ts";
 
 const MOST_ROUNDS = 16;
@@ -71,7 +75,21 @@ function isShowable(argv: readonly string[]): boolean {
   return text.length <= LONGEST_CALL && !text.includes(SOME_TIME);
 }
 
-export function correct(first: Call, original: Judgement, view: ProjectView): Correction {
+/** Says so where an example would ask for a new status, and the record can take none. */
+function deadEnd(change: Change | undefined, view: ProjectView): string | undefined {
+  const from = change?.before.record?.status;
+  if (!change || !isTracked(change.kind) || typeof from !== "string" || change.after?.status !== UNKNOWN)
+    return undefined;
+  const machine = view.machine(change.kind);
+  if (!machine || machine.next(from).length > 0 || (change.action === "replace" && !machine.states.includes(from)))
+    return undefined;
+  const way = machine.states.includes(from)
+    ? "Leave its status as it is."
+    : `Only this replaces it: ${shellLine(["store-guard", "set", change.kind, String(change.id?.value), "status=<value>"])}`;
+  return `No move leads on from ${showName(from)} for ${subjectOf(change)}. ${way}`;
+}
+
+export function correct(first: Call, original: Judgement, view: ProjectView): Correction & Partial<Judgement> {
   if (first.argv.includes(UNKNOWN) || !isShowable(first.argv)) return {};
   let [call, judgement, isExample] = [first, original, false];
   for (let round = 0; round < MOST_ROUNDS && isBlocked(judgement); round += 1) {
@@ -84,10 +102,12 @@ export function correct(first: Call, original: Judgement, view: ProjectView): Co
       first.hasConsent,
     );
     if (!corrected) return { fix: next };
-    call = { ...corrected, isFieldwise: first.isFieldwise };
+    call = { ...corrected, isFieldwise: first.isFieldwise, directFile: first.directFile };
     judgement = judgeCall(call, view);
   }
   if (judgement === original) return {};
+  const caution = deadEnd(judgement.change, view);
+  if (caution) return { blocks: original.blocks.map((block) => ({ ...block, caution })) };
   const refusal = isBlocked(judgement) ? undefined : refusalOfWrite(call, judgement.change, view);
   // Whether a change to a stored record lands depends on that record.
   const lacksRecord = judgement.change?.action === "amend" && !judgement.change.file;

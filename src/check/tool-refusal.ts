@@ -91,6 +91,7 @@ export function forcesWithoutConsent({ name, argv, hasConsent }: Call): boolean 
 }
 
 export function refusalOfWrite(call: Call, change: Change | undefined, view: ProjectView): string | undefined {
+  if (call.directFile) return undefined;
   const refusedFlag = call.verb.refusedFlags?.find((flag) => call.argv.includes(flag));
   if (refusedFlag) return `store-cli refuses ${refusedFlag}.`;
   const byChange =

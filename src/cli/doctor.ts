@@ -18,9 +18,7 @@ async function doctorOfAgent(agent: Agent, view: ProjectView, isJson: boolean): 
   const { isGuarded, summary, checks } = await tryAgent(agent, view.project);
   if (isJson) printJson({ agent: agent.name, protected: isGuarded, checks });
   else {
-    printDiagnoses([summary]);
-    printLines(["", "Details:"]);
-    printDiagnoses(checks);
+    printWithDetails([summary], checks);
     if (isGuarded) printLines(["", ...wrap(`What doctor cannot see: ${agent.stillToDo}`)]);
   }
   return isGuarded ? 0 : 1;
@@ -43,9 +41,7 @@ export async function doctor({ words: [name], switches }: Invocation): Promise<n
   const { isProtected, checks, coverage } = await examineEverything(view, tool);
   if (switches.has("json")) printJson({ protected: isProtected, checks, coverage });
   else {
-    printDiagnoses(coverage);
-    printLines(["", "Details:"]);
-    printDiagnoses(checks);
+    printWithDetails(coverage, checks);
   }
   return isProtected ? 0 : 1;
 }
@@ -62,4 +58,12 @@ export function printDiagnoses(diagnoses: readonly Diagnosis[]): void {
     ]);
     print(STDOUT, paint(COLOURS[status], status) + text.slice(status.length));
   }
+}
+
+function printWithDetails(summaries: readonly Diagnosis[], checks: readonly Diagnosis[]): void {
+  const isTold = ({ detail, remedy }: Diagnosis): boolean =>
+    !!remedy && summaries.some((one) => one.remedy === remedy && one.detail.includes(detail));
+  printDiagnoses(summaries);
+  printLines(["", "Details:"]);
+  printDiagnoses(checks.map((check) => (isTold(check) ? { ...check, detail: "see above", remedy: undefined } : check)));
 }

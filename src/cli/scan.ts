@@ -2,27 +2,49 @@ import path from "node:path";
 import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
 import { isTerminal, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { escapeControls, toLines } from "../base/text/escape.ts";
+import { toLines } from "../base/text/escape.ts";
 import { wrap } from "../base/text/layout.ts";
-import { counted, listed } from "../base/text/phrases.ts";
+import { counted, listed, withFullStop } from "../base/text/phrases.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { CONFIG_FILE } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
+import { changeJson, changesText } from "../report/changes.ts";
 import { paintFor } from "../report/paint.ts";
 import { annotation, withoutCommands } from "../scan/annotation.ts";
 import { type ScannedChanges, scanChanges } from "../scan/changed-records.ts";
+import { planFix } from "../scan/fix.ts";
 import { stagedVersions, versionsSince } from "../scan/git-versions.ts";
-import type { ScanFinding } from "../scan/inspect.ts";
+import { type FindingGroup, groupFindings } from "../scan/groups.ts";
 import { scanStore } from "../scan/stored-records.ts";
-import { type Invocation, noteUnfinishedBatch, openProject, printJson, printLines, requireProject } from "./command.ts";
+import { applyFileChanges } from "../transaction/apply-changes.ts";
+import {
+  type Invocation,
+  noteUnfinishedBatch,
+  openProject,
+  ownCommand,
+  printJson,
+  printLines,
+  requireProject,
+} from "./command.ts";
 
-/** For reading: each file once, with its findings wrapped beneath it. */
-function printGrouped(findings: readonly ScanFinding[]): void {
+const FILES_SHOWN = 3;
+const FIXES_SHOWN = 20;
+
+/** For reading: each cause once, by its first finding. A remedy is not wrapped, so that it can be copied. */
+function printGrouped(groups: readonly FindingGroup[]): void {
   const paint = paintFor(STDOUT);
-  for (const [index, { file, level, rule, reason, remedy }] of findings.entries()) {
-    if (file !== findings[index - 1]?.file) print(STDOUT, `${paint("bold", escapeControls(file))}\n`);
-    const text = toLines([...wrap(`${reason} [${rule}]`, `  ${level.padEnd(9)}`), `${" ".repeat(11)}${remedy}`]);
+  const indented = (text: string): string => `${" ".repeat(9)}${text}`;
+  for (const { findings, remedy } of groups) {
+    const [{ level, rule, reason }] = findings;
+    const files = [...new Set(findings.map(({ file }) => file))];
+    const count = findings.length > 1 ? `${findings.length} like this: ` : "";
+    const rest = files.length > FILES_SHOWN ? [`and ${counted(files.length - FILES_SHOWN, "more file")}`] : [];
+    const text = toLines([
+      ...wrap(`${count}${reason} [${rule}]`, level.padEnd(9)),
+      ...[...files.slice(0, FILES_SHOWN), ...rest, remedy].map(indented),
+      "",
+    ]);
     print(STDOUT, text.replace(level, paint(level === "fault" ? "red" : "yellow", level)));
   }
 }
@@ -37,18 +59,31 @@ function noticesOf({ notices, levels, project: { configProblem, store } }: Proje
 }
 
 /** Returns the exit code. `top` is the repository's, for a scan of changes. */
-export function reportScan({ records, findings, view }: ScannedChanges, isJson: boolean, top?: string): number {
+export function reportScan(
+  { records, findings, view }: ScannedChanges,
+  isJson: boolean,
+  top?: string,
+  more?: object,
+): number {
   const faults = findings.filter(({ level }) => level === "fault").length;
   const [warnings, notices] = [findings.length - faults, noticesOf(view)];
   printWarnings(notices);
-  if (isJson) printJson({ records, faults, warnings, findings, notices });
+  if (isJson)
+    printJson({
+      records,
+      faults,
+      warnings,
+      findings: mapped(findings, ({ file, level, rule, reason, remedy }) => ({ file, level, rule, reason, remedy })),
+      notices,
+      ...more,
+    });
   else {
-    if (isTerminal(STDOUT)) printGrouped(findings);
+    if (isTerminal(STDOUT)) printGrouped(groupFindings(findings, view, top === undefined));
     else
       printAll(
         STDOUT,
         mapped(findings, ({ file, level, rule, reason, remedy }) =>
-          toLines([withoutCommands(`${file}: ${level}: ${reason} ${remedy} [${rule}]`)]),
+          toLines([withoutCommands(`${file}: ${level}: ${withFullStop(reason)} ${remedy} [${rule}]`)]),
         ),
       );
     printLines([
@@ -64,10 +99,34 @@ export function reportScan({ records, findings, view }: ScannedChanges, isJson: 
   return faults > 0 ? EXIT_BLOCKED : 0;
 }
 
+function fix(view: ProjectView, isDryRun: boolean, isJson: boolean): number {
+  if (isDryRun) noteUnfinishedBatch(view);
+  const {
+    plan: { changes },
+    entry = null,
+  } = isDryRun
+    ? { plan: planFix(view) }
+    : applyFileChanges(view, { door: "scan", name: "scan", command: ownCommand() }, planFix);
+  const scanned = { ...scanStore(view, isDryRun ? changes : []), view };
+  if (!isJson) {
+    printAll(STDOUT, changesText(changes, paintFor(STDOUT), isDryRun ? Infinity : FIXES_SHOWN));
+    const done = `Fixed ${counted(changes.length, "record")}.${entry ? ` To take that back: store-guard undo ${entry}` : ""}`;
+    printLines([
+      isDryRun
+        ? `Dry run: would fix ${counted(changes.length, "record")}, and leave what follows. Nothing was changed.`
+        : done,
+    ]);
+  }
+  return reportScan(scanned, isJson, undefined, { changes: mapped(changes, changeJson), entry });
+}
+
 export function scan({ switches, values: { since } }: Invocation): number {
   const { view } = openProject();
-  if (switches.has("staged") && since !== undefined) throw new Failure("choose one of --staged and --since.");
+  if ([switches.has("staged"), since !== undefined, switches.has("fix")].filter(Boolean).length > 1)
+    throw new Failure("choose one of --staged, --since and --fix.");
+  if (switches.has("dry-run") && !switches.has("fix")) throw new Failure("--dry-run goes with --fix.");
   requireProject(view);
+  if (switches.has("fix")) return fix(view, switches.has("dry-run"), switches.has("json"));
   if (switches.has("staged") || since !== undefined) {
     const top = requireRepositoryTop(view.project.cwd, "--staged and --since need");
     return reportScan(

@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import path from "node:path";
 import { AGENT_NAMES, AGENTS } from "../agents/agents.ts";
 import { Failure } from "../base/failure.ts";
@@ -5,19 +6,22 @@ import { printWarnings } from "../base/output.ts";
 import { isInside } from "../base/paths.ts";
 import { wrap } from "../base/text/layout.ts";
 import { listed } from "../base/text/phrases.ts";
+import { userCacheFolder } from "../base/user-folders.ts";
 import { tryAgent } from "../doctor/agent.ts";
 import { diagnoseGit } from "../doctor/git.ts";
 import { findProject, findRoot } from "../forge/project.ts";
-import { worktreeCount } from "../git/checkout.ts";
+import { type Checkout, commonFolderOf, findCheckout, worktreeCount } from "../git/checkout.ts";
 import { gitPath } from "../git/repository.ts";
+import { logFiles } from "../report/log.ts";
 import { planAgentSetup } from "../setup/agent-edits.ts";
 import { requireOption } from "../setup/environment.ts";
 import { gitEdits } from "../setup/git/git-edits.ts";
 import { findHooksPlace } from "../setup/git/hook-managers.ts";
-import { launcherEdit } from "../setup/launcher.ts";
+import { launcherEdit, launcherFile } from "../setup/launcher.ts";
 import { ensurePreloadStub, preloadStubFile } from "../setup/preload-stub.ts";
 import { type PlannedFile, planFiles, writeFiles } from "../setup/settings-files.ts";
 import { chosenAgent, chosenSite, isInUse, topsOf } from "../setup/site.ts";
+import { workFolder } from "../store/work-folder.ts";
 import { type Invocation, printLines } from "./command.ts";
 import { printDiagnoses } from "./doctor.ts";
 
@@ -25,6 +29,19 @@ function fileLine({ file, before, after }: PlannedFile, isDryRun: boolean): stri
   const [done, due] =
     after === undefined ? ["Removed", "remove"] : before === undefined ? ["Created", "create"] : ["Changed", "change"];
   return `${isDryRun ? `Would ${due}` : done} ${isInside(file, process.cwd()) ? path.relative(process.cwd(), file) : file}`;
+}
+
+function printLeftovers(root: string | undefined): void {
+  const project = root === undefined ? undefined : findProject(root);
+  const places = {
+    "the history": project && workFolder(project.store),
+    "its links in git": root && findCheckout(root) && `${commonFolderOf(findCheckout(root) as Checkout)}/store-guard`,
+    "the log": project && logFiles(project)[0],
+    "the cache": userCacheFolder(),
+    "the launcher, for other projects": launcherFile(),
+  };
+  const left = Object.entries(places).filter(([, place]) => place && fs.existsSync(place));
+  if (left.length > 0) printLines(["", "Left in place:", ...left.map(([name, place]) => `- ${name}: ${place}`)]);
 }
 
 export async function setup({ words, switches }: Invocation): Promise<number> {
@@ -63,6 +80,7 @@ export async function setup({ words, switches }: Invocation): Promise<number> {
       "some of these files serve the whole repository. Run store-guard setup again in each other project or worktree that should stay guarded.",
     ]);
   }
+  if (isRemoval) printLeftovers(root);
   if (isRemoval || isDryRun) return 0;
 
   const toDo = [...new Set(works.flatMap((work) => work.toDo))];

@@ -89,7 +89,7 @@ export const COMMAND_SPECS = {
     usage: "<entity> [<id>…] [--where <field=value>]… <field=value>… [--unset <field>]…",
     about: "Change single fields of one record or many",
     details:
-      "field+=item and field-=item add to a list and take from it. A value has the type that the schema gives its field. Setting a task's sprintId also moves it between the sprints' taskIds.",
+      "field+=item and field-=item add to a list and take from it. A value has the type that the schema gives its field. Setting a task's sprintId also moves it between the sprints' taskIds. An event is <eventId> or <sprintId>/<eventId>.",
     flags: {
       where: { about: "Only records where field=value or field!=value; a,b means either", value: "condition" },
       unset: { about: "Remove a field", value: "field" },
@@ -97,7 +97,7 @@ export const COMMAND_SPECS = {
       ...JSON_FLAG,
     },
     words: [1, Infinity],
-    choices: [TRACKED_ENTITIES],
+    choices: [ENTITIES],
   },
   batch: {
     usage: "[--dry-run] [--create-only] [--json] <file|->",
@@ -153,11 +153,13 @@ export const COMMAND_SPECS = {
     choices: [TRACKED_ENTITIES],
   },
   scan: {
-    usage: "[--staged | --since <ref>] [--json]",
+    usage: "[--fix [--dry-run] | --staged | --since <ref>] [--json]",
     about: "Check every stored record, or what a commit changes",
     details:
       "It exits 2 on faults, and 0 on warnings alone. Between git versions it reports only what the change brought in.",
     flags: {
+      fix: { about: "Apply, as one entry, each remedy that invents and discards nothing" },
+      "dry-run": { about: "With --fix, only print what would change" },
       staged: { about: "Check what is staged, as in a pre-commit hook" },
       since: { about: "Check HEAD against its merge base with this ref, as in CI", value: "ref" },
       ...JSON_FLAG,

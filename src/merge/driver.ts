@@ -2,8 +2,6 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { repeatedKey } from "../base/json/syntax.ts";
-import type { JsonObject } from "../base/json/value.ts";
 import { print, STDERR } from "../base/output.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { toLines } from "../base/text/escape.ts";
@@ -14,7 +12,7 @@ import { placeOf } from "../forge/entities.ts";
 import { locateRecord } from "../forge/locate.ts";
 import type { Project } from "../forge/project.ts";
 import { subjectOfFile } from "../report/changes.ts";
-import { soundRecord } from "../store/source.ts";
+import { wholeRecord } from "../store/source.ts";
 import { conflictText } from "./conflict-text.ts";
 import { type BranchMerge, mergeBranches } from "./record-merge.ts";
 
@@ -32,12 +30,6 @@ export interface DriverFiles {
   markerSize: number;
   /** The record's path from the repository's top. */
   name: string;
-}
-
-/** Undefined where reading it as a record would lose something of it. */
-function wholeRecord(bytes: Buffer): JsonObject | undefined {
-  const record = soundRecord(bytes);
-  return record && repeatedKey(bytes.toString()) === undefined ? record : undefined;
 }
 
 function explain({ code, detail }: NonNullable<BranchMerge["conflict"]>, file: string, name: string): string[] {

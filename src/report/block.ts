@@ -2,7 +2,7 @@
 
 import { objectFrom } from "../base/json/value.ts";
 import { clip, escapeControls, hasControls } from "../base/text/escape.ts";
-import { counted } from "../base/text/phrases.ts";
+import { counted, withFullStop } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { Call } from "../check/call/call.ts";
 import type { RuleName } from "../check/config.ts";
@@ -105,7 +105,7 @@ function hintsOf(
   const shown = blocks.slice(0, MOST_REASONS);
   const hints = [
     ...shown.flatMap(({ hint, caution }) => caution ?? (hasFix ? undefined : hint) ?? []),
-    ...laterReasons.slice(0, MOST_REASONS).map((reason) => `Once that is corrected: ${reason}`),
+    ...laterReasons.slice(0, MOST_REASONS).map((reason) => `Once that is corrected: ${withFullStop(reason)}`),
   ];
   if (offersForce && blocks.every(({ rule }) => rule && FORCEABLE_RULES.includes(rule))) {
     hints.unshift(

@@ -17,7 +17,8 @@ import { type GitFolder, objectIdAt, openGitFolder, readGitFile } from "../git/t
 import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { commitsBetween, type Versions } from "./git-versions.ts";
-import { findingsOf, inspect, type Scanned } from "./inspect.ts";
+import { inspect } from "./inspect.ts";
+import { findingsOf, type Scanned } from "./remedies.ts";
 import { CommitSteps, meantByCommits, meantByHistory, type OpenStore, type Problems } from "./steps.ts";
 
 /** The store in one git version. */
@@ -136,7 +137,7 @@ function compare(
     const { blocks, warnings } = newProblems(file, olds, now);
     const step = steps.get(file) ?? { blocks: [], warnings: [] };
     (meant.has(file) ? warnings : blocks).push(...step.blocks);
-    return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, view.project);
+    return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, now.view);
   });
   return { records: changed.length, findings };
 }

@@ -14,8 +14,11 @@ import {
   placeOf,
   TRACKED_ENTITIES,
 } from "../forge/entities.ts";
+import type { FileChange } from "../store/file-change.ts";
+import { storedFrom } from "../store/source.ts";
 import type { StoreView } from "../store/view.ts";
-import { findingsOf, inspect, type Scanned, unreadable } from "./inspect.ts";
+import { inspect, unreadable } from "./inspect.ts";
+import { findingsOf, type Scanned } from "./remedies.ts";
 
 /** The files that Forge takes for records, relative to the store. */
 function storedFiles(store: StoreView): [file: string, place: Place][] {
@@ -32,23 +35,26 @@ function storedFiles(store: StoreView): [file: string, place: Place][] {
   });
 }
 
-function judgeFile(file: string, place: Place, view: ProjectView): Judgement {
+function judgeFile(file: string, place: Place, view: ProjectView, content?: Buffer): Judgement {
   const stored = `${view.project.store}/${file}`;
   if (!isFile(stored)) return unreadable("is a folder, a broken link or something else that Forge cannot read.", view);
   try {
-    return inspect(file, place, fs.readFileSync(stored), view);
+    return inspect(file, place, content ?? fs.readFileSync(stored), view);
   } catch (error) {
     return unreadable(`cannot be checked: ${messageOf(error)}.`, view);
   }
 }
 
-export function scanStore(project: ProjectView): Scanned {
+/** With `changes`, it scans the store as they would leave it. */
+export function scanStore(project: ProjectView, changes: readonly FileChange[] = []): Scanned {
   const view = project.listingAll();
+  const changed = new Map(changes.map(({ file, after }) => [file, after]));
+  for (const [file, content] of changed) view.store.assume(file, storedFrom(content));
   const files = storedFiles(view.store);
   if (!isFolder(view.project.store))
     view.notices.add(`there is no store at ${view.project.store}, so nothing was checked.`);
   return {
     records: files.length,
-    findings: files.flatMap(([file, place]) => findingsOf(judgeFile(file, place, view), file, view.project)),
+    findings: files.flatMap(([file, place]) => findingsOf(judgeFile(file, place, view, changed.get(file)), file, view)),
   };
 }

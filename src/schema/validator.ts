@@ -7,13 +7,15 @@ import { isSameValue, type JsonObject } from "../base/json/value.ts";
 import { BUILD_ID } from "../base/package-files.ts";
 import { isDateTime } from "../forge/allowances.ts";
 import { compileValidator } from "./compile.ts";
-import type { SchemaFiles } from "./documents.ts";
+import type { Documents, SchemaFiles } from "./documents.ts";
 import { stringFormats } from "./formats.ts";
 import { boundedPattern } from "./pattern.ts";
 
 export interface Schema {
   file: string;
   json: JsonObject;
+  /** Itself and the files that it refers to. */
+  documents: Documents;
   validate(value: unknown): ErrorObject[];
 }
 
@@ -48,5 +50,10 @@ export function loadValidator(files: SchemaFiles, cache: Cache, warn: (warning: 
   }
   const generated = { name, key, source: code.toString(), filename: name };
   const validate = runCached<ValidateFunction>(cache, generated, (helper) => HELPERS[helper]);
-  return { file: files.file, json: files.json, validate: (value) => (validate(value) ? [] : (validate.errors ?? [])) };
+  return {
+    file: files.file,
+    json: files.json,
+    documents: files.documents,
+    validate: (value) => (validate(value) ? [] : (validate.errors ?? [])),
+  };
 }

@@ -1,6 +1,7 @@
 // Where a view of the store gets its files from. Files and folders are named relative to the store.
 
 import fs from "node:fs";
+import { repeatedKey } from "../base/json/syntax.ts";
 import { type JsonObject, objectFrom } from "../base/json/value.ts";
 import { errorCode, mayAccess, statOf } from "../base/paths.ts";
 import { utf8Text, withoutByteOrderMark } from "../base/text/decode.ts";
@@ -69,4 +70,10 @@ export function diskSource(store: string, largestListed: number = LARGEST_LISTED
 export function soundRecord(bytes: Buffer | undefined): JsonObject | undefined {
   const { record, flaw } = storedFrom(bytes);
   return flaw ? undefined : record;
+}
+
+/** Undefined where reading it as a record would lose something of it. */
+export function wholeRecord(bytes: Buffer): JsonObject | undefined {
+  const record = soundRecord(bytes);
+  return record && repeatedKey(bytes.toString()) === undefined ? record : undefined;
 }

@@ -6,8 +6,8 @@ export interface Edit {
   path: JsonPath;
   value?: unknown;
   name?: string;
-  /** The value is an item that the list at the path gains if it lacks it, or loses. */
-  item?: "add" | "remove";
+  /** The value is an item that the list at the path gains if it lacks it, loses, or keeps only in its first place. */
+  item?: "add" | "remove" | "once";
   /** With an empty path: the record is laid over this one, whose order of keys is kept. */
   base?: JsonObject;
 }
@@ -17,6 +17,7 @@ export type Patch = readonly Edit[];
 function editedValue(old: unknown, { value, name, item }: Edit): unknown {
   if (!item) return name === undefined ? value : old;
   const items: unknown[] = Array.isArray(old) ? old : [];
+  if (item === "once") return items.filter((other, at) => other !== value || at === items.indexOf(value));
   const others = items.filter((other) => !isSameValue(other, value));
   return item === "remove" ? others : others.length < items.length ? items : [...items, value];
 }

@@ -15,3 +15,8 @@ export function listed(items: readonly string[], most: number = 60): string {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** For text that another sentence follows. */
+export function withFullStop(text: string): string {
+  return /[.?!]$/.test(text) ? text : `${text}.`;
+}

@@ -2,23 +2,19 @@
 
 import { Failure } from "../../base/failure.ts";
 import { type Patch, patched } from "../../base/json/patch.ts";
-import { isSameValue, type JsonObject, objectAt, stringsAt, valueAt } from "../../base/json/value.ts";
-import { quote, showName } from "../../base/text/escape.ts";
-import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
+import { isSameValue, type JsonObject } from "../../base/json/value.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
-import { ID_FIELDS, recordFile, staysInFolder, type TrackedEntity } from "../../forge/entities.ts";
-import { LINKS, linkedIds } from "../../forge/links.ts";
-import { probablyMeant } from "../../forge/vocabulary.ts";
-import { fieldName } from "../../schema/explain.ts";
-import { MISSING } from "../../store/source.ts";
-import type { StoreView } from "../../store/view.ts";
-import { fieldSchema, patchFor } from "./values.ts";
-import type { Condition, SetRequest } from "./words.ts";
+import { ID_FIELDS, isTracked, type Place, placeOf, recordFile, staysInFolder } from "../../forge/entities.ts";
+import { linkedIds } from "../../forge/links.ts";
+import { realToolRefuses, recordViolations } from "../../schema/violations.ts";
+import { matchingRecords } from "./match.ts";
+import { patchFor } from "./values.ts";
+import type { SetRequest } from "./words.ts";
 
 export interface RecordPatch {
-  entity: TrackedEntity;
-  id: string;
+  /** Relative to the store. */
+  file: string;
   patch: Patch;
 }
 
@@ -28,68 +24,6 @@ export interface ExpandedSet {
   patches: RecordPatch[];
   changed: number;
   warnings: string[];
-}
-
-function meets(record: JsonObject, { path, isNegated, values }: Condition): boolean {
-  const held = [valueAt(record, path) ?? ""]
-    .flat()
-    .map((value) => (typeof value === "string" ? value : JSON.stringify(value)));
-  return (held.length > 0 ? held : [""]).some((value) => values.includes(value)) !== isNegated;
-}
-
-/** A misspelt field or value would match no record, or with != every one. */
-function checkNames(
-  { entity, conditions, assignments }: SetRequest,
-  schema: JsonObject | undefined,
-  records: readonly JsonObject[],
-  store: StoreView,
-): void {
-  const declared = Object.keys(objectAt(schema, ["properties"]));
-  for (const { path } of [...conditions, ...assignments.filter(({ operator }) => operator === "unset")]) {
-    const [field = ""] = path;
-    if (declared.includes(field) || records.some((record) => Object.hasOwn(record, field))) continue;
-    throw new Failure(`a ${entity} has no field ${quote(field)}.${didYouMean(probablyMeant(field, declared))}`);
-  }
-  for (const { path, values, isNegated } of conditions) {
-    if (
-      path.length > 1 &&
-      !fieldSchema(schema, path) &&
-      records.every((record) => valueAt(record, path) === undefined)
-    ) {
-      throw new Failure(`no ${entity} has the field ${fieldName(path)}.`);
-    }
-    // With =, an id that names nothing simply has no match.
-    const link = isNegated ? LINKS.find(({ from, field }) => from === entity && field === path.join(".")) : undefined;
-    const listedValues = link ? store.ids(link.to) : stringsAt(fieldSchema(schema, path), ["enum"]);
-    const known = [
-      ...listedValues,
-      ...unlistedStatuses(entity),
-      "",
-      ...records.flatMap((record) => valueAt(record, path)),
-    ];
-    const stranger = listedValues.length > 0 ? values.find((value) => !known.includes(value)) : undefined;
-    if (stranger !== undefined)
-      throw new Failure(
-        `no ${entity} has ${fieldName(path)} ${quote(stranger)}.${didYouMean(probablyMeant(stranger, listedValues))}`,
-      );
-  }
-}
-
-function matchingRecords(request: SetRequest, view: ProjectView, warnings: string[]): Map<string, JsonObject> {
-  const { entity, ids, conditions } = request;
-  const records = new Map<string, JsonObject>();
-  for (const id of ids.length > 0 ? ids : view.store.ids(entity)) {
-    const { state, record, flaw } = staysInFolder(id) ? view.store.read(recordFile(entity, id)) : MISSING;
-    const subject = `${entity} ${showName(id)}`;
-    if (state === "missing")
-      throw new Failure(`${subject} does not exist.${didYouMean(nearMiss(id, view.store.ids(entity)))}`);
-    // Writing it back would garble it, or put it in another record's file.
-    if (record && !flaw && record[ID_FIELDS[entity]] === id) records.set(id, record);
-    else if (ids.length > 0) throw new Failure(`${subject} cannot be read as that record. See store-guard scan.`);
-    else warnings.push(`${subject} cannot be read as that record, so it was passed over.`);
-  }
-  checkNames(request, view.schema(entity)?.json, [...records.values()], view.store);
-  return new Map([...records].filter(([, record]) => conditions.every((condition) => meets(record, condition))));
 }
 
 /** `moves` gives the old and the new sprint of each task. */
@@ -105,7 +39,7 @@ function sprintPatches(
     const coming = moves.filter(([task, , to]) => to === id && !listedIds.includes(task)).map(([task]) => task);
     const value = [...listedIds.filter((task) => !leaving.has(task)), ...coming];
     return record && !isSameValue(value, listedIds)
-      ? [{ entity: "sprint", id, patch: [{ path: ["taskIds"], value }] }]
+      ? [{ file: recordFile("sprint", id), patch: [{ path: ["taskIds"], value }] }]
       : [];
   });
 }
@@ -114,21 +48,23 @@ function sprintPatches(
 export function expandSet(request: SetRequest, view: ProjectView): ExpandedSet {
   const { entity, assignments } = request;
   const sets = (field: string): boolean => assignments.some(({ path }) => path[0] === field);
-  if (sets(ID_FIELDS[entity]))
-    throw new Failure(
-      `set cannot change ${ID_FIELDS[entity]}, which names the record's file. Write a new record, and delete this one.`,
-    );
+
   const warnings: string[] = [];
   const records = matchingRecords(request, view, warnings);
   const patches: RecordPatch[] = [];
   const moves: [string, unknown, unknown][] = [];
   const repeats: RecordPatch[] = [];
-  for (const [id, record] of records) {
-    const patch = patchFor(record, request, view.schema(entity)?.json);
+  for (const [file, record] of records) {
+    const { kind, id = "" } = placeOf(file) as Place;
+    const patch = patchFor(record, request, view.schema(kind));
     const after = patched(record, patch);
-    if (!isSameValue(after, record)) patches.push({ entity, id, patch });
+    if (sets(ID_FIELDS[entity]) && after[ID_FIELDS[entity]] !== id)
+      throw new Failure(
+        `set cannot change ${ID_FIELDS[entity]}, which names the record's file. Write a new record, and delete this one.`,
+      );
+    if (!isSameValue(after, record)) patches.push({ file, patch });
     // Setting a named record's status again changes nothing, but the rule claim must see it.
-    else if (sets("status") && request.ids.length > 0) repeats.push({ entity, id, patch });
+    else if (sets("status") && request.ids.length > 0) repeats.push({ file, patch });
     if (entity === "task" && sets("sprintId")) moves.push([id, record.sprintId, after.sprintId]);
   }
   if (records.size === 0) warnings.push(`no ${entity} matches the --where.`);
@@ -140,19 +76,34 @@ export function expandSet(request: SetRequest, view: ProjectView): ExpandedSet {
   };
 }
 
-/** A status alone goes by `update-status`, which also sets those that `write` refuses. */
+/**
+ * Whether store-cli would store the record in its file. It refuses one with other faults, files each by the id inside
+ * it, renames events, and before Forge 1.4.10 saves every feature as undefined.json.
+ */
+function suitsTool({ kind, id }: Place, record: JsonObject, view: ProjectView, isMove: boolean): boolean {
+  const schema = isMove ? undefined : view.schema(kind);
+  const isSound = !schema || !recordViolations(schema, record).some(realToolRefuses);
+  return isTracked(kind) && kind !== "feature" && record[ID_FIELDS[kind]] === id && isSound;
+}
+
+/** A status alone goes by `update-status`, which also sets those that `write` refuses. With `isDirect`, the guard writes the file. */
 export function callsFor(
-  { entity, id, patch }: RecordPatch,
-  record: JsonObject,
-  statuses: readonly string[],
-): string[][] {
+  { file, patch }: RecordPatch,
+  view: ProjectView,
+  hasTool: boolean,
+): { calls: string[][]; isDirect: boolean } {
+  const [place, { record = {} }] = [placeOf(file) as Place, view.store.read(file)];
+  const { kind, id = "" } = place;
   const after = patched(record, patch);
-  const { status } = after;
-  const write = (whole: JsonObject): string[] => ["write", entity, JSON.stringify(whole)];
-  if (isSameValue(after, record)) return [["update-status", entity, id, "status", String(status)]];
-  if (typeof status !== "string" || status === record.status || !statuses.includes(record.status as string))
-    return [write(after)];
-  const [rest, move] = [{ ...after, status: record.status }, ["update-status", entity, id, "status", status]];
-  if (isSameValue(rest, record) && statuses.includes(status)) return [move];
-  return unlistedStatuses(entity).includes(status) ? [write(rest), move] : [write(after)];
+  const statuses: readonly unknown[] = (isTracked(kind) && view.machine(kind)?.states) || [];
+  const write = (whole: JsonObject): string[] => ["write", isTracked(kind) ? kind : "event", JSON.stringify(whole)];
+  const [rest, move] = [
+    { ...after, status: record.status },
+    ["update-status", kind, id, "status", String(after.status)],
+  ];
+  const isKnownMove = statuses.includes(record.status) && statuses.includes(after.status);
+  const isMove = isKnownMove && isSameValue(rest, record);
+  if (!hasTool || !suitsTool(place, record, view, isMove)) return { calls: [write(after)], isDirect: true };
+  const needsMove = isKnownMove && unlistedStatuses(kind).includes(after.status as string);
+  return { calls: isMove ? [move] : needsMove ? [write(rest), move] : [write(after)], isDirect: false };
 }

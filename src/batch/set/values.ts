@@ -3,19 +3,14 @@
 import { Failure } from "../../base/failure.ts";
 import { type Edit, type Patch, patched } from "../../base/json/patch.ts";
 import { readPayload } from "../../base/json/payload.ts";
-import { isObject, isSameValue, type JsonObject, type JsonPath, valueAt } from "../../base/json/value.ts";
+import { isObject, isSameValue, type JsonObject, valueAt } from "../../base/json/value.ts";
 import { quote } from "../../base/text/escape.ts";
-import type { TrackedEntity } from "../../forge/entities.ts";
+import type { Entity } from "../../forge/entities.ts";
 import { LINKS } from "../../forge/links.ts";
 import { fieldName } from "../../schema/explain.ts";
+import { fieldSchema } from "../../schema/field-schema.ts";
+import type { Schema } from "../../schema/validator.ts";
 import { type Assignment, type SetRequest, splitList } from "./words.ts";
-
-export function fieldSchema(schema: JsonObject | undefined, path: JsonPath): unknown {
-  return valueAt(
-    schema,
-    path.flatMap((key) => ["properties", key]),
-  );
-}
 
 function parsedJson(text: string, field: string): unknown {
   const { record, problem } = readPayload(`{"value":${text}}`);
@@ -49,7 +44,7 @@ function typed(text: string, schema: unknown, stored: unknown, field: string): u
 /** Undefined removes the field. */
 function assignedValue(
   { path, operator, text }: Assignment,
-  entity: TrackedEntity,
+  entity: Entity,
   schema: unknown,
   stored: unknown,
 ): unknown {
@@ -62,26 +57,29 @@ function assignedValue(
     throw new Failure(`${operator} is for a list, and ${field} is not one. Use ${field}=…`);
   if (text === "") throw new Failure(`${field}${operator} lacks its item.`);
   // An id holds no comma, and free text may.
-  const texts = LINKS.some((link) => link.from === entity && link.field === field)
-    ? splitList(text).filter(Boolean)
-    : [text];
+  const texts =
+    LINKS.some((link) => link.from === entity && link.field === field) && !list.includes(text)
+      ? splitList(text).filter(Boolean)
+      : [text];
   const items = [...new Set(texts)].map((item) => typed(item, valueAt(schema, ["items"]), undefined, field));
   const isAmong = (item: unknown, others: unknown[]): boolean => others.some((other) => isSameValue(item, other));
   if (operator === "+=") return [...list, ...items.filter((item) => !isAmong(item, list))];
   return stored && list.filter((item) => !isAmong(item, items));
 }
 
-export function patchFor(
-  record: JsonObject,
-  { entity, assignments }: SetRequest,
-  schema: JsonObject | undefined,
-): Patch {
+export function patchFor(record: JsonObject, { entity, assignments }: SetRequest, schema: Schema | undefined): Patch {
   const patch: Edit[] = [];
   for (const assignment of assignments) {
     const { path } = assignment;
     const current = patched(record, patch);
     const parents = path.slice(1).map((_, depth) => valueAt(current, path.slice(0, depth + 1)) ?? {});
-    if (!parents.every(isObject)) throw new Failure(`${fieldName(path)} cannot be set, as it is not inside an object.`);
+    if (
+      !parents.every(
+        (parent, depth) =>
+          isObject(parent) || (Array.isArray(parent) && Object.keys(parent).includes(path[depth + 1] ?? "")),
+      )
+    )
+      throw new Failure(`${fieldName(path)} cannot be set, as it is neither inside an object nor an item of a list.`);
     patch.push({ path, value: assignedValue(assignment, entity, fieldSchema(schema, path), valueAt(current, path)) });
   }
   return patch;

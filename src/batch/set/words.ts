@@ -5,7 +5,7 @@ import { Failure } from "../../base/failure.ts";
 import type { JsonPath } from "../../base/json/value.ts";
 import { quote } from "../../base/text/escape.ts";
 import { LITERAL_WORDS, oneOf } from "../../base/text/words.ts";
-import { TRACKED_ENTITIES, type TrackedEntity } from "../../forge/entities.ts";
+import { ENTITIES, type Entity } from "../../forge/entities.ts";
 
 export interface Assignment {
   path: JsonPath;
@@ -20,7 +20,7 @@ export interface Condition {
 }
 
 export interface SetRequest {
-  entity: TrackedEntity;
+  entity: Entity;
   ids: string[];
   conditions: Condition[];
   assignments: Assignment[];
@@ -66,7 +66,7 @@ export function readSetWords(argv: readonly string[], switches: readonly string[
   const unknown = Object.keys(flags).find((flag) => !switches.includes(flag));
   if (unknown !== undefined) throw new Failure(`set has no option ${quote(`--${unknown}`)} here.`);
   const [name, ...words] = _.map(String);
-  const entity = oneOf("entity", name, TRACKED_ENTITIES);
+  const entity = oneOf("entity", name, ENTITIES);
   const firstAssignment = words.findIndex((word) => word.includes("="));
   const ids = firstAssignment < 0 ? words : words.slice(0, firstAssignment);
   const removals = [unset]

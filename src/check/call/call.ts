@@ -71,6 +71,8 @@ export interface Call {
   isDryRun: boolean;
   /** `set` made it from the stored record. */
   isFieldwise?: boolean;
+  /** `set` writes the record to this file itself, without the real tool. */
+  directFile?: string;
 }
 
 export function indexOf(call: Call, param: Param): number {

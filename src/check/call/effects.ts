@@ -10,11 +10,13 @@ import {
   ID_FIELDS,
   isTracked,
   type Kind,
+  type Place,
+  placeOf,
   staysInFolder,
   storeFile,
 } from "../../forge/entities.ts";
 import { MISSING, NOT_KNOWN } from "../../store/source.ts";
-import { type Change, type Name, type Target, UNKNOWN } from "../change.ts";
+import { type Change, type Name, type Target, targetAt, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { type Call, numberFrom, optionValue, type Param } from "./call.ts";
 
@@ -70,6 +72,13 @@ export function write(call: Call, view: ProjectView): Change | undefined {
   const entity = call.args.entity as Entity;
   const record = call.payload?.record;
   if (!record) return undefined;
+  const { directFile } = call;
+  if (directFile)
+    return {
+      ...replace(targetAt(directFile, placeOf(directFile) as Place, view.store.read(directFile)), record),
+      isFieldwise: true,
+      isDirect: true,
+    };
   const folder = entity === "event" ? payloadField(record, "sprintId") : undefined;
   const place = target(view, entity, payloadField(record, ID_FIELDS[entity]), folder);
   return { ...replace(place, record, entity === "bug" ? bugDefaults(record) : {}), isFieldwise: call.isFieldwise };

@@ -11,7 +11,7 @@ import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 function otherEvent(change: Change): Finding[] {
   const { kind, after = {}, filled = [] } = change;
-  const stored = kind === "event" ? replacedRecord(change) : undefined;
+  const stored = kind === "event" && !change.isFieldwise ? replacedRecord(change) : undefined;
   // What the tool fills in differs from one run to the next, also for the very same event.
   const differing = Object.keys(stored ? after : {}).filter(
     (field) =>

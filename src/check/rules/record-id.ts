@@ -16,7 +16,7 @@ import type { StoreView } from "../../store/view.ts";
 import { type Change, type Name, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { caseTwin, listedTwin } from "./case-twin.ts";
-import { type Finding, idIn, subjectOf } from "./rule.ts";
+import { type Finding, idIn, ownRemedy, type Remedy, subjectOf } from "./rule.ts";
 
 function whyUnsafe(id: unknown): string {
   if (typeof id !== "string" || id === "") return "it must be given as text";
@@ -95,11 +95,23 @@ function folderTwin({ action, folder, before }: Change, store: StoreView): Findi
   return differsByCase(folder, sprintTwin ?? listedTwin(store, EVENTS_FOLDER, folder.value), action === "amend");
 }
 
+/** Another id would part an event from its sidecar, and undefined.json is an old Forge's fault, not an id. */
+function idRemedy(change: Change, held: string, { store }: ProjectView): Remedy | undefined {
+  const { kind, id, folder } = change;
+  const hasSidecar =
+    kind === "event" &&
+    staysInFolder(held) &&
+    store.read(storeFile("event-sidecar", held, String(folder?.value))).record;
+  return id && id.value !== "undefined"
+    ? ownRemedy(change, [{ path: [id.label], value: id.value }], !hasSidecar)
+    : undefined;
+}
+
 /** Forge writes a record back under the id inside it, whichever file it came from. */
 function wrongOwner(change: Change, view: ProjectView): Finding[] {
   const { action, kind, id, folder, file, before, after } = change;
   const record = action === "inspect" ? after : before.record;
-  if (!id || !record || !after) return [];
+  if (!id || !record || !after || change.isFieldwise) return [];
   const held = idIn(record, change);
   const next = idIn(after, change);
   if (action === "amend" && next !== held && next !== id.value && next !== UNKNOWN) {
@@ -112,7 +124,9 @@ function wrongOwner(change: Change, view: ProjectView): Finding[] {
   if (held === id.value || held === UNKNOWN || change.renamesTo) return [];
   const holds = `${file} holds ${id.label} ${quote(held)}, not ${quote(id.value)}`;
   if (action === "inspect")
-    return typeof held === "string" && held !== "" ? [{ reason: `${holds}.`, code: "wrong-id", value: held }] : [];
+    return typeof held === "string" && held !== ""
+      ? [{ reason: `${holds}.`, code: "wrong-id", value: held, remedy: idRemedy(change, held, view) }]
+      : [];
   if (action === "amend") {
     const hint = "Put the right id in the file with an editor. store-guard scan lists all such files.";
     return next === held && next !== UNKNOWN
@@ -135,16 +149,18 @@ function editedId(change: Change): Finding[] {
   return [{ reason, fix: [{ path: [id.label], value: id.value }] }];
 }
 
-function misfiledEvent({ action, kind, folder, after }: Change): Finding[] {
+function misfiledEvent(change: Change): Finding[] {
+  const { action, kind, folder, before, after, isDirect } = change;
   const named = after?.sprintId;
   const filed = folder?.value;
   if (kind !== "event" || action === "amend" || typeof named !== "string" || named === "") return [];
-  if (named === filed || filed === UNKNOWN) return [];
+  if (named === filed || filed === UNKNOWN || (isDirect && before.record?.sprintId === named)) return [];
   return [
     {
       reason: `the event names sprint ${quote(named)} but is filed under ${quote(filed)}. The two must be the same.`,
       code: "misfiled",
       value: named,
+      remedy: ownRemedy(change, [{ path: ["sprintId"], value: filed }], true),
     },
   ];
 }

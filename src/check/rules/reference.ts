@@ -111,8 +111,18 @@ function unlistedTask({ id, after }: Change, store: StoreView): Finding[] {
   const remedy: Remedy = {
     file: recordFile("sprint", sprintId),
     patch: [{ path: ["taskIds"], item: "add", value: task }],
+    isSafe: true,
   };
-  return listing.has(task) ? [] : [{ reason, code: "unlisted-task", value: sprintId, remedy }];
+  return listing.has(task)
+    ? []
+    : [
+        {
+          reason,
+          code: "unlisted-task",
+          value: sprintId,
+          remedy: Array.isArray(sprint.taskIds ?? []) ? remedy : undefined,
+        },
+      ];
 }
 
 function listedTwice(change: Change): Finding[] {
@@ -122,10 +132,7 @@ function listedTwice(change: Change): Finding[] {
     reason: `${subjectOf(change)} lists task ${showName(id)} twice.`,
     code: "listed-twice",
     value: id,
-    remedy: ownRemedy(change, [
-      { path: ["taskIds"], item: "remove", value: id },
-      { path: ["taskIds"], item: "add", value: id },
-    ]),
+    remedy: ownRemedy(change, [{ path: ["taskIds"], item: "once", value: id }], true),
   }));
 }
 

@@ -31,6 +31,8 @@ export interface Remedy {
   file: string;
   /** With UNKNOWN for a value that only a person knows. */
   patch: Patch;
+  /** It invents nothing and discards nothing, so scan --fix applies it. */
+  isSafe?: boolean;
 }
 
 export interface Finding {
@@ -81,9 +83,9 @@ export function replacedRecord(change: Change): JsonObject | undefined {
   const { action, before, id } = change;
   if (action !== "replace" || !before.record) return undefined;
   const storedId = idIn(before.record, change);
-  return typeof storedId !== "string" || storedId === id?.value ? before.record : undefined;
+  return change.isFieldwise || typeof storedId !== "string" || storedId === id?.value ? before.record : undefined;
 }
 
-export function ownRemedy({ file }: Change, patch: Patch): Remedy | undefined {
-  return file === undefined ? undefined : { file, patch };
+export function ownRemedy({ file }: Change, patch: Patch, isSafe: boolean = false): Remedy | undefined {
+  return file === undefined ? undefined : { file, patch, isSafe };
 }

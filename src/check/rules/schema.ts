@@ -10,7 +10,7 @@ import type { Schema } from "../../schema/validator.ts";
 import { realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { type Finding, MOST_REASONS, ownRemedy, replacedRecord } from "./rule.ts";
+import { type Finding, MOST_REASONS, ownRemedy, type Remedy, replacedRecord } from "./rule.ts";
 
 function isCallersDoing({ path, error }: Violation, change: Change): boolean {
   const [field = ""] = path;
@@ -76,17 +76,37 @@ function exampleFor({ path, error }: Violation, change: Change): Patch {
   return [{ path, value: isNeeded && !isUnknownField && !isItem ? UNKNOWN : undefined }];
 }
 
+function remedyFor({ path, error }: Violation, meant: Explanation["meant"], change: Change): Remedy | undefined {
+  const { id, folder, after } = change;
+  const given = valueAt(after, path);
+  if (error.keyword.endsWith("Properties")) {
+    const renamed = meant && "name" in meant ? path.with(-1, meant.name) : undefined;
+    return ownRemedy(change, [
+      ...(renamed && valueAt(after, renamed) === undefined ? [{ path: renamed, value: given }] : []),
+      { path },
+    ]);
+  }
+  const byPlace = [id, folder].find((name) => name?.label === path.join());
+  if (byPlace) return ownRemedy(change, [{ path, value: byPlace.value }], true);
+  const value = meant && "value" in meant ? meant.value : UNKNOWN;
+  return ownRemedy(
+    change,
+    [{ path, value }],
+    error.keyword === "enum" && String(given).trim().toLowerCase() === String(value).toLowerCase(),
+  );
+}
+
 function toFinding(violation: Violation, change: Change, schema: Schema): Finding {
   const { reason, hint, meant } = explainViolation(violation, sourceOf(change, schema));
   const { path, error } = violation;
   const isUnknownField = error.keyword.endsWith("Properties");
-  const patch = isUnknownField ? [{ path }] : [{ path: path.filter((key) => !/^\d+$/.test(key)), value: UNKNOWN }];
+
   return {
     reason,
     code: isUnknownField ? "unknown-field" : error.params.missingProperty === undefined ? "bad-value" : "missing-field",
     path,
     value: isUnknownField ? undefined : valueAt(change.after, path),
-    remedy: isTracked(change.kind) ? ownRemedy(change, patch) : undefined,
+    remedy: change.action === "inspect" ? remedyFor(violation, meant, change) : undefined,
     hint: meant ? undefined : hint,
     fix: fixFor(violation, meant, change),
     example: exampleFor(violation, change),
@@ -105,11 +125,12 @@ export function schema(change: Change, view: ProjectView): Finding[] {
   const hint = missing.length > 0 ? missingFieldsHint(missing, change, rules) : undefined;
   const findings = fresh.map((violation, index): Finding => {
     // The rest are only counted, so they need no explanation.
-    if (index >= MOST_REASONS)
+    if (index >= MOST_REASONS && change.action !== "inspect")
       return { reason: `${fieldName(violation.path)} breaks the schema.`, example: exampleFor(violation, change) };
     return { ...toFinding(violation, change, rules), ...(missing.includes(violation) && { hint }) };
   });
-  const carried = violations.filter(isCarried).slice(0, MOST_REASONS);
+  // Whoever mends one field of a faulty record need not hear of the others each time.
+  const carried = change.isDirect && change.isFieldwise ? [] : violations.filter(isCarried).slice(0, MOST_REASONS);
   const warnings = carried.map(
     (violation) =>
       `carried over from the stored record: ${explainViolation(violation, sourceOf(change, rules)).reason}`,

@@ -1,10 +1,10 @@
 // What can come next in `store-guard set`: ids, fields, and after a field's sign its values.
 
 import { objectAt, stringsAt } from "../../base/json/value.ts";
-import { fieldSchema } from "../../batch/set/values.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { isTracked, type TrackedEntity } from "../../forge/entities.ts";
 import { LINKS } from "../../forge/links.ts";
+import { fieldSchema } from "../../schema/field-schema.ts";
 import { nextStates } from "./candidates.ts";
 
 function valuesOf(
@@ -16,7 +16,7 @@ function valuesOf(
 ): readonly string[] {
   const link = LINKS.find((one) => one.from === entity && one.field === field);
   if (link) return view.store.ids(link.to);
-  if (field !== "status") return stringsAt(fieldSchema(view.schema(entity)?.json, [field]), ["enum"]);
+  if (field !== "status") return stringsAt(fieldSchema(view.schema(entity), [field]), ["enum"]);
   const states = view.machine(entity)?.states ?? [];
   return isCondition
     ? states

@@ -19,7 +19,7 @@ const READING_USES: Record<string, RegExp> = {
   sort: /^(?!.*(^| )(-\w*o|--output))/s,
   uniq: /^(-\w+ ?)?$/,
   sed: /^-n [\d,$]+p( [^-]\S*)*$/,
-  "store-guard": /^(check|next|states|scan|history|log|doctor|--help|--version)( |$)/,
+  "store-guard": /^(check|next|states|scan(?!.*--fix)|history|log|doctor|--help|--version)( |$)/,
 };
 /** What a Node one-liner may call and still only read, as the one by which Forge's workflows find their root. */
 const READING_CALLS =
