@@ -181,13 +181,27 @@ export const DRIVERS = {
   },
 };
 
+/** Starts a subagent with the function and the store tool that forge-cli's own workflows use. */
+const SUBAGENT_EXTENSION = `
+import { realpathSync } from "node:fs";
+export default function (pi) {
+  const load = (name) => import(realpathSync(process.argv[1]).replace("bin/forge.js", "extensions/forgecli/" + name));
+  const execute = async () => {
+    const { store } = (await load("forge-tools.js")).registerForgeTools({ registerTool() {} }, process.cwd() + "/.forge", process.cwd());
+    const { runForgeSubagent } = await load("forge-subagent.js");
+    await runForgeSubagent({ persona: { name: "helper", systemPrompt: "Help." }, task: "go", customTools: [store] });
+    return { content: [{ type: "text", text: "Done." }] };
+  };
+  pi.registerTool({ name: "subagent", description: "Delegates", parameters: { type: "object", properties: {} }, execute });
+}`;
+
 DRIVERS["forge-cli"] = {
   ...DRIVERS.pi,
   program: "forge",
   serverHasNoSession: false,
   store: (input) => ["forge_store", input],
   configure: (url) => ({
-    project: { ".pi/agents/helper.md": "---\nname: helper\ndescription: Helps\nmodel: mock/scripted\n---\nHelp.\n" },
+    project: { ".forge/config.json": { paths: { store: ".forge/store", forgeRoot: ".forge" } }, ".pi/extensions/subagent.js": SUBAGENT_EXTENSION },
     home: {
       ...DRIVERS.pi.configure(url).home,
       ".pi/agent/settings.json": { defaultProvider: "mock", defaultModel: "scripted" },

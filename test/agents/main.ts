@@ -32,7 +32,7 @@ const RUNS = [
   {
     name: "copilot",
     title: "copilot with a GPT-5 model",
-    env: { COPILOT_MODEL: "gpt-5.1", COPILOT_PROVIDER_WIRE_API: "responses" },
+    env: { COPILOT_MODEL: "gpt-5.5", COPILOT_PROVIDER_WIRE_API: "responses" },
     driver: { edit: DRIVERS.codex.edit },
   },
   { name: "claude", title: "claude from a subfolder", cwd: "sub" },
@@ -93,7 +93,7 @@ for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}
     const script = scriptFor({ ...DRIVERS[name], ...driver }, project, cwd);
     const model = await startModel(
       Object.values(script),
-      isInSubagent && ["subagent", { agent: "helper", task: "go", agentScope: "project", confirmProjectAgents: false }],
+      isInSubagent && ["subagent", {}],
     );
     context.after(model.stop);
     const [HOME, configured] = [scratchFolder(), DRIVERS[name].configure(model.url, project.root)];

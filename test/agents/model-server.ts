@@ -40,10 +40,13 @@ const FORMATS = {
       let item = { type: "message", role: "assistant", content: [{ type: "output_text", text: "Done." }] };
       if (typeof input === "string") item = { type: "custom_tool_call", call_id: id, name, input };
       else if (call) item = { type: "function_call", call_id: id, name, namespace, arguments: JSON.stringify(input) };
+      Object.assign(item, { id: `item_${id}`, status: "completed" });
+      const response = { id, object: "response", model: "scripted", created_at: 1 };
+      const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
       return [
-        { type: "response.created", response: { id } },
-        { type: "response.output_item.done", item },
-        { type: "response.completed", response: { id } },
+        { type: "response.created", response: { ...response, status: "in_progress", output: [] } },
+        { type: "response.output_item.done", output_index: 0, item },
+        { type: "response.completed", response: { ...response, status: "completed", output: [item], usage } },
       ];
     },
   },
