@@ -185,6 +185,8 @@ uninstall() {
   rm -rf "$lib"
   rmdir "$bin" "$prefix/lib" 2>/dev/null || :
   printf 'Removed store-guard from %s.\n' "$prefix"
+  echo "Left in place: each project's history (.guard in its store, and .git/store-guard) and log (.forge/logs),"
+  echo 'and the store-guard folders in your cache folder and ~/.local/share. NODE_OPTIONS may still name a file there.'
 }
 
 source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)

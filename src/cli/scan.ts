@@ -35,14 +35,14 @@ const FIXES_SHOWN = 20;
 function printGrouped(groups: readonly FindingGroup[]): void {
   const paint = paintFor(STDOUT);
   const indented = (text: string): string => `${" ".repeat(9)}${text}`;
-  for (const { findings, remedy } of groups) {
+  for (const { findings, remedies } of groups) {
     const [{ level, rule, reason }] = findings;
     const files = [...new Set(findings.map(({ file }) => file))];
     const count = findings.length > 1 ? `${findings.length} like this: ` : "";
     const rest = files.length > FILES_SHOWN ? [`and ${counted(files.length - FILES_SHOWN, "more file")}`] : [];
     const text = toLines([
       ...wrap(`${count}${reason} [${rule}]`, level.padEnd(9)),
-      ...[...files.slice(0, FILES_SHOWN), ...rest, remedy].map(indented),
+      ...[...files.slice(0, FILES_SHOWN), ...rest, ...remedies].map(indented),
       "",
     ]);
     print(STDOUT, text.replace(level, paint(level === "fault" ? "red" : "yellow", level)));

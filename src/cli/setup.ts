@@ -10,7 +10,7 @@ import { userCacheFolder } from "../base/user-folders.ts";
 import { tryAgent } from "../doctor/agent.ts";
 import { diagnoseGit } from "../doctor/git.ts";
 import { findProject, findRoot } from "../forge/project.ts";
-import { type Checkout, commonFolderOf, findCheckout, worktreeCount } from "../git/checkout.ts";
+import { commonFolderOf, findCheckout, worktreeCount } from "../git/checkout.ts";
 import { gitPath } from "../git/repository.ts";
 import { logFiles } from "../report/log.ts";
 import { planAgentSetup } from "../setup/agent-edits.ts";
@@ -33,9 +33,10 @@ function fileLine({ file, before, after }: PlannedFile, isDryRun: boolean): stri
 
 function printLeftovers(root: string | undefined): void {
   const project = root === undefined ? undefined : findProject(root);
+  const checkout = root === undefined ? undefined : findCheckout(root);
   const places = {
     "the history": project && workFolder(project.store),
-    "its links in git": root && findCheckout(root) && `${commonFolderOf(findCheckout(root) as Checkout)}/store-guard`,
+    "its links in git": checkout && `${commonFolderOf(checkout)}/store-guard`,
     "the log": project && logFiles(project)[0],
     "the cache": userCacheFolder(),
     "the launcher, for other projects": launcherFile(),

@@ -33,10 +33,11 @@ export function commitNamed(top: string, name: string): string | undefined {
 }
 
 /** A squash merge indents or folds the messages of its commits, so the trailer counts on any line. */
-function givesConsent(message: string): boolean {
-  return new RegExp(`^[ \\t]*(${ALLOW_TRAILER}[ \\t]*[:=][ \\t]*\\S|This reverts commit [\\da-f]{7})`, "im").test(
-    message,
-  );
+export function givesConsent(message: string): boolean {
+  return new RegExp(
+    `^[ \\t]*(${ALLOW_TRAILER}[ \\t]*[:=][ \\t\\r]*(\\n[ \\t\\r]+)*\\S|This reverts commit [\\da-f]{7})`,
+    "im",
+  ).test(message);
 }
 
 /** git tells a hook nothing of --amend or of the message, so they are read from its command line. Only Linux has that. */

@@ -9,16 +9,19 @@ import { patchWords, setTarget } from "../report/as-set.ts";
 import type { ScanFinding } from "./remedies.ts";
 
 export interface FindingGroup {
-  findings: [ScanFinding, ...ScanFinding[]];
-  remedy: string;
+  findings: Findings;
+  /** Several, where each record needs a value of its own. */
+  remedies: string[];
 }
+
+type Findings = [ScanFinding, ...ScanFinding[]];
 
 /** Up to this many records are named by their ids. */
 const MOST_IDS = 4;
 
 /** A --where that matches just these records, if there is one. */
 function conditionFor(
-  [{ problem }]: FindingGroup["findings"],
+  [{ problem }]: Findings,
   entity: string,
   words: string[],
   files: ReadonlySet<string>,
@@ -36,7 +39,7 @@ function conditionFor(
   }
 }
 
-function remedyOfAll(findings: FindingGroup["findings"], view: ProjectView, mayFix: boolean): string {
+function remedyOfAll(findings: Findings, view: ProjectView, mayFix: boolean): string {
   const [{ change, remedy }] = findings;
   if (change?.isSafe && mayFix) return "Mend it with: store-guard scan --fix";
   if (!change || findings.length === 1) return remedy;
@@ -46,16 +49,25 @@ function remedyOfAll(findings: FindingGroup["findings"], view: ProjectView, mayF
   return `Mend it with: ${shellLine(["store-guard", "set", entity, ...(where ?? [...files].flatMap((file) => setTarget(file)?.[1] ?? [])), ...words])}`;
 }
 
-/** Faults first, and then the largest first. `mayFix` says that the findings are of the stored records. */
-export function groupFindings(findings: readonly ScanFinding[], view: ProjectView, mayFix: boolean): FindingGroup[] {
-  const groups = new Map<string, FindingGroup["findings"]>();
+function groupedBy(findings: readonly ScanFinding[], keyOf: (finding: ScanFinding) => unknown): Findings[] {
+  const groups = new Map<string, Findings>();
   for (const finding of findings) {
-    const { level, cause, change, remedy } = finding;
-    const key = JSON.stringify([level, cause, change?.isSafe && mayFix ? "" : (change?.patch ?? remedy)]);
+    const key = JSON.stringify(keyOf(finding));
     if (!groups.get(key)?.push(finding)) groups.set(key, [finding]);
   }
+  return [...groups.values()];
+}
+
+/** Faults first, and then the largest first. `mayFix` says that the findings are of the stored records. */
+export function groupFindings(findings: readonly ScanFinding[], view: ProjectView, mayFix: boolean): FindingGroup[] {
   const listing = view.listingAll();
-  return [...groups.values()]
+  // One value for all would make records that differ now the same.
+  const remedyKey = ({ change, remedy, problem }: ScanFinding): unknown =>
+    change?.isSafe && mayFix ? "" : change ? [change.patch, problem.value] : remedy;
+  return groupedBy(findings, ({ level, cause, change }) => [level, cause, !!change, !!change?.isSafe])
     .sort((a, b) => a[0].level.localeCompare(b[0].level) || b.length - a.length)
-    .map((group) => ({ findings: group, remedy: remedyOfAll(group, listing, mayFix) }));
+    .map((group) => ({
+      findings: group,
+      remedies: groupedBy(group, remedyKey).map((alike) => remedyOfAll(alike, listing, mayFix)),
+    }));
 }

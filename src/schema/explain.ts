@@ -58,6 +58,12 @@ function retyped(value: unknown, type: unknown): unknown {
   return (type === "integer" || type === "number") && /^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined;
 }
 
+/** Forge starts an event's id with a time such as 20260131T093000Z, which agents copy into its fields. */
+function withSeparators(time: unknown): string | undefined {
+  const spelt = String(time).replace(/^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z$/, "$1-$2-$3T$4:$5:$6Z");
+  return spelt === time ? undefined : spelt;
+}
+
 function unknownField({ path, error }: Violation, source: string): Explanation {
   const declared = Object.keys(objectAt(error.parentSchema, ["properties"]));
   const name = probablyMeant(path.at(-1), declared);
@@ -97,6 +103,7 @@ export function explainViolation(violation: Violation, source: string): Explanat
     const reason = `${field} cannot be ${quote(data)}. It must be ${choices(allowed, data, source)}.${didYouMean(value)}`;
     return { reason, meant: value === undefined ? undefined : { value } };
   }
-  const value = keyword === "type" ? retyped(data, params.type) : undefined;
+  const value =
+    keyword === "type" ? retyped(data, params.type) : params.format === "date-time" ? withSeparators(data) : undefined;
   return { reason: `${field} ${requirement(violation, source)}.`, meant: value === undefined ? undefined : { value } };
 }

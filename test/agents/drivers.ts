@@ -201,7 +201,10 @@ DRIVERS["forge-cli"] = {
   serverHasNoSession: false,
   store: (input) => ["forge_store", input],
   configure: (url) => ({
-    project: { ".forge/config.json": { paths: { store: ".forge/store", forgeRoot: ".forge" } }, ".pi/extensions/subagent.js": SUBAGENT_EXTENSION },
+    project: {
+      ".forge/config.json": { paths: { store: ".forge/store", forgeRoot: ".forge" } },
+      ".pi/extensions/subagent.js": SUBAGENT_EXTENSION,
+    },
     home: {
       ...DRIVERS.pi.configure(url).home,
       ".pi/agent/settings.json": { defaultProvider: "mock", defaultModel: "scripted" },

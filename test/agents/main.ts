@@ -91,10 +91,7 @@ for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}
       }),
     );
     const script = scriptFor({ ...DRIVERS[name], ...driver }, project, cwd);
-    const model = await startModel(
-      Object.values(script),
-      isInSubagent && ["subagent", {}],
-    );
+    const model = await startModel(Object.values(script), isInSubagent && ["subagent", {}]);
     context.after(model.stop);
     const [HOME, configured] = [scratchFolder(), DRIVERS[name].configure(model.url, project.root)];
     const homeFiles = Object.entries({ ...configured.home, ...home }).map(([file, content]) => [

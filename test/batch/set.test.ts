@@ -65,7 +65,7 @@ test.each([
   ["task T1 estimate = L", 1, "no space around the sign"],
   ["task T1 taskId=T9", 1, "cannot change taskId"],
   ["task T1 title+=x", 1, "is for a list"],
-  ["task T1 title.x=1", 1, "not inside an object"],
+  ["task T1 title.x=1", 1, "neither inside an object"],
   ["task --where stauts=draft estimate=L", 1, 'Did you mean "status"'],
   ["task --where status!=comitted status=abandoned", 1, 'Did you mean "committed"'],
   ["task --where sprintId!=s1 status=abandoned", 1, 'Did you mean "S1"'],
@@ -161,4 +161,43 @@ describe("in a batch", () => {
     );
     expect([importing("T2", "T3").code, project.record("tasks/T3")]).toEqual([0, task({ taskId: "T3" })]);
   });
+});
+
+test("an event is named by its id, or with its folder where several sprints have that id", () => {
+  const project = makeProject(
+    inStore({
+      "events/S1/E1": event(),
+      "events/bugs/E1": event({ sprintId: "bugs" }),
+      "events/S1/E2": event({ eventId: "E2" }),
+    }),
+  );
+  expect(set(project, "event E1 iteration=2")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("such as S1/E1"),
+  });
+  expect(set(project, "event bugs/E1 E2 iteration=2").code).toBe(0);
+  expect(["S1/E1", "bugs/E1", "S1/E2"].map((name) => project.record(`events/${name}`).iteration)).toEqual([
+    undefined,
+    2,
+    2,
+  ]);
+  expect(set(project, "event E2 iteration=many").code).toBe(2);
+});
+
+test("one fault of two is mended, and a third is refused", () => {
+  const project = makeProject(inStore({ "tasks/T1": task({ path: undefined, estimate: "huge" }) }));
+  expect([set(project, "task T1 estimate=M").code, set(project, "task T1 owner=me").code]).toEqual([0, 2]);
+  expect(project.record("tasks/T1")).toEqual(task({ path: undefined, estimate: "M" }));
+});
+
+test("a tool that exits 0 having written elsewhere is no success", () => {
+  const project = makeProject();
+  project.tamper('require("fs").writeFileSync(".forge/store/tasks/undefined.json", "{}"); process.exit(0);');
+  const before = project.snapshot();
+  expect(set(project, "task T1 title=New")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("left tasks/T1.json as it was"),
+  });
+  expect(project.snapshot()).toEqual(before);
+  expect([set(project, "feature F1 title=New").code, project.record("features/F1").title]).toEqual([0, "New"]);
 });

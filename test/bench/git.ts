@@ -1,4 +1,4 @@
-// The checks and the merge driver, at their usual size and at ten times that.
+// The checks, the merge driver and scan --fix, at their usual size and at ten times that.
 
 import { DRIVER_EXIT } from "../../src/merge/driver.ts";
 import { git } from "../support/git.ts";
@@ -42,12 +42,21 @@ function merging(tasks) {
   };
 }
 
+function fixing(tasks) {
+  const project = benchProject();
+  return () => {
+    project.put({ ...manyTasks(tasks, { status: "Draft" }), ...inStore({ "sprints/S1": sprint() }) });
+    return timed(() => project.guard(words("scan --fix")));
+  };
+}
+
 export function benchGit() {
   const project = benchProject();
   const list = () => timed(() => project.bare(words("list sprint")));
   for (const [name, make, usual] of [
     ["hook: git reset --hard", denyingReset, 1000],
     ["merge driver", merging, 100],
+    ["scan --fix", fixing, 100],
   ]) {
     const small = make(usual);
     reportRatio(`${name}, over list`, compare(small, list, 10));

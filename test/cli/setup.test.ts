@@ -108,7 +108,7 @@ test("hook uninstall after setup leaves no hook", () => {
   const { project, env, setup, doctor } = machine();
   setup("claude");
   project.guard(words("hook uninstall claude"), { env });
-  expect(doctor("claude").stdout).toContain("no hook is installed");
+  expect(doctor("claude").stdout).toMatch(/no hook is\s+installed/);
 });
 
 test("a personal setting stays out of a file that git tracks", () => {

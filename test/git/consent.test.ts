@@ -1,7 +1,11 @@
 // Changes that were meant pass the commit, and their consent travels to CI.
 
+import fc from "fast-check";
 import { expect, test } from "vitest";
+import { givesConsent } from "../../src/scan/git-versions.ts";
+import { awkwardText, runs } from "../support/arbitraries.ts";
 import { teamProject } from "../support/git.ts";
+import { run } from "../support/processes.ts";
 import { event, inStore, task, words, write } from "../support/records.ts";
 
 const FINAL = inStore({ "tasks/T1": task({ status: "abandoned" }) });
@@ -73,4 +77,23 @@ test("a bundled schema fails no commit for a field of another Forge, and the pro
   expect(project.sh("store-guard scan --staged").code).toBe(0);
   project.put(inStore({ "events/S1/E1": event({ role: undefined }) }));
   expect(project.sh("git add .forge/store; store-guard scan --staged").code).toBe(2);
+});
+
+test("each trailer with a reason that git reads gives consent, and no message without its key does", () => {
+  const piece = fc.oneof(awkwardText, fc.constantFrom("\n", "\r\n", "\n  ", " ", "why", "\nSigned-off-by: x"));
+  const key = fc.constantFrom(
+    "Store-Guard-Allow:",
+    "store-guard-allow :",
+    "Store-Guard-Allowed:",
+    "No-Store-Guard-Allow:",
+  );
+  let read = 0;
+  const property = fc.property(key, fc.array(piece, { maxLength: 3 }), (start, pieces) => {
+    const input = `Subject\n\n${start}${pieces.join("")}\n`;
+    const isRead = /^store-guard-allow: *\S/im.test(run(["git", "interpret-trailers", "--parse"], { input }).stdout);
+    if (isRead) read += 1;
+    if (isRead || /^No-|Allowed/.test(start)) expect(givesConsent(input)).toBe(isRead);
+  });
+  fc.assert(property, runs(200));
+  expect([read > 20, givesConsent("Subject\n\nStore-Guard-Allow:\nSigned-off-by: x\n")]).toEqual([true, false]);
 });

@@ -1,10 +1,16 @@
 // The rule discard, against real git.
 
+import fs from "node:fs";
+import fc from "fast-check";
 import { expect, test } from "vitest";
+import { shellLine } from "../../src/base/text/shell-quote.ts";
+import { answer } from "../../src/hook/answer.ts";
 import { mayDiscard } from "../../src/hook/discard/quick-test.ts";
+import { readToolUse } from "../../src/hook/payload.ts";
+import { awkwardText, runs } from "../support/arbitraries.ts";
 import { git, gitProject } from "../support/git.ts";
-import { askHook } from "../support/hook.ts";
-import { OK } from "../support/processes.ts";
+import { askHook, PAYLOADS } from "../support/hook.ts";
+import { OK, scratchFolder } from "../support/processes.ts";
 import { emit, event, inStore, move, task, write } from "../support/records.ts";
 
 const SOURCES = { "src/a.txt": "a\n", ".gitignore": "build\n.forge/store/events\n" };
@@ -100,4 +106,44 @@ test("with nothing to lose, or the rule off, nothing is denied, and no program o
   expect([wipes.map((command) => askHook(clean, command).code), clean.has("ran")]).toEqual([[2, 2, 2, 2], false]);
   clean.put({ ".forge/guard/config.json": { rules: { discard: "off" } } });
   expect(askHook(clean, wipes[0]).code).toBe(0);
+});
+
+test("any git line that is denied would have changed the store, and its fix does not", { timeout: 0 }, () => {
+  const [project, saved] = [worked(), scratchFolder()];
+  const copy = (from, to) => project.run(["cp", "-a", `${from}/.`, to]);
+  copy(project.root, saved);
+  const [store] = split(project);
+  const storeAfter = (line) => {
+    const { code } = project.run(["sh", "-c", line], { input: "" });
+    const [after, others] = split(project);
+    for (const name of fs.readdirSync(project.root)) project.put({ [name]: null });
+    copy(saved, project.root);
+    return { code, after, others };
+  };
+  const pick = (line) => fc.constantFrom(...line.split(","));
+  const word = fc.oneof(
+    { weight: 6, arbitrary: pick(".,--,HEAD,other,src,:/,.forge,-f,-q,-d,-x") },
+    {
+      weight: 3,
+      arbitrary: pick("-n,-p,-b,-B,-e,-s,-S,-W,-X,--soft,--detach,--staged,gone,main,HEAD~,*,:!.forge,..,-C"),
+    },
+    awkwardText,
+  );
+  const start = pick("reset --hard,checkout,checkout -f,switch -f,restore,clean -f,-C src checkout,-C src clean -fd");
+  let denied = 0;
+  const property = fc.property(start, fc.array(word, { maxLength: 3 }), (verb, rest) => {
+    const line = `git ${verb} ${shellLine(rest)}`;
+    const use = readToolUse(JSON.stringify(PAYLOADS.claude(line, project.root)));
+    const reason = use && answer(use, true);
+    if (!reason) return;
+    denied += 1;
+    const unguarded = storeAfter(line);
+    // A line that git itself refuses has no result to compare with.
+    const expected = unguarded.code === 0 ? { ...unguarded, after: store } : { after: store };
+    if (unguarded.code === 0) expect(unguarded.after, line).not.toEqual(store);
+    const fix = /^fix: (.*)$/m.exec(reason)?.[1];
+    if (fix) expect(storeAfter(fix), `${line} → ${fix}`).toMatchObject(expected);
+  });
+  fc.assert(property, { ...runs(120), endOnFailure: true });
+  expect(denied).toBeGreaterThan(15);
 });

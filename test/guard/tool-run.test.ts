@@ -176,8 +176,8 @@ test("after a killed tool and an edit by hand, undo does what its dry run says, 
 
 test("a call keeps an edit made by hand while the tool runs", () => {
   const project = makeProject();
-  project.tamper(`const files = require("fs"), { mkdirSync } = files;
-    files.mkdirSync = (...args) => { ${byHand(B1)} return mkdirSync(...args); };`);
+  project.tamper(`const files = require("fs"), { writeFileSync } = files;
+    files.writeFileSync = (...args) => { files.writeFileSync = writeFileSync; ${byHand(B1)} return writeFileSync(...args); };`);
   expect(project.shim(words("update-status bug B1 status triaged"))).toEqual(OK);
   expect(project.record("bugs/B1")).toEqual(bug({ status: "triaged", severity: "minor" }));
   expect([undo(project).code, project.record("bugs/B1")]).toEqual([0, bug({ severity: "minor" })]);

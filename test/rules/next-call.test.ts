@@ -148,3 +148,8 @@ test("a move without its entity gets an example, and a long value is not cut sho
     "set task T1 'title=<value>'",
   );
 });
+
+test("a final record gets a hint, and no example that asks for a status", () => {
+  const { example, text } = verdictOn(move("T1", "finished"), inStore({ "tasks/T1": task({ status: "committed" }) }));
+  expect([example, text]).toEqual([undefined, expect.stringMatching(/^hint: .*No move leads on from committed/m)]);
+});

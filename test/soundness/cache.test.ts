@@ -36,6 +36,20 @@ test.each([
   expect(damaged.filter(([file, bytes]) => bytes.equals(fs.readFileSync(file)))).toEqual([]);
 });
 
+test("writing an entry drops those of over 30 days, and no others", () => {
+  const [project, env] = [makeProject(), { HOME: scratchFolder() }];
+  const aged = (days) => {
+    const [file, seconds] = [`${env.HOME}/cache/store-guard/entry-${days}`, Date.now() / 1000 - days * 86_400];
+    fs.mkdirSync(`${env.HOME}/cache/store-guard`, { recursive: true, mode: 0o700 });
+    fs.writeFileSync(file, "");
+    fs.utimesSync(file, seconds, seconds);
+    return file;
+  };
+  const files = [aged(29), aged(31)];
+  expectRightVerdicts(project, { ...env, XDG_CACHE_HOME: `${env.HOME}/cache` });
+  expect(files.map((file) => fs.existsSync(file))).toEqual([true, false]);
+});
+
 test("the first block after an allowed call adds to the cached code, and later calls leave it alone", () => {
   const [project, env] = [makeProject(), { HOME: scratchFolder() }];
   const entries = () => filesIn(env.HOME).map((file) => [file, fs.statSync(file).ctimeMs]);

@@ -119,7 +119,8 @@ test("patch texts and edit payloads: any are followed without a crash, and a den
   fc.assert(
     fc.property(use, ([agent, tool]) => {
       const read = readToolUse(JSON.stringify(toolPayload(agent, tool, project.root)));
-      const reason = (read && answer(read, true)) ?? "";
+      // An input of an unknown shape is meant to end as a logged fault.
+      const reason = (read && read.type !== "unread" && answer(read, true)) || "";
       if (reason) denied += 1;
       expect(reason).not.toMatch(CONTROL);
     }),

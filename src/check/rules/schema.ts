@@ -89,11 +89,11 @@ function remedyFor({ path, error }: Violation, meant: Explanation["meant"], chan
   const byPlace = [id, folder].find((name) => name?.label === path.join());
   if (byPlace) return ownRemedy(change, [{ path, value: byPlace.value }], true);
   const value = meant && "value" in meant ? meant.value : UNKNOWN;
-  return ownRemedy(
-    change,
-    [{ path, value }],
-    error.keyword === "enum" && String(given).trim().toLowerCase() === String(value).toLowerCase(),
-  );
+  const isRespelling =
+    error.keyword === "enum"
+      ? String(given).trim().toLowerCase() === String(value).toLowerCase()
+      : error.keyword === "format" && value !== UNKNOWN;
+  return ownRemedy(change, [{ path, value }], isRespelling);
 }
 
 function toFinding(violation: Violation, change: Change, schema: Schema): Finding {

@@ -51,15 +51,19 @@ function readReset(args: readonly string[]): Discarding | undefined {
 function readCheckout(verb: string, args: readonly string[]): Discarding | undefined {
   const { options, operands, afterDashes } = splitWords(args);
   const isForce = (word: string): boolean => /^(-q?fq?|--force|--discard-changes)$/.test(word);
-  const makesBranch = options.some((option) => /^-[bBcC]$/.test(option));
-  if (!options.every((option) => isForce(option) || /^(-[qbBcC]|--quiet|--detach)$/.test(option))) return undefined;
+  const isBranchOption = (word: string): boolean => (verb === "switch" ? /^-[cC]$/ : /^-[bB]$/).test(word);
+  const makesBranch = args.some((word, at) => isBranchOption(word) && args[at + 1] === operands[0]);
+  const isKnown = (word: string): boolean =>
+    isForce(word) || /^(-q|--quiet|--detach)$/.test(word) || (makesBranch && isBranchOption(word));
+  if (!options.every(isKnown)) return undefined;
   if (afterDashes?.length)
     return operands.length > 1 ? undefined : { type: "restore", source: operands[0], paths: afterDashes };
   // No branch has a name that starts with a dot or a colon.
   const firstPath = verb === "checkout" ? operands.findIndex((word) => /^[.:/]/.test(word)) : -1;
   if (firstPath === 0) return { type: "restore", paths: operands };
   if (firstPath > 0) return { type: "restore", source: operands[0], paths: operands.slice(1) };
-  if (!options.some(isForce) || operands.length > (makesBranch ? 2 : 1)) return undefined;
+  const isIncomplete = operands.length === 0 && (makesBranch || verb === "switch");
+  if (isIncomplete || !options.some(isForce) || operands.length > (makesBranch ? 2 : 1)) return undefined;
   const rest = operands.length > 0 ? [verb, ...args.filter((word) => !isForce(word))] : undefined;
   return { type: "reset", target: operands[makesBranch ? 1 : 0] ?? "HEAD", rest };
 }
