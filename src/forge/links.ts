@@ -7,16 +7,17 @@ export interface Link {
   from: TrackedEntity;
   field: string;
   to: TrackedEntity;
+  isList?: true;
 }
 
 export const LINKS: readonly Link[] = [
-  { from: "sprint", field: "taskIds", to: "task" },
-  { from: "sprint", field: "features", to: "feature" },
+  { from: "sprint", field: "taskIds", to: "task", isList: true },
+  { from: "sprint", field: "features", to: "feature", isList: true },
   { from: "sprint", field: "feature_id", to: "feature" },
-  { from: "feature", field: "tasks", to: "task" },
-  { from: "feature", field: "sprints", to: "sprint" },
+  { from: "feature", field: "tasks", to: "task", isList: true },
+  { from: "feature", field: "sprints", to: "sprint", isList: true },
   { from: "task", field: "sprintId", to: "sprint" },
-  { from: "task", field: "dependencies", to: "task" },
+  { from: "task", field: "dependencies", to: "task", isList: true },
   { from: "task", field: "feature_id", to: "feature" },
 ];
 

@@ -82,12 +82,13 @@ test("an empty argument keeps a flag out of the summary file's place", () => {
 function filledIn(argv, view) {
   const kind = argv[0] === "write" ? argv[1] : "event";
   const fields = view.schema(kind)?.json.properties ?? {};
-  const status =
-    { "resolve-event": "open", progress: "done" }[argv[0]] ?? { bug: "reported", sprint: "active" }[argv[1]] ?? "draft";
   const ids = { bug: "B1", sprint: "S1", feature: "F1" };
+  const entity = argv[1] === "<entity>" ? (Object.keys(ids).find((one) => ids[one] === argv[2]) ?? "task") : argv[1];
+  const status =
+    { "resolve-event": "open", progress: "done" }[argv[0]] ?? { bug: "reported", sprint: "active" }[entity] ?? "draft";
   const known = {
     status,
-    entity: "task",
+    entity,
     sprintId: "S1",
     taskId: "T1",
     phase: "plan",

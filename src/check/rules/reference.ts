@@ -68,9 +68,10 @@ function missingTargets(change: Change, store: StoreView): Finding[] {
     const missing = [...new Set(linksToCheck(change, link))].filter((id) => isMissing(to, id, store));
     return missing.map((id): Finding => {
       const meant = to === "task" ? undefined : nearMiss(id, store.ids(to));
-      const patch: Patch = Array.isArray(change.after?.[field])
-        ? [{ path: [field], item: "remove", value: id }]
-        : [{ path: [field], value: meant ?? UNKNOWN }];
+      const patch: Patch =
+        link.isList && Array.isArray(change.after?.[field])
+          ? [{ path: [field], item: "remove", value: id }]
+          : [{ path: [field], value: meant ?? UNKNOWN }];
       const where = field === "sprintId" ? "" : ` in ${field}`;
       const reason = `${subjectOf(change)} names ${to} ${quote(id)}${where}, which does not exist.${didYouMean(meant)}`;
       return { reason, code: "missing-target", path: [field], value: id, remedy: ownRemedy(change, patch) };
