@@ -70,7 +70,7 @@ function sort(problems: readonly Problem[], levels: Levels, isForced: boolean): 
 
 export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = true): Judgement {
   const { levels } = view;
-  const misuses = problemsOf("usage", levels, () => usage(call));
+  const misuses = problemsOf("usage", levels, () => usage(call, view.store));
   if (levels.usage === "block" && misuses.some(({ misreads }) => misreads)) return sort(misuses, levels, false);
 
   const change = isComplete(call) ? call.verb.change(call, view) : undefined;

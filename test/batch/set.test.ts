@@ -184,6 +184,12 @@ test("an event is named by its id, or with its folder where several sprints have
   expect(set(project, "event E2 iteration=many").code).toBe(2);
 });
 
+test("an id of the wrong type does not block a change to another field", () => {
+  const project = makeProject(inStore({ "tasks/T1": task({ taskId: [] }) }));
+  expect(project.guard(words("set task T1 estimate=M")).code).toBe(0);
+  expect(project.record("tasks/T1")).toEqual(task({ taskId: [], estimate: "M" }));
+});
+
 test("one fault of two is mended, and a third is refused", () => {
   const project = makeProject(inStore({ "tasks/T1": task({ path: undefined, estimate: "huge" }) }));
   expect([set(project, "task T1 estimate=M").code, set(project, "task T1 owner=me").code]).toEqual([0, 2]);

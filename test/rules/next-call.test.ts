@@ -11,7 +11,7 @@ import { shellSpeller, verdictMessage } from "../../src/report/block.ts";
 import { PLAIN } from "../../src/report/paint.ts";
 import { CALL_FILES, call, runs } from "../support/arbitraries.ts";
 import { makeProject } from "../support/project.ts";
-import { emit, event, inStore, move, NOON, summary, task, words, write } from "../support/records.ts";
+import { bug, emit, event, inStore, move, NOON, summary, task, words, write } from "../support/records.ts";
 import { verdictOn, viewOf } from "../support/verdicts.ts";
 
 const payloadOf = (argv) => JSON.parse(argv[2]);
@@ -82,13 +82,12 @@ test("an empty argument keeps a flag out of the summary file's place", () => {
 function filledIn(argv, view) {
   const kind = argv[0] === "write" ? argv[1] : "event";
   const fields = view.schema(kind)?.json.properties ?? {};
-  const ids = { bug: "B1", sprint: "S1", feature: "F1" };
-  const entity = argv[1] === "<entity>" ? (Object.keys(ids).find((one) => ids[one] === argv[2]) ?? "task") : argv[1];
   const status =
-    { "resolve-event": "open", progress: "done" }[argv[0]] ?? { bug: "reported", sprint: "active" }[entity] ?? "draft";
+    { "resolve-event": "open", progress: "done" }[argv[0]] ?? { bug: "reported", sprint: "active" }[argv[1]] ?? "draft";
+  const ids = { bug: "B1", sprint: "S1", feature: "F1" };
   const known = {
     status,
-    entity,
+    entity: "task",
     sprintId: "S1",
     taskId: "T1",
     phase: "plan",
@@ -141,10 +140,16 @@ test("every fix, and every example once filled in, is accepted by the guard and 
   expect(Math.min(...Object.values(tally))).toBeGreaterThan(10);
 });
 
-test("a move without its entity gets an example, and a long value is not cut short in a hint", () => {
-  expect(verdictOn(words("update-status T1 status planned")).example).toEqual(
+test("a move without its entity gets the one that stores its id", () => {
+  const call = words("update-status T1 status planned");
+  expect(verdictOn(call).fix).toEqual(move("T1", "planned"));
+  expect(verdictOn(call, inStore({ "bugs/T1": bug({ bugId: "T1" }) })).example).toEqual(
     words("update-status <entity> T1 status planned"),
   );
+  expect(verdictOn(words("update-status T9 status planned")).text).not.toMatch(/^(fix|example):/m);
+});
+
+test("a long value is not cut short in a hint", () => {
   expect(verdictOn(["update-status", "task", "T1", "title", "x".repeat(200)]).text).toContain(
     "set task T1 'title=<value>'",
   );

@@ -1,6 +1,6 @@
 // record-id: a record would land in the wrong file, or outside the store.
 import path from "node:path";
-import { stringsAt } from "../../base/json/value.ts";
+import { isSameValue, stringsAt } from "../../base/json/value.ts";
 import { hasControls, quote } from "../../base/text/escape.ts";
 import {
   EVENTS_FOLDER,
@@ -114,7 +114,7 @@ function wrongOwner(change: Change, view: ProjectView): Finding[] {
   if (!id || !record || !after || change.isFieldwise) return [];
   const held = idIn(record, change);
   const next = idIn(after, change);
-  if (action === "amend" && next !== held && next !== id.value && next !== UNKNOWN) {
+  if (action === "amend" && !isSameValue(next, held) && next !== id.value && next !== UNKNOWN) {
     return [
       {
         reason: `this would change the id of ${subjectOf(change)} to ${quote(next)}, and write it over any record of that id.`,
@@ -129,7 +129,7 @@ function wrongOwner(change: Change, view: ProjectView): Finding[] {
       : [];
   if (action === "amend") {
     const hint = "Put the right id in the file with an editor. store-guard scan lists all such files.";
-    return next === held && next !== UNKNOWN
+    return isSameValue(next, held) && next !== UNKNOWN
       ? [{ reason: `${holds}, so the change would go to another file.`, hint }]
       : [];
   }
@@ -143,7 +143,13 @@ function wrongOwner(change: Change, view: ProjectView): Finding[] {
 function editedId(change: Change): Finding[] {
   const { isDirect, id, file, before, after } = change;
   const held = after && idIn(after, change);
-  if (!isDirect || !id || !held || held === id.value || (before.record && idIn(before.record, change) === held))
+  if (
+    !isDirect ||
+    !id ||
+    !held ||
+    held === id.value ||
+    (before.record && isSameValue(idIn(before.record, change), held))
+  )
     return [];
   const reason = `${file} would hold ${id.label} ${quote(held)}, so Forge would write its later changes to another file.`;
   return [{ reason, fix: [{ path: [id.label], value: id.value }] }];

@@ -5,7 +5,8 @@ import { quote, showName } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { commandText } from "../../base/text/shell-quote.ts";
-import { ENTITIES, type Entity, ID_FIELDS, TRACKED_ENTITIES } from "../../forge/entities.ts";
+import { ENTITIES, type Entity, ID_FIELDS, recordFile, staysInFolder, TRACKED_ENTITIES } from "../../forge/entities.ts";
+import type { StoreView } from "../../store/view.ts";
 import { type Call, type Param, withArgument } from "../call/call.ts";
 import { HELP_FLAGS, knownFlags, synopsis } from "../call/verbs.ts";
 import { UNKNOWN } from "../change.ts";
@@ -56,7 +57,7 @@ function verbGivenTwice(call: Call): Finding | undefined {
   };
 }
 
-function entityLeftOut(call: Call): Finding | undefined {
+function entityLeftOut(call: Call, store: StoreView): Finding | undefined {
   const { entity = UNKNOWN, id, field, value } = call.args;
   if (
     id !== "status" ||
@@ -67,9 +68,11 @@ function entityLeftOut(call: Call): Finding | undefined {
     isFlag(entity)
   )
     return undefined;
+  const holders = TRACKED_ENTITIES.filter((one) => staysInFolder(entity) && store.read(recordFile(one, entity)).record);
   return {
     reason: `missing or empty argument: <entity>, which goes before the id. It is one of: ${listed(TRACKED_ENTITIES)}.`,
-    exampleCall: () => call.argv.toSpliced(1, 0, UNKNOWN),
+    fixCall: holders.length === 1 ? () => call.argv.toSpliced(1, 0, ...holders) : undefined,
+    exampleCall: holders.length > 1 ? () => call.argv.toSpliced(1, 0, UNKNOWN) : undefined,
   };
 }
 
@@ -154,8 +157,8 @@ function unfilledExample({ payload }: Call): Finding[] {
     : [];
 }
 
-export function usage(call: Call): Finding[] {
-  const early = verbGivenTwice(call) ?? payloadTooEarly(call) ?? entityLeftOut(call);
+export function usage(call: Call, store: StoreView): Finding[] {
+  const early = verbGivenTwice(call) ?? payloadTooEarly(call) ?? entityLeftOut(call, store);
   const shifted =
     early ??
     severalIds(call) ??
