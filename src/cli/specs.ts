@@ -118,7 +118,10 @@ export const COMMAND_SPECS = {
       "Alone, it takes back the newest change that still stands. Later changes to other fields are kept. Where one touched the same field, it exits 2 and changes nothing.",
     flags: {
       ...FILTER_FLAGS,
-      outside: { about: "Put each record back as its newest entry on this branch left it, as after git reset --hard" },
+      outside: {
+        about:
+          "Put each record back as its newest entry on this branch left it, as after git reset --hard. Later commits stay",
+      },
       yes: { about: "Do not ask first at a terminal" },
       "dry-run": { about: "Only print what would change" },
       ...JSON_FLAG,

@@ -1,5 +1,6 @@
 // One folder in one git version, with its files read in bulk.
 
+import crypto from "node:crypto";
 import { Failure } from "../base/failure.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "./run.ts";
 
@@ -49,6 +50,16 @@ export function readObjects(cwd: string, ids: readonly string[]): Map<string, Bu
     at = start + size + 1;
   }
   return objects;
+}
+
+/** Tells whether some commit up to HEAD has had this content in the folder. */
+export function committedIn(top: string, place: string): (content: Buffer) => boolean {
+  const log = ["log", "--full-history", "--raw", "--no-abbrev", "--no-renames", "--format=", "HEAD"];
+  const ids = new Set(askGit(top, ...log, "--", `:(literal)${place}/`)?.match(/\b[0-9a-f]{40,64}\b/g));
+  return (content) =>
+    ["sha1", "sha256"].some((hash) =>
+      ids.has(crypto.createHash(hash).update(`blob ${content.length}\0`).update(content).digest("hex")),
+    );
 }
 
 export class GitFolder {

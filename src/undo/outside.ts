@@ -6,16 +6,18 @@ import { isSameValue } from "../base/json/value.ts";
 import { linkStatOf, readBytesIfFile, realPathOf } from "../base/paths.ts";
 import { mapped } from "../base/spool.ts";
 import { showName } from "../base/text/escape.ts";
+import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { PROGRESS_LOG, placeOf } from "../forge/entities.ts";
 import { isInStore } from "../forge/project.ts";
 import { findCheckout } from "../git/checkout.ts";
-import { openIndexFolder } from "../git/tree.ts";
+import { committedIn, openGitFolder, openIndexFolder } from "../git/tree.ts";
 import { interleave } from "../history/filter.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
 import { outsideMoment, timeline } from "../history/timeline.ts";
+import { subjectOfFile } from "../report/changes.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { soundRecord } from "../store/source.ts";
 import type { Reversal } from "./reverse.ts";
@@ -25,6 +27,8 @@ interface LastSeen {
   pieces: (Buffer | undefined)[];
   /** False while only additions to a log have been met. */
   isWhole: boolean;
+  /** What the entries found in the file. */
+  found: (Buffer | undefined)[];
 }
 
 function isSameRecord(one: Buffer | undefined, other: Buffer | undefined): boolean {
@@ -43,6 +47,28 @@ function missingTrackedRecords(store: string, seen: ReadonlyMap<string, LastSeen
   );
   index.fetch(files);
   return files.map((file) => ({ file, before: undefined, after: index.read(file) })).filter(({ after }) => after);
+}
+
+/** Where an entry's result was committed and later commits built on it, going back to it would take their work too. */
+function keepingLaterCommits(
+  changes: FileChange[],
+  seen: ReadonlyMap<string, LastSeen>,
+  { project: { store }, notices }: ProjectView,
+): FileChange[] {
+  const checkout = findCheckout(store);
+  if (!checkout) return changes;
+  const place = path.relative(checkout.top, realPathOf(store));
+  const [head, wasCommitted] = [openGitFolder(checkout.top, "HEAD", [place]), committedIn(checkout.top, place)];
+  head.fetch(changes.map(({ file }) => file));
+  const newer = changes.flatMap(({ file, after }) => {
+    const latest = head.read(file);
+    const isKnown = [after, ...(seen.get(file)?.found ?? [])].some((version) => isSameRecord(version, latest));
+    return soundRecord(latest) && !isKnown && (!after || wasCommitted(after)) ? file : [];
+  });
+  if (newer.length > 0)
+    notices.add(`later commits have changed ${listed(newer.map(subjectOfFile), 5)}, so HEAD's version is kept.`);
+  const newerFiles = new Set(newer);
+  return changes.map((change) => (newerFiles.has(change.file) ? { ...change, after: head.read(change.file) } : change));
 }
 
 /** `branch` is null on a detached HEAD, and undefined outside git. */
@@ -69,13 +95,15 @@ export function reverseOutside(
       ? branch === undefined || moment.branch === undefined || moment.branch === branch
       : !!branch && moment.branch === branch;
     if (!isOnBranch && moment.branch) otherBranches.add(moment.branch);
-    for (const { file, after, isAppend } of moment.changes) {
+    for (const { file, before, after, isAppend } of moment.changes) {
       if (isOwn && !newestEntries.has(file)) newestEntries.set(file, moment.self.entry);
-      if (!isOnBranch || seen.get(file)?.isWhole) continue;
+      if (!isOnBranch) continue;
       const isTooOld = !seen.has(file) && (moment.time ?? 0) < since;
-      const pieces = seen.get(file)?.pieces ?? [];
-      if (!isTooOld) pieces.push(after);
-      seen.set(file, { pieces, isWhole: isTooOld || !isAppend });
+      const last = seen.get(file) ?? { pieces: [], isWhole: isTooOld, found: [] };
+      if (!last.isWhole) last.pieces.push(after);
+      last.isWhole ||= !isAppend;
+      last.found.push(before);
+      seen.set(file, last);
     }
   }
 
@@ -85,16 +113,19 @@ export function reverseOutside(
     const isKeptLog = before !== undefined && path.basename(file) === PROGRESS_LOG;
     if (pieces.length === 0 || isKeptLog || !isInStore(project, path.resolve(project.store, file))) return [];
     const after = pieces[0] && Buffer.concat(pieces.toReversed().flatMap((piece) => piece ?? []));
-    return isSameRecord(before, after) ? [] : [{ file, before, after }];
+    return before && isSameRecord(before, after) ? [] : [{ file, before, after }];
   });
-  const changes = since === -Infinity ? restored.concat(missingTrackedRecords(project.store, seen)) : restored;
+  const unseen = since === -Infinity ? missingTrackedRecords(project.store, seen) : [];
+  const changes = keepingLaterCommits(restored, seen, view)
+    .filter(({ before, after }) => !isSameRecord(before, after))
+    .concat(unseen);
   if (changes.length === 0) {
     const [other] = otherBranches;
     const advice = other
       ? ` For the entries made on ${showName(other)}, run: ${shellLine(["store-guard", "undo", "--outside", `--branch=${other}`])}`
       : "";
     throw new Failure(
-      `there is nothing to undo: each record is as its newest entry${branch ? ` on ${showName(branch)}` : ""} left it.${advice}`,
+      `there is nothing to undo: each record is as its newest entry${branch ? ` on ${showName(branch)}` : ""} left it${branch === undefined ? "" : ", or as a later commit did"}.${advice}`,
     );
   }
   const undoes = changes.map(({ file }) => ({ entry: newestEntries.get(file) ?? 0, file, outside: true }));

@@ -114,6 +114,35 @@ test.each([
   expect(entriesOf(project).map(({ id }) => id)).toEqual([7, 6, 5, 4, 3, 2, 1]);
 });
 
+test.each(["git reset --hard", "rm -r .forge/store"])(
+  "after a merge and %s, undo --outside keeps the merge",
+  (wipe) => {
+    const project = worked();
+    git(project, "add .", "commit -m mine", "switch -c other");
+    project.bare(move("T1", "plan-approved"));
+    project.bare(write("bug", bug({ title: "Another crash" })));
+    git(project, "add .", "commit -m theirs", "switch main", "merge other");
+    project.shim(move("T2", "planned"));
+    const before = recordsOf(project);
+    project.run(["sh", "-c", wipe]);
+    expect(undo(project, "--outside")).toMatchObject({ code: 0, stderr: expect.stringMatching(/task T1.*HEAD's/) });
+    expect(recordsOf(project)).toEqual(before);
+    expect(undo(project, "--outside")).toMatchObject({ code: 1, stderr: expect.stringContaining("a later commit") });
+  },
+);
+
+test.each([
+  ["commits that were reset away", ["commit -am mine", "reset --hard HEAD~"]],
+  ["an uncommitted return to a committed version", ["reset --hard"]],
+])("undo --outside brings back %s", (_, wipe) => {
+  const project = gitProject();
+  project.bare(write("task", task({ title: "Second" })));
+  git(project, "commit -am second");
+  project.shim(write("task", task()));
+  git(project, ...wipe);
+  expect([undo(project, "--outside").code, project.record("tasks/T1")]).toEqual([0, task()]);
+});
+
 test("a removed worktree's history is listed, and brings its records back on that branch", () => {
   const project = gitProject();
   git(project, "worktree add -b work tree");

@@ -8,5 +8,5 @@ export default function setup() {
   // Some tests run as another user.
   fs.chmodSync(scratch, 0o755);
   process.env.TEST_SCRATCH = scratch;
-  return () => fs.rmSync(scratch, { recursive: true, force: true });
+  return () => fs.rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
 }
