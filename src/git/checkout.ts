@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isFile, namesIn, realPathOf } from "../base/paths.ts";
+import { namesIn, realPathOf } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { askGit } from "./run.ts";
 
@@ -20,9 +20,11 @@ function pathIn(file: string): string | undefined {
 /** The checkout that holds a path. The path need not exist. */
 export function findCheckout(file: string): Checkout | undefined {
   for (let top = realPathOf(file); ; top = path.dirname(top)) {
-    if (fs.existsSync(`${top}/.git/HEAD`)) return { top, gitFolder: `${top}/.git` };
-    const linked = fs.existsSync(`${top}/.git`) ? pathIn(`${top}/.git`) : undefined;
-    if (linked && isFile(`${linked}/HEAD`)) return { top, gitFolder: linked };
+    const dotGit = `${top}/.git`;
+    if (fs.existsSync(dotGit)) {
+      const gitFolder = fs.existsSync(`${dotGit}/HEAD`) ? dotGit : pathIn(dotGit);
+      if (gitFolder && fs.existsSync(`${gitFolder}/HEAD`)) return { top, gitFolder };
+    }
     if (top === "/") return undefined;
   }
 }

@@ -1,5 +1,6 @@
 // The shim and the preload against the real tool alone.
 
+import { git } from "../support/git.ts";
 import { entriesOf } from "../support/history.ts";
 import { scratchFolder } from "../support/processes.ts";
 import { makeProject, REAL_FORGE } from "../support/project.ts";
@@ -16,6 +17,8 @@ export function benchProject(tasks = 20) {
     const file = `.forge/schemas/${kind}.schema.json`;
     project.put({ [file]: { ...JSON.parse(project.text(file)), $comment: "Not the bundled schema." } });
   }
+  // Real projects are in git, where each entry also gets its branch.
+  git(project, "init -q");
   return project;
 }
 

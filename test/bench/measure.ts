@@ -51,5 +51,11 @@ export function report(name, value, unit, { most, least } = {}, note = "") {
 }
 
 export function reportRatio(name, { ratio, subject, baseline }, most) {
-  report(name, ratio, "x", { most }, `${subject.toFixed(1)} / ${baseline.toFixed(1)} ms`);
+  report(
+    name,
+    ratio,
+    "x",
+    { most },
+    `${subject.toFixed(1)} / ${baseline.toFixed(1)} ms, ${(subject - baseline).toFixed(1)} ms added`,
+  );
 }
