@@ -12,7 +12,7 @@ function committed(tasks) {
   project.put(
     inStore({ "sprints/S1": sprint({ taskIds: ["T1", ...Array.from({ length: tasks }, (_, n) => `N${n}`)] }) }),
   );
-  git(project, "init -q", "config gc.auto 0", "add .forge", "commit -qm first");
+  git(project, "config gc.auto 0", "add .forge", "commit -qm first");
   return project;
 }
 

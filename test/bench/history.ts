@@ -65,7 +65,7 @@ function withSession(entries) {
 
 function withCommit(records, changed) {
   const project = benchProject(records);
-  git(project, "init -q", "add .forge/store", "commit -m first");
+  git(project, "add .forge/store", "commit -m first");
   project.put(manyTasks(changed, { status: "planned" }));
   git(project, "commit -am second");
   return () => timed(() => project.guard(words("scan --since HEAD^")));
