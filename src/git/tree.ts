@@ -52,14 +52,18 @@ export function readObjects(cwd: string, ids: readonly string[]): Map<string, Bu
   return objects;
 }
 
+/** The id that git gives this content. The length of any other id shows which hash the repository uses. */
+export function blobId(content: Buffer, otherId: string): string {
+  const hash = crypto.createHash(otherId.length === 40 ? "sha1" : "sha256");
+  return hash.update(`blob ${content.length}\0`).update(content).digest("hex");
+}
+
 /** Tells whether some commit up to HEAD has had this content in the folder. */
 export function committedIn(top: string, place: string): (content: Buffer) => boolean {
   const log = ["log", "--full-history", "--raw", "--no-abbrev", "--no-renames", "--format=", "HEAD"];
   const ids = new Set(askGit(top, ...log, "--", `:(literal)${place}/`)?.match(/\b[0-9a-f]{40,64}\b/g));
-  return (content) =>
-    ["sha1", "sha256"].some((hash) =>
-      ids.has(crypto.createHash(hash).update(`blob ${content.length}\0`).update(content).digest("hex")),
-    );
+  const [anyId = ""] = ids;
+  return (content) => ids.has(blobId(content, anyId));
 }
 
 export class GitFolder {

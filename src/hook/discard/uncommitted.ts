@@ -1,12 +1,11 @@
 // Compares the store on disk with git's versions of it. git status would do that, but it may start a clean filter.
 
-import crypto from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { isSameValue } from "../../base/json/value.ts";
 import { readBytesIfFile } from "../../base/paths.ts";
 import type { Checkout } from "../../git/checkout.ts";
-import { type GitFolder, openGitFolder, openIndexFolder } from "../../git/tree.ts";
+import { blobId, type GitFolder, openGitFolder, openIndexFolder } from "../../git/tree.ts";
 import { soundRecord } from "../../store/source.ts";
 
 export class StoreInGit {
@@ -36,8 +35,7 @@ export class StoreInGit {
     const [version, content] = [this.version(name), readBytesIfFile(`${this.#store}/${file}`)];
     const entry = version.entries.get(file);
     if (!entry || !content) return entry ? entry.isFile : content !== undefined;
-    const hash = crypto.createHash(entry.id.length === 40 ? "sha1" : "sha256");
-    if (hash.update(`blob ${content.length}\0`).update(content).digest("hex") === entry.id) return false;
+    if (blobId(content, entry.id) === entry.id) return false;
     const record = soundRecord(version.read(file));
     return record !== undefined && !isSameValue(record, soundRecord(content));
   }
