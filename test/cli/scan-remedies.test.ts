@@ -108,6 +108,18 @@ describe("groups", () => {
     expect([sh(project, commandIn(groups[0].remedies[0])).code, groupsIn(project)]).toEqual([0, []]);
   });
 
+  test("a --where is not offered where it would match a record that needs another remedy", () => {
+    const project = makeProject({
+      ...manyTasks(6, { titel: "Other" }),
+      ...inStore({ "tasks/T1": task({ title: undefined, titel: "Only" }) }),
+    });
+    const [{ remedies }] = groupsIn(project);
+    expect(remedies.map(commandIn)).toEqual([
+      "store-guard set task N0 N1 N2 N3 N4 N5 --unset titel",
+      "store-guard set task T1 title=Only --unset titel",
+    ]);
+  });
+
   test("records with different values never share one value", () => {
     const project = makeProject(
       inStore({ "tasks/T1": task({ status: "one" }), "tasks/T2": task({ taskId: "T2", status: "two" }) }),

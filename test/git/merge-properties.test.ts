@@ -59,6 +59,13 @@ test("a merge drops no change of either side without a conflict, and is the same
   fc.assert(property, runs(1500));
 });
 
+test("a status that went back conflicts with progress, and a fault that one side had is no conflict", () => {
+  const statuses = ["implementing", "planned", "implemented"].map((status) => task({ status }));
+  expect(merge(...statuses).conflict).toEqual({ code: "fields", detail: "status" });
+  const { ours, conflict } = merge(task(), task({ estimate: "huge" }), task({ title: "New" }));
+  expect([ours, conflict]).toEqual([task({ estimate: "huge", title: "New" }), undefined]);
+});
+
 test("any choice of sides at the markers gives valid JSON, and one side throughout gives its record", () => {
   const property = fc.property(sides, fc.infiniteStream(fc.boolean()), (records, choices) => {
     const merged = merge(...records);

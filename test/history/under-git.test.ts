@@ -143,6 +143,15 @@ test.each([
   expect([undo(project, "--outside").code, project.record("tasks/T1")]).toEqual([0, task()]);
 });
 
+test("undo --outside brings back a change that was built on an uncommitted edit", () => {
+  const project = gitProject();
+  project.bare(write("task", task({ title: "By hand" })));
+  project.shim(move("T1", "planned"));
+  git(project, "reset --hard");
+  expect(undo(project, "--outside")).toMatchObject({ code: 0, stderr: "" });
+  expect(project.record("tasks/T1")).toEqual(task({ title: "By hand", status: "planned" }));
+});
+
 test("a removed worktree's history is listed, and brings its records back on that branch", () => {
   const project = gitProject();
   git(project, "worktree add -b work tree");

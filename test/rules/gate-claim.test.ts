@@ -5,7 +5,7 @@ import { batch } from "../support/batch.ts";
 import { entriesOf, inSession, undo } from "../support/history.ts";
 import { OK } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
-import { bug, event, inStore, move, summary, task, words, write } from "../support/records.ts";
+import { bug, event, inStore, move, sprint, summary, task, words, write } from "../support/records.ts";
 import { verdictOn } from "../support/verdicts.ts";
 
 const revision = (phase) => ({ [phase]: summary({ verdict: "revision" }) });
@@ -40,6 +40,11 @@ test.each([
     verdictOn(words(`update-status sprint S1 status ${next}`), inStore({ "tasks/T1": task({ status }) })).warns,
   ).toEqual(warns),
 );
+
+test("a change to a sprint that is completed already gets no warning", () => {
+  const done = sprint({ status: "completed" });
+  expect(verdictOn(write("sprint", { ...done, title: "New" }), inStore({ "sprints/S1": done })).warns).toEqual([]);
+});
 
 test("a whole task with a revision round in each review gets no warning", () => {
   const project = makeProject({ yes: summary(), no: summary({ verdict: "revision" }) });
