@@ -37,7 +37,7 @@ export function conflictProblem(
 ): { reason: string; hint: string } {
   const what =
     fields.length > 0 ? `${listed(fields.map(fieldName), 5)} of ${subjectOfFile(file)}` : subjectOfFile(file);
-  if (by)
+  if (by && !isMissing)
     return {
       reason: `${what} was changed again by entry ${by.id}: ${clip(by.command, 100)}`,
       hint: `Take that back first: store-guard undo ${by.id}`,
@@ -55,9 +55,12 @@ export function conflictProblem(
   }
   const command = undoOfRecord(file);
   if (command && !isMissing) return { reason, hint: `Take that back first: ${command}` };
+  const otherwise = by
+    ? `The file is as entry ${by.id} left it.`
+    : `Otherwise run: ${command ?? "store-guard undo --outside"}`;
   return {
     reason,
-    hint: `To take back an older entry, name it. If git stash took this change, git stash pop brings it back. Otherwise run: ${command ?? "store-guard undo --outside"}`,
+    hint: `To take back an older entry, name it. If git stash took this change, git stash pop brings it back. ${otherwise}`,
   };
 }
 

@@ -58,12 +58,15 @@ export function blobId(content: Buffer, otherId: string): string {
   return hash.update(`blob ${content.length}\0`).update(content).digest("hex");
 }
 
-/** Tells whether some commit up to HEAD has had this content in the folder. */
-export function committedIn(top: string, place: string): (content: Buffer) => boolean {
-  const log = ["log", "--full-history", "--raw", "--no-abbrev", "--no-renames", "--format=", "HEAD"];
-  const ids = new Set(askGit(top, ...log, "--", `:(literal)${place}/`)?.match(/\b[0-9a-f]{40,64}\b/g));
-  const [anyId = ""] = ids;
-  return (content) => ids.has(blobId(content, anyId));
+/** Tells whether one of the commits has had a content in the folder. git is asked at the first question. */
+export function committedIn(top: string, place: string, commits: string): (content: Buffer) => boolean {
+  const log = ["log", "--full-history", "--raw", "--no-abbrev", "--no-renames", "--format=", commits];
+  let ids: Set<string> | undefined;
+  return (content) => {
+    ids ??= new Set(askGit(top, ...log, "--", `:(literal)${place}/`)?.match(/\b[0-9a-f]{40,64}\b/g));
+    const [anyId = ""] = ids;
+    return ids.has(blobId(content, anyId));
+  };
 }
 
 export class GitFolder {

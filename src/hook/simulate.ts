@@ -142,7 +142,7 @@ class Simulation {
     const located = locateRecord(edit.file, step.cwd ?? this.#sessionFolder);
     if (!located) {
       const effect = unknownEffect(edit.file);
-      if (effect.changesRules || edit.file.endsWith(`/${CONFIG_FILE}`)) this.#forget(effect);
+      if (effect.changesRules || edit.file.endsWith(`/${CONFIG_FILE}`)) this.#forget({ ...effect, savesNothing: true });
       return;
     }
     const view = this.#viewAt(located.project.base, !step.isConditional);

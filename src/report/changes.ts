@@ -54,6 +54,8 @@ function valuePair(old: unknown, next: unknown): [string, string] {
   let same = 0;
   while (same < one.length && one[same] === other[same]) same += 1;
   const fromDifference = (text: string): string => `…${clip(text.slice(same - 15), LONGEST_VALUE)}`;
+  // Without its quotes, the text "2" would look like the number.
+  if (valueText(old) === valueText(next) && same === 0) return [one, other];
   return same > LONGEST_VALUE - 15 ? [fromDifference(one), fromDifference(other)] : [valueText(old), valueText(next)];
 }
 

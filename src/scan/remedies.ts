@@ -124,7 +124,7 @@ function remedyFor(
     return {
       remedy: isFault
         ? `If it is meant, as in an --amend, commit it with: ${CONSENT} git commit ${TRAILER_OPTION}`
-        : `It passes in CI only if its commit is a revert, or is made with: git commit ${TRAILER_OPTION}`,
+        : `In CI it passes where its commit is a revert, settles a conflict, or is made with: git commit ${TRAILER_OPTION}`,
     };
   }
   if (rule === "dropped-fields") return { remedy: "If that is a slip, the file needs an editor." };

@@ -2,9 +2,10 @@
 
 import fs from "node:fs";
 import { repeatedKey } from "../base/json/syntax.ts";
-import { type JsonObject, objectFrom } from "../base/json/value.ts";
+import { isSameValue, type JsonObject, objectFrom } from "../base/json/value.ts";
 import { errorCode, mayAccess, statOf } from "../base/paths.ts";
 import { utf8Text, withoutByteOrderMark } from "../base/text/decode.ts";
+import { isSameContent } from "./file-change.ts";
 
 export type Stored = {
   /** Why a file that is there cannot be taken as it stands. */
@@ -76,4 +77,11 @@ export function soundRecord(bytes: Buffer | undefined): JsonObject | undefined {
 export function wholeRecord(bytes: Buffer): JsonObject | undefined {
   const record = soundRecord(bytes);
   return record && repeatedKey(bytes.toString()) === undefined ? record : undefined;
+}
+
+/** Line ends and layout do not count. */
+export function isSameRecord(one: Buffer | undefined, other: Buffer | undefined): boolean {
+  if (isSameContent(one, other)) return true;
+  const record = soundRecord(one);
+  return record !== undefined && isSameValue(record, soundRecord(other));
 }

@@ -2,7 +2,6 @@
 
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
-import { isSameValue } from "../base/json/value.ts";
 import { linkStatOf, readBytesIfFile, realPathOf } from "../base/paths.ts";
 import { mapped } from "../base/spool.ts";
 import { showName } from "../base/text/escape.ts";
@@ -12,78 +11,38 @@ import type { ProjectView } from "../check/project-view.ts";
 import { PROGRESS_LOG, placeOf } from "../forge/entities.ts";
 import { isInStore } from "../forge/project.ts";
 import { findCheckout } from "../git/checkout.ts";
-import { committedIn, openGitFolder, openIndexFolder } from "../git/tree.ts";
-import { interleave } from "../history/filter.ts";
+import { openIndexFolder } from "../git/tree.ts";
+import { type Filter, interleave } from "../history/filter.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
 import { outsideMoment, timeline } from "../history/timeline.ts";
 import { subjectOfFile } from "../report/changes.ts";
-import { type FileChange, isSameContent } from "../store/file-change.ts";
-import { soundRecord } from "../store/source.ts";
+import type { FileChange } from "../store/file-change.ts";
+import { isSameRecord } from "../store/source.ts";
+import { type Commits, openCommits, withNewerWork } from "./newer-work.ts";
 import type { Reversal } from "./reverse.ts";
+
+const MOST_NAMED = 5;
 
 interface LastSeen {
   /** The file's content, or for a log its pieces, last one first. */
   pieces: (Buffer | undefined)[];
   /** False while only additions to a log have been met. */
   isWhole: boolean;
-  /** What the entries found in the file. */
-  found: (Buffer | undefined)[];
+  /** What its entries found and left before that, newest first. */
+  earlier: (Buffer | undefined)[];
 }
 
-function isSameRecord(one: Buffer | undefined, other: Buffer | undefined): boolean {
-  if (isSameContent(one, other)) return true;
-  const record = soundRecord(one);
-  return record !== undefined && isSameValue(record, soundRecord(other));
+interface Survey {
+  seen: Map<string, LastSeen>;
+  /** Each file's newest entry in this worktree. A change made outside is known by it. */
+  newest: Map<string, { entry: number; after: Buffer | undefined; otherBranch?: string | null }>;
+  otherBranches: Set<string>;
 }
 
-/** A record that has no entry, and is gone, has an earlier version only in git's index. */
-function missingTrackedRecords(store: string, seen: ReadonlyMap<string, LastSeen>): FileChange[] {
-  const checkout = findCheckout(store);
-  if (!checkout) return [];
-  const index = openIndexFolder(checkout.top, path.relative(checkout.top, realPathOf(store)));
-  const files = [...index.entries.keys()].filter(
-    (file) => placeOf(file) && !seen.has(file) && !linkStatOf(`${store}/${file}`),
-  );
-  index.fetch(files);
-  return files.map((file) => ({ file, before: undefined, after: index.read(file) })).filter(({ after }) => after);
-}
-
-/** Where an entry's result was committed and later commits built on it, going back to it would take their work too. */
-function keepingLaterCommits(
-  changes: FileChange[],
-  seen: ReadonlyMap<string, LastSeen>,
-  { project: { store }, notices }: ProjectView,
-): FileChange[] {
-  const checkout = findCheckout(store);
-  if (!checkout) return changes;
-  const place = path.relative(checkout.top, realPathOf(store));
-  const [head, wasCommitted] = [openGitFolder(checkout.top, "HEAD", [place]), committedIn(checkout.top, place)];
-  head.fetch(changes.map(({ file }) => file));
-  const newer = changes.flatMap(({ file, after }) => {
-    const latest = head.read(file);
-    const isKnown = [after, ...(seen.get(file)?.found ?? [])].some((version) => isSameRecord(version, latest));
-    return soundRecord(latest) && !isKnown && (!after || wasCommitted(after)) ? file : [];
-  });
-  if (newer.length > 0)
-    notices.add(`later commits have changed ${listed(newer.map(subjectOfFile), 5)}, so HEAD's version is kept.`);
-  const newerFiles = new Set(newer);
-  return changes.map((change) => (newerFiles.has(change.file) ? { ...change, after: head.read(change.file) } : change));
-}
-
-/** `branch` is null on a detached HEAD, and undefined outside git. */
-export function reverseOutside(
-  view: ProjectView,
-  branch: string | null | undefined,
-  since: number = -Infinity,
-): Reversal {
-  const { project } = view;
-  const histories = worktreeHistories(project);
-  const seen = new Map<string, LastSeen>();
-  // A change made outside is known by the newest entry of this worktree that came before it.
-  const newestEntries = new Map<string, number>();
-  const otherBranches = new Set<string>();
-  const timelines = histories.map(({ folder, store }, at) =>
+function surveyHistories(view: ProjectView, branch: string | null | undefined, since: number): Survey {
+  const { seen, newest, otherBranches }: Survey = { seen: new Map(), newest: new Map(), otherBranches: new Set() };
+  const timelines = worktreeHistories(view.project).map(({ folder, store }, at) =>
     mapped(timeline({ ...historyOf(view), store, folder }), (moment) => ({
       ...moment,
       worktree: at === 0 ? undefined : store,
@@ -94,46 +53,97 @@ export function reverseOutside(
     const isOnBranch = isOwn
       ? branch === undefined || moment.branch === undefined || moment.branch === branch
       : !!branch && moment.branch === branch;
-    if (!isOnBranch && moment.branch) otherBranches.add(moment.branch);
+    const otherBranch = isOnBranch ? undefined : moment.branch;
+    if (otherBranch) otherBranches.add(otherBranch);
     for (const { file, before, after, isAppend } of moment.changes) {
-      if (isOwn && !newestEntries.has(file)) newestEntries.set(file, moment.self.entry);
+      if (isOwn && !newest.has(file)) newest.set(file, { entry: moment.self.entry, after, otherBranch });
       if (!isOnBranch) continue;
       const isTooOld = !seen.has(file) && (moment.time ?? 0) < since;
-      const last = seen.get(file) ?? { pieces: [], isWhole: isTooOld, found: [] };
-      if (!last.isWhole) last.pieces.push(after);
+      const last = seen.get(file) ?? { pieces: [], isWhole: isTooOld, earlier: [] };
+      (last.isWhole ? last.earlier : last.pieces).push(after);
+      last.earlier.push(before);
       last.isWhole ||= !isAppend;
-      last.found.push(before);
       seen.set(file, last);
     }
   }
+  return { seen, newest, otherBranches };
+}
 
-  const restored = [...seen].flatMap(([file, { pieces }]): FileChange[] => {
+/** `isApart` says that the entries are of another branch than the files. */
+function restoredRecords(
+  { project, notices }: ProjectView,
+  { seen }: Survey,
+  commits: Commits | undefined,
+  isApart: boolean,
+): FileChange[] {
+  const merged: string[] = [];
+  const changes = [...seen].flatMap(([file, { pieces, earlier }]): FileChange[] => {
     const before = readBytesIfFile(`${project.store}/${file}`);
     // A log that is still there may have lines that no entry has.
     const isKeptLog = before !== undefined && path.basename(file) === PROGRESS_LOG;
     if (pieces.length === 0 || isKeptLog || !isInStore(project, path.resolve(project.store, file))) return [];
-    const after = pieces[0] && Buffer.concat(pieces.toReversed().flatMap((piece) => piece ?? []));
-    return before && isSameRecord(before, after) ? [] : [{ file, before, after }];
+    const left = pieces[0] && Buffer.concat(pieces.toReversed().flatMap((piece) => piece ?? []));
+    if (before && isSameRecord(before, left)) return [];
+    const newer = (isApart && before) || commits?.head.read(file);
+    const after = commits ? withNewerWork([left, ...earlier], newer, commits, isApart) : left;
+    if (!isSameRecord(after, left)) merged.push(subjectOfFile(file));
+    return isSameRecord(before, after) ? [] : [{ file, before, after }];
   });
-  const unseen = since === -Infinity ? missingTrackedRecords(project.store, seen) : [];
-  const changes = keepingLaterCommits(restored, seen, view)
-    .filter(({ before, after }) => !isSameRecord(before, after))
-    .concat(unseen);
-  if (changes.length === 0) {
-    const [other] = otherBranches;
-    const advice = other
-      ? ` For the entries made on ${showName(other)}, run: ${shellLine(["store-guard", "undo", "--outside", `--branch=${other}`])}`
-      : "";
-    throw new Failure(
-      `there is nothing to undo: each record is as its newest entry${branch ? ` on ${showName(branch)}` : ""} left it${branch === undefined ? "" : ", or as a later commit did"}.${advice}`,
+  if (merged.length > 0)
+    notices.add(
+      `${isApart ? "this branch has" : "commits have"} other changes to ${listed(merged, MOST_NAMED)}. Those are kept, also where an entry changed the same field.`,
     );
+  return changes;
+}
+
+/** A record that has no entry, and is gone, has an earlier version only in git's index. */
+function missingTrackedRecords(store: string, { seen }: Survey): FileChange[] {
+  const checkout = findCheckout(store);
+  if (!checkout) return [];
+  const index = openIndexFolder(checkout.top, path.relative(checkout.top, realPathOf(store)));
+  const files = [...index.entries.keys()].filter(
+    (file) => placeOf(file) && !seen.has(file) && !linkStatOf(`${store}/${file}`),
+  );
+  index.fetch(files);
+  return files.map((file) => ({ file, before: undefined, after: index.read(file) })).filter(({ after }) => after);
+}
+
+function adviceOn(branch: string): string {
+  return `For the entries made on ${showName(branch)}, run: ${shellLine(["store-guard", "undo", "--outside", `--branch=${branch}`])}`;
+}
+
+/** Uncommitted changes follow a switch of branches, so a wipe may have taken those of another branch's entries. */
+function noteOtherBranch(
+  { project: { store }, notices }: ProjectView,
+  { seen, newest }: Survey,
+  commits: Commits,
+): void {
+  for (const [file, { after, otherBranch }] of newest) {
+    if (!otherBranch || !after || seen.has(file) || !placeOf(file)) continue;
+    if (isSameRecord(readBytesIfFile(`${store}/${file}`), after) || commits.includesAnywhere(after)) continue;
+    notices.add(`no commit has the last change to ${subjectOfFile(file)}. ${adviceOn(otherBranch)}`);
+    return;
   }
-  const undoes = changes.map(({ file }) => ({ entry: newestEntries.get(file) ?? 0, file, outside: true }));
+}
+
+/** `here` is the current branch: null on a detached HEAD, and undefined outside git. */
+export function reverseOutside(view: ProjectView, here: string | null | undefined, filter: Filter): Reversal {
+  const { store } = view.project;
+  const { branch = here, since = -Infinity } = filter;
+  const [survey, commits] = [surveyHistories(view, branch, since), openCommits(store)];
+  const restored = restoredRecords(view, survey, commits, branch !== here);
+  const changes = since === -Infinity ? restored.concat(missingTrackedRecords(store, survey)) : restored;
+  if (changes.length === 0) {
+    const [other] = survey.otherBranches;
+    const state = `as its newest entry${branch ? ` on ${showName(branch)}` : ""} left it${commits ? ", or has newer work" : ""}`;
+    throw new Failure(`there is nothing to undo: each record is ${state}.${other ? ` ${adviceOn(other)}` : ""}`);
+  }
+  if (commits && branch === here) noteOtherBranch(view, survey, commits);
   return {
     changes,
     conflicts: [],
     missing: [],
     moments: [outsideMoment({ entry: 0, outside: true }, [], null)],
-    undoes,
+    undoes: changes.map(({ file }) => ({ entry: survey.newest.get(file)?.entry ?? 0, file, outside: true })),
   };
 }

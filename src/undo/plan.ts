@@ -18,6 +18,7 @@ import type { FileChange } from "../store/file-change.ts";
 import { isMissingOrUnreadable, storedFrom } from "../store/source.ts";
 import type { ChangePlan } from "../transaction/apply-changes.ts";
 import { foreseeRecovery } from "../transaction/recovery.ts";
+import { openCommits, withNewerWork } from "./newer-work.ts";
 import { reverseOutside } from "./outside.ts";
 import { type Reversal, reverse } from "./reverse.ts";
 
@@ -47,12 +48,24 @@ function sinceGitVersion({ project: { store }, store: records }: ProjectView, fi
   };
 }
 
+/** A record that was broken or deleted outside comes back with what commits have added since its last entry. */
+function withCommittedWork({ store }: Project, lost: Moment, moments: Iterable<Moment>): Moment {
+  const [change] = lost.changes;
+  const isLost = change && lost.id === null && isMissingOrUnreadable(storedFrom(change.after));
+  const commits = isLost && openCommits(store);
+  if (!change || !commits) return lost;
+  const earlier = [...moments].flatMap(({ id, changes }) => (id === null ? [] : changes));
+  const versions = earlier.flatMap(({ file, before, after }) => (file === change.file ? [after, before] : []));
+  const before = withNewerWork([change.before, ...versions], commits.head.read(change.file), commits);
+  return { ...lost, changes: [{ ...change, before }] };
+}
+
 function newestOfRecord(view: ProjectView, entity: Entity, id: string): Moment {
   const moments = (): Iterable<Moment> => recordTimeline(historyOf(view), entity, id);
   const file = isTracked(entity) && staysInFolder(id) ? recordFile(entity, id) : undefined;
-  const moment =
-    firstThat(moments(), stands) ??
-    (file && !firstThat(moments(), () => true) ? sinceGitVersion(view, file) : undefined);
+  const standing = firstThat(moments(), stands);
+  if (standing) return withCommittedWork(view.project, standing, moments());
+  const moment = file && !firstThat(moments(), () => true) ? sinceGitVersion(view, file) : undefined;
   if (moment) return moment;
   const restore =
     file && shellLine(["git", "restore", "--", path.relative(view.project.cwd, `${view.project.store}/${file}`)]);
@@ -139,7 +152,7 @@ export function planUndo(view: ProjectView, choice: Choice, hasRolledBack: boole
   if (hasRolledBack && choice.type === "newest") return NO_UNDO;
   if (choice.type === "outside")
     return {
-      ...reverseOutside(view, choice.filter.branch ?? currentBranch(view.project), choice.filter.since),
+      ...reverseOutside(view, currentBranch(view.project), choice.filter),
       isRefused: false,
     };
   return planFor(view, chosenMoments(view, choice), choice.type === "entry" || choice.type === "record");

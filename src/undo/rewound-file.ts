@@ -96,7 +96,7 @@ export class RewoundFile {
     }
     const merged = mergeFiles(after, now, before);
     if (!now || isSameContent(now, before) || (merged?.content === now && merged.conflicts.length === 0))
-      return NOT_HELD;
+      return { ...NOT_HELD, by: this.#newest ?? undefined };
     // git may have checked the record out with other line ends.
     const [left, held] = [soundRecord(after), soundRecord(now)];
     if (merged ? merged.conflicts.length > 0 : !left || !isSameValue(left, held))

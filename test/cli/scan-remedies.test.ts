@@ -63,6 +63,7 @@ describe("scan --fix", () => {
       { "events/S1/old": event(), "events/S1/_E1_usage": { eventId: "E1" } },
     ],
     ["a feature that an old Forge saved as undefined.json", { "features/undefined": feature({ id: "F2" }) }],
+    ["a file manager's copy of a record", { "tasks/T1 copy": task() }],
     ["a time that does not exist", { "events/S1/E1": event({ startTimestamp: "20261302T120000Z" }) }],
   ])("leaves %s", (_, records) => {
     const project = makeProject(inStore(records));

@@ -29,6 +29,10 @@ const split = (project) => {
   return [true, false].map((isStore) => entries.filter(([name]) => name.startsWith(".forge/store") === isStore));
 };
 
+test("a pattern that takes the config along with the store is denied", () => {
+  expect(askHook(worked(), "rm -rf .forge/*")).toMatchObject({ code: 2, stderr: expect.stringContaining("discard") });
+});
+
 test.each([
   "git reset --hard",
   "git fetch -q; git add -A && git reset -q --hard other",

@@ -60,6 +60,15 @@ test("version 1.1's line is replaced, also where it broke a hook that is no shel
   expect(project.sh("git commit -q --allow-empty -m nothing")).toEqual({ ...OK, stderr: "theirs\n" });
 });
 
+test("doctor knows version 1.1's line as a check of commits alone", () => {
+  const project = gitProject({ old: fs.readFileSync(`${ROOT}/test/fixtures/version-2/pre-commit.txt`, "utf8") });
+  project.run(["install", "old", ".git/hooks/pre-commit"]);
+  expect(project.guard(["doctor", "--git"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("pre-merge-commit"),
+  });
+});
+
 test("a hooks folder of the user's changes only with --user", () => {
   const project = teamProject({}, { before: `${REMOTE}; mkdir ~/hooks; git config --global core.hooksPath '~/hooks'` });
   expect([project.setUp.code, project.sh("ls ~/hooks").stdout]).toEqual([1, ""]);

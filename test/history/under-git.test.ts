@@ -1,9 +1,9 @@
 // Undo and the history under git's stashes, branches, resets and worktrees.
 
 import path from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { batch } from "../support/batch.ts";
-import { git, gitProject } from "../support/git.ts";
+import { git, gitProject, teamProject } from "../support/git.ts";
 import { entriesOf, HISTORY, undo } from "../support/history.ts";
 import { askHook } from "../support/hook.ts";
 import { OK } from "../support/processes.ts";
@@ -125,9 +125,12 @@ test.each(["git reset --hard", "rm -r .forge/store"])(
     project.shim(move("T2", "planned"));
     const before = recordsOf(project);
     project.run(["sh", "-c", wipe]);
-    expect(undo(project, "--outside")).toMatchObject({ code: 0, stderr: expect.stringMatching(/task T1.*HEAD's/) });
+    expect(undo(project, "--outside")).toMatchObject({
+      code: 0,
+      stderr: expect.stringMatching(/other changes to .*task T1/),
+    });
     expect(recordsOf(project)).toEqual(before);
-    expect(undo(project, "--outside")).toMatchObject({ code: 1, stderr: expect.stringContaining("a later commit") });
+    expect(undo(project, "--outside")).toMatchObject({ code: 1, stderr: expect.stringContaining("has newer work") });
   },
 );
 
@@ -150,6 +153,66 @@ test("undo --outside brings back a change that was built on an uncommitted edit"
   git(project, "reset --hard");
   expect(undo(project, "--outside")).toMatchObject({ code: 0, stderr: "" });
   expect(project.record("tasks/T1")).toEqual(task({ title: "By hand", status: "planned" }));
+});
+
+describe("with a teammate's commit on the same record", () => {
+  const BOTH = task({ status: "planned", estimate: "S" });
+
+  function afterLine(line) {
+    const project = teamProject();
+    git(project, "switch -c mate");
+    project.bare(move("T1", "planned"));
+    git(project, "commit -am mate", "switch main");
+    expect(project.sh(`store-guard set task T1 estimate=S; ${line}`).code).toBe(0);
+    return project;
+  }
+
+  test.each([
+    "git commit -am x; git rebase mate; rm -r .forge/store",
+    "git stash; git merge mate; git stash pop; git reset --hard",
+    "git reset --hard; git merge mate",
+  ])("after %s, undo --outside gives both changes", (line) => {
+    const project = afterLine(line);
+    expect([undo(project, "--outside").code, project.record("tasks/T1")]).toEqual([0, BOTH]);
+  });
+
+  test("a rebase leaves nothing to undo, and a record broken after it comes back with both changes", () => {
+    const project = afterLine("git commit -am x; git rebase mate");
+    expect([undo(project, "--outside").code, project.record("tasks/T1")]).toEqual([1, BOTH]);
+    project.put({ ".forge/store/tasks/T1.json": "{" });
+    expect([undo(project, "task", "T1").code, project.record("tasks/T1")]).toEqual([0, BOTH]);
+  });
+});
+
+test("a removed worktree's changes are merged into this branch's own", () => {
+  const project = gitProject();
+  git(project, "worktree add -b work tree");
+  project.guard(words("set task T1 title=Theirs estimate=L"), { cwd: "tree" });
+  project.guard(words("set task T1 estimate=S"));
+  git(project, "worktree remove --force tree");
+  expect(undo(project, "--outside", "--branch=work")).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("this branch has other changes to task T1"),
+  });
+  expect(project.record("tasks/T1")).toEqual(task({ title: "Theirs", estimate: "S" }));
+});
+
+test("a wiped change that had followed a switch of branches is named, with the way back", () => {
+  const project = gitProject();
+  project.shim(move("T1", "planned"));
+  git(project, "switch -c work");
+  project.shim(words("delete bug B1"));
+  git(project, "reset --hard");
+  const [, advice] = /task T1.*run: (.*)/.exec(undo(project, "--outside").stderr);
+  expect([project.run(["sh", "-c", advice]).code, project.record("tasks/T1").status]).toEqual([0, "planned"]);
+});
+
+test("where a later entry left the file without the change, the hint is not to undo the record", () => {
+  const project = gitProject();
+  project.shim(move("T1", "planned"));
+  git(project, "stash");
+  project.guard(words("set task T1 estimate=S"));
+  expect(undo(project, 1).stderr).toMatch(/does not hold.*\nhint: .*stash pop.* as entry 2 left it\.\n/);
 });
 
 test("a removed worktree's history is listed, and brings its records back on that branch", () => {

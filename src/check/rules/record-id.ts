@@ -16,7 +16,7 @@ import type { StoreView } from "../../store/view.ts";
 import { type Change, type Name, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { caseTwin, listedTwin } from "./case-twin.ts";
-import { type Finding, idIn, ownRemedy, type Remedy, subjectOf } from "./rule.ts";
+import { type Finding, idIn, isStrayCopy, ownRemedy, type Remedy, subjectOf } from "./rule.ts";
 
 function whyUnsafe(id: unknown): string {
   if (typeof id !== "string" || id === "") return "it must be given as text";
@@ -102,7 +102,7 @@ function idRemedy(change: Change, held: string, { store }: ProjectView): Remedy 
     kind === "event" &&
     staysInFolder(held) &&
     store.read(storeFile("event-sidecar", held, String(folder?.value))).record;
-  return id && id.value !== "undefined"
+  return id && id.value !== "undefined" && !isStrayCopy(change)
     ? ownRemedy(change, [{ path: [id.label], value: id.value }], !hasSidecar)
     : undefined;
 }

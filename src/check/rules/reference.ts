@@ -12,7 +12,7 @@ import type { StoreView } from "../../store/view.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { ringThrough } from "./dependency-ring.ts";
-import { type Finding, ownRemedy, type Remedy, replacedRecord, subjectOf } from "./rule.ts";
+import { type Finding, isStrayCopy, ownRemedy, type Remedy, replacedRecord, subjectOf } from "./rule.ts";
 
 const MOST_NAMED = 5;
 const MOST_READ = 1000;
@@ -154,6 +154,6 @@ export function reference(change: Change, { store }: ProjectView): Finding[] {
   if (!after || !isTracked(kind)) return [];
   const isStored = action === "inspect";
   const ofSprint = kind === "sprint" ? (isStored ? listedTwice(change) : droppedTasks(change, store)) : [];
-  const ofTask = kind === "task" && isStored ? unlistedTask(change, store) : [];
+  const ofTask = kind === "task" && isStored && !isStrayCopy(change) ? unlistedTask(change, store) : [];
   return [...missingTargets(change, store), ...ring(change, store), ...ofSprint, ...ofTask];
 }

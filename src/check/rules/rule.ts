@@ -89,3 +89,9 @@ export function replacedRecord(change: Change): JsonObject | undefined {
 export function ownRemedy({ file }: Change, patch: Patch, isSafe: boolean = false): Remedy | undefined {
   return file === undefined ? undefined : { file, patch, isSafe };
 }
+
+/** A file manager or a sync tool names its copies so, as in "T1 copy.json". Such a name is no id. */
+export function isStrayCopy(change: Change): boolean {
+  const { id, after = {} } = change;
+  return /\s/.test(String(id?.value)) && idIn(after, change) !== id?.value;
+}

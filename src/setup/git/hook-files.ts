@@ -49,7 +49,9 @@ function withoutOwnLines(text: string, top: string, root: string): string {
 export function runsCheck(text: string | undefined, name: HookName): boolean {
   const lines = text?.split(/\r?\n/) ?? [];
   const isCheck = (line: string): boolean =>
-    line.startsWith(hookLine(name)) || (name !== "pre-push" && /^\s*(npx )?store-guard scan --staged/.test(line));
+    line.startsWith(hookLine(name)) ||
+    (name !== "pre-push" &&
+      /^\s*(npx )?store-guard scan --staged|scan --staged .* # store-guard setup: \.\/$/.test(line));
   const at = lines.findIndex(isCheck);
   return at >= 0 && isShellScript(text ?? "") && !lines.slice(0, at).some((line) => /^(exit|exec [^<>\d])/.test(line));
 }
