@@ -37,6 +37,19 @@ export function branchOf({ top, gitFolder }: Checkout): string | null {
   return branch === ".invalid" ? (askGit(top, "symbolic-ref", "--short", "HEAD") ?? null) : branch;
 }
 
+/** The commit that HEAD is at. Undefined before the first one. */
+export function commitOf(checkout: Checkout, branch: string | null): string | undefined {
+  const idIn = (file: string): string | undefined => /^[\da-f]{40,}/.exec(readTextIfFile(file) ?? "")?.[0];
+  if (branch === null) return idIn(`${checkout.gitFolder}/HEAD`) ?? askGit(checkout.top, "rev-parse", "HEAD");
+  const [common, ref] = [commonFolderOf(checkout), `refs/heads/${branch}`];
+  const loose = idIn(`${common}/${ref}`);
+  if (loose) return loose;
+  if (fs.existsSync(`${common}/reftable`)) return askGit(checkout.top, "rev-parse", "--verify", "--quiet", "HEAD");
+  const packed = readTextIfFile(`${common}/packed-refs`) ?? "";
+  const end = packed.indexOf(` ${ref}\n`);
+  return end < 0 ? undefined : packed.slice(packed.lastIndexOf("\n", end) + 1, end);
+}
+
 /** The folder that all of a repository's worktrees share. */
 export function commonFolderOf({ gitFolder }: Checkout): string {
   return pathIn(`${gitFolder}/commondir`) ?? gitFolder;

@@ -58,12 +58,12 @@ export function blobId(content: Buffer, otherId: string): string {
   return hash.update(`blob ${content.length}\0`).update(content).digest("hex");
 }
 
-/** Tells whether one of the commits has had a content in the folder. git is asked at the first question. */
+/** Tells whether one of the commits has put a content in the folder. git is asked at the first question. */
 export function committedIn(top: string, place: string, commits: string): (content: Buffer) => boolean {
-  const log = ["log", "--full-history", "--raw", "--no-abbrev", "--no-renames", "--format=", commits];
+  const log = ["log", "--full-history", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=", commits];
   let ids: Set<string> | undefined;
   return (content) => {
-    ids ??= new Set(askGit(top, ...log, "--", `:(literal)${place}/`)?.match(/\b[0-9a-f]{40,64}\b/g));
+    ids ??= new Set(askGit(top, ...log, "--", `:(literal)${place}/`)?.match(/\b[0-9a-f]{40,64}(?= [A-Z]\t)/g));
     const [anyId = ""] = ids;
     return ids.has(blobId(content, anyId));
   };

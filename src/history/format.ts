@@ -106,10 +106,23 @@ export function changeOfLine(line: Buffer): FileChange {
 
 export function closingOfLine(line: Buffer): ClosingLine {
   const closing: ClosingLine = JSON.parse(line.toString());
-  const { entry, files, time, user, door, command, agent, session, branch, folders = [], alsoUndoes = [] } = closing;
+  const {
+    entry,
+    files,
+    time,
+    user,
+    door,
+    command,
+    agent,
+    session,
+    branch,
+    commit,
+    folders = [],
+    alsoUndoes = [],
+  } = closing;
   const isSound =
     [entry, files, time].every(Number.isInteger) &&
-    [user, door, command, agent ?? "", session ?? "", branch ?? ""]
+    [user, door, command, agent ?? "", session ?? "", branch ?? "", commit ?? ""]
       .concat(folders)
       .every((text) => typeof text === "string") &&
     alsoUndoes.every(isObject);
@@ -125,4 +138,6 @@ export interface Origin extends Author {
   command: string;
   /** Null where HEAD was detached. Absent outside git, and in the entries of version 1.1. */
   branch?: string | null;
+  /** HEAD at the time, by which an undo tells what later commits have added. */
+  commit?: string;
 }

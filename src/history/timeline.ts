@@ -6,7 +6,7 @@ import { type FileChange, isSameContent } from "../store/file-change.ts";
 import type { Origin, Undoes } from "./format.ts";
 import { type Entry, type HistoryQuery, readEntries } from "./read.ts";
 
-export interface Moment extends Pick<Origin, "agent" | "session" | "branch"> {
+export interface Moment extends Pick<Origin, "agent" | "session" | "branch" | "commit"> {
   /** These three are null for a change made outside, unless the file's own time gives it. */
   id: number | null;
   time: number | null;
@@ -51,10 +51,10 @@ function undoesOf({ undoes, alsoUndoes = [] }: Entry): Undoes[] {
 }
 
 function momentOf(entry: Entry, marks: UndoMarks): Moment {
-  const { entry: id, time, user, agent, session, branch, door, command, changes, folders, isDamaged } = entry;
+  const { entry: id, time, user, agent, session, branch, commit, door, command, changes, folders, isDamaged } = entry;
   const undoneFiles = new Set(changes.map(({ file }) => file).filter((file) => marks.by({ entry: id, file })));
   const undoing = { undoes: undoesOf(entry), undoneBy: marks.by({ entry: id }), undoneFiles, self: { entry: id } };
-  return { id, time, user, agent, session, branch, door, command, changes, folders, isDamaged, ...undoing };
+  return { id, time, user, agent, session, branch, commit, door, command, changes, folders, isDamaged, ...undoing };
 }
 
 /** Whether it is a change that is no undo and that no undo has wholly taken back. */

@@ -18,7 +18,7 @@ import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { commitsBetween, type Versions } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
-import { findingsOf, type Scanned } from "./remedies.ts";
+import { asCommitted, findingsOf, type Scanned } from "./remedies.ts";
 import { CommitSteps, meantByCommits, meantByHistory, type OpenStore, type Problems } from "./steps.ts";
 
 /** The store in one git version. */
@@ -139,7 +139,7 @@ function compare(
     (meant.has(file) ? warnings : blocks).push(...step.blocks);
     return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, now.view);
   });
-  return { records: changed.length, findings };
+  return { records: changed.length, findings: versions.staged ? findings : asCommitted(findings) };
 }
 
 export interface ScannedChanges extends Scanned {

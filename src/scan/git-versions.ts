@@ -62,8 +62,12 @@ export function stagedVersions(top: string): Versions {
   if (exitCode !== 0)
     throw new Failure(`git cannot give the staged files; resolve any merge conflict first. git says: ${complaint}`);
   const [id, words] = [stdout.toString().trim(), enclosingCommitWords()];
-  const parents = stagedParents(top, words.includes("--amend"));
+  const isAmending = words.includes("--amend");
+  const parents = stagedParents(top, isAmending);
   const messages = words.map((word) => word.replace(/^--(trailer|message)=/, ""));
+  // An amended commit keeps its message, and a squash takes those of its commits.
+  const kept = isAmending ? askGit(top, "log", "-1", "--format=%B") : readTextIfFile(gitPath(top, "SQUASH_MSG") ?? "");
+  messages.push(kept ?? "");
   const isRevert = isFile(gitPath(top, "REVERT_HEAD") ?? "");
   return { old: parents[0], next: id, staged: { id, parents, hasConsent: isRevert || messages.some(givesConsent) } };
 }

@@ -137,6 +137,14 @@ function remedyFor(
   return { remedy: `The file needs an editor${EDITOR_ADVICE[code ?? "unreadable"] ?? ""}.` };
 }
 
+/** The same findings for commits that are made already, where a new commit would not help. */
+export function asCommitted(findings: readonly ScanFinding[]): ScanFinding[] {
+  const remedy = `If it is meant, add the trailer to the commit that made it. For the newest, run: ${CONSENT} git commit --amend --no-edit ${TRAILER_OPTION}`;
+  return findings.map((finding) =>
+    finding.level === "fault" && FORCEABLE_RULES.includes(finding.problem.rule) ? { ...finding, remedy } : finding,
+  );
+}
+
 /** `file` is relative to the store. */
 export function findingsOf({ blocks, warnings }: Problems, file: string, view: ProjectView): ScanFinding[] {
   const problems = blocks.concat(warnings);

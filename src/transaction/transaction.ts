@@ -6,7 +6,7 @@ import { printWarnings } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { branchOf, findCheckout } from "../git/checkout.ts";
+import { branchOf, commitOf, findCheckout } from "../git/checkout.ts";
 import { appendEntry, markUnrecorded } from "../history/append.ts";
 import { currentAuthor } from "../history/author.ts";
 import { UNRECORDED_MARK, type Undoes } from "../history/format.ts";
@@ -91,12 +91,14 @@ export class Transaction {
   open(): void {
     const { door, command, kind, enclosing, reads } = this.#work;
     const [folder, checkout] = [workFolder(this.#store), findCheckout(this.#store)];
+    const branch = checkout && branchOf(checkout);
     const origin = {
       time: Date.now(),
       door,
       command,
       ...currentAuthor(process.env),
-      branch: checkout && branchOf(checkout),
+      branch,
+      commit: checkout && commitOf(checkout, branch ?? null),
     };
     const journal = new Journal(this.#store, origin, {
       file:

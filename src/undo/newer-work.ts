@@ -3,46 +3,73 @@
 import path from "node:path";
 import { realPathOf } from "../base/paths.ts";
 import { findCheckout } from "../git/checkout.ts";
+import { askGit } from "../git/run.ts";
 import { committedIn, type GitFolder, openGitFolder } from "../git/tree.ts";
 import { mergeFiles } from "../store/merge.ts";
 import { isSameRecord, soundRecord } from "../store/source.ts";
 
-/** All that a file's entries left and found, newest first. Undefined stands for no file. */
-export type Versions = readonly (Buffer | undefined)[];
+type Content = Buffer | undefined;
 
-export interface Commits {
-  head: GitFolder;
-  /** Whether some commit up to HEAD has had this content. */
-  includes(content: Buffer): boolean;
-  /** The same for every branch. */
-  includesAnywhere(content: Buffer): boolean;
+/** The commit that was HEAD when an entry was made, as seen from today's HEAD. */
+interface Start {
+  /** The store then, and at the last commit that both share. Without these, git does not know the commit. */
+  versions?: { own: GitFolder; shared: GitFolder };
+  isCommittedSince(content: Buffer): boolean;
 }
 
-export function openCommits(store: string): Commits | undefined {
+/** `newer` wins where both sides changed one field. */
+function withChange(newer: Content, before: Content, after: Content): Content {
+  return isSameRecord(newer, before) ? after : (mergeFiles(before, newer, after)?.content ?? newer);
+}
+
+export class StoreCommits {
+  readonly head: GitFolder;
+  readonly isOnSomeBranch: (content: Buffer) => boolean;
+  readonly #top: string;
+  readonly #place: string;
+  readonly #starts = new Map<string | undefined, Start>();
+
+  constructor(top: string, place: string) {
+    this.#top = top;
+    this.#place = place;
+    this.head = this.#open("HEAD");
+    this.isOnSomeBranch = committedIn(top, place, "--all");
+  }
+
+  /** What an entry made at `commit` left in a file, with the changes that only `newer` has. */
+  withNewerWork(
+    file: string,
+    left: Content,
+    commit: string | undefined,
+    newer: Content = this.head.read(file),
+  ): Content {
+    if (!soundRecord(newer) || isSameRecord(left, newer)) return left;
+    const { versions, isCommittedSince } = this.#startAt(commit);
+    if (left && isCommittedSince(left)) return newer;
+    if (!versions) return left;
+    // A reset may have dropped commits as well as the changes on top of them.
+    const own = versions.own.read(file);
+    return withChange(withChange(newer, versions.shared.read(file), own), own, left);
+  }
+
+  #open(version: string): GitFolder {
+    return openGitFolder(this.#top, version, [this.#place]);
+  }
+
+  #startAt(commit: string | undefined): Start {
+    const known = this.#starts.get(commit);
+    if (known) return known;
+    const shared = commit && askGit(this.#top, "merge-base", "--end-of-options", commit, "HEAD");
+    const start = {
+      versions: shared ? { own: this.#open(commit), shared: this.#open(shared) } : undefined,
+      isCommittedSince: committedIn(this.#top, this.#place, shared ? `${shared}..HEAD` : "HEAD"),
+    };
+    this.#starts.set(commit, start);
+    return start;
+  }
+}
+
+export function openCommits(store: string): StoreCommits | undefined {
   const checkout = findCheckout(store);
-  if (!checkout) return undefined;
-  const { top } = checkout;
-  const place = path.relative(top, realPathOf(store));
-  return {
-    head: openGitFolder(top, "HEAD", [place]),
-    includes: committedIn(top, place, "HEAD"),
-    includesAnywhere: committedIn(top, place, "--all"),
-  };
-}
-
-/**
- * What the last entry left, merged with `newer` where the entries never saw that. `newer` wins a conflict.
- * With `isApart`, `newer` is another branch's. Otherwise it is HEAD's, which may also predate all the entries.
- */
-export function withNewerWork(
-  versions: Versions,
-  newer: Buffer | undefined,
-  commits: Commits,
-  isApart: boolean = false,
-): Buffer | undefined {
-  const [left] = versions;
-  if (!soundRecord(newer) || versions.some((version) => isSameRecord(version, newer))) return left;
-  const base = versions.find((version) => version && commits.includes(version));
-  if (!base && !isApart && left) return left;
-  return mergeFiles(base ?? versions.at(-1), newer, left)?.content ?? newer;
+  return checkout && new StoreCommits(checkout.top, path.relative(checkout.top, realPathOf(store)));
 }

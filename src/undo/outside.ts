@@ -19,7 +19,7 @@ import { outsideMoment, timeline } from "../history/timeline.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { isSameRecord } from "../store/source.ts";
-import { type Commits, openCommits, withNewerWork } from "./newer-work.ts";
+import { openCommits, type StoreCommits } from "./newer-work.ts";
 import type { Reversal } from "./reverse.ts";
 
 const MOST_NAMED = 5;
@@ -29,8 +29,7 @@ interface LastSeen {
   pieces: (Buffer | undefined)[];
   /** False while only additions to a log have been met. */
   isWhole: boolean;
-  /** What its entries found and left before that, newest first. */
-  earlier: (Buffer | undefined)[];
+  commit: string | undefined;
 }
 
 interface Survey {
@@ -55,13 +54,12 @@ function surveyHistories(view: ProjectView, branch: string | null | undefined, s
       : !!branch && moment.branch === branch;
     const otherBranch = isOnBranch ? undefined : moment.branch;
     if (otherBranch) otherBranches.add(otherBranch);
-    for (const { file, before, after, isAppend } of moment.changes) {
+    for (const { file, after, isAppend } of moment.changes) {
       if (isOwn && !newest.has(file)) newest.set(file, { entry: moment.self.entry, after, otherBranch });
       if (!isOnBranch) continue;
       const isTooOld = !seen.has(file) && (moment.time ?? 0) < since;
-      const last = seen.get(file) ?? { pieces: [], isWhole: isTooOld, earlier: [] };
-      (last.isWhole ? last.earlier : last.pieces).push(after);
-      last.earlier.push(before);
+      const last = seen.get(file) ?? { pieces: [], isWhole: isTooOld, commit: moment.commit };
+      if (!last.isWhole) last.pieces.push(after);
       last.isWhole ||= !isAppend;
       seen.set(file, last);
     }
@@ -73,19 +71,18 @@ function surveyHistories(view: ProjectView, branch: string | null | undefined, s
 function restoredRecords(
   { project, notices }: ProjectView,
   { seen }: Survey,
-  commits: Commits | undefined,
+  commits: StoreCommits | undefined,
   isApart: boolean,
 ): FileChange[] {
   const merged: string[] = [];
-  const changes = [...seen].flatMap(([file, { pieces, earlier }]): FileChange[] => {
+  const changes = [...seen].flatMap(([file, { pieces, commit }]): FileChange[] => {
     const before = readBytesIfFile(`${project.store}/${file}`);
     // A log that is still there may have lines that no entry has.
     const isKeptLog = before !== undefined && path.basename(file) === PROGRESS_LOG;
     if (pieces.length === 0 || isKeptLog || !isInStore(project, path.resolve(project.store, file))) return [];
     const left = pieces[0] && Buffer.concat(pieces.toReversed().flatMap((piece) => piece ?? []));
     if (before && isSameRecord(before, left)) return [];
-    const newer = (isApart && before) || commits?.head.read(file);
-    const after = commits ? withNewerWork([left, ...earlier], newer, commits, isApart) : left;
+    const after = commits ? commits.withNewerWork(file, left, commit, isApart ? before : undefined) : left;
     if (!isSameRecord(after, left)) merged.push(subjectOfFile(file));
     return isSameRecord(before, after) ? [] : [{ file, before, after }];
   });
@@ -115,12 +112,12 @@ function adviceOn(branch: string): string {
 /** Uncommitted changes follow a switch of branches, so a wipe may have taken those of another branch's entries. */
 function noteOtherBranch(
   { project: { store }, notices }: ProjectView,
-  { seen, newest }: Survey,
-  commits: Commits,
+  { newest }: Survey,
+  commits: StoreCommits,
 ): void {
   for (const [file, { after, otherBranch }] of newest) {
-    if (!otherBranch || !after || seen.has(file) || !placeOf(file)) continue;
-    if (isSameRecord(readBytesIfFile(`${store}/${file}`), after) || commits.includesAnywhere(after)) continue;
+    if (!otherBranch || !after || !placeOf(file)) continue;
+    if (isSameRecord(readBytesIfFile(`${store}/${file}`), after) || commits.isOnSomeBranch(after)) continue;
     notices.add(`no commit has the last change to ${subjectOfFile(file)}. ${adviceOn(otherBranch)}`);
     return;
   }

@@ -15,10 +15,10 @@ import type { Undoes } from "../history/format.ts";
 import { type HistoryQuery, historyOf, lacksNewestChange } from "../history/read.ts";
 import { type Moment, outsideMoment, recordTimeline, stands, timeline } from "../history/timeline.ts";
 import type { FileChange } from "../store/file-change.ts";
-import { isMissingOrUnreadable, storedFrom } from "../store/source.ts";
+import { isMissingOrUnreadable, isSameRecord, storedFrom } from "../store/source.ts";
 import type { ChangePlan } from "../transaction/apply-changes.ts";
 import { foreseeRecovery } from "../transaction/recovery.ts";
-import { openCommits, withNewerWork } from "./newer-work.ts";
+import { openCommits } from "./newer-work.ts";
 import { reverseOutside } from "./outside.ts";
 import { type Reversal, reverse } from "./reverse.ts";
 
@@ -48,23 +48,21 @@ function sinceGitVersion({ project: { store }, store: records }: ProjectView, fi
   };
 }
 
-/** A record that was broken or deleted outside comes back with what commits have added since its last entry. */
-function withCommittedWork({ store }: Project, lost: Moment, moments: Iterable<Moment>): Moment {
-  const [change] = lost.changes;
-  const isLost = change && lost.id === null && isMissingOrUnreadable(storedFrom(change.after));
-  const commits = isLost && openCommits(store);
-  if (!change || !commits) return lost;
-  const earlier = [...moments].flatMap(({ id, changes }) => (id === null ? [] : changes));
-  const versions = earlier.flatMap(({ file, before, after }) => (file === change.file ? [after, before] : []));
-  const before = withNewerWork([change.before, ...versions], commits.head.read(change.file), commits);
-  return { ...lost, changes: [{ ...change, before }] };
+/** Taking back a change made outside spares what commits have added, unless those are the whole change. */
+function sparingCommits({ store }: Project, outside: Moment, moments: Iterable<Moment>): Moment {
+  const [change] = outside.changes;
+  const commits = outside.id === null && openCommits(store);
+  if (!change || !commits) return outside;
+  const commit = firstThat(moments, ({ id }) => id === outside.self.entry)?.commit;
+  const before = commits.withNewerWork(change.file, change.before, commit);
+  return isSameRecord(before, change.after) ? outside : { ...outside, changes: [{ ...change, before }] };
 }
 
 function newestOfRecord(view: ProjectView, entity: Entity, id: string): Moment {
   const moments = (): Iterable<Moment> => recordTimeline(historyOf(view), entity, id);
   const file = isTracked(entity) && staysInFolder(id) ? recordFile(entity, id) : undefined;
   const standing = firstThat(moments(), stands);
-  if (standing) return withCommittedWork(view.project, standing, moments());
+  if (standing) return sparingCommits(view.project, standing, moments());
   const moment = file && !firstThat(moments(), () => true) ? sinceGitVersion(view, file) : undefined;
   if (moment) return moment;
   const restore =

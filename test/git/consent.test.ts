@@ -10,7 +10,7 @@ import { event, inStore, task, words, write } from "../support/records.ts";
 
 const FINAL = inStore({ "tasks/T1": task({ status: "abandoned" }) });
 const RESET = "sed -i.old s/abandoned/draft/ .forge/store/tasks/T1.json";
-const inCi = (project) => project.sh("git clone -q . ../ci; cd ../ci; store-guard scan --since first; rm -rf ../ci");
+const inCi = (project) => project.sh("rm -rf ../ci; git clone -q . ../ci; cd ../ci; store-guard scan --since first");
 const tagged = (files = FINAL) => teamProject(files, { before: "git tag first" });
 
 test("a reset is refused with a command that commits it, and that passes in CI", () => {
@@ -37,6 +37,24 @@ test("a revert passes in CI", () => {
       .code,
   ).toBe(0);
   expect(inCi(project).code).toBe(0);
+});
+
+test("a reset that is committed already gets a command that mends that commit", () => {
+  const project = tagged();
+  project.sh(`${RESET}; git commit -qnam reset`);
+  const command = /run: (.*) \[transition]/.exec(inCi(project).stdout)[1].replace("<reason>", "a slip");
+  expect([project.sh(command).code, inCi(project).code]).toEqual([0, 0]);
+});
+
+test
+  .skipIf(process.platform !== "linux")
+  .each([
+    "git revert HEAD; git commit --amend --no-edit",
+    "git switch -c work; git revert HEAD; git switch main; git merge --squash work; git commit",
+  ])("a revert keeps its consent in %s", (line) => {
+  const project = teamProject();
+  project.sh("store-cli update-status task T1 status abandoned; git commit -qam end; git tag first");
+  expect([project.sh(line).code, inCi(project).code]).toEqual([0, 0]);
 });
 
 test("a delete and then a write passes the commit, which shows the trailer", () => {

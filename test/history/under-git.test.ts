@@ -171,9 +171,21 @@ describe("with a teammate's commit on the same record", () => {
     "git commit -am x; git rebase mate; rm -r .forge/store",
     "git stash; git merge mate; git stash pop; git reset --hard",
     "git reset --hard; git merge mate",
+    "git commit -am x; git reset --hard mate",
+    "git pack-refs --all; store-guard set task T1 estimate=L; git commit -am x; store-guard set task T1 estimate=S; git rebase --autostash mate; git reset --hard",
   ])("after %s, undo --outside gives both changes", (line) => {
     const project = afterLine(line);
     expect([undo(project, "--outside").code, project.record("tasks/T1")]).toEqual([0, BOTH]);
+  });
+
+  test("undo of the record after a reset to that commit gives both changes", () => {
+    const project = afterLine("git reset --hard mate");
+    expect([undo(project, "task", "T1").code, project.record("tasks/T1")]).toEqual([0, BOTH]);
+  });
+
+  test("a committed change that was reverted stays reverted", () => {
+    const project = afterLine("git commit -am x; git revert HEAD");
+    expect([undo(project, "--outside").code, project.record("tasks/T1")]).toEqual([1, task()]);
   });
 
   test("a rebase leaves nothing to undo, and a record broken after it comes back with both changes", () => {
@@ -182,6 +194,19 @@ describe("with a teammate's commit on the same record", () => {
     project.put({ ".forge/store/tasks/T1.json": "{" });
     expect([undo(project, "task", "T1").code, project.record("tasks/T1")]).toEqual([0, BOTH]);
   });
+});
+
+test.each([
+  ["a branch", "status"],
+  ["a packed branch", "pack-refs --all"],
+  ["a detached HEAD", "switch --detach"],
+])("an entry made on %s notes HEAD's commit", (_, command) => {
+  const project = gitProject();
+  git(project, "branch main-too", command);
+  project.shim(move("T1", "planned"));
+  expect(JSON.parse(project.text(HISTORY).trim().split("\n").at(-1)).commit).toBe(
+    git(project, "rev-parse HEAD").trim(),
+  );
 });
 
 test("a removed worktree's changes are merged into this branch's own", () => {
