@@ -8,7 +8,7 @@ import { git } from "../support/git.ts";
 import { entriesOf, undo } from "../support/history.ts";
 import { manyTasks, task, words } from "../support/records.ts";
 import { benchProject, repeatableCalls } from "./doors.ts";
-import { compare, median, peakMemory, report, reportRatio, timed } from "./measure.ts";
+import { compare, peakMemory, report, reportRatio, timed } from "./measure.ts";
 
 /** Each entry changes one of 100 other tasks, which have the size of real ones. */
 function withHistory(entries) {
@@ -78,7 +78,7 @@ export function benchHistory() {
   for (const name of ["history", "undo"]) {
     reportRatio(`${name}: 1,000 entries, over the tool's list`, compare(usual[name], list, 10));
     reportRatio(`${name}: 10,000 entries over 1,000`, compare(tenfold[name], usual[name], 10));
-    report(`${name}: at the size limit`, median([1, 2, 3].map(() => full[name]())), " ms", { most: 1000 });
+    reportRatio(`${name}: at the size limit, over list`, compare(full[name], list, 3), 27);
     report(`${name}: memory at the size limit`, peakMemory(full[name], 3), " MiB", { most: 150 });
   }
   reportRatio("undo --session: 10,000 entries over 1,000", compare(withSession(10_000), withSession(1000), 5), 10);
