@@ -29,6 +29,11 @@ export function findCheckout(file: string): Checkout | undefined {
   }
 }
 
+/** A path as seen from the checkout's top. */
+export function placeIn({ top }: Checkout, file: string): string {
+  return path.relative(top, realPathOf(file));
+}
+
 /** Null where HEAD is detached. */
 export function branchOf({ top, gitFolder }: Checkout): string | null {
   const [head = "", prefix] = [readTextIfFile(`${gitFolder}/HEAD`), "ref: refs/heads/"];

@@ -3,12 +3,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import { debugFault } from "../base/debug.ts";
-import { DRAFT_PREFIX, errorCode, namesIn, realPathOf, statOf, uniqueWord } from "../base/paths.ts";
+import { DRAFT_PREFIX, errorCode, namesIn, statOf, uniqueWord } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { makeSharedFolder } from "../base/sharing.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import type { Project } from "../forge/project.ts";
-import { type Checkout, commonFolderOf, findCheckout, worktreesOf } from "../git/checkout.ts";
+import { type Checkout, commonFolderOf, findCheckout, placeIn, worktreesOf } from "../git/checkout.ts";
 import { workFolder } from "../store/work-folder.ts";
 import { historyFiles } from "./format.ts";
 
@@ -29,10 +29,6 @@ export interface WorktreeHistory {
 /** Holds a folder of links for each worktree. `place` is the store's path inside a worktree. */
 function linksRoot(checkout: Checkout, place: string): string {
   return `${commonFolderOf(checkout)}/store-guard/${encodeURIComponent(`/${place}`)}`;
-}
-
-function placeIn({ top }: Checkout, store: string): string {
-  return path.relative(top, realPathOf(store));
 }
 
 function linksFolder(checkout: Checkout, place: string): string | undefined {

@@ -18,7 +18,7 @@ import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { commitsBetween, type Versions } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
-import { asCommitted, findingsOf, type Scanned } from "./remedies.ts";
+import { findingsOf, type Scanned } from "./remedies.ts";
 import { CommitSteps, meantByCommits, meantByHistory, type OpenStore, type Problems } from "./steps.ts";
 
 /** The store in one git version. */
@@ -137,9 +137,9 @@ function compare(
     const { blocks, warnings } = newProblems(file, olds, now);
     const step = steps.get(file) ?? { blocks: [], warnings: [] };
     (meant.has(file) ? warnings : blocks).push(...step.blocks);
-    return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, now.view);
+    return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, now.view, !versions.staged);
   });
-  return { records: changed.length, findings: versions.staged ? findings : asCommitted(findings) };
+  return { records: changed.length, findings };
 }
 
 export interface ScannedChanges extends Scanned {

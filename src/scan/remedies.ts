@@ -112,21 +112,22 @@ function setCommand({ file, patch }: Remedy): string[] | undefined {
   return target && words && ["store-guard", "set", ...target, ...words];
 }
 
+/** For a reset status or a lost summary. A new commit would not excuse one that is made already. */
+function consentRemedy(isFault: boolean, isCommitted: boolean): string {
+  if (!isFault)
+    return `In CI it passes where its commit is a revert, settles a conflict, or is made with: git commit ${TRAILER_OPTION}`;
+  return isCommitted
+    ? `If it is meant, add the trailer to the commit that made it. For the newest, run: ${CONSENT} git commit --amend --no-edit ${TRAILER_OPTION}`
+    : `If it is meant, as in an --amend, commit it with: ${CONSENT} git commit ${TRAILER_OPTION}`;
+}
+
 function remedyFor(
   problem: Problem,
   file: string,
-  isFault: boolean,
   change: Remedy | undefined,
   view: ProjectView,
 ): Pick<ScanFinding, "remedy" | "change"> {
   const { rule, code } = problem;
-  if (FORCEABLE_RULES.includes(rule)) {
-    return {
-      remedy: isFault
-        ? `If it is meant, as in an --amend, commit it with: ${CONSENT} git commit ${TRAILER_OPTION}`
-        : `In CI it passes where its commit is a revert, settles a conflict, or is made with: git commit ${TRAILER_OPTION}`,
-    };
-  }
   if (rule === "dropped-fields") return { remedy: "If that is a slip, the file needs an editor." };
   if (file === COLLATION_FILE) return { remedy: "The file needs an editor, until Forge's collate.cjs writes it anew." };
   const byForge = backfillCommand(problem, file, view);
@@ -137,16 +138,13 @@ function remedyFor(
   return { remedy: `The file needs an editor${EDITOR_ADVICE[code ?? "unreadable"] ?? ""}.` };
 }
 
-/** The same findings for commits that are made already, where a new commit would not help. */
-export function asCommitted(findings: readonly ScanFinding[]): ScanFinding[] {
-  const remedy = `If it is meant, add the trailer to the commit that made it. For the newest, run: ${CONSENT} git commit --amend --no-edit ${TRAILER_OPTION}`;
-  return findings.map((finding) =>
-    finding.level === "fault" && FORCEABLE_RULES.includes(finding.problem.rule) ? { ...finding, remedy } : finding,
-  );
-}
-
 /** `file` is relative to the store. */
-export function findingsOf({ blocks, warnings }: Problems, file: string, view: ProjectView): ScanFinding[] {
+export function findingsOf(
+  { blocks, warnings }: Problems,
+  file: string,
+  view: ProjectView,
+  isCommitted: boolean = false,
+): ScanFinding[] {
   const problems = blocks.concat(warnings);
   if (problems.length === 0) return [];
   const known = new Set(blocks.map(identityOf));
@@ -165,7 +163,9 @@ export function findingsOf({ blocks, warnings }: Problems, file: string, view: P
       reason,
       cause,
       problem,
-      ...remedyFor(problem, file, isFault, change, view),
+      ...(FORCEABLE_RULES.includes(rule)
+        ? { remedy: consentRemedy(isFault, isCommitted) }
+        : remedyFor(problem, file, change, view)),
     };
   });
 }

@@ -1,10 +1,9 @@
 // Keeps what commits, or another branch's work, have added to a record since its last entry.
 
-import path from "node:path";
-import { realPathOf } from "../base/paths.ts";
 import { findCheckout } from "../git/checkout.ts";
+import { FolderVersions } from "../git/folder-versions.ts";
 import { askGit } from "../git/run.ts";
-import { committedIn, type GitFolder, openGitFolder } from "../git/tree.ts";
+import { committedIn, type GitFolder } from "../git/tree.ts";
 import { mergeFiles } from "../store/merge.ts";
 import { isSameRecord, soundRecord } from "../store/source.ts";
 
@@ -22,26 +21,16 @@ function withChange(newer: Content, before: Content, after: Content): Content {
   return isSameRecord(newer, before) ? after : (mergeFiles(before, newer, after)?.content ?? newer);
 }
 
-export class StoreCommits {
-  readonly head: GitFolder;
-  readonly isOnSomeBranch: (content: Buffer) => boolean;
-  readonly #top: string;
-  readonly #place: string;
+export class StoreCommits extends FolderVersions {
+  readonly isOnSomeBranch: (content: Buffer) => boolean = committedIn(this.checkout.top, this.place, "--all");
   readonly #starts = new Map<string | undefined, Start>();
-
-  constructor(top: string, place: string) {
-    this.#top = top;
-    this.#place = place;
-    this.head = this.#open("HEAD");
-    this.isOnSomeBranch = committedIn(top, place, "--all");
-  }
 
   /** What an entry made at `commit` left in a file, with the changes that only `newer` has. */
   withNewerWork(
     file: string,
     left: Content,
     commit: string | undefined,
-    newer: Content = this.head.read(file),
+    newer: Content = this.version("HEAD").read(file),
   ): Content {
     if (!soundRecord(newer) || isSameRecord(left, newer)) return left;
     const { versions, isCommittedSince } = this.#startAt(commit);
@@ -52,17 +41,13 @@ export class StoreCommits {
     return withChange(withChange(newer, versions.shared.read(file), own), own, left);
   }
 
-  #open(version: string): GitFolder {
-    return openGitFolder(this.#top, version, [this.#place]);
-  }
-
   #startAt(commit: string | undefined): Start {
     const known = this.#starts.get(commit);
     if (known) return known;
-    const shared = commit && askGit(this.#top, "merge-base", "--end-of-options", commit, "HEAD");
+    const shared = commit && askGit(this.checkout.top, "merge-base", "--end-of-options", commit, "HEAD");
     const start = {
-      versions: shared ? { own: this.#open(commit), shared: this.#open(shared) } : undefined,
-      isCommittedSince: committedIn(this.#top, this.#place, shared ? `${shared}..HEAD` : "HEAD"),
+      versions: shared ? { own: this.version(commit), shared: this.version(shared) } : undefined,
+      isCommittedSince: committedIn(this.checkout.top, this.place, shared ? `${shared}..HEAD` : "HEAD"),
     };
     this.#starts.set(commit, start);
     return start;
@@ -71,5 +56,5 @@ export class StoreCommits {
 
 export function openCommits(store: string): StoreCommits | undefined {
   const checkout = findCheckout(store);
-  return checkout && new StoreCommits(checkout.top, path.relative(checkout.top, realPathOf(store)));
+  return checkout && new StoreCommits(store, checkout);
 }

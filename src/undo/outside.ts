@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
-import { linkStatOf, readBytesIfFile, realPathOf } from "../base/paths.ts";
+import { linkStatOf, readBytesIfFile } from "../base/paths.ts";
 import { mapped } from "../base/spool.ts";
 import { showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
@@ -10,8 +10,6 @@ import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { PROGRESS_LOG, placeOf } from "../forge/entities.ts";
 import { isInStore } from "../forge/project.ts";
-import { findCheckout } from "../git/checkout.ts";
-import { openIndexFolder } from "../git/tree.ts";
 import { type Filter, interleave } from "../history/filter.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
@@ -94,10 +92,8 @@ function restoredRecords(
 }
 
 /** A record that has no entry, and is gone, has an earlier version only in git's index. */
-function missingTrackedRecords(store: string, { seen }: Survey): FileChange[] {
-  const checkout = findCheckout(store);
-  if (!checkout) return [];
-  const index = openIndexFolder(checkout.top, path.relative(checkout.top, realPathOf(store)));
+function missingTrackedRecords(store: string, { seen }: Survey, commits: StoreCommits): FileChange[] {
+  const index = commits.version();
   const files = [...index.entries.keys()].filter(
     (file) => placeOf(file) && !seen.has(file) && !linkStatOf(`${store}/${file}`),
   );
@@ -129,7 +125,8 @@ export function reverseOutside(view: ProjectView, here: string | null | undefine
   const { branch = here, since = -Infinity } = filter;
   const [survey, commits] = [surveyHistories(view, branch, since), openCommits(store)];
   const restored = restoredRecords(view, survey, commits, branch !== here);
-  const changes = since === -Infinity ? restored.concat(missingTrackedRecords(store, survey)) : restored;
+  const changes =
+    commits && since === -Infinity ? restored.concat(missingTrackedRecords(store, survey, commits)) : restored;
   if (changes.length === 0) {
     const [other] = survey.otherBranches;
     const state = `as its newest entry${branch ? ` on ${showName(branch)}` : ""} left it${commits ? ", or has newer work" : ""}`;

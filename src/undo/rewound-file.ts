@@ -7,7 +7,7 @@ import { PROGRESS_LOG } from "../forge/entities.ts";
 import type { Moment } from "../history/timeline.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { isIdList, mergeFiles } from "../store/merge.ts";
-import { soundRecord } from "../store/source.ts";
+import { isSameRecord, soundRecord } from "../store/source.ts";
 import type { Conflict, Later } from "./reverse.ts";
 
 export type Obstacle = Pick<Conflict, "fields" | "by" | "isMissing">;
@@ -98,8 +98,7 @@ export class RewoundFile {
     if (!now || isSameContent(now, before) || (merged?.content === now && merged.conflicts.length === 0))
       return { ...NOT_HELD, by: this.#newest ?? undefined };
     // git may have checked the record out with other line ends.
-    const [left, held] = [soundRecord(after), soundRecord(now)];
-    if (merged ? merged.conflicts.length > 0 : !left || !isSameValue(left, held))
+    if (merged ? merged.conflicts.length > 0 : !isSameRecord(after, now))
       return { fields: merged?.conflicts ?? [], by: this.#newest ?? undefined };
     this.#content = merged?.content ?? before;
     this.isMerged = true;

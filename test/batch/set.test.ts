@@ -190,6 +190,11 @@ test("an id of the wrong type does not block a change to another field", () => {
   expect(project.record("tasks/T1")).toEqual(task({ taskId: [], estimate: "M" }));
 });
 
+test("a text that becomes a number is shown with its quotes", () => {
+  const project = makeProject(inStore({ "tasks/T1": task({ planIterations: "2" }) }));
+  expect(set(project, "task T1 planIterations=2").stdout).toContain('planIterations: "2" → 2');
+});
+
 test("one fault of two is mended, and a third is refused", () => {
   const project = makeProject(inStore({ "tasks/T1": task({ path: undefined, estimate: "huge" }) }));
   expect([set(project, "task T1 estimate=M").code, set(project, "task T1 owner=me").code]).toEqual([0, 2]);
