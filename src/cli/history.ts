@@ -10,9 +10,9 @@ import { type Filter, interleave, passesFilter, withWholeSession } from "../hist
 import type { ClosingLine } from "../history/format.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
-import { type Moment, recordTimeline, timeline } from "../history/timeline.ts";
+import { recordTimeline, type TimelineItem, timeline } from "../history/timeline.ts";
 import { changesText } from "../report/changes.ts";
-import { momentHeading, momentJson } from "../report/history.ts";
+import { itemHeading, itemJson } from "../report/history.ts";
 import { type Paint, paintFor } from "../report/paint.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { filterOf } from "./arguments.ts";
@@ -28,51 +28,50 @@ function limitOf(text: string | undefined): number | undefined {
   return text === undefined ? undefined : Number(text);
 }
 
-function* chosen(moments: Iterable<Moment>, filter: Filter, limit: number): Generator<Moment> {
+function* chosen(items: Iterable<TimelineItem>, filter: Filter, limit: number): Generator<TimelineItem> {
   let count = 0;
-  for (const moment of moments) {
-    if (!passesFilter(filter, moment)) continue;
-    yield moment;
+  for (const item of items) {
+    if (!passesFilter(filter, item)) continue;
+    yield item;
     if (++count >= limit) return;
   }
 }
 
-function onlyAddsEvents({ changes, undoes, undoneBy }: Moment): boolean {
+function onlyAddsEvents({ changes, undoes, undoneBy }: TimelineItem): boolean {
   const isAdded = ({ file, before, isAppend }: FileChange): boolean =>
     file.startsWith(`${EVENTS_FOLDER}/`) && (!before || !!isAppend);
   return undoes.length === 0 && !undoneBy && changes.every(isAdded);
 }
 
-/** Gives each run of events and progress lines as one group, and any other moment alone. */
-function* inRuns(moments: Iterable<Moment>): Generator<[Moment, ...Moment[]]> {
-  let run: [Moment, ...Moment[]] | undefined;
-  for (const moment of moments) {
-    if (run && onlyAddsEvents(moment) && onlyAddsEvents(run[0]) && moment.worktree === run[0].worktree)
-      run.push(moment);
+/** Gives each run of events and progress lines as one group, and any other item alone. */
+function* inRuns(items: Iterable<TimelineItem>): Generator<[TimelineItem, ...TimelineItem[]]> {
+  let run: [TimelineItem, ...TimelineItem[]] | undefined;
+  for (const item of items) {
+    if (run && onlyAddsEvents(item) && onlyAddsEvents(run[0]) && item.worktree === run[0].worktree) run.push(item);
     else {
       if (run) yield run;
-      run = [moment];
+      run = [item];
     }
   }
   if (run) yield run;
 }
 
-function runLine(run: readonly Moment[], paint: Paint): string {
+function runLine(run: readonly TimelineItem[], paint: Paint): string {
   const agents = listed([...new Set(run.flatMap(({ agent }) => (agent ? showName(agent) : [])))], 3);
   const text = escapeControls(`${run.length} entries of events and progress lines${agents && ` (${agents})`}`);
   return `${paint("yellow", `${run.at(-1)?.id}-${run[0]?.id}`)} ${paint("dim", text)}\n`;
 }
 
-function* asText(moments: Iterable<Moment>, fitsScreen: boolean, whenNone: string): Generator<string> {
+function* asText(items: Iterable<TimelineItem>, fitsScreen: boolean, whenNone: string): Generator<string> {
   const paint = paintFor(STDOUT);
   let count = 0;
-  for (const run of isTerminal(STDOUT) ? inRuns(moments) : mapped(moments, (moment): [Moment] => [moment])) {
-    const [moment] = run;
+  for (const run of isTerminal(STDOUT) ? inRuns(items) : mapped(items, (item): [TimelineItem] => [item])) {
+    const [item] = run;
     if (fitsScreen && count === ENTRIES_ON_A_SCREEN)
       return yield "There are older entries. See them with --limit, --since or a pipe.\n";
     count += 1;
-    yield run.length > 1 ? runLine(run, paint) : momentHeading(moment, paint);
-    if (run.length === 1) yield* changesText(moment.changes, paint, fitsScreen ? FILES_ON_A_SCREEN : Infinity);
+    yield run.length > 1 ? runLine(run, paint) : itemHeading(item, paint);
+    if (run.length === 1) yield* changesText(item.changes, paint, fitsScreen ? FILES_ON_A_SCREEN : Infinity);
   }
   if (count === 0) yield toLines([whenNone]);
 }
@@ -93,13 +92,13 @@ export function history({ words: [entity, id], switches, values }: Invocation): 
     const wants = (_: string, closing: ClosingLine): boolean => passesFilter(filter, closing);
     const all =
       id === undefined ? timeline({ ...query, wants }) : recordTimeline(query, oneOf("entity", entity, ENTITIES), id);
-    return mapped(all, (moment) => ({ ...moment, worktree }));
+    return mapped(all, (item) => ({ ...item, worktree }));
   });
-  const moments = chosen(interleave(timelines), filter, limit ?? Infinity);
+  const items = chosen(interleave(timelines), filter, limit ?? Infinity);
   const isFiltered = Object.values(given).some((value) => value !== undefined);
   const whenNone = `The history has no ${isFiltered ? "such " : ""}change${id === undefined ? "" : ` to ${entity} ${showName(id)}`}.`;
-  if (switches.has("json")) printJson({ entries: mapped(moments, momentJson) });
-  else printAll(STDOUT, asText(moments, limit === undefined && !values.since && isTerminal(STDOUT), whenNone));
+  if (switches.has("json")) printJson({ entries: mapped(items, itemJson) });
+  else printAll(STDOUT, asText(items, limit === undefined && !values.since && isTerminal(STDOUT), whenNone));
   printWarnings([...view.notices]);
   return 0;
 }

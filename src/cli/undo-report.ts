@@ -6,20 +6,20 @@ import { counted, listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
 import { ENTITIES, placeOf } from "../forge/entities.ts";
-import type { Moment } from "../history/timeline.ts";
+import type { TimelineItem } from "../history/timeline.ts";
 import { blockMessage, problemLines } from "../report/block.ts";
 import { changesText, subjectOfFile } from "../report/changes.ts";
-import { momentHeading } from "../report/history.ts";
+import { itemHeading } from "../report/history.ts";
 import { paintFor } from "../report/paint.ts";
 import { fieldName } from "../schema/explain.ts";
+import type { Conflict } from "../undo/conflict.ts";
 import type { UndoPlan } from "../undo/plan.ts";
-import type { Conflict } from "../undo/reverse.ts";
 import { printLines } from "./command.ts";
 
 const FILES_SHOWN = 20;
 const ENTRIES_SHOWN = 10;
 
-function madeWhere({ id, branch }: Moment): string {
+function madeWhere({ id, branch }: TimelineItem): string {
   return `entry ${id}${branch ? `, made on branch ${showName(branch)}` : ""}`;
 }
 
@@ -32,7 +32,7 @@ function undoOfRecord(file: string): string | undefined {
 
 /** `here` is the current branch. */
 export function conflictProblem(
-  { file, fields, by, moment, isMissing }: Conflict,
+  { file, fields, by, item, isMissing }: Conflict,
   here: string | null | undefined,
 ): { reason: string; hint: string } {
   const what =
@@ -42,15 +42,15 @@ export function conflictProblem(
       reason: `${what} was changed again by entry ${by.id}: ${clip(by.command, 100)}`,
       hint: `Take that back first: store-guard undo ${by.id}`,
     };
-  const isDeleted = moment.changes.some((change) => change.file === file && !change.after);
+  const isDeleted = item.changes.some((change) => change.file === file && !change.after);
   const reason = isMissing
-    ? `${what} does not hold the change of ${madeWhere(moment)}.`
-    : `${what} was changed again, outside the guard${moment.id ? `, after ${madeWhere(moment)}` : ""}.`;
-  if (moment.branch && moment.branch !== here) {
-    const byName = isDeleted ? `To create the record here all the same, run store-guard undo ${moment.id}. ` : "";
+    ? `${what} does not hold the change of ${madeWhere(item)}.`
+    : `${what} was changed again, outside the guard${item.id ? `, after ${madeWhere(item)}` : ""}.`;
+  if (item.branch && item.branch !== here) {
+    const byName = isDeleted ? `To create the record here all the same, run store-guard undo ${item.id}. ` : "";
     return {
       reason,
-      hint: `${byName}To undo it where it was made, first run: ${shellLine(["git", "switch", moment.branch])}`,
+      hint: `${byName}To undo it where it was made, first run: ${shellLine(["git", "switch", item.branch])}`,
     };
   }
   const command = undoOfRecord(file);
@@ -78,26 +78,26 @@ export function missingWarnings({ missing }: UndoPlan): string[] {
   const named = missing
     .slice(0, ENTRIES_SHOWN)
     .map(
-      ({ file, moment }) =>
-        `${subjectOfFile(file)} does not hold the change of ${madeWhere(moment)}, so that was not undone.`,
+      ({ file, item }) =>
+        `${subjectOfFile(file)} does not hold the change of ${madeWhere(item)}, so that was not undone.`,
     );
   return missing.length > named.length
     ? [...named, `${counted(missing.length - named.length, "more change")} not undone for that reason.`]
     : named;
 }
 
-export function printUndo({ moments, changes, undoes }: UndoPlan, isDone: boolean, showsAll: boolean): void {
+export function printUndo({ items, changes, undoes }: UndoPlan, isDone: boolean, showsAll: boolean): void {
   const paint = paintFor(STDOUT);
   const parts = new Set(undoes.flatMap(({ entry, file }) => (file ? entry : [])));
-  if (moments.length === 0)
+  if (items.length === 0)
     printLines([`${isDone ? "Took" : "Would take"} back the unfinished change, and nothing else.`]);
-  for (const moment of moments.slice(0, ENTRIES_SHOWN))
+  for (const item of items.slice(0, ENTRIES_SHOWN))
     print(
       STDOUT,
-      `${isDone ? "Undid" : "Would undo"}${moment.id && parts.has(moment.id) ? " part of" : ""} ${momentHeading(moment, paint)}`,
+      `${isDone ? "Undid" : "Would undo"}${item.id && parts.has(item.id) ? " part of" : ""} ${itemHeading(item, paint)}`,
     );
-  if (moments.length > ENTRIES_SHOWN)
-    printLines([`and ${moments.length - ENTRIES_SHOWN} more, ${moments.length} entries in all`]);
+  if (items.length > ENTRIES_SHOWN)
+    printLines([`and ${items.length - ENTRIES_SHOWN} more, ${items.length} entries in all`]);
   printAll(STDOUT, changesText(changes, paint, showsAll ? Infinity : FILES_SHOWN));
-  if (changes.length === 0 && moments.length > 0) printLines(["    No file changes, as these changes cancel out."]);
+  if (changes.length === 0 && items.length > 0) printLines(["    No file changes, as these changes cancel out."]);
 }

@@ -43,9 +43,9 @@ function choiceOf({ words: [first, id], switches, values }: Invocation): Choice 
   );
 }
 
-function needsAsking({ isRefused, moments, undoes }: UndoPlan): boolean {
-  const self = currentAuthor(process.env);
-  const isAnothers = moments.some(({ agent, session }) => !isByAuthor({ agent, session }, self));
+function needsAsking({ isRefused, items, undoes }: UndoPlan): boolean {
+  const caller = currentAuthor(process.env);
+  const isAnothers = items.some(({ agent, session }) => !isByAuthor({ agent, session }, caller));
   return !isRefused && (isAnothers || new Set(undoes.map(({ entry }) => entry)).size > 1);
 }
 
@@ -71,7 +71,7 @@ function carryOut(
     throw new Failure(`${GUARD_CONFIG} turns the history off, and an undo must be recorded.`);
   return applyFileChanges(view, { door: "undo", name: "undo", command: ownCommand() }, (_, hasRolledBack) => {
     const plan = planUndo(view, choice, hasRolledBack);
-    if (agreed && plan.moments.length > 0 && !plan.isRefused && !isSameValue(plan.changes, agreed))
+    if (agreed && plan.items.length > 0 && !plan.isRefused && !isSameValue(plan.changes, agreed))
       throw new Failure("the store changed while you were asked, so nothing was undone. Run this again.");
     return plan;
   });
@@ -86,13 +86,13 @@ export async function undo(invocation: Invocation): Promise<number> {
   const mayAsk = !isDryRun && !switches.has("yes") && isTerminal(STDIN) && isTerminal(STDOUT);
   const agreed = mayAsk ? await askFirst(view, choice) : undefined;
   const { plan, entry = null } = isDryRun ? { plan: foreseeUndo(view, choice) } : carryOut(view, choice, agreed);
-  const { isRefused, moments, changes, conflicts } = plan;
+  const { isRefused, items, changes, conflicts } = plan;
   const here = currentBranch(view.project);
   const warnings = [...view.notices, ...(isRefused ? [] : missingWarnings(plan))];
   if (switches.has("json")) {
-    const [undoes = null, ...alsoUndoes] = (
-      isRefused ? conflicts.slice(0, 1).map(({ moment }) => moment) : moments
-    ).map(({ id }) => id);
+    const [undoes = null, ...alsoUndoes] = (isRefused ? conflicts.slice(0, 1).map(({ item }) => item) : items).map(
+      ({ id }) => id,
+    );
     printJson({
       outcome: isRefused ? "blocked" : isDryRun ? "dry-run" : "undone",
       undoes,

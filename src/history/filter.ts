@@ -1,11 +1,11 @@
-// Picks moments by who made them, where and when.
+// Picks items by who made them, where and when.
 
 import { Failure } from "../base/failure.ts";
 import { quote, showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import type { Author } from "./author.ts";
 import { type HistoryQuery, readEntries } from "./read.ts";
-import type { Moment } from "./timeline.ts";
+import type { TimelineItem } from "./timeline.ts";
 
 export interface Filter extends Author {
   branch?: string;
@@ -18,7 +18,10 @@ export function isByAuthor({ agent, session }: Author, made: Author): boolean {
 }
 
 /** A change made outside at an unknown time passes `since`. */
-export function passesFilter(filter: Filter, made: Pick<Moment, "agent" | "session" | "branch" | "time">): boolean {
+export function passesFilter(
+  filter: Filter,
+  made: Pick<TimelineItem, "agent" | "session" | "branch" | "time">,
+): boolean {
   const { branch = made.branch, since = -Infinity } = filter;
   return isByAuthor(filter, made) && branch === made.branch && (made.time ?? Infinity) >= since;
 }
@@ -42,13 +45,13 @@ export function withWholeSession(filter: Filter, histories: readonly HistoryQuer
 }
 
 /** Joins timelines, newest first. Each keeps its own order, even where a clock was set back. */
-export function* interleave(timelines: readonly Generator<Moment>[]): Generator<Moment> {
-  const heads = timelines.map((moments) => ({ moments, next: moments.next().value as Moment | undefined }));
+export function* interleave(timelines: readonly Generator<TimelineItem>[]): Generator<TimelineItem> {
+  const heads = timelines.map((items) => ({ items, next: items.next().value as TimelineItem | undefined }));
   const timeOf = ({ next }: (typeof heads)[number]): number => (next ? (next.time ?? Infinity) : -Infinity);
   for (;;) {
     const newest = heads.reduce((one, other) => (timeOf(other) > timeOf(one) ? other : one));
     if (!newest.next) return;
     yield newest.next;
-    newest.next = newest.moments.next().value;
+    newest.next = newest.items.next().value;
   }
 }

@@ -6,7 +6,7 @@ import { type FileChange, isSameContent } from "../store/file-change.ts";
 import type { Origin, Undoes } from "./format.ts";
 import { type Entry, type HistoryQuery, readEntries } from "./read.ts";
 
-export interface Moment extends Pick<Origin, "agent" | "session" | "branch" | "commit"> {
+export interface TimelineItem extends Pick<Origin, "agent" | "session" | "branch" | "commit"> {
   /** These three are null for a change made outside, unless the file's own time gives it. */
   id: number | null;
   time: number | null;
@@ -24,8 +24,8 @@ export interface Moment extends Pick<Origin, "agent" | "session" | "branch" | "c
   undoneBy?: number;
   /** Its files that were taken back singly. */
   undoneFiles: ReadonlySet<string>;
-  /** What an undo of this moment records. */
-  self: Undoes;
+  /** What an undo of this item records. */
+  undoMark: Undoes;
 }
 
 /** Tells which undos are in force. It must see the entries newest first. */
@@ -50,19 +50,19 @@ function undoesOf({ undoes, alsoUndoes = [] }: Entry): Undoes[] {
   return undoes ? [undoes, ...alsoUndoes] : [];
 }
 
-function momentOf(entry: Entry, marks: UndoMarks): Moment {
+function itemOf(entry: Entry, marks: UndoMarks): TimelineItem {
   const { entry: id, time, user, agent, session, branch, commit, door, command, changes, folders, isDamaged } = entry;
   const undoneFiles = new Set(changes.map(({ file }) => file).filter((file) => marks.by({ entry: id, file })));
-  const undoing = { undoes: undoesOf(entry), undoneBy: marks.by({ entry: id }), undoneFiles, self: { entry: id } };
+  const undoing = { undoes: undoesOf(entry), undoneBy: marks.by({ entry: id }), undoneFiles, undoMark: { entry: id } };
   return { id, time, user, agent, session, branch, commit, door, command, changes, folders, isDamaged, ...undoing };
 }
 
 /** Whether it is a change that is no undo and that no undo has wholly taken back. */
-export function stands({ undoes, undoneBy, changes, undoneFiles }: Moment): boolean {
+export function isLeftToUndo({ undoes, undoneBy, changes, undoneFiles }: TimelineItem): boolean {
   return undoes.length === 0 && !undoneBy && (changes.length === 0 || undoneFiles.size < changes.length);
 }
 
-export function outsideMoment(self: Undoes, changes: FileChange[], time: number | null): Moment {
+export function outsideItem(undoMark: Undoes, changes: FileChange[], time: number | null): TimelineItem {
   return {
     id: null,
     time,
@@ -72,20 +72,20 @@ export function outsideMoment(self: Undoes, changes: FileChange[], time: number 
     changes,
     undoes: [],
     undoneFiles: new Set(),
-    self,
+    undoMark,
   };
 }
 
-export function* timeline(query: HistoryQuery): Generator<Moment> {
+export function* timeline(query: HistoryQuery): Generator<TimelineItem> {
   const marks = new UndoMarks();
   for (const entry of readEntries(query)) {
     marks.see(entry);
-    yield momentOf(entry, marks);
+    yield itemOf(entry, marks);
   }
 }
 
 /** One record's changes. Where its content is not what the entry before had left, it was changed outside. */
-export function* recordTimeline(query: HistoryQuery, entity: Entity, id: string): Generator<Moment> {
+export function* recordTimeline(query: HistoryQuery, entity: Entity, id: string): Generator<TimelineItem> {
   const wants = (file: string): boolean => {
     const place = file.includes(id) ? placeOf(file) : undefined;
     return place?.id === id && (place.kind === entity || (entity === "event" && place.kind === "event-sidecar"));
@@ -100,20 +100,20 @@ export function* recordTimeline(query: HistoryQuery, entity: Entity, id: string)
       const next = isNewest ? readBytesIfFile(place) : foundNext.get(file);
       foundNext.set(file, before);
       if (isSameContent(after, next)) continue;
-      const self = { entry: entry.entry, file, outside: true };
+      const undoMark = { entry: entry.entry, file, outside: true };
       const time = (isNewest && statOf(place)?.mtimeMs) || null;
       const changes = [{ file, before: after, after: next }];
-      yield { ...outsideMoment(self, changes, time), undoneBy: marks.by(self) };
+      yield { ...outsideItem(undoMark, changes, time), undoneBy: marks.by(undoMark) };
     }
     const [only] = entry.changes;
     if (!only) continue;
-    const moment = momentOf(entry, marks);
-    const self = entry.changes.length < entry.files ? { entry: entry.entry, file: only.file } : moment.self;
+    const item = itemOf(entry, marks);
+    const undoMark = entry.changes.length < entry.files ? { entry: entry.entry, file: only.file } : item.undoMark;
     yield {
-      ...moment,
-      self,
-      undoneBy: moment.undoneBy ?? marks.by(self),
-      folders: self.file ? undefined : moment.folders,
+      ...item,
+      undoMark,
+      undoneBy: item.undoneBy ?? marks.by(undoMark),
+      folders: undoMark.file ? undefined : item.folders,
     };
   }
 }

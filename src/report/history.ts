@@ -3,15 +3,15 @@ import os from "node:os";
 import { clip, escapeControls, showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import { type Undoes, unnamedUser } from "../history/format.ts";
-import type { Moment } from "../history/timeline.ts";
+import type { TimelineItem } from "../history/timeline.ts";
 import { changeJson } from "./changes.ts";
 import type { Paint } from "./paint.ts";
 
-export function momentJson(moment: Moment): object {
-  const { id, time, user, agent = null, session = null, branch = null, worktree, door, command, changes } = moment;
-  const [undoes = null, ...alsoUndoes] = entriesUndone(moment.undoes);
+export function itemJson(item: TimelineItem): object {
+  const { id, time, user, agent = null, session = null, branch = null, worktree, door, command, changes } = item;
+  const [undoes = null, ...alsoUndoes] = entriesUndone(item.undoes);
   const who = { user: named(user), agent, session, branch, worktree };
-  const marks = { undoes, alsoUndoes, undoneBy: moment.undoneBy ?? null };
+  const marks = { undoes, alsoUndoes, undoneBy: item.undoneBy ?? null };
   return {
     id,
     time: time === null ? null : new Date(time).toISOString(),
@@ -52,8 +52,8 @@ function localTime(time: number): string {
 /** As much of a session's id as a heading shows. Some ids start with a time, which sessions may share. */
 const SESSION_SHOWN = 18;
 
-export function momentHeading(moment: Moment, paint: Paint): string {
-  const { id, time, user, agent, session, branch, worktree, door, command, undoes, undoneBy, changes } = moment;
+export function itemHeading(item: TimelineItem, paint: Paint): string {
+  const { id, time, user, agent, session, branch, worktree, door, command, undoes, undoneBy, changes } = item;
   const marks = [
     undoes.length > 0 && `undoes ${listed(entriesUndone(undoes).map(String), 3) || "a change made outside"}`,
     undoneBy && `undone by ${undoneBy}`,

@@ -13,12 +13,12 @@ import { isInStore } from "../forge/project.ts";
 import { type Filter, interleave } from "../history/filter.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
-import { outsideMoment, timeline } from "../history/timeline.ts";
+import { outsideItem, timeline } from "../history/timeline.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { isSameRecord } from "../store/source.ts";
 import { openCommits, type StoreCommits } from "./newer-work.ts";
-import type { Reversal } from "./reverse.ts";
+import type { UndoEffects } from "./reverse.ts";
 
 const MOST_NAMED = 5;
 
@@ -40,23 +40,23 @@ interface Survey {
 function surveyHistories(view: ProjectView, branch: string | null | undefined, since: number): Survey {
   const { seen, newest, otherBranches }: Survey = { seen: new Map(), newest: new Map(), otherBranches: new Set() };
   const timelines = worktreeHistories(view.project).map(({ folder, store }, at) =>
-    mapped(timeline({ ...historyOf(view), store, folder }), (moment) => ({
-      ...moment,
+    mapped(timeline({ ...historyOf(view), store, folder }), (item) => ({
+      ...item,
       worktree: at === 0 ? undefined : store,
     })),
   );
-  for (const moment of interleave(timelines)) {
-    const isOwn = moment.worktree === undefined;
+  for (const item of interleave(timelines)) {
+    const isOwn = item.worktree === undefined;
     const isOnBranch = isOwn
-      ? branch === undefined || moment.branch === undefined || moment.branch === branch
-      : !!branch && moment.branch === branch;
-    const otherBranch = isOnBranch ? undefined : moment.branch;
+      ? branch === undefined || item.branch === undefined || item.branch === branch
+      : !!branch && item.branch === branch;
+    const otherBranch = isOnBranch ? undefined : item.branch;
     if (otherBranch) otherBranches.add(otherBranch);
-    for (const { file, after, isAppend } of moment.changes) {
-      if (isOwn && !newest.has(file)) newest.set(file, { entry: moment.self.entry, after, otherBranch });
+    for (const { file, after, isAppend } of item.changes) {
+      if (isOwn && !newest.has(file)) newest.set(file, { entry: item.undoMark.entry, after, otherBranch });
       if (!isOnBranch) continue;
-      const isTooOld = !seen.has(file) && (moment.time ?? 0) < since;
-      const last = seen.get(file) ?? { pieces: [], isWhole: isTooOld, commit: moment.commit };
+      const isTooOld = !seen.has(file) && (item.time ?? 0) < since;
+      const last = seen.get(file) ?? { pieces: [], isWhole: isTooOld, commit: item.commit };
       if (!last.isWhole) last.pieces.push(after);
       last.isWhole ||= !isAppend;
       seen.set(file, last);
@@ -120,7 +120,7 @@ function noteOtherBranch(
 }
 
 /** `here` is the current branch: null on a detached HEAD, and undefined outside git. */
-export function reverseOutside(view: ProjectView, here: string | null | undefined, filter: Filter): Reversal {
+export function reverseOutside(view: ProjectView, here: string | null | undefined, filter: Filter): UndoEffects {
   const { store } = view.project;
   const { branch = here, since = -Infinity } = filter;
   const [survey, commits] = [surveyHistories(view, branch, since), openCommits(store)];
@@ -137,7 +137,7 @@ export function reverseOutside(view: ProjectView, here: string | null | undefine
     changes,
     conflicts: [],
     missing: [],
-    moments: [outsideMoment({ entry: 0, outside: true }, [], null)],
+    items: [outsideItem({ entry: 0, outside: true }, [], null)],
     undoes: changes.map(({ file }) => ({ entry: survey.newest.get(file)?.entry ?? 0, file, outside: true })),
   };
 }

@@ -4,11 +4,11 @@ import path from "node:path";
 import { type FieldChange, fieldChanges } from "../base/json/diff.ts";
 import { isSameValue, type JsonPath, startsWith, valueAt } from "../base/json/value.ts";
 import { PROGRESS_LOG } from "../forge/entities.ts";
-import type { Moment } from "../history/timeline.ts";
+import type { TimelineItem } from "../history/timeline.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { isIdList, mergeFiles } from "../store/merge.ts";
 import { isSameRecord, soundRecord } from "../store/source.ts";
-import type { Conflict, Later } from "./reverse.ts";
+import type { Conflict, LaterEntry } from "./conflict.ts";
 
 export type Obstacle = Pick<Conflict, "fields" | "by" | "isMissing">;
 
@@ -31,9 +31,9 @@ export class RewoundFile {
   readonly #laterLines: Buffer[] = [];
   #deleted: Pick<FileChange, "mode" | "link"> = {};
   /** For each field, the newest later change that stands and that the file holds. An empty path is the whole file. */
-  readonly #laterChanges = new Map<string, { path: JsonPath; by: Later; isIdList?: boolean }>();
+  readonly #laterChanges = new Map<string, { path: JsonPath; by: LaterEntry; isIdList?: boolean }>();
   /** The newest later entry of any kind, if the file is as that left it. Null once it is known that it is not. */
-  #newest: Later | null | undefined;
+  #newest: LaterEntry | null | undefined;
 
   constructor(file: string, content: Buffer | undefined) {
     this.#file = file;
@@ -46,7 +46,7 @@ export class RewoundFile {
   }
 
   /** Notes a later change that is to stay. */
-  passOver(change: FileChange, { id, command, undoes, undoneBy, undoneFiles }: Moment): void {
+  passOver(change: FileChange, { id, command, undoes, undoneBy, undoneFiles }: TimelineItem): void {
     const by = { id, command };
     const isAsLeft = isSameContent(this.#content, change.after);
     if (this.#newest === undefined && !change.isAppend) this.#newest = isAsLeft ? by : null;

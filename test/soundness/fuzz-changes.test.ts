@@ -18,7 +18,7 @@ import { timeline } from "../../src/history/timeline.ts";
 import { answer } from "../../src/hook/answer.ts";
 import { readToolUse } from "../../src/hook/payload.ts";
 import { changesText } from "../../src/report/changes.ts";
-import { momentHeading } from "../../src/report/history.ts";
+import { itemHeading } from "../../src/report/history.ts";
 import { PLAIN } from "../../src/report/paint.ts";
 import { annotation } from "../../src/scan/annotation.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";
@@ -161,12 +161,12 @@ test("the history: whatever is cut out or put in, the other entries read back an
         file,
         Buffer.concat([bytes.subarray(0, start), Buffer.from(junk), bytes.subarray(start + length)]),
       );
-      const moments = read();
+      const items = read();
       expect(
-        moments.filter((moment) => entries.some((one) => isDeepStrictEqual(seen(moment), { ...one }))).length,
+        items.filter((item) => entries.some((one) => isDeepStrictEqual(seen(item), { ...one }))).length,
       ).toBeGreaterThanOrEqual(entries.length - 2);
-      for (const moment of moments)
-        expect(momentHeading(moment, PLAIN) + [...changesText(moment.changes, PLAIN, 9)].join("")).not.toMatch(CONTROL);
+      for (const item of items)
+        expect(itemHeading(item, PLAIN) + [...changesText(item.changes, PLAIN, 9)].join("")).not.toMatch(CONTROL);
     },
   );
   fc.assert(property, runs(300));
