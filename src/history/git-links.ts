@@ -24,6 +24,8 @@ export interface WorktreeHistory {
   store: string;
   /** Where its files can be read. */
   folder: string;
+  /** When the worktree was removed, in milliseconds since 1970. Absent while it exists. */
+  removedAt?: number;
 }
 
 /** Holds a folder of links for each worktree. `place` is the store's path inside a worktree. */
@@ -56,25 +58,34 @@ function foldersOfRemoved(checkout: Checkout, place: string): string[] {
   return namesIn(root).flatMap((id) => (live.includes(id) ? [] : `${root}/${id}`));
 }
 
+/** Removing a worktree removes one link of each history file, which sets that file's ctime. */
+function removalTime(folder: string): number {
+  const files = [...historyFiles(folder), `${folder}/${PATH_FILE}`];
+  return Math.max(...files.map((file) => statOf(file)?.ctimeMs ?? 0));
+}
+
 /** This store's history, and then those of the repository's other worktrees, removed ones too. */
 export function worktreeHistories({ store, base }: Project): WorktreeHistory[] {
   const checkout = findCheckout(store);
   if (!checkout) return [{ worktree: base, store, folder: workFolder(store) }];
   const place = placeIn(checkout, store);
-  return [
-    ...worktreesOf(checkout).map((one) => ({ worktree: one.top, folder: readableFolder(one, place) })),
-    ...foldersOfRemoved(checkout, place).map((folder) => ({
-      worktree: readTextIfFile(`${folder}/${PATH_FILE}`) ?? folder,
-      folder,
-    })),
-  ].map((history) => ({ ...history, store: path.join(history.worktree, place) }));
+  const listed = worktreesOf(checkout).map(({ top, gitFolder }) => {
+    const folder = readableFolder({ top, gitFolder }, place);
+    // git goes on listing a worktree whose folder was deleted by hand, until it is pruned.
+    const removedAt = fs.existsSync(top) ? undefined : removalTime(folder);
+    return { worktree: top, folder, removedAt };
+  });
+  const removed = foldersOfRemoved(checkout, place).map((folder) => ({
+    worktree: readTextIfFile(`${folder}/${PATH_FILE}`) ?? folder,
+    folder,
+    removedAt: removalTime(folder),
+  }));
+  return [...listed, ...removed].map((history) => ({ ...history, store: path.join(history.worktree, place) }));
 }
 
-/** Removing a worktree removes one link of each file, which sets that file's ctime. */
 function dropExpired(folder: string): void {
-  const files = [...historyFiles(folder), `${folder}/${PATH_FILE}`];
-  if (files.some((file) => (statOf(file)?.ctimeMs ?? 0) > Date.now() - KEPT_AFTER_REMOVAL_MS)) return;
-  for (const file of files) fs.rmSync(file, { force: true });
+  if (removalTime(folder) > Date.now() - KEPT_AFTER_REMOVAL_MS) return;
+  for (const file of [...historyFiles(folder), `${folder}/${PATH_FILE}`]) fs.rmSync(file, { force: true });
   fs.rmdirSync(folder);
 }
 
