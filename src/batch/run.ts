@@ -16,6 +16,8 @@ export interface BatchOutcome {
   notices: readonly string[];
   /** Absent where nothing was run. */
   applied?: Applied;
+  /** The history entry that the batch became. A batch that changed nothing or was rolled back has none. */
+  entry?: number;
 }
 
 export interface BatchJob extends Omit<Work, "kind">, PlanOptions {
@@ -43,7 +45,7 @@ export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | Se
   const applied = plan.isRefused
     ? undefined
     : await applyBatch(plan, transaction, isFailure(tool) ? undefined : tool, view.project);
-  return { plan, applied, notices: [...view.notices, ...transaction.warnings] };
+  return { plan, applied, entry: transaction.entry, notices: [...view.notices, ...transaction.warnings] };
 }
 
 /** Ends this process by the signal, if one interrupted the batch. */

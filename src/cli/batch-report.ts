@@ -12,6 +12,7 @@ import { blockMessage, type Line, renderLines, warningLines } from "../report/bl
 import { fieldText } from "../report/changes.ts";
 import { isAuditMode } from "../report/log.ts";
 import { type Paint, paintFor } from "../report/paint.ts";
+import { takeBackLines } from "../report/take-back.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
 
 function atLine(line: number, lines: readonly Line[]): Line[] {
@@ -62,7 +63,8 @@ function effectText({ line, change, fields }: Effect, paint: Paint): string {
 
 export function printBatch(outcome: BatchOutcome): void {
   const { plan, applied } = outcome;
-  const [calls, changes] = [counted(plan.calls, "call"), counted(plan.effects.length, "change")];
+  const calls = counted(plan.calls, "call");
+  const changes = counted(plan.effects.length, "change");
   const paint = paintFor(STDOUT);
   printProblems(outcome);
   if (plan.isRefused) print(STDERR, `Refused ${plan.refusals.length} of ${calls}. Nothing was changed.\n`);
@@ -72,7 +74,7 @@ export function printBatch(outcome: BatchOutcome): void {
       print(STDOUT, stdout);
       print(STDERR, stderr);
     }
-    print(STDOUT, `Applied ${calls}, with ${changes} to the store.\n`);
+    print(STDOUT, toLines([`Applied ${calls}, with ${changes} to the store.`, ...takeBackLines(outcome.entry)]));
   } else {
     printAll(
       STDOUT,
@@ -88,7 +90,8 @@ export function printBatch(outcome: BatchOutcome): void {
 function outcomeName({ plan, applied }: BatchOutcome): string {
   if (plan.isRefused) return "blocked";
   if (!applied) return plan.willFail ? "failed" : "dry-run";
-  return applied.signal ? "interrupted" : applied.failedAt ? "failed" : "applied";
+  if (applied.signal) return "interrupted";
+  return applied.failedAt ? "failed" : "applied";
 }
 
 function* allWarnings({ plan, notices }: BatchOutcome): Generator<{ reason: string }> {
@@ -103,6 +106,7 @@ export function batchJson(outcome: BatchOutcome): object {
     willFail && !plan.isRefused ? { line: willFail.line, exitCode: 1, stdout: "", stderr: willFail.reason } : undefined;
   return {
     outcome: outcomeName(outcome),
+    entry: outcome.entry ?? null,
     calls: plan.calls,
     changes: plan.isRefused || applied?.undone ? [] : plan.effects,
     blocked: mapped(plan.refusals, ({ text: _, ...refusal }) => refusal),

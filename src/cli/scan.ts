@@ -11,6 +11,7 @@ import { CONFIG_FILE } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
 import { changeJson, changesText } from "../report/changes.ts";
 import { paintFor } from "../report/paint.ts";
+import { takeBackLines } from "../report/take-back.ts";
 import { annotation, withoutCommands } from "../scan/annotation.ts";
 import { type ScannedChanges, scanChanges } from "../scan/changed-records.ts";
 import { planFix } from "../scan/fix.ts";
@@ -103,21 +104,21 @@ function fix(view: ProjectView, isDryRun: boolean, isJson: boolean): number {
   if (isDryRun) noteUnfinishedBatch(view);
   const {
     plan: { changes },
-    entry = null,
+    entry,
   } = isDryRun
-    ? { plan: planFix(view) }
+    ? { plan: planFix(view), entry: undefined }
     : applyFileChanges(view, { door: "scan", name: "scan", command: ownCommand() }, planFix);
   const scanned = { ...scanStore(view, isDryRun ? changes : []), view };
   if (!isJson) {
     printAll(STDOUT, changesText(changes, paintFor(STDOUT), isDryRun ? Infinity : FIXES_SHOWN));
-    const done = `Fixed ${counted(changes.length, "record")}.${entry ? ` To take that back: store-guard undo ${entry}` : ""}`;
     printLines([
       isDryRun
         ? `Dry run: would fix ${counted(changes.length, "record")}, and leave what follows. Nothing was changed.`
-        : done,
+        : `Fixed ${counted(changes.length, "record")}.`,
+      ...takeBackLines(entry),
     ]);
   }
-  return reportScan(scanned, isJson, undefined, { changes: mapped(changes, changeJson), entry });
+  return reportScan(scanned, isJson, undefined, { changes: mapped(changes, changeJson), entry: entry ?? null });
 }
 
 export function scan({ switches, values: { since } }: Invocation): number {

@@ -6,6 +6,7 @@ import { type BatchOutcome, exitCodeOf, runBatch } from "../batch/run.ts";
 import { readSetWords } from "../batch/set/words.ts";
 import { changeText } from "../report/changes.ts";
 import { paintFor } from "../report/paint.ts";
+import { takeBackLines } from "../report/take-back.ts";
 import { batchJson, printProblems, printUndone } from "./batch-report.ts";
 import {
   type Invocation,
@@ -40,6 +41,7 @@ function printSet(outcome: BatchOutcome, entity: string, isDryRun: boolean): voi
       isDryRun
         ? `Dry run: ${matched.toLowerCase()}; would change ${plan.changed}. Nothing was changed.`
         : `${matched}; changed ${plan.changed}.`,
+      ...takeBackLines(outcome.entry),
     ]);
   }
 }

@@ -1,7 +1,6 @@
-import { createInterface } from "node:readline";
 import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
 import { isSameValue } from "../base/json/value.ts";
-import { isTerminal, print, printWarnings, STDIN, STDOUT } from "../base/output.ts";
+import { printWarnings } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { quote } from "../base/text/escape.ts";
 import { oneOf } from "../base/text/words.ts";
@@ -11,6 +10,7 @@ import { ENTITIES } from "../forge/entities.ts";
 import { currentAuthor } from "../history/author.ts";
 import { isByAuthor } from "../history/filter.ts";
 import { changeJson } from "../report/changes.ts";
+import { takeBackLines } from "../report/take-back.ts";
 import { fieldName } from "../schema/explain.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
@@ -25,6 +25,7 @@ import {
   printLines,
   requireHistory,
 } from "./command.ts";
+import { mayAsk, requireYes } from "./confirm.ts";
 import { conflictProblem, missingWarnings, printConflicts, printUndo } from "./undo-report.ts";
 
 function choiceOf({ words: [first, id], switches, values }: Invocation): Choice {
@@ -54,12 +55,8 @@ async function askFirst(view: ProjectView, choice: Choice): Promise<FileChange[]
   const plan = foreseeUndo(view, choice);
   if (!needsAsking(plan)) return undefined;
   printUndo(plan, false, false);
-  print(STDOUT, "Take this back? (--yes skips this question) [y/N] ");
-  const lines = createInterface({ input: process.stdin });
-  const { value: answer = "" } = await lines[Symbol.asyncIterator]().next();
-  lines.close();
-  if (/^\s*y(es)?\s*$/i.test(answer)) return plan.changes;
-  throw new Failure("nothing was changed.");
+  await requireYes("Take this back?");
+  return plan.changes;
 }
 
 function carryOut(
@@ -83,8 +80,7 @@ export async function undo(invocation: Invocation): Promise<number> {
   const { view } = openProject();
   requireHistory(view);
   if (isDryRun) noteUnfinishedBatch(view);
-  const mayAsk = !isDryRun && !switches.has("yes") && isTerminal(STDIN) && isTerminal(STDOUT);
-  const agreed = mayAsk ? await askFirst(view, choice) : undefined;
+  const agreed = mayAsk(switches) ? await askFirst(view, choice) : undefined;
   const { plan, entry = null } = isDryRun ? { plan: foreseeUndo(view, choice) } : carryOut(view, choice, agreed);
   const { isRefused, items, changes, conflicts } = plan;
   const here = currentBranch(view.project);
@@ -111,6 +107,7 @@ export async function undo(invocation: Invocation): Promise<number> {
     if (isRefused) printConflicts(conflicts, here);
     else printUndo(plan, !isDryRun, isDryRun);
     if (isDryRun && !isRefused) printLines(["Dry run: nothing was changed."]);
+    printLines(takeBackLines(entry ?? undefined));
     printWarnings(warnings);
   }
   return isRefused ? EXIT_BLOCKED : 0;

@@ -24,7 +24,8 @@ describe.each(TOOLS)("applying through %s", (_, envFor) => {
     const [project, oneByOne] = [mixedProject(), mixedProject()];
     expect(batch(project, MIXED, [], envFor(project))).toEqual({
       code: 0,
-      stdout: "Applied 13 calls, with 13 changes to the store.\n",
+      stdout:
+        "Applied 13 calls, with 13 changes to the store.\nThis is entry 1. To take it back, run: store-guard undo 1\n",
       stderr: "",
     });
     for (const argv of MIXED) oneByOne.shim(argv, { env: envFor(oneByOne), input: "" });
@@ -56,5 +57,5 @@ test.skipIf(!HAS_TMUX)("shows a progress bar on a terminal, and then only the su
   });
   await terminal.waitFor(/░ \d\/3 calls/);
   resume();
-  await terminal.waitFor(/^Applied 3 calls.*\n\[ended 0\]/);
+  await terminal.waitFor(/^Applied 3 calls.*\nThis is entry 1\..*\n\[ended 0\]/);
 });

@@ -23,7 +23,9 @@ test("changes the named fields in the schema's types, keeps the rest in order, a
     ),
   ).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/ {4}task T1 {2}title: "Parse dates" → 007\n(.*\n)*Matched 1 task; changed 1\.\n$/),
+    stdout: expect.stringMatching(
+      / {4}task T1 {2}title: "Parse dates" → 007\n(.*\n)*Matched 1 task; changed 1\.\nThis is entry 1\..*undo 1\n$/,
+    ),
     stderr: "",
   });
   const fields = {
@@ -106,7 +108,7 @@ describe("in a batch", () => {
       write("task", task({ taskId: "T2" })),
       words("store-guard set task --where status=draft estimate=S"),
     ];
-    expect(batch(project, calls).stdout).toBe("Applied 3 calls, with 4 changes to the store.\n");
+    expect(batch(project, calls).stdout).toContain("Applied 3 calls, with 4 changes to the store.\n");
     expect([project.record("tasks/T1").estimate, project.record("tasks/T2").estimate]).toEqual(["S", "S"]);
     expect(Date.now() - Date.parse(project.record("tasks/T1").summaries.plan.written_at)).toBeLessThan(600_000);
     expect(batch(project, [words("set task estimate=M")])).toMatchObject({

@@ -31,7 +31,7 @@ describe("scan --fix", () => {
     const { code, stdout } = project.guard(words("scan --fix"));
     expect([code, stdout]).toEqual([
       2,
-      expect.stringMatching(/Fixed 3 records.*undo 1\n.*T3.*\n.*T3.*\nChecked .* 2 faults, 0 warn/),
+      expect.stringMatching(/Fixed 3 records\.\n.*undo 1\n.*T3.*\n.*T3.*\nChecked .* 2 faults, 0 warn/),
     ]);
     expect(["sprints/S1", "tasks/T2", "tasks/T3", "events/S1/E2"].map(project.record)).toEqual([
       sprint({ taskIds: ["T1", "T3", "T2"] }),

@@ -74,7 +74,7 @@ test("of an entry that git has partly taken away, only the rest is undone, and s
   git(project, "checkout .forge/store/tasks");
   expect(undo(project)).toEqual({
     code: 0,
-    stdout: expect.stringMatching(/^Undid part of 1 .*\n.*B1 {2}created\n$/),
+    stdout: expect.stringMatching(/^Undid part of 1 .*\n.*B1 {2}created\nThis is entry 2\..*\n$/),
     stderr: expect.stringContaining("task T1 does not hold"),
   });
   expect(undo(project).code).toBe(2);

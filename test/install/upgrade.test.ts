@@ -59,7 +59,8 @@ test("the config, the log and a batch file read as before", () => {
   expect(project.shim(words("delete sprint S1")).code).toBe(2);
   expect(project.guard(words("batch calls"))).toEqual({
     ...OK,
-    stdout: "Applied 3 calls, with 3 changes to the store.\n",
+    stdout:
+      "Applied 3 calls, with 3 changes to the store.\nThis is entry 1. To take it back, run: store-guard undo 1\n",
   });
 });
 
