@@ -33,6 +33,7 @@ const LAZY_MODULES = {
 const CACHED_MODULES = {
   checks: "src/shim/checks.ts",
   "hook-answer": "src/hook/answer.ts",
+  "confirm-edits": "src/transaction/confirm-edits.ts",
   commands: "src/cli/commands.ts",
 };
 

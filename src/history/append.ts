@@ -17,10 +17,11 @@ import {
   fullHistories,
   fullHistoryName,
   HISTORY_FORMAT,
+  historyFiles,
   UNRECORDED_MARK,
   unnamedUser,
 } from "./format.ts";
-import { linkHistories, restoreHistory } from "./git-links.ts";
+import { historyFolder, linkHistories, restoreHistory } from "./git-links.ts";
 
 const MIB = 1024 * 1024;
 const FULL_AT = 2 * MIB;
@@ -46,6 +47,21 @@ function readEnd(descriptor: number, size: number): { lastEntry?: number; isTorn
     const lastEntry = text.split("\n").slice(1).map(entryClosedBy).findLast(Boolean);
     if (lastEntry || length === size) return { lastEntry, isTorn: size > 0 && !text.endsWith("\n") };
   }
+}
+
+/** 0 where there is no entry. It needs no lock. */
+export function newestEntryNumber(store: string): number {
+  const folder = fs.existsSync(`${workFolder(store)}/${CURRENT_HISTORY}`) ? workFolder(store) : historyFolder(store);
+  for (const file of historyFiles(folder)) {
+    const descriptor = fs.openSync(file, "r");
+    try {
+      const { lastEntry } = readEnd(descriptor, fs.fstatSync(descriptor).size);
+      if (lastEntry) return lastEntry;
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+  return 0;
 }
 
 /** Leaves room for the current file to fill. The newest full file stays, whatever its size. */

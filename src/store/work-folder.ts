@@ -11,6 +11,13 @@ export function workFolder(store: string): string {
   return `${store}/.guard`;
 }
 
+/** The folder of the hook's notes on edits. It is there only while one of them is still to be confirmed. */
+export const EDIT_NOTES = "edits";
+
+export function editNotesFolder(store: string): string {
+  return `${workFolder(store)}/${EDIT_NOTES}`;
+}
+
 /** Whether the store's disk ignores case. The answer needs the work folder to be there. */
 export function ignoresCase(store: string): boolean {
   return fs.existsSync(`${store}/.GUARD`);

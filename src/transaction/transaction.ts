@@ -12,7 +12,8 @@ import { currentAuthor } from "../history/author.ts";
 import { UNRECORDED_MARK, type Undoes } from "../history/format.ts";
 import { type Door, isAuditMode, type LogRecord, logDecisions, logOverrides } from "../report/log.ts";
 import type { Undone } from "../report/undone.ts";
-import { JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
+import { EDIT_NOTES, JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
+import { confirmEditsUnderLock } from "./confirm-edits.ts";
 import { fileChanges, foldersMade } from "./file-changes.ts";
 import { interceptWrites, stopIntercepting } from "./intercept-writes.ts";
 import { Journal } from "./journal.ts";
@@ -86,6 +87,11 @@ export class Transaction {
       hasRolledBack ||= isUndone;
     }
     return hasRolledBack;
+  }
+
+  /** The agents' edits that have happened since the last entry get their entries before this transaction's. */
+  confirmEdits(): void {
+    if (this.lock?.names.includes(EDIT_NOTES)) this.warnings.push(...confirmEditsUnderLock(this.#store));
   }
 
   open(): void {
@@ -193,6 +199,7 @@ export function beginTransaction<Judged extends Plan>(
     if (!plan?.isRefused) {
       transaction.takeLock();
       const hasRolledBack = transaction.recoverKilledWriters();
+      transaction.confirmEdits();
       plan = judge(view.over(), hasRolledBack);
     }
   } catch (error) {

@@ -1,0 +1,65 @@
+// Makes an entry of each edit that the hook noted and that has since happened. Whoever comes next does this: a writer
+// before it writes, a reader of the history, or the next call of the hook.
+
+import { debugFault } from "../base/debug.ts";
+import { isRecordFile } from "../forge/entities.ts";
+import { appendEntry } from "../history/append.ts";
+import type { FileChange } from "../store/file-change.ts";
+import { JOURNAL_NAMES } from "../store/work-folder.ts";
+import { readNotes, removeNote, saveNote } from "./edit-notes.ts";
+import { type Outcome, outcomesOf } from "./edit-outcomes.ts";
+import { acquireLock, type Lock } from "./lock.ts";
+
+/** Lines added to a progress log are stored alone, as store-cli's are, so that an undo keeps the lines after them. */
+function* asStored(changes: readonly FileChange[]): Generator<FileChange> {
+  for (const change of changes) {
+    const { file, before, after } = change;
+    if (before && after && !isRecordFile(file) && after.subarray(0, before.length).equals(before))
+      yield { file, before: Buffer.alloc(0), after: after.subarray(before.length), isAppend: true };
+    else yield change;
+  }
+}
+
+function isUnchanged({ note, waiting }: Outcome): boolean {
+  return waiting.length > 0 && waiting.length === note.changes.length;
+}
+
+/** Only the lock's holder may call this, after it has dealt with killed writers. Returns warnings, and never throws. */
+export function confirmEditsUnderLock(store: string): string[] {
+  const warnings: string[] = [];
+  try {
+    for (const outcome of outcomesOf(store, readNotes(store))) {
+      if (isUnchanged(outcome)) continue;
+      const { note, happened, time, waiting } = outcome;
+      const appended = appendEntry(store, { ...note.origin, time }, asStored(happened));
+      warnings.push(...appended.warnings);
+      // The notes stay for the next try, since later ones must not get into the history before this one.
+      if (happened.length > 0 && !appended.id) break;
+      if (waiting.length > 0) saveNote({ ...note, changes: waiting });
+      else removeNote(store, note);
+    }
+  } catch (error) {
+    debugFault(error);
+  }
+  return warnings;
+}
+
+/**
+ * For a caller that does not hold the lock. It takes the lock only if an edit has happened or a note is out of date,
+ * and waits at most `longestWait` seconds. Where it cannot write, the notes stay. Returns warnings, and never throws.
+ */
+export function confirmEdits(store: string, longestWait: number = 1): string[] {
+  let lock: Lock | undefined;
+  try {
+    if (outcomesOf(store, readNotes(store)).every(isUnchanged)) return [];
+    lock = acquireLock(store, "edit", longestWait);
+    // A killed writer's changes are older, and the next writer must deal with them first.
+    const hasJournal = Object.values(JOURNAL_NAMES).some((name) => lock?.names.includes(name));
+    return hasJournal ? [] : confirmEditsUnderLock(store);
+  } catch (error) {
+    debugFault(error);
+    return [];
+  } finally {
+    lock?.release();
+  }
+}

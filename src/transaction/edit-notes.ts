@@ -1,0 +1,121 @@
+// The hook sees an agent's edit before it happens, and never learns whether it did. So it leaves a note of the changes
+// that it foresees, one file for each tool call. confirm-edits.ts later compares the notes with the store's files.
+
+import fs from "node:fs";
+import { debugFault } from "../base/debug.ts";
+import { namesIn, uniqueWord } from "../base/paths.ts";
+import { ignoreInGit, makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
+import { branchOf, commitOf, findCheckout } from "../git/checkout.ts";
+import { newestEntryNumber } from "../history/append.ts";
+import type { Author } from "../history/author.ts";
+import { changeLine, changeOfLine, type Origin } from "../history/format.ts";
+import type { FileChange } from "../store/file-change.ts";
+import { editNotesFolder, workFolder } from "../store/work-folder.ts";
+
+const NOTE_ENDING = ".jsonl";
+
+/** On disk, each change is a line as in the history, after a first line that holds the other facts. */
+export interface EditNote {
+  /** The note's own file. */
+  path: string;
+  origin: Origin;
+  /** The history's newest entry when the note was written, or 0. */
+  newestEntry: number;
+  /** Whether the call removes whole folders, and not only files. */
+  removesFolders?: boolean;
+  /** The changes that have not been seen to happen yet. Both sides are whole files. */
+  changes: FileChange[];
+}
+
+function textOf(changes: readonly FileChange[]): string {
+  return changes.map(changeLine).join("");
+}
+
+export function saveNote({ path, changes, ...facts }: EditNote): void {
+  const draft = `${path}.${uniqueWord()}`;
+  try {
+    const text = `${JSON.stringify(facts)}\n${textOf(changes)}`;
+    fs.writeFileSync(draft, text, { flag: "wx" });
+    shareLikeParent(draft);
+    fs.renameSync(draft, path);
+  } catch (error) {
+    fs.rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
+/** What the hook foresees of one tool call in one store. */
+export interface Foresight extends Pick<EditNote, "changes" | "removesFolders"> {
+  /** Describes the tool call in the history. */
+  command: string;
+}
+
+function isRepeatedBy(old: EditNote, { origin, changes }: EditNote): boolean {
+  return (
+    old.origin.agent === origin.agent &&
+    old.origin.session === origin.session &&
+    textOf(old.changes) === textOf(changes)
+  );
+}
+
+/** Takes no lock. */
+export function noteEdit(store: string, author: Author, { command, changes, removesFolders }: Foresight): void {
+  const checkout = findCheckout(store);
+  const branch = checkout && branchOf(checkout);
+  const commit = checkout && commitOf(checkout, branch ?? null);
+  const origin = { time: Date.now(), door: "edit", command, ...author, branch, commit };
+  const path = `${editNotesFolder(store)}/${uniqueWord()}${NOTE_ENDING}`;
+  const note = { path, origin, newestEntry: newestEntryNumber(store), removesFolders, changes };
+  // An agent may send a declined call again, or run two copies of the hook.
+  const repeated = readNotes(store).filter((old) => isRepeatedBy(old, note));
+  makeSharedFolder(editNotesFolder(store));
+  if (!fs.existsSync(`${workFolder(store)}/.gitignore`)) ignoreInGit(workFolder(store));
+  try {
+    saveNote(note);
+  } catch {
+    // Another process may have removed the folder just now, because it was empty.
+    makeSharedFolder(editNotesFolder(store));
+    saveNote(note);
+  }
+  for (const old of repeated) removeNote(store, old);
+}
+
+/** For when git is about to remove files: a noted removal that has not happened could not be told from git's. */
+export function forgetWaitingRemovals(store: string): void {
+  for (const note of readNotes(store)) {
+    if (note.changes.some(({ file, after }) => !after && fs.existsSync(`${store}/${file}`))) removeNote(store, note);
+  }
+}
+
+/** A damaged note reads as one with no changes, so that it is cleared away like a finished one. */
+function readNote(path: string): EditNote {
+  try {
+    const [heading = "", ...lines] = fs.readFileSync(path, "utf8").trimEnd().split("\n");
+    const { origin, newestEntry, removesFolders } = JSON.parse(heading);
+    if (![origin.time, newestEntry].every(Number.isInteger)) throw new TypeError(`${path} is not a note`);
+    const changes = lines.map((line) => changeOfLine(Buffer.from(line)));
+    return { path, origin, newestEntry, removesFolders, changes };
+  } catch (error) {
+    debugFault(error);
+    return { path, origin: { time: 0, door: "edit", command: "" }, newestEntry: Infinity, changes: [] };
+  }
+}
+
+/** Oldest first. */
+export function readNotes(store: string): EditNote[] {
+  const folder = editNotesFolder(store);
+  return namesIn(folder)
+    .filter((name) => name.endsWith(NOTE_ENDING))
+    .map((name) => readNote(`${folder}/${name}`))
+    .sort((one, other) => one.origin.time - other.origin.time);
+}
+
+/** The folder goes with the last note, so that one look tells every other process that there is nothing to confirm. */
+export function removeNote(store: string, { path }: EditNote): void {
+  fs.rmSync(path, { force: true });
+  try {
+    fs.rmdirSync(editNotesFolder(store));
+  } catch {
+    // It holds other notes.
+  }
+}
