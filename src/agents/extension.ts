@@ -26,9 +26,9 @@ function author(name, session = "") {
   };
 }
 
-function reasonToDeny(tool_name, tool_input, cwd) {
+function reasonToDeny(tool_name, tool_input, cwd, session_id) {
   if (!tools.test(tool_name)) return undefined;
-  const payload = { ${agent.eventKey}: "${agent.event}", tool_name, tool_input, ${agent.folderKey}: cwd };
+  const payload = { ${agent.eventKey}: "${agent.event}", tool_name, tool_input, ${agent.folderKey}: cwd, session_id };
   const { status, stderr } = run(["hook", "--agent", "${agent.name}"], JSON.stringify(payload));
   if (status === 0 && stderr) console.error(stderr.trim());
   return status === 2 ? stderr : undefined;

@@ -8,8 +8,8 @@ export const StoreGuard = async ({ directory }) => {
   addShimAndPreload();
   return {
     "shell.env": async ({ sessionID }, { env }) => void Object.assign(env, author("opencode", sessionID)),
-    "tool.execute.before": async ({ tool }, { args }) => {
-      const reason = reasonToDeny(tool, args, directory);
+    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+      const reason = reasonToDeny(tool, args, directory, sessionID);
       if (reason) throw new Error(reason);
     },
   };
@@ -40,7 +40,10 @@ export const opencode: Agent = {
         type: "whole-file",
         file: `${folder}/plugins/store-guard.js`,
         text: extensionStart(opencode) + REGISTRATION,
-        earlier: ["81e844afa8aa180c409189d8bd73b7570c7a3068a8f6f27aeacc3aff68192583"],
+        earlier: [
+          "81e844afa8aa180c409189d8bd73b7570c7a3068a8f6f27aeacc3aff68192583",
+          "0470d5db75f1ab9ef87a46b110540f6a69fb7ed0903fa576dfdb261de979a091",
+        ],
       },
     ];
   },

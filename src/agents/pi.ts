@@ -39,7 +39,10 @@ export const pi: Agent = {
       type: "whole-file",
       file: `${folderAt(site, ".pi", "PI_CODING_AGENT_DIR", ".pi/agent")}/extensions/store-guard.js`,
       text: extensionStart(pi) + REGISTRATION,
-      earlier: ["4407554bf9faf105b00d87eba212fa3f47cef75d5d893fcb23b71dd8d76f0a74"],
+      earlier: [
+        "4407554bf9faf105b00d87eba212fa3f47cef75d5d893fcb23b71dd8d76f0a74",
+        "8dff53a4b8119bd16cdc0af9c4d5ecc89b817a0cb033ccae8ab4fce2b0416962",
+      ],
     },
   ],
   // The extension sets it.

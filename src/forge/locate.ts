@@ -1,9 +1,9 @@
-// Tells whether a path, however it is spelt or linked, is one of a project's records.
+// Tells whether a path, however it is spelt or linked, is one of a project's records or progress logs.
 
 import fs from "node:fs";
 import path from "node:path";
 import { isInside, realPathOf } from "../base/paths.ts";
-import { entityFolder, placeOf, TRACKED_ENTITIES } from "./entities.ts";
+import { entityFolder, isRecordFile, PROGRESS_LOG, placeOf, TRACKED_ENTITIES } from "./entities.ts";
 import { findProject, findRoot, type Project } from "./project.ts";
 
 export interface Located {
@@ -24,10 +24,17 @@ function nameIn({ store }: Project, spellings: readonly string[], real: string):
   return names.find((name) => fs.existsSync(`${store}/${name}`) && realPathOf(`${store}/${name}`) === real);
 }
 
-/** `cwd` gives the project of a store that lies outside it. */
 export function locateRecord(file: string, cwd: string | undefined): Located | undefined {
+  const located = locateStoreFile(file, cwd);
+  return located && isRecordFile(located.file) ? located : undefined;
+}
+
+/** Finds a record or a progress log. `cwd` gives the project of a store that lies outside it. */
+export function locateStoreFile(file: string, cwd: string | undefined): Located | undefined {
   const real = realPathOf(file);
-  const spellings = [...new Set([file, real])].filter((spelling) => spelling.endsWith(".json"));
+  const spellings = [...new Set([file, real])].filter(
+    (spelling) => spelling.endsWith(".json") || spelling.endsWith(`/${PROGRESS_LOG}`),
+  );
   if (spellings.length === 0) return undefined;
   const folders = [...spellings.map((spelling) => path.dirname(spelling)), ...(cwd ? [cwd] : [])];
   for (const root of new Set(folders.map(findRoot))) {

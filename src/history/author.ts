@@ -50,6 +50,10 @@ function chosenAuthor({
   return { agent: agent === supplied[0] ? undefined : agent, session: session === supplied[1] ? undefined : session };
 }
 
+function withShortNames({ agent, session }: Author): Author {
+  return { agent: agent?.slice(0, LONGEST_NAME) || undefined, session: session?.slice(0, LONGEST_NAME) || undefined };
+}
+
 export function currentAuthor(env: NodeJS.ProcessEnv): Author {
   const present = AGENT_VARIABLES.filter(({ sign = "", session = "" }) => env[sign] || env[session]);
   const supplied = env.STORE_GUARD_SUPPLIED?.split(" ", 1)[0];
@@ -59,7 +63,29 @@ export function currentAuthor(env: NodeJS.ProcessEnv): Author {
   const [chosen, found] = [chosenAuthor(env), innermost(present, env)];
   const agent = chosen.agent || found?.agent || env.STORE_GUARD_AGENT;
   const session = chosen.session || env[found?.session ?? ""] || env.STORE_GUARD_SESSION;
-  return { agent: agent?.slice(0, LONGEST_NAME) || undefined, session: session?.slice(0, LONGEST_NAME) || undefined };
+  return withShortNames({ agent, session });
+}
+
+/**
+ * The author that the agent's own store-cli calls get, worked out in its hook. `stated` is what the hook's arguments and
+ * payload say. The variables alone will not do: they may be those of another agent, which started this one.
+ */
+export function authorInHook(stated: Author, env: NodeJS.ProcessEnv): Author {
+  const [suppliedAgent, suppliedSession] = env.STORE_GUARD_SUPPLIED?.split(" ") ?? [];
+  // One agent may run another's hook, and then the variable that holds the payload's session tells which it is.
+  const owner = AGENT_VARIABLES.find(({ session }) => session && stated.session && env[session] === stated.session);
+  let agent = owner?.agent ?? stated.agent;
+  let session = stated.session;
+  if (agent === "gemini") {
+    // Gemini CLI tells its shell of no session, so its calls get the one that `run` made up.
+    session = env.STORE_GUARD_SESSION || session;
+  } else if (agent === "pi" && (suppliedAgent === "pi" || suppliedAgent === "forge-cli")) {
+    // The extension, which forge-cli loads too, sets these variables just before it starts the hook.
+    agent = suppliedAgent;
+    session = suppliedSession;
+  }
+  const chosen = chosenAuthor(env);
+  return withShortNames({ agent: chosen.agent || agent, session: chosen.session || session });
 }
 
 /** The variables that name an author for an agent that names none itself. The user's own choice stays. */

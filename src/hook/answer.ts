@@ -15,8 +15,10 @@ import { asStoreToolInput, blockMessage, type Line, problemLines, shellSpeller }
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { PLAIN } from "../report/paint.ts";
 import type { DiscardVerdict } from "./discard/judge.ts";
+import { ForeseenChanges } from "./edits/foreseen.ts";
 import type { EditVerdict } from "./edits/judge.ts";
-import type { ToolUse } from "./payload.ts";
+import { noteAllowed } from "./edits/note-allowed.ts";
+import type { Caller, ToolUse } from "./payload.ts";
 import { followShell } from "./shell/follow.ts";
 import type { ShellStep } from "./shell/steps.ts";
 import { type Simulated, simulate } from "./simulate.ts";
@@ -62,14 +64,18 @@ function linesOf(use: ToolUse, denied: Simulated, hasShims: boolean): Line[] {
   return problemLines(verdict, use.type === "store" ? asStoreToolInput : shellSpeller(() => step.opening));
 }
 
-/** The reason to deny, or undefined to allow. Warnings are left to the door that a call then passes. */
-export function answer(use: ToolUse, hasShims: boolean): string | undefined {
+/**
+ * The reason to deny, or undefined to allow. Warnings are left to the door that a call then passes.
+ * With a `caller`, the edits that are allowed are noted as theirs.
+ */
+export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string | undefined {
   const sessionFolder = use.cwd && isFolder(use.cwd) ? use.cwd : process.cwd();
   const denied: Simulated[] = [];
+  const foreseen = new ForeseenChanges();
   // The agent's sandbox may have kept its calls from linking the history.
   linkHistories(findProject(sessionFolder).store);
   try {
-    for (const simulated of simulate(stepsOf(use), sessionFolder)) {
+    for (const simulated of simulate(stepsOf(use), sessionFolder, foreseen)) {
       const { step, verdict, project } = simulated;
       const isAudit = isAuditMode(process.env) || step.isAudit;
       if (isAudit || isBlocked(verdict)) {
@@ -80,6 +86,7 @@ export function answer(use: ToolUse, hasShims: boolean): string | undefined {
       }
       if (!isAudit && isBlocked(verdict) && denied.push(simulated) >= MOST_REASONS) break;
     }
+    if (caller && denied.length === 0 && !isAuditMode(process.env)) noteAllowed(use, caller, foreseen);
   } catch (error) {
     writeLog(
       { project: findProject(sessionFolder), door: "hook", isAudit: isAuditMode(process.env) },

@@ -8,11 +8,14 @@ import { describeFault, EXIT_BLOCKED } from "../base/failure.ts";
 import { print, printWarnings, STDERR, STDOUT, sleep } from "../base/output.ts";
 import { errorCode, programsOnPath } from "../base/paths.ts";
 import { runtimeProblem } from "../base/runtime.ts";
-import { findRoot } from "../forge/project.ts";
+import { findProject, findRoot } from "../forge/project.ts";
+import { editNotesFolder } from "../store/work-folder.ts";
+import { confirmEdits } from "../transaction/confirm-edits.ts";
 import { answer } from "./answer.ts";
-import { readToolUse } from "./payload.ts";
+import { readCaller, readToolUse } from "./payload.ts";
 
 const MOST_INPUT_BYTES = 4 * 1024 * 1024;
+const LONGEST_LOCK_WAIT_SECONDS = 0.1;
 
 /** Empty past the limit. It reads to the end even then, so that the agent meets no closed pipe. */
 function readInput(): string {
@@ -36,6 +39,14 @@ function hasShims(agent: Agent | undefined): boolean {
   return !agent || agent.givesShims === true || programsOnPath("store-guard", process.env.PATH).length > 0;
 }
 
+/** Every call does this, since the command that it announces may be a wipe that the hook does not recognise. */
+function confirmEarlierEdits(folder: string): void {
+  const { root, store } = findProject(folder);
+  if (!fs.existsSync(editNotesFolder(store)) || runtimeProblem()) return;
+  cacheBundlesIn(unsandboxedCacheFor(root), "hook");
+  printWarnings(confirmEdits(store, LONGEST_LOCK_WAIT_SECONDS));
+}
+
 function deny(reason: string, agent: Agent | undefined): void {
   if (agent?.deniesBy === "json") {
     const hookSpecificOutput = {
@@ -53,11 +64,14 @@ function deny(reason: string, agent: Agent | undefined): void {
 try {
   // One agent may run another's hook, so the name decides only the form of the answer.
   const agent = agentNamed(process.argv.at(-1));
-  const use = readToolUse(readInput());
+  const input = readInput();
+  const use = readToolUse(input);
+  const caller = readCaller(input, agent);
   const problem = use && runtimeProblem();
   if (problem) throw new Error(problem);
+  if (caller?.folder) confirmEarlierEdits(caller.folder);
   if (use) cacheBundlesIn(unsandboxedCacheFor(findRoot(use.cwd ?? process.cwd())), use.type);
-  const reason = use && answer(use, hasShims(agent));
+  const reason = use && answer(use, hasShims(agent), caller);
   if (reason) deny(reason, agent);
 } catch (error) {
   printWarnings([describeFault(error)]);

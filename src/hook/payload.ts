@@ -8,9 +8,10 @@ import { editsOfPatch, placedEdit } from "../agents/patch-text.ts";
 import { type JsonObject, objectAt, objectFrom, stringAt } from "../base/json/value.ts";
 import { isFile, isFolder, isInside, namesIn } from "../base/paths.ts";
 import { EVENTS_FOLDER, entityFolder, eventFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
-import { locateRecord } from "../forge/locate.ts";
+import { locateStoreFile } from "../forge/locate.ts";
 import { findProject } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
+import type { Author } from "../history/author.ts";
 import { mayDiscard } from "./discard/quick-test.ts";
 
 export type ToolUse = { cwd: string | undefined } & (
@@ -31,7 +32,8 @@ function storeToolArguments({ command, args = [], dryRun }: Record<string, unkno
 function mayChangeStore(command: string): boolean {
   return (
     command.includes(TOOL_NAME) ||
-    (/\.json|\*/.test(command) && /(?<!2)>|\b(g?sed|perl|cp|mv|rm|tee|sponge|apply_patch)\b/.test(command))
+    (/\.json|progress\.log|\*/.test(command) &&
+      /(?<!2)>|\b(g?sed|perl|cp|mv|rm|tee|sponge|apply_patch)\b/.test(command))
   );
 }
 
@@ -71,7 +73,7 @@ function useBy(agent: Agent, payload: JsonObject): ToolUse | undefined {
       const file = agent.completesPaths && edit.type === "replace" ? completedPath(edit.file, cwd) : edit.file;
       return placedEdit({ ...edit, file, isLoose: agent.matchesLoosely }, cwd) ?? [];
     });
-    return edits?.some(({ file }) => locateRecord(file, cwd)) ? { type: "edit", edits, cwd } : undefined;
+    return edits?.some(({ file }) => locateStoreFile(file, cwd)) ? { type: "edit", edits, cwd } : undefined;
   }
   const argv = new RegExp(`^${STORE_TOOL_PATTERN}$`).test(tool.slice(0, 200)) ? storeToolArguments(input) : undefined;
   return argv && { type: "store", argv, cwd };
@@ -99,4 +101,31 @@ export function readToolUse(text: string): ToolUse | undefined {
     if (use) return use;
   }
   return unreadEdit(agents, payload);
+}
+
+/** What a payload says of who sends it, whatever the tool. */
+export interface Caller extends Author {
+  tool: string;
+  folder: string | undefined;
+}
+
+function knowsTool(agent: Agent, tool: string, input: unknown): boolean {
+  return agent.shellTools.includes(tool) || (Object.hasOwn(agent.fileTools, tool) && !!editsBy(agent, tool, input));
+}
+
+/** `named` is the agent that the hook was installed for. Undefined where the payload announces no tool call. */
+export function readCaller(text: string, named: Agent | undefined): Caller | undefined {
+  const payload = objectFrom(text.trimStart()) ?? {};
+  const agents = AGENTS.filter(({ eventKey, event }) => payload[eventKey] === event);
+  if (!agents[0]) return undefined;
+  const tool = stringAt(payload, ["tool_name"]) ?? "";
+  const folder = stringAt(payload, [agents[0].folderKey]);
+  // One agent may run another's hook, so an input that only one of them sends counts for more than the name.
+  const senders = agents.filter((agent) => knowsTool(agent, tool, payload.tool_input));
+  return {
+    agent: (senders.length === 1 ? senders[0] : named)?.name,
+    session: stringAt(payload, ["session_id"]) || undefined,
+    tool,
+    folder: folder?.startsWith("/") ? folder : undefined,
+  };
 }

@@ -1,6 +1,7 @@
 // Judges a command's calls and edits before any of them runs, each against what is sure to hold by then.
 
 import fs from "node:fs";
+import path from "node:path";
 import type { FileEdit } from "../agents/file-edit.ts";
 import { filesMatching, isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
 import { assumeRun } from "../check/assume.ts";
@@ -12,13 +13,15 @@ import { isBlocked } from "../check/judge.ts";
 import { readRecordFile } from "../check/judge-file.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { passiveSources } from "../check/sources.ts";
+import { isRecordFile } from "../forge/entities.ts";
 import { hasConsent, needsConsentToForce } from "../forge/force.ts";
-import { type Located, locateRecord } from "../forge/locate.ts";
-import { CONFIG_FILE, findProject, type Project } from "../forge/project.ts";
+import { type Located, locateStoreFile } from "../forge/locate.ts";
+import { CONFIG_FILE, findProject, findRoot, type Project } from "../forge/project.ts";
 import { diskSource, NOT_KNOWN, storedFrom, UNKNOWN_SOURCE } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { isInBatch } from "../store/work-folder.ts";
 import { type DiscardVerdict, judgeDiscard } from "./discard/judge.ts";
+import { ForeseenChanges } from "./edits/foreseen.ts";
 import { type EditVerdict, judgeEdit, judgeUnknownRewrite } from "./edits/judge.ts";
 import { PlannedFiles, type Result } from "./edits/planned-files.ts";
 import {
@@ -48,6 +51,7 @@ function isSureToLand({ call, change }: Verdict, step: CallStep): boolean {
 
 class Simulation {
   readonly #sessionFolder: string;
+  readonly #foreseen: ForeseenChanges;
   readonly #views = new Map<string, ProjectView>();
   readonly #stores = new Map<string, StoreView>();
   readonly #files = new PlannedFiles();
@@ -62,7 +66,8 @@ class Simulation {
   #maySave = false;
   #hasStaged = false;
 
-  constructor(sessionFolder: string, steps: readonly ShellStep[]) {
+  constructor(sessionFolder: string, steps: readonly ShellStep[], foreseen: ForeseenChanges) {
+    this.#foreseen = foreseen;
     this.#sessionFolder = sessionFolder;
     for (const step of steps) {
       // A stored record must not depend on a condition for its repair.
@@ -86,10 +91,23 @@ class Simulation {
 
   *#discard(step: DiscardStep): Generator<Simulated> {
     const { command, cwd, isConditional } = step;
+    if (cwd && command.discarding?.type === "remove") this.#foreseeRemoval(command.discarding.paths, cwd);
+    else this.#foreseen.storesAtRisk.add(findProject(path.resolve(cwd ?? this.#sessionFolder, command.folder)).store);
     const isSure =
       !this.#maySave && !isConditional && (!this.#hasStaged || /^(reset|remove)$/.test(command.discarding?.type ?? ""));
     const verdict = isSure && cwd ? judgeDiscard(command, cwd, this.#sessionFolder) : undefined;
     if (verdict) yield { step, verdict, project: verdict.project };
+  }
+
+  #foreseeRemoval(names: readonly string[], cwd: string): void {
+    for (const target of names.map((name) => path.resolve(cwd, name))) {
+      const project = findProject(findRoot(target) ?? cwd);
+      if (project.root && this.#keepsHistory(project)) this.#foreseen.addRemoval(project, target);
+    }
+  }
+
+  #keepsHistory({ base }: Project): boolean {
+    return this.#viewAt(base, false).config.keepsHistory;
   }
 
   #forget({ changesRules, savesNothing }: UnknownStep): void {
@@ -139,8 +157,9 @@ class Simulation {
     const isSure = !step.isConditional && !step.isConcurrent;
     this.#files.note(edit.file, isSure || result === "computed" ? result : "unsure");
     this.#inputs.set(edit.file, undefined);
-    const located = locateRecord(edit.file, step.cwd ?? this.#sessionFolder);
-    if (!located) {
+    const located = locateStoreFile(edit.file, step.cwd ?? this.#sessionFolder);
+    if (located && this.#keepsHistory(located.project)) this.#foreseen.add(located, old, result);
+    if (!located || !isRecordFile(located.file)) {
       const effect = unknownEffect(edit.file);
       if (effect.changesRules || edit.file.endsWith(`/${CONFIG_FILE}`)) this.#forget({ ...effect, savesNothing: true });
       return;
@@ -175,8 +194,14 @@ function judgeResult(
   return judgeEdit(file, result === "removed" ? undefined : result, view);
 }
 
-export function* simulate(steps: readonly ShellStep[], sessionFolder: string): Generator<Simulated> {
-  const [simulation, deadline] = [new Simulation(sessionFolder, steps), Date.now() + MOST_MS];
+/** What the steps will do to the store's files is added to `foreseen`. */
+export function* simulate(
+  steps: readonly ShellStep[],
+  sessionFolder: string,
+  foreseen: ForeseenChanges = new ForeseenChanges(),
+): Generator<Simulated> {
+  const simulation = new Simulation(sessionFolder, steps, foreseen);
+  const deadline = Date.now() + MOST_MS;
   for (const step of steps) {
     if (Date.now() > deadline) return;
     yield* simulation.take(step);

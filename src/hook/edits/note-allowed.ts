@@ -1,0 +1,43 @@
+// Leaves a note of the changes that an allowed tool call will make, so that they can become its session's entry.
+
+import path from "node:path";
+import { debugFault } from "../../base/debug.ts";
+import { printWarnings } from "../../base/output.ts";
+import { firstUnwritable } from "../../base/paths.ts";
+import { clip } from "../../base/text/escape.ts";
+import { messageOf } from "../../base/text/phrases.ts";
+import { commandText } from "../../base/text/shell-quote.ts";
+import { authorInHook } from "../../history/author.ts";
+import { forgetWaitingRemovals, noteEdit } from "../../transaction/edit-notes.ts";
+import type { Caller, ToolUse } from "../payload.ts";
+import type { ForeseenChanges } from "./foreseen.ts";
+
+const LONGEST_COMMAND = 400;
+
+/** A shell command is shown by its first line, since the rest is often a whole file's text. */
+function describe(use: ToolUse, tool: string): string {
+  if (use.type === "shell") {
+    const [firstLine = "", ...rest] = use.command.trim().split("\n");
+    return clip(rest.length > 0 ? `${firstLine} …` : firstLine, LONGEST_COMMAND);
+  }
+  const files = use.type === "edit" ? use.edits.map(({ file }) => path.relative(use.cwd ?? "/", file)) : [];
+  return commandText([tool, ...new Set(files)]);
+}
+
+/** A note that cannot be written never stops the tool call. */
+export function noteAllowed(use: ToolUse, caller: Caller, foreseen: ForeseenChanges): void {
+  try {
+    for (const store of foreseen.storesAtRisk) forgetWaitingRemovals(store);
+  } catch (error) {
+    debugFault(error);
+  }
+  for (const [store, changes] of foreseen.byStore()) {
+    try {
+      noteEdit(store, authorInHook(caller, process.env), { ...changes, command: describe(use, caller.tool) });
+    } catch (error) {
+      // In a read-only store the edit itself will fail, and its tool will say so.
+      if (firstUnwritable(changes.changes.map(({ file }) => `${store}/${file}`))) debugFault(error);
+      else printWarnings([`this edit will show in the history as made outside the guard (${messageOf(error)}).`]);
+    }
+  }
+}
