@@ -2,6 +2,7 @@
 
 import { Failure, isFailure, type SetupFailure } from "../base/failure.ts";
 import { print, printAll, printWarnings, STDOUT } from "../base/output.ts";
+import { isFolder } from "../base/paths.ts";
 import { escapeControls, toLines } from "../base/text/escape.ts";
 import { commandText } from "../base/text/shell-quote.ts";
 import { ProjectView } from "../check/project-view.ts";
@@ -12,7 +13,8 @@ import { findRealTool, type Tool, withExportedMoves } from "../forge/real-tool.t
 import type { StateMachine } from "../forge/transitions.ts";
 import { historyFiles } from "../history/format.ts";
 import { historyFolder } from "../history/git-links.ts";
-import { isInBatch } from "../store/work-folder.ts";
+import { editNotesFolder, isInBatch } from "../store/work-folder.ts";
+import { confirmEdits } from "../transaction/confirm-edits.ts";
 import { describeUnfinished } from "../transaction/recovery.ts";
 
 export interface Invocation {
@@ -86,7 +88,13 @@ export function noteUnfinishedBatch({ project, notices }: ProjectView): void {
   if (isInBatch(project.store)) notices.add(describeUnfinished(project.store));
 }
 
-/** git clean may have taken the project's config too, and left the history. */
+/** Gives the agents' latest edits in a store their entries, so that a reader of its history sees them. */
+export function confirmEditsIn(store: string, { notices }: ProjectView): void {
+  if (isFolder(editNotesFolder(store))) for (const warning of confirmEdits(store)) notices.add(warning);
+}
+
+/** Brings the history up to date for a command that reads it. git clean may have taken the project's config, and left the history. */
 export function requireHistory(view: ProjectView): void {
   if (!view.project.root && historyFiles(historyFolder(view.project.store)).length === 0) requireProject(view);
+  confirmEditsIn(view.project.store, view);
 }

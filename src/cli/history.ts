@@ -16,7 +16,14 @@ import { itemHeading, itemJson } from "../report/history.ts";
 import { type Paint, paintFor } from "../report/paint.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { filterOf } from "./arguments.ts";
-import { type Invocation, noteUnfinishedBatch, openProject, printJson, requireHistory } from "./command.ts";
+import {
+  confirmEditsIn,
+  type Invocation,
+  noteUnfinishedBatch,
+  openProject,
+  printJson,
+  requireHistory,
+} from "./command.ts";
 
 /** On a terminal only: a pipe and JSON get everything. */
 const ENTRIES_ON_A_SCREEN = 20;
@@ -86,6 +93,7 @@ export function history({ words: [entity, id], switches, values }: Invocation): 
   if (entity !== undefined && id === undefined)
     throw new Failure("give an entity and an id, such as: store-guard history task T1");
   const places: Partial<WorktreeHistory>[] = switches.has("all") ? worktreeHistories(view.project) : [{}];
+  for (const { store } of places.slice(1)) if (store) confirmEditsIn(store, view);
   const queries = places.map((place) => ({ ...historyOf(view), ...place }));
   const filter = withWholeSession(given, queries);
   const timelines = queries.map(({ worktree, ...query }) => {

@@ -9,7 +9,7 @@ import { agentNamed } from "../../src/agents/agents.ts";
 import { objectFrom } from "../../src/base/json/value.ts";
 import { shellLine } from "../../src/base/text/shell-quote.ts";
 import { git } from "../support/git.ts";
-import { entriesOf } from "../support/history.ts";
+import { entriesOf, undo } from "../support/history.ts";
 import { statusLine } from "../support/hook.ts";
 import { run, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
 import { forgeProject, REAL_FORGE, TOOL } from "../support/project.ts";
@@ -83,7 +83,9 @@ for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}
 )) {
   const { program = name } = DRIVERS[name];
   const skip = run(["sh", "-c", `command -v ${program}`], { env: { PATH } }).code !== 0 && "not installed";
-  test(`${title}: each bad step is refused, and its fix lands in the history`, { skip }, async (context) => {
+  test(`${title}: each bad step is refused, its fix lands, and an edit is undone with its session`, {
+    skip,
+  }, async (context) => {
     const project = forgeProject(
       inStore({
         ...Object.fromEntries(["T2", "T3", "T4"].map((taskId) => [`tasks/${taskId}`, task({ taskId })])),
@@ -133,13 +135,22 @@ for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}
       entriesOf(project)
         .slice(1)
         .map(({ changes }) => changes[0].file),
-      ["T3", "T2", "T1"].map((id) => `tasks/${id}.json`),
+      ["T3", "T3", "T2", "T1"].map((id) => `tasks/${id}.json`),
       all,
     );
-    const [, byFix, byServer, byShell] = entriesOf(project);
+    const [, byEdit, byFix, byServer, byShell] = entriesOf(project);
     assert.deepEqual([byFix.agent, byServer.agent, byShell.agent], [name, name, name]);
     assert.ok(byShell.session && byShell.session === byFix.session, JSON.stringify([byShell, byFix]));
     assert.equal(byServer.session, DRIVERS[name].serverHasNoSession ? null : byShell.session);
     context.diagnostic(`Session: ${byShell.session}`);
+
+    assert.deepEqual([byEdit.door, byEdit.agent, byEdit.session], ["edit", name, byShell.session]);
+    const undone = undo(project, "--session", byShell.session);
+    assert.equal(undone.code, 0, undone.stderr);
+    assert.deepEqual(
+      ["T1", "T3"].map((id) => project.record(`tasks/${id}`).status),
+      ["draft", "draft"],
+    );
+    context.diagnostic(`Undone with its session: ${byEdit.command}`);
   });
 }
