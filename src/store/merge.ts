@@ -1,7 +1,7 @@
 // The three-way merge of a record. A field is what fieldChanges takes for one.
 import { isObject, isSameValue, type JsonObject, type JsonPath, objectAt, valueAt } from "../base/json/value.ts";
 import { recordText } from "../forge/defaults.ts";
-import { LINKS } from "../forge/links.ts";
+import { idsOf, isIdList, mergeIds } from "./id-lists.ts";
 import { soundRecord } from "./source.ts";
 
 export interface Sides {
@@ -27,7 +27,8 @@ function mergedKeys(ours: JsonObject, theirs: JsonObject): string[] {
     if (Object.hasOwn(ours, key)) last = key;
     else if (!following.get(last)?.push(key)) following.set(last, [key]);
   }
-  return [undefined, ...Object.keys(ours)].flatMap((key) => [key ?? [], following.get(key) ?? []].flat());
+  const leading = following.get(undefined) ?? [];
+  return [...leading, ...Object.keys(ours).flatMap((key) => [key, ...(following.get(key) ?? [])])];
 }
 
 function mergeValues(path: JsonPath, sides: Sides, resolve: Resolver, conflicts: JsonPath[]): unknown {
@@ -58,21 +59,13 @@ export function mergeRecords(
   return { record: mergeValues([], { base, ours, theirs }, resolve, conflicts) as JsonObject, conflicts };
 }
 
-/** Whether a field is one of Forge's lists of ids. */
-export function isIdList([field, inner]: JsonPath, ...values: unknown[]): boolean {
-  const isList = (value: unknown): boolean => value === undefined || Array.isArray(value);
-  return inner === undefined && LINKS.some((link) => link.field === field) && values.every(isList);
-}
-
-/** Keeps both sides' additions to a list of ids, ours first, and both sides' removals. */
+/** Resolves a list of ids that both sides changed, by keeping the changes of both. */
 export const mergeIdLists: Resolver = (path, { base, ours, theirs }) => {
   if (!isIdList(path, base, ours, theirs)) return undefined;
-  const itemsOf = (list: unknown = []): Set<string> => new Set((list as unknown[]).map((item) => JSON.stringify(item)));
-  const [inBase, inOurs, inTheirs] = [itemsOf(base), itemsOf(ours), itemsOf(theirs)];
-  const kept = [...new Set([...inOurs, ...inTheirs])].filter(
-    (item) => !inBase.has(item) || (inOurs.has(item) && inTheirs.has(item)),
-  );
-  return { value: kept.length === 0 && !(ours && theirs) ? undefined : kept.map((item) => JSON.parse(item)) };
+  const ids = mergeIds(idsOf(base), idsOf(ours), idsOf(theirs));
+  // A list that one side removed stays away, unless the other side has added to it.
+  if (ids.length === 0 && !(ours && theirs)) return { value: undefined };
+  return { value: ids.map((id) => JSON.parse(id)) };
 };
 
 export interface MergedFile {
@@ -87,13 +80,12 @@ export function mergeFiles(
   ours: Buffer | undefined,
   theirs: Buffer | undefined,
 ): MergedFile | undefined {
-  const [old, our, their] = [base, ours, theirs].map(soundRecord);
-  if (!old || !our || !their || !ours || !theirs) return undefined;
-  const { record, conflicts } = mergeRecords(old, our, their, mergeIdLists);
-  const content = isSameValue(record, our)
-    ? ours
-    : isSameValue(record, their)
-      ? theirs
-      : Buffer.from(recordText(record));
-  return { content, conflicts };
+  const baseRecord = soundRecord(base);
+  const ourRecord = soundRecord(ours);
+  const theirRecord = soundRecord(theirs);
+  if (!ours || !theirs || !baseRecord || !ourRecord || !theirRecord) return undefined;
+  const { record, conflicts } = mergeRecords(baseRecord, ourRecord, theirRecord, mergeIdLists);
+  if (isSameValue(record, ourRecord)) return { content: ours, conflicts };
+  if (isSameValue(record, theirRecord)) return { content: theirs, conflicts };
+  return { content: Buffer.from(recordText(record)), conflicts };
 }
