@@ -1,39 +1,35 @@
+// The undo command: it reads the choice, asks where that is called for, takes the changes back and reports.
+
+import { debugFault } from "../base/debug.ts";
 import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
 import { isSameValue } from "../base/json/value.ts";
-import { printWarnings } from "../base/output.ts";
-import { mapped } from "../base/spool.ts";
 import { quote } from "../base/text/escape.ts";
+import { messageOf } from "../base/text/phrases.ts";
 import { oneOf } from "../base/text/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { currentAuthor } from "../history/author.ts";
 import { isByAuthor } from "../history/filter.ts";
-import { changeJson } from "../report/changes.ts";
-import { takeBackLines } from "../report/take-back.ts";
-import { fieldName } from "../schema/explain.ts";
+import { isMadeOutside } from "../history/timeline.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
-import { type Choice, currentBranch, foreseeUndo, planUndo, type UndoPlan } from "../undo/plan.ts";
+import { NothingByAuthor } from "../undo/choose.ts";
+import { currentHead } from "../undo/head.ts";
+import { changedOutsideSince } from "../undo/left-outside.ts";
+import { type Choice, foreseeUndo, planUndo, type UndoPlan } from "../undo/plan.ts";
 import { filterOf } from "./arguments.ts";
-import {
-  type Invocation,
-  noteUnfinishedBatch,
-  openProject,
-  ownCommand,
-  printJson,
-  printLines,
-  requireHistory,
-} from "./command.ts";
+import { type Invocation, noteUnfinishedBatch, openProject, ownCommand, printJson, requireHistory } from "./command.ts";
 import { mayAsk, requireYes } from "./confirm.ts";
-import { conflictProblem, missingWarnings, printConflicts, printUndo } from "./undo-report.ts";
+import { leftOutsideSentences, printPlan, printUndo, type UndoResult, undoJson } from "./undo-report.ts";
 
 function choiceOf({ words: [first, id], switches, values }: Invocation): Choice {
   const filter = filterOf(values);
-  const isByWho = filter.agent !== undefined || filter.session !== undefined;
-  if ([first !== undefined, isByWho, switches.has("outside")].filter(Boolean).length > 1)
-    throw new Failure("choose one of an entry, a record, --session or --agent, and --outside.");
-  if (isByWho || switches.has("outside")) return { type: isByWho ? "author" : "outside", filter };
+  const namesAuthor = filter.agent !== undefined || filter.session !== undefined;
+  const choicesGiven = [first !== undefined, namesAuthor, switches.has("outside")].filter(Boolean).length;
+  if (choicesGiven > 1) throw new Failure("choose one of an entry, a record, --session or --agent, and --outside.");
+  if (namesAuthor) return { type: "author", filter };
+  if (switches.has("outside")) return { type: "outside", filter };
   if (filter.since !== undefined || filter.branch !== undefined)
     throw new Failure("--since and --branch go with --session, --agent or --outside.");
   if (first === undefined) return { type: "newest" };
@@ -44,71 +40,73 @@ function choiceOf({ words: [first, id], switches, values }: Invocation): Choice 
   );
 }
 
+/** A person is asked before an undo takes back a change made outside, an agent's work, or several entries. */
 function needsAsking({ isRefused, items, undoes }: UndoPlan): boolean {
+  if (isRefused) return false;
   const caller = currentAuthor(process.env);
-  const isAnothers = items.some(({ agent, session }) => !isByAuthor({ agent, session }, caller));
-  return !isRefused && (isAnothers || new Set(undoes.map(({ entry }) => entry)).size > 1);
+  const takesAnothersWork = items.some(({ agent, session }) => !isByAuthor({ agent, session }, caller));
+  const takesSeveralEntries = new Set(undoes.map(({ entry }) => entry)).size > 1;
+  return items.some(isMadeOutside) || takesAnothersWork || takesSeveralEntries;
 }
 
-/** Returns the changes that the user agreed to, if there was anything to ask. No lock is held meanwhile. */
+/** Returns the changes that the user agreed to, or undefined where there was no need to ask. */
 async function askFirst(view: ProjectView, choice: Choice): Promise<FileChange[] | undefined> {
   const plan = foreseeUndo(view, choice);
   if (!needsAsking(plan)) return undefined;
-  printUndo(plan, false, false);
+  printPlan(plan, "question");
   await requireYes("Take this back?");
   return plan.changes;
 }
 
-function carryOut(
-  view: ProjectView,
-  choice: Choice,
-  agreed: FileChange[] | undefined,
-): { plan: UndoPlan; entry?: number } {
+/** The plan is made anew under the lock, since no lock was held while the user was asked. */
+function carryOut(view: ProjectView, choice: Choice, agreedChanges: FileChange[] | undefined): UndoResult {
   if (!view.config.keepsHistory)
     throw new Failure(`${GUARD_CONFIG} turns the history off, and an undo must be recorded.`);
-  return applyFileChanges(view, { door: "undo", name: "undo", command: ownCommand() }, (_, hasRolledBack) => {
+  const work = { door: "undo", name: "undo", command: ownCommand() } as const;
+  const { plan, entry } = applyFileChanges(view, work, (_, hasRolledBack) => {
     const plan = planUndo(view, choice, hasRolledBack);
-    if (agreed && plan.items.length > 0 && !plan.isRefused && !isSameValue(plan.changes, agreed))
+    const willWrite = plan.items.length > 0 && !plan.isRefused;
+    if (willWrite && agreedChanges && !isSameValue(plan.changes, agreedChanges))
       throw new Failure("the store changed while you were asked, so nothing was undone. Run this again.");
     return plan;
   });
+  return { outcome: plan.isRefused ? "blocked" : "undone", plan, entry };
+}
+
+async function runUndo(view: ProjectView, choice: Choice, switches: ReadonlySet<string>): Promise<UndoResult> {
+  if (switches.has("dry-run")) {
+    noteUnfinishedBatch(view);
+    const plan = foreseeUndo(view, choice);
+    return { outcome: plan.isRefused ? "blocked" : "dry-run", plan };
+  }
+  const agreedChanges = mayAsk(switches) ? await askFirst(view, choice) : undefined;
+  return carryOut(view, choice, agreedChanges);
+}
+
+/** Only --session and --agent look for these. The undo is over by now, so a fault here must not report it as failed. */
+function filesLeftOutside(view: ProjectView, choice: Choice): string[] | undefined {
+  if (choice.type !== "author") return undefined;
+  try {
+    return changedOutsideSince(view, choice.filter);
+  } catch (error) {
+    debugFault(error);
+    view.notices.add(`cannot tell which records were changed outside the guard: ${messageOf(error)}`);
+    return undefined;
+  }
 }
 
 export async function undo(invocation: Invocation): Promise<number> {
   const { switches } = invocation;
-  const [choice, isDryRun] = [choiceOf(invocation), switches.has("dry-run")];
+  const choice = choiceOf(invocation);
   const { view } = openProject();
   requireHistory(view);
-  if (isDryRun) noteUnfinishedBatch(view);
-  const agreed = mayAsk(switches) ? await askFirst(view, choice) : undefined;
-  const { plan, entry = null } = isDryRun ? { plan: foreseeUndo(view, choice) } : carryOut(view, choice, agreed);
-  const { isRefused, items, changes, conflicts } = plan;
-  const here = currentBranch(view.project);
-  const warnings = [...view.notices, ...(isRefused ? [] : missingWarnings(plan))];
-  if (switches.has("json")) {
-    const [undoes = null, ...alsoUndoes] = (isRefused ? conflicts.slice(0, 1).map(({ item }) => item) : items).map(
-      ({ id }) => id,
-    );
-    printJson({
-      outcome: isRefused ? "blocked" : isDryRun ? "dry-run" : "undone",
-      undoes,
-      alsoUndoes,
-      entry,
-      changes: mapped(isRefused ? [] : changes, changeJson),
-      conflicts: mapped(conflicts, (conflict) => ({
-        file: conflict.file,
-        fields: conflict.fields.map(fieldName),
-        entry: conflict.by?.id ?? null,
-        ...conflictProblem(conflict, here),
-      })),
-      warnings,
-    });
-  } else {
-    if (isRefused) printConflicts(conflicts, here);
-    else printUndo(plan, !isDryRun, isDryRun);
-    if (isDryRun && !isRefused) printLines(["Dry run: nothing was changed."]);
-    printLines(takeBackLines(entry ?? undefined));
-    printWarnings(warnings);
-  }
-  return isRefused ? EXIT_BLOCKED : 0;
+  const result = await runUndo(view, choice, switches).catch((error) => {
+    if (!(error instanceof NothingByAuthor)) throw error;
+    throw new Failure([error.message, ...leftOutsideSentences(filesLeftOutside(view, choice))].join(" "));
+  });
+  const changedOutside = filesLeftOutside(view, choice);
+  const report = { ...result, changedOutside, head: currentHead(view.project), notices: [...view.notices] };
+  if (switches.has("json")) printJson(undoJson(report));
+  else printUndo(report);
+  return result.outcome === "blocked" ? EXIT_BLOCKED : 0;
 }

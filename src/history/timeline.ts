@@ -1,4 +1,5 @@
-// The history as users see it: with what has been undone marked, and with the changes that were made outside.
+// The history as users see it. A timeline lists the entries newest first and marks those that have been undone.
+// The timeline of one record also has an item for each change that was made to it outside the guard.
 
 import { readBytesIfFile, statOf } from "../base/paths.ts";
 import { type Entity, placeOf } from "../forge/entities.ts";
@@ -6,60 +7,80 @@ import { type FileChange, isSameContent } from "../store/file-change.ts";
 import type { Origin, Undoes } from "./format.ts";
 import { type Entry, type HistoryQuery, readEntries } from "./read.ts";
 
+const OUTSIDE_DOOR = "outside";
+
+/** An entry of the history, or a change that was made outside the guard and so has no entry. */
 export interface TimelineItem extends Pick<Origin, "agent" | "session" | "branch" | "commit"> {
-  /** These three are null for a change made outside, unless the file's own time gives it. */
+  /** The entry's number. It is null for a change made outside. */
   id: number | null;
+  /** For a change made outside, this is the file's modification time, or null if the file was written again since. */
   time: number | null;
+  /** It is null for a change made outside. */
   user: string | null;
   door: string;
   command: string;
   changes: FileChange[];
+  /** The folders that the entry made, relative to the store. */
   folders?: string[];
+  /** One of the entry's lines is missing or cannot be read. */
   isDamaged?: boolean;
-  /** What it took back. Only an undo has any. */
+  /** What this item took back. The list is empty unless the item is an undo. */
   undoes: Undoes[];
-  /** Set where several worktrees are read. */
+  /** The worktree that the entry was made in. It is set only where the histories of several are read together. */
   worktree?: string;
-  /** The entry that took it back. */
+  /** The entry that took the whole item back. */
   undoneBy?: number;
-  /** Its files that were taken back singly. */
+  /** The item's files that were taken back without the rest of it. */
   undoneFiles: ReadonlySet<string>;
-  /** What an undo of this item records. */
+  /** What an undo of this item stores in its own entry, to say that the item is undone. */
   undoMark: Undoes;
-}
-
-/** Tells which undos are in force. It must see the entries newest first. */
-class UndoMarks {
-  readonly #byKey = new Map<string, number>();
-
-  see(entry: Entry): void {
-    if (!this.by({ entry: entry.entry }))
-      for (const undoes of undoesOf(entry)) this.#byKey.set(this.#key(undoes), entry.entry);
-  }
-
-  by(undoes: Undoes): number | undefined {
-    return this.#byKey.size === 0 ? undefined : this.#byKey.get(this.#key(undoes));
-  }
-
-  #key({ entry, file = "", outside = false }: Undoes): string {
-    return `${entry} ${outside} ${file}`;
-  }
 }
 
 function undoesOf({ undoes, alsoUndoes = [] }: Entry): Undoes[] {
   return undoes ? [undoes, ...alsoUndoes] : [];
 }
 
-function itemOf(entry: Entry, marks: UndoMarks): TimelineItem {
-  const { entry: id, time, user, agent, session, branch, commit, door, command, changes, folders, isDamaged } = entry;
-  const undoneFiles = new Set(changes.map(({ file }) => file).filter((file) => marks.by({ entry: id, file })));
-  const undoing = { undoes: undoesOf(entry), undoneBy: marks.by({ entry: id }), undoneFiles, undoMark: { entry: id } };
-  return { id, time, user, agent, session, branch, commit, door, command, changes, folders, isDamaged, ...undoing };
+function keyOfMark({ entry, file = "", outside = false }: Undoes): string {
+  return `${entry} ${outside} ${file}`;
 }
 
-/** Whether it is a change that is no undo and that no undo has wholly taken back. */
-export function isLeftToUndo({ undoes, undoneBy, changes, undoneFiles }: TimelineItem): boolean {
-  return undoes.length === 0 && !undoneBy && (changes.length === 0 || undoneFiles.size < changes.length);
+/** Collects the marks that undos have stored. It must be given the entries newest first. */
+class UndoMarks {
+  readonly #undoByMark = new Map<string, number>();
+
+  /** An undo that has itself been undone marks nothing. */
+  collectFrom(entry: Entry): void {
+    if (this.undoneBy({ entry: entry.entry })) return;
+    for (const mark of undoesOf(entry)) this.#undoByMark.set(keyOfMark(mark), entry.entry);
+  }
+
+  /** The number of the undo that stored this mark, if one did. */
+  undoneBy(mark: Undoes): number | undefined {
+    return this.#undoByMark.size === 0 ? undefined : this.#undoByMark.get(keyOfMark(mark));
+  }
+}
+
+function itemOf(entry: Entry, marks: UndoMarks): TimelineItem {
+  const id = entry.entry;
+  const files = entry.changes.map(({ file }) => file);
+  return {
+    id,
+    time: entry.time,
+    user: entry.user,
+    agent: entry.agent,
+    session: entry.session,
+    branch: entry.branch,
+    commit: entry.commit,
+    door: entry.door,
+    command: entry.command,
+    changes: entry.changes,
+    folders: entry.folders,
+    isDamaged: entry.isDamaged,
+    undoes: undoesOf(entry),
+    undoneBy: marks.undoneBy({ entry: id }),
+    undoneFiles: new Set(files.filter((file) => marks.undoneBy({ entry: id, file }))),
+    undoMark: { entry: id },
+  };
 }
 
 export function outsideItem(undoMark: Undoes, changes: FileChange[], time: number | null): TimelineItem {
@@ -67,7 +88,7 @@ export function outsideItem(undoMark: Undoes, changes: FileChange[], time: numbe
     id: null,
     time,
     user: null,
-    door: "outside",
+    door: OUTSIDE_DOOR,
     command: "changed outside the guard",
     changes,
     undoes: [],
@@ -76,44 +97,74 @@ export function outsideItem(undoMark: Undoes, changes: FileChange[], time: numbe
   };
 }
 
+export function isMadeOutside({ door }: TimelineItem): boolean {
+  return door === OUTSIDE_DOOR;
+}
+
+export function isUndo({ undoes }: TimelineItem): boolean {
+  return undoes.length > 0;
+}
+
+/** Whether the item's change to this file has been taken back, alone or with the rest of the item. */
+export function isUndoneIn({ undoneBy, undoneFiles }: TimelineItem, file: string): boolean {
+  return undoneBy !== undefined || undoneFiles.has(file);
+}
+
+/** Whether the item has been taken back, at once or file by file. */
+export function isWhollyUndone({ undoneBy, changes, undoneFiles }: TimelineItem): boolean {
+  return undoneBy !== undefined || (changes.length > 0 && undoneFiles.size === changes.length);
+}
+
+/** Whether an undo that names no entry may pick this item. It passes over undos, so that repeating it goes further back. */
+export function isLeftToUndo(item: TimelineItem): boolean {
+  return !isUndo(item) && !isWhollyUndone(item);
+}
+
 export function* timeline(query: HistoryQuery): Generator<TimelineItem> {
   const marks = new UndoMarks();
   for (const entry of readEntries(query)) {
-    marks.see(entry);
+    marks.collectFrom(entry);
     yield itemOf(entry, marks);
   }
 }
 
-/** One record's changes. Where its content is not what the entry before had left, it was changed outside. */
+/** An event's usage file counts as part of the event. */
+function isFileOfRecord(file: string, entity: Entity, id: string): boolean {
+  // Most files fail this quick test, which spares taking their paths apart.
+  if (!file.includes(id)) return false;
+  const place = placeOf(file);
+  return place?.id === id && (place.kind === entity || (entity === "event" && place.kind === "event-sidecar"));
+}
+
+/** Where an entry also changed other records, undoing its item in a record's timeline takes back this file alone. */
+function itemForFile(entry: Entry, file: string, marks: UndoMarks): TimelineItem {
+  const item = itemOf(entry, marks);
+  if (entry.changes.length >= entry.files) return item;
+  const undoMark = { entry: entry.entry, file };
+  return { ...item, undoMark, undoneBy: item.undoneBy ?? marks.undoneBy(undoMark), folders: undefined };
+}
+
+/**
+ * One record's changes, newest first. Where an entry left a file with one content, and the next entry or the disk
+ * shows another, the difference is an item of its own: a change made outside.
+ */
 export function* recordTimeline(query: HistoryQuery, entity: Entity, id: string): Generator<TimelineItem> {
-  const wants = (file: string): boolean => {
-    const place = file.includes(id) ? placeOf(file) : undefined;
-    return place?.id === id && (place.kind === entity || (entity === "event" && place.kind === "event-sidecar"));
-  };
   const marks = new UndoMarks();
-  const foundNext = new Map<string, Buffer | undefined>();
-  for (const entry of readEntries({ ...query, wants })) {
-    marks.see(entry);
+  const foundByNextEntry = new Map<string, Buffer | undefined>();
+  for (const entry of readEntries({ ...query, wants: (file) => isFileOfRecord(file, entity, id) })) {
+    marks.collectFrom(entry);
     for (const { file, before, after } of entry.changes) {
-      const place = `${query.store}/${file}`;
-      const isNewest = !foundNext.has(file);
-      const next = isNewest ? readBytesIfFile(place) : foundNext.get(file);
-      foundNext.set(file, before);
-      if (isSameContent(after, next)) continue;
+      const fullPath = `${query.store}/${file}`;
+      const isNewestEntry = !foundByNextEntry.has(file);
+      const foundNext = isNewestEntry ? readBytesIfFile(fullPath) : foundByNextEntry.get(file);
+      foundByNextEntry.set(file, before);
+      if (isSameContent(after, foundNext)) continue;
       const undoMark = { entry: entry.entry, file, outside: true };
-      const time = (isNewest && statOf(place)?.mtimeMs) || null;
-      const changes = [{ file, before: after, after: next }];
-      yield { ...outsideItem(undoMark, changes, time), undoneBy: marks.by(undoMark) };
+      const time = isNewestEntry ? statOf(fullPath)?.mtimeMs : undefined;
+      const item = outsideItem(undoMark, [{ file, before: after, after: foundNext }], time || null);
+      yield { ...item, undoneBy: marks.undoneBy(undoMark) };
     }
-    const [only] = entry.changes;
-    if (!only) continue;
-    const item = itemOf(entry, marks);
-    const undoMark = entry.changes.length < entry.files ? { entry: entry.entry, file: only.file } : item.undoMark;
-    yield {
-      ...item,
-      undoMark,
-      undoneBy: item.undoneBy ?? marks.by(undoMark),
-      folders: undoMark.file ? undefined : item.folders,
-    };
+    const [change] = entry.changes;
+    if (change) yield itemForFile(entry, change.file, marks);
   }
 }

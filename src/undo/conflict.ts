@@ -5,14 +5,22 @@ import type { TimelineItem } from "../history/timeline.ts";
 
 export type LaterEntry = Pick<TimelineItem, "id" | "command">;
 
-export interface Conflict {
-  file: string;
-  /** Without any, the whole file is at stake. */
+export interface Obstacle {
+  /**
+   * With `changed-again`, taking the change back would overwrite a later one.
+   * With `not-held`, the file does not hold the change, as after git stash or on another branch.
+   */
+  type: "changed-again" | "not-held";
+  /** The fields concerned. The list is empty where the whole file is concerned. */
   fields: JsonPath[];
-  /** The later change, unless that was made outside. */
+  /** The later entry that explains the obstacle. There is none where the file was changed outside the guard. */
   by?: LaterEntry;
-  /** The change that cannot be taken back. */
-  item: TimelineItem;
-  /** The file does not hold that change, as after git stash or on another branch. */
-  isMissing?: boolean;
 }
+
+export interface Conflict extends Obstacle {
+  file: string;
+  /** The item whose change to the file cannot be taken back. */
+  item: TimelineItem;
+}
+
+export const NOT_HELD: Obstacle = { type: "not-held", fields: [] };

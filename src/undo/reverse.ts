@@ -1,85 +1,124 @@
-// Works out what the files must hold for some items of the history to be taken back, in one pass from the newest.
+// Works out what the files must hold for some items of the history to be taken back. It goes through the history once,
+// from the newest entry back to the oldest of those items, and writes nothing.
 
+import path from "node:path";
 import { isSameValue, type JsonObject, keepEntries } from "../base/json/value.ts";
 import { readBytesIfFile } from "../base/paths.ts";
+import { PROGRESS_LOG } from "../forge/entities.ts";
 import type { Undoes } from "../history/format.ts";
 import type { HistoryQuery } from "../history/read.ts";
-import { type TimelineItem, timeline } from "../history/timeline.ts";
+import { isUndoneIn, type TimelineItem, timeline } from "../history/timeline.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
-import type { Conflict } from "./conflict.ts";
-import { NOT_HELD, RewoundFile } from "./rewound-file.ts";
+import { type Conflict, NOT_HELD } from "./conflict.ts";
+import type { RewoundFile } from "./rewound-file.ts";
+import { RewoundLog } from "./rewound-log.ts";
+import { RewoundRecord } from "./rewound-record.ts";
 
 export interface UndoEffects {
-  /** From what each file holds now to what it will hold. */
+  /** Each change leads from what a file holds now to what it will hold. */
   changes: FileChange[];
+  /** The changes that cannot be taken back without overwriting a later one. */
   conflicts: Conflict[];
   /** The changes that the files do not hold. They are neither taken back nor marked as undone. */
   missing: Conflict[];
-  /** The items of which something is taken back, and the marks that say so. */
+  /** The items of which at least one file is taken back. */
   items: TimelineItem[];
+  /** What the undo's own entry records as undone. */
   undoes: Undoes[];
 }
 
-/** Undos out of order merge their way back to an earlier version, which then gets its own bytes again. */
-function preferEarlierBytes(query: HistoryQuery, merged: ReadonlyMap<string, FileChange>): void {
-  const essence = (bytes: Buffer | undefined): JsonObject =>
-    keepEntries(storedFrom(bytes).record ?? {}, (_, value) => !isSameValue(value, {}));
-  for (const { changes, undoneBy, undoneFiles } of timeline({ ...query, wants: (file) => merged.has(file) })) {
-    for (const { file, before } of changes.filter(({ file }) => undoneBy || undoneFiles.has(file))) {
-      const change = merged.get(file);
-      if (change && before && isSameValue(essence(before), essence(change.after))) change.after = before;
+/** Can rule out a change although its file seems to hold it. Such a change is reported as missing. */
+export type MayTakeBack = (change: FileChange, item: TimelineItem) => boolean;
+
+type RewoundFiles = ReadonlyMap<string, RewoundFile>;
+
+function openFiles(store: string, chosen: readonly TimelineItem[]): RewoundFiles {
+  const files = new Map<string, RewoundFile>();
+  for (const { file } of chosen.flatMap(({ changes }) => changes)) {
+    if (files.has(file)) continue;
+    const onDisk = readBytesIfFile(`${store}/${file}`);
+    const isLog = path.basename(file) === PROGRESS_LOG;
+    files.set(file, isLog ? new RewoundLog(file, onDisk) : new RewoundRecord(file, onDisk));
+  }
+  return files;
+}
+
+/** Gives the chosen items and the later entries that are kept, newest first. */
+function* withLaterEntries(
+  query: HistoryQuery,
+  chosen: readonly TimelineItem[],
+  files: RewoundFiles,
+): Generator<{ item: TimelineItem; isChosen: boolean }> {
+  const chosenIds = new Set(chosen.map(({ id }) => id));
+  const oldestEntry = chosen.at(-1)?.undoMark.entry ?? Infinity;
+  const wants: HistoryQuery["wants"] = (file, { entry }) =>
+    entry > oldestEntry && !chosenIds.has(entry) && files.has(file);
+  const waiting = chosen.toReversed();
+  for (const later of timeline({ ...query, wants })) {
+    if (later.undoMark.entry <= oldestEntry) break;
+    while ((waiting.at(-1)?.undoMark.entry ?? 0) >= later.undoMark.entry)
+      yield { item: waiting.pop() as TimelineItem, isChosen: true };
+    yield { item: later, isChosen: false };
+  }
+  for (const item of waiting.toReversed()) yield { item, isChosen: true };
+}
+
+/** Takes one item's changes out of the files, and adds the outcome to `effects`. */
+function takeBackItem(item: TimelineItem, files: RewoundFiles, mayTakeBack: MayTakeBack, effects: UndoEffects): void {
+  const changes = item.changes.filter(({ file }) => !item.undoneFiles.has(file));
+  const takenFiles: string[] = [];
+  for (const change of changes) {
+    const { file } = change;
+    const obstacle = mayTakeBack(change, item) ? files.get(file)?.takeBack(change) : NOT_HELD;
+    if (!obstacle) takenFiles.push(file);
+    else if (obstacle.type === "not-held") effects.missing.push({ ...obstacle, file, item });
+    else effects.conflicts.push({ ...obstacle, file, item });
+  }
+  if (takenFiles.length === changes.length) {
+    effects.items.push(item);
+    effects.undoes.push(item.undoMark);
+  } else if (takenFiles.length > 0) {
+    effects.items.push(item);
+    for (const file of takenFiles) effects.undoes.push({ ...item.undoMark, file });
+  }
+}
+
+/** A record's fields, without the empty objects that taking out an object's last key leaves behind. */
+function filledFields(content: Buffer | undefined): JsonObject {
+  return keepEntries(storedFrom(content).record ?? {}, (_, value) => !isSameValue(value, {}));
+}
+
+/**
+ * A merge writes a record in Forge's layout. When undos in any order have led back to a version that the history has,
+ * the file gets that version's own bytes instead, so that git sees no change.
+ */
+function preferEarlierBytes(query: HistoryQuery, mergedChanges: ReadonlyMap<string, FileChange>): void {
+  for (const item of timeline({ ...query, wants: (file) => mergedChanges.has(file) })) {
+    for (const { file, before } of item.changes) {
+      const merged = mergedChanges.get(file);
+      if (!merged || !before || !isUndoneIn(item, file)) continue;
+      if (isSameValue(filledFields(before), filledFields(merged.after))) merged.after = before;
     }
   }
 }
 
-/** `chosen` is newest first. `counts` may rule out a change that the files seem to hold. */
-export function reverse(
-  query: HistoryQuery,
-  chosen: readonly TimelineItem[],
-  counts: (change: FileChange, item: TimelineItem) => boolean,
-): UndoEffects {
+/** `chosen` must be ordered from the newest item to the oldest. */
+export function reverse(query: HistoryQuery, chosen: readonly TimelineItem[], mayTakeBack: MayTakeBack): UndoEffects {
   const effects: UndoEffects = { changes: [], conflicts: [], missing: [], items: [], undoes: [] };
-  const files = new Map<string, RewoundFile>();
-  for (const { file } of chosen.flatMap(({ changes }) => changes))
-    if (!files.has(file)) files.set(file, new RewoundFile(file, readBytesIfFile(`${query.store}/${file}`)));
-
-  function takeBack(item: TimelineItem): void {
-    const changes = item.changes.filter(({ file }) => !item.undoneFiles.has(file));
-    const taken = changes.filter((change) => {
-      const obstacle = counts(change, item) ? files.get(change.file)?.takeBack(change) : NOT_HELD;
-      if (obstacle)
-        (obstacle.isMissing ? effects.missing : effects.conflicts).push({ file: change.file, item, ...obstacle });
-      return !obstacle;
-    });
-    if (taken.length === 0 && changes.length > 0) return;
-    effects.items.push(item);
-    for (const undoes of taken.length < changes.length
-      ? taken.map(({ file }) => ({ ...item.undoMark, file }))
-      : [item.undoMark])
-      effects.undoes.push(undoes);
+  const files = openFiles(query.store, chosen);
+  for (const { item, isChosen } of withLaterEntries(query, chosen, files)) {
+    if (isChosen) takeBackItem(item, files, mayTakeBack, effects);
+    else for (const change of item.changes) files.get(change.file)?.keep(change, item);
   }
 
-  const [ids, oldest] = [new Set(chosen.map(({ id }) => id)), chosen.at(-1)?.undoMark.entry ?? Infinity];
-  const laters = timeline({
-    ...query,
-    wants: (file, { entry }) => entry > oldest && !ids.has(entry) && files.has(file),
-  });
-  let next = 0;
-  for (const later of laters) {
-    if (later.undoMark.entry <= oldest) break;
-    while ((chosen[next]?.undoMark.entry ?? 0) >= later.undoMark.entry) takeBack(chosen[next++] as TimelineItem);
-    for (const change of later.changes) files.get(change.file)?.passOver(change, later);
-  }
-  chosen.slice(next).forEach(takeBack);
-
-  const merged = new Map<string, FileChange>();
+  const mergedChanges = new Map<string, FileChange>();
   for (const rewound of files.values()) {
     const change = rewound.result();
     if (isSameContent(change.before, change.after)) continue;
     effects.changes.push(change);
-    if (rewound.isMerged) merged.set(change.file, change);
+    if (rewound.isMerged) mergedChanges.set(change.file, change);
   }
-  if (merged.size > 0) preferEarlierBytes(query, merged);
+  if (mergedChanges.size > 0) preferEarlierBytes(query, mergedChanges);
   return effects;
 }

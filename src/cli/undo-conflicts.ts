@@ -1,0 +1,66 @@
+// Says why an undo is refused, and what to do about it.
+
+import { print, STDERR } from "../base/output.ts";
+import { clip, showName } from "../base/text/escape.ts";
+import { listed } from "../base/text/phrases.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
+import { MOST_REASONS } from "../check/rules/rule.ts";
+import { ENTITIES, placeOf } from "../forge/entities.ts";
+import type { TimelineItem } from "../history/timeline.ts";
+import { blockMessage, problemLines } from "../report/block.ts";
+import { subjectOfFile } from "../report/changes.ts";
+import { paintFor } from "../report/paint.ts";
+import { fieldName } from "../schema/explain.ts";
+import type { Conflict } from "../undo/conflict.ts";
+import { type Head, wasMadeOn } from "../undo/head.ts";
+
+export function entryAndBranch({ id, branch }: TimelineItem): string {
+  return branch ? `entry ${id}, made on branch ${showName(branch)}` : `entry ${id}`;
+}
+
+/** The command that takes back the newest change to a file's record. A progress log has no such command. */
+function undoCommandFor(file: string): string | undefined {
+  const place = placeOf(file);
+  const kind = place?.kind === "event-sidecar" ? "event" : place?.kind;
+  const entity = ENTITIES.find((one) => one === kind);
+  return entity && place?.id ? shellLine(["store-guard", "undo", entity, place.id]) : undefined;
+}
+
+export function conflictReason({ type, file, fields, by, item }: Conflict): string {
+  const record = subjectOfFile(file);
+  const subject = fields.length > 0 ? `${listed(fields.map(fieldName), 5)} of ${record}` : record;
+  if (type === "not-held") return `${subject} does not hold the change of ${entryAndBranch(item)}.`;
+  if (by) return `${subject} was changed again by entry ${by.id}: ${clip(by.command, 100)}`;
+  if (item.id) return `${subject} was changed again, outside the guard, after ${entryAndBranch(item)}.`;
+  return `${subject} was changed again, outside the guard.`;
+}
+
+export function conflictHint({ type, file, by, item }: Conflict, head: Head): string {
+  if (type === "changed-again" && by) return `Take that back first: store-guard undo ${by.id}`;
+
+  if (item.branch && !wasMadeOn(head, item)) {
+    const switchAdvice = `To undo it where it was made, first run: ${shellLine(["git", "switch", item.branch])}`;
+    const isDeletion = item.changes.some((change) => change.file === file && !change.after);
+    if (!isDeletion) return switchAdvice;
+    return `To create the record here all the same, run store-guard undo ${item.id}. ${switchAdvice}`;
+  }
+
+  const undoOfRecord = undoCommandFor(file);
+  if (type === "changed-again" && undoOfRecord) return `Take that back first: ${undoOfRecord}`;
+  const advice = "To take back an older entry, name it. If git stash took this change, git stash pop brings it back.";
+  if (by) return `${advice} The file is as entry ${by.id} left it.`;
+  return `${advice} Otherwise run: ${undoOfRecord ?? "store-guard undo --outside"}`;
+}
+
+/** Prints the first few reasons, and the hint for the first conflict. */
+export function printConflicts(conflicts: readonly Conflict[], head: Head): void {
+  const [first] = conflicts;
+  if (!first) return;
+  const hint = `Nothing was changed. ${conflictHint(first, head)}`;
+  // The conflicts after the first few are only counted, so their reasons need not be worded.
+  const blocks = conflicts.map((conflict, index) => ({
+    reason: index < MOST_REASONS ? conflictReason(conflict) : "",
+    hint,
+  }));
+  print(STDERR, blockMessage(problemLines({ blocks, restAt: "store-guard undo --json" }), paintFor(STDERR)));
+}

@@ -1,0 +1,134 @@
+// Finds the items of the history that an undo's arguments name.
+
+import path from "node:path";
+import { Failure } from "../base/failure.ts";
+import { readBytesIfFile } from "../base/paths.ts";
+import { clip, showName } from "../base/text/escape.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { type Entity, isTracked, recordFile, staysInFolder } from "../forge/entities.ts";
+import type { Project } from "../forge/project.ts";
+import { readGitFile } from "../git/tree.ts";
+import { type Filter, isByAuthor, passesFilter, withWholeSession } from "../history/filter.ts";
+import { type HistoryQuery, historyOf, lacksNewestChange } from "../history/read.ts";
+import {
+  isLeftToUndo,
+  isWhollyUndone,
+  outsideItem,
+  recordTimeline,
+  type TimelineItem,
+  timeline,
+} from "../history/timeline.ts";
+import { isMissingOrUnreadable, isSameRecord, storedFrom } from "../store/source.ts";
+import { openCommits } from "./newer-work.ts";
+
+/** The ways to name items of the history: by nothing, by an entry's number, by a record, and by --session or --agent. */
+export type ItemChoice =
+  | { type: "newest" }
+  | { type: "entry"; entry: number }
+  | { type: "record"; entity: Entity; id: string }
+  | { type: "author"; filter: Filter };
+
+/** The session or agent has no entry that is left to take back. */
+export class NothingByAuthor extends Failure {}
+
+function firstThat(items: Iterable<TimelineItem>, matches: (item: TimelineItem) => boolean): TimelineItem | undefined {
+  for (const item of items) if (matches(item)) return item;
+  return undefined;
+}
+
+/** A record that was broken or deleted before its first entry has an earlier version only in git's index. */
+function damageSinceGitVersion(view: ProjectView, file: string): TimelineItem | undefined {
+  const { store } = view.project;
+  const stored = view.store.read(file);
+  // Conflict markers belong to a merge that is under way, which git has to finish or abort.
+  if (!isMissingOrUnreadable(stored) || stored.flaw === "conflict") return undefined;
+  const staged = readGitFile(store, "", `./${file}`);
+  if (!storedFrom(staged).record) return undefined;
+  const changes = [{ file, before: staged, after: readBytesIfFile(`${store}/${file}`) }];
+  return {
+    ...outsideItem({ entry: 0, file, outside: true }, changes, null),
+    command: "changed outside the guard, since git's version",
+  };
+}
+
+/** Taking back a change made outside spares what commits have added, unless those are the whole change. */
+function sparingCommits({ store }: Project, outside: TimelineItem, items: Iterable<TimelineItem>): TimelineItem {
+  const [change] = outside.changes;
+  const commits = outside.id === null && openCommits(store);
+  if (!change || !commits) return outside;
+  const commit = firstThat(items, ({ id }) => id === outside.undoMark.entry)?.commit;
+  const before = commits.withNewerWork(change.file, change.before, commit);
+  return isSameRecord(before, change.after) ? outside : { ...outside, changes: [{ ...change, before }] };
+}
+
+function newestOfRecord(view: ProjectView, entity: Entity, id: string): TimelineItem {
+  const items = (): Iterable<TimelineItem> => recordTimeline(historyOf(view), entity, id);
+  const newest = firstThat(items(), isLeftToUndo);
+  if (newest) return sparingCommits(view.project, newest, items());
+
+  const problem = `the history has no change to ${entity} ${showName(id)} that is left to take back.`;
+  if (!isTracked(entity) || !staysInFolder(id)) throw new Failure(problem);
+  const file = recordFile(entity, id);
+  const hasEntries = firstThat(items(), () => true) !== undefined;
+  const damage = hasEntries ? undefined : damageSinceGitVersion(view, file);
+  if (damage) return damage;
+  const { cwd, store } = view.project;
+  const restore = shellLine(["git", "restore", "--", path.relative(cwd, `${store}/${file}`)]);
+  throw new Failure(`${problem} If git has the version that you want, run: ${restore}`);
+}
+
+function newestEntry(query: HistoryQuery): TimelineItem {
+  const item = firstThat(timeline(query), isLeftToUndo);
+  if (lacksNewestChange(query.store)) {
+    const advice = item
+      ? ` The change before it is entry ${item.id}: ${clip(item.command, 100)}. To take that back, run: store-guard undo ${item.id}`
+      : "";
+    throw new Failure(`the newest change has no whole entry in the history, so nothing was undone.${advice}`);
+  }
+  if (!item) throw new Failure("there is nothing to undo.");
+  return item;
+}
+
+function namedEntry(query: HistoryQuery, entry: number): TimelineItem {
+  const items = timeline({ ...query, wants: (_, closing) => closing.entry === entry });
+  const item = firstThat(items, ({ id }) => id === entry);
+  if (!item) throw new Failure(`the history has no entry ${entry}. See store-guard history.`);
+  if (item.undoneBy)
+    throw new Failure(`entry ${entry} was undone by entry ${item.undoneBy}. To have it back, undo that.`);
+  if (isWhollyUndone(item))
+    throw new Failure(`each file of entry ${entry} has been taken back already. See store-guard history.`);
+  return item;
+}
+
+function entriesByAuthor(query: HistoryQuery, givenFilter: Filter): TimelineItem[] {
+  const filter = withWholeSession(givenFilter, [query]);
+  const ownItems: TimelineItem[] = [];
+  for (const item of timeline({ ...query, wants: (_, closing) => passesFilter(filter, closing) }))
+    if (isByAuthor(filter, item)) ownItems.push(item);
+  const ownIds = new Set(ownItems.map(({ id }) => id));
+  // An author's undo of someone else's entry is one of the author's changes, and is taken back with the rest.
+  // Taking back any other undo would bring back the author's own change, or a change made outside.
+  const undoesOnlyOthers = ({ undoes }: TimelineItem): boolean =>
+    undoes.every(({ entry, outside }) => !outside && !ownIds.has(entry));
+  const chosen = ownItems.filter(
+    (item) => passesFilter(filter, item) && undoesOnlyOthers(item) && !isWhollyUndone(item),
+  );
+  if (chosen.length > 0) return chosen;
+  const reason = ownItems.length > 0 ? "no such entry still stands" : "no such entry is in this worktree's history";
+  throw new NothingByAuthor(`there is nothing to undo: ${reason}. See store-guard history --all.`);
+}
+
+/** Returns at least one item, newest first, or throws a Failure that says why there is none. */
+export function chooseItems(view: ProjectView, choice: ItemChoice): TimelineItem[] {
+  switch (choice.type) {
+    case "newest":
+      return [newestEntry(historyOf(view))];
+    case "entry":
+      return [namedEntry(historyOf(view), choice.entry)];
+    case "record":
+      return [newestOfRecord(view, choice.entity, choice.id)];
+    case "author":
+      return entriesByAuthor(historyOf(view), choice.filter);
+  }
+}

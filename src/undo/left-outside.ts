@@ -1,0 +1,145 @@
+// Finds the records that were changed outside the guard since a session began. An undo of the session leaves those
+// changes, since nothing says who made them, and so it names the records.
+
+import fs from "node:fs";
+import path from "node:path";
+import { isFolder, readBytesIfFile, statOf } from "../base/paths.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { isRecordFile } from "../forge/entities.ts";
+import { findCheckout, placeIn } from "../git/checkout.ts";
+import { runGit, splitAtNuls } from "../git/run.ts";
+import { GitFolder, openGitFolder } from "../git/tree.ts";
+import { type Filter, isByAuthor, withWholeSession } from "../history/filter.ts";
+import type { ClosingLine } from "../history/format.ts";
+import { type HistoryQuery, historyOf, readEntries } from "../history/read.ts";
+import type { FileChange } from "../store/file-change.ts";
+import { isSameRecord, soundRecord } from "../store/source.ts";
+import { holdsPart, partsOfChange } from "./change-parts.ts";
+
+type Content = Buffer | undefined;
+
+/** The store as git has it. Outside a repository, and where git ignores the store, no file is committed. */
+interface Commits {
+  head: GitFolder;
+  hasEverCommitted(file: string): boolean;
+}
+
+function openCommits(store: string): Commits {
+  const checkout = findCheckout(store);
+  if (!checkout) return { head: new GitFolder(store, new Map()), hasEverCommitted: () => false };
+  const place = placeIn(checkout, store);
+  const log = ["log", "--all", "--root", "--no-renames", "--diff-filter=A", "--name-only", "--format=", "-z"];
+  let everAdded: Set<string> | undefined;
+  return {
+    head: openGitFolder(checkout.top, "HEAD", [place]),
+    hasEverCommitted(file: string): boolean {
+      everAdded ??= new Set(splitAtNuls(runGit(checkout.top, [...log, "--", `:(literal)${place}/`]).stdout));
+      return everAdded.has(path.join(place, file));
+    },
+  };
+}
+
+/** The time of the author's first entry or of --since, whichever is later. Undefined where there is neither. */
+function startTime(query: HistoryQuery, givenFilter: Filter): number | undefined {
+  const filter = withWholeSession(givenFilter, [query]);
+  let firstEntryTime: number | undefined;
+  for (const entry of readEntries({ ...query, wants: () => false }))
+    if (isByAuthor(filter, entry)) firstEntryTime = entry.time;
+  if (firstEntryTime === undefined) return filter.since;
+  return Math.max(firstEntryTime, filter.since ?? -Infinity);
+}
+
+/**
+ * Returns a test of whether a file may have been written or deleted since `start`. It goes by the ctime, which no
+ * program can set back. A deletion shows in the ctime of the nearest folder that is left.
+ */
+function touchedSince(store: string, start: number): (file: string) => boolean {
+  const answers = new Map<string, boolean>();
+  const isTouched = (file: string): boolean => {
+    let answer = answers.get(file);
+    if (answer === undefined) {
+      const stats = statOf(path.join(store, file));
+      answer = stats ? stats.ctimeMs > start : file === "." || isTouched(path.dirname(file));
+      answers.set(file, answer);
+    }
+    return answer;
+  };
+  return isTouched;
+}
+
+interface Gaps {
+  /** The differences between what one entry left and what the next entry found, or the disk now holds. */
+  changes: FileChange[];
+  /** The files that have entries, with what the oldest entry found. Only entries made after the start count. */
+  foundFirst: Map<string, Content>;
+  /** The files that have been followed back to an entry from before the start. */
+  settled: Set<string>;
+}
+
+function gapsInHistory(query: HistoryQuery, start: number, isTouched: (file: string) => boolean): Gaps {
+  const gaps: Gaps = { changes: [], foundFirst: new Map(), settled: new Set() };
+  // A snapshot only repeats what a file held, and does not say who put it there.
+  const wants = (file: string, { door }: ClosingLine): boolean =>
+    door !== "snapshot" && !gaps.settled.has(file) && isRecordFile(file) && isTouched(file);
+  for (const { time, changes } of readEntries({ ...query, wants })) {
+    for (const { file, before, after } of changes) {
+      const foundNext = gaps.foundFirst.has(file)
+        ? gaps.foundFirst.get(file)
+        : readBytesIfFile(`${query.store}/${file}`);
+      if (!isSameRecord(after, foundNext)) gaps.changes.push({ file, before: after, after: foundNext });
+      if (time > start) gaps.foundFirst.set(file, before);
+      else {
+        gaps.foundFirst.delete(file);
+        gaps.settled.add(file);
+      }
+    }
+  }
+  return gaps;
+}
+
+/** Whether the file still holds some of a change that HEAD does not hold. What commits have brought is in HEAD. */
+function isHeldAndUncommitted(change: FileChange, onDisk: Content, commits: Commits): boolean {
+  const committed = commits.head.read(change.file);
+  // A record that is gone, and that only other commits have, was removed by a commit or a switch.
+  if (!change.after) return !onDisk && (committed !== undefined || !commits.hasEverCommitted(change.file));
+  if (!change.before) return onDisk !== undefined && !isSameRecord(onDisk, committed);
+  const parts = partsOfChange(change);
+  if (!parts) return isSameRecord(onDisk, change.after) && !isSameRecord(onDisk, committed);
+  const record = soundRecord(onDisk);
+  const committedRecord = soundRecord(committed);
+  return parts.some((part) => holdsPart(record, part) && !holdsPart(committedRecord, part));
+}
+
+function filesIn(store: string): string[] {
+  return isFolder(store) ? fs.readdirSync(store, { recursive: true, encoding: "utf8" }) : [];
+}
+
+/** Returns the files, sorted. A change whose time cannot be told counts as made since the session began. */
+export function changedOutsideSince(view: ProjectView, filter: Filter): string[] {
+  const { store } = view.project;
+  const query = historyOf(view);
+  const knownStart = startTime(query, filter);
+  const start = knownStart ?? -Infinity;
+  const isTouched = touchedSince(store, start);
+  const commits = openCommits(store);
+  const { changes, foundFirst, settled } = gapsInHistory(query, start, isTouched);
+
+  // Where no entry says what a file held at the start, HEAD's version stands in for that.
+  const withoutEarlierEntry = [...new Set([...filesIn(store), ...commits.head.entries.keys()])].filter(
+    (file) => isRecordFile(file) && !settled.has(file) && isTouched(file),
+  );
+  commits.head.fetch([...withoutEarlierEntry, ...changes.map(({ file }) => file)]);
+  for (const file of withoutEarlierEntry) {
+    const committed = commits.head.read(file);
+    const hasEntries = foundFirst.has(file);
+    // A record that HEAD lacks too may be of any age, unless its own ctime shows that it was written since the start.
+    if (!committed && (hasEntries || knownStart === undefined)) continue;
+    const found = hasEntries ? foundFirst.get(file) : readBytesIfFile(`${store}/${file}`);
+    if (!isSameRecord(committed, found)) changes.push({ file, before: committed, after: found });
+  }
+
+  const left = changes.filter((change) =>
+    isHeldAndUncommitted(change, readBytesIfFile(`${store}/${change.file}`), commits),
+  );
+  return [...new Set(left.map(({ file }) => file))].sort();
+}
