@@ -26,6 +26,7 @@ const LAZY_MODULES = {
   recovery: "src/transaction/recovery.ts",
   "foreign-tool": "src/shim/foreign-tool.ts",
   discard: "src/hook/discard/judge.ts",
+  snapshot: "src/hook/discard/snapshot.ts",
   "yaml-edits": "src/setup/git/yaml-edits.ts",
 };
 

@@ -7,7 +7,7 @@ import { oneOf } from "../base/text/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import { ENTITIES, EVENTS_FOLDER } from "../forge/entities.ts";
 import { type Filter, interleave, passesFilter, withWholeSession } from "../history/filter.ts";
-import type { ClosingLine } from "../history/format.ts";
+import { type ClosingLine, SNAPSHOT_DOOR } from "../history/format.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
 import { recordTimeline, type TimelineItem, timeline } from "../history/timeline.ts";
@@ -44,7 +44,8 @@ function* chosen(items: Iterable<TimelineItem>, filter: Filter, limit: number): 
   }
 }
 
-function onlyAddsEvents({ changes, undoes, undoneBy }: TimelineItem): boolean {
+function onlyAddsEvents({ door, changes, undoes, undoneBy }: TimelineItem): boolean {
+  if (door === SNAPSHOT_DOOR) return false;
   const isAdded = ({ file, before, isAppend }: FileChange): boolean =>
     file.startsWith(`${EVENTS_FOLDER}/`) && (!before || !!isAppend);
   return undoes.length === 0 && !undoneBy && changes.every(isAdded);
@@ -78,7 +79,8 @@ function* asText(items: Iterable<TimelineItem>, fitsScreen: boolean, whenNone: s
       return yield "There are older entries. See them with --limit, --since or a pipe.\n";
     count += 1;
     yield run.length > 1 ? runLine(run, paint) : itemHeading(item, paint);
-    if (run.length === 1) yield* changesText(item.changes, paint, fitsScreen ? FILES_ON_A_SCREEN : Infinity);
+    if (run.length === 1 && item.door !== SNAPSHOT_DOOR)
+      yield* changesText(item.changes, paint, fitsScreen ? FILES_ON_A_SCREEN : Infinity);
   }
   if (count === 0) yield toLines([whenNone]);
 }
@@ -99,7 +101,9 @@ export function history({ words: [entity, id], switches, values }: Invocation): 
   const timelines = queries.map(({ worktree, ...query }) => {
     const wants = (_: string, closing: ClosingLine): boolean => passesFilter(filter, closing);
     const all =
-      id === undefined ? timeline({ ...query, wants }) : recordTimeline(query, oneOf("entity", entity, ENTITIES), id);
+      id === undefined
+        ? timeline({ ...query, wants, includesSnapshots: true })
+        : recordTimeline(query, oneOf("entity", entity, ENTITIES), id);
     return mapped(all, (item) => ({ ...item, worktree }));
   });
   const items = chosen(interleave(timelines), filter, limit ?? Infinity);

@@ -11,6 +11,11 @@ export const HISTORY_FORMAT = "store-guard history 1";
 export const CURRENT_HISTORY = "history.jsonl";
 /** An empty file, which says that a change after the newest entry could not be recorded. */
 export const UNRECORDED_MARK = "unrecorded";
+/**
+ * The door of an entry that changes nothing, and only records what files held before a command that might discard
+ * them. Both sides of each of its lines are the file's whole content, or absent for a tracked file that was deleted.
+ */
+export const SNAPSHOT_DOOR = "snapshot";
 export const CLOSING_START = '{"entry":';
 
 /** What an undo took back: an entry, one file of it, or what changed that file outside just after it. */

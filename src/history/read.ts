@@ -13,6 +13,7 @@ import {
   fileOfLine,
   HISTORY_FORMAT,
   historyFiles,
+  SNAPSHOT_DOOR,
   UNRECORDED_MARK,
 } from "./format.ts";
 import { historyFolder } from "./git-links.ts";
@@ -30,6 +31,8 @@ export interface HistoryQuery {
   folder?: string;
   /** Which files' changes to read. Without it, all. */
   wants?(file: string, entry: ClosingLine): boolean;
+  /** A snapshot is no change, so it is left out unless the reader asks for it. */
+  includesSnapshots?: boolean;
   warn(warning: string): void;
 }
 
@@ -75,7 +78,7 @@ function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: 
   yield { ...entry, isDamaged: true };
 }
 
-export function* readEntries({ store, folder, wants, warn }: HistoryQuery): Generator<Entry> {
+function* allEntries({ store, folder, wants, warn }: HistoryQuery): Generator<Entry> {
   for (const file of historyFiles(folder ?? historyFolder(store))) {
     const descriptor = fs.openSync(file, "r");
     try {
@@ -86,6 +89,11 @@ export function* readEntries({ store, folder, wants, warn }: HistoryQuery): Gene
       fs.closeSync(descriptor);
     }
   }
+}
+
+export function* readEntries(query: HistoryQuery): Generator<Entry> {
+  if (query.includesSnapshots) return yield* allEntries(query);
+  for (const entry of allEntries(query)) if (entry.door !== SNAPSHOT_DOOR) yield entry;
 }
 
 export function historyOf({ project, notices }: { project: Project; notices: Set<string> }): HistoryQuery {

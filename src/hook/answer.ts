@@ -15,6 +15,8 @@ import { asStoreToolInput, blockMessage, type Line, problemLines, shellSpeller }
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { PLAIN } from "../report/paint.ts";
 import type { DiscardVerdict } from "./discard/judge.ts";
+import { mayDiscard } from "./discard/quick-test.ts";
+import { snapshotBefore } from "./discard/snapshot.ts";
 import { ForeseenChanges } from "./edits/foreseen.ts";
 import type { EditVerdict } from "./edits/judge.ts";
 import { noteAllowed } from "./edits/note-allowed.ts";
@@ -75,7 +77,8 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
   // The agent's sandbox may have kept its calls from linking the history.
   linkHistories(findProject(sessionFolder).store);
   try {
-    for (const simulated of simulate(stepsOf(use), sessionFolder, foreseen)) {
+    const steps = stepsOf(use);
+    for (const simulated of simulate(steps, sessionFolder, foreseen)) {
       const { step, verdict, project } = simulated;
       const isAudit = isAuditMode(process.env) || step.isAudit;
       if (isAudit || isBlocked(verdict)) {
@@ -86,7 +89,11 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
       }
       if (!isAudit && isBlocked(verdict) && denied.push(simulated) >= MOST_REASONS) break;
     }
-    if (caller && denied.length === 0 && !isAuditMode(process.env)) noteAllowed(use, caller, foreseen);
+    if (caller && denied.length === 0 && !isAuditMode(process.env)) {
+      if (use.type === "shell" && mayDiscard(use.command, sessionFolder))
+        snapshotBefore(use.command, steps, sessionFolder);
+      noteAllowed(use, caller, foreseen);
+    }
   } catch (error) {
     writeLog(
       { project: findProject(sessionFolder), door: "hook", isAudit: isAuditMode(process.env) },

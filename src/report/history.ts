@@ -1,8 +1,8 @@
 // An entry of the history, for people and as JSON.
 import os from "node:os";
 import { clip, escapeControls, showName } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
-import { type Undoes, unnamedUser } from "../history/format.ts";
+import { counted, listed } from "../base/text/phrases.ts";
+import { SNAPSHOT_DOOR, type Undoes, unnamedUser } from "../history/format.ts";
 import type { TimelineItem } from "../history/timeline.ts";
 import { changeJson } from "./changes.ts";
 import type { Paint } from "./paint.ts";
@@ -10,6 +10,7 @@ import type { Paint } from "./paint.ts";
 export function itemJson(item: TimelineItem): object {
   const { id, time, user, agent = null, session = null, branch = null, worktree, door, command, changes } = item;
   const [undoes = null, ...alsoUndoes] = entriesUndone(item.undoes);
+  const isSnapshot = door === SNAPSHOT_DOOR;
   const who = { user: named(user), agent, session, branch, worktree };
   const marks = { undoes, alsoUndoes, undoneBy: item.undoneBy ?? null };
   return {
@@ -18,7 +19,8 @@ export function itemJson(item: TimelineItem): object {
     ...who,
     door,
     command,
-    changes: changes.map(changeJson),
+    changes: isSnapshot ? [] : changes.map(changeJson),
+    recordedFiles: isSnapshot ? changes.map(({ file }) => file) : undefined,
     ...marks,
   };
 }
@@ -55,13 +57,14 @@ const SESSION_SHOWN = 18;
 export function itemHeading(item: TimelineItem, paint: Paint): string {
   const { id, time, user, agent, session, branch, worktree, door, command, undoes, undoneBy, changes } = item;
   const marks = [
+    door === SNAPSHOT_DOOR && `recorded ${counted(changes.length, "uncommitted file")}`,
     undoes.length > 0 && `undoes ${listed(entriesUndone(undoes).map(String), 3) || "a change made outside"}`,
     undoneBy && `undone by ${undoneBy}`,
     changes.some(({ isForced }) => isForced) && "forced",
   ].filter(Boolean);
   const facts = [
     door,
-    agent ? showName(agent) : named(user),
+    door !== SNAPSHOT_DOOR && (agent ? showName(agent) : named(user)),
     session && `session ${showName(session.slice(0, SESSION_SHOWN))}`,
     branch && `on ${showName(branch)}`,
     worktree && `in ${showName(worktree)}`,

@@ -95,7 +95,10 @@ test.each([
 test.each([
   "git reset HEAD",
   "git restore --staged .",
-  "git stash",
+  "git stash list",
+  "git switch other",
+  "git checkout -b next",
+  "git commit -m 'clean up'",
   "git checkout HEAD -- src/a.txt",
   "cd src && rm -rf x",
 ])("%s is not even parsed", (command) => expect(mayDiscard(command, project.root)).toBe(false));

@@ -1,0 +1,41 @@
+// The same project in a repository's other worktrees.
+
+import path from "node:path";
+import { realPathOf } from "../../base/paths.ts";
+import type { Project } from "../../forge/project.ts";
+import { commonFolderOf, findCheckout, placeIn, worktreesOf } from "../../git/checkout.ts";
+
+export interface WorktreeProject {
+  /** The real path of the worktree's top folder. */
+  top: string;
+  /** False for the main worktree, which git does not remove. */
+  isLinked: boolean;
+  project: Project;
+}
+
+/** The project in each worktree that is still on disk, its own first. Empty outside git. */
+export function inEachWorktree(project: Project): WorktreeProject[] {
+  const checkout = findCheckout(project.store);
+  if (!checkout) return [];
+  return worktreesOf(checkout).flatMap((worktree) => {
+    const top = realPathOf(worktree.top);
+    // A bare repository has no main worktree, and a worktree's folder may have been deleted by hand.
+    if (findCheckout(top)?.top !== top) return [];
+    const base = path.join(top, placeIn(checkout, project.base));
+    const store = path.join(top, placeIn(checkout, project.store));
+    const isLinked = commonFolderOf(worktree) !== worktree.gitFolder;
+    return [{ top, isLinked, project: { ...project, cwd: base, root: project.root && base, base, store } }];
+  });
+}
+
+/** The worktree that `git worktree remove` takes this name for: the only one whose path ends in it, or else that path. */
+export function worktreeNamed(
+  name: string,
+  cwd: string,
+  worktrees: readonly WorktreeProject[],
+): WorktreeProject | undefined {
+  const endingInName = worktrees.filter(({ top }) => top.endsWith(`/${name}`));
+  if (endingInName.length === 1) return endingInName[0];
+  const place = realPathOf(path.resolve(cwd, name));
+  return worktrees.find(({ top }) => top === place);
+}

@@ -1,0 +1,78 @@
+// What the hook records before it allows a command that might discard files.
+
+import { expect, test } from "vitest";
+import { readEntries } from "../../src/history/read.ts";
+import { git, gitProject } from "../support/git.ts";
+import { entriesOf, undo } from "../support/history.ts";
+import { askHook, FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";
+import { OK } from "../support/processes.ts";
+import { inStore, move, task } from "../support/records.ts";
+
+const T1 = ".forge/store/tasks/T1.json";
+const LOG = ".forge/store/events/S1/progress.log";
+
+function snapshotsOf(project) {
+  const query = { store: `${project.root}/.forge/store`, includesSnapshots: true, warn: () => {} };
+  return [...readEntries(query)].filter(({ door }) => door === "snapshot");
+}
+
+test("a snapshot holds each uncommitted file that has no entry, once, and is no change", () => {
+  const project = gitProject({ ...inStore({ "tasks/T3": task({ taskId: "T3" }) }), [LOG]: "one\n" });
+  project.shim(move("T1", "planned"));
+  project.put({ ...inStore({ "tasks/T2": task({ taskId: "T2" }) }), [LOG]: "one\ntwo\n" });
+  project.put({ ".forge/store/tasks/T3.json": null });
+  expect([askHook(project, "git stash -u"), askHook(project, "git stash -u")]).toEqual([OK, OK]);
+
+  const [snapshot, ...others] = snapshotsOf(project);
+  expect(others).toEqual([]);
+  expect([snapshot.agent, snapshot.session]).toEqual([undefined, undefined]);
+  const sides = snapshot.changes.map(({ file, before, after }) => [file, [before?.toString(), after?.toString()]]);
+  const newTask = project.text(".forge/store/tasks/T2.json");
+  expect(Object.fromEntries(sides)).toEqual({
+    "tasks/T2.json": [newTask, newTask],
+    "tasks/T3.json": [undefined, undefined],
+    "events/S1/progress.log": ["one\ntwo\n", "one\ntwo\n"],
+  });
+
+  expect(project.guard(["history"]).stdout).toMatch(/^2 before git stash -u \[recorded 3 uncommitted files\].*\n1 /);
+  expect(undo(project, 2).code).toBe(1);
+  expect(undo(project).code).toBe(0);
+  expect(entriesOf(project)[0]).toMatchObject({ undoes: 1 });
+});
+
+test("an edit that the hook saw stays its session's", () => {
+  const project = gitProject();
+  const edit = FILE_TOOLS.claude.edit(`${project.root}/${T1}`, statusLine("draft"), statusLine("planned"));
+  expect(askHook(project, toolPayload("claude", edit, project.root))).toEqual(OK);
+  project.put({ [T1]: project.text(T1).replace("draft", "planned") });
+  askHook(project, "git restore .forge/store");
+  expect(entriesOf(project)).toMatchObject([{ door: "edit", session: "s" }]);
+});
+
+test("only a command that might reach the store takes a snapshot", () => {
+  const project = gitProject({ "src/a.txt": "" });
+  const isRecordedBefore = (command) => {
+    project.put(inStore({ "tasks/T1": task({ title: command }) }));
+    expect(askHook(project, command).code, command).toBe(0);
+    return snapshotsOf(project)[0]?.command === `before ${command}`;
+  };
+  const risky = [
+    "./save.sh; git reset --hard",
+    "git -c a.b=c checkout -- '*.json'",
+    "cd .forge/store/tasks && git restore T1.json",
+    "git rebase --abort",
+    'rm -rf "$FOLDER"',
+    "find . -name '*.json' -delete",
+  ];
+  const harmless = ["git status", "git restore src/a.txt", "rm -rf src"];
+  expect([...risky, ...harmless].filter(isRecordedBefore)).toEqual(risky);
+});
+
+test("what an unfinished merge has staged is nobody's work", () => {
+  const project = gitProject();
+  git(project, "switch -qc other");
+  project.put(inStore({ "tasks/T1": task({ title: "Theirs" }) }));
+  git(project, "commit -qam theirs", "switch -q main", "merge -q --no-ff --no-commit other");
+  expect(askHook(project, "git merge --abort")).toEqual(OK);
+  expect(snapshotsOf(project)).toEqual([]);
+});
