@@ -10,6 +10,7 @@ import { type Entity, isTracked, recordFile, staysInFolder } from "../forge/enti
 import type { Project } from "../forge/project.ts";
 import { readGitFile } from "../git/tree.ts";
 import { type Filter, isByAuthor, passesFilter, withWholeSession } from "../history/filter.ts";
+import { SNAPSHOT_DOOR } from "../history/format.ts";
 import { type HistoryQuery, historyOf, lacksNewestChange } from "../history/read.ts";
 import {
   isLeftToUndo,
@@ -91,9 +92,13 @@ function newestEntry(query: HistoryQuery): TimelineItem {
 }
 
 function namedEntry(query: HistoryQuery, entry: number): TimelineItem {
-  const items = timeline({ ...query, wants: (_, closing) => closing.entry === entry });
+  const items = timeline({ ...query, includesSnapshots: true, wants: (_, closing) => closing.entry === entry });
   const item = firstThat(items, ({ id }) => id === entry);
   if (!item) throw new Failure(`the history has no entry ${entry}. See store-guard history.`);
+  if (item.door === SNAPSHOT_DOOR)
+    throw new Failure(
+      `entry ${entry} is a snapshot, which changed nothing. To bring back lost work, run: store-guard recover`,
+    );
   if (item.undoneBy)
     throw new Failure(`entry ${entry} was undone by entry ${item.undoneBy}. To have it back, undo that.`);
   if (isWhollyUndone(item))

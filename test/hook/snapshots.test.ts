@@ -35,7 +35,7 @@ test("a snapshot holds each uncommitted file that has no entry, once, and is no 
   });
 
   expect(project.guard(["history"]).stdout).toMatch(/^2 before git stash -u \[recorded 3 uncommitted files\].*\n1 /);
-  expect(undo(project, 2).code).toBe(1);
+  expect(undo(project, 2)).toMatchObject({ code: 1, stderr: expect.stringContaining("is a snapshot") });
   expect(undo(project).code).toBe(0);
   expect(entriesOf(project)[0]).toMatchObject({ undoes: 1 });
 });
