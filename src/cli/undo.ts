@@ -11,7 +11,7 @@ import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { currentAuthor } from "../history/author.ts";
 import { isByAuthor } from "../history/filter.ts";
-import { isMadeOutside } from "../history/timeline.ts";
+import { isMadeOutside, isObservedEdit } from "../history/timeline.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
 import { NothingByAuthor } from "../undo/choose.ts";
@@ -46,7 +46,7 @@ function needsAsking({ isRefused, items, undoes }: UndoPlan): boolean {
   const caller = currentAuthor(process.env);
   const takesAnothersWork = items.some(({ agent, session }) => !isByAuthor({ agent, session }, caller));
   const takesSeveralEntries = new Set(undoes.map(({ entry }) => entry)).size > 1;
-  return items.some(isMadeOutside) || takesAnothersWork || takesSeveralEntries;
+  return items.some(isMadeOutside) || items.some(isObservedEdit) || takesAnothersWork || takesSeveralEntries;
 }
 
 /** Returns the changes that the user agreed to, or undefined where there was no need to ask. */

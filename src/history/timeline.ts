@@ -101,6 +101,11 @@ export function isMadeOutside({ door }: TimelineItem): boolean {
   return door === OUTSIDE_DOOR;
 }
 
+/** Whether the item is an agent's own edit or rm, which the hook saw but the guard did not carry out. */
+export function isObservedEdit({ door }: TimelineItem): boolean {
+  return door === "edit";
+}
+
 export function isUndo({ undoes }: TimelineItem): boolean {
   return undoes.length > 0;
 }

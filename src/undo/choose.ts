@@ -14,6 +14,7 @@ import { SNAPSHOT_DOOR } from "../history/format.ts";
 import { type HistoryQuery, historyOf, lacksNewestChange } from "../history/read.ts";
 import {
   isLeftToUndo,
+  isObservedEdit,
   isWhollyUndone,
   outsideItem,
   recordTimeline,
@@ -79,13 +80,22 @@ function newestOfRecord(view: ProjectView, entity: Entity, id: string): Timeline
   throw new Failure(`${problem} If git has the version that you want, run: ${restore}`);
 }
 
+/** A bare undo takes back only what the guard carried out itself, so it passes over an agent's own edits. */
 function newestEntry(query: HistoryQuery): TimelineItem {
-  const item = firstThat(timeline(query), isLeftToUndo);
+  const newest = firstThat(timeline(query), isLeftToUndo);
+  const passedEdit = newest && isObservedEdit(newest) ? newest : undefined;
+  const item = passedEdit ? firstThat(timeline(query), (one) => isLeftToUndo(one) && !isObservedEdit(one)) : newest;
   if (lacksNewestChange(query.store)) {
     const advice = item
       ? ` The change before it is entry ${item.id}: ${clip(item.command, 100)}. To take that back, run: store-guard undo ${item.id}`
       : "";
     throw new Failure(`the newest change has no whole entry in the history, so nothing was undone.${advice}`);
+  }
+  if (passedEdit) {
+    const { id } = passedEdit;
+    const advice = `Entry ${id} is an agent's own edit, which is undone only when it is named: store-guard undo ${id}`;
+    if (!item) throw new Failure(`there is nothing to undo. ${advice}`);
+    query.warn(`a newer entry was left as it is. ${advice}`);
   }
   if (!item) throw new Failure("there is nothing to undo.");
   return item;
