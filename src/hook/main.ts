@@ -9,8 +9,8 @@ import { print, printWarnings, STDERR, STDOUT, sleep } from "../base/output.ts";
 import { errorCode, programsOnPath } from "../base/paths.ts";
 import { runtimeProblem } from "../base/runtime.ts";
 import { findProject, findRoot } from "../forge/project.ts";
-import { editNotesFolder } from "../store/work-folder.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
+import { mayHaveEditsToConfirm } from "../transaction/edit-stamps.ts";
 import { answer } from "./answer.ts";
 import { readCaller, readToolUse } from "./payload.ts";
 
@@ -42,7 +42,7 @@ function hasShims(agent: Agent | undefined): boolean {
 /** Every call does this, since the command that it announces may be a wipe that the hook does not recognise. */
 function confirmEarlierEdits(folder: string): void {
   const { root, store } = findProject(folder);
-  if (!fs.existsSync(editNotesFolder(store)) || runtimeProblem()) return;
+  if (!mayHaveEditsToConfirm(store) || runtimeProblem()) return;
   cacheBundlesIn(unsandboxedCacheFor(root), "hook");
   printWarnings(confirmEdits(store, LONGEST_LOCK_WAIT_SECONDS));
 }

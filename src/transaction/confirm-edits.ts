@@ -4,6 +4,7 @@
 import { debugFault } from "../base/debug.ts";
 import { isRecordFile } from "../forge/entities.ts";
 import { appendEntry } from "../history/append.ts";
+import { isAuditMode } from "../report/log.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { JOURNAL_NAMES } from "../store/work-folder.ts";
 import { readNotes, removeNote, saveNote } from "./edit-notes.ts";
@@ -20,8 +21,9 @@ function* asStored(changes: readonly FileChange[]): Generator<FileChange> {
   }
 }
 
-function isUnchanged({ note, waiting }: Outcome): boolean {
-  return waiting.length > 0 && waiting.length === note.changes.length;
+function isUnchanged({ note, waiting, stamps }: Outcome): boolean {
+  const isAllWaiting = waiting.length > 0 && waiting.length === note.changes.length;
+  return isAllWaiting && waiting.every(({ file }) => stamps[file] === note.stamps[file]);
 }
 
 /** Only the lock's holder may call this, after it has dealt with killed writers. Returns warnings, and never throws. */
@@ -30,12 +32,12 @@ export function confirmEditsUnderLock(store: string): string[] {
   try {
     for (const outcome of outcomesOf(store, readNotes(store))) {
       if (isUnchanged(outcome)) continue;
-      const { note, happened, time, waiting } = outcome;
+      const { note, happened, time, waiting, stamps } = outcome;
       const appended = appendEntry(store, { ...note.origin, time }, asStored(happened));
       warnings.push(...appended.warnings);
       // The notes stay for the next try, since later ones must not get into the history before this one.
       if (happened.length > 0 && !appended.id) break;
-      if (waiting.length > 0) saveNote({ ...note, changes: waiting });
+      if (waiting.length > 0) saveNote({ ...note, stamps, changes: waiting });
       else removeNote(store, note);
     }
   } catch (error) {
@@ -49,6 +51,8 @@ export function confirmEditsUnderLock(store: string): string[] {
  * and waits at most `longestWait` seconds. Where it cannot write, the notes stay. Returns warnings, and never throws.
  */
 export function confirmEdits(store: string, longestWait: number = 1): string[] {
+  // Audit mode takes no lock and adds no entry.
+  if (isAuditMode(process.env)) return [];
   let lock: Lock | undefined;
   try {
     if (outcomesOf(store, readNotes(store)).every(isUnchanged)) return [];

@@ -3,7 +3,7 @@
 
 import fs from "node:fs";
 import { debugFault } from "../base/debug.ts";
-import { namesIn, uniqueWord } from "../base/paths.ts";
+import { linkStatOf, namesIn, uniqueWord } from "../base/paths.ts";
 import { ignoreInGit, makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
 import { branchOf, commitOf, findCheckout } from "../git/checkout.ts";
 import { newestEntryNumber } from "../history/append.ts";
@@ -11,6 +11,7 @@ import type { Author } from "../history/author.ts";
 import { changeLine, changeOfLine, type Origin } from "../history/format.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { editNotesFolder, workFolder } from "../store/work-folder.ts";
+import { type Stamps, stampOf } from "./edit-stamps.ts";
 
 const NOTE_ENDING = ".jsonl";
 
@@ -23,6 +24,7 @@ export interface EditNote {
   newestEntry: number;
   /** Whether the call removes whole folders, and not only files. */
   removesFolders?: boolean;
+  stamps: Stamps;
   /** The changes that have not been seen to happen yet. Both sides are whole files. */
   changes: FileChange[];
 }
@@ -58,14 +60,21 @@ function isRepeatedBy(old: EditNote, { origin, changes }: EditNote): boolean {
   );
 }
 
+/** The files in another folder are not the guard's, and must not be cleared away as damaged notes. */
+function isLink(folder: string): boolean {
+  return linkStatOf(folder)?.isSymbolicLink() ?? false;
+}
+
 /** Takes no lock. */
 export function noteEdit(store: string, author: Author, { command, changes, removesFolders }: Foresight): void {
+  if (isLink(editNotesFolder(store))) throw new Error(`${editNotesFolder(store)} is a symlink; remove it`);
   const checkout = findCheckout(store);
   const branch = checkout && branchOf(checkout);
   const commit = checkout && commitOf(checkout, branch ?? null);
   const origin = { time: Date.now(), door: "edit", command, ...author, branch, commit };
   const path = `${editNotesFolder(store)}/${uniqueWord()}${NOTE_ENDING}`;
-  const note = { path, origin, newestEntry: newestEntryNumber(store), removesFolders, changes };
+  const stamps = Object.fromEntries(changes.map(({ file }) => [file, stampOf(`${store}/${file}`)]));
+  const note = { path, origin, newestEntry: newestEntryNumber(store), removesFolders, stamps, changes };
   // An agent may send a declined call again, or run two copies of the hook.
   const repeated = readNotes(store).filter((old) => isRepeatedBy(old, note));
   makeSharedFolder(editNotesFolder(store));
@@ -91,19 +100,20 @@ export function forgetWaitingRemovals(store: string): void {
 function readNote(path: string): EditNote {
   try {
     const [heading = "", ...lines] = fs.readFileSync(path, "utf8").trimEnd().split("\n");
-    const { origin, newestEntry, removesFolders } = JSON.parse(heading);
+    const { origin, newestEntry, removesFolders, stamps = {} } = JSON.parse(heading);
     if (![origin.time, newestEntry].every(Number.isInteger)) throw new TypeError(`${path} is not a note`);
     const changes = lines.map((line) => changeOfLine(Buffer.from(line)));
-    return { path, origin, newestEntry, removesFolders, changes };
+    return { path, origin, newestEntry, removesFolders, stamps, changes };
   } catch (error) {
     debugFault(error);
-    return { path, origin: { time: 0, door: "edit", command: "" }, newestEntry: Infinity, changes: [] };
+    return { path, origin: { time: 0, door: "edit", command: "" }, newestEntry: Infinity, stamps: {}, changes: [] };
   }
 }
 
 /** Oldest first. */
 export function readNotes(store: string): EditNote[] {
   const folder = editNotesFolder(store);
+  if (isLink(folder)) return [];
   return namesIn(folder)
     .filter((name) => name.endsWith(NOTE_ENDING))
     .map((name) => readNote(`${folder}/${name}`))

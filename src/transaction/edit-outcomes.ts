@@ -3,7 +3,7 @@
 import path from "node:path";
 import { isFolder, readBytesIfFile, statOf } from "../base/paths.ts";
 import { isRecordFile } from "../forge/entities.ts";
-import { branchOf, commitOf, findCheckout } from "../git/checkout.ts";
+import { filesBroughtByGit } from "../git/head-moves.ts";
 import { newestEntryNumber } from "../history/append.ts";
 import type { Origin } from "../history/format.ts";
 import { readEntries } from "../history/read.ts";
@@ -11,12 +11,10 @@ import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";
 import { isSameRecord } from "../store/source.ts";
 import type { EditNote } from "./edit-notes.ts";
+import { LONGEST_WAIT_FOR_EDIT_MS, type Stamps, stampOf } from "./edit-stamps.ts";
 
-const MINUTE_MS = 60_000;
-/** How long an edit may wait for the user's approval. The foreseen content is good evidence of who wrote it. */
-const LONGEST_WAIT_FOR_EDIT_MS = 12 * 60 * MINUTE_MS;
 /** A missing file says nothing of who removed it, so a removal counts only soon after the hook saw it. */
-const LONGEST_WAIT_FOR_REMOVAL_MS = 10 * MINUTE_MS;
+const LONGEST_WAIT_FOR_REMOVAL_MS = 10 * 60_000;
 /** A file that changed this recently may be half written, or between two steps of one command. */
 const STILL_WRITING_MS = 2000;
 
@@ -30,6 +28,10 @@ export interface Outcome {
   time: number;
   /** These may still happen. */
   waiting: FileChange[];
+  /** The stamps of the files that are waiting. */
+  stamps: Stamps;
+  /** The files that git may have changed since the note was written. git is asked only once a change seems to have happened. */
+  changedByGit?: ReadonlySet<string> | "any";
 }
 
 /** One note's change to one file. */
@@ -61,13 +63,15 @@ function deadlineOf({ after, outcome }: Foreseen): number {
   return outcome.note.origin.time + (after ? LONGEST_WAIT_FOR_EDIT_MS : LONGEST_WAIT_FOR_REMOVAL_MS);
 }
 
-/** Whether a missing file may have gone with its whole folder, or with a switch to another branch, and not by the noted call. */
-function mayBeRemovedOtherwise(store: string, file: string, { origin, removesFolders }: EditNote): boolean {
-  if (!removesFolders && !isFolder(path.dirname(`${store}/${file}`))) return true;
-  const checkout = findCheckout(store);
-  if (!checkout) return false;
-  const branch = branchOf(checkout);
-  return branch !== origin.branch && commitOf(checkout, branch) !== origin.commit;
+/** Whether a missing file has gone with its whole folder, which the noted call would have left. */
+function isGoneWithFolder(store: string, file: string, { removesFolders }: EditNote): boolean {
+  return !removesFolders && !isFolder(path.dirname(`${store}/${file}`));
+}
+
+/** A pull or a switch may bring the very change that a declined edit would have made, such as the next status. */
+function mayBeWorkOfGit(store: string, file: string, outcome: Outcome): boolean {
+  outcome.changedByGit ??= filesBroughtByGit(store, outcome.note.origin.commit);
+  return outcome.changedByGit === "any" || outcome.changedByGit.has(file);
 }
 
 /** For a file that is gone, this is when the nearest folder above it last gained or lost a name. */
@@ -111,6 +115,8 @@ function nextContent(before: Content, later: readonly Foreseen[], own: Foreseen,
 
 /** Settles the changes that were foreseen for one file, oldest first. `recorded` grows by those that happened. */
 function settleFile(store: string, file: string, all: readonly Foreseen[], recorded: Recorded[]): void {
+  // The stamp is taken first, so that a write between these two lines shows as a changed stamp later.
+  const stamp = stampOf(`${store}/${file}`);
   const now = readBytesIfFile(`${store}/${file}`);
   const lastChanged = changedAt(`${store}/${file}`);
   const timely = all.filter((change) => lastChanged <= deadlineOf(change));
@@ -129,8 +135,12 @@ function settleFile(store: string, file: string, all: readonly Foreseen[], recor
       isAsForeseen(file, found, together) && isAsForeseen(file, found, found && madeTo(found, change));
 
     if (isSameContent(found, change.before) || !(isAlone || isAmongOthers)) {
-      const mayStillHappen = isSameContent(now, change.before) || Date.now() - lastChanged < STILL_WRITING_MS;
-      if (mayStillHappen && Date.now() <= deadlineOf(foreseen)) outcome.waiting.push(withoutOutcome(foreseen));
+      const isUntouched = isSameContent(now, change.before);
+      const mayStillHappen = isUntouched || Date.now() - lastChanged < STILL_WRITING_MS;
+      if (mayStillHappen && Date.now() <= deadlineOf(foreseen)) {
+        outcome.waiting.push(withoutOutcome(foreseen));
+        outcome.stamps[file] = isUntouched ? stamp : null;
+      }
       continue;
     }
     const after = isAlone ? found : change.after;
@@ -138,7 +148,8 @@ function settleFile(store: string, file: string, all: readonly Foreseen[], recor
     const hasRival = parallel.some(
       (other) => isAsForeseen(file, other.after, foreseen.after) && !isBySameAuthor(other.outcome.note.origin, origin),
     );
-    if (hasRival || (!after && mayBeRemovedOtherwise(store, file, outcome.note))) continue;
+    if (hasRival || mayBeWorkOfGit(store, file, outcome)) continue;
+    if (!after && isGoneWithFolder(store, file, outcome.note)) continue;
     outcome.happened.push({ ...change, after });
     if (after && isSameContent(after, now)) outcome.time = Math.max(outcome.time, Math.round(lastChanged));
   }
@@ -156,7 +167,9 @@ function groupedByFile<Change extends FileChange>(changes: readonly Change[]): M
 
 /** One outcome for each note, in the notes' order. */
 export function outcomesOf(store: string, notes: readonly EditNote[]): Outcome[] {
-  const outcomes = notes.map((note): Outcome => ({ note, happened: [], time: note.origin.time, waiting: [] }));
+  const outcomes = notes.map(
+    (note): Outcome => ({ note, happened: [], time: note.origin.time, waiting: [], stamps: {} }),
+  );
   const foreseen = outcomes.flatMap((outcome) => outcome.note.changes.map((change) => ({ ...change, outcome })));
   const recorded = groupedByFile(recordedSince(store, notes));
   for (const [file, changes] of groupedByFile(foreseen)) settleFile(store, file, changes, recorded.get(file) ?? []);

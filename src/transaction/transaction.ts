@@ -14,6 +14,7 @@ import { type Door, isAuditMode, type LogRecord, logDecisions, logOverrides } fr
 import type { Undone } from "../report/undone.ts";
 import { EDIT_NOTES, JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 import { confirmEditsUnderLock } from "./confirm-edits.ts";
+import { mayHaveEditsToConfirm } from "./edit-stamps.ts";
 import { fileChanges, foldersMade } from "./file-changes.ts";
 import { interceptWrites, stopIntercepting } from "./intercept-writes.ts";
 import { Journal } from "./journal.ts";
@@ -91,7 +92,8 @@ export class Transaction {
 
   /** The agents' edits that have happened since the last entry get their entries before this transaction's. */
   confirmEdits(): void {
-    if (this.lock?.names.includes(EDIT_NOTES)) this.warnings.push(...confirmEditsUnderLock(this.#store));
+    if (this.lock?.names.includes(EDIT_NOTES) && mayHaveEditsToConfirm(this.#store))
+      this.warnings.push(...confirmEditsUnderLock(this.#store));
   }
 
   open(): void {

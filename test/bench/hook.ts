@@ -33,6 +33,8 @@ export function benchHook() {
   const empty = () => timed(() => project.run([process.execPath, "empty.cjs"], { input: "" }));
   for (const [name, use, isDenied, limit] of USES)
     reportRatio(`hook: ${name}`, compare(hookIn(project, use, isDenied), empty), limit);
+  // The allowed edit above never happened, so its note is still waiting.
+  reportRatio("hook: no mention, after a declined edit", compare(hookIn(project, USES[0][1], false), empty));
   const sides = [10_000, 1000].map((tasks) => hookIn(benchProject(tasks), edit(T1, "planned"), false));
   reportRatio("hook: an edit, 10,000 records over 1,000", compare(...sides), 1.1);
 }

@@ -3,12 +3,13 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { authorInHook } from "../../src/history/author.ts";
+import { mayHaveEditsToConfirm } from "../../src/transaction/edit-stamps.ts";
 import { acquireLock } from "../../src/transaction/lock.ts";
 import { git, gitProject } from "../support/git.ts";
 import { entriesOf, HISTORY, inSession, undo } from "../support/history.ts";
 import { askHook, FILE_TOOLS, toolPayload } from "../support/hook.ts";
 import { makeProject } from "../support/project.ts";
-import { event, move, task } from "../support/records.ts";
+import { bug, event, move, task } from "../support/records.ts";
 import { as, CAN_SWITCH_USER, OWNER } from "../support/users.ts";
 
 const T1 = ".forge/store/tasks/T1.json";
@@ -133,6 +134,25 @@ describe("what happened as foreseen", () => {
     expect(project.record("tasks/T1").title).toBe("Parse times");
   });
 
+  test("and was committed before the guard ran again", () => {
+    const project = gitProject();
+    edit(project, "one", "Parse dates", "Parse times")();
+    git(project, "switch -qc topic");
+    git(project, "commit -qam Retitle");
+    expect(authorsOf(project)).toEqual(["edit one"]);
+  });
+
+  test("after calls of the hook that found it still waiting", () => {
+    const project = gitProject();
+    const approve = edit(project, "one", "Parse dates", "Parse times");
+    project.shim(move("T1", "planned"), inSession("two"));
+    askHook(project, "make");
+    expect(mayHaveEditsToConfirm(project.at(".forge/store"))).toBe(false);
+    approve();
+    project.shim(move("T1", "plan-approved"), inSession("two"));
+    expect(authorsOf(project)).toEqual(["shim two", "edit one", "shim two"]);
+  });
+
   test("a call that the hook was asked about twice is one entry", () => {
     const project = makeProject();
     edit(project, "one", "Parse dates", "Parse times");
@@ -157,6 +177,22 @@ describe("is nobody's:", () => {
     expect(authorsOf(project)).toEqual(["shim two"]);
     expect(project.has(NOTES)).toBe(false);
   });
+
+  test.each(["merge -q topic", "switch -q topic", "cherry-pick topic"])(
+    "a declined edit and rm whose changes git %s then brings",
+    (command) => {
+      const project = gitProject({ ".forge/store/bugs/B2.json": bug({ bugId: "B2" }) });
+      git(project, "switch -qc topic");
+      project.put({ [T1]: project.text(T1).replace('"draft"', '"planned"'), [B1]: null });
+      git(project, "commit -qam Plan");
+      git(project, "switch -q main");
+      edit(project, "one", '"draft"', '"planned"');
+      shell(project, "one", `rm ${B1}`);
+      git(project, command);
+      expect(project.record("tasks/T1").status).toBe("planned");
+      expect(authorsOf(project)).toEqual([]);
+    },
+  );
 
   test("a denied edit that is made all the same", () => {
     const project = makeProject();
@@ -206,6 +242,20 @@ test("nothing is noted while the history is off, or in audit mode", () => {
   project.put({ ".forge/guard": null });
   askHook(project, `rm ${B1}`, { STORE_GUARD_AUDIT: "1" });
   expect(project.has(NOTES)).toBe(false);
+});
+
+test("in audit mode the hook adds no entry for an earlier edit", () => {
+  const project = makeProject();
+  edit(project, "one", "Parse dates", "Parse times")();
+  askHook(project, "make", { STORE_GUARD_AUDIT: "1" });
+  expect(project.has(HISTORY)).toBe(false);
+});
+
+test("files behind a symlink in the place of the notes are left alone", () => {
+  const project = makeProject({ "logs/run.jsonl": "{}\n", ".forge/store/.guard/.gitignore": "*\n" });
+  fs.symlinkSync(project.at("logs"), project.at(NOTES));
+  expect(askHook(project, `rm ${B1}`)).toMatchObject({ code: 0, stderr: expect.stringContaining("is a symlink") });
+  expect(fs.readdirSync(project.at("logs"))).toEqual(["run.jsonl"]);
 });
 
 test("a damaged note is cleared away", () => {

@@ -1,0 +1,45 @@
+// Tells which files git itself may have written since HEAD was at some commit.
+
+import { branchOf, commitOf, findCheckout } from "./checkout.ts";
+import { askGit, splitAtNuls } from "./run.ts";
+
+const MOST_MOVES_READ = 100;
+/** These reflog subjects mean that HEAD moved without git writing any file. */
+const PLAIN_COMMIT = /^commit( \((amend|initial)\))?:/;
+
+interface Move {
+  /** Undefined before the repository's first commit. */
+  from: string | undefined;
+  to: string;
+}
+
+/** The moves of HEAD since it left `commit`, other than plain commits. Where the reflog does not tell, they count as one. */
+function movesThatWrite(folder: string, commit: string | undefined, head: string): Move[] {
+  const reflog = askGit(folder, "log", "--walk-reflogs", `-${MOST_MOVES_READ}`, "--format=%H %gs", "HEAD", "--");
+  const lines = reflog ? reflog.split("\n") : [];
+  const moves: Move[] = [];
+  for (const [index, line] of lines.entries()) {
+    const [to = "", ...subject] = line.split(" ");
+    const from = lines[index + 1]?.split(" ", 1)[0];
+    if (from !== to && !PLAIN_COMMIT.test(subject.join(" "))) moves.push({ from, to });
+    if (from === commit) return moves;
+  }
+  return [{ from: commit, to: head }];
+}
+
+/**
+ * The files under `folder`, relative to it, that a merge, switch, reset or the like has changed since HEAD was at
+ * `commit`. It starts git only if HEAD is now elsewhere, and gives "any" where git cannot tell.
+ */
+export function filesBroughtByGit(folder: string, commit: string | undefined): ReadonlySet<string> | "any" {
+  const files = new Set<string>();
+  const checkout = findCheckout(folder);
+  const head = checkout && commitOf(checkout, branchOf(checkout));
+  if (!head || head === commit) return files;
+  for (const { from, to } of movesThatWrite(folder, commit, head)) {
+    const names = from && askGit(folder, "diff-tree", "-r", "-z", "--name-only", "--relative", from, to, "--", ".");
+    if (names === undefined) return "any";
+    for (const name of splitAtNuls(names)) files.add(name);
+  }
+  return files;
+}
