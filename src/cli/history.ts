@@ -10,9 +10,9 @@ import { type Filter, interleave, passesFilter, withWholeSession } from "../hist
 import { type ClosingLine, SNAPSHOT_DOOR } from "../history/format.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
-import { recordTimeline, type TimelineItem, timeline } from "../history/timeline.ts";
+import { recordTimeline, timeline } from "../history/timeline.ts";
 import { changesText } from "../report/changes.ts";
-import { itemHeading, itemJson } from "../report/history.ts";
+import { entryLabel, itemHeading, itemJson, type ListedItem } from "../report/history.ts";
 import { type Paint, paintFor } from "../report/paint.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { filterOf } from "./arguments.ts";
@@ -35,7 +35,7 @@ function limitOf(text: string | undefined): number | undefined {
   return text === undefined ? undefined : Number(text);
 }
 
-function* chosen(items: Iterable<TimelineItem>, filter: Filter, limit: number): Generator<TimelineItem> {
+function* chosen(items: Iterable<ListedItem>, filter: Filter, limit: number): Generator<ListedItem> {
   let count = 0;
   for (const item of items) {
     if (!passesFilter(filter, item)) continue;
@@ -44,18 +44,23 @@ function* chosen(items: Iterable<TimelineItem>, filter: Filter, limit: number): 
   }
 }
 
-function onlyAddsEvents({ door, changes, undoes, undoneBy }: TimelineItem): boolean {
+function onlyAddsEvents({ door, changes, undoes, undoneBy }: ListedItem): boolean {
   if (door === SNAPSHOT_DOOR) return false;
   const isAdded = ({ file, before, isAppend }: FileChange): boolean =>
     file.startsWith(`${EVENTS_FOLDER}/`) && (!before || !!isAppend);
   return undoes.length === 0 && !undoneBy && changes.every(isAdded);
 }
 
+/** A new worktree may have the path of a removed one. */
+function isSameWorktree(one: ListedItem, other: ListedItem): boolean {
+  return one.worktree === other.worktree && one.isWorktreeRemoved === other.isWorktreeRemoved;
+}
+
 /** Gives each run of events and progress lines as one group, and any other item alone. */
-function* inRuns(items: Iterable<TimelineItem>): Generator<[TimelineItem, ...TimelineItem[]]> {
-  let run: [TimelineItem, ...TimelineItem[]] | undefined;
+function* inRuns(items: Iterable<ListedItem>): Generator<[ListedItem, ...ListedItem[]]> {
+  let run: [ListedItem, ...ListedItem[]] | undefined;
   for (const item of items) {
-    if (run && onlyAddsEvents(item) && onlyAddsEvents(run[0]) && item.worktree === run[0].worktree) run.push(item);
+    if (run && onlyAddsEvents(item) && onlyAddsEvents(run[0]) && isSameWorktree(item, run[0])) run.push(item);
     else {
       if (run) yield run;
       run = [item];
@@ -64,16 +69,18 @@ function* inRuns(items: Iterable<TimelineItem>): Generator<[TimelineItem, ...Tim
   if (run) yield run;
 }
 
-function runLine(run: readonly TimelineItem[], paint: Paint): string {
+function runLine(run: readonly [ListedItem, ...ListedItem[]], paint: Paint): string {
+  const [newest] = run;
+  const oldest = run.at(-1) ?? newest;
   const agents = listed([...new Set(run.flatMap(({ agent }) => (agent ? showName(agent) : [])))], 3);
   const text = escapeControls(`${run.length} entries of events and progress lines${agents && ` (${agents})`}`);
-  return `${paint("yellow", `${run.at(-1)?.id}-${run[0]?.id}`)} ${paint("dim", text)}\n`;
+  return `${paint("yellow", `${entryLabel(oldest, oldest.id)}-${newest.id}`)} ${paint("dim", text)}\n`;
 }
 
-function* asText(items: Iterable<TimelineItem>, fitsScreen: boolean, whenNone: string): Generator<string> {
+function* asText(items: Iterable<ListedItem>, fitsScreen: boolean, whenNone: string): Generator<string> {
   const paint = paintFor(STDOUT);
   let count = 0;
-  for (const run of isTerminal(STDOUT) ? inRuns(items) : mapped(items, (item): [TimelineItem] => [item])) {
+  for (const run of isTerminal(STDOUT) ? inRuns(items) : mapped(items, (item): [ListedItem] => [item])) {
     const [item] = run;
     if (fitsScreen && count === ENTRIES_ON_A_SCREEN)
       return yield "There are older entries. See them with --limit, --since or a pipe.\n";
@@ -98,13 +105,14 @@ export function history({ words: [entity, id], switches, values }: Invocation): 
   for (const { store } of places.slice(1)) if (store) confirmEditsIn(store, view);
   const queries = places.map((place) => ({ ...historyOf(view), ...place }));
   const filter = withWholeSession(given, queries);
-  const timelines = queries.map(({ worktree, ...query }) => {
+  const timelines = queries.map(({ worktree, removedAt, ...query }, index) => {
     const wants = (_: string, closing: ClosingLine): boolean => passesFilter(filter, closing);
     const all =
       id === undefined
         ? timeline({ ...query, wants, includesSnapshots: true })
         : recordTimeline(query, oneOf("entity", entity, ENTITIES), id);
-    return mapped(all, (item) => ({ ...item, worktree }));
+    const isWorktreeRemoved = worktree === undefined ? undefined : removedAt !== undefined;
+    return mapped(all, (item): ListedItem => ({ ...item, worktree, isFromElsewhere: index > 0, isWorktreeRemoved }));
   });
   const items = chosen(interleave(timelines), filter, limit ?? Infinity);
   const isFiltered = Object.values(given).some((value) => value !== undefined);

@@ -1,5 +1,6 @@
 // An entry of the history, for people and as JSON.
 import os from "node:os";
+import path from "node:path";
 import { clip, escapeControls, showName } from "../base/text/escape.ts";
 import { counted, listed } from "../base/text/phrases.ts";
 import { SNAPSHOT_DOOR, type Undoes, unnamedUser } from "../history/format.ts";
@@ -7,11 +8,24 @@ import type { TimelineItem } from "../history/timeline.ts";
 import { changeJson } from "./changes.ts";
 import type { Paint } from "./paint.ts";
 
-export function itemJson(item: TimelineItem): object {
+/** An item as `history` lists it. With --all, it may come from another worktree. */
+export interface ListedItem extends TimelineItem {
+  /** Each worktree numbers its own entries, so this item's numbers mean other entries here. */
+  isFromElsewhere?: boolean;
+  isWorktreeRemoved?: boolean;
+}
+
+/** An entry's number. One from another worktree starts with that worktree's name, so that it cannot be given to undo. */
+export function entryLabel({ worktree = "", isFromElsewhere }: ListedItem, entry: number | null): string {
+  if (entry === null) return "-";
+  return isFromElsewhere ? escapeControls(`${showName(path.basename(worktree))}:${entry}`) : String(entry);
+}
+
+export function itemJson(item: ListedItem): object {
   const { id, time, user, agent = null, session = null, branch = null, worktree, door, command, changes } = item;
   const [undoes = null, ...alsoUndoes] = entriesUndone(item.undoes);
   const isSnapshot = door === SNAPSHOT_DOOR;
-  const who = { user: named(user), agent, session, branch, worktree };
+  const who = { user: named(user), agent, session, branch, worktree, worktreeRemoved: item.isWorktreeRemoved };
   const marks = { undoes, alsoUndoes, undoneBy: item.undoneBy ?? null };
   return {
     id,
@@ -54,12 +68,13 @@ function localTime(time: number): string {
 /** As much of a session's id as a heading shows. Some ids start with a time, which sessions may share. */
 const SESSION_SHOWN = 18;
 
-export function itemHeading(item: TimelineItem, paint: Paint): string {
+export function itemHeading(item: ListedItem, paint: Paint): string {
   const { id, time, user, agent, session, branch, worktree, door, command, undoes, undoneBy, changes } = item;
+  const label = (entry: number | null): string => entryLabel(item, entry);
   const marks = [
     door === SNAPSHOT_DOOR && `recorded ${counted(changes.length, "uncommitted file")}`,
-    undoes.length > 0 && `undoes ${listed(entriesUndone(undoes).map(String), 3) || "a change made outside"}`,
-    undoneBy && `undone by ${undoneBy}`,
+    undoes.length > 0 && `undoes ${listed(entriesUndone(undoes).map(label), 3) || "a change made outside"}`,
+    undoneBy && `undone by ${label(undoneBy)}`,
     changes.some(({ isForced }) => isForced) && "forced",
   ].filter(Boolean);
   const facts = [
@@ -67,9 +82,9 @@ export function itemHeading(item: TimelineItem, paint: Paint): string {
     door !== SNAPSHOT_DOOR && (agent ? showName(agent) : named(user)),
     session && `session ${showName(session.slice(0, SESSION_SHOWN))}`,
     branch && `on ${showName(branch)}`,
-    worktree && `in ${showName(worktree)}`,
+    worktree && `in ${item.isWorktreeRemoved ? "the removed worktree " : ""}${showName(worktree)}`,
     time && localTime(time),
   ].filter(Boolean);
   const mark = marks.length > 0 ? ` ${paint("cyan", escapeControls(`[${marks.join(", ")}]`))}` : "";
-  return `${paint("yellow", String(id ?? "-"))} ${escapeControls(clip(command, 100))}${mark} ${paint("dim", escapeControls(`(${facts.join(", ")})`))}\n`;
+  return `${paint("yellow", label(id))} ${escapeControls(clip(command, 100))}${mark} ${paint("dim", escapeControls(`(${facts.join(", ")})`))}\n`;
 }

@@ -10,7 +10,6 @@ import { findCheckout, placeIn } from "../git/checkout.ts";
 import { runGit, splitAtNuls } from "../git/run.ts";
 import { GitFolder, openGitFolder } from "../git/tree.ts";
 import { type Filter, isByAuthor, withWholeSession } from "../history/filter.ts";
-import type { ClosingLine } from "../history/format.ts";
 import { type HistoryQuery, historyOf, readEntries } from "../history/read.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { isSameRecord, soundRecord } from "../store/source.ts";
@@ -78,9 +77,7 @@ interface Gaps {
 
 function gapsInHistory(query: HistoryQuery, start: number, isTouched: (file: string) => boolean): Gaps {
   const gaps: Gaps = { changes: [], foundFirst: new Map(), settled: new Set() };
-  // A snapshot only repeats what a file held, and does not say who put it there.
-  const wants = (file: string, { door }: ClosingLine): boolean =>
-    door !== "snapshot" && !gaps.settled.has(file) && isRecordFile(file) && isTouched(file);
+  const wants = (file: string): boolean => !gaps.settled.has(file) && isRecordFile(file) && isTouched(file);
   for (const { time, changes } of readEntries({ ...query, wants })) {
     for (const { file, before, after } of changes) {
       const foundNext = gaps.foundFirst.has(file)

@@ -147,6 +147,22 @@ test("a removed worktree's history is listed, and brings its records back on tha
   expect(entriesOf(project, "--all")).toMatchObject(Array(7).fill({ worktree: project.at("tree"), branch: "work" }));
 });
 
+test("another worktree's entries are not listed under numbers of this one", () => {
+  const project = gitProject();
+  project.shim(move("T1", "planned"));
+  git(project, "worktree add tree");
+  project.run(["sh", "-ec", "cd tree; store-guard set task T1 title=Other; store-guard undo"]);
+  const headings = () => project.guard(["history", "--all"]).stdout.match(/^\S.*/gm);
+  expect(headings()).toEqual([
+    expect.stringMatching(/^tree:2 .*\[undoes tree:1\]/),
+    expect.stringMatching(/^tree:1 .*\[undone by tree:2\]/),
+    expect.stringMatching(/^1 /),
+  ]);
+  git(project, "worktree remove --force tree");
+  expect(headings().map((line) => line.includes("in the removed worktree"))).toEqual([true, true, false]);
+  expect(entriesOf(project, "--all").map(({ worktreeRemoved }) => worktreeRemoved)).toEqual([true, true, false]);
+});
+
 test("a removed worktree's history goes after 30 days", () => {
   const project = gitProject();
   git(project, "worktree add tree");
