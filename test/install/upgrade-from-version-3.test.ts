@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { GIT_ENV, git, teamProject } from "../support/git.ts";
 import { entriesOf, HISTORY, undo } from "../support/history.ts";
 import { PAYLOADS } from "../support/hook.ts";
-import { ROOT, SYSTEM_PATH } from "../support/processes.ts";
+import { ROOT } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
 import { words } from "../support/records.ts";
 
@@ -98,7 +98,8 @@ test("the installed hooks and merge driver go on working", () => {
 
   const [{ hooks }] = JSON.parse(sample("claude-settings.txt")).hooks.PreToolUse;
   const input = JSON.stringify(PAYLOADS.claude("store-cli update-status task T1 status committed", project.root));
-  expect(project.sh(hooks[0].command, { input, env: { PATH: SYSTEM_PATH } }).code).toBe(2);
+  const answer = JSON.parse(project.sh(hooks[0].command, { input }).stdout);
+  expect(answer.hookSpecificOutput.permissionDecision).toBe("deny");
 
   project.put({ [T1]: "{" });
   const refused = { code: 1, stderr: expect.stringContaining("is not valid JSON") };
