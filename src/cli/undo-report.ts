@@ -3,6 +3,7 @@
 import { print, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { counted, listed } from "../base/text/phrases.ts";
+import { isMadeOutside } from "../history/timeline.ts";
 import { changeJson, changesText, subjectOfFile } from "../report/changes.ts";
 import { itemHeading } from "../report/history.ts";
 import { paintFor } from "../report/paint.ts";
@@ -49,7 +50,7 @@ function missingWarnings({ isRefused, missing }: UndoPlan): string[] {
 export function leftOutsideSentences(files: readonly string[] = []): string[] {
   if (files.length === 0) return [];
   const records = listed(files.map(subjectOfFile), FILES_SHOWN);
-  return [`Changes made outside the guard have no author, so this undo leaves those to: ${records}.`];
+  return [`These records were changed outside the guard, by an unknown author, and those changes stay: ${records}.`];
 }
 
 /** Lists the items and the changed files. A dry run lists every file, and the other occasions the first few. */
@@ -63,7 +64,8 @@ export function printPlan({ items, changes, undoes }: UndoPlan, occasion: "quest
   const partlyUndone = new Set(undoes.filter(({ file }) => file).map(({ entry }) => entry));
   for (const item of items.slice(0, ENTRIES_SHOWN)) {
     const isPart = item.id !== null && partlyUndone.has(item.id);
-    print(STDOUT, `${verb}${isPart ? " part of" : ""} ${itemHeading(item, paint)}`);
+    if (isMadeOutside(item)) printLines([`${verb} what was ${item.command}.`]);
+    else print(STDOUT, `${verb}${isPart ? " part of" : ""} ${itemHeading(item, paint)}`);
   }
   if (items.length > ENTRIES_SHOWN)
     printLines([`and ${items.length - ENTRIES_SHOWN} more, ${items.length} entries in all`]);
