@@ -75,8 +75,11 @@ function useBy(agent: Agent, payload: JsonObject): ToolUse | undefined {
     });
     return edits?.some(({ file }) => locateStoreFile(file, cwd)) ? { type: "edit", edits, cwd } : undefined;
   }
-  const argv = new RegExp(`^${STORE_TOOL_PATTERN}$`).test(tool.slice(0, 200)) ? storeToolArguments(input) : undefined;
-  return argv && { type: "store", argv, cwd };
+  // The name's end is tested first, which spares most calls the cost of compiling the pattern.
+  const argv = tool.endsWith("store") ? storeToolArguments(input) : undefined;
+  return argv && new RegExp(`^${STORE_TOOL_PATTERN}$`).test(tool.slice(0, 200))
+    ? { type: "store", argv, cwd }
+    : undefined;
 }
 
 function unreadEdit(agents: readonly Agent[], payload: JsonObject): ToolUse | undefined {

@@ -28,6 +28,24 @@ const GIT_OPTION = String.raw`(?:-[cC]|--git-dir|--work-tree)\s+${SHELL_WORD}|-[
 const RECURSIVE_REMOVAL =
   /\brm\s([^;&|\n]*\s)?(-\w*[rR]|--recursive)|\bfind\s[^;&|\n]*\s-delete\b|(-exec|xargs)\s[^;&|\n]*\brm\b/;
 
+/** Whatever the patterns above match holds one of these. Compiling the patterns would cost every command a millisecond. */
+const TELLING_WORDS = [
+  "clean",
+  "rebase",
+  "checkout",
+  "read-tree",
+  "stash",
+  "reset",
+  "switch",
+  "restore",
+  "apply",
+  "worktree",
+  "rm",
+  "--abort",
+  "--skip",
+  "-delete",
+];
+
 /** Past this length the patterns could be slow, so any git or rm counts. */
 const LONGEST_TESTED = 2000;
 
@@ -85,6 +103,7 @@ export function overlaps(place: string, store: string): boolean {
 }
 
 export function mayDiscard(command: string, cwd: string | undefined): boolean {
+  if (!TELLING_WORDS.some((word) => command.includes(word))) return false;
   if (discardsInWholeTree(command)) return true;
   if (!cwd || !discardsByPath(command)) return false;
   if (hasHiddenPaths(command) || command.includes(".forge")) return true;
