@@ -7,6 +7,7 @@ import { benchGit } from "./git.ts";
 import { benchHistory } from "./history.ts";
 import { benchHook } from "./hook.ts";
 import { ROUNDS } from "./measure.ts";
+import { benchRecover } from "./recover.ts";
 import { benchScale } from "./scale.ts";
 
 const PARTS = {
@@ -15,6 +16,7 @@ const PARTS = {
   hook: benchHook,
   scale: benchScale,
   history: benchHistory,
+  recover: benchRecover,
   bulk: benchBulk,
   git: benchGit,
 };

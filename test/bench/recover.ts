@@ -1,0 +1,70 @@
+// recover on a year's store, and on a tenth of it.
+
+import fs from "node:fs";
+import { LOCK_PREFIX } from "../../src/transaction/lock-holder.ts";
+import { git } from "../support/git.ts";
+import { move, words } from "../support/records.ts";
+import { againstForge, benchProject } from "./doors.ts";
+import { compare, median, peakMemory, report, reportRatio, timed } from "./measure.ts";
+import { TASKS_IN_A_YEAR, yearProject } from "./year.ts";
+
+const RECOVER = words("recover --yes");
+const changedFiles = (project) => git(project, "status --porcelain --untracked-files=all .forge/store");
+
+/** The uncommitted work includes a move of a task that was last changed a year ago. */
+function withWorkToLose(tasks) {
+  const project = yearProject(tasks);
+  timed(() => project.shim(move("Y1-T2", "approved")));
+  const oldTask = ".forge/store/tasks/Y1-T2.json";
+  const work = { ...project.uncommitted, [oldTask]: project.text(oldTask) };
+  const changedBefore = changedFiles(project);
+
+  const wipe = () => git(project, "reset -q --hard", "clean -qfd .forge/store");
+  const confirmRecovered = () => {
+    const missing = Object.keys(work).find((file) => !project.has(file) || project.text(file) !== work[file]);
+    if (missing) throw new Error(`recover did not bring back ${missing}.`);
+    if (changedFiles(project) !== changedBefore) throw new Error("recover changed a file that had lost nothing.");
+  };
+  const recover = (options) => {
+    wipe();
+    const time = timed(() => project.guard(RECOVER, options));
+    confirmRecovered();
+    return time;
+  };
+  return { project, wipe, confirmRecovered, recover };
+}
+
+/** The milliseconds for which a lock file is in the work folder during one recover. */
+async function timeLocked({ project, wipe, confirmRecovered }) {
+  wipe();
+  const takenAt = new Map();
+  let total = 0;
+  const watcher = fs.watch(project.at(".forge/store/.guard"), (kind, name) => {
+    if (kind !== "rename" || !name.startsWith(LOCK_PREFIX)) return;
+    if (!takenAt.has(name)) return void takenAt.set(name, performance.now());
+    total += performance.now() - takenAt.get(name);
+    takenAt.delete(name);
+  });
+  const { code, stderr } = await project.start(["store-guard", ...RECOVER]).done;
+  watcher.close();
+  if (code !== 0) throw new Error(`exit ${code}, not 0: ${stderr}`);
+  if (total === 0) throw new Error("recover was not seen to take and release the lock.");
+  confirmRecovered();
+  return total;
+}
+
+export async function benchRecover() {
+  const year = withWorkToLose(TASKS_IN_A_YEAR);
+  const tenth = withWorkToLose(TASKS_IN_A_YEAR / 10);
+  const small = benchProject();
+  const list = () => timed(() => small.bare(words("list sprint")));
+
+  const overList = compare(year.recover, list, 5);
+  reportRatio("recover: a year's store, over list", overList, againstForge(60));
+  reportRatio("recover: a year's store over a tenth", compare(year.recover, tenth.recover, 5), 10);
+  report("recover: memory on a year's store", peakMemory(year.recover, 3), " MiB", { most: 300 });
+
+  const locked = median([await timeLocked(year), await timeLocked(year), await timeLocked(year)]);
+  const note = `${locked.toFixed(0)} of ${overList.subject.toFixed(0)} ms`;
+  report("recover: holding the lock, over list", locked / overList.baseline, "x", { most: againstForge(3) }, note);
+}
