@@ -1,0 +1,112 @@
+// The commits that a branch, a tag, a stash or a worktree still reaches, and what each did to the files of one folder.
+
+import { askGit, gitOutput, splitAtNuls } from "./run.ts";
+
+export interface Commit {
+  id: string;
+  parents: string[];
+  /** Both times are whole seconds since 1970. A rebase or an amend keeps the first and renews the second. */
+  authorTime: number;
+  commitTime: number;
+}
+
+/** What one commit did to one file. A blob is undefined where there was no file. */
+export interface FileEdit {
+  commit: Commit;
+  /** One for each parent. A merge is listed only where its file differs from that of every parent. */
+  oldBlobs: (string | undefined)[];
+  newBlob: string | undefined;
+}
+
+function listCommits(top: string, starts: readonly string[]): Commit[] {
+  const args = ["rev-list", "--ignore-missing", "--branches", "--tags", "--remotes", "--format=%at %ct %P", "--stdin"];
+  const listing = gitOutput(top, args, starts.map((start) => `${start}\n`).join("")).toString();
+  return [...listing.matchAll(/^commit (\w+)\n(\d*) (\d*) (.*)$/gm)].map(([, id = "", authored, committed, parents]) => ({
+    id,
+    parents: parents ? parents.split(" ") : [],
+    authorTime: Number(authored),
+    commitTime: Number(committed),
+  }));
+}
+
+/** Older stashes and detached HEADs are under no ref, so git must be told of them. */
+function unnamedTips(top: string): string[] {
+  const stashes = askGit(top, "rev-list", "--walk-reflogs", "refs/stash", "--")?.split("\n") ?? [];
+  const worktrees = askGit(top, "worktree", "list", "--porcelain") ?? "";
+  return [...stashes, ...(worktrees.match(/(?<=^HEAD )\w+$/gm) ?? [])].filter((id) => !isNullId(id));
+}
+
+function isNullId(id: string): boolean {
+  return /^0*$/.test(id);
+}
+
+/** Reads the start of a line of git's raw diff: a colon for each parent, the modes, the blobs, and a status. */
+function blobsOf(rawLine: string): Omit<FileEdit, "commit"> {
+  const words = rawLine.split(" ");
+  const blobs = words.slice((words.length - 1) / 2, -1).map((id) => (isNullId(id) ? undefined : id));
+  return { oldBlobs: blobs.slice(0, -1), newBlob: blobs.at(-1) };
+}
+
+export class CommitGraph {
+  /** Newest first. */
+  readonly reachable: readonly Commit[];
+  readonly #top: string;
+  readonly #parents: Map<string, string[]>;
+
+  constructor(top: string, reachable: readonly Commit[]) {
+    this.#top = top;
+    this.reachable = reachable;
+    this.#parents = new Map(reachable.map(({ id, parents }) => [id, parents]));
+  }
+
+  /** Learns the parents of commits that nothing reaches any more, as far as git still has them. */
+  include(ids: Iterable<string>): void {
+    const unknown = [...new Set(ids)].filter((id) => !this.knows(id));
+    if (unknown.length === 0) return;
+    for (const { id, parents } of listCommits(this.#top, unknown)) this.#parents.set(id, parents);
+  }
+
+  knows(id: string | undefined): id is string {
+    return id !== undefined && this.#parents.has(id);
+  }
+
+  /** Whether `ancestor` is `start` or one of the commits before it. */
+  reaches(start: string | undefined, ancestor: string): boolean {
+    const met = new Set(start === undefined ? [] : [start]);
+    for (const id of met) {
+      if (id === ancestor) return true;
+      for (const parent of this.#parents.get(id) ?? []) met.add(parent);
+    }
+    return false;
+  }
+}
+
+export function readCommitGraph(top: string): CommitGraph {
+  return new CommitGraph(top, listCommits(top, unnamedTips(top)));
+}
+
+/** What the commits did to each of the files, which are named from inside the folder at `place`. */
+export function readFileEdits(
+  top: string,
+  place: string,
+  commits: readonly Commit[],
+  files: ReadonlySet<string>,
+): Map<string, FileEdit[]> {
+  const byId = new Map(commits.map((commit) => [commit.id, commit]));
+  const args = ["diff-tree", "--stdin", "-r", "-c", "--raw", "--root", "--no-abbrev", "--no-renames", "-z"];
+  const ids = commits.map(({ id }) => `${id}\n`).join("");
+  const items = splitAtNuls(gitOutput(top, [...args, "--", `:(literal)${place}/`], ids));
+  const edits = new Map([...files].map((file): [string, FileEdit[]] => [file, []]));
+  let commit: Commit | undefined;
+  for (let at = 0; at < items.length; at += 1) {
+    const item = items[at] as string;
+    if (!item.startsWith(":")) {
+      commit = byId.get(item);
+      continue;
+    }
+    at += 1;
+    const file = (items[at] as string).slice(place.length + 1);
+    if (commit) edits.get(file)?.push({ commit, ...blobsOf(item) });
+  }
+  return edits;
+}

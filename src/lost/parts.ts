@@ -1,0 +1,151 @@
+// Takes a file of the store apart into the smallest things that can be lost, and puts it together again.
+//
+// A part is the record's existence, one field, one key of an object field, one id of a list of ids, or one line of a
+// progress log. A file's parts are a map from each part's key to its value. A part that the file lacks has no entry.
+
+import path from "node:path";
+import { isObject, isSameValue, type JsonObject } from "../base/json/value.ts";
+import { recordText } from "../forge/defaults.ts";
+import { PROGRESS_LOG } from "../forge/entities.ts";
+import { isIdList } from "../store/merge.ts";
+import { soundRecord } from "../store/source.ts";
+
+export type Part =
+  | { kind: "exists" }
+  /** The whole content of a file that is neither a record nor a log. */
+  | { kind: "bytes" }
+  | { kind: "field"; field: string }
+  /** That a field is an object or a list of ids. Its value is the empty object or list. */
+  | { kind: "container"; field: string }
+  | { kind: "key"; field: string; name: string }
+  | { kind: "id"; field: string; name: string }
+  /** Its value is the whole list of ids. */
+  | { kind: "order"; field: string }
+  /** `repeat` tells equal lines apart. */
+  | { kind: "line"; text: string; repeat: number };
+
+export type Parts = Map<string, unknown>;
+
+function keyOf(part: Part): string {
+  return JSON.stringify(part);
+}
+
+export function partOf(key: string): Part {
+  return JSON.parse(key);
+}
+
+export const EXISTS = keyOf({ kind: "exists" });
+export const BYTES = keyOf({ kind: "bytes" });
+export const STATUS = keyOf({ kind: "field", field: "status" });
+export const TITLE = keyOf({ kind: "field", field: "title" });
+
+export function isLog(file: string): boolean {
+  return path.basename(file) === PROGRESS_LOG;
+}
+
+/** Adds the lines of `text` to the end of a log's parts, and returns their keys. */
+export function addLines(parts: Parts, text: Buffer): string[] {
+  // latin1 maps each byte to one character, so text in any encoding is written back unchanged.
+  const lines = text.toString("latin1").split(/\r?\n/);
+  if (lines.at(-1) === "") lines.pop();
+  return lines.map((line) => {
+    let repeat = 0;
+    while (parts.has(keyOf({ kind: "line", text: line, repeat }))) repeat += 1;
+    const key = keyOf({ kind: "line", text: line, repeat });
+    parts.set(key, true);
+    return key;
+  });
+}
+
+function isListOfDistinctIds(field: string, value: unknown): value is string[] {
+  if (!Array.isArray(value) || !isIdList([field], value)) return false;
+  return value.every((id) => typeof id === "string") && new Set(value).size === value.length;
+}
+
+function addField(parts: Parts, field: string, value: unknown): void {
+  if (isObject(value)) {
+    parts.set(keyOf({ kind: "container", field }), {});
+    for (const [name, inner] of Object.entries(value)) parts.set(keyOf({ kind: "key", field, name }), inner);
+  } else if (isListOfDistinctIds(field, value)) {
+    parts.set(keyOf({ kind: "container", field }), []);
+    for (const name of value) parts.set(keyOf({ kind: "id", field, name }), true);
+    parts.set(keyOf({ kind: "order", field }), value);
+  } else parts.set(keyOf({ kind: "field", field }), value);
+}
+
+export function partsOf(file: string, content: Buffer | undefined): Parts {
+  const parts: Parts = new Map();
+  if (!content) return parts;
+  if (isLog(file)) {
+    addLines(parts, content);
+    return parts;
+  }
+  parts.set(EXISTS, true);
+  const record = soundRecord(content);
+  if (!record) return parts.set(BYTES, content.toString("latin1"));
+  for (const [field, value] of Object.entries(record)) addField(parts, field, value);
+  return parts;
+}
+
+function hasSameIds(one: unknown, other: unknown): boolean {
+  return Array.isArray(one) && Array.isArray(other) && isSameValue(one.toSorted(), other.toSorted());
+}
+
+/** The keys of the parts that differ. A list's order counts only where both sides have the same ids. */
+export function changedKeys(one: Parts, other: Parts): string[] {
+  return [...new Set([...one.keys(), ...other.keys()])].filter((key) => {
+    if (isSameValue(one.get(key), other.get(key))) return false;
+    return partOf(key).kind !== "order" || hasSameIds(one.get(key), other.get(key));
+  });
+}
+
+/** `parts` with some keys as `source` has them. A part that comes back follows the part that it followed there. */
+export function withPartsOf(parts: Parts, source: Parts, keys: ReadonlySet<string>): Parts {
+  const newAfter = new Map<string | undefined, string[]>();
+  let previous: string | undefined;
+  for (const key of source.keys()) {
+    if (parts.has(key)) previous = key;
+    else if (keys.has(key)) {
+      if (!newAfter.has(previous)) newAfter.set(previous, []);
+      newAfter.get(previous)?.push(key);
+    }
+  }
+  const result: Parts = new Map();
+  for (const key of [undefined, ...parts.keys()]) {
+    const from = key !== undefined && keys.has(key) ? source : parts;
+    if (key !== undefined && from.has(key)) result.set(key, from.get(key));
+    for (const added of newAfter.get(key) ?? []) result.set(added, source.get(added));
+  }
+  return result;
+}
+
+function recordOf(parts: Parts): JsonObject {
+  const fields = new Map<string, unknown>();
+  for (const [key, value] of parts) {
+    const part = partOf(key);
+    if (!("field" in part)) continue;
+    const held = fields.get(part.field);
+    if (part.kind === "field") fields.set(part.field, value);
+    else if (part.kind === "container") fields.set(part.field, held ?? value);
+    else if (part.kind === "key") fields.set(part.field, { ...(isObject(held) ? held : {}), [part.name]: value });
+    else if (part.kind === "id") fields.set(part.field, [...(Array.isArray(held) ? held : []), part.name]);
+  }
+  for (const [field, held] of fields) {
+    const order = parts.get(keyOf({ kind: "order", field }));
+    if (hasSameIds(order, held)) fields.set(field, order);
+  }
+  return Object.fromEntries(fields);
+}
+
+/** The file with these parts. Where one of `known` has the same parts, the result is that content, byte for byte. */
+export function contentOf(file: string, parts: Parts, known: readonly (Buffer | undefined)[]): Buffer | undefined {
+  const same = known.findIndex((content) => changedKeys(partsOf(file, content), parts).length === 0);
+  if (same >= 0) return known[same];
+  if (parts.size === 0) return undefined;
+  if (isLog(file)) {
+    const lines = [...parts.keys()].map(partOf).map((part) => (part.kind === "line" ? `${part.text}\n` : ""));
+    return Buffer.from(lines.join(""), "latin1");
+  }
+  if (parts.has(BYTES)) return Buffer.from(parts.get(BYTES) as string, "latin1");
+  return Buffer.from(recordText(recordOf(parts)));
+}
