@@ -21,6 +21,7 @@ import { history } from "./history.ts";
 import { hook } from "./hook.ts";
 import { log } from "./log.ts";
 import { next } from "./next.ts";
+import { recover } from "./recover.ts";
 import { scan } from "./scan.ts";
 import { set } from "./set.ts";
 import { setup } from "./setup.ts";
@@ -37,6 +38,7 @@ const COMMANDS: Record<CommandName, Command> = {
   set,
   batch,
   undo,
+  recover,
   history,
   next,
   states,

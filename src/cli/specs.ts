@@ -119,14 +119,30 @@ export const COMMAND_SPECS = {
     flags: {
       ...FILTER_FLAGS,
       outside: {
-        about:
-          "Put each record back as its newest entry on this branch left it, as after git reset --hard. Later commits stay",
+        about: "Do what recover does, and also take back the uncommitted edits made outside the guard",
       },
       yes: { about: "Do not ask first at a terminal" },
       "dry-run": { about: "Only print what would change" },
       ...JSON_FLAG,
     },
     words: [0, 2],
+  },
+  recover: {
+    usage: "[<entity> <id>] [options]",
+    about: "Bring back work that git or rm has wiped",
+    details:
+      "It brings back the uncommitted work that vanished from this worktree or with a removed one. Hand edits, commits and later writes are kept.",
+    flags: {
+      worktree: { about: "Take the uncommitted work of this worktree, removed or still there", value: "path" },
+      session: { about: "Only this session's work; the start of its id is enough", value: "id" },
+      since: { about: "What was lost in the last 30m, 12h or 2w, or since a date; the default is 7d", value: "age" },
+      dismiss: { about: "Mark the loss as meant, so that it is not offered again" },
+      yes: { about: "Do not ask first at a terminal" },
+      "dry-run": { about: "Only print what would change" },
+      ...JSON_FLAG,
+    },
+    words: [0, 2],
+    choices: [ENTITIES],
   },
   history: {
     usage: "[<entity> <id>] [options]",
@@ -201,6 +217,6 @@ export const COMMAND_NAMES = Object.keys(COMMAND_SPECS) as CommandName[];
 /** The commands by what a person wants to do. */
 export const COMMAND_GROUPS: Record<string, readonly CommandName[]> = {
   Protect: ["setup", "doctor", "run", "env", "hook", "completion"],
-  Change: ["set", "batch", "undo"],
+  Change: ["set", "batch", "undo", "recover"],
   Look: ["history", "check", "next", "states", "scan", "log"],
 };

@@ -21,17 +21,18 @@ export interface FileEdit {
 function listCommits(top: string, starts: readonly string[]): Commit[] {
   const args = ["rev-list", "--ignore-missing", "--branches", "--tags", "--remotes", "--format=%at %ct %P", "--stdin"];
   const listing = gitOutput(top, args, starts.map((start) => `${start}\n`).join("")).toString();
-  return [...listing.matchAll(/^commit (\w+)\n(\d*) (\d*) (.*)$/gm)].map(([, id = "", authored, committed, parents]) => ({
-    id,
-    parents: parents ? parents.split(" ") : [],
-    authorTime: Number(authored),
-    commitTime: Number(committed),
-  }));
+  return [...listing.matchAll(/^commit (\w+)\n(\d*) (\d*) (.*)$/gm)].map(
+    ([, id = "", authored, committed, parents]) => ({
+      id,
+      parents: parents ? parents.split(" ") : [],
+      authorTime: Number(authored),
+      commitTime: Number(committed),
+    }),
+  );
 }
 
 /** Older stashes and detached HEADs are under no ref, so git must be told of them. */
-function unnamedTips(top: string): string[] {
-  const stashes = askGit(top, "rev-list", "--walk-reflogs", "refs/stash", "--")?.split("\n") ?? [];
+function unnamedTips(top: string, stashes: readonly string[]): string[] {
   const worktrees = askGit(top, "worktree", "list", "--porcelain") ?? "";
   return [...stashes, ...(worktrees.match(/(?<=^HEAD )\w+$/gm) ?? [])].filter((id) => !isNullId(id));
 }
@@ -52,16 +53,19 @@ export class CommitGraph {
   readonly reachable: readonly Commit[];
   readonly #top: string;
   readonly #parents: Map<string, string[]>;
+  readonly #reachableIds: ReadonlySet<string>;
+  #lastAncestry: { start: string; ancestors: Set<string> } | undefined;
 
   constructor(top: string, reachable: readonly Commit[]) {
     this.#top = top;
     this.reachable = reachable;
     this.#parents = new Map(reachable.map(({ id, parents }) => [id, parents]));
+    this.#reachableIds = new Set(this.#parents.keys());
   }
 
   /** Learns the parents of commits that nothing reaches any more, as far as git still has them. */
   include(ids: Iterable<string>): void {
-    const unknown = [...new Set(ids)].filter((id) => !this.knows(id));
+    const unknown = [...new Set(ids)].filter((id) => /^[\da-f]+$/.test(id) && !this.knows(id));
     if (unknown.length === 0) return;
     for (const { id, parents } of listCommits(this.#top, unknown)) this.#parents.set(id, parents);
   }
@@ -70,19 +74,32 @@ export class CommitGraph {
     return id !== undefined && this.#parents.has(id);
   }
 
+  /** The commit itself if something reaches it, and otherwise the first such commit along its first parents. */
+  nearestReachable(start: string | undefined): string | undefined {
+    let id = start;
+    while (id !== undefined && !this.#reachableIds.has(id)) id = this.#parents.get(id)?.[0];
+    return id;
+  }
+
   /** Whether `ancestor` is `start` or one of the commits before it. */
   reaches(start: string | undefined, ancestor: string): boolean {
-    const met = new Set(start === undefined ? [] : [start]);
-    for (const id of met) {
-      if (id === ancestor) return true;
-      for (const parent of this.#parents.get(id) ?? []) met.add(parent);
+    if (start === undefined) return false;
+    if (this.#lastAncestry?.start !== start) {
+      const ancestors = new Set([start]);
+      for (const id of ancestors) for (const parent of this.#parents.get(id) ?? []) ancestors.add(parent);
+      this.#lastAncestry = { start, ancestors };
     }
-    return false;
+    return this.#lastAncestry.ancestors.has(ancestor);
   }
 }
 
 export function readCommitGraph(top: string): CommitGraph {
-  return new CommitGraph(top, listCommits(top, unnamedTips(top)));
+  const stashes = askGit(top, "rev-list", "--walk-reflogs", "refs/stash", "--")?.split("\n") ?? [];
+  const commits = listCommits(top, unnamedTips(top, stashes));
+  // A stash's third parent holds only the untracked files. Every deleted file is missing from it too,
+  // so a comparison with that parent would hide the stash's deletions.
+  for (const commit of commits) if (stashes.includes(commit.id)) commit.parents = commit.parents.slice(0, 2);
+  return new CommitGraph(top, commits);
 }
 
 /** What the commits did to each of the files, which are named from inside the folder at `place`. */
@@ -94,7 +111,7 @@ export function readFileEdits(
 ): Map<string, FileEdit[]> {
   const byId = new Map(commits.map((commit) => [commit.id, commit]));
   const args = ["diff-tree", "--stdin", "-r", "-c", "--raw", "--root", "--no-abbrev", "--no-renames", "-z"];
-  const ids = commits.map(({ id }) => `${id}\n`).join("");
+  const ids = commits.map(({ id, parents }) => `${[id, ...parents].join(" ")}\n`).join("");
   const items = splitAtNuls(gitOutput(top, [...args, "--", `:(literal)${place}/`], ids));
   const edits = new Map([...files].map((file): [string, FileEdit[]] => [file, []]));
   let commit: Commit | undefined;

@@ -35,20 +35,30 @@ export function readGitFile(cwd: string, version: string, file: string): Buffer 
   return exitCode === 0 ? stdout : undefined;
 }
 
+/** The contents of objects, from one git process. A name is an id or `commit:path`. One that git lacks is left out. */
+export function readObjectsIfThere(cwd: string, names: readonly string[]): Map<string, Buffer> {
+  const objects = new Map<string, Buffer>();
+  // git reads one name from each line.
+  const asked = names.filter((name) => !name.includes("\n"));
+  if (asked.length === 0) return objects;
+  const output = gitOutput(cwd, ["cat-file", "--batch", "--buffer"], `${asked.join("\n")}\n`);
+  let at = 0;
+  for (const name of asked) {
+    const start = output.indexOf("\n", at) + 1;
+    const size = /^\w+ \w+ (\d+)\n$/.exec(output.toString("latin1", at, start))?.[1];
+    at = start;
+    if (size === undefined) continue;
+    objects.set(name, output.subarray(start, start + Number(size)));
+    at += Number(size) + 1;
+  }
+  return objects;
+}
+
 /** The contents of objects by their ids, from one git process. */
 export function readObjects(cwd: string, ids: readonly string[]): Map<string, Buffer> {
-  const objects = new Map<string, Buffer>();
-  const output =
-    ids.length > 0 ? gitOutput(cwd, ["cat-file", "--batch", "--buffer"], `${ids.join("\n")}\n`) : Buffer.alloc(0);
-  let at = 0;
-  for (const id of ids) {
-    const start = output.indexOf("\n", at) + 1;
-    const size = Number(output.toString("latin1", at, start).split(" ")[2]);
-    if (Number.isNaN(size))
-      throw new Failure(`git lacks the object ${id}. If this is a partial clone, fetch it whole.`);
-    objects.set(id, output.subarray(start, start + size));
-    at = start + size + 1;
-  }
+  const objects = readObjectsIfThere(cwd, ids);
+  const missing = ids.find((id) => !objects.has(id));
+  if (missing) throw new Failure(`git lacks the object ${missing}. If this is a partial clone, fetch it whole.`);
   return objects;
 }
 

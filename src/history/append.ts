@@ -122,13 +122,13 @@ function* withFirst<Item>(first: IteratorResult<Item>, rest: Iterable<Item>): Ge
   yield* rest;
 }
 
-/** Never throws. An undo is recorded even if it changed nothing, since it marks its entry as undone. */
+/** Never throws. An entry that marks something as undone or settled is recorded even if it changed no file. */
 export function appendEntry(store: string, facts: EntryFacts, changes: Generator<FileChange>): Appended {
   const folder = workFolder(store);
   let appended: Appended = { warnings: [] };
   try {
     const first = changes.next();
-    if (first.done && !facts.undoes) return appended;
+    if (first.done && !facts.undoes && !facts.settled) return appended;
     appended = append(folder, facts, withFirst(first, changes));
     if (fs.statSync(`${folder}/${CURRENT_HISTORY}`).size >= FULL_AT) {
       fs.renameSync(`${folder}/${CURRENT_HISTORY}`, `${folder}/${fullHistoryName(appended.id ?? 0)}`);

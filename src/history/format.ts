@@ -25,7 +25,17 @@ export interface Undoes {
   outside?: boolean;
 }
 
+/** Lost values of one file that `recover` has dealt with, and does not offer again. */
+export interface Settled {
+  file: string;
+  /** A digest of each value, together with the part of the file that had it. */
+  values: string[];
+  /** The worktree that lost them, where that is not the entry's own. */
+  worktree?: string;
+}
+
 export interface EntryFacts extends Origin {
+  settled?: Settled[];
   undoes?: Undoes;
   /** The rest, where it took back several things. */
   alsoUndoes?: Undoes[];
@@ -124,13 +134,15 @@ export function closingOfLine(line: Buffer): ClosingLine {
     commit,
     folders = [],
     alsoUndoes = [],
+    settled = [],
   } = closing;
   const isSound =
     [entry, files, time].every(Number.isInteger) &&
     [user, door, command, agent ?? "", session ?? "", branch ?? "", commit ?? ""]
       .concat(folders)
       .every((text) => typeof text === "string") &&
-    alsoUndoes.every(isObject);
+    alsoUndoes.every(isObject) &&
+    settled.every(({ values }) => Array.isArray(values));
   if (!isSound || Math.abs(time) > LATEST_TIME || !Array.isArray(folders)) throw new TypeError("not a closing line");
   return closing;
 }

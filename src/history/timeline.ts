@@ -4,7 +4,7 @@
 import { readBytesIfFile, statOf } from "../base/paths.ts";
 import { type Entity, placeOf } from "../forge/entities.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
-import type { Origin, Undoes } from "./format.ts";
+import type { Origin, Settled, Undoes } from "./format.ts";
 import { type Entry, type HistoryQuery, readEntries } from "./read.ts";
 
 const OUTSIDE_DOOR = "outside";
@@ -26,6 +26,8 @@ export interface TimelineItem extends Pick<Origin, "agent" | "session" | "branch
   isDamaged?: boolean;
   /** What this item took back. The list is empty unless the item is an undo. */
   undoes: Undoes[];
+  /** The lost values that the entry marked as dealt with. */
+  settled?: Settled[];
   /** The worktree that the entry was made in. It is set only where the histories of several are read together. */
   worktree?: string;
   /** The entry that took the whole item back. */
@@ -75,6 +77,7 @@ function itemOf(entry: Entry, marks: UndoMarks): TimelineItem {
     command: entry.command,
     changes: entry.changes,
     folders: entry.folders,
+    settled: entry.settled,
     isDamaged: entry.isDamaged,
     undoes: undoesOf(entry),
     undoneBy: marks.undoneBy({ entry: id }),
@@ -134,7 +137,7 @@ export function* timeline(query: HistoryQuery): Generator<TimelineItem> {
 }
 
 /** An event's usage file counts as part of the event. */
-function isFileOfRecord(file: string, entity: Entity, id: string): boolean {
+export function isFileOfRecord(file: string, entity: Entity, id: string): boolean {
   // Most files fail this quick test, which spares taking their paths apart.
   if (!file.includes(id)) return false;
   const place = placeOf(file);

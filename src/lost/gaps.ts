@@ -8,14 +8,16 @@ import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { addLines, BYTES, changedKeys, EXISTS, isLog, type Parts, partsOf } from "./parts.ts";
 
 /** When and where the guard had a file before it. */
-export type Occasion = Pick<Origin, "time" | "commit" | "branch" | "session"> & { entry: number };
+export type Occasion = Pick<Origin, "time" | "commit" | "branch" | "session">;
 
 /** One entry's change to the file. A snapshot is a change whose two sides are equal. */
 export interface RecordedChange {
   occasion: Occasion;
   change: FileChange;
-  isUndo: boolean;
-  isUndone: boolean;
+  isUndo?: boolean;
+  isUndone?: boolean;
+  /** It is no entry, and stands for the version that git had of a tracked file when the file vanished. */
+  isGitVersion?: boolean;
 }
 
 /** A value that one part of the file had, from some occasion on. */
@@ -44,15 +46,17 @@ export interface Gap {
   /** The entry that came after the gap. Undefined for the gap that lasts until now. */
   end: Occasion | undefined;
   vanished: VanishedValue[];
+  /** The value that each part had before the gap, with the values before that. */
+  values: ReadonlyMap<string, Value>;
+  /** The keys of the parts whose values had vanished in an earlier gap, and came back in this one. */
+  returned: Set<string>;
+  /** A file that git tracks vanished in this gap. All of it is lost then, whatever has been committed. */
+  isDeletionOfTracked: boolean;
 }
 
-/** A quick test on bytes, which spares most files from being taken apart. `changes` are oldest first. */
-export function mayHaveGap(changes: readonly RecordedChange[], now: Buffer | undefined): boolean {
-  if (changes.some(({ change }) => change.isAppend)) return true;
-  return changes.some(({ change }, at) => {
-    const next = changes[at + 1];
-    return !isSameContent(change.after, next ? next.change.before : now);
-  });
+/** The value itself, and then each value that the part had before it. */
+export function* withEarlierValues(newest: Value | undefined): Generator<Value> {
+  for (let value = newest; value; value = value.previous) yield value;
 }
 
 /** Follows a file through its entries, from the oldest. */
@@ -62,6 +66,7 @@ class GapFinder {
   readonly #first: Occasion;
   #parts: Parts = new Map();
   #content: Buffer | undefined;
+  #isGitVersion = false;
   readonly #values = new Map<string, Value>();
   readonly #vanishedByKey = new Map<string, { gap: Gap; vanished: VanishedValue }[]>();
 
@@ -70,15 +75,21 @@ class GapFinder {
     this.#first = first;
   }
 
-  follow({ occasion, change, isUndo, isUndone }: RecordedChange): void {
-    if (change.isAppend) {
-      this.#content = undefined;
-      for (const key of addLines(this.#parts, change.after ?? Buffer.alloc(0))) {
-        this.#noteValue(key, true, occasion, true);
-        if (!isUndone) this.#revisitVanished(key, true, true);
-      }
-      return;
+  follow(recorded: RecordedChange): void {
+    if (recorded.change.isAppend) this.#followAppend(recorded);
+    else this.#followWrite(recorded);
+    this.#isGitVersion = recorded.isGitVersion ?? false;
+  }
+
+  #followAppend({ occasion, change, isUndone }: RecordedChange): void {
+    this.#content = undefined;
+    for (const key of addLines(this.#parts, change.after ?? Buffer.alloc(0))) {
+      this.#noteValue(key, true, occasion, true);
+      if (!isUndone) this.#revisitVanished(key, true, true);
     }
+  }
+
+  #followWrite({ occasion, change, isUndo, isUndone }: RecordedChange): void {
     if (occasion === this.#first) this.#moveTo(change.before, occasion, false);
     else this.find(change.before, occasion);
     for (const key of this.#moveTo(change.after, occasion, true))
@@ -92,10 +103,21 @@ class GapFinder {
     if (this.#isBroken(found)) return;
     const keys = changedKeys(this.#parts, found);
     if (keys.length === 0) return;
-    const gap: Gap = { left: this.#parts, leftContent: this.#content, found, end, vanished: [] };
+    const gap: Gap = {
+      left: this.#parts,
+      leftContent: this.#content,
+      found,
+      end,
+      vanished: [],
+      values: new Map(this.#values),
+      returned: new Set(),
+      isDeletionOfTracked: this.#isGitVersion,
+    };
     this.gaps.push(gap);
     for (const key of keys) {
-      this.#revisitVanished(key, found.get(key), false);
+      // A field that an entry removed is not "back" to being absent just because the whole file has vanished.
+      const mayBeBack = found.size > 0 || (key === EXISTS && !gap.isDeletionOfTracked);
+      if (mayBeBack && this.#revisitVanished(key, found.get(key), false)) gap.returned.add(key);
       this.#noteVanished(gap, key);
     }
     if (end) this.#moveTo(content, end, false);
@@ -136,13 +158,19 @@ class GapFinder {
     this.#vanishedByKey.set(key, [...(this.#vanishedByKey.get(key) ?? []), { gap, vanished }]);
   }
 
-  /** A value that is back has not vanished after all, as when a stash is popped or a write is made again. */
-  #revisitVanished(key: string, value: unknown, isLaterWrite: boolean): void {
+  /**
+   * A value that is back has not vanished after all, as when a stash is popped or a write is made again.
+   * Returns whether this value is such a one.
+   */
+  #revisitVanished(key: string, value: unknown, isLaterWrite: boolean): boolean {
+    let isBack = false;
     for (const { gap, vanished } of this.#vanishedByKey.get(key) ?? []) {
-      if (isSameValue(vanished.value, value) && key !== EXISTS)
+      if (isSameValue(vanished.value, value) && gap.vanished.includes(vanished)) {
         gap.vanished = gap.vanished.filter((other) => other !== vanished);
-      else vanished.isSetAgain ||= isLaterWrite;
+        isBack = true;
+      } else vanished.isSetAgain ||= isLaterWrite;
     }
+    return isBack;
   }
 }
 
@@ -153,5 +181,5 @@ export function gapsOf(file: string, changes: readonly RecordedChange[], now: Bu
   const finder = new GapFinder(file, first.occasion);
   for (const change of changes) finder.follow(change);
   finder.find(now, undefined);
-  return finder.gaps.filter(({ vanished }) => vanished.length > 0);
+  return finder.gaps;
 }

@@ -7,7 +7,7 @@ import path from "node:path";
 import { isObject, isSameValue, type JsonObject } from "../base/json/value.ts";
 import { recordText } from "../forge/defaults.ts";
 import { PROGRESS_LOG } from "../forge/entities.ts";
-import { isIdList } from "../store/merge.ts";
+import { isIdList } from "../store/id-lists.ts";
 import { soundRecord } from "../store/source.ts";
 
 export type Part =
@@ -69,7 +69,7 @@ function addField(parts: Parts, field: string, value: unknown): void {
   } else if (isListOfDistinctIds(field, value)) {
     parts.set(keyOf({ kind: "container", field }), []);
     for (const name of value) parts.set(keyOf({ kind: "id", field, name }), true);
-    parts.set(keyOf({ kind: "order", field }), value);
+    parts.set(orderKey(field), value);
   } else parts.set(keyOf({ kind: "field", field }), value);
 }
 
@@ -99,7 +99,41 @@ export function changedKeys(one: Parts, other: Parts): string[] {
   });
 }
 
-/** `parts` with some keys as `source` has them. A part that comes back follows the part that it followed there. */
+/** Forge starts each line of a progress log with its time, in a form that sorts as text. */
+function timeOfLine(key: string): string | undefined {
+  const part = partOf(key);
+  return part.kind === "line" ? /^\d{4}-[\d:.TZ-]+/.exec(part.text)?.[0] : undefined;
+}
+
+/** The place for a line with no known successor: the end of the log, but before any last lines that are newer. */
+function placeAtEnd(lines: readonly string[], key: string): number {
+  const time = timeOfLine(key);
+  if (time === undefined) return lines.length;
+  return lines.findLastIndex((other) => (timeOfLine(other) ?? "") <= time) + 1;
+}
+
+/** A log with some lines as `source` has them. A line that comes back precedes the line that it preceded there. */
+export function withLinesOf(log: Parts, source: Parts, keys: ReadonlySet<string>): Parts {
+  const lines = [...log.keys()].filter((key) => source.has(key) || !keys.has(key));
+  let waiting: string[] = [];
+  for (const key of source.keys()) {
+    if (!log.has(key)) {
+      if (keys.has(key)) waiting.push(key);
+    } else if (waiting.length > 0) {
+      lines.splice(lines.indexOf(key), 0, ...waiting);
+      waiting = [];
+    }
+  }
+  let earliestPlace = 0;
+  for (const key of waiting) {
+    const place = Math.max(earliestPlace, placeAtEnd(lines, key));
+    lines.splice(place, 0, key);
+    earliestPlace = place + 1;
+  }
+  return new Map(lines.map((key) => [key, true]));
+}
+
+/** A record with some parts as `source` has them. A part that comes back follows the part that it followed there. */
 export function withPartsOf(parts: Parts, source: Parts, keys: ReadonlySet<string>): Parts {
   const newAfter = new Map<string | undefined, string[]>();
   let previous: string | undefined;
@@ -119,6 +153,16 @@ export function withPartsOf(parts: Parts, source: Parts, keys: ReadonlySet<strin
   return result;
 }
 
+/** Puts the ids that `order` has into that order. Every other id keeps its place. */
+export function inOrder(ids: readonly unknown[], order: readonly unknown[]): unknown[] {
+  const known = order.filter((id) => ids.includes(id));
+  return ids.map((id) => (order.includes(id) ? known.shift() : id));
+}
+
+export function orderKey(field: string): string {
+  return keyOf({ kind: "order", field });
+}
+
 function recordOf(parts: Parts): JsonObject {
   const fields = new Map<string, unknown>();
   for (const [key, value] of parts) {
@@ -131,8 +175,8 @@ function recordOf(parts: Parts): JsonObject {
     else if (part.kind === "id") fields.set(part.field, [...(Array.isArray(held) ? held : []), part.name]);
   }
   for (const [field, held] of fields) {
-    const order = parts.get(keyOf({ kind: "order", field }));
-    if (hasSameIds(order, held)) fields.set(field, order);
+    const order = parts.get(orderKey(field));
+    if (Array.isArray(order) && Array.isArray(held)) fields.set(field, inOrder(held, order));
   }
   return Object.fromEntries(fields);
 }

@@ -43,7 +43,7 @@ export function changeJson({ file, before, after, isAppend }: FileChange): Chang
   return { file, action, fields: [{ ...text, new: after?.toString() }] };
 }
 
-function valueText(value: unknown): string {
+export function valueText(value: unknown): string {
   if (value === undefined) return "(none)";
   return clip(typeof value === "string" && /^[\w.:@/+-]+$/.test(value) ? value : JSON.stringify(value), LONGEST_VALUE);
 }

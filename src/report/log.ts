@@ -20,7 +20,7 @@ export const REASON_SEPARATOR = "; ";
 const ROTATE_AT = 10 * 1024 * 1024;
 const LONGEST_PAYLOAD = 16_384;
 
-export type Door = "shim" | "preload" | "hook" | "batch" | "set" | "undo" | "scan" | "tool";
+export type Door = "shim" | "preload" | "hook" | "batch" | "set" | "undo" | "recover" | "scan" | "tool";
 
 export interface LogContext {
   project: Project;

@@ -72,8 +72,8 @@ export function applyFileChanges<Judged extends ChangePlan>(
       for (const name of plan.emptiedFolders?.toReversed() ?? []) removeIfEmpty(path.resolve(store, name));
       journal.noteResults();
       transaction.record(plan);
-      // What an undo overwrites may be in no other entry, as a change made outside is not.
-      if (plan.undoes?.length && !transaction.entry) throw new Error(warnings.pop());
+      // An undo or a recovery may overwrite a change made outside, of which its own entry is then the only copy.
+      if ((plan.undoes?.length || plan.settled) && !transaction.entry) throw new Error(warnings.pop());
     }
   } catch (error) {
     transaction.rollBack();

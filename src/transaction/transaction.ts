@@ -9,7 +9,7 @@ import type { ProjectView } from "../check/project-view.ts";
 import { branchOf, commitOf, findCheckout } from "../git/checkout.ts";
 import { appendEntry, markUnrecorded } from "../history/append.ts";
 import { currentAuthor } from "../history/author.ts";
-import { UNRECORDED_MARK, type Undoes } from "../history/format.ts";
+import { type Settled, UNRECORDED_MARK, type Undoes } from "../history/format.ts";
 import { type Door, isAuditMode, type LogRecord, logDecisions, logOverrides } from "../report/log.ts";
 import type { Undone } from "../report/undone.ts";
 import { EDIT_NOTES, JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
@@ -30,6 +30,8 @@ export interface Plan {
   /** The files for which a rule was overridden. */
   forcedFiles?: ReadonlySet<string>;
   undoes?: readonly Undoes[];
+  /** Only `recover` and `undo --outside` give this, even if it is empty. */
+  settled?: Settled[];
 }
 
 export interface Work {
@@ -121,22 +123,24 @@ export class Transaction {
   }
 
   /** Writes the entry in the history, once, while the changes can still be rolled back. */
-  record({ forcedFiles, undoes: [undoes, ...others] = [] }: Plan): void {
+  record({ forcedFiles, settled, undoes: [undoes, ...others] = [] }: Plan): void {
     stopIntercepting();
     const { journal } = this;
     const isLocked = this.lock !== undefined || this.#work.enclosing?.records === false;
-    const isWanted = this.#view.config.keepsHistory && (!isAuditMode(process.env) || undoes !== undefined);
+    const isRepair = undoes !== undefined || settled !== undefined;
+    const isWanted = this.#view.config.keepsHistory && (!isAuditMode(process.env) || isRepair);
     if (this.#isRecorded || !journal || !isLocked || !isWanted) return;
     this.#isRecorded = true;
     journal.file?.freeSpace();
     const alsoUndoes = others.length > 0 ? others : undefined;
-    const facts = { ...journal.origin, undoes, alsoUndoes, folders: foldersMade(this.#store, journal.notes) };
+    const folders = foldersMade(this.#store, journal.notes);
+    const facts = { ...journal.origin, undoes, alsoUndoes, settled, folders };
     const changes = mapped(fileChanges(this.#store, journal.notes), (change) =>
       forcedFiles?.has(change.file) ? { ...change, isForced: true } : change,
     );
     const { id, warnings } = appendEntry(this.#store, facts, changes);
     this.entry = id;
-    if (id ? this.lock?.names.includes(UNRECORDED_MARK) : warnings.length > 0 && !undoes)
+    if (id ? this.lock?.names.includes(UNRECORDED_MARK) : warnings.length > 0 && !isRepair)
       markUnrecorded(this.#store, !id);
     if (journal.problem && (id || journal.notes.size === 0))
       this.warnings.push(

@@ -1,0 +1,92 @@
+// The recover command: it finds the lost work, asks at a terminal, and brings the work back or dismisses it.
+
+import path from "node:path";
+import { Failure } from "../base/failure.ts";
+import { isSameValue } from "../base/json/value.ts";
+import { oneOf } from "../base/text/words.ts";
+import { GUARD_CONFIG } from "../check/config.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { ENTITIES } from "../forge/entities.ts";
+import { withWholeSession } from "../history/filter.ts";
+import { worktreeHistories } from "../history/git-links.ts";
+import { historyOf } from "../history/read.ts";
+import { findLostWork, type LostWork } from "../lost/find.ts";
+import type { LossQuery } from "../lost/survey.ts";
+import type { ChangePlan } from "../transaction/apply-changes.ts";
+import { applyPrepared, prepare } from "../transaction/apply-prepared.ts";
+import { filterOf } from "./arguments.ts";
+import {
+  confirmEditsIn,
+  type Invocation,
+  noteUnfinishedBatch,
+  openProject,
+  ownCommand,
+  printJson,
+  requireHistory,
+} from "./command.ts";
+import { mayAsk, requireYes } from "./confirm.ts";
+import { printLostWork, printRecovery, type Recovery, recoveryJson } from "./recover-report.ts";
+
+/** A plan that has nothing to do counts as refused, so that it makes no entry. */
+type RecoveryPlan = ChangePlan & { lostWork: LostWork };
+
+function queryOf(view: ProjectView, { words: [entity, id], values }: Invocation): LossQuery {
+  if (entity !== undefined && id === undefined)
+    throw new Failure("give both an entity and an id, as in: store-guard recover task T1");
+  if (values.worktree === "") throw new Failure("--worktree is empty.");
+  const { session, since } = filterOf(values);
+  const query: LossQuery = { lostSince: since };
+  if (entity !== undefined && id !== undefined) query.record = { entity: oneOf("entity", entity, ENTITIES), id };
+  if (values.worktree !== undefined) query.worktree = path.resolve(values.worktree);
+  const histories = worktreeHistories(view.project);
+  if (session !== undefined) {
+    const queries = histories.map(({ store, folder }) => ({ ...historyOf(view), store, folder }));
+    query.madeBy = withWholeSession({ session }, queries);
+  }
+  // Whoever names a worktree wants its work, however long ago that was lost.
+  if (query.worktree !== undefined) query.lostSince ??= 0;
+  for (const { store } of histories.slice(1)) confirmEditsIn(store, view);
+  return query;
+}
+
+function planRecovery(view: ProjectView, query: LossQuery, isDismissal: boolean): RecoveryPlan {
+  const lostWork = findLostWork(view, query);
+  const { changes, leftOut, settledByRecovery, settledByDismissal } = lostWork;
+  if (!isDismissal) return { lostWork, changes, settled: settledByRecovery, isRefused: changes.length === 0 };
+  return { lostWork, changes: [], settled: settledByDismissal, isRefused: changes.length + leftOut.length === 0 };
+}
+
+async function runRecovery(view: ProjectView, query: LossQuery, switches: ReadonlySet<string>): Promise<Recovery> {
+  const isDismissal = switches.has("dismiss");
+  const prepared = prepare(view.project.store, () => planRecovery(view, query, isDismissal));
+  const { lostWork, isRefused } = prepared.plan;
+  if (isRefused || switches.has("dry-run")) {
+    noteUnfinishedBatch(view);
+    return { outcome: isRefused ? "nothing-lost" : "dry-run", lostWork, isDismissal };
+  }
+  if (!view.config.keepsHistory)
+    throw new Failure(`${GUARD_CONFIG} turns the history off, and a recovery must be recorded. Turn it on first.`);
+  const isAsked = mayAsk(switches);
+  if (isAsked) {
+    printLostWork(isDismissal ? "Would dismiss" : "Would bring back", lostWork);
+    await requireYes(isDismissal ? "Leave this work lost?" : "Bring this back?");
+  }
+  const work = { door: "recover", name: "recovery", command: ownCommand() } as const;
+  const { plan, entry } = applyPrepared(view, work, prepared, () => {
+    const renewed = planRecovery(view, query, isDismissal);
+    if (isAsked && !isSameValue(renewed.lostWork.changes, lostWork.changes))
+      throw new Failure("the store changed while you were asked, so nothing was changed. Run this again.");
+    return renewed;
+  });
+  const done = isDismissal ? "dismissed" : "recovered";
+  return { outcome: plan.isRefused ? "nothing-lost" : done, lostWork: plan.lostWork, isDismissal, entry };
+}
+
+export async function recover(invocation: Invocation): Promise<number> {
+  const { view } = openProject();
+  requireHistory(view);
+  const recovery = await runRecovery(view, queryOf(view, invocation), invocation.switches);
+  if (invocation.switches.has("json")) printJson(recoveryJson(recovery, [...view.notices]));
+  else printRecovery(recovery, [...view.notices]);
+  return 0;
+}

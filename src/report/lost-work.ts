@@ -1,0 +1,70 @@
+// Lost work that does not come back, in words and as JSON.
+
+import { escapeControls } from "../base/text/escape.ts";
+import { counted, listed } from "../base/text/phrases.ts";
+import type { LeftOut, Loss } from "../lost/find.ts";
+import { EXISTS, partOf, TITLE } from "../lost/parts.ts";
+import type { Obstacle } from "../lost/restore.ts";
+import { fieldName } from "../schema/explain.ts";
+import { subjectOfFile, valueText } from "./changes.ts";
+
+const RECORDS_NAMED = 5;
+const DAY_MS = 86_400_000;
+
+export interface KeptJson {
+  file: string;
+  reason: Obstacle;
+  worktree?: string;
+  /** `lost` and `kept` are each left out where the field is absent. */
+  fields: { field: string; lost?: unknown; kept?: unknown }[];
+}
+
+/** The field that a part belongs to. The parts that only hold others together have no name of their own. */
+function nameOfPart(key: string): string | undefined {
+  const part = partOf(key);
+  if (part.kind === "field" || part.kind === "order") return fieldName([part.field]);
+  if (part.kind === "key" || part.kind === "id") return fieldName([part.field, part.name]);
+  if (part.kind === "exists") return "(exists)";
+  return part.kind === "bytes" ? "(text)" : undefined;
+}
+
+export function keptJson({ file, obstacle, worktree, values, current }: LeftOut): KeptJson {
+  const fields = values.flatMap(({ key, value }) => {
+    const field = nameOfPart(key);
+    return field === undefined ? [] : [{ field, lost: value, kept: current.get(key) }];
+  });
+  return { file, reason: obstacle, worktree, fields };
+}
+
+export function leftOutLines(leftOut: LeftOut): string[] {
+  const opening = `    ${subjectOfFile(leftOut.file)}  `;
+  const { fields } = keptJson(leftOut);
+  const lostValues = listed(
+    fields.map(({ field, lost }) => `${field} ${valueText(lost)}`),
+    RECORDS_NAMED,
+  );
+  if (leftOut.obstacle === "no-record") return [`${opening}is not in this checkout. It lost: ${lostValues}`];
+  if (leftOut.obstacle === "other-record") {
+    const title = leftOut.values.find(({ key }) => key === TITLE);
+    const lostOne = title ? `The lost one had the title ${valueText(title.value)}` : `The lost one had: ${lostValues}`;
+    return [`${opening}is now another record with the same id. ${lostOne}`];
+  }
+  if (leftOut.values.some(({ key }) => key === EXISTS))
+    return [`${opening}stays, since it has changed after its lost deletion`];
+  return fields.map(
+    ({ field, lost, kept }) =>
+      `${opening}${escapeControls(field)} stays ${valueText(kept)}, and the lost value was ${valueText(lost)}`,
+  );
+}
+
+/** Names the older losses, with the command that takes them too. */
+export function olderLossLines(older: readonly Loss[]): string[] {
+  if (older.length === 0) return [];
+  const subjects = [...new Set(older.map(({ file }) => subjectOfFile(file)))];
+  const oldest = older.reduce((time, loss) => Math.min(time, loss.time), Date.now());
+  const days = Math.floor((Date.now() - oldest) / DAY_MS) + 1;
+  return [
+    `Older losses were left alone, in ${counted(subjects.length, "record")}: ${listed(subjects, RECORDS_NAMED)}.`,
+    `To see them, run: store-guard recover --since ${days}d --dry-run`,
+  ];
+}

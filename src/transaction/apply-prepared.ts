@@ -1,0 +1,69 @@
+// Applies changes that take long to work out. They are worked out without the lock, so that other writers need not
+// wait, and the lock is held only to confirm that they still hold and to write them.
+
+import { Failure } from "../base/failure.ts";
+import { readBytesIfFile } from "../base/paths.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { branchOf, commitOf, findCheckout } from "../git/checkout.ts";
+import { newestEntryNumber } from "../history/append.ts";
+import { historyOf, readEntries } from "../history/read.ts";
+import { isSameContent } from "../store/file-change.ts";
+import { applyFileChanges, type ChangePlan } from "./apply-changes.ts";
+import type { Work } from "./transaction.ts";
+
+const MOST_TRIES = 3;
+
+/** A plan, with the newest entry and the commit of the moment before it was worked out. */
+export interface Prepared<Plan> {
+  plan: Plan;
+  newestEntry: number;
+  commit: string | undefined;
+}
+
+function currentCommit(store: string): string | undefined {
+  const checkout = findCheckout(store);
+  return checkout && commitOf(checkout, branchOf(checkout));
+}
+
+export function prepare<Plan>(store: string, makePlan: () => Plan): Prepared<Plan> {
+  const newestEntry = newestEntryNumber(store);
+  const commit = currentCommit(store);
+  return { plan: makePlan(), newestEntry, commit };
+}
+
+function stillHolds(view: ProjectView, { plan, newestEntry, commit }: Prepared<ChangePlan>): boolean {
+  const { store } = view.project;
+  const files = new Set(plan.changes.map(({ file }) => file));
+  for (const { entry, changes, settled } of readEntries({ ...historyOf(view), wants: (file) => files.has(file) })) {
+    if (entry <= newestEntry) break;
+    if (changes.length > 0 || settled) return false;
+  }
+  const isAsPlanned = plan.changes.every(({ file, before }) =>
+    isSameContent(readBytesIfFile(`${store}/${file}`), before),
+  );
+  return isAsPlanned && commit === currentCommit(store);
+}
+
+/**
+ * Where another writer or git has come in between, `makePlan` is called again. It may throw to give up.
+ * A plan that is refused is returned with no entry, and the lock is not taken for it.
+ */
+export function applyPrepared<Plan extends ChangePlan>(
+  view: ProjectView,
+  work: Omit<Work, "kind">,
+  first: Prepared<Plan>,
+  makePlan: () => Plan,
+): { plan: Plan; entry?: number } {
+  let prepared = first;
+  for (let tries = 1; !prepared.plan.isRefused; tries += 1) {
+    const applied = applyFileChanges(view, work, (_, hasRolledBack) => ({
+      ...prepared.plan,
+      isRefused: hasRolledBack || !stillHolds(view, prepared),
+    }));
+    if (!applied.plan.isRefused) return applied;
+    if (tries === MOST_TRIES)
+      throw new Failure("other writers keep changing the same records, so nothing was changed. Run this again.");
+    prepared = prepare(view.project.store, makePlan);
+  }
+  return { plan: prepared.plan };
+}
