@@ -24,7 +24,7 @@ export function filesWithGaps(history: HistoryQuery, search: GapSearch): Set<str
   const withGaps = new Set<string>();
   const foundByNextEntry = new Map<string, Buffer | undefined>();
   const wants = (file: string): boolean => !withGaps.has(file) && search.wants(file);
-  for (const { changes, commit } of readEntries({ ...history, wants })) {
+  for (const { changes, commit } of readEntries({ ...history, wants, includesSnapshots: true })) {
     for (const { file, before, after, isAppend } of changes) {
       const foundNext = foundByNextEntry.has(file) ? foundByNextEntry.get(file) : search.contentNow(file);
       const isFollowed = isAppend ? endsWith(foundNext, after) : isSameContent(after, foundNext);
@@ -46,7 +46,7 @@ export function readChanges(
   { worktree, settled }: { worktree: string; settled: SettledValues },
 ): ChangesByFile {
   const changesByFile: ChangesByFile = new Map([...files].map((file) => [file, []]));
-  for (const item of timeline({ ...history, wants: (file) => files.has(file) })) {
+  for (const item of timeline({ ...history, wants: (file) => files.has(file), includesSnapshots: true })) {
     const time = item.time ?? 0;
     for (const mark of item.settled ?? [])
       if (!isUndoneIn(item, mark.file)) settled.add(mark.worktree ?? worktree, mark, time);

@@ -76,3 +76,14 @@ test("what an unfinished merge has staged is nobody's work", () => {
   expect(askHook(project, "git merge --abort")).toEqual(OK);
   expect(snapshotsOf(project)).toEqual([]);
 });
+
+test("recover brings back the hand edits that an allowed command discarded", () => {
+  const project = gitProject({ [LOG]: "one\n" });
+  const edited = inStore({ "tasks/T1": task({ title: "By hand" }), "tasks/T2": task({ taskId: "T2" }) });
+  project.put({ ...edited, [LOG]: "one\ntwo\n" });
+  const contents = () => [...Object.keys(edited), LOG].map((file) => project.text(file));
+  const before = contents();
+  expect(askHook(project, "git stash -u && git stash drop")).toEqual(OK);
+  git(project, "stash -u", "stash drop");
+  expect([project.guard(["recover"]).code, contents()]).toEqual([0, before]);
+});
