@@ -18,6 +18,8 @@ import { planFix } from "../scan/fix.ts";
 import { stagedVersions, versionsSince } from "../scan/git-versions.ts";
 import { type FindingGroup, groupFindings } from "../scan/groups.ts";
 import { scanStore } from "../scan/stored-records.ts";
+import { offeringRecovery } from "../scan/vanished.ts";
+import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
 import {
   type Invocation,
@@ -100,6 +102,12 @@ export function reportScan(
   return faults > 0 ? EXIT_BLOCKED : 0;
 }
 
+/** Scans the stored records as `changes` would leave them. */
+function scanStored(view: ProjectView, changes: readonly FileChange[]): ScannedChanges {
+  const { records, findings } = scanStore(view, changes);
+  return { records, findings: offeringRecovery(findings, view), view };
+}
+
 function fix(view: ProjectView, isDryRun: boolean, isJson: boolean): number {
   if (isDryRun) noteUnfinishedBatch(view);
   const {
@@ -108,7 +116,7 @@ function fix(view: ProjectView, isDryRun: boolean, isJson: boolean): number {
   } = isDryRun
     ? { plan: planFix(view), entry: undefined }
     : applyFileChanges(view, { door: "scan", name: "scan", command: ownCommand() }, planFix);
-  const scanned = { ...scanStore(view, isDryRun ? changes : []), view };
+  const scanned = scanStored(view, isDryRun ? changes : []);
   if (!isJson) {
     printAll(STDOUT, changesText(changes, paintFor(STDOUT), isDryRun ? Infinity : FIXES_SHOWN));
     printLines([
@@ -137,5 +145,5 @@ export function scan({ switches, values: { since } }: Invocation): number {
     );
   }
   noteUnfinishedBatch(view);
-  return reportScan({ ...scanStore(view), view }, switches.has("json"));
+  return reportScan(scanStored(view, []), switches.has("json"));
 }

@@ -8,7 +8,19 @@ import { scanStore } from "../../src/scan/stored-records.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";
 import { entriesOf, undo } from "../support/history.ts";
 import { forgeProject, makeProject, REAL_FORGE } from "../support/project.ts";
-import { bug, event, feature, inStore, manyTasks, move, sprint, summary, task, words } from "../support/records.ts";
+import {
+  bug,
+  event,
+  feature,
+  inStore,
+  manyTasks,
+  move,
+  sprint,
+  summary,
+  task,
+  words,
+  write,
+} from "../support/records.ts";
 import { HAS_TMUX, openTerminal } from "../support/terminal.ts";
 import { viewOf } from "../support/verdicts.ts";
 
@@ -236,4 +248,19 @@ test("over faulty stores, each remedy exits 0, mends its finding and brings no n
   });
   fc.assert(property, { ...runs(30), endOnFailure: true });
   expect(Math.min(...Object.values(tally))).toBeGreaterThan(3);
+});
+
+test("a link to a vanished record is mended by bringing it back, and dropped only once that loss is dismissed", () => {
+  const project = makeProject();
+  project.shim(write("task", task({ taskId: "T2" })));
+  project.guard(words("set sprint S1 taskIds+=T2"));
+  const remedies = () =>
+    JSON.parse(project.guard(words("scan --json")).stdout).findings.map(({ remedy }) => commandIn(remedy));
+  project.put({ ".forge/store/tasks/T2.json": null });
+  expect(remedies()).toEqual(["store-guard recover task T2"]);
+  expect([sh(project, "store-guard recover task T2").code, remedies()]).toEqual([0, []]);
+
+  project.put({ ".forge/store/tasks/T2.json": null });
+  sh(project, "store-guard recover task T2 --dismiss");
+  expect(remedies()).toEqual(["store-guard set sprint S1 taskIds-=T2"]);
 });
