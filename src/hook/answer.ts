@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { describeFault } from "../base/failure.ts";
+import { packagePath } from "../base/package-files.ts";
 import { isFolder } from "../base/paths.ts";
 import { hasControls, showName } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
@@ -59,7 +60,7 @@ function editLines(verdict: EditVerdict, { project, step }: Simulated, hasShims:
 function linesOf(use: ToolUse, denied: Simulated, hasShims: boolean): Line[] {
   const { step, verdict } = denied;
   if (step.type === "discard") {
-    const { fixText } = verdict as DiscardVerdict;
+    const fixText = (verdict as DiscardVerdict).spellFix(hasShims ? "store-guard" : packagePath("shims/store-guard"));
     return problemLines({ ...verdict, fix: [] }, () => (hasControls(fixText ?? "") ? undefined : fixText));
   }
   if (step.type === "edit") return editLines(verdict, denied, hasShims);

@@ -94,7 +94,9 @@ class Simulation {
     if (cwd && command.discarding?.type === "remove") this.#foreseeRemoval(command.discarding.paths, cwd);
     else this.#foreseen.storesAtRisk.add(findProject(path.resolve(cwd ?? this.#sessionFolder, command.folder)).store);
     const isSure =
-      !this.#maySave && !isConditional && (!this.#hasStaged || /^(reset|remove)$/.test(command.discarding?.type ?? ""));
+      !this.#maySave &&
+      !isConditional &&
+      (!this.#hasStaged || /^(reset|remove|remove-worktree)$/.test(command.discarding?.type ?? ""));
     const verdict = isSure && cwd ? judgeDiscard(command, cwd, this.#sessionFolder) : undefined;
     if (verdict) yield { step, verdict, project: verdict.project };
   }

@@ -154,3 +154,38 @@ test("any git line that is denied would have changed the store, and its fix does
   fc.assert(property, { ...runs(120), endOnFailure: true });
   expect(denied).toBeGreaterThan(15);
 });
+
+/** A project whose linked worktree has moved T1 on and made T2. */
+function withWorktree() {
+  const main = gitProject();
+  const tree = `${scratchFolder()}/task one`;
+  main.run(["git", "worktree", "add", "--detach", tree]);
+  for (const argv of [move("T1", "planned"), write("task", task({ taskId: "T2" }))]) main.shim(argv, { cwd: tree });
+  return { main, tree };
+}
+
+test.each([
+  ["git worktree remove --force", (tree) => [shellLine(["git", "worktree", "remove", "--force", tree])]],
+  ["a removal by the worktree's name", () => ["git worktree remove 'task one' -f"]],
+  ["rm -r", (tree) => [shellLine(["rm", "-rf", tree])]],
+  ["a removal from inside", (tree) => ["git worktree remove -f .", tree]],
+])("%s is denied until recover has brought the worktree's records here", (_, commandFor) => {
+  const { main, tree } = withWorktree();
+  const [command, cwd = main.root] = commandFor(tree);
+  const ask = (line) => askHook(main, PAYLOADS.claude(line, cwd));
+  const { code, stderr } = ask(command);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("2 records: task T1")]);
+  const fix = /^fix: (.*)$/m.exec(stderr)[1];
+  expect([ask(fix), fix.endsWith(` && ${command}`)]).toEqual([OK, true]);
+
+  expect(main.run(["sh", "-c", fix.slice(0, -` && ${command}`.length)], { cwd }).code).toBe(0);
+  for (const file of [".forge/store/tasks/T1.json", ".forge/store/tasks/T2.json"])
+    expect(main.text(file)).toBe(fs.readFileSync(`${tree}/${file}`, "utf8"));
+  expect(ask(command)).toEqual(OK);
+});
+
+test("a worktree whose records are committed on a branch may be removed", () => {
+  const { main, tree } = withWorktree();
+  main.run(["sh", "-ec", "git switch -c work; git add .; git commit -m work"], { cwd: tree });
+  expect(askHook(main, shellLine(["git", "worktree", "remove", "--force", tree]))).toEqual(OK);
+});

@@ -8,7 +8,9 @@ export type Discarding =
   /** The paths get their content from `source`, or from the index. */
   | { type: "restore"; source?: string; paths: string[] }
   | { type: "clean" }
-  | { type: "remove"; paths: string[] };
+  | { type: "remove"; paths: string[] }
+  /** `name` is the worktree's path, or the end of it. */
+  | { type: "remove-worktree"; name: string };
 
 export interface DiscardCommand {
   /** The words before the subcommand, such as `git -C sub`. */
@@ -21,7 +23,7 @@ export interface DiscardCommand {
 }
 
 /** The subcommands that neither commit nor stash. */
-const SAVE_NOTHING = ["reset", "checkout", "switch", "restore", "clean"];
+const SAVE_NOTHING = ["reset", "checkout", "switch", "restore", "clean", "worktree"];
 
 function splitWords(args: readonly string[]): { options: string[]; operands: string[]; afterDashes?: string[] } {
   const at = args.indexOf("--");
@@ -89,6 +91,14 @@ function readClean(args: readonly string[]): Discarding | undefined {
   return isPlain && options.some((option) => /^(-\w*f|--force)/.test(option)) ? { type: "clean" } : undefined;
 }
 
+/** Without force, git itself refuses to remove a worktree that has uncommitted changes. */
+function readWorktree(args: readonly string[]): Discarding | undefined {
+  const { options, operands, afterDashes = [] } = splitWords(args);
+  const [action, name, surplus] = [...operands, ...afterDashes];
+  const isForced = options.length > 0 && options.every((option) => /^(-f+|--force)$/.test(option));
+  return action === "remove" && isForced && name && !surplus ? { type: "remove-worktree", name } : undefined;
+}
+
 function readGit(words: readonly string[]): DiscardCommand | undefined {
   let [at, folder] = [1, "."];
   for (; /^(-C|--no-pager|-P)$/.test(words[at] ?? ""); at += 1) {
@@ -98,7 +108,7 @@ function readGit(words: readonly string[]): DiscardCommand | undefined {
   }
   const [verb = "", ...args] = words.slice(at);
   if (!SAVE_NOTHING.includes(verb)) return undefined;
-  const read = { reset: readReset, restore: readRestore, clean: readClean }[verb];
+  const read = { reset: readReset, restore: readRestore, clean: readClean, worktree: readWorktree }[verb];
   return {
     program: words.slice(0, at),
     args: words.slice(at),

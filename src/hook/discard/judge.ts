@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { filesMatching, isInside, linkStatOf, realPathOf, withContents } from "../../base/paths.ts";
+import { showName } from "../../base/text/escape.ts";
 import { counted, listed } from "../../base/text/phrases.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
 import { type Judgement, judgeFindings } from "../../check/judge.ts";
@@ -16,11 +17,12 @@ import { objectIdAt } from "../../git/tree.ts";
 import { subjectOfFile } from "../../report/changes.ts";
 import type { DiscardCommand, Discarding } from "./command.ts";
 import { StoreInGit } from "./uncommitted.ts";
+import { recordsOnlyIn, type WorktreeRemoval, worktreeRemovalBy } from "./worktree-removal.ts";
 
 export interface DiscardVerdict extends Judgement {
   project: Project;
-  /** Shell text that does the same and spares the store. */
-  fixText?: string;
+  /** Shell text that does the same and spares the records. `guardProgram` is how the agent's shell starts store-guard. */
+  spellFix(guardProgram: string): string | undefined;
 }
 
 interface Loss {
@@ -154,6 +156,7 @@ function lossBy(command: DiscardCommand, cwd: string, project: Project): Loss | 
   const [store, checkout] = [realPathOf(project.store), findCheckout(project.store)];
   const git = checkout && new StoreInGit(store, checkout);
   if (discarding?.type === "remove") return lossByRemoval(command, discarding.paths, store, git, cwd);
+  if (discarding?.type === "remove-worktree") return undefined;
   if (!discarding || !git || git.isMerging || findCheckout(cwd)?.top !== checkout.top) return undefined;
   if (discarding.type === "clean") return lossByClean(command, git, cwd);
   return discarding.type === "reset"
@@ -168,23 +171,58 @@ function projectsOf({ discarding }: DiscardCommand, cwd: string, sessionFolder: 
   return [...new Set([cwd, sessionFolder, ...named].flatMap((folder) => findRoot(folder) ?? []))].map(findProject);
 }
 
+function reasonFor(files: readonly string[]): string {
+  return `this would throw away uncommitted changes to ${counted(files.length, "record")}: ${listed(files.map(subjectOfFile), MOST_NAMED)}.`;
+}
+
+function judgeWorktreeRemoval(
+  { program, args }: DiscardCommand,
+  shellFolder: string,
+  { removed, remaining }: WorktreeRemoval,
+): DiscardVerdict | undefined {
+  const { project } = remaining;
+  const view = new ProjectView(project, passiveSources(project, false));
+  // Without the history, recover could not run.
+  if (!view.config.keepsHistory) return undefined;
+  const losses = removed
+    .map(({ top }) => ({ top, files: recordsOnlyIn(top, view) }))
+    .filter(({ files }) => files.length > 0);
+  if (losses.length === 0) return undefined;
+  const isShellInProject = realPathOf(findProject(shellFolder).store) === realPathOf(project.store);
+  const spellFix = (guardProgram: string): string => {
+    const recovery = losses.map(({ top }) => shellLine([guardProgram, "recover", "--worktree", top])).join(" && ");
+    const inProject = isShellInProject ? recovery : `(${shellLine(["cd", project.base])} && ${recovery})`;
+    return `${inProject} && ${shellLine([...program, ...args])}`;
+  };
+  const finding = {
+    reason: reasonFor([...new Set(losses.flatMap(({ files }) => files))]),
+    caution: `The fix first brings those changes into ${showName(project.base)}. To drop them on purpose, first give git restore and git clean the store's own path in the worktree.`,
+  };
+  return { ...judgeFindings("discard", [finding], view), project, spellFix };
+}
+
 export function judgeDiscard(
   command: DiscardCommand,
   shellFolder: string,
   sessionFolder: string,
 ): DiscardVerdict | undefined {
   const cwd = realPathOf(path.resolve(shellFolder, command.folder));
-  for (const project of projectsOf(command, cwd, sessionFolder)) {
+  const projects = projectsOf(command, cwd, sessionFolder);
+  const removal = worktreeRemovalBy(command, cwd, projects);
+  for (const project of projects) {
+    if (removal?.removed.some(({ top }) => isInside(realPathOf(project.store), top))) continue;
     const { files = [], fix } = lossBy(command, cwd, project) ?? {};
     if (files.length === 0) continue;
-    const reason = `this would throw away uncommitted changes to ${counted(files.length, "record")}: ${listed(files.map(subjectOfFile), MOST_NAMED)}.`;
     const onPurpose =
       command.discarding?.type === "remove"
         ? "To remove records on purpose, use store-cli delete or purge-events."
         : "To drop those changes on purpose, give git restore or git clean the store's own path.";
-    const finding = { reason, caution: `${fix ? "" : "Commit the store's changes first. "}${onPurpose}` };
+    const finding = {
+      reason: reasonFor(files),
+      caution: `${fix ? "" : "Commit the store's changes first. "}${onPurpose}`,
+    };
     const view = new ProjectView(project, passiveSources(project, false));
-    return { ...judgeFindings("discard", [finding], view), project, fixText: fix?.map(shellLine).join(" && ") };
+    return { ...judgeFindings("discard", [finding], view), project, spellFix: () => fix?.map(shellLine).join(" && ") };
   }
-  return undefined;
+  return removal && judgeWorktreeRemoval(command, shellFolder, removal);
 }

@@ -27,15 +27,3 @@ export function inEachWorktree(project: Project): WorktreeProject[] {
     return [{ top, isLinked, project: { ...project, cwd: base, root: project.root && base, base, store } }];
   });
 }
-
-/** The worktree that `git worktree remove` takes this name for: the only one whose path ends in it, or else that path. */
-export function worktreeNamed(
-  name: string,
-  cwd: string,
-  worktrees: readonly WorktreeProject[],
-): WorktreeProject | undefined {
-  const endingInName = worktrees.filter(({ top }) => top.endsWith(`/${name}`));
-  if (endingInName.length === 1) return endingInName[0];
-  const place = realPathOf(path.resolve(cwd, name));
-  return worktrees.find(({ top }) => top === place);
-}

@@ -1,0 +1,64 @@
+// Finds the worktrees that a command removes, and the records that would go with them.
+
+import path from "node:path";
+import { filesMatching, isInside, linkStatOf, realPathOf } from "../../base/paths.ts";
+import type { ProjectView } from "../../check/project-view.ts";
+import { isRecordFile } from "../../forge/entities.ts";
+import { findRoot, type Project } from "../../forge/project.ts";
+import { findCheckout } from "../../git/checkout.ts";
+import { findLostWork } from "../../lost/find.ts";
+import type { DiscardCommand } from "./command.ts";
+import { inEachWorktree, type WorktreeProject } from "./worktrees.ts";
+
+export interface WorktreeRemoval {
+  removed: WorktreeProject[];
+  /** The worktree that can take their work: the one that the command runs in if it stays, or else the main one. */
+  remaining: WorktreeProject;
+}
+
+/** The worktree that `git worktree remove` takes this name for: the only one whose path ends in it, or else that path. */
+function worktreeNamed(name: string, cwd: string, worktrees: readonly WorktreeProject[]): WorktreeProject | undefined {
+  const endingInName = worktrees.filter(({ top }) => top.endsWith(`/${name}`));
+  if (endingInName.length === 1) return endingInName[0];
+  const place = realPathOf(path.resolve(cwd, name));
+  return worktrees.find(({ top }) => top === place);
+}
+
+function removedBy(
+  { discarding }: DiscardCommand,
+  cwd: string,
+  worktrees: readonly WorktreeProject[],
+): WorktreeProject[] {
+  if (discarding?.type === "remove-worktree") {
+    const named = worktreeNamed(discarding.name, cwd, worktrees);
+    // git removes only the worktrees of the repository that it runs in.
+    const isInRepository = worktrees.some(({ top }) => top === findCheckout(cwd)?.top);
+    return named && isInRepository ? [named] : [];
+  }
+  const folders = (discarding?.type === "remove" ? discarding.paths : [])
+    .flatMap((name) => filesMatching(path.resolve(cwd, name)))
+    .filter((place) => linkStatOf(place)?.isDirectory())
+    .map(realPathOf);
+  return worktrees.filter(({ top }) => folders.some((folder) => isInside(top, folder)));
+}
+
+/** Undefined where the command removes no linked worktree of these projects, or removes the repository too. */
+export function worktreeRemovalBy(
+  command: DiscardCommand,
+  cwd: string,
+  projects: readonly Project[],
+): WorktreeRemoval | undefined {
+  for (const worktrees of projects.map(inEachWorktree)) {
+    const removed = removedBy(command, cwd, worktrees);
+    const remaining = worktrees.find((worktree) => !removed.includes(worktree) && findRoot(worktree.project.base));
+    if (remaining && removed.length > 0 && removed.every(({ isLinked }) => isLinked)) return { removed, remaining };
+  }
+  return undefined;
+}
+
+/** The records that `store-guard recover --worktree` would change in the view's store. */
+export function recordsOnlyIn(worktree: string, view: ProjectView): string[] {
+  return findLostWork(view, { worktree })
+    .changes.map(({ file }) => file)
+    .filter(isRecordFile);
+}
