@@ -189,3 +189,9 @@ test("a worktree whose records are committed on a branch may be removed", () => 
   main.run(["sh", "-ec", "git switch -c work; git add .; git commit -m work"], { cwd: tree });
   expect(askHook(main, shellLine(["git", "worktree", "remove", "--force", tree]))).toEqual(OK);
 });
+
+test("a worktree whose work has been dismissed may be removed", () => {
+  const { main, tree } = withWorktree();
+  main.guard(["recover", "--worktree", tree, "--dismiss"]);
+  expect(askHook(main, shellLine(["git", "worktree", "remove", "--force", tree]))).toEqual(OK);
+});

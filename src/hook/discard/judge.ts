@@ -196,7 +196,7 @@ function judgeWorktreeRemoval(
   };
   const finding = {
     reason: reasonFor([...new Set(losses.flatMap(({ files }) => files))]),
-    caution: `The fix first brings those changes into ${showName(project.base)}. To drop them on purpose, first give git restore and git clean the store's own path in the worktree.`,
+    caution: `The fix first brings those changes into ${showName(project.base)}. To drop them on purpose, add --dismiss to its recover command.`,
   };
   return { ...judgeFindings("discard", [finding], view), project, spellFix };
 }
