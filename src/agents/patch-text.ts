@@ -46,13 +46,16 @@ export function editsOfPatch(patch: string): FileEdit[] {
   });
 }
 
+/** Some agents take ~ for the home folder, and drop the @ by which a prompt names a file. */
+function pathMeantBy(given: string): string {
+  const name = given.startsWith("@") ? given.slice(1) : given;
+  return name.startsWith("~/") ? `${process.env.HOME ?? "~"}${name.slice(1)}` : name;
+}
+
 /** The same edit with absolute paths. Undefined where they cannot be known. */
 export function placedEdit(edit: FileEdit, cwd: string | undefined): FileEdit | undefined {
   const from = edit.type === "patch" ? edit.from : undefined;
-  // Some agents take ~ for the home folder, and drop the @ by which a prompt names a file.
-  const names = (from === undefined ? [edit.file] : [edit.file, from]).map((name) =>
-    name.replace(/^@/, "").replace(/^~(?=\/)/, () => process.env.HOME ?? "~"),
-  );
+  const names = (from === undefined ? [edit.file] : [edit.file, from]).map(pathMeantBy);
   if (names.some((name) => name.includes("\0") || (!cwd && !name.startsWith("/")))) return undefined;
   const [file = "", source] = names.map((name) => path.resolve(cwd ?? "/", name));
   return source ? ({ ...edit, file, from: source } as FileEdit) : { ...edit, file };

@@ -101,6 +101,14 @@ describe("what happened as foreseen", () => {
     expect(authorsOf(project)).toEqual(["edit one"]);
   });
 
+  test("in another worktree is in its history before that worktree is removed", () => {
+    const project = gitProject({ ".forge/guard/config.json": { rules: { discard: "off" } } });
+    git(project, "worktree add -q linked");
+    shell(project, "one", `rm linked/${B1}`)();
+    shell(project, "two", "git worktree remove --force linked")();
+    expect(entriesOf(project, "--all")).toMatchObject([{ door: "edit", session: "one" }]);
+  });
+
   test("after it waited for approval while another session wrote the record", () => {
     const project = makeProject();
     const approve = edit(project, "one", "Parse dates", "Parse times");
