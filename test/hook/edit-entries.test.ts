@@ -99,6 +99,8 @@ describe("what happened as foreseen", () => {
     askHook(project, "make clean");
     project.put({ ".forge/store": null });
     expect(authorsOf(project)).toEqual(["edit one"]);
+    expect(project.guard(["recover"]).code).toBe(0);
+    expect(project.record("tasks/T1").title).toBe("Parse times");
   });
 
   test("in another worktree is in its history before that worktree is removed", () => {
