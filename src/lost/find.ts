@@ -4,6 +4,7 @@
 // does not hold it, and no commit has kept it. survey.ts finds the files to look at, gaps.ts the values that vanished,
 // commits.ts those that git has kept, and restore.ts what the others do to the file as it is now.
 
+import { isSameValue } from "../base/json/value.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import { showName } from "../base/text/escape.ts";
 import type { ProjectView } from "../check/project-view.ts";
@@ -65,6 +66,8 @@ class LossFinder {
   readonly #survey: Survey;
   readonly #store: string;
   readonly #drafts = new Map<string, Draft>();
+  /** The values of this worktree that have been put into the drafts. */
+  readonly #restored: { file: string; values: readonly VanishedValue[] }[] = [];
   readonly #work: LostWork = {
     changes: [],
     losses: [],
@@ -87,12 +90,25 @@ class LossFinder {
       for (const { file, gaps } of this.#gapsToJudge(source))
         for (const gap of gaps.toReversed()) this.#judge(source, file, gap);
     }
+    this.#settleSuperseded();
     const changes = [...this.#drafts]
       .map(([file, { onDisk }]) => ({ file, before: onDisk, after: this.#contentOf(file) }))
       .filter(({ before, after }) => !isSameContent(before, after))
       .sort((one, other) => (one.file < other.file ? -1 : 1));
     const changedFiles = new Set(changes.map(({ file }) => file));
     return { ...this.#work, changes, losses: this.#work.losses.filter(({ file }) => changedFiles.has(file)) };
+  }
+
+  /**
+   * One lost value can take the place of another, as when a deleted file first gets git's version and then its
+   * uncommitted work. The entry does not show the first value, so without a mark that one would still count as lost.
+   */
+  #settleSuperseded(): void {
+    for (const { file, values } of this.#restored) {
+      const parts = this.#drafts.get(file)?.parts;
+      const superseded = values.filter(({ key, value }) => !isSameValue(parts?.get(key), value));
+      if (superseded.length > 0) this.#work.settledByRecovery.push(markOf(undefined, file, superseded));
+    }
   }
 
   #contentOf(file: string): Buffer | undefined {
@@ -194,6 +210,7 @@ class LossFinder {
     const { file, worktree } = loss;
     const work = this.#work;
     if (restored.length > 0) work.losses.push(loss);
+    if (restored.length > 0 && worktree === undefined) this.#restored.push({ file, values: restored });
     if (leftOut.length > 0) work.leftOut.push({ ...loss, obstacle, values: leftOut, current: parts });
     if (restored.length + leftOut.length > 0) work.settledByDismissal.push(markOf(worktree, file, lost));
     // A value that is back in its own worktree needs no mark, since the entry shows it there. A value whose record
