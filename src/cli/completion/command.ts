@@ -33,10 +33,11 @@ function guardCandidates([name, ...given]: readonly string[], word: string, view
   if (word.startsWith("-")) return [...Object.keys(spec.flags), "help"].map((flag) => `--${flag}`);
   if (name === "set" && words.length > 0) return setCandidates(words, word, view);
   const awaited = Object.entries(spec.flags).find(([flag, { value }]) => value && given.at(-1) === `--${flag}`);
+  if (awaited?.[1].value === "path") return FILES;
   if (awaited) return awaited[1].choices ?? recentValues(awaited[0], view);
   const [entity] = words;
   if (name === "undo" && words.length === 0) return [...recentEntries(view), ...ENTITIES];
-  if ((name === "undo" || name === "history") && words.length === 1) return idsInHistory(entity, view);
+  if (["undo", "recover", "history"].includes(name) && words.length === 1) return idsInHistory(entity, view);
   if (name === "next" && words.length === 1) return idsOf(entity, view);
   if (name === "next" && words.length === 2) return (isTracked(entity) && view.machine(entity)?.states) || [];
   return name === "batch" || name === "run" ? FILES : (spec.choices?.[words.length] ?? []);
