@@ -35,6 +35,7 @@ const CACHED_MODULES = {
   checks: "src/shim/checks.ts",
   "hook-answer": "src/hook/answer.ts",
   "confirm-edits": "src/transaction/confirm-edits.ts",
+  "lost-among-files": "src/lost/among-files.ts",
   commands: "src/cli/commands.ts",
 };
 

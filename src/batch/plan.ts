@@ -42,6 +42,8 @@ export interface Step {
 
 export interface Refusal extends Pick<VerdictJson, "reasons" | "fix" | "example"> {
   line: number;
+  /** The file that the call would have changed, where that is known. */
+  file?: string;
   /** The message, less its first line. */
   text: Line[];
 }
@@ -143,7 +145,7 @@ export class BatchPlan implements Plan {
       shellSpeller(() => (asSet ? "store-guard" : TOOL_NAME)),
     );
     const about: Line[] = call.isFieldwise && change ? [["record", subjectOf(change)]] : [];
-    this.refusals.push({ line, reasons, fix, example, text: [...text, ...about] });
+    this.refusals.push({ line, file: change?.file, reasons, fix, example, text: [...text, ...about] });
   }
 
   /** Why `--create-only` refuses the change. */

@@ -2,16 +2,20 @@
 
 import { exitBySignal } from "../base/exit.ts";
 import { EXIT_BLOCKED, Failure, isFailure, type SetupFailure } from "../base/failure.ts";
+import { mapped } from "../base/spool.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { Tool } from "../forge/real-tool.ts";
 import { isAuditMode, logDecisions } from "../report/log.ts";
+import { jsonWithRecovery, linesWithRecovery, recoveryHints } from "../report/recover-first.ts";
 import { enclosingTool } from "../transaction/nested-call.ts";
 import { beginTransaction, type Work } from "../transaction/transaction.ts";
 import { type Applied, applyBatch } from "./apply.ts";
-import { BatchPlan, type PlanOptions, type Request } from "./plan.ts";
+import { BatchPlan, type PlanOptions, type Refusal, type Request } from "./plan.ts";
 
 export interface BatchOutcome {
   plan: BatchPlan;
+  /** The plan's refusals as they are reported. They can be read once. */
+  refusals: Iterable<Refusal>;
   /** Warnings about the project or the lock. */
   notices: readonly string[];
   /** Absent where nothing was run. */
@@ -26,6 +30,17 @@ export interface BatchJob extends Omit<Work, "kind">, PlanOptions {
   isDryRun: boolean;
 }
 
+/** The lost work of all the refused records is looked for in one search. */
+function refusalsOf({ refusals }: BatchPlan, view: ProjectView): Iterable<Refusal> {
+  const files = new Set<string>();
+  for (const { file } of refusals) if (file !== undefined) files.add(file);
+  const hints = recoveryHints(view, files);
+  return mapped(refusals, (refusal) => {
+    const hint = hints.get(refusal.file ?? "");
+    return { ...jsonWithRecovery(refusal, hint), text: linesWithRecovery(refusal.text, hint) };
+  });
+}
+
 export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | SetupFailure): Promise<BatchOutcome> {
   const judge = (current: ProjectView): BatchPlan => {
     const plan = new BatchPlan(job.requests(), current, { ...job, lacksTool: isFailure(tool) });
@@ -35,7 +50,7 @@ export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | Se
   if (job.isDryRun) {
     const plan = judge(view);
     if (isAuditMode(process.env)) logDecisions(view.project, job.door, plan.logRecords);
-    return { plan, notices: [...view.notices] };
+    return { plan, refusals: refusalsOf(plan, view), notices: [...view.notices] };
   }
   const { plan, transaction } = beginTransaction(
     view,
@@ -45,7 +60,8 @@ export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | Se
   const applied = plan.isRefused
     ? undefined
     : await applyBatch(plan, transaction, isFailure(tool) ? undefined : tool, view.project);
-  return { plan, applied, entry: transaction.entry, notices: [...view.notices, ...transaction.warnings] };
+  const refusals = refusalsOf(plan, view);
+  return { plan, refusals, applied, entry: transaction.entry, notices: [...view.notices, ...transaction.warnings] };
 }
 
 /** Ends this process by the signal, if one interrupted the batch. */

@@ -22,12 +22,12 @@ function atLine(line: number, lines: readonly Line[]): Line[] {
   ]);
 }
 
-export function printProblems({ plan, notices }: BatchOutcome): void {
+export function printProblems({ plan, refusals, notices }: BatchOutcome): void {
   const paint = paintFor(STDERR);
   if (plan.isRefused) print(STDERR, blockMessage([], paint));
   printAll(
     STDERR,
-    mapped(plan.refusals, ({ line, text }) => `${renderLines(atLine(line, text), paint)}\n`),
+    mapped(refusals, ({ line, text }) => `${renderLines(atLine(line, text), paint)}\n`),
   );
   const warnings = isAuditMode(process.env) ? [] : plan.warnings;
   printAll(
@@ -109,7 +109,7 @@ export function batchJson(outcome: BatchOutcome): object {
     entry: outcome.entry ?? null,
     calls: plan.calls,
     changes: plan.isRefused || applied?.undone ? [] : plan.effects,
-    blocked: mapped(plan.refusals, ({ text: _, ...refusal }) => refusal),
+    blocked: mapped(outcome.refusals, ({ line, reasons, fix, example }) => ({ line, reasons, fix, example })),
     warnings: allWarnings(outcome),
     outputs: mapped(applied?.outputs ?? [], ({ line, stdout, stderr }) => ({ line, stdout, stderr })),
     failure: (applied ? applied.failedAt : foreseen) ?? null,

@@ -7,6 +7,7 @@ import { isToolName, TOOL_NAME } from "../forge/real-tool.ts";
 import { shellSpeller, verdictMessage } from "../report/block.ts";
 import { describeEffect } from "../report/effect.ts";
 import { paintFor } from "../report/paint.ts";
+import { jsonWithRecovery, recoveryHint } from "../report/recover-first.ts";
 import { verdictJson } from "../report/verdict-json.ts";
 import { type Invocation, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
 
@@ -25,7 +26,9 @@ export function check({ words, switches }: Invocation): number {
   const blocks = verdict !== undefined && isBlocked(verdict);
   const refusal = blocks ? undefined : toolRefusal(argv, verdict, view);
   if (refusal) view.notices.add(refusal);
-  if (switches.has("json")) printJson({ ...verdictJson(verdict), notices: [...view.notices] });
+  const recovery = recoveryHint(view, verdict);
+  if (switches.has("json"))
+    printJson({ ...jsonWithRecovery(verdictJson(verdict), recovery), notices: [...view.notices] });
   else {
     print(
       STDERR,
@@ -34,7 +37,7 @@ export function check({ words, switches }: Invocation): number {
         shellSpeller(() => TOOL_NAME),
         view.notices,
         paintFor(STDERR),
-        isTerminal(STDERR),
+        { offersForce: isTerminal(STDERR), recovery },
       ),
     );
     if (!blocks) printLines([`allowed: ${whyAllowed(verdict)}`]);

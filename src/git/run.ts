@@ -2,6 +2,7 @@
 import childProcess from "node:child_process";
 import { debug } from "../base/debug.ts";
 import { Failure } from "../base/failure.ts";
+import { errorCode } from "../base/paths.ts";
 
 /** The user's config must neither change what git prints nor have git start a program. */
 const OVERRIDES = [
@@ -27,10 +28,25 @@ function gitEnvironment(): NodeJS.ProcessEnv {
   return { ...env, GIT_DIR: env.GIT_WORK_TREE ? env.GIT_DIR : undefined, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
 }
 
+/** When git is stopped, in milliseconds since 1970. It is set only during withGitTimeLimit. */
+let deadline: number | undefined;
+
+/** Once the time is up, git is stopped, and runGit throws a Failure. */
+export function withGitTimeLimit<Result>(milliseconds: number, work: () => Result): Result {
+  deadline = Date.now() + milliseconds;
+  try {
+    return work();
+  } finally {
+    deadline = undefined;
+  }
+}
+
 export function runGit(cwd: string, args: readonly string[], input?: string): GitResult {
-  const options = { cwd, input, env: gitEnvironment(), maxBuffer: Infinity };
+  const timeout = deadline && Math.max(deadline - Date.now(), 1);
+  const options = { cwd, input, timeout, env: gitEnvironment(), maxBuffer: Infinity };
   const { status, stdout, stderr, error } = childProcess.spawnSync("git", [...OVERRIDES, ...args], options);
   debug("git", `${args.join(" ")}: exit ${status}`);
+  if (errorCode(error) === "ETIMEDOUT") throw new Failure(`git ${args[0]} took too long`);
   const complaint = stderr?.toString().trim().split("\n", 1)[0] || (error?.message ?? "");
   return { exitCode: status, stdout: stdout ?? Buffer.alloc(0), complaint };
 }

@@ -15,6 +15,7 @@ import { linkHistories } from "../history/git-links.ts";
 import { asStoreToolInput, blockMessage, type Line, problemLines, shellSpeller } from "../report/block.ts";
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { PLAIN } from "../report/paint.ts";
+import { linesWithRecovery, recoveryHints } from "../report/recover-first.ts";
 import type { DiscardVerdict } from "./discard/judge.ts";
 import { mayDiscard } from "./discard/quick-test.ts";
 import { snapshotBefore } from "./discard/snapshot.ts";
@@ -57,10 +58,30 @@ function editLines(verdict: EditVerdict, { project, step }: Simulated, hasShims:
   );
 }
 
+function guardCommandFor(hasShims: boolean): string {
+  return hasShims ? "store-guard" : packagePath("shims/store-guard");
+}
+
+/**
+ * The hint for each denied step whose record has lost work. Only the project of the first such step is searched,
+ * so that the hook answers in time.
+ */
+function recoveryHintsFor(denied: readonly Simulated[], hasShims: boolean): Map<Simulated, string | undefined> {
+  const onRecords = denied.flatMap((step) => {
+    const file = step.verdict.change?.file;
+    return file !== undefined && "view" in step ? [{ step, file, view: step.view }] : [];
+  });
+  const view = onRecords[0]?.view;
+  if (!view) return new Map();
+  const inProject = onRecords.filter(({ step }) => step.project.store === view.project.store);
+  const hints = recoveryHints(view, new Set(inProject.map(({ file }) => file)), guardCommandFor(hasShims));
+  return new Map(inProject.map(({ step, file }) => [step, hints.get(file)]));
+}
+
 function linesOf(use: ToolUse, denied: Simulated, hasShims: boolean): Line[] {
   const { step, verdict } = denied;
   if (step.type === "discard") {
-    const fixText = (verdict as DiscardVerdict).spellFix(hasShims ? "store-guard" : packagePath("shims/store-guard"));
+    const fixText = (verdict as DiscardVerdict).spellFix(guardCommandFor(hasShims));
     return problemLines({ ...verdict, fix: [] }, () => (hasControls(fixText ?? "") ? undefined : fixText));
   }
   if (step.type === "edit") return editLines(verdict, denied, hasShims);
@@ -103,6 +124,7 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
     throw error;
   }
   if (denied.length === 0) return undefined;
-  const lines = denied.flatMap((one) => linesOf(use, one, hasShims));
+  const hints = recoveryHintsFor(denied, hasShims);
+  const lines = denied.flatMap((one) => linesWithRecovery(linesOf(use, one, hasShims), hints.get(one)));
   return `${blockMessage(lines, PLAIN)}${use.type === "edit" ? EDIT_WELCOME : WELCOME}\n`;
 }

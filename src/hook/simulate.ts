@@ -34,8 +34,8 @@ import {
 } from "./shell/steps.ts";
 
 export type Simulated = { project: Project } & (
-  | { step: CallStep; verdict: Verdict }
-  | { step: EditStep; verdict: EditVerdict }
+  | { step: CallStep; verdict: Verdict; view: ProjectView }
+  | { step: EditStep; verdict: EditVerdict; view: ProjectView }
   | { step: DiscardStep; verdict: DiscardVerdict }
 );
 
@@ -148,7 +148,7 @@ class Simulation {
     else assumeRun(verdict, this.#storeOf(view.project), !isBlocked(verdict) && isSureToLand(verdict, step));
     for (const file of verdict.change ? expectedFiles(verdict.change, view.project) : [])
       this.#files.note(file, "unsure");
-    return { step, verdict, project: view.project };
+    return { step, verdict, view, project: view.project };
   }
 
   *#edit(edit: FileEdit, step: EditStep): Generator<Simulated> {
@@ -180,7 +180,7 @@ class Simulation {
       located.file,
       isKnown ? storedFrom(Buffer.isBuffer(result) ? result : undefined) : NOT_KNOWN,
     );
-    if (verdict) yield { step, verdict, project: view.project };
+    if (verdict) yield { step, verdict, view, project: view.project };
   }
 }
 

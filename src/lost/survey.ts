@@ -16,6 +16,8 @@ import { openStoreRepository, type StoreRepository } from "./store-repository.ts
 
 export interface LossQuery {
   record?: { entity: Entity; id: string };
+  /** Only these files, which are named from inside the store. */
+  files?: ReadonlySet<string>;
   /** An absolute path. Without it, the work of this worktree and of the removed ones is looked for. */
   worktree?: string;
   /** Which work to look for: its session, its branch, and how long ago it was done. */
@@ -99,7 +101,8 @@ class Surveyor {
   }
 
   readonly #wants = (file: string): boolean => {
-    const { record } = this.#query;
+    const { record, files } = this.#query;
+    if (files && !files.has(file)) return false;
     return (!record || isFileOfRecord(file, record.entity, record.id)) && !this.#inGitsHands.has(file);
   };
 

@@ -13,6 +13,7 @@ import { type Finding, MOST_REASONS } from "../check/rules/rule.ts";
 import { CONSENT, needsConsentToForce } from "../forge/force.ts";
 import type { Colour } from "./colour.ts";
 import type { Paint } from "./paint.ts";
+import { linesWithRecovery } from "./recover-first.ts";
 
 export type Line = readonly [label: string, text: string];
 
@@ -155,15 +156,16 @@ export function blockMessage(lines: readonly Line[], paint: Paint): string {
   return renderLines([["block", "true"], ...lines], paint);
 }
 
-/** The block, if it is one, and then the warnings. */
+/** The block, if it is one, and then the warnings. `recovery` comes from recoveryHint. */
 export function verdictMessage(
   verdict: Verdict | undefined,
   spell: Speller,
   notices: Iterable<string>,
   paint: Paint,
-  offersForce: boolean = false,
+  { offersForce, recovery }: { offersForce?: boolean; recovery?: string } = {},
 ): string {
-  const block = verdict && isBlocked(verdict) ? problemLines(verdict, spell, offersForce) : [];
+  const block =
+    verdict && isBlocked(verdict) ? linesWithRecovery(problemLines(verdict, spell, offersForce), recovery) : [];
   const used = lengthOf(block.filter(([label]) => label !== "fix" && label !== "example"));
   const warnings = warningLines(verdict?.warnings ?? [], notices, LONGEST_MESSAGE - used);
   return (block.length > 0 ? blockMessage : renderLines)([...block, ...warnings], paint);

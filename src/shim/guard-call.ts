@@ -17,6 +17,7 @@ import { runsInThisProcess, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
 import { asStoreToolInput, shellSpeller, verdictMessage } from "../report/block.ts";
 import { type Door, faultRecord, isAuditMode, logDecisions, verdictRecord } from "../report/log.ts";
 import { paintFor } from "../report/paint.ts";
+import { recoveryHint } from "../report/recover-first.ts";
 import { readEnclosingCall } from "../transaction/nested-call.ts";
 import { beginTransaction, type Plan, type Work } from "../transaction/transaction.ts";
 import { saveWaitingInput, withSavedInput } from "./waiting-input.ts";
@@ -65,11 +66,21 @@ function warningOutput(): number {
   return isStartedByServer() ? STDOUT : STDERR;
 }
 
-function report({ typedCommand }: WriteRequest, { verdict, fault, isRefused }: CallPlan, notices: string[]): void {
+function report(
+  { typedCommand }: WriteRequest,
+  { verdict, fault, isRefused }: CallPlan,
+  view: ProjectView,
+  warnings: readonly string[] = [],
+): void {
+  const recovery = isRefused ? recoveryHint(view, verdict) : undefined;
+  const notices = [...view.notices, ...warnings];
   if (fault) notices.unshift(fault);
   if (isAuditMode(process.env) || (!isRefused && !verdict?.warnings.length && notices.length === 0)) return;
   const spell = isStartedByServer() ? asStoreToolInput : shellSpeller(() => shellLine(typedCommand()));
-  const message = verdictMessage(verdict, spell, notices, paintFor(STDERR), isRefused && isTerminal(STDERR));
+  const message = verdictMessage(verdict, spell, notices, paintFor(STDERR), {
+    offersForce: isRefused && isTerminal(STDERR),
+    recovery,
+  });
   print(isRefused ? STDERR : warningOutput(), message);
   if (isRefused) process.exit(EXIT_BLOCKED);
 }
@@ -84,7 +95,7 @@ function checkCall(request: WriteRequest, call: Call): CheckedCall {
   if (!tool || isAudit || call.isDryRun) {
     const plan = judge(view);
     logDecisions(project, door, plan.logRecords ?? []);
-    report(request, plan, [...view.notices]);
+    report(request, plan, view);
     return { argv };
   }
 
@@ -98,7 +109,7 @@ function checkCall(request: WriteRequest, call: Call): CheckedCall {
     enclosing: outer?.lockFile || outer?.isChecked ? { records: outer.chain.length > 0 } : undefined,
   };
   const { plan, transaction } = beginTransaction(view, work, judge);
-  report(request, plan, [...view.notices, ...transaction.warnings.splice(0)]);
+  report(request, plan, view, transaction.warnings.splice(0));
   const finish = (exitCode: number | undefined): void => {
     transaction.commit(plan, exitCode === 0);
     printWarnings(transaction.warnings.splice(0), warningOutput());

@@ -1,0 +1,75 @@
+// A block on a record that has lost work names recover. Its usual advice is left out, because that would have the
+// caller do the lost work again.
+
+import path from "node:path";
+import { debugFault } from "../base/debug.ts";
+import { packagePath } from "../base/package-files.ts";
+import { isFile } from "../base/paths.ts";
+import { hasControls } from "../base/text/escape.ts";
+import { messageOf } from "../base/text/phrases.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
+import { isBlocked, type Judgement } from "../check/judge.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { isTracked, placeOf } from "../forge/entities.ts";
+import { filesWithLostWork } from "../lost/among-files.ts";
+import type { Line } from "./block.ts";
+import type { VerdictJson } from "./verdict-json.ts";
+
+const ADVICE_LABELS = ["route", "hint", "fix", "example"];
+
+/** How a shell with this process's PATH can start store-guard. The preload also works where it is not on PATH. */
+export function guardCommand(): string {
+  const isOnPath = (process.env.PATH ?? "").split(path.delimiter).some((folder) => isFile(`${folder}/store-guard`));
+  return isOnPath ? "store-guard" : packagePath("shims/store-guard");
+}
+
+function hintFor(file: string, command: string): string {
+  const { kind, id } = placeOf(file) ?? {};
+  const entity = isTracked(kind) ? kind : "event";
+  const record = id === undefined || hasControls(id) ? [] : [entity, id];
+  const endOfFlags = record[1]?.startsWith("-") ? ["--"] : [];
+  const recovery = shellLine([command, "recover", ...endOfFlags, ...record]);
+  return `This record has lost work. Bring it back, or add --dismiss if it was dropped on purpose, and then try again. Run: ${recovery}`;
+}
+
+/**
+ * The hint for each of the blocked files that has lost work. Call this without the lock, since it may ask git.
+ * A fault here becomes a notice, because a fault that reached the caller would let the blocked call run.
+ */
+export function recoveryHints(
+  view: ProjectView,
+  files: ReadonlySet<string>,
+  command: string = guardCommand(),
+): Map<string, string> {
+  try {
+    const lost = files.size > 0 && view.config.keepsHistory ? filesWithLostWork(view, files) : [];
+    return new Map(lost.map((file) => [file, hintFor(file, command)]));
+  } catch (error) {
+    debugFault(error);
+    view.notices.add(`cannot tell whether work was lost (${messageOf(error)}). See store-guard recover --dry-run.`);
+    return new Map();
+  }
+}
+
+/** Undefined unless the verdict blocks a change to a record that has lost work. */
+export function recoveryHint(view: ProjectView, verdict: Judgement | undefined): string | undefined {
+  const file = verdict && isBlocked(verdict) ? verdict.change?.file : undefined;
+  return file === undefined ? undefined : recoveryHints(view, new Set([file])).get(file);
+}
+
+/** The lines of a block, with the hint in place of their advice if there is one. */
+export function linesWithRecovery(lines: readonly Line[], hint: string | undefined): Line[] {
+  if (hint === undefined) return [...lines];
+  const kept = lines.filter(([label]) => !ADVICE_LABELS.includes(label));
+  const afterReasons = kept.findLastIndex(([label]) => label === "reason" || label === "more") + 1;
+  return kept.toSpliced(afterReasons, 0, ["hint", hint]);
+}
+
+export function jsonWithRecovery<Json extends Pick<VerdictJson, "reasons" | "fix" | "example">>(
+  json: Json,
+  hint: string | undefined,
+): Json {
+  if (hint === undefined) return json;
+  const reasons = json.reasons.map(({ rule, reason }) => ({ rule, reason, hint }));
+  return { ...json, reasons, fix: null, example: null };
+}
