@@ -31,6 +31,8 @@ export interface HistoryQuery {
   folder?: string;
   /** Which files' changes to read. Without it, all. */
   wants?(file: string, entry: ClosingLine): boolean;
+  /** Where `wants` accepts only these files, the parts of the history that name none of them may be left out. */
+  onlyAbout?: ReadonlySet<string>;
   /** A snapshot is no change, so it is left out unless the reader asks for it. */
   includesSnapshots?: boolean;
   warn(warning: string): void;
@@ -78,8 +80,18 @@ function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: 
   yield { ...entry, isDamaged: true };
 }
 
-function* allEntries({ store, folder, wants, warn }: HistoryQuery): Generator<Entry> {
+/** A search of the bytes is far quicker than reading the entries, but each name needs a search of its own. */
+const MOST_NAMES_SEARCHED = 10;
+
+function mayName(historyFile: string, files: ReadonlySet<string>): boolean {
+  if (files.size > MOST_NAMES_SEARCHED) return true;
+  const content = fs.readFileSync(historyFile);
+  return [...files].some((file) => content.includes(JSON.stringify(file)));
+}
+
+function* allEntries({ store, folder, wants, onlyAbout, warn }: HistoryQuery): Generator<Entry> {
   for (const file of historyFiles(folder ?? historyFolder(store))) {
+    if (onlyAbout && !mayName(file, onlyAbout)) continue;
     const descriptor = fs.openSync(file, "r");
     try {
       if ((formatOf(descriptor) ?? HISTORY_FORMAT) !== HISTORY_FORMAT)

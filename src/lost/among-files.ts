@@ -19,7 +19,9 @@ function withGaps(view: ProjectView, files: ReadonlySet<string>): Set<string> {
     isCreatedOverTracked: (): boolean => false,
   };
   return new Set(
-    histories.flatMap(({ store, folder }) => [...filesWithGaps({ ...historyOf(view), store, folder }, search)]),
+    histories.flatMap(({ store, folder }) => [
+      ...filesWithGaps({ ...historyOf(view), store, folder, onlyAbout: files }, search),
+    ]),
   );
 }
 
