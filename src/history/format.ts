@@ -4,6 +4,7 @@
 import { isObject, stringAt } from "../base/json/value.ts";
 import { isFile, namesIn } from "../base/paths.ts";
 import { utf8Text } from "../base/text/decode.ts";
+import type { GitPosition } from "../git/position.ts";
 import type { FileChange } from "../store/file-change.ts";
 import type { Author } from "./author.ts";
 
@@ -135,12 +136,14 @@ export function closingOfLine(line: Buffer): ClosingLine {
     folders = [],
     alsoUndoes = [],
     settled = [],
+    commitsJustBefore = [],
   } = closing;
   const isSound =
     [entry, files, time].every(Number.isInteger) &&
     [user, door, command, agent ?? "", session ?? "", branch ?? "", commit ?? ""]
       .concat(folders)
       .every((text) => typeof text === "string") &&
+    Array.isArray(commitsJustBefore) &&
     alsoUndoes.every(isObject) &&
     settled.every(({ values }) => Array.isArray(values));
   if (!isSound || Math.abs(time) > LATEST_TIME || !Array.isArray(folders)) throw new TypeError("not a closing line");
@@ -148,13 +151,9 @@ export function closingOfLine(line: Buffer): ClosingLine {
 }
 
 /** Who or what made a transaction. It is the journal's second line. */
-export interface Origin extends Author {
+export interface Origin extends Author, GitPosition {
   /** In milliseconds since 1970. Formatting a date would load the time zones, at 1 ms a call. */
   time: number;
   door: string;
   command: string;
-  /** Null where HEAD was detached. Absent outside git, and in the entries of version 1.1. */
-  branch?: string | null;
-  /** HEAD at the time, by which an undo tells what later commits have added. */
-  commit?: string;
 }

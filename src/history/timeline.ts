@@ -3,14 +3,16 @@
 
 import { readBytesIfFile, statOf } from "../base/paths.ts";
 import { type Entity, placeOf } from "../forge/entities.ts";
+import type { GitPosition } from "../git/position.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
-import type { Origin, Settled, Undoes } from "./format.ts";
+import type { Author } from "./author.ts";
+import type { Settled, Undoes } from "./format.ts";
 import { type Entry, type HistoryQuery, readEntries } from "./read.ts";
 
 const OUTSIDE_DOOR = "outside";
 
 /** An entry of the history, or a change that was made outside the guard and so has no entry. */
-export interface TimelineItem extends Pick<Origin, "agent" | "session" | "branch" | "commit"> {
+export interface TimelineItem extends Author, GitPosition {
   /** The entry's number. It is null for a change made outside. */
   id: number | null;
   /** For a change made outside, this is the file's modification time, or null if the file was written again since. */
@@ -73,6 +75,7 @@ function itemOf(entry: Entry, marks: UndoMarks): TimelineItem {
     session: entry.session,
     branch: entry.branch,
     commit: entry.commit,
+    commitsJustBefore: entry.commitsJustBefore,
     door: entry.door,
     command: entry.command,
     changes: entry.changes,

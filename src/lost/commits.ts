@@ -93,7 +93,8 @@ export class FileCommits {
   #mayComeAfter({ id, commitTime }: Commit, { occasion }: Value): boolean {
     const { graph, repository } = this.#commits as StoreCommits;
     if (graph.reaches(occasion.commit, id)) return false;
-    return commitTime >= secondOf(occasion) || graph.reaches(repository.commit, id);
+    const isLater = commitTime >= secondOf(occasion) && !occasion.commitsJustBefore?.includes(id);
+    return isLater || graph.reaches(repository.commit, id);
   }
 
   /**

@@ -3,12 +3,13 @@
 // edit all leave gaps. This file only says which values vanished in each, and leaves open whether they are lost.
 
 import { isSameValue } from "../base/json/value.ts";
+import type { GitPosition } from "../git/position.ts";
 import type { Origin } from "../history/format.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { addLines, BYTES, changedKeys, EXISTS, isLog, type Parts, partsOf } from "./parts.ts";
 
 /** When and where the guard had a file before it. */
-export type Occasion = Pick<Origin, "time" | "commit" | "branch" | "session">;
+export type Occasion = Pick<Origin, "time" | "session" | keyof GitPosition>;
 
 /** One entry's change to the file. A snapshot is a change whose two sides are equal. */
 export interface RecordedChange {
@@ -16,6 +17,7 @@ export interface RecordedChange {
   change: FileChange;
   isUndo?: boolean;
   isUndone?: boolean;
+  isRecovery?: boolean;
   /** It is no entry, and stands for the version that git had of a tracked file when the file vanished. */
   isGitVersion?: boolean;
 }

@@ -51,13 +51,15 @@ export function readChanges(
     for (const mark of item.settled ?? [])
       if (!isUndoneIn(item, mark.file)) settled.add(mark.worktree ?? worktree, mark, time);
     if (item.changes.length === 0) continue;
-    const occasion = { time, commit: item.commit, branch: item.branch, session: item.session };
+    const { commit, commitsJustBefore, branch, session } = item;
+    const occasion = { time, commit, commitsJustBefore, branch, session };
     for (const change of item.changes)
       changesByFile.get(change.file)?.push({
         occasion,
         change,
         isUndo: isUndo(item),
         isUndone: isUndoneIn(item, change.file),
+        isRecovery: item.settled !== undefined,
       });
   }
   for (const changes of changesByFile.values()) changes.reverse();

@@ -73,7 +73,8 @@ export function addGitVersions(
   };
   const isPartOfWipe = [...vanished.keys()].some((file) => !isDeletedByEntry(file));
   for (const [file, changes] of changesByFile) {
-    const creation = changes.findLastIndex(({ change }) => change.before === undefined);
+    // A recovery that created the file has already dealt with git's version of it.
+    const creation = changes.findLastIndex(({ change, isRecovery }) => change.before === undefined && !isRecovery);
     const previous = changes[creation - 1];
     const isUnexplained = creation === 0 || previous?.change.after !== undefined;
     const content = isUnexplained && changes[creation]?.occasion.commit === commit ? head.read(file) : undefined;

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import { debugFault } from "../base/debug.ts";
 import { linkStatOf, namesIn, uniqueWord } from "../base/paths.ts";
 import { ignoreInGit, makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
-import { branchOf, commitOf, findCheckout } from "../git/checkout.ts";
+import { gitPositionOf } from "../git/position.ts";
 import { newestEntryNumber } from "../history/append.ts";
 import type { Author } from "../history/author.ts";
 import { changeLine, changeOfLine, type Origin } from "../history/format.ts";
@@ -68,10 +68,8 @@ function isLink(folder: string): boolean {
 /** Takes no lock. */
 export function noteEdit(store: string, author: Author, { command, changes, removesFolders }: Foresight): void {
   if (isLink(editNotesFolder(store))) throw new Error(`${editNotesFolder(store)} is a symlink; remove it`);
-  const checkout = findCheckout(store);
-  const branch = checkout && branchOf(checkout);
-  const commit = checkout && commitOf(checkout, branch ?? null);
-  const origin = { time: Date.now(), door: "edit", command, ...author, branch, commit };
+  const time = Date.now();
+  const origin = { time, door: "edit", command, ...author, ...gitPositionOf(store, time) };
   const path = `${editNotesFolder(store)}/${uniqueWord()}${NOTE_ENDING}`;
   const stamps = Object.fromEntries(changes.map(({ file }) => [file, stampOf(`${store}/${file}`)]));
   const note = { path, origin, newestEntry: newestEntryNumber(store), removesFolders, stamps, changes };

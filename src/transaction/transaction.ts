@@ -6,7 +6,7 @@ import { printWarnings } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { branchOf, commitOf, findCheckout } from "../git/checkout.ts";
+import { gitPositionOf } from "../git/position.ts";
 import { appendEntry, markUnrecorded } from "../history/append.ts";
 import { currentAuthor } from "../history/author.ts";
 import { type Settled, UNRECORDED_MARK, type Undoes } from "../history/format.ts";
@@ -100,16 +100,9 @@ export class Transaction {
 
   open(): void {
     const { door, command, kind, enclosing, reads } = this.#work;
-    const [folder, checkout] = [workFolder(this.#store), findCheckout(this.#store)];
-    const branch = checkout && branchOf(checkout);
-    const origin = {
-      time: Date.now(),
-      door,
-      command,
-      ...currentAuthor(process.env),
-      branch,
-      commit: checkout && commitOf(checkout, branch ?? null),
-    };
+    const folder = workFolder(this.#store);
+    const time = Date.now();
+    const origin = { time, door, command, ...currentAuthor(process.env), ...gitPositionOf(this.#store, time) };
     const journal = new Journal(this.#store, origin, {
       file:
         this.lock &&

@@ -11,7 +11,8 @@ import { counted, messageOf } from "../../base/text/phrases.ts";
 import { ProjectView } from "../../check/project-view.ts";
 import { passiveSources } from "../../check/sources.ts";
 import { isTracked, placeOf } from "../../forge/entities.ts";
-import { branchOf, type Checkout, commitOf, findCheckout } from "../../git/checkout.ts";
+import { type Checkout, findCheckout } from "../../git/checkout.ts";
+import { gitPositionOf } from "../../git/position.ts";
 import type { FileStatus } from "../../git/status.ts";
 import { appendEntry, newestEntryNumber } from "../../history/append.ts";
 import { type Origin, SNAPSHOT_DOOR } from "../../history/format.ts";
@@ -103,9 +104,8 @@ function isStillOnDisk(store: string, { file, after }: FileChange): boolean {
 /** Returns warnings. The search runs before the lock is taken, and is repeated only if a writer came in between. */
 function takeSnapshot(store: string, command: string): string[] {
   const checkout = findCheckout(store);
-  const branch = checkout && branchOf(checkout);
-  const commit = checkout && commitOf(checkout, branch ?? null);
-  const origin: Origin = { time: Date.now(), door: SNAPSHOT_DOOR, command, branch, commit };
+  const time = Date.now();
+  const origin: Origin = { time, door: SNAPSHOT_DOOR, command, ...gitPositionOf(store, time) };
   const entryBefore = newestEntryNumber(store);
   const work = uncommittedWork(store, checkout);
   let changes = readUnrecorded(store, checkout, filesToCheck(store, work, origin));

@@ -1,0 +1,59 @@
+// Where git stands when a change is made. The change's entry keeps this, so that recover can tell the commits that
+// came before the change from those that may have kept it.
+
+import fs from "node:fs";
+import { linesBackwards } from "../base/lines-backwards.ts";
+import { statOf } from "../base/paths.ts";
+import { branchOf, type Checkout, commitOf, commonFolderOf, findCheckout, worktreesOf } from "./checkout.ts";
+
+export interface GitPosition {
+  /** Null where HEAD was detached. Absent outside git, and in the entries of version 1.1. */
+  branch?: string | null;
+  /** The commit that HEAD was at. */
+  commit?: string;
+  /**
+   * Other commits and stashes that were made earlier in the same second. git keeps a commit's time in whole seconds,
+   * so their times cannot show that they came first.
+   */
+  commitsJustBefore?: string[];
+}
+
+/** A line of a reflog has the old id, the new id, a name with an address in angle brackets, and the time. */
+const REFLOG_LINE = /^\w+ (\w+) [^>]*> (\d+) /;
+
+function commitsLoggedSince(reflog: string, second: number): string[] {
+  if ((statOf(reflog)?.mtimeMs ?? 0) < second * 1000) return [];
+  const commits: string[] = [];
+  const descriptor = fs.openSync(reflog, "r");
+  try {
+    for (const line of linesBackwards(descriptor)) {
+      const [, commit, loggedAt] = REFLOG_LINE.exec(line.toString()) ?? [];
+      if (commit === undefined || Number(loggedAt) < second) break;
+      commits.push(commit);
+    }
+  } finally {
+    fs.closeSync(descriptor);
+  }
+  return commits;
+}
+
+function commitsOfSecond(checkout: Checkout, second: number): Set<string> {
+  const reflogs = worktreesOf(checkout).map(({ gitFolder }) => `${gitFolder}/logs/HEAD`);
+  reflogs.push(`${commonFolderOf(checkout)}/logs/refs/stash`);
+  try {
+    return new Set(reflogs.flatMap((reflog) => commitsLoggedSince(reflog, second)));
+  } catch {
+    // A reflog that is unreadable, or that git has just removed, must not stop a write.
+    return new Set();
+  }
+}
+
+/** `now` is in milliseconds since 1970. */
+export function gitPositionOf(store: string, now: number): GitPosition {
+  const checkout = findCheckout(store);
+  if (!checkout) return {};
+  const branch = branchOf(checkout);
+  const commit = commitOf(checkout, branch);
+  const others = [...commitsOfSecond(checkout, Math.floor(now / 1000))].filter((other) => other !== commit);
+  return { branch, commit, commitsJustBefore: others.length > 0 ? others : undefined };
+}
