@@ -18,12 +18,12 @@ export function entryAndBranch({ id, branch }: TimelineItem): string {
   return branch ? `entry ${id}, made on branch ${showName(branch)}` : `entry ${id}`;
 }
 
-/** The command that takes back the newest change to a file's record. A progress log has no such command. */
-function undoCommandFor(file: string): string | undefined {
+/** The entity and the id by which a command names a file's record. A progress log has none. */
+function recordWords(file: string): string[] {
   const place = placeOf(file);
   const kind = place?.kind === "event-sidecar" ? "event" : place?.kind;
   const entity = ENTITIES.find((one) => one === kind);
-  return entity && place?.id ? shellLine(["store-guard", "undo", entity, place.id]) : undefined;
+  return entity && place?.id ? [entity, place.id] : [];
 }
 
 export function conflictReason({ type, file, fields, by, item }: Conflict): string {
@@ -38,18 +38,20 @@ export function conflictReason({ type, file, fields, by, item }: Conflict): stri
 export function conflictHint({ type, file, by, item }: Conflict, head: Head): string {
   if (type === "changed-again" && by) return `Take that back first: store-guard undo ${by.id}`;
 
+  const record = recordWords(file);
+  const recover = shellLine(["store-guard", "recover", ...record]);
   if (item.branch && !wasMadeOn(head, item)) {
     const switchAdvice = `To undo it where it was made, first run: ${shellLine(["git", "switch", item.branch])}`;
     const isDeletion = item.changes.some((change) => change.file === file && !change.after);
-    if (!isDeletion) return switchAdvice;
+    if (!isDeletion) return `If the change was wiped, ${recover} brings it back. ${switchAdvice}`;
     return `To create the record here all the same, run store-guard undo ${item.id}. ${switchAdvice}`;
   }
 
-  const undoOfRecord = undoCommandFor(file);
-  if (type === "changed-again" && undoOfRecord) return `Take that back first: ${undoOfRecord}`;
+  if (type === "changed-again" && record.length > 0)
+    return `Take that back first: ${shellLine(["store-guard", "undo", ...record])}`;
   const advice = "To take back an older entry, name it. If git stash took this change, git stash pop brings it back.";
-  if (by) return `${advice} The file is as entry ${by.id} left it.`;
-  return `${advice} Otherwise run: ${undoOfRecord ?? "store-guard undo --outside"}`;
+  const lastWriter = by ? ` The file is as entry ${by.id} left it.` : "";
+  return `${advice}${lastWriter} If the change was wiped, run: ${recover}`;
 }
 
 /** Prints the first few reasons, and the hint for the first conflict. */

@@ -79,7 +79,7 @@ export function printUndo({ outcome, plan, entry, head, notices, changedOutside 
   else printPlan(plan, outcome);
   if (outcome === "dry-run") printLines(["Dry run: nothing was changed."]);
   printLines(takeBackLines(entry));
-  printWarnings([...notices, ...missingWarnings(plan)]);
+  printWarnings([...notices, ...(plan.warnings ?? []), ...missingWarnings(plan)]);
   printLines(leftOutsideSentences(changedOutside));
 }
 
@@ -100,7 +100,7 @@ export function undoJson({ outcome, plan, entry, head, notices, changedOutside }
       reason: conflictReason(conflict),
       hint: conflictHint(conflict, head),
     })),
-    warnings: [...notices, ...missingWarnings(plan)],
+    warnings: [...notices, ...(plan.warnings ?? []), ...missingWarnings(plan)],
     changedOutside,
   };
 }

@@ -11,15 +11,25 @@ import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { currentAuthor } from "../history/author.ts";
 import { isByAuthor } from "../history/filter.ts";
+import { worktreeHistories } from "../history/git-links.ts";
 import { isMadeOutside, isObservedEdit } from "../history/timeline.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
+import { applyPrepared, type Prepared, prepare } from "../transaction/apply-prepared.ts";
 import { NothingByAuthor } from "../undo/choose.ts";
 import { currentHead } from "../undo/head.ts";
 import { changedOutsideSince } from "../undo/left-outside.ts";
-import { type Choice, foreseeUndo, planUndo, type UndoPlan } from "../undo/plan.ts";
+import { type Choice, foreseeUndo, planIfOutside, planUndo, type UndoPlan } from "../undo/plan.ts";
 import { filterOf } from "./arguments.ts";
-import { type Invocation, noteUnfinishedBatch, openProject, ownCommand, printJson, requireHistory } from "./command.ts";
+import {
+  confirmEditsIn,
+  type Invocation,
+  noteUnfinishedBatch,
+  openProject,
+  ownCommand,
+  printJson,
+  requireHistory,
+} from "./command.ts";
 import { mayAsk, requireYes } from "./confirm.ts";
 import { leftOutsideSentences, printPlan, printUndo, type UndoResult, undoJson } from "./undo-report.ts";
 
@@ -50,37 +60,56 @@ function needsAsking({ isRefused, items, undoes }: UndoPlan): boolean {
 }
 
 /** Returns the changes that the user agreed to, or undefined where there was no need to ask. */
-async function askFirst(view: ProjectView, choice: Choice): Promise<FileChange[] | undefined> {
-  const plan = foreseeUndo(view, choice);
+async function askFirst(plan: UndoPlan): Promise<FileChange[] | undefined> {
   if (!needsAsking(plan)) return undefined;
   printPlan(plan, "question");
   await requireYes("Take this back?");
   return plan.changes;
 }
 
-/** The plan is made anew under the lock, since no lock was held while the user was asked. */
-function carryOut(view: ProjectView, choice: Choice, agreedChanges: FileChange[] | undefined): UndoResult {
+/**
+ * An undo of entries is planned anew under the lock, since no lock was held while the user was asked.
+ * An undo of what happened outside comes `prepared`, and is planned anew only if another writer has come in between.
+ */
+function carryOut(
+  view: ProjectView,
+  choice: Choice,
+  prepared: Prepared<UndoPlan> | undefined,
+  agreedChanges: FileChange[] | undefined,
+): UndoResult {
   if (!view.config.keepsHistory)
     throw new Failure(`${GUARD_CONFIG} turns the history off, and an undo must be recorded.`);
-  const work = { door: "undo", name: "undo", command: ownCommand() } as const;
-  const { plan, entry } = applyFileChanges(view, work, (_, hasRolledBack) => {
+  const planAnew = (hasRolledBack: boolean): UndoPlan => {
     const plan = planUndo(view, choice, hasRolledBack);
     const willWrite = plan.items.length > 0 && !plan.isRefused;
     if (willWrite && agreedChanges && !isSameValue(plan.changes, agreedChanges))
       throw new Failure("the store changed while you were asked, so nothing was undone. Run this again.");
     return plan;
-  });
+  };
+  const work = { door: "undo", name: "undo", command: ownCommand() } as const;
+  const { plan, entry } = prepared
+    ? applyPrepared(view, work, prepared, () => planAnew(false))
+    : applyFileChanges(view, work, (_, hasRolledBack) => planAnew(hasRolledBack));
   return { outcome: plan.isRefused ? "blocked" : "undone", plan, entry };
 }
 
+/** Returns undefined for an undo of entries. */
+function prepareIfOutside(view: ProjectView, choice: Choice): Prepared<UndoPlan> | undefined {
+  const { plan, ...moment } = prepare(view.project.store, () => planIfOutside(view, choice));
+  return plan && { plan, ...moment };
+}
+
 async function runUndo(view: ProjectView, choice: Choice, switches: ReadonlySet<string>): Promise<UndoResult> {
+  if (choice.type === "outside")
+    for (const { store } of worktreeHistories(view.project).slice(1)) confirmEditsIn(store, view);
   if (switches.has("dry-run")) {
     noteUnfinishedBatch(view);
     const plan = foreseeUndo(view, choice);
     return { outcome: plan.isRefused ? "blocked" : "dry-run", plan };
   }
-  const agreedChanges = mayAsk(switches) ? await askFirst(view, choice) : undefined;
-  return carryOut(view, choice, agreedChanges);
+  const prepared = prepareIfOutside(view, choice);
+  const agreedChanges = mayAsk(switches) ? await askFirst(prepared?.plan ?? foreseeUndo(view, choice)) : undefined;
+  return carryOut(view, choice, prepared, agreedChanges);
 }
 
 /** Only --session and --agent look for these. The undo is over by now, so a fault here must not report it as failed. */

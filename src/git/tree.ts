@@ -69,8 +69,8 @@ export function blobId(content: Buffer, otherId: string): string {
 }
 
 /** Tells whether one of the commits has put a content in the folder. git is asked at the first question. */
-export function committedIn(top: string, place: string, commits: string): (content: Buffer) => boolean {
-  const log = ["log", "--full-history", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=", commits];
+export function committedIn(top: string, place: string, commits: readonly string[]): (content: Buffer) => boolean {
+  const log = ["log", "--full-history", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=", ...commits];
   let ids: Set<string> | undefined;
   return (content) => {
     ids ??= new Set(askGit(top, ...log, "--", `:(literal)${place}/`)?.match(/\b[0-9a-f]{40,64}(?= [A-Z]\t)/g));

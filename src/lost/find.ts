@@ -76,13 +76,19 @@ class LossFinder {
     settledByRecovery: [],
     settledByDismissal: [],
   };
+  /** What the disk holds of each file that the caller is about to change. */
+  readonly #replaced = new Map<string, Parts>();
   #commits: StoreCommits | undefined;
 
-  constructor(view: ProjectView, query: LossQuery) {
+  constructor(view: ProjectView, query: LossQuery, firstChanges: readonly FileChange[]) {
     this.#view = view;
     this.#query = query;
     this.#store = view.project.store;
     this.#survey = surveyWorktrees(view, query);
+    for (const { file, before, after } of firstChanges) {
+      this.#drafts.set(file, { onDisk: before, parts: partsOf(file, after), knownContents: [after] });
+      this.#replaced.set(file, partsOf(file, before));
+    }
   }
 
   find(): LostWork {
@@ -172,7 +178,11 @@ class LossFinder {
 
   #judge(source: Source, file: string, gap: Gap): void {
     const commits = this.#commits?.of(file) ?? new FileCommits(file);
-    const lost = this.#lostValues(source, file, gap, commits);
+    // A snapshot may have recorded a value that the caller is taking out on purpose.
+    const replaced = source.isOwn && !gap.end ? this.#replaced.get(file) : undefined;
+    const isTakenOut = ({ key, value }: VanishedValue): boolean =>
+      replaced !== undefined && isSameValue(replaced.get(key), value);
+    const lost = this.#lostValues(source, file, gap, commits).filter((value) => !isTakenOut(value));
     if (lost.length === 0) return;
     const draft = this.#draftOf(file);
     if (draft.parts.has(BYTES) && !gap.left.has(BYTES)) {
@@ -221,6 +231,11 @@ class LossFinder {
   }
 }
 
-export function findLostWork(view: ProjectView, query: LossQuery = {}): LostWork {
-  return new LossFinder(view, query).find();
+/** The lost work is put back on top of `firstChanges`, and the changes that are returned include those. */
+export function findLostWork(
+  view: ProjectView,
+  query: LossQuery = {},
+  firstChanges: readonly FileChange[] = [],
+): LostWork {
+  return new LossFinder(view, query, firstChanges).find();
 }

@@ -7,7 +7,6 @@ import { clip, showName } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type Entity, isTracked, recordFile, staysInFolder } from "../forge/entities.ts";
-import type { Project } from "../forge/project.ts";
 import { readGitFile } from "../git/tree.ts";
 import { type Filter, isByAuthor, passesFilter, withWholeSession } from "../history/filter.ts";
 import { SNAPSHOT_DOOR } from "../history/format.ts";
@@ -21,20 +20,25 @@ import {
   type TimelineItem,
   timeline,
 } from "../history/timeline.ts";
-import { isMissingOrUnreadable, isSameRecord, storedFrom } from "../store/source.ts";
-import { openCommits } from "./newer-work.ts";
+import { isMissingOrUnreadable, storedFrom } from "../store/source.ts";
+
+export interface RecordChoice {
+  type: "record";
+  entity: Entity;
+  id: string;
+}
 
 /** The ways to name items of the history: by nothing, by an entry's number, by a record, and by --session or --agent. */
 export type ItemChoice =
-  | { type: "newest" }
-  | { type: "entry"; entry: number }
-  | { type: "record"; entity: Entity; id: string }
-  | { type: "author"; filter: Filter };
+  { type: "newest" } | { type: "entry"; entry: number } | RecordChoice | { type: "author"; filter: Filter };
 
 /** The session or agent has no entry that is left to take back. */
 export class NothingByAuthor extends Failure {}
 
-function firstThat(items: Iterable<TimelineItem>, matches: (item: TimelineItem) => boolean): TimelineItem | undefined {
+export function firstThat(
+  items: Iterable<TimelineItem>,
+  matches: (item: TimelineItem) => boolean,
+): TimelineItem | undefined {
   for (const item of items) if (matches(item)) return item;
   return undefined;
 }
@@ -54,20 +58,10 @@ function damageSinceGitVersion(view: ProjectView, file: string): TimelineItem | 
   };
 }
 
-/** Taking back a change made outside spares what commits have added, unless those are the whole change. */
-function sparingCommits({ store }: Project, outside: TimelineItem, items: Iterable<TimelineItem>): TimelineItem {
-  const [change] = outside.changes;
-  const commits = outside.id === null && openCommits(store);
-  if (!change || !commits) return outside;
-  const commit = firstThat(items, ({ id }) => id === outside.undoMark.entry)?.commit;
-  const before = commits.withNewerWork(change.file, change.before, commit);
-  return isSameRecord(before, change.after) ? outside : { ...outside, changes: [{ ...change, before }] };
-}
-
 function newestOfRecord(view: ProjectView, entity: Entity, id: string): TimelineItem {
   const items = (): Iterable<TimelineItem> => recordTimeline(historyOf(view), entity, id);
   const newest = firstThat(items(), isLeftToUndo);
-  if (newest) return sparingCommits(view.project, newest, items());
+  if (newest) return newest;
 
   const problem = `the history has no change to ${entity} ${showName(id)} that is left to take back.`;
   if (!isTracked(entity) || !staysInFolder(id)) throw new Failure(problem);

@@ -1,143 +1,98 @@
-// Works out how to bring each record back to what its newest entry on a branch left.
+// Plans the undo of what happened outside the guard: it takes back the uncommitted edits, and brings back the lost work.
 
-import path from "node:path";
 import { Failure } from "../base/failure.ts";
-import { linkStatOf, readBytesIfFile } from "../base/paths.ts";
-import { mapped } from "../base/spool.ts";
-import { showName } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { PROGRESS_LOG, placeOf } from "../forge/entities.ts";
-import { isInStore } from "../forge/project.ts";
-import { type Filter, interleave } from "../history/filter.ts";
-import { worktreeHistories } from "../history/git-links.ts";
-import { historyOf } from "../history/read.ts";
-import { outsideItem, timeline } from "../history/timeline.ts";
-import { subjectOfFile } from "../report/changes.ts";
+import type { Filter } from "../history/filter.ts";
+import type { Undoes } from "../history/format.ts";
+import { historyOf, readEntries } from "../history/read.ts";
+import { isLeftToUndo, isMadeOutside, outsideItem, recordTimeline, type TimelineItem } from "../history/timeline.ts";
+import { findLostWork, type LostWork } from "../lost/find.ts";
+import { changedKeys, partsOf } from "../lost/parts.ts";
+import type { LossQuery } from "../lost/survey.ts";
+import { leftOutLines, olderLossLines } from "../report/lost-work.ts";
 import type { FileChange } from "../store/file-change.ts";
-import { isSameRecord } from "../store/source.ts";
-import { openCommits, type StoreCommits } from "./newer-work.ts";
-import type { UndoEffects } from "./reverse.ts";
+import { firstThat, type RecordChoice } from "./choose.ts";
+import { findOutsideEdits } from "./outside-edits.ts";
+import type { UndoPlan } from "./plan.ts";
+import { bringBackSetAside } from "./set-aside.ts";
 
-const MOST_NAMED = 5;
+const LEFT_OUT_NAMED = 10;
 
-interface LastSeen {
-  /** The file's content, or for a log its pieces, last one first. */
-  pieces: (Buffer | undefined)[];
-  /** False while only additions to a log have been met. */
-  isWhole: boolean;
-  commit: string | undefined;
+/** The edits go first, because a value that an edit has set would keep a lost one from coming back. */
+function findRepairs(view: ProjectView, query: LossQuery): LostWork {
+  const editsTakenBack = findOutsideEdits(view, query).map(({ file, before, after }) => ({
+    file,
+    before: after,
+    after: before,
+  }));
+  return findLostWork(view, query, editsTakenBack);
 }
 
-interface Survey {
-  seen: Map<string, LastSeen>;
-  /** Each file's newest entry in this worktree. A change made outside is known by it. */
-  newest: Map<string, { entry: number; after: Buffer | undefined; otherBranch?: string | null }>;
-  otherBranches: Set<string>;
-}
-
-function surveyHistories(view: ProjectView, branch: string | null | undefined, since: number): Survey {
-  const { seen, newest, otherBranches }: Survey = { seen: new Map(), newest: new Map(), otherBranches: new Set() };
-  const timelines = worktreeHistories(view.project).map(({ folder, store }, at) =>
-    mapped(timeline({ ...historyOf(view), store, folder }), (item) => ({
-      ...item,
-      worktree: at === 0 ? undefined : store,
-    })),
-  );
-  for (const item of interleave(timelines)) {
-    const isOwn = item.worktree === undefined;
-    const isOnBranch = isOwn
-      ? branch === undefined || item.branch === undefined || item.branch === branch
-      : !!branch && item.branch === branch;
-    const otherBranch = isOnBranch ? undefined : item.branch;
-    if (otherBranch) otherBranches.add(otherBranch);
-    for (const { file, after, isAppend } of item.changes) {
-      if (isOwn && !newest.has(file)) newest.set(file, { entry: item.undoMark.entry, after, otherBranch });
-      if (!isOnBranch) continue;
-      const isTooOld = !seen.has(file) && (item.time ?? 0) < since;
-      const last = seen.get(file) ?? { pieces: [], isWhole: isTooOld, commit: item.commit };
-      if (!last.isWhole) last.pieces.push(after);
-      last.isWhole ||= !isAppend;
-      seen.set(file, last);
-    }
+/** A change made outside is known by its file and the entry before it. That is entry 0 for a file that has none. */
+function outsideMarks(view: ProjectView, changes: readonly FileChange[]): Undoes[] {
+  const waiting = new Set(changes.map(({ file }) => file));
+  const newestEntries = new Map<string, number>();
+  for (const { entry, changes: found } of readEntries({ ...historyOf(view), wants: (file) => waiting.has(file) })) {
+    for (const { file } of found) if (waiting.delete(file)) newestEntries.set(file, entry);
+    if (waiting.size === 0) break;
   }
-  return { seen, newest, otherBranches };
+  return changes.map(({ file }) => ({ entry: newestEntries.get(file) ?? 0, file, outside: true }));
 }
 
-/** `isApart` says that the entries are of another branch than the files. */
-function restoredRecords(
-  { project, notices }: ProjectView,
-  { seen }: Survey,
-  commits: StoreCommits | undefined,
-  isApart: boolean,
-): FileChange[] {
-  const merged: string[] = [];
-  const changes = [...seen].flatMap(([file, { pieces, commit }]): FileChange[] => {
-    const before = readBytesIfFile(`${project.store}/${file}`);
-    // A log that is still there may have lines that no entry has.
-    const isKeptLog = before !== undefined && path.basename(file) === PROGRESS_LOG;
-    if (pieces.length === 0 || isKeptLog || !isInStore(project, path.resolve(project.store, file))) return [];
-    const left = pieces[0] && Buffer.concat(pieces.toReversed().flatMap((piece) => piece ?? []));
-    if (before && isSameRecord(before, left)) return [];
-    const after = commits ? commits.withNewerWork(file, left, commit, isApart ? before : undefined) : left;
-    if (!isSameRecord(after, left)) merged.push(subjectOfFile(file));
-    return isSameRecord(before, after) ? [] : [{ file, before, after }];
-  });
-  if (merged.length > 0)
-    notices.add(
-      `${isApart ? "this branch has" : "commits have"} other changes to ${listed(merged, MOST_NAMED)}. Those are kept, also where an entry changed the same field.`,
-    );
-  return changes;
+function staysLostSentences({ leftOut, older }: LostWork): string[] {
+  const lines = leftOut.flatMap(leftOutLines);
+  const sentences = lines.slice(0, LEFT_OUT_NAMED).map((line) => `${line.trim().replace("  ", " ")}.`);
+  if (lines.length > LEFT_OUT_NAMED) sentences.push(`${lines.length - LEFT_OUT_NAMED} more lost values stay lost.`);
+  if (older.length > 0) sentences.push(olderLossLines(older).join(" "));
+  return sentences;
 }
 
-/** A record that has no entry, and is gone, has an earlier version only in git's index. */
-function missingTrackedRecords(store: string, { seen }: Survey, commits: StoreCommits): FileChange[] {
-  const index = commits.version();
-  const files = [...index.entries.keys()].filter(
-    (file) => placeOf(file) && !seen.has(file) && !linkStatOf(`${store}/${file}`),
-  );
-  index.fetch(files);
-  return files.map((file) => ({ file, before: undefined, after: index.read(file) })).filter(({ after }) => after);
-}
-
-function adviceOn(branch: string): string {
-  return `For the entries made on ${showName(branch)}, run: ${shellLine(["store-guard", "undo", "--outside", `--branch=${branch}`])}`;
-}
-
-/** Uncommitted changes follow a switch of branches, so a wipe may have taken those of another branch's entries. */
-function noteOtherBranch(
-  { project: { store }, notices }: ProjectView,
-  { newest }: Survey,
-  commits: StoreCommits,
-): void {
-  for (const [file, { after, otherBranch }] of newest) {
-    if (!otherBranch || !after || !placeOf(file)) continue;
-    if (isSameRecord(readBytesIfFile(`${store}/${file}`), after) || commits.isOnSomeBranch(after)) continue;
-    notices.add(`no commit has the last change to ${subjectOfFile(file)}. ${adviceOn(otherBranch)}`);
-    return;
-  }
-}
-
-/** `here` is the current branch: null on a detached HEAD, and undefined outside git. */
-export function reverseOutside(view: ProjectView, here: string | null | undefined, filter: Filter): UndoEffects {
-  const { store } = view.project;
-  const { branch = here, since = -Infinity } = filter;
-  const [survey, commits] = [surveyHistories(view, branch, since), openCommits(store)];
-  const restored = restoredRecords(view, survey, commits, branch !== here);
-  const changes =
-    commits && since === -Infinity ? restored.concat(missingTrackedRecords(store, survey, commits)) : restored;
-  if (changes.length === 0) {
-    const [other] = survey.otherBranches;
-    const state = `as its newest entry${branch ? ` on ${showName(branch)}` : ""} left it${commits ? ", or has newer work" : ""}`;
-    throw new Failure(`there is nothing to undo: each record is ${state}.${other ? ` ${adviceOn(other)}` : ""}`);
-  }
-  if (commits && branch === here) noteOtherBranch(view, survey, commits);
+function planOf(view: ProjectView, repairs: LostWork, item: TimelineItem): UndoPlan {
   return {
-    changes,
+    isRefused: false,
+    changes: repairs.changes,
     conflicts: [],
     missing: [],
-    items: [outsideItem({ entry: 0, outside: true }, [], null)],
-    undoes: changes.map(({ file }) => ({ entry: survey.newest.get(file)?.entry ?? 0, file, outside: true })),
+    items: [item],
+    undoes: outsideMarks(view, repairs.changes),
+    settled: repairs.settledByRecovery,
+    warnings: staysLostSentences(repairs),
   };
+}
+
+/** The plan for --outside. It throws a Failure where there is nothing to undo. */
+export function planOutsideUndo(view: ProjectView, { since, branch }: Filter): UndoPlan {
+  const isNarrowed = since !== undefined || branch !== undefined;
+  const repairs = findRepairs(view, { madeBy: isNarrowed ? { since, branch } : undefined, lostSince: since });
+  if (repairs.changes.length > 0) return planOf(view, repairs, outsideItem({ entry: 0, outside: true }, [], null));
+  const problem = "there is nothing to undo: no lost work can come back, and no uncommitted edit was made outside.";
+  throw new Failure([problem, ...view.notices, ...staysLostSentences(repairs)].join(" "));
+}
+
+function keysOf({ file, before, after }: FileChange): string[] {
+  return changedKeys(partsOf(file, before), partsOf(file, after));
+}
+
+function changesSamePart(one: FileChange, other: FileChange): boolean {
+  return one.file === other.file && keysOf(one).some((key) => keysOf(other).includes(key));
+}
+
+/**
+ * The plan for a record whose newest change was made outside. It is undefined where the newest change is an entry,
+ * and where git alone made that change and it can be taken back whole, like an entry.
+ */
+export function planOutsideUndoOfRecord(view: ProjectView, { entity, id }: RecordChoice): UndoPlan | undefined {
+  const newest = firstThat(recordTimeline(historyOf(view), entity, id), isLeftToUndo);
+  if (!newest || !isMadeOutside(newest)) return undefined;
+  // Whoever names a record wants its work, however long ago that was lost.
+  const repairs = findRepairs(view, { record: { entity, id }, lostSince: 0 });
+  if (repairs.changes.length === 0)
+    repairs.changes = newest.changes.flatMap(({ file }) => bringBackSetAside(view, file) ?? []);
+  if (repairs.changes.length === 0) return undefined;
+  const plan = planOf(view, repairs, newest);
+  // Where later entries have been undone, the change lies before those, and so needs a mark of its own.
+  const isTakenBack = newest.changes.some((change) => repairs.changes.some((other) => changesSamePart(change, other)));
+  const isMarked = plan.undoes.some(({ entry }) => entry === newest.undoMark.entry);
+  if (isTakenBack && !isMarked) plan.undoes.push(newest.undoMark);
+  return plan;
 }

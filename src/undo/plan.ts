@@ -4,7 +4,6 @@ import path from "node:path";
 import { Failure } from "../base/failure.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isInStore } from "../forge/project.ts";
-import { branchOf, findCheckout } from "../git/checkout.ts";
 import type { Filter } from "../history/filter.ts";
 import { historyOf } from "../history/read.ts";
 import { outsideItem, type TimelineItem } from "../history/timeline.ts";
@@ -12,14 +11,18 @@ import type { ChangePlan } from "../transaction/apply-changes.ts";
 import { foreseeRecovery } from "../transaction/recovery.ts";
 import { chooseItems, type ItemChoice } from "./choose.ts";
 import { currentHead, wasMadeOn } from "./head.ts";
-import { reverseOutside } from "./outside.ts";
+import { planOutsideUndo, planOutsideUndoOfRecord } from "./outside.ts";
 import { type MayTakeBack, reverse, type UndoEffects } from "./reverse.ts";
 
 /** What the user asked to take back. */
 export type Choice = ItemChoice | { type: "outside"; filter: Filter };
 
 /** When the undo only rolled back a killed batch, the plan lists no items. */
-export type UndoPlan = ChangePlan & UndoEffects;
+export type UndoPlan = ChangePlan &
+  UndoEffects & {
+    /** They name the lost work that does not come back. */
+    warnings?: string[];
+  };
 
 const EMPTY_PLAN: UndoPlan = { isRefused: false, changes: [], conflicts: [], missing: [], items: [], undoes: [] };
 
@@ -45,15 +48,21 @@ function planForItems(view: ProjectView, items: readonly TimelineItem[], choice:
   return { ...effects, conflicts, emptiedFolders, isRefused: conflicts.length > 0 };
 }
 
+/**
+ * Plans the undo of what happened outside the guard, and returns undefined for any other undo.
+ * This reads the whole history and asks git, which takes too long to do under the lock.
+ */
+export function planIfOutside(view: ProjectView, choice: Choice): UndoPlan | undefined {
+  if (choice.type === "outside") return planOutsideUndo(view, choice.filter);
+  return choice.type === "record" ? planOutsideUndoOfRecord(view, choice) : undefined;
+}
+
 /** `hasRolledBack` says that a killed writer's changes were rolled back when the lock was taken. */
 export function planUndo(view: ProjectView, choice: Choice, hasRolledBack: boolean): UndoPlan {
   // Whoever types a bare undo after killing a batch means that batch, and not the entry before it too.
   if (hasRolledBack && choice.type === "newest") return EMPTY_PLAN;
-  if (choice.type === "outside") {
-    const checkout = findCheckout(view.project.store);
-    return { ...reverseOutside(view, checkout && branchOf(checkout), choice.filter), isRefused: false };
-  }
-  return planForItems(view, chooseItems(view, choice), choice);
+  if (choice.type === "outside") return planOutsideUndo(view, choice.filter);
+  return planIfOutside(view, choice) ?? planForItems(view, chooseItems(view, choice), choice);
 }
 
 /**

@@ -23,6 +23,8 @@ export class RewoundRecord extends RewoundFile {
     super.keep(change, item);
     // An undo and the change that it took back cancel out, so neither is in the way of an older change.
     if (isUndo(item) || isUndoneIn(item, change.file)) return;
+    // A recovery only repeats values that earlier entries set, and must not be in the way of undoing those entries.
+    if (item.door === "recover") return;
     const by = { id: item.id, command: item.command };
     for (const part of this.#heldParts(change)) {
       const key = part === WHOLE_FILE ? WHOLE_FILE : keyOfPart(part);

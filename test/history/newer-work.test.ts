@@ -88,19 +88,19 @@ test("a removed worktree's changes are merged into this branch's own", () => {
   git(project, "worktree remove --force tree");
   expect(undo(project, "--outside", "--branch=work")).toMatchObject({
     code: 0,
-    stderr: expect.stringContaining("this branch has other changes to task T1"),
+    stderr: expect.stringContaining("task T1 estimate stays S, and the lost value was L."),
   });
   expect(project.record("tasks/T1")).toEqual(task({ title: "Theirs", estimate: "S" }));
 });
 
-test("a wiped change that had followed a switch of branches is named, with the way back", () => {
+test("a wiped change that had followed a switch of branches comes back", () => {
   const project = gitProject();
   project.shim(move("T1", "planned"));
   git(project, "switch -c work");
   project.shim(words("delete bug B1"));
   git(project, "reset --hard");
-  const [, advice] = /task T1.*run: (.*)/.exec(undo(project, "--outside").stderr);
-  expect([project.run(["sh", "-c", advice]).code, project.record("tasks/T1").status]).toEqual([0, "planned"]);
+  expect([undo(project, "--outside").code, project.record("tasks/T1").status]).toEqual([0, "planned"]);
+  expect(project.has(".forge/store/bugs/B1.json")).toBe(false);
 });
 
 test("where a later entry left the file without the change, the hint is not to undo the record", () => {
@@ -108,5 +108,7 @@ test("where a later entry left the file without the change, the hint is not to u
   project.shim(move("T1", "planned"));
   git(project, "stash");
   project.guard(words("set task T1 estimate=S"));
-  expect(undo(project, 1).stderr).toMatch(/does not hold.*\nhint: .*stash pop.* as entry 2 left it\.\n/);
+  expect(undo(project, 1).stderr).toMatch(
+    /does not hold.*\nhint: .*stash pop.* as entry 2 left it\..*store-guard recover task T1\n/,
+  );
 });

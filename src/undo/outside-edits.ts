@@ -1,0 +1,186 @@
+// Finds the uncommitted edits that an editor or a script has made to records since their newest entry.
+// This only reads, and takes no lock.
+//
+// What a commit, a switch or a popped stash has put into a file is no edit. A file or a value that was wiped is none
+// either: that is lost work, which lost/find.ts finds. Progress logs are left out, so that none ever loses a line.
+
+import path from "node:path";
+import { isSameValue } from "../base/json/value.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { isInStore } from "../forge/project.ts";
+import { committedIn } from "../git/tree.ts";
+import { passesFilter } from "../history/filter.ts";
+import { historyOf, readEntries } from "../history/read.ts";
+import { isFileOfRecord } from "../history/timeline.ts";
+import { FileCommits, StoreCommits } from "../lost/commits.ts";
+import { type Gap, gapsOf, type RecordedChange, type Value } from "../lost/gaps.ts";
+import {
+  BYTES,
+  changedKeys,
+  contentOf,
+  EXISTS,
+  isLog,
+  orderKey,
+  type Parts,
+  partOf,
+  partsOf,
+  withPartsOf,
+} from "../lost/parts.ts";
+import { type ChangesByFile, readChanges } from "../lost/recorded.ts";
+import { SettledValues } from "../lost/settled.ts";
+import { readPresent, timeOfLastChange } from "../lost/store-files.ts";
+import { openStoreRepository, type StoreRepository } from "../lost/store-repository.ts";
+import type { LossQuery } from "../lost/survey.ts";
+import { type FileChange, isSameContent } from "../store/file-change.ts";
+import { isSameRecord, storedFrom } from "../store/source.ts";
+
+/** `after` is what the file holds, and `before` is what it would hold without the edit. */
+export interface OutsideEdit extends FileChange {
+  /** When the file was last written, in milliseconds since 1970. */
+  time: number;
+}
+
+/** `madeBy` chooses files by their newest entry, since an edit has no author and no branch. */
+export type EditQuery = Pick<LossQuery, "record" | "madeBy">;
+
+/** A file that is neither as its newest entry left it nor as HEAD has it. */
+interface ChangedFile {
+  file: string;
+  onDisk: Buffer;
+  committed: Buffer | undefined;
+  /** The file's entries, oldest first. */
+  entries: RecordedChange[];
+  /** How HEAD's version differs from what the newest entry left. Undefined where HEAD has the same, or no record. */
+  gapToHead: Gap | undefined;
+}
+
+/** What the disk holds of each file that is there, and is not as its newest entry left it. */
+function changedSinceNewestEntry(view: ProjectView, { record, madeBy = {} }: EditQuery): Map<string, Buffer> {
+  const { project } = view;
+  const seen = new Set<string>();
+  const changed = new Map<string, Buffer>();
+  const wants = (file: string): boolean =>
+    !seen.has(file) && !isLog(file) && (!record || isFileOfRecord(file, record.entity, record.id));
+  for (const entry of readEntries({ ...historyOf(view), wants })) {
+    for (const { file, after } of entry.changes) {
+      seen.add(file);
+      const onDisk = passesFilter(madeBy, entry) ? readPresent(project.store, file) : undefined;
+      if (!onDisk || isSameRecord(onDisk, after)) continue;
+      // A damaged or forged history must not make an undo write outside the store.
+      if (isInStore(project, path.resolve(project.store, file))) changed.set(file, onDisk);
+    }
+  }
+  return changed;
+}
+
+/** Leaves out the files that hold one of git's versions, and those that git has yet to finish with. */
+function withoutGitsFiles(repository: StoreRepository, changed: ReadonlyMap<string, Buffer>): Map<string, Buffer> {
+  if (repository.isMerging) return new Map();
+  const { head, checkout, place } = repository;
+  head.fetch(changed.keys());
+  const inGitsHands = repository.filesInGitsHands();
+  // A checkout of one file from another branch, or a reset that keeps the files, leaves such a version on the disk.
+  const isInOtherCommit = committedIn(checkout.top, place, ["--all", "--reflog", "^HEAD"]);
+  return new Map(
+    [...changed].filter(
+      ([file, onDisk]) => !inGitsHands.has(file) && !isSameRecord(onDisk, head.read(file)) && !isInOtherCommit(onDisk),
+    ),
+  );
+}
+
+/** Each file's entries, oldest first. A snapshot is left out, since the edit that it saw was still made outside. */
+export function readEntriesOf(view: ProjectView, files: Iterable<string>): ChangesByFile {
+  const unusedMarks = { worktree: "", settled: new SettledValues() };
+  const recorded = readChanges(historyOf(view), new Set(files), unusedMarks);
+  const isChange = ({ change }: RecordedChange): boolean => !isSameContent(change.before, change.after);
+  return new Map([...recorded].map(([file, changes]) => [file, changes.filter(isChange)]));
+}
+
+/** How a content differs from what the file's newest entry left. Undefined where it does not, or is broken. */
+export function gapAfter(file: string, entries: readonly RecordedChange[], content: Buffer): Gap | undefined {
+  return gapsOf(file, entries, content).find(({ end }) => end === undefined);
+}
+
+export function isSoundRecord(parts: Parts): boolean {
+  return parts.has(EXISTS) && !parts.has(BYTES);
+}
+
+/**
+ * What the file would hold had only the guard and commits changed it. A part has the newest entry's value while that
+ * is uncommitted, and HEAD's value once a commit has kept or replaced the entry's.
+ */
+function expectedParts(left: Parts, gapToHead: Gap | undefined, commits: FileCommits): Parts {
+  if (!gapToHead) return left;
+  const { found: inHead, vanished } = gapToHead;
+  const isKept = (value: Value): boolean => commits.hasKept(value, gapToHead);
+  const isReplaced = ({ key, occasion }: Value): boolean =>
+    commits.isSetByLaterCommit(key, inHead.get(key), occasion, gapToHead);
+  if (!isSoundRecord(left)) {
+    const isHeadNewer = vanished.some((value) => isReplaced(value) || (value.key === EXISTS && isKept(value)));
+    return isHeadNewer ? inHead : left;
+  }
+  const keys = vanished.filter((value) => isKept(value) || isReplaced(value)).map(({ key }) => key);
+  return withPartsOf(left, inHead, withListOrders(keys));
+}
+
+/** A list whose ids are taken from another version takes that version's order too. */
+export function withListOrders(keys: readonly string[]): Set<string> {
+  const orders = keys.map(partOf).flatMap((part) => (part.kind === "id" ? [orderKey(part.field)] : []));
+  return new Set([...keys, ...orders]);
+}
+
+function contentWithoutEdit(changed: ChangedFile, commits: FileCommits): Buffer | undefined {
+  const { file, onDisk, committed, entries, gapToHead } = changed;
+  const leftContent = entries.at(-1)?.change.after;
+  const left = partsOf(file, leftContent);
+  const found = partsOf(file, onDisk);
+  const inHead = partsOf(file, committed);
+  const expected = expectedParts(left, gapToHead, commits);
+  const knownContents = [onDisk, leftContent, committed];
+  const returned = gapAfter(file, entries, onDisk)?.returned ?? new Set();
+  if (returned.has(EXISTS)) return onDisk;
+  if (!isSoundRecord(found) || !isSoundRecord(expected)) return contentOf(file, expected, knownContents);
+
+  const isCommitted = (key: string): boolean => inHead.has(EXISTS) && isSameValue(inHead.get(key), found.get(key));
+  const edited = changedKeys(expected, found).filter(
+    (key) => !isSameValue(left.get(key), found.get(key)) && !isCommitted(key) && !returned.has(key),
+  );
+  return contentOf(file, withPartsOf(found, expected, withListOrders(edited)), knownContents);
+}
+
+function readChangedFiles(view: ProjectView, query: EditQuery, repository: StoreRepository | undefined): ChangedFile[] {
+  let changed = changedSinceNewestEntry(view, query);
+  if (repository && changed.size > 0) changed = withoutGitsFiles(repository, changed);
+  if (changed.size === 0) return [];
+  const entriesByFile = readEntriesOf(view, changed.keys());
+  // Conflict markers belong to a merge, which someone has to finish.
+  const withoutConflicts = [...changed].filter(([, onDisk]) => storedFrom(onDisk).flaw !== "conflict");
+  return withoutConflicts.map(([file, onDisk]) => {
+    const entries = entriesByFile.get(file) ?? [];
+    const committed = repository?.head.read(file);
+    return { file, onDisk, committed, entries, gapToHead: committed && gapAfter(file, entries, committed) };
+  });
+}
+
+/** Returns undefined where there is nothing to ask git about. */
+function openCommits(repository: StoreRepository | undefined, files: readonly ChangedFile[]): StoreCommits | undefined {
+  const withGaps = files.flatMap(({ file, gapToHead }) => (gapToHead ? [{ file, gaps: [gapToHead] }] : []));
+  if (!repository || withGaps.length === 0) return undefined;
+  const commits = new StoreCommits(repository, new Set(withGaps.map(({ file }) => file)));
+  commits.fetch(withGaps);
+  return commits;
+}
+
+/** Only files that have entries in this worktree's history are looked at. */
+export function findOutsideEdits(view: ProjectView, query: EditQuery = {}): OutsideEdit[] {
+  const { store } = view.project;
+  const repository = openStoreRepository(store);
+  const files = readChangedFiles(view, query, repository);
+  const commits = openCommits(repository, files);
+  return files.flatMap((changed) => {
+    const { file, onDisk, entries } = changed;
+    const before = contentWithoutEdit(changed, commits?.of(file) ?? new FileCommits(file));
+    if (isSameContent(before, onDisk)) return [];
+    return [{ file, before, after: onDisk, time: timeOfLastChange(store, file, entries.at(-1)?.occasion.time) }];
+  });
+}
