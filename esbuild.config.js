@@ -19,6 +19,7 @@ const LAZY_MODULES = {
   probe: "src/forge/probe.ts",
   compile: "src/schema/compile.ts",
   formats: "src/schema/formats.ts",
+  "timed-search": "src/lost/timed-search.ts",
   "git-links": "src/history/git-links.ts",
   claims: "src/history/claims.ts",
   colour: "src/report/colour.ts",
@@ -35,7 +36,6 @@ const CACHED_MODULES = {
   checks: "src/shim/checks.ts",
   "hook-answer": "src/hook/answer.ts",
   "confirm-edits": "src/transaction/confirm-edits.ts",
-  "lost-among-files": "src/lost/among-files.ts",
   commands: "src/cli/commands.ts",
 };
 

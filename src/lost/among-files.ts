@@ -1,15 +1,11 @@
 // Tells which of a few files have lost work. A block asks this, so it starts git only for a file with a gap.
 
 import { ProjectView } from "../check/project-view.ts";
-import { withGitTimeLimit } from "../git/run.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
-import { findLostWork } from "./find.ts";
 import { filesWithGaps } from "./recorded.ts";
 import { readPresent } from "./store-files.ts";
-
-/** An agent gives its hook ten seconds, and runs the command if no denial has come by then. */
-const MOST_GIT_MS = 3000;
+import { filesToRecover } from "./timed-search.ts";
 
 function withGaps(view: ProjectView, files: ReadonlySet<string>): Set<string> {
   const histories = worktreeHistories(view.project).filter(({ removedAt }, at) => at === 0 || removedAt !== undefined);
@@ -30,7 +26,5 @@ export function filesWithLostWork({ project, sources }: ProjectView, files: Read
   // A view of its own keeps the notices about the history out of the caller's message.
   const view = new ProjectView(project, sources);
   const candidates = withGaps(view, files);
-  if (candidates.size === 0) return [];
-  const { changes } = withGitTimeLimit(MOST_GIT_MS, () => findLostWork(view, { files: candidates }));
-  return changes.map(({ file }) => file);
+  return candidates.size > 0 ? filesToRecover(view, candidates) : [];
 }
