@@ -54,7 +54,7 @@ export function holdsPart(record: JsonObject | undefined, part: ChangePart): boo
 }
 
 /** Whether two parts concern the same field, or one concerns a field inside the other's. */
-export function isSameField(one: ChangePart, other: ChangePart): boolean {
+export function isSameField(one: { path: JsonPath }, other: { path: JsonPath }): boolean {
   return startsWith(one.path, other.path) || startsWith(other.path, one.path);
 }
 

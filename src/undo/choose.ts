@@ -110,6 +110,14 @@ function namedEntry(query: HistoryQuery, entry: number): TimelineItem {
   return item;
 }
 
+/**
+ * Whether an item is a recovery of nothing but this worktree's own lost work. That work belongs to the entries that
+ * first made it. Taking the recovery back in their place would make it lost again, and recover would offer it anew.
+ */
+function onlyRepeatsEntries({ door, changes, settled = [] }: TimelineItem): boolean {
+  return door === "recover" && changes.length > 0 && settled.every(({ worktree }) => worktree === undefined);
+}
+
 function entriesByAuthor(query: HistoryQuery, givenFilter: Filter): TimelineItem[] {
   const filter = withWholeSession(givenFilter, [query]);
   const ownItems: TimelineItem[] = [];
@@ -121,7 +129,8 @@ function entriesByAuthor(query: HistoryQuery, givenFilter: Filter): TimelineItem
   const undoesOnlyOthers = ({ undoes }: TimelineItem): boolean =>
     undoes.every(({ entry, outside }) => !outside && !ownIds.has(entry));
   const chosen = ownItems.filter(
-    (item) => passesFilter(filter, item) && undoesOnlyOthers(item) && !isWhollyUndone(item),
+    (item) =>
+      passesFilter(filter, item) && undoesOnlyOthers(item) && !onlyRepeatsEntries(item) && !isWhollyUndone(item),
   );
   if (chosen.length > 0) return chosen;
   const reason = ownItems.length > 0 ? "no such entry still stands" : "no such entry is in this worktree's history";

@@ -1,5 +1,6 @@
 // Works out what one record holds once some of its changes are taken back. Later changes to other fields stay.
 
+import type { JsonPath } from "../base/json/value.ts";
 import { isUndo, isUndoneIn, type TimelineItem } from "../history/timeline.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";
@@ -18,17 +19,21 @@ interface KeptChange {
 export class RewoundRecord extends RewoundFile {
   /** The later changes that the file holds and that must stay, newest first. Only the newest of each key is here. */
   readonly #keptChanges = new Map<string, KeptChange>();
+  /**
+   * The same for later recoveries. A recovery mostly repeats what earlier entries set, so it is not in the way of
+   * undoing those. It is only named as the cause where the file has another value, such as another worktree's.
+   */
+  readonly #recoveredChanges = new Map<string, KeptChange>();
 
   override keep(change: FileChange, item: TimelineItem): void {
     super.keep(change, item);
     // An undo and the change that it took back cancel out, so neither is in the way of an older change.
     if (isUndo(item) || isUndoneIn(item, change.file)) return;
-    // A recovery only repeats values that earlier entries set, and must not be in the way of undoing those entries.
-    if (item.door === "recover") return;
+    const kept = item.door === "recover" ? this.#recoveredChanges : this.#keptChanges;
     const by = { id: item.id, command: item.command };
     for (const part of this.#heldParts(change)) {
       const key = part === WHOLE_FILE ? WHOLE_FILE : keyOfPart(part);
-      if (!this.#keptChanges.has(key)) this.#keptChanges.set(key, { part, by });
+      if (!kept.has(key)) kept.set(key, { part, by });
     }
   }
 
@@ -45,13 +50,18 @@ export class RewoundRecord extends RewoundFile {
     const by = this.lastWriter;
     if (!current || isSameContent(current, before)) return { ...NOT_HELD, by };
 
+    const changedAgain = (fields: JsonPath[]): Obstacle => ({
+      type: "changed-again",
+      fields,
+      by: this.#recoveryOf(fields) ?? by,
+    });
     const merged = mergeFiles(after, current, before);
     if (merged) {
-      if (merged.conflicts.length > 0) return { type: "changed-again", fields: merged.conflicts, by };
+      if (merged.conflicts.length > 0) return changedAgain(merged.conflicts);
       if (merged.content === current) return { ...NOT_HELD, by };
     } else if (!isSameRecord(after, current)) {
       // The bytes alone do not show a later change, since git may have checked the record out with other line ends.
-      return { type: "changed-again", fields: [], by };
+      return changedAgain([]);
     }
     this.content = merged?.content ?? before;
     this.isMerged = true;
@@ -67,6 +77,15 @@ export class RewoundRecord extends RewoundFile {
     }
     const isCreationOfThisFile = !change.before && this.content !== undefined;
     return isCreationOfThisFile || isSameContent(this.content, change.after) ? [WHOLE_FILE] : [];
+  }
+
+  /** The newest recovery that set one of these fields. An empty list stands for the whole file. */
+  #recoveryOf(fields: readonly JsonPath[]): LaterEntry | undefined {
+    for (const { part, by } of this.#recoveredChanges.values()) {
+      if (part === WHOLE_FILE || fields.length === 0) return by;
+      if (fields.some((path) => isSameField(part, { path }))) return by;
+    }
+    return undefined;
   }
 
   /** Finds the newest kept change that would be lost or altered if this change were taken back. */
