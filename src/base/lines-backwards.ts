@@ -1,25 +1,23 @@
 import fs from "node:fs";
 
-const CHUNK = 1024 * 1024;
-const NEWLINE = 10;
+const CHUNK = 256 * 1024;
 
-/** A file's lines that are not empty, last one first. Each is valid only until the next is asked for. */
-export function* linesBackwards(descriptor: number): Generator<Buffer> {
+/**
+ * A file's lines that are not empty, last one first. Each character of a line stands for one byte, as in latin1,
+ * because a chunk may end inside a UTF-8 character. Strings are also far quicker to cut and compare than Buffers.
+ */
+export function* linesBackwards(descriptor: number): Generator<string> {
   const chunk = Buffer.allocUnsafeSlow(CHUNK);
-  let rest: Buffer[] = [];
+  let endOfLine = "";
   for (let position = fs.fstatSync(descriptor).size; position > 0; ) {
-    let end = Math.min(CHUNK, position);
-    position -= end;
-    fs.readSync(descriptor, chunk, 0, end, position);
-    while (end > 0 || position === 0) {
-      const at = end > 0 ? chunk.lastIndexOf(NEWLINE, end - 1) : -1;
-      if (at < 0 && position > 0) break;
-      const line =
-        rest.length > 0 ? Buffer.concat([chunk.subarray(at + 1, end), ...rest]) : chunk.subarray(at + 1, end);
-      if (line.length > 0) yield line;
-      if (at < 0) return;
-      [rest, end] = [[], at];
-    }
-    rest.unshift(Buffer.from(chunk.subarray(0, end)));
+    const length = Math.min(CHUNK, position);
+    position -= length;
+    fs.readSync(descriptor, chunk, 0, length, position);
+    const lines = chunk.toString("latin1", 0, length).split("\n");
+    lines[lines.length - 1] += endOfLine;
+    // The chunk's first line may have begun in the chunk before it.
+    endOfLine = lines.shift() ?? "";
+    for (const line of lines.reverse()) if (line) yield line;
   }
+  if (endOfLine) yield endOfLine;
 }

@@ -27,7 +27,7 @@ function commitsLoggedSince(reflog: string, second: number): string[] {
   const descriptor = fs.openSync(reflog, "r");
   try {
     for (const line of linesBackwards(descriptor)) {
-      const [, commit, loggedAt] = REFLOG_LINE.exec(line.toString()) ?? [];
+      const [, commit, loggedAt] = REFLOG_LINE.exec(line) ?? [];
       if (commit === undefined || Number(loggedAt) < second) break;
       commits.push(commit);
     }

@@ -105,14 +105,41 @@ export function entryClosedBy(line: string): number | undefined {
 
 const LATEST_TIME = 8e15;
 
-// These three throw on a damaged line.
-
-export function fileOfLine(line: Buffer): string {
-  return String(JSON.parse(line.toString("utf8", '{"file":'.length, line.indexOf('","before":') + 1)));
+/** A changed file's line, with its contents not yet decoded. */
+export interface EncodedChange {
+  file: string;
+  /** Each of its characters stands for one byte. */
+  line: string;
 }
 
-export function changeOfLine(line: Buffer): FileChange {
-  const { file, before, after, isAppend, isForced, mode, link } = JSON.parse(line.toString());
+const BEFORE_KEY = '","before":';
+const AFTER_KEY = ',"after":';
+
+/** The text of a line that was read with one character for each byte. */
+export function textOfLine(line: string): string {
+  return /[\x80-\xff]/.test(line) ? Buffer.from(line, "latin1").toString() : line;
+}
+
+/**
+ * A line's two sides as they are written, for comparing them without the cost of decoding. Equal text means equal
+ * content, but unequal text proves nothing: `after` includes whatever else the line has at its end.
+ */
+export function encodedSides(line: string): { before: string; after: string } | undefined {
+  const start = line.indexOf(BEFORE_KEY) + BEFORE_KEY.length;
+  const end = line.indexOf(AFTER_KEY, start);
+  if (end < 0 || !line.endsWith("}")) return undefined;
+  return { before: line.slice(start, end), after: line.slice(end + AFTER_KEY.length, -1) };
+}
+
+// These three throw on a damaged line.
+
+export function encodedChangeOf(line: string): EncodedChange {
+  const name = line.slice('{"file":'.length, line.indexOf(BEFORE_KEY) + 1);
+  return { file: String(JSON.parse(textOfLine(name))), line };
+}
+
+export function changeOfLine(text: string): FileChange {
+  const { file, before, after, isAppend, isForced, mode, link } = JSON.parse(text);
   const deleted = {
     mode: Number.isInteger(mode) ? mode : undefined,
     link: typeof link === "string" ? link : undefined,
@@ -120,8 +147,8 @@ export function changeOfLine(line: Buffer): FileChange {
   return { file: String(file), before: decoded(before), after: decoded(after), isAppend, isForced, ...deleted };
 }
 
-export function closingOfLine(line: Buffer): ClosingLine {
-  const closing: ClosingLine = JSON.parse(line.toString());
+export function closingOfLine(text: string): ClosingLine {
+  const closing: ClosingLine = JSON.parse(text);
   const {
     entry,
     files,

@@ -10,10 +10,12 @@ import {
   type ClosingLine,
   changeOfLine,
   closingOfLine,
-  fileOfLine,
+  type EncodedChange,
+  encodedChangeOf,
   HISTORY_FORMAT,
   historyFiles,
   SNAPSHOT_DOOR,
+  textOfLine,
   UNRECORDED_MARK,
 } from "./format.ts";
 import { historyFolder } from "./git-links.ts";
@@ -23,6 +25,15 @@ export interface Entry extends ClosingLine {
   changes: FileChange[];
   /** One of its lines is missing or cannot be read. */
   isDamaged?: boolean;
+}
+
+/** An entry whose changes are decoded only where a reader turns out to need them. */
+export interface EncodedEntry {
+  closing: ClosingLine;
+  changes: EncodedChange[];
+  isDamaged: boolean;
+  /** Warns of a damaged line in the file that the entry is from. */
+  onDamage(): void;
 }
 
 export interface HistoryQuery {
@@ -44,13 +55,13 @@ function formatOf(descriptor: number): string | undefined {
   return /^"(store-guard history \d+)"/.exec(start.toString("latin1"))?.[1];
 }
 
-function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: () => void): Generator<Entry> {
-  const [closingStart, formatLine] = [Buffer.from(CLOSING_START), Buffer.from(JSON.stringify(HISTORY_FORMAT))];
-  let entry: Entry | undefined;
+function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: () => void): Generator<EncodedEntry> {
+  const formatLine = JSON.stringify(HISTORY_FORMAT);
+  let entry: EncodedEntry | undefined;
   let linesLeft = 0;
   for (const line of linesBackwards(descriptor)) {
-    if (line.equals(formatLine)) continue;
-    const isClosing = line.length > closingStart.length && closingStart.compare(line, 0, closingStart.length) === 0;
+    if (line === formatLine) continue;
+    const isClosing = line.length > CLOSING_START.length && line.startsWith(CLOSING_START);
     if (isClosing && entry) {
       onDamage();
       yield { ...entry, isDamaged: true };
@@ -58,12 +69,13 @@ function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: 
     }
     try {
       if (isClosing) {
-        entry = { ...closingOfLine(line), changes: [], isDamaged: false };
-        linesLeft = entry.files;
+        entry = { closing: closingOfLine(textOfLine(line)), changes: [], isDamaged: false, onDamage };
+        linesLeft = entry.closing.files;
       } else if (!entry) onDamage();
       else {
         linesLeft -= 1;
-        if (!wants || wants(fileOfLine(line), entry)) entry.changes.push(changeOfLine(line));
+        const change = encodedChangeOf(line);
+        if (!wants || wants(change.file, entry.closing)) entry.changes.push(change);
       }
     } catch {
       if (entry) entry.isDamaged = true;
@@ -80,6 +92,20 @@ function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: 
   yield { ...entry, isDamaged: true };
 }
 
+/** A line that cannot be decoded is left out, with a warning. */
+export function decodedEntry({ closing, changes, isDamaged, onDamage }: EncodedEntry): Entry {
+  const entry: Entry = { ...closing, changes: [], isDamaged };
+  for (const { line } of changes) {
+    try {
+      entry.changes.push(changeOfLine(textOfLine(line)));
+    } catch {
+      entry.isDamaged = true;
+      onDamage();
+    }
+  }
+  return entry;
+}
+
 /** A search of the bytes is far quicker than reading the entries, but each name needs a search of its own. */
 const MOST_NAMES_SEARCHED = 10;
 
@@ -89,7 +115,8 @@ function mayName(historyFile: string, files: ReadonlySet<string>): boolean {
   return [...files].some((file) => content.includes(JSON.stringify(file)));
 }
 
-function* allEntries({ store, folder, wants, onlyAbout, warn }: HistoryQuery): Generator<Entry> {
+/** Snapshots are always included. */
+export function* encodedEntries({ store, folder, wants, onlyAbout, warn }: HistoryQuery): Generator<EncodedEntry> {
   for (const file of historyFiles(folder ?? historyFolder(store))) {
     if (onlyAbout && !mayName(file, onlyAbout)) continue;
     const descriptor = fs.openSync(file, "r");
@@ -104,8 +131,8 @@ function* allEntries({ store, folder, wants, onlyAbout, warn }: HistoryQuery): G
 }
 
 export function* readEntries(query: HistoryQuery): Generator<Entry> {
-  if (query.includesSnapshots) return yield* allEntries(query);
-  for (const entry of allEntries(query)) if (entry.door !== SNAPSHOT_DOOR) yield entry;
+  for (const entry of encodedEntries(query))
+    if (query.includesSnapshots || entry.closing.door !== SNAPSHOT_DOOR) yield decodedEntry(entry);
 }
 
 export function historyOf({ project, notices }: { project: Project; notices: Set<string> }): HistoryQuery {

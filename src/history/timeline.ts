@@ -131,9 +131,14 @@ export function isLeftToUndo(item: TimelineItem): boolean {
   return !isUndo(item) && !isWhollyUndone(item);
 }
 
-export function* timeline(query: HistoryQuery): Generator<TimelineItem> {
+export function timeline(query: HistoryQuery): Generator<TimelineItem> {
+  return timelineOf(readEntries(query));
+}
+
+/** The entries come newest first. Any may be left out, except for an undo. */
+export function* timelineOf(entries: Iterable<Entry>): Generator<TimelineItem> {
   const marks = new UndoMarks();
-  for (const entry of readEntries(query)) {
+  for (const entry of entries) {
     marks.collectFrom(entry);
     yield itemOf(entry, marks);
   }

@@ -2,7 +2,7 @@
 
 import { ProjectView } from "../check/project-view.ts";
 import { worktreeHistories } from "../history/git-links.ts";
-import { historyOf } from "../history/read.ts";
+import { encodedEntries, historyOf } from "../history/read.ts";
 import { filesWithGaps } from "./recorded.ts";
 import { readPresent } from "./store-files.ts";
 import { filesToRecover } from "./timed-search.ts";
@@ -16,7 +16,7 @@ function withGaps(view: ProjectView, files: ReadonlySet<string>): Set<string> {
   };
   return new Set(
     histories.flatMap(({ store, folder }) => [
-      ...filesWithGaps({ ...historyOf(view), store, folder, onlyAbout: files }, search),
+      ...filesWithGaps(encodedEntries({ ...historyOf(view), store, folder, onlyAbout: files }), search),
     ]),
   );
 }

@@ -1,11 +1,12 @@
 // Reads from a history the changes of those files that may have lost something.
 //
-// Few files have a gap, and a year's history is too large to hold. A first reading therefore compares bytes only, to
-// find those files, and a second reading collects their changes.
+// Few files have a gap, and decoding a year's history takes long. The entries are therefore compared as they are
+// written, to find those files, and only their changes are decoded.
 
-import { type HistoryQuery, readEntries } from "../history/read.ts";
-import { isUndo, isUndoneIn, timeline } from "../history/timeline.ts";
-import { isSameContent } from "../store/file-change.ts";
+import { changeOfLine, type EncodedChange, encodedSides, textOfLine } from "../history/format.ts";
+import { decodedEntry, type EncodedEntry, type Entry } from "../history/read.ts";
+import { isUndo, isUndoneIn, timelineOf } from "../history/timeline.ts";
+import { type FileChange, isSameContent } from "../store/file-change.ts";
 import type { RecordedChange } from "./gaps.ts";
 import type { SettledValues } from "./settled.ts";
 
@@ -20,16 +21,49 @@ export interface GapSearch {
   isCreatedOverTracked(file: string, commit: string | undefined): boolean;
 }
 
-export function filesWithGaps(history: HistoryQuery, search: GapSearch): Set<string> {
+/** What a file held at some time. It is either known, or is the `before` of a line that has not been decoded. */
+type Found = { content: Buffer | undefined } | { line: string; before: string };
+
+const GAP = "gap";
+
+function decoded(line: string): FileChange {
+  return changeOfLine(textOfLine(line));
+}
+
+/** What the file held before the change, if the change left it as it was found next. */
+function foundBefore({ line }: EncodedChange, next: Found): Found | typeof GAP {
+  if ("line" in next) {
+    const sides = encodedSides(line);
+    if (sides?.after === next.before) return { line, before: sides.before };
+  }
+  try {
+    const content = "line" in next ? decoded(next.line).before : next.content;
+    const { before, after, isAppend } = decoded(line);
+    if (isAppend) return endsWith(content, after) ? { content: content?.subarray(0, -(after?.length ?? 0)) } : GAP;
+    if (!isSameContent(after, content)) return GAP;
+    const sides = before && encodedSides(line);
+    return sides ? { line, before: sides.before } : { content: before };
+  } catch {
+    // A damaged line may hide a gap. readChanges warns of the line.
+    return GAP;
+  }
+}
+
+function isAbsent(found: Found): boolean {
+  return "line" in found ? found.before === "null" : found.content === undefined;
+}
+
+/** The entries come newest first. */
+export function filesWithGaps(entries: Iterable<EncodedEntry>, search: GapSearch): Set<string> {
   const withGaps = new Set<string>();
-  const foundByNextEntry = new Map<string, Buffer | undefined>();
-  const wants = (file: string): boolean => !withGaps.has(file) && search.wants(file);
-  for (const { changes, commit } of readEntries({ ...history, wants, includesSnapshots: true })) {
-    for (const { file, before, after, isAppend } of changes) {
-      const foundNext = foundByNextEntry.has(file) ? foundByNextEntry.get(file) : search.contentNow(file);
-      const isFollowed = isAppend ? endsWith(foundNext, after) : isSameContent(after, foundNext);
-      if (!isFollowed || (!before && search.isCreatedOverTracked(file, commit))) withGaps.add(file);
-      else foundByNextEntry.set(file, isAppend ? foundNext?.subarray(0, -(after?.length ?? 0)) : before);
+  const foundByNextEntry = new Map<string, Found>();
+  for (const { changes, closing } of entries) {
+    for (const change of changes) {
+      const { file } = change;
+      if (withGaps.has(file) || !search.wants(file)) continue;
+      const found = foundBefore(change, foundByNextEntry.get(file) ?? { content: search.contentNow(file) });
+      if (found === GAP || (isAbsent(found) && search.isCreatedOverTracked(file, closing.commit))) withGaps.add(file);
+      else foundByNextEntry.set(file, found);
     }
   }
   return withGaps;
@@ -39,14 +73,23 @@ function endsWith(content: Buffer | undefined, end: Buffer | undefined): boolean
   return content !== undefined && end !== undefined && content.subarray(-end.length).equals(end);
 }
 
+/** The entries that changed one of the files, and those that mark something as undone or settled. */
+function* entriesAbout(entries: Iterable<EncodedEntry>, files: ReadonlySet<string>): Generator<Entry> {
+  for (const entry of entries) {
+    const { undoes, settled } = entry.closing;
+    const changes = entry.changes.filter(({ file }) => files.has(file));
+    if (changes.length > 0 || undoes || settled) yield decodedEntry({ ...entry, changes });
+  }
+}
+
 /** Also adds the history's marks to `settled`. `worktree` is the one that the history belongs to. */
 export function readChanges(
-  history: HistoryQuery,
+  entries: Iterable<EncodedEntry>,
   files: ReadonlySet<string>,
   { worktree, settled }: { worktree: string; settled: SettledValues },
 ): ChangesByFile {
   const changesByFile: ChangesByFile = new Map([...files].map((file) => [file, []]));
-  for (const item of timeline({ ...history, wants: (file) => files.has(file), includesSnapshots: true })) {
+  for (const item of timelineOf(entriesAbout(entries, files))) {
     const time = item.time ?? 0;
     for (const mark of item.settled ?? [])
       if (!isUndoneIn(item, mark.file)) settled.add(mark.worktree ?? worktree, mark, time);

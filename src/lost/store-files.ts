@@ -1,6 +1,7 @@
 // The store's files as they are on the disk today. A record's file that is empty counts as gone, since a crash or a
 // stray redirect leaves it so.
 
+import fs from "node:fs";
 import path from "node:path";
 import { linkStatOf, readBytesIfFile, statOf } from "../base/paths.ts";
 import { isLog } from "./parts.ts";
@@ -8,7 +9,7 @@ import { isLog } from "./parts.ts";
 /** A file system may round a file's time down, by up to two seconds. */
 const CLOCK_SLACK_MS = 2000;
 
-export function isPresent(store: string, file: string): boolean {
+function isPresent(store: string, file: string): boolean {
   const stats = linkStatOf(`${store}/${file}`);
   return stats !== undefined && (stats.size > 0 || !stats.isFile() || isLog(file));
 }
@@ -16,6 +17,53 @@ export function isPresent(store: string, file: string): boolean {
 export function readPresent(store: string, file: string): Buffer | undefined {
   const content = readBytesIfFile(`${store}/${file}`);
   return content?.length === 0 && !isLog(file) ? undefined : content;
+}
+
+function regularFilesIn(folder: string): Set<string> {
+  try {
+    const entries = fs.readdirSync(folder, { withFileTypes: true });
+    return new Set(entries.filter((entry) => entry.isFile()).map(({ name }) => name));
+  } catch {
+    return new Set();
+  }
+}
+
+/** Reads many of the store's files, each once. One listing of a folder spares a stat for each file in it. */
+export class StoreFiles {
+  readonly #store: string;
+  readonly #regularFiles = new Map<string, ReadonlySet<string>>();
+  readonly #texts = new Map<string, string | undefined>();
+
+  constructor(store: string) {
+    this.#store = store;
+  }
+
+  has(file: string): boolean {
+    return Boolean(this.#textOf(file)) || isPresent(this.#store, file);
+  }
+
+  read(file: string): Buffer | undefined {
+    const text = this.#textOf(file);
+    // A replacement character may stand for bytes that are not UTF-8.
+    return text && !text.includes("\ufffd") ? Buffer.from(text) : readPresent(this.#store, file);
+  }
+
+  #textOf(file: string): string | undefined {
+    if (!this.#texts.has(file)) this.#texts.set(file, this.#readText(file));
+    return this.#texts.get(file);
+  }
+
+  /** Node reads text in one native call, which is much quicker than its way of reading bytes. */
+  #readText(file: string): string | undefined {
+    const folder = path.dirname(file);
+    const names = this.#regularFiles.get(folder) ?? regularFilesIn(`${this.#store}/${folder}`);
+    this.#regularFiles.set(folder, names);
+    try {
+      return names.has(path.basename(file)) ? fs.readFileSync(`${this.#store}/${file}`, "utf8") : undefined;
+    } catch {
+      return undefined;
+    }
+  }
 }
 
 /**

@@ -6,7 +6,6 @@ import { branchOf, type Checkout, commitOf, findCheckout } from "../git/checkout
 import { FolderVersions } from "../git/folder-versions.ts";
 import { askGit, gitOutput, splitAtNuls } from "../git/run.ts";
 import type { GitFolder } from "../git/tree.ts";
-import { isPresent } from "./store-files.ts";
 
 /** git keeps one of these in its folder until a merge, cherry-pick, revert or rebase is committed. */
 const UNFINISHED_MARKS = ["MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply"];
@@ -15,11 +14,9 @@ export class StoreRepository extends FolderVersions {
   readonly branch: string | null;
   /** Undefined before the first commit. */
   readonly commit: string | undefined;
-  readonly #store: string;
 
   constructor(store: string, checkout: Checkout) {
     super(store, checkout);
-    this.#store = store;
     this.branch = branchOf(checkout);
     this.commit = commitOf(checkout, this.branch);
   }
@@ -50,20 +47,18 @@ export class StoreRepository extends FolderVersions {
     return new Set(tagged.map((line) => line.slice(`M ${this.place}/`.length)));
   }
 
-  /** git's version of each wanted record or log that it tracks and that is not on the disk. */
-  vanishedFiles(wants: (file: string) => boolean): Map<string, Buffer> {
-    const vanished = new Map<string, Buffer>();
+  /** git's version of each wanted record or log that it tracks. */
+  versionsOf(wants: (file: string) => boolean): Map<string, Buffer> {
+    const contents = new Map<string, Buffer>();
     for (const version of this.isMerging ? [this.index] : [this.head, this.index]) {
-      const files = [...version.entries.keys()].filter(
-        (file) => wants(file) && !isPresent(this.#store, file) && placeOf(file),
-      );
+      const files = [...version.entries.keys()].filter((file) => wants(file) && placeOf(file));
       version.fetch(files);
       for (const file of files) {
         const content = version.read(file);
-        if (content?.length) vanished.set(file, content);
+        if (content?.length) contents.set(file, content);
       }
     }
-    return vanished;
+    return contents;
   }
 }
 

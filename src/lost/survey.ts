@@ -6,12 +6,12 @@ import type { Entity } from "../forge/entities.ts";
 import { isInStore } from "../forge/project.ts";
 import type { Filter } from "../history/filter.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
-import { type HistoryQuery, historyOf } from "../history/read.ts";
+import { type EncodedEntry, encodedEntries, historyOf } from "../history/read.ts";
 import { isFileOfRecord } from "../history/timeline.ts";
 import { type ChangesByFile, filesWithGaps, readChanges } from "./recorded.ts";
 import { SettledValues } from "./settled.ts";
 import { addGitVersions, historiesAt, uncommittedChanges } from "./sources.ts";
-import { readPresent } from "./store-files.ts";
+import { StoreFiles } from "./store-files.ts";
 import { openStoreRepository, type StoreRepository } from "./store-repository.ts";
 
 export interface LossQuery {
@@ -53,51 +53,60 @@ class Surveyor {
   readonly #view: ProjectView;
   readonly #query: LossQuery;
   readonly #store: string;
+  readonly #disk: StoreFiles;
   readonly #inGitsHands: ReadonlySet<string>;
 
   constructor(view: ProjectView, query: LossQuery) {
     this.#view = view;
     this.#query = query;
     this.#store = view.project.store;
+    this.#disk = new StoreFiles(this.#store);
     this.repository = openStoreRepository(this.#store);
     this.#inGitsHands = this.repository?.filesInGitsHands() ?? new Set();
   }
 
   readOwn(history: WorktreeHistory): ChangesByFile {
     const { repository } = this;
-    const vanished = repository?.vanishedFiles(this.#wants) ?? new Map<string, Buffer>();
-    const files = filesWithGaps(this.#queryOf(history), {
+    const isGone = (file: string): boolean => this.#wants(file) && !this.#disk.has(file);
+    const vanished = repository?.versionsOf(isGone) ?? new Map<string, Buffer>();
+    const entries = [...this.#entriesOf(history)];
+    const files = filesWithGaps(entries, {
       wants: this.#wants,
-      contentNow: (file) => vanished.get(file) ?? readPresent(this.#store, file),
+      contentNow: (file) => vanished.get(file) ?? this.#disk.read(file),
       isCreatedOverTracked: (file, commit) =>
         commit !== undefined && commit === repository?.commit && repository.head.entries.has(file),
     });
     // Only a file's entries can tell whose work it was.
     if (this.#query.madeBy) for (const file of vanished.keys()) files.add(file);
-    const changes = this.readChanges(history, files);
+    const changes = this.#readChanges(history, entries, files);
     if (repository) addGitVersions(this.#store, repository, changes, vanished);
     return changes;
   }
 
   readOther(history: WorktreeHistory): ChangesByFile {
     if (history.removedAt === undefined) {
-      this.readChanges(history, new Set());
+      this.readMarks(history);
       return uncommittedChanges(history.store, this.#wants);
     }
-    const files = filesWithGaps(this.#queryOf(history), {
+    const entries = [...this.#entriesOf(history)];
+    const files = filesWithGaps(entries, {
       wants: this.#wants,
-      contentNow: (file) => readPresent(this.#store, file),
+      contentNow: (file) => this.#disk.read(file),
       isCreatedOverTracked: () => false,
     });
-    return this.readChanges(history, files);
+    return this.#readChanges(history, entries, files);
   }
 
-  /** With no files, this only collects the history's marks. */
-  readChanges(history: WorktreeHistory, files: ReadonlySet<string>): ChangesByFile {
+  /** Only collects the history's marks. */
+  readMarks(history: WorktreeHistory): void {
+    this.#readChanges(history, this.#entriesOf(history), new Set());
+  }
+
+  #readChanges(history: WorktreeHistory, entries: Iterable<EncodedEntry>, files: ReadonlySet<string>): ChangesByFile {
     const { project } = this.#view;
     // A damaged or forged history must not make recover write outside the store.
     const inStore = [...files].filter((file) => isInStore(project, path.resolve(project.store, file)));
-    return readChanges(this.#queryOf(history), new Set(inStore), { worktree: history.worktree, settled: this.settled });
+    return readChanges(entries, new Set(inStore), { worktree: history.worktree, settled: this.settled });
   }
 
   readonly #wants = (file: string): boolean => {
@@ -106,8 +115,8 @@ class Surveyor {
     return (!record || isFileOfRecord(file, record.entity, record.id)) && !this.#inGitsHands.has(file);
   };
 
-  #queryOf({ store, folder }: WorktreeHistory): HistoryQuery {
-    return { ...historyOf(this.#view), store, folder };
+  #entriesOf({ store, folder }: WorktreeHistory): Iterable<EncodedEntry> {
+    return encodedEntries({ ...historyOf(this.#view), store, folder, wants: this.#wants });
   }
 }
 
@@ -121,7 +130,7 @@ export function surveyWorktrees(view: ProjectView, query: LossQuery): Survey {
   });
   // Any worktree may have recovered or dismissed the work of another.
   if (sources.some(({ changes }) => changes.size > 0))
-    for (const history of histories) if (!chosen.includes(history)) surveyor.readChanges(history, new Set());
+    for (const history of histories) if (!chosen.includes(history)) surveyor.readMarks(history);
   const rank = ({ isOwn, history }: Source): number => (isOwn ? Number.MAX_VALUE : (history.removedAt ?? 0));
   sources.sort((one, other) => rank(other) - rank(one));
   return { sources, settled: surveyor.settled, repository: surveyor.repository };

@@ -100,7 +100,7 @@ function readNote(path: string): EditNote {
     const [heading = "", ...lines] = fs.readFileSync(path, "utf8").trimEnd().split("\n");
     const { origin, newestEntry, removesFolders, stamps = {} } = JSON.parse(heading);
     if (![origin.time, newestEntry].every(Number.isInteger)) throw new TypeError(`${path} is not a note`);
-    const changes = lines.map((line) => changeOfLine(Buffer.from(line)));
+    const changes = lines.map((line) => changeOfLine(line));
     return { path, origin, newestEntry, removesFolders, stamps, changes };
   } catch (error) {
     debugFault(error);
