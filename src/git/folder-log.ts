@@ -102,8 +102,14 @@ export function readCommitGraph(top: string): CommitGraph {
   return new CommitGraph(top, commits);
 }
 
+/**
+ * Each tree is compared only with its neighbours, so a small cache does as well as git's default of 96 MiB,
+ * and git is spared the time that it takes to fill that much memory.
+ */
+const SMALL_DELTA_CACHE = ["-c", "core.deltaBaseCacheLimit=16m"];
+
 /** What the commits did to each of the files, which are named from inside the folder at `place`. */
-export function readFileEdits(
+function readFileEdits(
   top: string,
   place: string,
   commits: readonly Commit[],
@@ -112,7 +118,7 @@ export function readFileEdits(
   const byId = new Map(commits.map((commit) => [commit.id, commit]));
   const args = ["diff-tree", "--stdin", "-r", "-c", "--raw", "--root", "--no-abbrev", "--no-renames", "-z"];
   const ids = commits.map(({ id, parents }) => `${[id, ...parents].join(" ")}\n`).join("");
-  const items = splitAtNuls(gitOutput(top, [...args, "--", `:(literal)${place}/`], ids));
+  const items = splitAtNuls(gitOutput(top, [...SMALL_DELTA_CACHE, ...args, "--", `:(literal)${place}/`], ids));
   const edits = new Map([...files].map((file): [string, FileEdit[]] => [file, []]));
   let commit: Commit | undefined;
   for (let at = 0; at < items.length; at += 1) {
@@ -126,4 +132,42 @@ export function readFileEdits(
     if (commit) edits.get(file)?.push({ commit, ...blobsOf(item) });
   }
   return edits;
+}
+
+/** The edits of some files in a folder. Comparing a commit is slow, so each is compared only on demand, and once. */
+export class FolderLog {
+  readonly #top: string;
+  readonly #place: string;
+  readonly #files: ReadonlySet<string>;
+  readonly #positions: ReadonlyMap<Commit, number>;
+  readonly #unread: Set<Commit>;
+  readonly #edits = new Map<string, FileEdit[]>();
+
+  constructor(top: string, place: string, commits: readonly Commit[], files: ReadonlySet<string>) {
+    this.#top = top;
+    this.#place = place;
+    this.#files = files;
+    this.#positions = new Map(commits.map((commit, position) => [commit, position]));
+    this.#unread = new Set(commits);
+  }
+
+  read(isWanted: (commit: Commit) => boolean): void {
+    const commits = [...this.#unread].filter(isWanted);
+    if (commits.length === 0) return;
+    const positionOf = ({ commit }: FileEdit): number => this.#positions.get(commit) ?? 0;
+    for (const [file, added] of readFileEdits(this.#top, this.#place, commits, this.#files)) {
+      const edits = [...this.editsOf(file), ...added].sort((one, other) => positionOf(one) - positionOf(other));
+      this.#edits.set(file, edits);
+    }
+    for (const commit of commits) this.#unread.delete(commit);
+  }
+
+  readAll(): void {
+    if (this.#unread.size > 0) this.read(() => true);
+  }
+
+  /** The edits by the commits that have been read so far, in the order in which the constructor was given those. */
+  editsOf(file: string): readonly FileEdit[] {
+    return this.#edits.get(file) ?? [];
+  }
 }

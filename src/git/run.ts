@@ -41,12 +41,17 @@ export function withGitTimeLimit<Result>(milliseconds: number, work: () => Resul
   }
 }
 
+/** The arguments may start with settings, each as `-c name=value`. */
+function commandIn(args: readonly string[]): string | undefined {
+  return args[0] === "-c" ? commandIn(args.slice(2)) : args[0];
+}
+
 export function runGit(cwd: string, args: readonly string[], input?: string): GitResult {
   const timeout = deadline && Math.max(deadline - Date.now(), 1);
   const options = { cwd, input, timeout, env: gitEnvironment(), maxBuffer: Infinity };
   const { status, stdout, stderr, error } = childProcess.spawnSync("git", [...OVERRIDES, ...args], options);
   debug("git", `${args.join(" ")}: exit ${status}`);
-  if (errorCode(error) === "ETIMEDOUT") throw new Failure(`git ${args[0]} took too long`);
+  if (errorCode(error) === "ETIMEDOUT") throw new Failure(`git ${commandIn(args)} took too long`);
   const complaint = stderr?.toString().trim().split("\n", 1)[0] || (error?.message ?? "");
   return { exitCode: status, stdout: stdout ?? Buffer.alloc(0), complaint };
 }
@@ -60,7 +65,7 @@ export function askGit(cwd: string, ...args: string[]): string | undefined {
 /** What git prints. Throws a Failure where git fails. */
 export function gitOutput(cwd: string, args: readonly string[], input?: string): Buffer {
   const { exitCode, stdout, complaint } = runGit(cwd, args, input);
-  if (exitCode !== 0) throw new Failure(`git ${args[0]} failed: ${complaint}`);
+  if (exitCode !== 0) throw new Failure(`git ${commandIn(args)} failed: ${complaint}`);
   return stdout;
 }
 

@@ -2,7 +2,7 @@
 // git is started a fixed number of times, however many files there are.
 
 import { isSameValue } from "../base/json/value.ts";
-import { type Commit, type CommitGraph, type FileEdit, readCommitGraph, readFileEdits } from "../git/folder-log.ts";
+import { type Commit, type CommitGraph, type FileEdit, FolderLog, readCommitGraph } from "../git/folder-log.ts";
 import { blobId, readObjectsIfThere } from "../git/tree.ts";
 import { type Gap, type Occasion, type Value, withEarlierValues } from "./gaps.ts";
 import { type Parts, partsOf } from "./parts.ts";
@@ -129,19 +129,39 @@ export class FileCommits {
 export class StoreCommits {
   readonly repository: StoreRepository;
   readonly graph: CommitGraph;
-  readonly #edits: ReadonlyMap<string, FileEdit[]>;
+  readonly #log: FolderLog;
   #contents = new Map<string, Buffer>();
 
   constructor(repository: StoreRepository, files: ReadonlySet<string>) {
     this.repository = repository;
     this.graph = readCommitGraph(repository.checkout.top);
-    this.#edits = readFileEdits(repository.checkout.top, repository.place, this.graph.reachable, files);
+    this.#log = new FolderLog(repository.checkout.top, repository.place, this.graph.reachable, files);
+  }
+
+  /**
+   * Leaves out the gaps before which the whole file was committed. That is nearly always done by the first commit
+   * after the write, so those commits are read first, and all the others only if a gap remains.
+   */
+  uncommitted(found: readonly FileGaps[]): FileGaps[] {
+    const vanished = found.flatMap(({ gaps }) => gaps.flatMap((gap) => gap.vanished));
+    const heads = new Set(vanished.map(({ occasion }) => occasion.commit));
+    this.#log.read(({ parents }) => parents.some((parent) => heads.has(parent)));
+    const remaining = this.#withoutCommittedWhole(found);
+    if (remaining.length > 0) this.#log.readAll();
+    return this.#withoutCommittedWhole(remaining);
+  }
+
+  #withoutCommittedWhole(found: readonly FileGaps[]): FileGaps[] {
+    return found.flatMap(({ file, gaps }) => {
+      const open = gaps.filter((gap) => gap.isDeletionOfTracked || !this.#isCommittedWhole(file, gap));
+      return open.length > 0 ? [{ file, gaps: open }] : [];
+    });
   }
 
   /** A quick test that needs no contents: a later commit has the file byte for byte as the entry left it. */
-  isCommittedWhole(file: string, { leftContent, vanished }: Gap): boolean {
+  #isCommittedWhole(file: string, { leftContent, vanished }: Gap): boolean {
     const lastWrite = Math.max(...vanished.map(({ occasion }) => secondOf(occasion)));
-    const later = (this.#edits.get(file) ?? []).filter(({ commit }) => commit.authorTime > lastWrite);
+    const later = this.#log.editsOf(file).filter(({ commit }) => commit.authorTime > lastWrite);
     if (!leftContent || !later[0]) return false;
     const id = blobId(leftContent, later[0].commit.id);
     return later.some(({ newBlob }) => newBlob === id);
@@ -153,7 +173,7 @@ export class StoreCommits {
     this.graph.include(tracked.flatMap(({ gaps }) => this.#commitsAround(gaps)));
     const names = new Set<string | undefined>();
     for (const { file, gaps } of tracked) {
-      for (const { newBlob, oldBlobs } of this.#edits.get(file) ?? [])
+      for (const { newBlob, oldBlobs } of this.#log.editsOf(file))
         for (const blob of [newBlob, ...oldBlobs]) names.add(blob);
       names.add(this.repository.index.entries.get(file)?.id);
       for (const commit of this.#commitsAround(gaps))
@@ -165,7 +185,8 @@ export class StoreCommits {
   }
 
   of(file: string): FileCommits {
-    return this.#isEverTracked(file) ? new FileCommits(file, this, this.#edits.get(file)) : new FileCommits(file);
+    this.#log.readAll();
+    return this.#isEverTracked(file) ? new FileCommits(file, this, this.#log.editsOf(file)) : new FileCommits(file);
   }
 
   /** The name by which git finds the file's content in a commit. */
@@ -178,7 +199,7 @@ export class StoreCommits {
   }
 
   #isEverTracked(file: string): boolean {
-    return Boolean(this.#edits.get(file)?.length) || this.repository.index.entries.has(file);
+    return this.#log.editsOf(file).length > 0 || this.repository.index.entries.has(file);
   }
 
   /** HEAD as it was at each value before a gap, at the gap's end, and today. */

@@ -135,12 +135,8 @@ class LossFinder {
     if (!repository || !found.some(needsGit)) return found;
 
     this.#commits ??= new StoreCommits(repository, new Set(sources.flatMap((source) => [...source.changes.keys()])));
-    const commits = this.#commits;
-    const uncommitted = found.map(({ file, gaps }) => ({
-      file,
-      gaps: gaps.filter((gap) => gap.isDeletionOfTracked || !commits.isCommittedWhole(file, gap)),
-    }));
-    commits.fetch(uncommitted.filter(needsGit));
+    const uncommitted = this.#commits.uncommitted(found);
+    this.#commits.fetch(uncommitted.filter(needsGit));
     return uncommitted;
   }
 
