@@ -6,7 +6,7 @@ import { CURRENT_HISTORY, changeLine } from "../../src/history/format.ts";
 import { encodedEntries } from "../../src/history/read.ts";
 import { filesWithGaps } from "../../src/lost/recorded.ts";
 import { StoreFiles } from "../../src/lost/store-files.ts";
-import { scratchFolder } from "../support/project.ts";
+import { scratchFolder } from "../support/processes.ts";
 
 const FILE = "tasks/Tâche.json";
 
