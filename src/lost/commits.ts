@@ -169,6 +169,7 @@ export class StoreCommits {
 
   /** Reads every version that the questions about these gaps can need. It must be called before `of`. */
   fetch(filesWithGaps: readonly FileGaps[]): void {
+    if (filesWithGaps.length > 0) this.#log.readAll();
     const tracked = filesWithGaps.filter(({ file }) => this.#isEverTracked(file));
     this.graph.include(tracked.flatMap(({ gaps }) => this.#commitsAround(gaps)));
     const names = new Set<string | undefined>();

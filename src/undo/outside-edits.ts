@@ -10,7 +10,7 @@ import type { ProjectView } from "../check/project-view.ts";
 import { isInStore } from "../forge/project.ts";
 import { committedIn } from "../git/tree.ts";
 import { passesFilter } from "../history/filter.ts";
-import { historyOf, readEntries } from "../history/read.ts";
+import { encodedEntries, historyOf, readEntries } from "../history/read.ts";
 import { isFileOfRecord } from "../history/timeline.ts";
 import { FileCommits, StoreCommits } from "../lost/commits.ts";
 import { type Gap, gapsOf, type RecordedChange, type Value } from "../lost/gaps.ts";
@@ -91,7 +91,7 @@ function withoutGitsFiles(repository: StoreRepository, changed: ReadonlyMap<stri
 /** Each file's entries, oldest first. A snapshot is left out, since the edit that it saw was still made outside. */
 export function readEntriesOf(view: ProjectView, files: Iterable<string>): ChangesByFile {
   const unusedMarks = { worktree: "", settled: new SettledValues() };
-  const recorded = readChanges(historyOf(view), new Set(files), unusedMarks);
+  const recorded = readChanges(encodedEntries(historyOf(view)), new Set(files), unusedMarks);
   const isChange = ({ change }: RecordedChange): boolean => !isSameContent(change.before, change.after);
   return new Map([...recorded].map(([file, changes]) => [file, changes.filter(isChange)]));
 }
