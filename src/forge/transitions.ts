@@ -23,14 +23,22 @@ export const BUNDLED_TRANSITIONS: Transitions = {
   },
 };
 
+const PATCHES_PER_MINOR = 1e4;
+
+/** A number that sorts as the versions do, or NaN. A suffix such as `-beta.1` does not count. */
 function versionRank(version: string): number {
-  const [, major, minor, patch] = /^v?(\d+)\.(\d+)\.(\d+)$/.exec(version.trim()) ?? [];
-  return Number(major) * 1e8 + Number(minor) * 1e4 + Number(patch);
+  const [, major, minor, patch] = /^v?(\d+)\.(\d+)\.(\d+)(?:[-+].*)?$/.exec(version.trim()) ?? [];
+  return Number(major) * 1e8 + Number(minor) * PATCHES_PER_MINOR + Number(patch);
 }
 
+function minorRank(version: string): number {
+  return Math.floor(versionRank(version) / PATCHES_PER_MINOR);
+}
+
+/** Later patch releases of the last version that was compared with the table are taken to have the same table. */
 export function bundledTableMatches(version: string): boolean {
-  const rank = versionRank(version);
-  return rank >= versionRank(bundled.forgeVersions.first) && rank <= versionRank(bundled.forgeVersions.last);
+  const { first, last } = bundled.forgeVersions;
+  return versionRank(version) >= versionRank(first) && minorRank(version) <= minorRank(last);
 }
 
 export function transitionsOf(tool: Tool | undefined): Transitions {

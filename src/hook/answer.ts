@@ -2,6 +2,7 @@
 
 import path from "node:path";
 import { describeFault } from "../base/failure.ts";
+import { printWarnings } from "../base/output.ts";
 import { packagePath } from "../base/package-files.ts";
 import { isFolder } from "../base/paths.ts";
 import { hasControls, showName } from "../base/text/escape.ts";
@@ -89,13 +90,15 @@ function linesOf(use: ToolUse, denied: Simulated, hasShims: boolean): Line[] {
 }
 
 /**
- * The reason to deny, or undefined to allow. Warnings are left to the door that a call then passes.
+ * The reason to deny, or undefined to allow. Warnings are left to the door that a call then passes, except the one that
+ * says what the hook itself could not check.
  * With a `caller`, the edits that are allowed are noted as theirs.
  */
 export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string | undefined {
   const sessionFolder = use.cwd && isFolder(use.cwd) ? use.cwd : process.cwd();
   const denied: Simulated[] = [];
   const foreseen = new ForeseenChanges();
+  let uncheckedMove: string | undefined;
   // The agent's sandbox may have kept its calls from linking the history.
   linkHistories(findProject(sessionFolder).store);
   try {
@@ -103,6 +106,7 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
     for (const simulated of simulate(steps, sessionFolder, foreseen)) {
       const { step, verdict, project } = simulated;
       const isAudit = isAuditMode(process.env) || step.isAudit;
+      uncheckedMove ??= verdict.warnings.find(({ code }) => code === "unchecked-move")?.reason;
       if (isAudit || isBlocked(verdict)) {
         writeLog(
           { project, door: "hook", isAudit },
@@ -123,7 +127,10 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
     );
     throw error;
   }
-  if (denied.length === 0) return undefined;
+  if (denied.length === 0) {
+    if (uncheckedMove) printWarnings([uncheckedMove]);
+    return undefined;
+  }
   const hints = recoveryHintsFor(denied, hasShims);
   const lines = denied.flatMap((one) => linesWithRecovery(linesOf(use, one, hasShims), hints.get(one)));
   return `${blockMessage(lines, PLAIN)}${use.type === "edit" ? EDIT_WELCOME : WELCOME}\n`;

@@ -84,11 +84,20 @@ test("it runs nothing from the command or the project, and keeps no code in eith
   expect([project.snapshot(), fs.readdirSync(TMPDIR)]).toEqual([before, []]);
 });
 
-test.each([["0.44.6"], ["1.6.17"], [undefined]])(
-  "with Forge %s, transitions are left unchecked and schemas are not",
+const editTo = (status) => `echo '${JSON.stringify(task({ status }))}' > .forge/store/tasks/T1.json`;
+
+test.each(["1.6.17", "1.6.120", "1.6.17-beta.1"])("with Forge %s, a patch release, moves are checked", (version) => {
+  const project = makeProject({ ".forge/tools/.forge-tools-version": { version } });
+  expect([askHook(project, `${TO} committed`).code, askHook(project, editTo("committed")).code]).toEqual([2, 2]);
+});
+
+test.each([["0.44.6"], ["1.7.0"], ["2.0.0"], [undefined]])(
+  "with Forge %s, the hook says that it leaves a move unchecked, and still checks schemas",
   (version) => {
     const project = makeProject({ ".forge/tools/.forge-tools-version": version ? { version } : null });
-    expect(askHook(project, `${TO} committed`)).toEqual(OK);
+    const warned = { ...OK, stderr: expect.stringMatching(/^warning: .*did not check the move of task T1 .*\n$/) };
+    expect([askHook(project, `${TO} committed`), askHook(project, editTo("committed"))]).toEqual([warned, warned]);
+    expect(askHook(project, editTo("draft"))).toEqual(OK);
     expect(askHook(project, `store-cli write task '${JSON.stringify(task({ path: undefined }))}'`).code).toBe(2);
   },
 );

@@ -8,7 +8,7 @@ import type { ProjectView } from "../project-view.ts";
 /** A message shows this many reasons and counts the rest. */
 export const MOST_REASONS = 20;
 
-/** What is wrong, for the findings that a stored record can have. Logic goes by this, never by a reason's words. */
+/** What is wrong, for the findings that other code must tell apart. Logic goes by this, never by a reason's words. */
 export type FindingCode =
   | "unreadable"
   | "conflict-markers"
@@ -23,7 +23,8 @@ export type FindingCode =
   | "missing-target"
   | "ring"
   | "unlisted-task"
-  | "listed-twice";
+  | "listed-twice"
+  | "unchecked-move";
 
 /** A change to one stored record. It may be another record than the one with the fault. */
 export interface Remedy {

@@ -74,6 +74,15 @@ function illegalMove(change: Change, machine: StateMachine, from: string, to: st
   };
 }
 
+/** Only the hook can lack a table of moves, since it may not load the project's Forge to ask it. */
+function uncheckedMove(change: Change, from: string, to: string): Finding {
+  return {
+    reason: `store-guard's hook did not check the move of ${subjectOf(change)} from ${showName(from)} to ${showName(to)}, as it does not know this Forge's version. Upgrade store-guard, or reinstall Forge's tools if they name no version.`,
+    code: "unchecked-move",
+    onlyWarns: true,
+  };
+}
+
 /** The field that `update-status` sets, where the change is one of its. */
 export function updatedField({ action, kind, sets }: Change): string | undefined {
   return action === "amend" && isTracked(kind) && sets?.[0]?.length === 1 ? sets[0][0] : undefined;
@@ -88,7 +97,8 @@ export function transition(change: Change, view: ProjectView): Finding[] {
   if (!isTracked(change.kind) || typeof from !== "string" || typeof to !== "string") return [];
   if (from === to || from === UNKNOWN || to === UNKNOWN) return [];
   const machine = view.machine(change.kind);
-  if (!machine || machine.isLegal(from, to)) return [];
+  if (!machine) return [uncheckedMove(change, from, to)];
+  if (machine.isLegal(from, to)) return [];
   // A status that Forge does not have is the schema rule's to report.
   if (change.isSummed && (!machine.states.includes(to) || machine.route(from, to))) return [];
 
