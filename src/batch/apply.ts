@@ -7,7 +7,7 @@ import { Failure } from "../base/failure.ts";
 import { patched } from "../base/json/patch.ts";
 import { type JsonObject, objectFrom } from "../base/json/value.ts";
 import { printWarnings } from "../base/output.ts";
-import { versionOf } from "../base/paths.ts";
+import { readBytesIfFile, versionOf } from "../base/paths.ts";
 import { Spool } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import { READING_VERBS } from "../check/call/verbs.ts";
@@ -56,6 +56,10 @@ function recordNow({ argv, again }: Step, { store }: Project): JsonObject | unde
   return again && stored ? patched(stored, [...again.patch, { path: ["status"], value: planned?.status }]) : planned;
 }
 
+function writeRecord(file: string, record: JsonObject): void {
+  fs.writeFileSync(file, recordText(record, [readBytesIfFile(file)]));
+}
+
 /** A tool may exit 0 having written nothing, or to another file. */
 function confirmWritten({ setsFile }: Step, stamp: string, { store }: Project): void {
   if (setsFile && versionOf(`${store}/${setsFile}`) === stamp)
@@ -88,7 +92,7 @@ async function runSteps(
       const here = READING_VERBS[argv[0] ?? ""]?.startsProgram ? undefined : runner;
       journal?.expect(expects, { onlyAppends, isInOtherProcess: !here && !step.isDirect });
       const stamp = setsFile ? versionOf(`${project.store}/${setsFile}`) : "";
-      if (step.isDirect && record && setsFile) fs.writeFileSync(`${project.store}/${setsFile}`, recordText(record));
+      if (step.isDirect && record && setsFile) writeRecord(`${project.store}/${setsFile}`, record);
       const run =
         step.isDirect || !tool ? WRITTEN : (here?.run(argv) ?? runAsChild(argv, tool, project, batch, interruption));
       const result = { ...(await run), line };

@@ -1,4 +1,5 @@
 // What the real tool fills in before it stores a record.
+import { withExactNumbers } from "../base/json/numbers.ts";
 import type { JsonObject } from "../base/json/value.ts";
 
 /** Stands for a time that the tool takes from its clock. Any valid one gives the same verdict. */
@@ -28,7 +29,7 @@ export function eventDefaults(event: JsonObject): JsonObject {
   return defaults;
 }
 
-/** A record as Forge lays it out in its file. */
-export function recordText(record: JsonObject): string {
-  return `${JSON.stringify(record, null, 2)}\n`;
+/** A record as Forge lays it out in its file. Its numbers keep their digits from `sources`, the files it was made of. */
+export function recordText(record: JsonObject, sources: readonly (Buffer | undefined)[] = []): string {
+  return withExactNumbers(`${JSON.stringify(record, null, 2)}\n`, sources);
 }

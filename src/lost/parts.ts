@@ -191,5 +191,5 @@ export function contentOf(file: string, parts: Parts, known: readonly (Buffer | 
     return Buffer.from(lines.join(""), "latin1");
   }
   if (parts.has(BYTES)) return Buffer.from(parts.get(BYTES) as string, "latin1");
-  return Buffer.from(recordText(recordOf(parts)));
+  return Buffer.from(recordText(recordOf(parts), known));
 }

@@ -51,7 +51,9 @@ export function expectation(fieldSchema: unknown, source: string): string {
 
 /** The same value in the type that the schema wants, where there is no doubt about it. */
 function retyped(value: unknown, type: unknown): unknown {
-  if (type === "string" && typeof value === "number") return String(value);
+  // Parsing may have rounded a larger number.
+  if (type === "string" && typeof value === "number")
+    return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? String(value) : undefined;
   if (typeof value !== "string") return undefined;
   if (type === "array") return /^[\w.:-]+$/.test(value) ? [value] : undefined;
   if (type === "boolean") return value === "true" || value === "false" ? value === "true" : undefined;

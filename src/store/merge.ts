@@ -87,5 +87,5 @@ export function mergeFiles(
   const { record, conflicts } = mergeRecords(baseRecord, ourRecord, theirRecord, mergeIdLists);
   if (isSameValue(record, ourRecord)) return { content: ours, conflicts };
   if (isSameValue(record, theirRecord)) return { content: theirs, conflicts };
-  return { content: Buffer.from(recordText(record)), conflicts };
+  return { content: Buffer.from(recordText(record, [ours, theirs])), conflicts };
 }

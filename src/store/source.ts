@@ -1,6 +1,7 @@
 // Where a view of the store gets its files from. Files and folders are named relative to the store.
 
 import fs from "node:fs";
+import { roundedNumberIn } from "../base/json/numbers.ts";
 import { repeatedKey } from "../base/json/syntax.ts";
 import { isSameValue, type JsonObject, objectFrom } from "../base/json/value.ts";
 import { errorCode, mayAccess, statOf } from "../base/paths.ts";
@@ -73,10 +74,11 @@ export function soundRecord(bytes: Buffer | undefined): JsonObject | undefined {
   return flaw ? undefined : record;
 }
 
-/** Undefined where reading it as a record would lose something of it. */
+/** Undefined where reading it as a record would lose something of it: one value of a repeated key, or digits of a number. */
 export function wholeRecord(bytes: Buffer): JsonObject | undefined {
   const record = soundRecord(bytes);
-  return record && repeatedKey(bytes.toString()) === undefined ? record : undefined;
+  const text = bytes.toString();
+  return record && repeatedKey(text) === undefined && roundedNumberIn(text) === undefined ? record : undefined;
 }
 
 /** Line ends and layout do not count. */

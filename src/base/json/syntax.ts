@@ -1,4 +1,4 @@
-// Says where and why a text is not JSON. A bundle of its own, since good calls never need it.
+// Says where and why a text is not JSON, and finds what JSON.parse hides. A bundle of its own, since good calls never need it.
 
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { quote } from "../text/escape.ts";
@@ -14,6 +14,8 @@ const EXPECTATIONS: Record<string, string> = {
   InvalidCharacter: "A tab or control character inside a string must be escaped",
   UnexpectedEndOfString: "A string is not closed, or holds a line break that must be written \\n",
 };
+
+const NUMBER_OR_NULL = /^(null|-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?)$/i;
 
 /** Causes that show in the text at the error, most specific first. */
 const SIGNS: [RegExp, string][] = [
@@ -69,6 +71,28 @@ export function repeatedKey(text: string): string | undefined {
     },
   });
   return repeated;
+}
+
+/** A number as a text spells it. */
+export interface NumberText {
+  text: string;
+  offset: number;
+  /** The keys that lead to it, without the indexes of lists. */
+  keys: string[];
+}
+
+/** Each null counts too, since JSON.stringify writes that for a number beyond a double's range. */
+export function numberTexts(json: string): NumberText[] {
+  const numbers: NumberText[] = [];
+  visit(json, {
+    onLiteralValue(value, offset, length, _line, _column, pathOf): void {
+      const text = json.slice(offset, offset + length);
+      // The parser also reports what it can make of a broken text.
+      if ((typeof value !== "number" && value !== null) || !NUMBER_OR_NULL.test(text)) return;
+      numbers.push({ text, offset, keys: pathOf().filter((step) => typeof step === "string") });
+    },
+  });
+  return numbers;
 }
 
 /** `problem` completes a sentence such as "the payload …". */

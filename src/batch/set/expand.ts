@@ -1,8 +1,10 @@
 // Turns a `set` into the store-cli calls that carry it out.
 
 import { Failure } from "../../base/failure.ts";
+import { roundedNumberIn } from "../../base/json/numbers.ts";
 import { type Patch, patched } from "../../base/json/patch.ts";
 import { isSameValue, type JsonObject } from "../../base/json/value.ts";
+import { readTextIfFile } from "../../base/text/decode.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
 import { ID_FIELDS, isTracked, type Place, placeOf, recordFile, staysInFolder } from "../../forge/entities.ts";
@@ -86,6 +88,11 @@ function suitsTool({ kind, id }: Place, record: JsonObject, view: ProjectView, i
   return isTracked(kind) && kind !== "feature" && record[ID_FIELDS[kind]] === id && isSound;
 }
 
+/** store-cli parses the whole record and writes it back, whichever field a call changes. */
+function toolWouldRound(file: string, { project }: ProjectView): boolean {
+  return roundedNumberIn(readTextIfFile(`${project.store}/${file}`) ?? "") !== undefined;
+}
+
 /** A status alone goes by `update-status`, which also sets those that `write` refuses. With `isDirect`, the guard writes the file. */
 export function callsFor(
   { file, patch }: RecordPatch,
@@ -103,7 +110,8 @@ export function callsFor(
   ];
   const isKnownMove = statuses.includes(record.status) && statuses.includes(after.status);
   const isMove = isKnownMove && isSameValue(rest, record);
-  if (!hasTool || !suitsTool(place, record, view, isMove)) return { calls: [write(after)], isDirect: true };
   const needsMove = isKnownMove && unlistedStatuses(kind).includes(after.status as string);
+  if (!hasTool || !suitsTool(place, record, view, isMove) || (!needsMove && toolWouldRound(file, view)))
+    return { calls: [write(after)], isDirect: true };
   return { calls: isMove ? [move] : needsMove ? [write(rest), move] : [write(after)], isDirect: false };
 }

@@ -1,6 +1,7 @@
 // Turns an assignment's text into a value of the type that the schema gives its field.
 
 import { Failure } from "../../base/failure.ts";
+import { roundedNumberIn } from "../../base/json/numbers.ts";
 import { type Edit, type Patch, patched } from "../../base/json/patch.ts";
 import { readPayload } from "../../base/json/payload.ts";
 import { isObject, isSameValue, type JsonObject, valueAt } from "../../base/json/value.ts";
@@ -13,8 +14,12 @@ import type { Schema } from "../../schema/validator.ts";
 import { type Assignment, type SetRequest, splitList } from "./words.ts";
 
 function parsedJson(text: string, field: string): unknown {
-  const { record, problem } = readPayload(`{"value":${text}}`);
+  const json = `{"value":${text}}`;
+  const { record, problem } = readPayload(json);
   if (problem) throw new Failure(`the value of ${field} starts as JSON does, but is not valid JSON: ${quote(text)}.`);
+  const rounded = roundedNumberIn(json);
+  if (rounded !== undefined)
+    throw new Failure(`the number ${quote(rounded)} in ${field} would be rounded. Put it in double quotes, as text.`);
   return record?.value;
 }
 

@@ -1,0 +1,61 @@
+// JSON.parse rounds a number that a double cannot hold, such as 1234567890123456789, and Node 20 does not give its
+// text. Whatever writes a parsed record back uses these functions, so that such a number keeps its digits.
+
+import { type NumberText, numberTexts } from "./syntax.ts";
+
+/** A double holds any number of up to 15 digits that has no exponent. This spares most texts a second parse. */
+const LONG_NUMBER = /[:,[]\s*-?\d(?:[\d.]{15}|[\d.]*[eE])/;
+
+/** The same for every spelling of one value, such as 1.50 and 15e-1. The sign is left out, as parsing keeps it. */
+function plainSpelling(number: string): string {
+  const [, whole = "", fraction = "", exponent = "0"] = /^-?(\d+)(?:\.(\d+))?(?:e(.+))?$/i.exec(number) ?? [];
+  const digits = (whole + fraction).replace(/^0+/, "");
+  if (digits === "") return "0";
+  const lastSignificant = [...digits].findLastIndex((digit) => digit !== "0");
+  return `0.${digits.slice(0, lastSignificant + 1)}e${Number(exponent) + digits.length - fraction.length}`;
+}
+
+/** What parsing a number and writing it back gives. For a number beyond a double's range, that is `null`. */
+function writtenBack({ text }: NumberText): string {
+  return JSON.stringify(JSON.parse(text));
+}
+
+function isRounded(number: NumberText): boolean {
+  return plainSpelling(number.text) !== plainSpelling(writtenBack(number));
+}
+
+/** The first number of a JSON text that would have another value after being parsed and written back. */
+export function roundedNumberIn(json: string): string | undefined {
+  return LONG_NUMBER.test(json) ? numberTexts(json).find(isRounded)?.text : undefined;
+}
+
+/** Equal for a number and its rounded copy in the same field, even where items of a list have moved. */
+function keyOf(number: NumberText): string {
+  return JSON.stringify([number.keys, writtenBack(number)]);
+}
+
+/** For each key that has a rounded number, all the numbers with that key, in their order. */
+function roundedNumbersByKey(json: string): Map<string, NumberText[]> {
+  const numbers = LONG_NUMBER.test(json) ? numberTexts(json) : [];
+  const byKey = new Map<string, NumberText[]>(numbers.filter(isRounded).map((number) => [keyOf(number), []]));
+  for (const number of numbers) byKey.get(keyOf(number))?.push(number);
+  return byKey;
+}
+
+/**
+ * Gives the rounded numbers of `json` the digits that they have in `sources`, the texts that its values were parsed
+ * from. Where several sources have digits for one number, the first of them wins.
+ */
+export function withExactNumbers(json: string, sources: readonly (Buffer | undefined)[]): string {
+  const exact = new Map(sources.toReversed().flatMap((source) => [...roundedNumbersByKey(source?.toString() ?? "")]));
+  if (exact.size === 0) return json;
+  let result = "";
+  let copiedUpTo = 0;
+  for (const number of numberTexts(json)) {
+    const original = exact.get(keyOf(number))?.shift();
+    if (!original) continue;
+    result += json.slice(copiedUpTo, number.offset) + original.text;
+    copiedUpTo = number.offset + number.text.length;
+  }
+  return result + json.slice(copiedUpTo);
+}
