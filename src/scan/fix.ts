@@ -1,11 +1,12 @@
-// scan --fix: the remedies that invent nothing and discard nothing.
+// scan --fix: the remedies for faults that have one possible reading.
 
+import { withValueAt } from "../base/json/edit-text.ts";
 import { type Edit, type Patch, patched } from "../base/json/patch.ts";
-import type { JsonObject } from "../base/json/value.ts";
+import { repeatedKey } from "../base/json/syntax.ts";
+import { type JsonObject, stringsAt, valueAt } from "../base/json/value.ts";
 import { readBytesIfFile } from "../base/paths.ts";
+import { readRecordFile } from "../check/judge-file.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { recordText } from "../forge/defaults.ts";
-import { wholeRecord } from "../store/source.ts";
 import type { ChangePlan } from "../transaction/apply-changes.ts";
 import { scanStore } from "./stored-records.ts";
 
@@ -16,17 +17,35 @@ function withRemedies(record: JsonObject, patch: Patch): JsonObject {
     record,
     patch.filter(({ item }) => item !== "add"),
   );
-  return added.length > 0 ? { ...mended, taskIds: [mended.taskIds ?? [], added].flat() } : mended;
+  return added.length > 0 ? { ...mended, taskIds: [...stringsAt(mended, ["taskIds"]), ...added] } : mended;
+}
+
+/**
+ * Only the mended values are written, since writing the whole record back would round numbers and change its layout.
+ * Undefined where the file is not one record that can be read in only one way.
+ */
+function mendedContent(content: Buffer, patch: Patch): Buffer | undefined {
+  const { record } = readRecordFile(content);
+  let text = content.toString();
+  if (!record || repeatedKey(text) !== undefined) return undefined;
+  const mended = withRemedies(record, patch);
+  const paths = new Map(patch.map(({ path }) => [JSON.stringify(path), path]));
+  for (const path of paths.values()) text = withValueAt(text, path, valueAt(mended, path));
+  return Buffer.from(text);
 }
 
 export function planFix(view: ProjectView): ChangePlan {
   const patches = new Map<string, Edit[]>();
-  for (const { change } of scanStore(view).findings)
-    if (change?.isSafe && !patches.get(change.file)?.push(...change.patch)) patches.set(change.file, [...change.patch]);
+  for (const { change } of scanStore(view).findings) {
+    if (!change?.isSafe) continue;
+    const patch = patches.get(change.file) ?? [];
+    patch.push(...change.patch);
+    patches.set(change.file, patch);
+  }
   const changes = [...patches].flatMap(([file, patch]) => {
     const before = readBytesIfFile(`${view.project.store}/${file}`);
-    const record = before && wholeRecord(before);
-    return record ? [{ file, before, after: Buffer.from(recordText(withRemedies(record, patch))) }] : [];
+    const after = before && mendedContent(before, patch);
+    return after ? [{ file, before, after }] : [];
   });
   return { isRefused: false, changes };
 }

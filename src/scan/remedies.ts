@@ -48,10 +48,11 @@ const undosTried = new WeakMap<Project, number>();
 const EDITOR_ADVICE: Partial<Record<FindingCode, string>> = {
   "conflict-markers": ": keep what each side changed, such as both sides' ids in a list, and drop the markers",
   "repeated-key": ": make the two one, keeping what each holds",
-  "wrong-id": ": rename it for the id inside, or join it with that record",
+  "wrong-id": ": if it is a copy or a backup, move it out of the store. Otherwise make its name and its id the same",
   "bad-name": ": rename it, and the id inside",
   "case-twin": ": rename one of the two, and the id inside",
-  misfiled: ": move it into its sprint's folder",
+  misfiled: ": move it into its sprint's folder, or out of the store if it is archived",
+  "unlisted-task": ": decide which sprint the task is in, name that one in its sprintId, and list it in no other",
 };
 
 function undoCommand(file: string, view: ProjectView): string[] | undefined {

@@ -17,6 +17,7 @@ import {
 import type { FileChange } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
 import type { StoreView } from "../store/view.ts";
+import { sparingDoubtfulFiles } from "./doubtful-files.ts";
 import { inspect, unreadable } from "./inspect.ts";
 import { findingsOf, type Scanned } from "./remedies.ts";
 
@@ -53,8 +54,8 @@ export function scanStore(project: ProjectView, changes: readonly FileChange[] =
   const files = storedFiles(view.store);
   if (!isFolder(view.project.store))
     view.notices.add(`there is no store at ${view.project.store}, so nothing was checked.`);
-  return {
-    records: files.length,
-    findings: files.flatMap(([file, place]) => findingsOf(judgeFile(file, place, view, changed.get(file)), file, view)),
-  };
+  const findings = files.flatMap(([file, place]) =>
+    findingsOf(judgeFile(file, place, view, changed.get(file)), file, view),
+  );
+  return { records: files.length, findings: sparingDoubtfulFiles(findings, view.project) };
 }

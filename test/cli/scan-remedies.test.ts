@@ -34,7 +34,7 @@ describe("scan --fix", () => {
     "sprints/S1": sprint({ taskIds: ["T1", "T3", "T1"] }),
     "tasks/T2": task({ taskId: "T2", status: "Planned" }),
     "tasks/T3": task({ taskId: "T3", status: "planed", notes: "Keep" }),
-    "events/S1/E2": event({ sprintId: "S2", startTimestamp: "20260302T120000Z" }),
+    "events/S1/E2": event({ eventId: "E2", sprintId: undefined, startTimestamp: "20260302T120000Z" }),
   });
 
   test("applies what invents nothing and discards nothing as one entry, and reports the rest", () => {
@@ -195,6 +195,8 @@ const faultyStore = fc
   })
   .map((faults) => {
     const records = structuredClone(SOUND);
+    // Few random faults have only one reading, so the larger stores get one that scan --fix mends.
+    if (faults.length > 2) records["bugs/B1"].severity = "Major";
     for (const [name, spoil, at, isInner] of faults) {
       const [owner, key] =
         isInner && records[name].summaries?.plan ? [records[name].summaries, "plan"] : [records, name];

@@ -49,6 +49,10 @@ export function stringsAt(root: unknown, path: JsonPath): string[] {
   return Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
 }
 
+export function isListOfText(value: unknown): value is string[] {
+  return Array.isArray(value) && value.every((item) => typeof item === "string");
+}
+
 export function keepEntries(object: JsonObject, keep: (key: string, value: unknown) => boolean): JsonObject {
   return Object.fromEntries(Object.entries(object).filter(([key, value]) => keep(key, value)));
 }

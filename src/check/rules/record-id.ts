@@ -7,6 +7,7 @@ import {
   eventFolder,
   eventOfSidecar,
   idOfFile,
+  needsNoSprint,
   placeOf,
   recordFile,
   staysInFolder,
@@ -16,7 +17,7 @@ import type { StoreView } from "../../store/view.ts";
 import { type Change, type Name, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { caseTwin, listedTwin } from "./case-twin.ts";
-import { type Finding, idIn, isStrayCopy, ownRemedy, type Remedy, subjectOf } from "./rule.ts";
+import { type Finding, holdsAnotherId, idIn, ownRemedy, type Remedy, subjectOf } from "./rule.ts";
 
 function whyUnsafe(id: unknown): string {
   if (typeof id !== "string" || id === "") return "it must be given as text";
@@ -95,18 +96,6 @@ function folderTwin({ action, folder, before }: Change, store: StoreView): Findi
   return differsByCase(folder, sprintTwin ?? listedTwin(store, EVENTS_FOLDER, folder.value), action === "amend");
 }
 
-/** Another id would part an event from its sidecar, and undefined.json is an old Forge's fault, not an id. */
-function idRemedy(change: Change, held: string, { store }: ProjectView): Remedy | undefined {
-  const { kind, id, folder } = change;
-  const hasSidecar =
-    kind === "event" &&
-    staysInFolder(held) &&
-    store.read(storeFile("event-sidecar", held, String(folder?.value))).record;
-  return id && id.value !== "undefined" && !isStrayCopy(change)
-    ? ownRemedy(change, [{ path: [id.label], value: id.value }], !hasSidecar)
-    : undefined;
-}
-
 /** Forge writes a record back under the id inside it, whichever file it came from. */
 function wrongOwner(change: Change, view: ProjectView): Finding[] {
   const { action, kind, id, folder, file, before, after } = change;
@@ -123,10 +112,9 @@ function wrongOwner(change: Change, view: ProjectView): Finding[] {
   }
   if (held === id.value || held === UNKNOWN || change.renamesTo) return [];
   const holds = `${file} holds ${id.label} ${quote(held)}, not ${quote(id.value)}`;
+  // There is no remedy, since either the file's name or the id may be the wrong one, or the file may be a mere copy.
   if (action === "inspect")
-    return typeof held === "string" && held !== ""
-      ? [{ reason: `${holds}.`, code: "wrong-id", value: held, remedy: idRemedy(change, held, view) }]
-      : [];
+    return holdsAnotherId(change) ? [{ reason: `${holds}.`, code: "wrong-id", value: held }] : [];
   if (action === "amend") {
     const hint = "Put the right id in the file with an editor. store-guard scan lists all such files.";
     return isSameValue(next, held) && next !== UNKNOWN
@@ -155,7 +143,19 @@ function editedId(change: Change): Finding[] {
   return [{ reason, fix: [{ path: [id.label], value: id.value }] }];
 }
 
-function misfiledEvent(change: Change): Finding[] {
+/**
+ * The event may have been moved on purpose, as into an archive, or be in the wrong folder. So its sprintId is offered
+ * for change only where the folder is a sprint's and the event names no other that exists, and is never changed unasked.
+ */
+function sprintIdRemedy(change: Change, named: string, store: StoreView): Remedy | undefined {
+  const filed = change.folder?.value;
+  const isSprint = (id: unknown): boolean =>
+    staysInFolder(id) && store.read(recordFile("sprint", id)).state !== "missing";
+  if (change.action !== "inspect" || !isSprint(filed) || isSprint(named) || needsNoSprint(named)) return undefined;
+  return ownRemedy(change, [{ path: ["sprintId"], value: filed }]);
+}
+
+function misfiledEvent(change: Change, store: StoreView): Finding[] {
   const { action, kind, folder, before, after, isDirect } = change;
   const named = after?.sprintId;
   const filed = folder?.value;
@@ -166,7 +166,7 @@ function misfiledEvent(change: Change): Finding[] {
       reason: `the event names sprint ${quote(named)} but is filed under ${quote(filed)}. The two must be the same.`,
       code: "misfiled",
       value: named,
-      remedy: ownRemedy(change, [{ path: ["sprintId"], value: filed }], true),
+      remedy: sprintIdRemedy(change, named, store),
     },
   ];
 }
@@ -179,6 +179,6 @@ export function recordId(change: Change, view: ProjectView): Finding[] {
     ...folderTwin(change, view.store),
     ...wrongOwner(change, view),
     ...editedId(change),
-    ...misfiledEvent(change),
+    ...misfiledEvent(change, view.store),
   ];
 }

@@ -2,7 +2,7 @@
 // so a link that a later call may yet make good is reported only for stored records, by `scan`.
 
 import type { Patch } from "../../base/json/patch.ts";
-import { type JsonObject, stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
+import { isListOfText, stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
 import { clip, quote, showName } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
@@ -12,7 +12,8 @@ import type { StoreView } from "../../store/view.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { ringThrough } from "./dependency-ring.ts";
-import { type Finding, isStrayCopy, ownRemedy, type Remedy, replacedRecord, subjectOf } from "./rule.ts";
+import { type Finding, holdsAnotherId, ownRemedy, replacedRecord, subjectOf } from "./rule.ts";
+import { unlistedTask } from "./unlisted-task.ts";
 
 const MOST_NAMED = 5;
 const MOST_READ = 1000;
@@ -99,33 +100,6 @@ function ring(change: Change, store: StoreView): Finding[] {
   ];
 }
 
-/** Kept for each sprint's record, since every one of its tasks asks. */
-const listedTasks = new WeakMap<JsonObject, Set<string>>();
-
-function unlistedTask({ id, after }: Change, store: StoreView): Finding[] {
-  const [task, [sprintId]] = [String(id?.value), linkedIds(after, "sprintId")];
-  const sprint = staysInFolder(sprintId) ? store.read(recordFile("sprint", sprintId)).record : undefined;
-  if (!sprint || !sprintId) return [];
-  const listing = listedTasks.get(sprint) ?? new Set(linkedIds(sprint, "taskIds"));
-  listedTasks.set(sprint, listing);
-  const reason = `task ${showName(task)} is in sprint ${showName(sprintId)}, whose taskIds do not list it.`;
-  const remedy: Remedy = {
-    file: recordFile("sprint", sprintId),
-    patch: [{ path: ["taskIds"], item: "add", value: task }],
-    isSafe: true,
-  };
-  return listing.has(task)
-    ? []
-    : [
-        {
-          reason,
-          code: "unlisted-task",
-          value: sprintId,
-          remedy: Array.isArray(sprint.taskIds ?? []) ? remedy : undefined,
-        },
-      ];
-}
-
 function listedTwice(change: Change): Finding[] {
   const seen = new Set<string>();
   const repeated = new Set(linkedIds(change.after, "taskIds").filter((id) => seen.has(id) || !seen.add(id)));
@@ -133,7 +107,7 @@ function listedTwice(change: Change): Finding[] {
     reason: `${subjectOf(change)} lists task ${showName(id)} twice.`,
     code: "listed-twice",
     value: id,
-    remedy: ownRemedy(change, [{ path: ["taskIds"], item: "once", value: id }], true),
+    remedy: ownRemedy(change, [{ path: ["taskIds"], item: "once", value: id }], isListOfText(change.after?.taskIds)),
   }));
 }
 
@@ -154,6 +128,6 @@ export function reference(change: Change, { store }: ProjectView): Finding[] {
   if (!after || !isTracked(kind)) return [];
   const isStored = action === "inspect";
   const ofSprint = kind === "sprint" ? (isStored ? listedTwice(change) : droppedTasks(change, store)) : [];
-  const ofTask = kind === "task" && isStored && !isStrayCopy(change) ? unlistedTask(change, store) : [];
+  const ofTask = kind === "task" && isStored && !holdsAnotherId(change) ? unlistedTask(change, store) : [];
   return [...missingTargets(change, store), ...ring(change, store), ...ofSprint, ...ofTask];
 }

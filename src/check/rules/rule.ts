@@ -32,7 +32,7 @@ export interface Remedy {
   file: string;
   /** With UNKNOWN for a value that only a person knows. */
   patch: Patch;
-  /** It invents nothing and discards nothing, so scan --fix applies it. */
+  /** The fault has one possible reading, and this invents and discards nothing. So scan --fix applies it. */
   isSafe?: boolean;
 }
 
@@ -87,12 +87,14 @@ export function replacedRecord(change: Change): JsonObject | undefined {
   return change.isFieldwise || typeof storedId !== "string" || storedId === id?.value ? before.record : undefined;
 }
 
-export function ownRemedy({ file }: Change, patch: Patch, isSafe: boolean = false): Remedy | undefined {
-  return file === undefined ? undefined : { file, patch, isSafe };
+/** Such a file may be a copy, a backup, a merge tool's version or a record under a descriptive name. */
+export function holdsAnotherId(change: Change): boolean {
+  const held = change.after && idIn(change.after, change);
+  return typeof held === "string" && held !== "" && held !== change.id?.value;
 }
 
-/** A file manager or a sync tool names its copies so, as in "T1 copy.json". Such a name is no id. */
-export function isStrayCopy(change: Change): boolean {
-  const { id, after = {} } = change;
-  return /\s/.test(String(id?.value)) && idIn(after, change) !== id?.value;
+/** A file that holds another id may be someone's backup, so no remedy for it is safe. */
+export function ownRemedy(change: Change, patch: Patch, isSafe: boolean = false): Remedy | undefined {
+  const { file } = change;
+  return file === undefined ? undefined : { file, patch, isSafe: isSafe && !holdsAnotherId(change) };
 }

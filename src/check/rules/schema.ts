@@ -10,7 +10,8 @@ import type { Schema } from "../../schema/validator.ts";
 import { realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { type Finding, MOST_REASONS, ownRemedy, type Remedy, replacedRecord } from "./rule.ts";
+import { type Finding, MOST_REASONS, replacedRecord } from "./rule.ts";
+import { schemaRemedy } from "./schema-remedy.ts";
 
 function isCallersDoing({ path, error }: Violation, change: Change): boolean {
   const [field = ""] = path;
@@ -76,27 +77,7 @@ function exampleFor({ path, error }: Violation, change: Change): Patch {
   return [{ path, value: isNeeded && !isUnknownField && !isItem ? UNKNOWN : undefined }];
 }
 
-function remedyFor({ path, error }: Violation, meant: Explanation["meant"], change: Change): Remedy | undefined {
-  const { id, folder, after } = change;
-  const given = valueAt(after, path);
-  if (error.keyword.endsWith("Properties")) {
-    const renamed = meant && "name" in meant ? path.with(-1, meant.name) : undefined;
-    return ownRemedy(change, [
-      ...(renamed && valueAt(after, renamed) === undefined ? [{ path: renamed, value: given }] : []),
-      { path },
-    ]);
-  }
-  const byPlace = [id, folder].find((name) => name?.label === path.join());
-  if (byPlace) return ownRemedy(change, [{ path, value: byPlace.value }], true);
-  const value = meant && "value" in meant ? meant.value : UNKNOWN;
-  const isRespelling =
-    error.keyword === "enum"
-      ? String(given).trim().toLowerCase() === String(value).toLowerCase()
-      : error.keyword === "format" && value !== UNKNOWN;
-  return ownRemedy(change, [{ path, value }], isRespelling);
-}
-
-function toFinding(violation: Violation, change: Change, schema: Schema): Finding {
+function toFinding(violation: Violation, change: Change, schema: Schema, view: ProjectView): Finding {
   const { reason, hint, meant } = explainViolation(violation, sourceOf(change, schema));
   const { path, error } = violation;
   const isUnknownField = error.keyword.endsWith("Properties");
@@ -106,7 +87,7 @@ function toFinding(violation: Violation, change: Change, schema: Schema): Findin
     code: isUnknownField ? "unknown-field" : error.params.missingProperty === undefined ? "bad-value" : "missing-field",
     path,
     value: isUnknownField ? undefined : valueAt(change.after, path),
-    remedy: change.action === "inspect" ? remedyFor(violation, meant, change) : undefined,
+    remedy: change.action === "inspect" ? schemaRemedy(violation, meant, change, view.store) : undefined,
     hint: meant ? undefined : hint,
     fix: fixFor(violation, meant, change),
     example: exampleFor(violation, change),
@@ -127,7 +108,7 @@ export function schema(change: Change, view: ProjectView): Finding[] {
     // The rest are only counted, so they need no explanation.
     if (index >= MOST_REASONS && change.action !== "inspect")
       return { reason: `${fieldName(violation.path)} breaks the schema.`, example: exampleFor(violation, change) };
-    return { ...toFinding(violation, change, rules), ...(missing.includes(violation) && { hint }) };
+    return { ...toFinding(violation, change, rules, view), ...(missing.includes(violation) && { hint }) };
   });
   // Whoever mends one field of a faulty record need not hear of the others each time.
   const carried = change.isDirect && change.isFieldwise ? [] : violations.filter(isCarried).slice(0, MOST_REASONS);

@@ -1,0 +1,27 @@
+// Holds back the remedies that depend on a file which a person must look at first.
+
+import path from "node:path";
+import { showName } from "../base/text/escape.ts";
+import type { RuleName } from "../check/config.ts";
+import type { Project } from "../forge/project.ts";
+import type { ScanFinding } from "./remedies.ts";
+
+/**
+ * A rule sees one record, but its remedy may change another. No command is offered for a file that cannot be read
+ * whole, and none is applied unasked where either file may be a copy or in the wrong place.
+ */
+export function sparingDoubtfulFiles(findings: readonly ScanFinding[], { base, store }: Project): ScanFinding[] {
+  const filesBreaking = (rule: RuleName): Set<string> =>
+    new Set(findings.filter((finding) => finding.rule === rule).map(({ file }) => file));
+  const unreadable = filesBreaking("json");
+  const misplaced = filesBreaking("record-id");
+  return findings.map((finding) => {
+    const { file, change } = finding;
+    if (!change) return finding;
+    const target = path.relative(base, `${store}/${change.file}`);
+    if (unreadable.has(target))
+      return { ...finding, change: undefined, remedy: `First ${showName(target)} needs an editor.` };
+    const isDoubtful = misplaced.has(file) || misplaced.has(target);
+    return isDoubtful ? { ...finding, change: { ...change, isSafe: false } } : finding;
+  });
+}
