@@ -17,8 +17,8 @@ import { asStoreToolInput, blockMessage, type Line, problemLines, shellSpeller }
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { PLAIN } from "../report/paint.ts";
 import { linesWithRecovery, recoveryHints } from "../report/recover-first.ts";
+import { decideOnWipe } from "./discard/decision.ts";
 import type { DiscardVerdict } from "./discard/judge.ts";
-import { mayDiscard } from "./discard/quick-test.ts";
 import { snapshotBefore } from "./discard/snapshot.ts";
 import { ForeseenChanges } from "./edits/foreseen.ts";
 import type { EditVerdict } from "./edits/judge.ts";
@@ -115,10 +115,11 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
       }
       if (!isAudit && isBlocked(verdict) && denied.push(simulated) >= MOST_REASONS) break;
     }
-    if (caller && denied.length === 0 && !isAuditMode(process.env)) {
-      if (use.type === "shell" && mayDiscard(use.command, sessionFolder))
+    if (caller && !isAuditMode(process.env)) {
+      const isDenied = denied.length > 0;
+      if (use.type === "shell" && decideOnWipe(use.command, sessionFolder, isDenied) === "snapshot")
         snapshotBefore(use.command, steps, sessionFolder);
-      noteAllowed(use, caller, foreseen);
+      if (!isDenied) noteAllowed(use, caller, foreseen);
     }
   } catch (error) {
     writeLog(

@@ -20,6 +20,7 @@ import { CONFIG_FILE, findProject, findRoot, type Project } from "../forge/proje
 import { diskSource, NOT_KNOWN, storedFrom, UNKNOWN_SOURCE } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { isInBatch } from "../store/work-folder.ts";
+import { type EarlierSteps, isForeseeable, withStep } from "./discard/decision.ts";
 import { type DiscardVerdict, judgeDiscard } from "./discard/judge.ts";
 import { ForeseenChanges } from "./edits/foreseen.ts";
 import { type EditVerdict, judgeEdit, judgeUnknownRewrite } from "./edits/judge.ts";
@@ -62,9 +63,7 @@ class Simulation {
   /** What each unfinished file held before the command began on it. */
   readonly #unfinished = new Map<string, Result>();
   #knowsRules = true;
-  /** An earlier step may have committed or stashed the store's changes, or has staged them. */
-  #maySave = false;
-  #hasStaged = false;
+  #earlierSteps: EarlierSteps = "left-them";
 
   constructor(sessionFolder: string, steps: readonly ShellStep[], foreseen: ForeseenChanges) {
     this.#foreseen = foreseen;
@@ -77,27 +76,25 @@ class Simulation {
   }
 
   *take(step: ShellStep): Generator<Simulated> {
+    this.#earlierSteps = withStep(this.#earlierSteps, step);
+    if (step.type === "staging") return;
     if (step.type === "unknown") this.#forget(step);
-    else if (step.type === "staging") this.#hasStaged = true;
     else if (step.type === "discard") yield* this.#discard(step);
     else if (step.type === "edit")
       for (const file of filesMatching(step.edit.file)) yield* this.#edit({ ...step.edit, file }, step);
     else {
       const call = readCall(step.argv, step.hasConsent || hasConsent(process.env));
       if (call && (step.openFrom ?? Infinity) > call.verb.params.length) yield this.#call(call, step);
-      else if (call || step.argv[0] === UNKNOWN) this.#forget(unknownEffect(""));
+      else if (call || step.argv[0] === UNKNOWN) yield* this.take(unknownEffect(""));
     }
   }
 
   *#discard(step: DiscardStep): Generator<Simulated> {
-    const { command, cwd, isConditional } = step;
+    const { command, cwd } = step;
     if (cwd && command.discarding?.type === "remove") this.#foreseeRemoval(command.discarding.paths, cwd);
     else this.#foreseen.storesAtRisk.add(findProject(path.resolve(cwd ?? this.#sessionFolder, command.folder)).store);
-    const isSure =
-      !this.#maySave &&
-      !isConditional &&
-      (!this.#hasStaged || /^(reset|remove|remove-worktree)$/.test(command.discarding?.type ?? ""));
-    const verdict = isSure && cwd ? judgeDiscard(command, cwd, this.#sessionFolder) : undefined;
+    if (!cwd || !isForeseeable(step, this.#earlierSteps)) return;
+    const verdict = judgeDiscard(command, cwd, this.#sessionFolder);
     if (verdict) yield { step, verdict, project: verdict.project };
   }
 
@@ -112,8 +109,7 @@ class Simulation {
     return this.#viewAt(base, false).config.keepsHistory;
   }
 
-  #forget({ changesRules, savesNothing }: UnknownStep): void {
-    this.#maySave ||= !savesNothing;
+  #forget({ changesRules }: UnknownStep): void {
     this.#knowsRules &&= !changesRules;
     this.#files.forget();
     for (const store of this.#stores.values()) store.forget();
@@ -144,7 +140,7 @@ class Simulation {
     const isPlaced = folder !== undefined && this.#knowsRules;
     const view = this.#viewAt(folder ?? this.#sessionFolder, isPlaced && !step.isConditional, step.isByServer);
     const verdict = decide(call, view, isPlaced);
-    if (!isPlaced) this.#forget({ ...unknownEffect(""), savesNothing: true });
+    if (!isPlaced) this.#forget(unknownEffect(""));
     else assumeRun(verdict, this.#storeOf(view.project), !isBlocked(verdict) && isSureToLand(verdict, step));
     for (const file of verdict.change ? expectedFiles(verdict.change, view.project) : [])
       this.#files.note(file, "unsure");
@@ -163,7 +159,7 @@ class Simulation {
     if (located && this.#keepsHistory(located.project)) this.#foreseen.add(located, old, result);
     if (!located || !isRecordFile(located.file)) {
       const effect = unknownEffect(edit.file);
-      if (effect.changesRules || edit.file.endsWith(`/${CONFIG_FILE}`)) this.#forget({ ...effect, savesNothing: true });
+      if (effect.changesRules || edit.file.endsWith(`/${CONFIG_FILE}`)) this.#forget(effect);
       return;
     }
     const view = this.#viewAt(located.project.base, !step.isConditional);

@@ -5,6 +5,7 @@ import path from "node:path";
 import { filesMatching, isFolder, realPathOf } from "../../base/paths.ts";
 import { findProject, type Project } from "../../forge/project.ts";
 import type { ShellStep } from "../shell/steps.ts";
+import { rootsBelow, rootsInCheckout } from "./projects.ts";
 import { discardsByPath, discardsInWholeTree, hasHiddenPaths, overlaps, placesNamed } from "./quick-test.ts";
 import { inEachWorktree } from "./worktrees.ts";
 
@@ -27,7 +28,10 @@ export function projectsAtRisk(command: string, steps: readonly ShellStep[], ses
       places.push(...discarding.paths.flatMap((name) => filesMatching(path.resolve(cwd, name))));
   }
   const existing = [...new Set(places)].filter((place) => fs.existsSync(place));
-  const near = eachStoreOnce([...workingFolders, ...existing.filter(isFolder)].map(findProject));
+  const folders = existing.filter(isFolder);
+  const otherRoots = folders.flatMap(rootsBelow);
+  if (/\bgit\b/.test(command)) otherRoots.push(...[...new Set(workingFolders)].flatMap(rootsInCheckout));
+  const near = eachStoreOnce([...workingFolders, ...folders, ...otherRoots].map(findProject));
   const worktrees = near.flatMap(inEachWorktree);
   const atRisk: Project[] = [];
   if (isInWholeTree || hasHiddenPaths(command)) atRisk.push(...near);

@@ -2,12 +2,47 @@
 
 import path from "node:path";
 
+/** The change of branch that a forced checkout or switch makes. */
+export interface BranchSwitch {
+  /** The subcommand and its arguments, without the option that forces it. */
+  unforced: string[];
+  /** `mayExist` is true for -B and -C, which move a branch that is already there. */
+  newBranch?: { name: string; mayExist: boolean };
+  /** git switch takes no other commit than a branch's, unless it is told to detach. */
+  needsBranch: boolean;
+  detaches: boolean;
+}
+
+/** Every tracked file becomes that of `target`. */
+export interface Reset {
+  type: "reset";
+  target: string;
+  branchSwitch?: BranchSwitch;
+}
+
+/** The files that `paths` name get their content from `source`, or without one from the index. */
+export interface Restore {
+  type: "restore";
+  source?: string;
+  paths: string[];
+  /** The first path may be the source instead, which only git can tell. */
+  mayStartWithSource?: boolean;
+  /** git restore removes a tracked file that the source lacks, whereas git checkout leaves it. */
+  removesMissing?: boolean;
+}
+
+export interface Clean {
+  type: "clean";
+  /** Each -e is followed by its pattern. */
+  options: string[];
+  paths: string[];
+  removesOnlyIgnored: boolean;
+}
+
 export type Discarding =
-  /** Every tracked file becomes that of `target`. `rest` is what the command does besides, if anything. */
-  | { type: "reset"; target: string; rest?: string[] }
-  /** The paths get their content from `source`, or from the index. */
-  | { type: "restore"; source?: string; paths: string[] }
-  | { type: "clean" }
+  | Reset
+  | Restore
+  | Clean
   | { type: "remove"; paths: string[] }
   /** `name` is the worktree's path, or the end of it. */
   | { type: "remove-worktree"; name: string };
@@ -43,11 +78,7 @@ function readReset(args: readonly string[]): Discarding | undefined {
   } = splitWords(args);
   const isHard = options.includes("--hard") && options.every((option) => /^(--hard|-q|--quiet)$/.test(option));
   if (!isHard || surplus || afterDashes.length > 0) return undefined;
-  return {
-    type: "reset",
-    target: target ?? "HEAD",
-    rest: target && target !== "HEAD" ? ["reset", "-q", target, "--"] : undefined,
-  };
+  return { type: "reset", target: target ?? "HEAD" };
 }
 
 function readCheckout(verb: string, args: readonly string[]): Discarding | undefined {
@@ -58,16 +89,28 @@ function readCheckout(verb: string, args: readonly string[]): Discarding | undef
   const isKnown = (word: string): boolean =>
     isForce(word) || /^(-q|--quiet|--detach)$/.test(word) || (makesBranch && isBranchOption(word));
   if (!options.every(isKnown)) return undefined;
-  if (afterDashes?.length)
-    return operands.length > 1 ? undefined : { type: "restore", source: operands[0], paths: afterDashes };
-  // No branch has a name that starts with a dot or a colon.
-  const firstPath = verb === "checkout" ? operands.findIndex((word) => /^[.:/]/.test(word)) : -1;
-  if (firstPath === 0) return { type: "restore", paths: operands };
-  if (firstPath > 0) return { type: "restore", source: operands[0], paths: operands.slice(1) };
-  const isIncomplete = operands.length === 0 && (makesBranch || verb === "switch");
-  if (isIncomplete || !options.some(isForce) || operands.length > (makesBranch ? 2 : 1)) return undefined;
-  const rest = operands.length > 0 ? [verb, ...args.filter((word) => !isForce(word))] : undefined;
-  return { type: "reset", target: operands[makesBranch ? 1 : 0] ?? "HEAD", rest };
+  if (afterDashes?.length) {
+    const isRestore = verb === "checkout" && operands.length <= 1 && !makesBranch && !options.includes("--detach");
+    return isRestore ? { type: "restore", source: operands[0], paths: afterDashes } : undefined;
+  }
+  const isForced = options.some(isForce);
+  const detaches = options.includes("--detach");
+  // No branch has a name that starts with a dot or a colon, or that holds a wildcard.
+  const hasPath = operands.length > 1 || /^[.:/]|[*?[]/.test(operands[0] ?? "");
+  if (verb === "checkout" && !makesBranch && !detaches && !afterDashes && operands.length > 0 && (hasPath || !isForced))
+    return { type: "restore", paths: operands, mayStartWithSource: true };
+  if (!isForced || operands.length > (makesBranch ? 2 : 1)) return undefined;
+  const [first, second] = operands;
+  if (first === undefined && !detaches)
+    return makesBranch || verb === "switch" ? undefined : { type: "reset", target: "HEAD" };
+  const mayExist = options.some((option) => /^-[BC]$/.test(option));
+  const branchSwitch: BranchSwitch = {
+    unforced: [verb, ...args.filter((word) => !isForce(word))],
+    newBranch: makesBranch ? { name: first ?? "", mayExist } : undefined,
+    needsBranch: verb === "switch",
+    detaches,
+  };
+  return { type: "reset", target: (makesBranch ? second : first) ?? "HEAD", branchSwitch };
 }
 
 function readRestore(args: readonly string[]): Discarding | undefined {
@@ -82,13 +125,29 @@ function readRestore(args: readonly string[]): Discarding | undefined {
   if (!options.every((option) => /^(-[SWq]+|--(staged|worktree|quiet|source=.+))$/.test(option))) return undefined;
   if (isStaged && !has(/^(--worktree|-\w*W\w*)$/)) return undefined;
   const source = options.findLast((option) => option.startsWith("--source="))?.slice("--source=".length);
-  return { type: "restore", source: source ?? (isStaged ? "HEAD" : undefined), paths: [...operands, ...afterDashes] };
+  const paths = [...operands, ...afterDashes];
+  return { type: "restore", source: source ?? (isStaged ? "HEAD" : undefined), paths, removesMissing: true };
 }
 
 function readClean(args: readonly string[]): Discarding | undefined {
-  const { options } = splitWords(args);
-  const isPlain = options.every((option) => /^(-[dfqxX]+|-e|--(force|quiet|exclude(=.*)?))$/s.test(option));
-  return isPlain && options.some((option) => /^(-\w*f|--force)/.test(option)) ? { type: "clean" } : undefined;
+  const options: string[] = [];
+  const paths: string[] = [];
+  let letters = "";
+  const words = [...args];
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    if (word === "--") paths.push(...words.splice(0));
+    else if (!word.startsWith("-")) paths.push(word);
+    else if (/^(-[dfqxX]+|-[dfqxX]*e.*|--(force|quiet|exclude(=.*)?))$/s.test(word)) {
+      options.push(word);
+      letters += word === "--force" ? "f" : /^-([dfqxX]*)/.exec(word)?.[1];
+      if (!/^(-[dfqxX]*e|--exclude)$/.test(word)) continue;
+      const pattern = words.shift();
+      if (pattern === undefined) return undefined;
+      options.push(pattern);
+    } else return undefined;
+  }
+  if (!letters.includes("f")) return undefined;
+  return { type: "clean", options, paths, removesOnlyIgnored: letters.includes("X") };
 }
 
 /** Without force, git itself refuses to remove a worktree that has uncommitted changes. */
@@ -100,7 +159,8 @@ function readWorktree(args: readonly string[]): Discarding | undefined {
 }
 
 function readGit(words: readonly string[]): DiscardCommand | undefined {
-  let [at, folder] = [1, "."];
+  let at = 1;
+  let folder = ".";
   for (; /^(-C|--no-pager|-P)$/.test(words[at] ?? ""); at += 1) {
     if (words[at] !== "-C") continue;
     const next = words[++at] ?? "";

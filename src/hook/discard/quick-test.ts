@@ -2,8 +2,9 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isInside, realPathOf } from "../../base/paths.ts";
+import { isFolder, isInside, realPathOf } from "../../base/paths.ts";
 import { findProject } from "../../forge/project.ts";
+import { rootsBelow } from "./projects.ts";
 import { inEachWorktree } from "./worktrees.ts";
 
 /** The rest of one simple command, up to the start of a word. */
@@ -110,6 +111,7 @@ export function mayDiscard(command: string, cwd: string | undefined): boolean {
   const { workingFolders, places } = placesNamed(command, cwd);
   const existing = places.filter((place) => fs.existsSync(place));
   if (existing.length === 0) return false;
+  if (existing.filter(isFolder).some((folder) => rootsBelow(folder).length > 0)) return true;
   return workingFolders
     .map(findProject)
     .flatMap((project) => [project, ...inEachWorktree(project).map((worktree) => worktree.project)])

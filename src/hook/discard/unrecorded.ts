@@ -1,32 +1,14 @@
 // Finds the store's content that neither a commit nor an entry of the history holds.
 
-import fs from "node:fs";
 import path from "node:path";
 import { realPathOf, withContents } from "../../base/paths.ts";
 import { placeOf } from "../../forge/entities.ts";
 import { type Checkout, placeIn } from "../../git/checkout.ts";
-import { askGit, splitAtNuls } from "../../git/run.ts";
 import { type FileStatus, uncommittedFiles } from "../../git/status.ts";
 import { readGitFile } from "../../git/tree.ts";
 import { readEntries } from "../../history/read.ts";
 import { isSameContent } from "../../store/file-change.ts";
-
-/** For each operation that git can stop in, the version whose changes it has staged. */
-const INCOMING_VERSIONS = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD", "REVERT_HEAD^"];
-
-/** Tells whether a staged file came from an unfinished merge or the like. Giving that up loses nobody's work. */
-function stagedByGit({ top, gitFolder }: Checkout, place: string): (file: string) => boolean {
-  if (fs.existsSync(`${gitFolder}/SQUASH_MSG`)) return () => true;
-  let incoming: string[] | undefined;
-  const listIncoming = (): string[] =>
-    INCOMING_VERSIONS.flatMap((version) =>
-      splitAtNuls(askGit(top, "diff-tree", "-r", "-z", "--name-only", "HEAD", version, "--", `:(literal)${place}`)),
-    );
-  return (file) => {
-    incoming ??= listIncoming();
-    return incoming.includes(file);
-  };
-}
+import { incomingFiles } from "./unfinished.ts";
 
 /**
  * The store's files that hold uncommitted work, relative to the store. A deleted one is among them.
@@ -40,12 +22,13 @@ export function uncommittedWork(store: string, checkout: Checkout | undefined): 
     return new Map(files.filter(placeOf).map((file) => [file, "ignored"]));
   }
   const place = placeIn(checkout, store);
-  const isStagedByGit = stagedByGit(checkout, place || ".");
+  // What an unfinished merge or the like has staged is nobody's work.
+  const stagedByGit = [...statuses.values()].includes("staged") ? incomingFiles(checkout, place) : undefined;
   const work = new Map<string, FileStatus>();
   for (const [name, status] of statuses) {
     const file = place ? name.slice(place.length + 1) : name;
     if (!placeOf(file) || status === "conflicted") continue;
-    if (status !== "staged" || !isStagedByGit(name)) work.set(file, status);
+    if (status !== "staged" || !stagedByGit?.has(name)) work.set(file, status);
   }
   return work;
 }

@@ -1,13 +1,14 @@
 // Finds the worktrees that a command removes, and the records that would go with them.
 
 import path from "node:path";
-import { filesMatching, isInside, linkStatOf, realPathOf } from "../../base/paths.ts";
+import { isInside, realPathOf } from "../../base/paths.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { isRecordFile } from "../../forge/entities.ts";
 import { findRoot, type Project } from "../../forge/project.ts";
 import { findCheckout } from "../../git/checkout.ts";
 import { findLostWork } from "../../lost/find.ts";
 import type { DiscardCommand } from "./command.ts";
+import { foldersNamed } from "./removal.ts";
 import { inEachWorktree, type WorktreeProject } from "./worktrees.ts";
 
 export interface WorktreeRemoval {
@@ -35,25 +36,29 @@ function removedBy(
     const isInRepository = worktrees.some(({ top }) => top === findCheckout(cwd)?.top);
     return named && isInRepository ? [named] : [];
   }
-  const folders = (discarding?.type === "remove" ? discarding.paths : [])
-    .flatMap((name) => filesMatching(path.resolve(cwd, name)))
-    .filter((place) => linkStatOf(place)?.isDirectory())
-    .map(realPathOf);
+  const operands = discarding?.type === "remove" ? discarding.paths : [];
+  const folders = operands.flatMap((operand) => foldersNamed(operand, cwd));
   return worktrees.filter(({ top }) => folders.some((folder) => isInside(top, folder)));
 }
 
-/** Undefined where the command removes no linked worktree of these projects, or removes the repository too. */
-export function worktreeRemovalBy(
+/** One for each project whose linked worktrees the command removes, unless it removes the repository too. */
+export function worktreeRemovalsBy(
   command: DiscardCommand,
   cwd: string,
   projects: readonly Project[],
-): WorktreeRemoval | undefined {
+): WorktreeRemoval[] {
+  const removals: WorktreeRemoval[] = [];
+  const seenStores = new Set<string>();
   for (const worktrees of projects.map(inEachWorktree)) {
+    // The projects may hold the same one twice, as two worktrees have it.
+    if (worktrees.some(({ project }) => seenStores.has(project.store))) continue;
+    for (const { project } of worktrees) seenStores.add(project.store);
     const removed = removedBy(command, cwd, worktrees);
     const remaining = worktrees.find((worktree) => !removed.includes(worktree) && findRoot(worktree.project.base));
-    if (remaining && removed.length > 0 && removed.every(({ isLinked }) => isLinked)) return { removed, remaining };
+    if (remaining && removed.length > 0 && removed.every(({ isLinked }) => isLinked))
+      removals.push({ removed, remaining });
   }
-  return undefined;
+  return removals;
 }
 
 /** The records that `store-guard recover --worktree` would change in the view's store. */

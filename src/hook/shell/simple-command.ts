@@ -152,7 +152,7 @@ export function followCommand(command: Command, scope: Scope, context: ShellCont
   const isSure =
     !isFunction &&
     values.length === fields.length &&
-    ![...own.exported].some((name) => /^GIT_(DIR|WORK_TREE|INDEX)/.test(name));
+    ![...own.exported].some((name) => /^GIT_(DIR|WORK_TREE|INDEX|\w+_PATHSPECS)/.test(name));
   const discard = isSure ? readDiscardCommand(values) : undefined;
   if (discard?.discarding) context.steps.push({ type: "discard", command: discard, ...own.circumstances });
   context.steps.push({

@@ -1,0 +1,47 @@
+// git clean. Its own dry run tells what it would remove, and whether a fix spares the store.
+
+import path from "node:path";
+import { escapeGlob } from "../../git/repository.ts";
+import { askGit } from "../../git/run.ts";
+import type { Clean } from "./command.ts";
+import type { StoreInGit } from "./uncommitted.ts";
+import { type GitWipe, namesStore, recordsUnder } from "./wipe.ts";
+
+/** git clean has no -z. It quotes a name with a quote, a backslash or a tab in it, and escapes those as JSON does. */
+function unquoted(name: string): string {
+  try {
+    return name.startsWith('"') ? JSON.parse(name) : name;
+  } catch {
+    return name;
+  }
+}
+
+/** The absolute paths of the files and folders that would go. Undefined where git refuses the command. */
+function dryRun({ options, paths }: Clean, cwd: string): string[] | undefined {
+  const said = askGit(cwd, "clean", ...options, "--dry-run", "--no-quiet", "--", ...paths);
+  if (said === undefined) return undefined;
+  return [...said.matchAll(/^Would remove (.*)$/gm)].map(([, name = ""]) => path.resolve(cwd, unquoted(name)));
+}
+
+/** -e makes files count as ignored. Under -X it is the ignored files that go, so there the patterns are negated. */
+function optionsSparing({ place }: StoreInGit, removesOnlyIgnored: boolean): string[] {
+  const pattern = `/${escapeGlob(place)}`;
+  return removesOnlyIgnored ? ["-e", `!${pattern}`, "-e", `!${pattern}/**`] : ["-e", pattern];
+}
+
+export function wipeByClean(program: readonly string[], clean: Clean, cwd: string): GitWipe {
+  const removed = dryRun(clean, cwd) ?? [];
+  const recordsAmong = (places: readonly string[], store: StoreInGit): string[] =>
+    places.flatMap((place) => recordsUnder(place, store.folder));
+  return {
+    recordsLost: (store) =>
+      namesStore(clean.paths, cwd, store) ? [] : store.unsavedRecords(recordsAmong(removed, store)),
+    fixSparing(stores) {
+      const options = [...clean.options, ...stores.flatMap((store) => optionsSparing(store, clean.removesOnlyIgnored))];
+      const stillRemoved = dryRun({ ...clean, options }, cwd);
+      if (!stillRemoved || stores.some((store) => recordsAmong(stillRemoved, store).length > 0)) return undefined;
+      const paths = clean.paths.length > 0 ? ["--", ...clean.paths] : [];
+      return { commands: [[...program, "clean", ...options, ...paths]] };
+    },
+  };
+}

@@ -1,0 +1,54 @@
+// Finds the projects that a command can reach although it does not run in them, as in a monorepo.
+
+import fs from "node:fs";
+import path from "node:path";
+import { debugFault } from "../../base/debug.ts";
+import { CONFIG_FILE } from "../../forge/project.ts";
+import { findCheckout } from "../../git/checkout.ts";
+import { askGit, splitAtNuls } from "../../git/run.ts";
+
+/** Every `rm -r` of a folder pays for the search below it, so the search is kept short. */
+const MOST_FOLDERS_SEARCHED = 100;
+
+function isRoot(folder: string): boolean {
+  return fs.existsSync(`${folder}/${CONFIG_FILE}`);
+}
+
+/** The roots of the projects anywhere in the checkout that holds the folder. */
+export function rootsInCheckout(folder: string): string[] {
+  const top = findCheckout(folder)?.top;
+  if (top === undefined) return [];
+  const list = (...args: string[]): string[] => splitAtNuls(askGit(top, "ls-files", "-z", "--others", ...args));
+  const configs = list("--cached", "--exclude-standard", "--", `:(glob)**/${CONFIG_FILE}`);
+  // This finds a project that git ignores. It names each untracked folder, such as node_modules, without entering it.
+  const untracked = list("--directory").filter((name) => name.endsWith("/") || name.endsWith(CONFIG_FILE));
+  const candidates = [...configs, ...untracked].map((name) =>
+    path.resolve(top, name.replace(/(^|\/)\.forge\/(config\.json)?$/, "")),
+  );
+  return [...new Set(candidates)].filter(isRoot);
+}
+
+function subfoldersOf(folder: string): string[] {
+  try {
+    return fs
+      .readdirSync(folder, { withFileTypes: true })
+      .filter((entry) => entry.isDirectory() && !entry.name.startsWith("."))
+      .map(({ name }) => `${folder}/${name}`);
+  } catch (error) {
+    debugFault(error);
+    return [];
+  }
+}
+
+/** The roots of the projects at or below a folder, the nearest first. It starts no git, and may miss a deep one. */
+export function rootsBelow(folder: string): string[] {
+  const searched: string[] = [];
+  const waiting = [folder];
+  // The loop also reaches the folders that it appends.
+  for (const next of waiting) {
+    if (path.basename(next) === "node_modules") continue;
+    if (searched.push(next) >= MOST_FOLDERS_SEARCHED) break;
+    if (waiting.length < MOST_FOLDERS_SEARCHED) waiting.push(...subfoldersOf(next).slice(0, MOST_FOLDERS_SEARCHED));
+  }
+  return searched.filter(isRoot);
+}
