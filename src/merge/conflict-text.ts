@@ -1,6 +1,7 @@
 // Lays out two records as one text, with conflict markers round what differs. Any choice of sides gives valid JSON.
 
 import { isObject, isSameValue, type JsonObject, valueAt } from "../base/json/value.ts";
+import { withoutByteOrderMark } from "../base/text/decode.ts";
 import type { BranchMerge } from "./record-merge.ts";
 
 function entryLines(key: string, value: unknown, indent: string, comma: string): string[] {
@@ -28,9 +29,15 @@ function fieldLines(ours: JsonObject, theirs: JsonObject, indent: string, size: 
   });
 }
 
-/** `size` is the length of a marker. */
-export function conflictText({ ours, theirs, conflict }: BranchMerge, size: number): string {
-  const fields = conflict?.code === "two-records" ? undefined : fieldLines(ours, theirs, "  ", size);
-  const whole = (record: JsonObject): string[] => [JSON.stringify(record, null, 2)];
-  return `${(fields ? ["{", ...fields, "}"] : marked(whole(ours), whole(theirs), size)).join("\n")}\n`;
+/** Shows each side's text whole. `size` is the length of a marker. */
+export function wholeFilesText(ours: string, theirs: string, size: number): string {
+  const whole = (text: string): string[] => [withoutByteOrderMark(text).trim()];
+  return `${marked(whole(ours), whole(theirs), size).join("\n")}\n`;
+}
+
+/** Marks only the fields that differ. `size` is the length of a marker. */
+export function conflictText({ ours, theirs }: BranchMerge, size: number): string {
+  const fields = fieldLines(ours, theirs, "  ", size);
+  if (!fields) return wholeFilesText(JSON.stringify(ours, null, 2), JSON.stringify(theirs, null, 2), size);
+  return `${["{", ...fields, "}"].join("\n")}\n`;
 }

@@ -1,7 +1,8 @@
 // Merges two branches' versions of a record. The driver writes the result, and the checks judge a merge commit by it.
 
+import { fieldChanges } from "../base/json/diff.ts";
 import { patched } from "../base/json/patch.ts";
-import { type JsonObject, valueAt } from "../base/json/value.ts";
+import { isSameValue, type JsonObject, type JsonPath, valueAt } from "../base/json/value.ts";
 import { quote } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import { targetAt } from "../check/change.ts";
@@ -10,15 +11,40 @@ import type { ProjectView } from "../check/project-view.ts";
 import { isTracked, type Place } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { fieldName } from "../schema/explain.ts";
+import { disagreeOnOrder, idsOf, isIdList, mergeIdsInOurOrder } from "../store/id-lists.ts";
 import { mergeIdLists, mergeRecords, type Resolver, type Sides } from "../store/merge.ts";
 import { NOT_KNOWN } from "../store/source.ts";
+import { type PastEdit, pastEdits } from "./file-past.ts";
+import { areCreatedAlike, hasSameId, type IdentityFacts, mayBeAnotherRecord } from "./identity.ts";
+import type { Side } from "./text-merge.ts";
+
+export type Conflict =
+  /** The two sides are one record, and disagree on some fields or break a rule together. */
+  | { code: "fields" | "new-fault"; detail: string }
+  /** Both sides created the file, as different records. */
+  | { code: "two-records"; detail: string }
+  /** Both sides deleted the record, and git took a new record of each, with different ids, for its renaming. */
+  | { code: "two-successors"; detail: string }
+  /** One side changed the base's record, and the side named in `by` holds another record. */
+  | { code: "replaced"; detail: string; by: Side };
 
 export interface BranchMerge {
   /** Each has all that merged, and its own side of each conflict. Without conflicts they are equal. */
   ours: JsonObject;
   theirs: JsonObject;
   /** Why the two conflict, if they do. */
-  conflict?: { code: "fields" | "two-records" | "new-fault"; detail: string };
+  conflict?: Conflict;
+}
+
+/** A field that a person must decide, with the value that each side of the markers shows. */
+interface Choice {
+  path: JsonPath;
+  ours: unknown;
+  theirs: unknown;
+}
+
+export function holdsTwoRecords({ conflict }: BranchMerge): boolean {
+  return conflict !== undefined && conflict.code !== "fields" && conflict.code !== "new-fault";
 }
 
 /** Of two statuses on one forward path, the further. A side that has gone back has had a setback, which must be seen. */
@@ -39,6 +65,103 @@ function faultsOf(file: string, place: Place, record: JsonObject, view: ProjectV
   ]).blocks;
 }
 
+/** A fault of a merged record that neither of the sides has. */
+export function newFault(
+  file: string,
+  place: Place,
+  merged: JsonObject,
+  sides: readonly JsonObject[],
+  view: ProjectView,
+): Problem | undefined {
+  const faults = faultsOf(file, place, merged, view);
+  if (faults.length === 0) return undefined;
+  const known = new Set(sides.flatMap((side) => faultsOf(file, place, side, view).map(identityOf)));
+  return faults.find((fault) => !known.has(identityOf(fault)));
+}
+
+function isOrderConflict(path: JsonPath, { base, ours, theirs }: Sides): boolean {
+  return isIdList(path, base, ours, theirs) && disagreeOnOrder(idsOf(base), idsOf(ours), idsOf(theirs));
+}
+
+/** Where only the order of a list is in conflict, both of its sides get all additions and removals. */
+function choiceAt(path: JsonPath, records: Sides): Choice {
+  const base = valueAt(records.base, path);
+  const ours = valueAt(records.ours, path);
+  const theirs = valueAt(records.theirs, path);
+  if (!isOrderConflict(path, { base, ours, theirs })) return { path, ours, theirs };
+  const inOrderOf = (one: unknown, other: unknown): unknown[] =>
+    mergeIdsInOurOrder(idsOf(base), idsOf(one), idsOf(other)).map((id) => JSON.parse(id));
+  return { path, ours: inOrderOf(ours, theirs), theirs: inOrderOf(theirs, ours) };
+}
+
+/**
+ * Without a base, whatever only one side has looks like an addition. That would take back a removal or a setback on
+ * the other side, so a field that some commit has reduced is left to a person.
+ */
+function choicesWithoutBase({ past, machine }: IdentityFacts, ours: JsonObject, theirs: JsonObject): Choice[] {
+  const changes = past().flatMap((edit) => (edit.before ? fieldChanges(edit.before, edit.after) : []));
+  const reductions = changes.filter(({ path, before, after }) => {
+    if (path.join() === "status") return machine?.isPast(String(before), String(after));
+    return after === undefined || idsOf(before).some((id) => !idsOf(after).includes(id));
+  });
+  return reductions
+    .map(({ path }) => ({ path, ours: valueAt(ours, path), theirs: valueAt(theirs, path) }))
+    .filter((choice) => !isSameValue(choice.ours, choice.theirs));
+}
+
+function mergeFields(
+  facts: IdentityFacts,
+  base: JsonObject | undefined,
+  ours: JsonObject,
+  theirs: JsonObject,
+): BranchMerge {
+  const resolve: Resolver = (path, sides) => {
+    if (path.join() === "status") return furtherStatus(sides, facts.machine);
+    return isOrderConflict(path, sides) ? undefined : mergeIdLists(path, sides);
+  };
+  const { record, conflicts } = mergeRecords(base ?? {}, ours, theirs, resolve);
+  const choices = conflicts.map((path) => choiceAt(path, { base, ours, theirs }));
+  if (!base) choices.push(...choicesWithoutBase(facts, ours, theirs));
+  if (choices.length === 0) return { ours: record, theirs: record };
+  const choosing = (side: Side): JsonObject =>
+    patched(
+      record,
+      choices.map((choice) => ({ path: choice.path, value: choice[side] })),
+    );
+  const names = new Set(choices.map(({ path }) => fieldName(path)));
+  return {
+    ours: choosing("ours"),
+    theirs: choosing("theirs"),
+    conflict: { code: "fields", detail: listed([...names], 10) },
+  };
+}
+
+function mergeVersions(
+  facts: IdentityFacts,
+  base: JsonObject | undefined,
+  ours: JsonObject,
+  theirs: JsonObject,
+): BranchMerge {
+  const { kind } = facts;
+  const detail = [ours, theirs].map((side) => quote(side.title ?? side.action ?? side.eventId)).join(" and ");
+  if (base) {
+    const isOneSideUnchanged = isSameValue(base, ours) || isSameValue(base, theirs);
+    const isOursAnother = !isOneSideUnchanged && mayBeAnotherRecord(facts, base, ours);
+    const isTheirsAnother = !isOneSideUnchanged && mayBeAnotherRecord(facts, base, theirs);
+    if (!isOursAnother && !isTheirsAnother) return mergeFields(facts, base, ours, theirs);
+    if (isOursAnother !== isTheirsAnother)
+      return { ours, theirs, conflict: { code: "replaced", detail, by: isOursAnother ? "ours" : "theirs" } };
+    if (!hasSameId(kind, ours, theirs)) return { ours, theirs, conflict: { code: "two-successors", detail } };
+  }
+  // Here there is no base, or it may be a record that neither side holds, and so cannot say what they changed.
+  const twoRecords: BranchMerge = { ours, theirs, conflict: { code: "two-records", detail } };
+  if (!areCreatedAlike(kind, ours, theirs)) return twoRecords;
+  const editsOfBase = base ? [ours, theirs].map((after) => ({ before: base, after })) : [];
+  const merge = mergeFields({ ...facts, past: () => [...facts.past(), ...editsOfBase] }, undefined, ours, theirs);
+  const isWrittenOnce = kind === "event" || kind === "event-sidecar";
+  return merge.conflict && isWrittenOnce ? twoRecords : merge;
+}
+
 /** `base` is undefined where both branches created the file. */
 export function mergeBranches(
   file: string,
@@ -47,38 +170,16 @@ export function mergeBranches(
   ours: JsonObject,
   theirs: JsonObject,
   view: ProjectView,
+  readPast: () => readonly PastEdit[] = () => pastEdits(view.project.store, file),
 ): BranchMerge {
   const { kind } = place;
-  const resolve: Resolver = (path, sides) =>
-    path.join() === "status" && isTracked(kind) ? furtherStatus(sides, view.machine(kind)) : mergeIdLists(path, sides);
-  const { record, conflicts } = mergeRecords(base ?? {}, ours, theirs, resolve);
-  // One title on both sides is one record, as after a cherry-pick.
-  if (!base && place.id !== undefined && (isTracked(kind) ? ours.title !== theirs.title : conflicts.length > 0))
-    return {
-      ours,
-      theirs,
-      conflict: {
-        code: "two-records",
-        detail: `${quote(ours.title ?? ours.action)} and ${quote(theirs.title ?? theirs.action)}`,
-      },
-    };
-  if (conflicts.length > 0) {
-    const withTheirs = patched(
-      record,
-      conflicts.map((path) => ({ path, value: valueAt(theirs, path) })),
-    );
-    return {
-      ours: record,
-      theirs: withTheirs,
-      conflict: { code: "fields", detail: listed(conflicts.map(fieldName), 10) },
-    };
-  }
-  const faults = faultsOf(file, place, record, view);
-  const known = new Set(
-    faults.length > 0 ? [ours, theirs].flatMap((side) => faultsOf(file, place, side, view).map(identityOf)) : [],
-  );
-  const fault = faults.find((one) => !known.has(identityOf(one)));
-  return fault
-    ? { ours, theirs, conflict: { code: "new-fault", detail: fault.reason } }
-    : { ours: record, theirs: record };
+  let edits: readonly PastEdit[] | undefined;
+  const past = (): readonly PastEdit[] => {
+    edits ??= readPast();
+    return edits;
+  };
+  const machine = isTracked(kind) ? view.machine(kind) : undefined;
+  const merge = mergeVersions({ kind, machine, past }, base, ours, theirs);
+  const fault = merge.conflict ? undefined : newFault(file, place, merge.ours, [ours, theirs], view);
+  return fault ? { ours, theirs, conflict: { code: "new-fault", detail: fault.reason } } : merge;
 }

@@ -39,13 +39,35 @@ function withIdsOf(ordered: readonly string[], other: readonly string[]): string
   return [...ordered.flatMap((id) => [...(goBefore.get(id) ?? []), id]), ...unplaced];
 }
 
+/** A side's ids, without those that the other side has removed. */
+function keptIds(base: readonly string[], side: readonly string[], other: readonly string[]): string[] {
+  const inBase = new Set(base);
+  const inOther = new Set(other);
+  return [...new Set(side)].filter((id) => !inBase.has(id) || inOther.has(id));
+}
+
+/** Keeps both sides' additions and removals, and our order. */
+export function mergeIdsInOurOrder(
+  base: readonly string[],
+  ours: readonly string[],
+  theirs: readonly string[],
+): string[] {
+  return withIdsOf(keptIds(base, ours, theirs), keptIds(base, theirs, ours));
+}
+
 /** Keeps both sides' additions and removals. The order is ours, unless only they have changed the order. */
 export function mergeIds(base: readonly string[], ours: readonly string[], theirs: readonly string[]): string[] {
+  const takesTheirOrder =
+    isSameOrder(base, keptIds(base, ours, theirs)) && !isSameOrder(base, keptIds(base, theirs, ours));
+  return takesTheirOrder ? mergeIdsInOurOrder(base, theirs, ours) : mergeIdsInOurOrder(base, ours, theirs);
+}
+
+/** Whether each side has chosen an order for the ids that both have, and the two orders differ. */
+export function disagreeOnOrder(base: readonly string[], ours: readonly string[], theirs: readonly string[]): boolean {
+  if (isSameOrder(ours, theirs)) return false;
   const inBase = new Set(base);
-  const onBothSides = new Set(sharedIds(ours, theirs));
-  const isKept = (id: string): boolean => !inBase.has(id) || onBothSides.has(id);
-  const ourKept = [...new Set(ours)].filter(isKept);
-  const theirKept = [...new Set(theirs)].filter(isKept);
-  const takesTheirOrder = isSameOrder(base, ourKept) && !isSameOrder(base, theirKept);
-  return takesTheirOrder ? withIdsOf(theirKept, ourKept) : withIdsOf(ourKept, theirKept);
+  // A side that adds an id also chooses its place.
+  const hasChosen = (shared: readonly string[]): boolean =>
+    !isSameOrder(base, shared) || shared.some((id) => !inBase.has(id));
+  return hasChosen(sharedIds(ours, theirs)) && hasChosen(sharedIds(theirs, ours));
 }

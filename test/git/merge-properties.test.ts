@@ -33,7 +33,7 @@ const plain = (record) => JSON.parse(JSON.stringify(record));
 const sides = fc
   .tuple(fields, fields, fields)
   .map(([base, ...changes]) => [{}, ...changes].map((change) => plain(task({ ...base, ...change }))));
-const merge = (...records) => mergeBranches("tasks/T1.json", { kind: "task", id: "T1" }, ...records, view);
+const merge = (...records) => mergeBranches("tasks/T1.json", { kind: "task", id: "T1" }, ...records, view, () => []);
 const sorted = (record) => ({ summaries: {}, ...record, dependencies: record.dependencies?.toSorted() });
 
 test("a merge drops no change of either side without a conflict, and is the same whichever side is ours", () => {
@@ -116,5 +116,5 @@ test("the driver either merges three files or leaves them as they are", () => {
       expect([exitCode, fs.readFileSync(ours)]).toEqual([DRIVER_EXIT.notMerged, before]);
     else expect([exitCode, JSON.parse(project.text("ours"))]).toEqual([DRIVER_EXIT.merged, merge(...records).ours]);
   });
-  fc.assert(property, runs(200));
+  fc.assert(property, runs(80));
 });

@@ -4,25 +4,11 @@ import { expect, test } from "vitest";
 import { LAUNCHER } from "../../src/agents/agent.ts";
 import { patched } from "../../src/base/json/patch.ts";
 import { recordText } from "../../src/forge/defaults.ts";
-import { teamProject } from "../support/git.ts";
+import { diverged } from "../support/branches.ts";
 import { makeProject } from "../support/project.ts";
 import { inStore, sprint, task } from "../support/records.ts";
 
 const T1 = ".forge/store/tasks/T1.json";
-
-/** Commits `theirs` on the branch work and `ours` on main. */
-function diverged(ours, theirs, base = {}) {
-  const project = teamProject(base);
-  for (const [opening, files] of [
-    ["git switch -qc work", theirs],
-    ["git switch -q main", ours],
-  ]) {
-    project.sh(opening);
-    project.put(files);
-    project.sh("git add .forge/store; git commit -qm change --no-verify");
-  }
-  return project;
-}
 
 const asT1 = (fields) => inStore({ "tasks/T1": task(fields) });
 const adding = (id, fields) => ({

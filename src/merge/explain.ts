@@ -1,0 +1,81 @@
+// What the merge driver says of a conflict.
+
+import path from "node:path";
+import { quote } from "../base/text/escape.ts";
+import { shellLine, shellQuote } from "../base/text/shell-quote.ts";
+import type { Place } from "../forge/entities.ts";
+import { subjectOfFile } from "../report/changes.ts";
+import { idOf } from "./identity.ts";
+import type { BranchMerge, Conflict } from "./record-merge.ts";
+import type { Side } from "./text-merge.ts";
+
+export interface ConflictedFile {
+  /** The path within the store. */
+  file: string;
+  /** The path from the repository's top. */
+  name: string;
+  place: Place;
+}
+
+/** The numbers under which git's index holds the two sides of a conflict. The base is number 1. */
+const STAGES = { ours: 2, theirs: 3 };
+
+function checkoutLine(side: Side, name: string): string {
+  return shellLine(["git", "checkout", `--${side}`, "--", name]);
+}
+
+function explainTwoRecords(detail: string, { file, name }: ConflictedFile): string[] {
+  const saveTheirs = `${shellLine(["git", "show", `:3:${name}`])} > ${shellQuote(path.dirname(name))}/<new id>.json`;
+  return [
+    `both sides created ${subjectOfFile(file)}, as different records: ${detail}. To keep both, give theirs a new id:`,
+    `  ${saveTheirs} && ${checkoutLine("ours", name)}`,
+    "Then put the new id in that file, and in the records that should name it.",
+  ];
+}
+
+function explainReplaced(
+  merge: BranchMerge,
+  replacer: Side,
+  detail: string,
+  { file, name, place }: ConflictedFile,
+): string[] {
+  const editor: Side = replacer === "ours" ? "theirs" : "ours";
+  const earlierId = idOf(place.kind, merge[editor]);
+  const keepNew = `  ${checkoutLine(replacer, name)}`;
+  if (earlierId !== idOf(place.kind, merge[replacer]))
+    return [
+      `git took ${subjectOfFile(file)} for ${quote(earlierId)} under a new name, but they may be different records: ${detail}.`,
+      `One side deleted ${quote(earlierId)} and the other changed it. Nothing is merged. To keep the new record as it was written:`,
+      keepNew,
+      `To keep ${quote(earlierId)} too, save what this prints under its old name:`,
+      `  ${shellLine(["git", "show", `:${STAGES[editor]}:${name}`])}`,
+    ];
+  return [
+    `${subjectOfFile(file)} may be two different records: ${detail}.`,
+    "One side seems to have put another record in the file, and the other changed the earlier one. Nothing is merged. To keep the new one:",
+    keepNew,
+    "Then make the change that this prints in the record that it belongs to, which may have a new id:",
+    `  ${shellLine(["git", "diff", `:1:${name}`, `:${STAGES[editor]}:${name}`])}`,
+  ];
+}
+
+export function explainConflict(merge: BranchMerge, conflict: Conflict, conflicted: ConflictedFile): string[] {
+  const subject = subjectOfFile(conflicted.file);
+  switch (conflict.code) {
+    case "fields":
+      return [
+        `both sides changed ${conflict.detail} of ${subject}. All else is merged, so keep either side of each marker.`,
+      ];
+    case "new-fault":
+      return [`${subject} would have a fault that neither side has: ${conflict.detail}`];
+    case "two-records":
+      return explainTwoRecords(conflict.detail, conflicted);
+    case "replaced":
+      return explainReplaced(merge, conflict.by, conflict.detail, conflicted);
+    case "two-successors":
+      return [
+        `both sides removed one record, and git paired it with the different records that they created: ${conflict.detail}.`,
+        "Nothing is merged. Save each side of the markers as the file that its id names.",
+      ];
+  }
+}

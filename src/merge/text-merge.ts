@@ -1,0 +1,23 @@
+// git's own merge of three files by their lines.
+
+import { runGit } from "../git/run.ts";
+
+export type Side = "ours" | "theirs";
+
+export interface MergeFiles {
+  base: string;
+  /** Gets the result. */
+  ours: string;
+  theirs: string;
+}
+
+const USAGE_ERROR = 129;
+
+/** Undefined where lines conflict. A `favoured` side wins those lines instead. */
+export function cleanTextMerge({ base, ours, theirs }: MergeFiles, favoured?: Side): Buffer | undefined {
+  const args = ["--stdout", ...(favoured ? [`--${favoured}`] : []), "--", ours, base, theirs];
+  // git merge compares lines by the histogram algorithm, which merge-file offers only from git 2.44.
+  let merged = runGit(".", ["merge-file", "--diff-algorithm=histogram", ...args]);
+  if (merged.exitCode === USAGE_ERROR) merged = runGit(".", ["merge-file", ...args]);
+  return merged.exitCode === 0 ? merged.stdout : undefined;
+}
