@@ -12,6 +12,7 @@ import type { Kind, TrackedEntity } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { StateMachine } from "../forge/transitions.ts";
 import { findSchemaFiles } from "../schema/documents.ts";
+import { type HiddenSchemas, hiddenSchemas } from "../schema/outdated.ts";
 import { loadValidator, type Schema } from "../schema/validator.ts";
 import { diskSource } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
@@ -23,6 +24,7 @@ interface Shared {
   notices: Set<string>;
   inputs: Map<string, string | undefined>;
   schemas: Map<Kind, Schema | undefined>;
+  hiddenSchemas?: Partial<Record<Kind, HiddenSchemas>>;
   machines: Partial<Record<TrackedEntity, StateMachine>>;
   config?: Config;
 }
@@ -78,6 +80,13 @@ export class ProjectView {
     const { schemas } = this.#shared;
     if (!schemas.has(kind)) schemas.set(kind, this.#loadSchema(kind, this.sources.schemaFolders));
     return schemas.get(kind);
+  }
+
+  /** The schemas that would apply if the project had none of its own. */
+  hiddenSchemas(kind: Kind): HiddenSchemas {
+    this.#shared.hiddenSchemas ??= {};
+    this.#shared.hiddenSchemas[kind] ??= hiddenSchemas(this.schema(kind)?.file ?? "", this.sources.schemaFolders);
+    return this.#shared.hiddenSchemas[kind];
   }
 
   machine(entity: TrackedEntity): StateMachine | undefined {

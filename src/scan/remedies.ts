@@ -129,6 +129,7 @@ function remedyFor(
   view: ProjectView,
 ): Pick<ScanFinding, "remedy" | "change"> {
   const { rule, code } = problem;
+  if (code === "outdated-schema" && problem.hint) return { remedy: problem.hint };
   if (rule === "dropped-fields") return { remedy: "If that is a slip, the file needs an editor." };
   if (file === COLLATION_FILE) return { remedy: "The file needs an editor, until Forge's collate.cjs writes it anew." };
   const byForge = backfillCommand(problem, file, view);

@@ -7,9 +7,11 @@ import type { Schema } from "./validator.ts";
 
 const MOST_REFERENCES = 8;
 
-const parsedDocuments = new WeakMap<Schema, Map<string, unknown>>();
+type WithDocuments = Pick<Schema, "documents">;
 
-function documentsOf(schema: Schema): Map<string, unknown> {
+const parsedDocuments = new WeakMap<WithDocuments, Map<string, unknown>>();
+
+function documentsOf(schema: WithDocuments): Map<string, unknown> {
   const widen = (_: string, value: unknown): unknown => {
     if (isObject(value)) widenSchemaNode(value);
     return value;
@@ -21,7 +23,7 @@ function documentsOf(schema: Schema): Map<string, unknown> {
   return parsed;
 }
 
-export function fieldSchema(schema: Schema | undefined, path: JsonPath): unknown {
+export function fieldSchema(schema: WithDocuments | undefined, path: JsonPath): unknown {
   const documents = schema ? documentsOf(schema) : new Map<string, unknown>();
   let [name = ""] = documents.keys();
   let node = documents.get(name);

@@ -15,6 +15,7 @@ export type FindingCode =
   | "repeated-key"
   | "missing-field"
   | "unknown-field"
+  | "outdated-schema"
   | "bad-value"
   | "bad-name"
   | "case-twin"

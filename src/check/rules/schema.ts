@@ -10,6 +10,7 @@ import type { Schema } from "../../schema/validator.ts";
 import { realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
+import { outdatedSchema } from "./outdated-schema.ts";
 import { type Finding, MOST_REASONS, replacedRecord } from "./rule.ts";
 import { schemaRemedy } from "./schema-remedy.ts";
 
@@ -94,10 +95,7 @@ function toFinding(violation: Violation, change: Change, schema: Schema, view: P
   };
 }
 
-export function schema(change: Change, view: ProjectView): Finding[] {
-  const rules = change.after && view.schema(change.kind);
-  if (!change.after || !rules) return [];
-  const violations = recordViolations(rules, change.after).filter((violation) => isCallersDoing(violation, change));
+function faultFindings(violations: readonly Violation[], change: Change, rules: Schema, view: ProjectView): Finding[] {
   if (violations.length === 0) return [];
 
   const isCarried = carriedOver(change, rules);
@@ -117,4 +115,17 @@ export function schema(change: Change, view: ProjectView): Finding[] {
       `carried over from the stored record: ${explainViolation(violation, sourceOf(change, rules)).reason}`,
   );
   return [...findings, ...warnings.map((reason) => ({ reason, onlyWarns: true }))];
+}
+
+export function schema(change: Change, view: ProjectView): Finding[] {
+  const rules = change.after && view.schema(change.kind);
+  if (!change.after || !rules) return [];
+  const outdated: Finding[] = [];
+  const faults: Violation[] = [];
+  for (const violation of recordViolations(rules, change.after)) {
+    const finding = outdatedSchema(violation, change, view);
+    if (finding) outdated.push(finding);
+    else if (isCallersDoing(violation, change)) faults.push(violation);
+  }
+  return [...faultFindings(faults, change, rules, view), ...outdated];
 }

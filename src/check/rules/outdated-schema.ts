@@ -1,0 +1,63 @@
+// Part of the rule schema: a record has a field of Forge's that the project's copy of the schemas is too old for.
+
+import path from "node:path";
+import { isSameValue, type JsonPath, startsWith, valueAt } from "../../base/json/value.ts";
+import { isFolder } from "../../base/paths.ts";
+import { hasControls } from "../../base/text/escape.ts";
+import { shellLine, shellQuote } from "../../base/text/shell-quote.ts";
+import { SCHEMAS_FOLDER } from "../../forge/project.ts";
+import { fieldName } from "../../schema/explain.ts";
+import { type NewerField, newerField } from "../../schema/outdated.ts";
+import { realToolRefuses, type Violation } from "../../schema/violations.ts";
+import type { Change } from "../change.ts";
+import type { ProjectView } from "../project-view.ts";
+import type { Finding } from "./rule.ts";
+
+/** Copies what Forge's update does, and the shared definitions. Its paths are absolute, so it works in any folder. */
+function copyCommand(from: string, to: string): string {
+  const definitions = [`${from}/_defs`].filter(isFolder);
+  return `cp -R ${shellQuote(from)}/*.schema.json ${shellLine([...definitions, to])}`;
+}
+
+function howToUpdate({ installedFolder }: NewerField, { project }: ProjectView): string {
+  const target = path.resolve(project.base, SCHEMAS_FOLDER);
+  const command = installedFolder && copyCommand(installedFolder, target);
+  return command && !hasControls(command)
+    ? `Update the schemas with: ${command}`
+    : `Update the schemas as /forge:update does: copy the files in the schemas folder of Forge's plugin into ${SCHEMAS_FOLDER}.`;
+}
+
+/** Whether the change sets the field, something inside it, or something around it. */
+function isSetBy({ sets }: Change, field: JsonPath): boolean {
+  return sets?.some((set) => startsWith(set, field) || startsWith(field, set)) ?? true;
+}
+
+/**
+ * What is stored already may stay, and a summary may be set, since Forge stores one without asking the record's schema.
+ * A write of the whole record is blocked, as the real tool would refuse it.
+ */
+function isAllowed(violation: Violation, { action, isDirect, before, after }: Change): boolean {
+  if (action === "inspect") return true;
+  if (action === "replace" && !isDirect && realToolRefuses(violation)) return false;
+  const { path: field } = violation;
+  return field[0] === "summaries" || isSameValue(valueAt(before.record, field), valueAt(after, field));
+}
+
+/**
+ * Undefined for a violation that is not of this kind. The field is good data, so the finding has no fix or remedy
+ * that drops it. A call that would bring the field in and be refused for it is left to the usual finding, whose
+ * example loses nothing that is stored.
+ */
+export function outdatedSchema(violation: Violation, change: Change, view: ProjectView): Finding | undefined {
+  const { path: field, error } = violation;
+  if (!error.keyword.endsWith("Properties") || !isSetBy(change, field)) return undefined;
+  const onlyWarns = isAllowed(violation, change);
+  if (!onlyWarns && valueAt(change.before.record, field) === undefined) return undefined;
+  const newer = newerField(field, view.hiddenSchemas(change.kind));
+  if (!newer) return undefined;
+  const problem = `the project's schemas are out of date: ${SCHEMAS_FOLDER}/${change.kind}.schema.json lacks Forge's field ${fieldName(field)}.`;
+  const hint = howToUpdate(newer, view);
+  // A scan shows the hint as its remedy and a block shows it too, but a warning on a call shows only its reason.
+  const reason = onlyWarns && change.action !== "inspect" ? `${problem} ${hint}` : problem;
+  return { reason, code: "outdated-schema", path: field, hint, onlyWarns };
+}
