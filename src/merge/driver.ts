@@ -32,15 +32,8 @@ export interface DriverFiles extends MergeFiles {
   name: string;
 }
 
-/** Whether a number has more digits than JavaScript keeps, so that writing the record again would round it. */
-function hasLongNumber(bytes: Buffer): boolean {
-  const outsideStrings = bytes.toString().replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, "");
-  const numbers = outsideStrings.match(/[\d.]{16,}/g) ?? [];
-  return numbers.some((number) => String(Number(number)) !== number);
-}
-
 function canBeWrittenAgain(bytes: Buffer): boolean {
-  return wholeRecord(bytes) !== undefined && !hasLongNumber(bytes);
+  return wholeRecord(bytes) !== undefined;
 }
 
 /** A text merge can list an id twice, or bring back a removed one, where a side has moved it. */
