@@ -50,11 +50,12 @@ const COLOURS: Record<Diagnosis["status"], Colour> = { ok: "green", note: "yello
 
 export function printDiagnoses(diagnoses: readonly Diagnosis[]): void {
   const paint = paintFor(STDOUT);
-  for (const { status, name, detail, remedy } of diagnoses) {
+  for (const { status, name, detail, remedy, toAdd } of diagnoses) {
     const opening = status.padEnd(9) + `${name} `.padEnd(15);
     const text = toLines([
       ...wrap(detail, opening),
       ...(remedy ? wrap(remedy, "→ ".padStart(opening.length + 2)) : []),
+      ...(toAdd?.split("\n") ?? []),
     ]);
     print(STDOUT, paint(COLOURS[status], status) + text.slice(status.length));
   }

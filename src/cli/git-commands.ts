@@ -1,13 +1,15 @@
 // The commands that git runs, as setup --git has told it to.
 
 import fs from "node:fs";
-import { isTerminal, STDIN } from "../base/output.ts";
+import { EXIT_BLOCKED } from "../base/failure.ts";
+import { isTerminal, print, STDERR, STDIN } from "../base/output.ts";
 import { findProject } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
 import { runMergeDriver } from "../merge/driver.ts";
 import { scanChanges } from "../scan/changed-records.ts";
 import { pushedVersions, stagedVersions, type Versions } from "../scan/git-versions.ts";
-import { huskyStandIns } from "../setup/git/hook-managers.ts";
+import { trialAnswer } from "../setup/git/hook-lines.ts";
+import { huskyStandIns } from "../setup/git/husky.ts";
 import { checkedProjects } from "../setup/git/merge-settings.ts";
 import { planFiles, writeFiles } from "../setup/settings-files.ts";
 import { openProject } from "./command.ts";
@@ -21,7 +23,14 @@ function pushedRanges(top: string): Versions[] {
   return pairs.flatMap(([, local = "", remote]) => pushedVersions(top, local, remote) ?? []);
 }
 
-export function gitHook([name]: readonly string[]): number {
+/** In doctor's trial the check refuses at once, so that the hook ends before the user's own commands. */
+function answerTrial(name: string): number {
+  print(STDERR, `${trialAnswer(name, fs.readFileSync(STDIN, "utf8"))}\n`);
+  return EXIT_BLOCKED;
+}
+
+export function gitHook([name = ""]: readonly string[]): number {
+  if (process.env.STORE_GUARD_TRIAL === "1") return answerTrial(name);
   const top = requireRepositoryTop(process.cwd(), "a git hook needs");
   if (name === "post-checkout") {
     writeFiles(planFiles(huskyStandIns(top), false), false, [top]);

@@ -16,7 +16,7 @@ import { logFiles } from "../report/log.ts";
 import { planAgentSetup } from "../setup/agent-edits.ts";
 import { requireOption } from "../setup/environment.ts";
 import { gitEdits } from "../setup/git/git-edits.ts";
-import { findHooksPlace } from "../setup/git/hook-managers.ts";
+import { findHooksPlace } from "../setup/git/hooks-place.ts";
 import { launcherEdit, launcherFile } from "../setup/launcher.ts";
 import { ensurePreloadStub, preloadStubFile } from "../setup/preload-stub.ts";
 import { type PlannedFile, planFiles, writeFiles } from "../setup/settings-files.ts";
@@ -85,7 +85,7 @@ export async function setup({ words, switches }: Invocation): Promise<number> {
   if (isRemoval || isDryRun) return 0;
 
   const toDo = [...new Set(works.flatMap((work) => work.toDo))];
-  if (files.some(({ file }) => /\.ya?ml$|\/\.husky\/[^/]+$/.test(file)))
+  if (files.some(({ file }) => /lefthook\.\w+$|husky\/[^/]+$/.test(file)))
     toDo.push("Commit the hook manager's changed files, so that other worktrees and clones get the checks.");
   if (toDo.length > 0) printLines(["", "Still to do:", ...toDo.flatMap((line) => wrap(line, "- "))]);
   if (!root) return 0;

@@ -4,6 +4,8 @@ export interface Diagnosis {
   status: "ok" | "note" | "problem";
   detail: string;
   remedy?: string;
+  /** Text that the remedy asks the user to put in a file. It is printed without wrapping, so that it can be copied. */
+  toAdd?: string;
 }
 
 export function fine(name: string, detail: string): Diagnosis {

@@ -1,67 +1,48 @@
-// Whether commits and merges are guarded. It runs none of the repository's hooks, which may do anything.
+// Whether commits and merges are guarded.
 
-import fs from "node:fs";
 import path from "node:path";
-import { isFile, mayAccess, realPathOf } from "../base/paths.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { isFolder, realPathOf } from "../base/paths.ts";
 import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
 import { askGit, splitAtNuls } from "../git/run.ts";
 import { DRIVER_EXIT } from "../merge/driver.ts";
-import { CHECK_HOOKS, type HookName, runsCheck } from "../setup/git/hook-files.ts";
-import { findHooksPlace, isHuskyRunner, managerOf } from "../setup/git/hook-managers.ts";
+import { runsConfigHook } from "../setup/git/config-hooks.ts";
+import { CHECK_HOOKS } from "../setup/git/hook-lines.ts";
+import { findHooksPlace } from "../setup/git/hooks-place.ts";
 import { checkedProjects, DRIVER_COMMAND } from "../setup/git/merge-settings.ts";
+import { type Gap, RUN_SETUP, unmetRequirement } from "../setup/git/requirements.ts";
 import { launcherFile } from "../setup/launcher.ts";
-import { isInFile } from "../setup/text-edits.ts";
 import { type Diagnosis, fine, problem } from "./diagnosis.ts";
+import { gapInHook, launcherAnswersTrial } from "./git-hooks.ts";
 import { attempt, outcomeOf } from "./trials.ts";
 
-const RUN_SETUP = "Run: store-guard setup --git";
-
-/** Follows a hook through its manager, as git would. */
-function gapInHook(hook: string, name: HookName, top: string): string | undefined {
-  const { HUSKY, LEFTHOOK, SKIP = "", LEFTHOOK_EXCLUDE = "" } = process.env;
-  if (!mayAccess(hook, fs.constants.X_OK)) return `${hook} is ${isFile(hook) ? "not executable" : "missing"}`;
-  if (runsCheck(readTextIfFile(hook), name)) return undefined;
-  const manager = managerOf(hook);
-  if (isHuskyRunner(hook)) {
-    const script = path.join(hook, "../..", name);
-    return HUSKY === "0"
-      ? "HUSKY=0 turns the hooks off"
-      : runsCheck(readTextIfFile(script), name)
-        ? undefined
-        : `${script} lacks the check`;
-  }
-  if (!manager) return `${hook} lacks the check`;
-  if (manager.name === "pre-commit" && runsCheck(readTextIfFile(hook + manager.suffix), name)) return undefined;
-  const isSkipped =
-    manager.name === "lefthook"
-      ? /^(0|false)$/.test(LEFTHOOK ?? "") || LEFTHOOK_EXCLUDE.includes("store-guard")
-      : SKIP.includes("store-guard");
-  if (isSkipped) return `a variable of this shell makes ${manager.name} skip the check`;
-  const config = manager.edit(top);
-  return config && isInFile(config) ? undefined : `${manager.name} runs ${name}, and its config lacks the check`;
+function unchecked({ cause, remedy, toAdd }: Gap): Diagnosis {
+  return { ...problem("commits", `not checked: ${cause}`, remedy), toAdd };
 }
 
-function diagnoseCommits(top: string, root: string): Diagnosis {
-  const { folder, isShared, offBy } = findHooksPlace(top);
-  if (offBy)
-    return problem(
-      "commits",
-      `not checked: ${offBy}, so git runs no hook`,
-      "Unset it, or rely on store-guard scan --since in CI.",
-    );
-  const gap = CHECK_HOOKS.map((name) => gapInHook(`${folder}/${name}`, name, top)).find(Boolean);
-  if (gap)
-    return problem(
-      "commits",
-      `not checked: ${gap}`,
-      isShared ? `That folder serves all of your repositories. ${RUN_SETUP} --user` : RUN_SETUP,
-    );
+/** Gaps with the same remedy are told as one. */
+function joinedByRemedy(gaps: readonly Gap[]): Gap[] {
+  const haveSameRemedy = (one: Gap, other: Gap): boolean => one.remedy === other.remedy && one.toAdd === other.toAdd;
+  const firsts = gaps.filter((gap) => gaps.find((other) => haveSameRemedy(gap, other)) === gap);
+  return firsts.map((first) => {
+    const causes = gaps.filter((gap) => haveSameRemedy(gap, first)).map(({ cause }) => cause);
+    return { ...first, cause: [...new Set(causes)].join("; ") };
+  });
+}
+
+async function diagnoseCommits(top: string, root: string): Promise<Diagnosis[]> {
+  const place = findHooksPlace(top);
+  const canTry = await launcherAnswersTrial();
+  const found = await Promise.all(CHECK_HOOKS.map((name) => gapInHook(name, place, { top, canTry })));
+  const gaps = found.filter((gap) => gap !== undefined);
+  if (gaps.length > 0) return joinedByRemedy(gaps).map(unchecked);
+  if (!canTry)
+    return [unchecked({ cause: `${launcherFile()} does not start this version of the guard`, remedy: RUN_SETUP })];
   if (!checkedProjects(top).includes(root))
-    return problem("commits", "not checked: the hooks check other projects of this repository", RUN_SETUP);
-  return fine("commits", `checked before each commit, merge commit and push, from ${folder}`);
+    return [unchecked({ cause: "the hooks check other projects of this repository", remedy: RUN_SETUP })];
+  const source = CHECK_HOOKS.every((name) => runsConfigHook(top, name)) ? "git's config" : place.folder;
+  return [fine("commits", `checked before each commit, merge commit and push, from ${source}`)];
 }
 
 function diagnoseMerges(top: string, { store }: Project): Diagnosis {
@@ -74,13 +55,31 @@ function diagnoseMerges(top: string, { store }: Project): Diagnosis {
     : problem("merges", "git merges records as text", RUN_SETUP);
 }
 
+/** Given no record, a working driver says that it has merged nothing. */
+async function tryMerges(top: string, project: Project): Promise<Diagnosis> {
+  const settings = diagnoseMerges(top, project);
+  if (settings.status !== "ok") return settings;
+  const started = await attempt([launcherFile(), ["merge-driver", "/dev/null", "/dev/null", "/dev/null", "7", "none"]]);
+  if (started.exitCode === DRIVER_EXIT.notMerged) return settings;
+  return problem(
+    "merges",
+    `${launcherFile()} does not start this version of the guard (${outcomeOf(started)})`,
+    RUN_SETUP,
+  );
+}
+
+function gapUnderJj(top: string): Gap | undefined {
+  if (!isFolder(path.join(top, ".jj"))) return undefined;
+  return {
+    cause: "jj manages this repository, and it runs neither git's hooks nor its merge driver",
+    remedy: "Run store-guard scan before jj git push, and store-guard scan --since in CI.",
+  };
+}
+
 export async function diagnoseGit(project: Project): Promise<Diagnosis[]> {
   const top = requireRepositoryTop(project.base, "--git needs");
-  const checks = [diagnoseCommits(top, project.base), diagnoseMerges(top, project)];
-  // Both go through the launcher. Given no record, a working driver says that it has merged nothing.
-  const started = await attempt([launcherFile(), ["merge-driver", "/dev/null", "/dev/null", "/dev/null", "7", "none"]]);
-  const dead = `${launcherFile()} does not start this version of the guard (${outcomeOf(started)})`;
-  return checks.map((check) =>
-    check.status === "ok" && started.exitCode !== DRIVER_EXIT.notMerged ? problem(check.name, dead, RUN_SETUP) : check,
-  );
+  const gap = unmetRequirement(top, project) ?? gapUnderJj(top);
+  if (gap) return [unchecked(gap), problem("merges", "records may be merged as text, for the same reason", gap.remedy)];
+  const [commits, merges] = await Promise.all([diagnoseCommits(top, project.base), tryMerges(top, project)]);
+  return [...commits, merges];
 }

@@ -17,12 +17,13 @@ export const BAD_CALL = ["write", "task", '{"taskId":"store-guard-doctor.json"}'
 
 const ENTER_GUARD = 'Start the agent with "store-guard run -- <command>", or run: eval "$(store-guard env)"';
 
-export function attempt(command: [string, string[]], input?: string): Promise<Captured> {
+export function attempt(command: [string, string[]], input?: string, cwd?: string): Promise<Captured> {
   // Audit mode has a line of its own in the report. Here the question is whether the door works.
   const env = { ...process.env, FORGE_HOOK_AUDIT: undefined, STORE_GUARD_AUDIT: undefined, STORE_GUARD_TRIAL: "1" };
   return runCaptured(command, {
     env,
     input,
+    cwd,
     timeout: 10_000,
   });
 }

@@ -1,5 +1,6 @@
 // The one way to run git. It uses spawnSync, because the hook has no time to load execa.
 import childProcess from "node:child_process";
+import path from "node:path";
 import { debug } from "../base/debug.ts";
 import { Failure } from "../base/failure.ts";
 import { errorCode } from "../base/paths.ts";
@@ -46,9 +47,16 @@ function commandIn(args: readonly string[]): string | undefined {
   return args[0] === "-c" ? commandIn(args.slice(2)) : args[0];
 }
 
+/** The user's GIT_DIR and GIT_WORK_TREE are relative to this process's folder, and git may be run in another. */
+function withAbsolutePlaces(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const { GIT_DIR, GIT_WORK_TREE } = env;
+  if (!GIT_WORK_TREE) return env;
+  return { ...env, GIT_DIR: GIT_DIR && path.resolve(GIT_DIR), GIT_WORK_TREE: path.resolve(GIT_WORK_TREE) };
+}
+
 export function runGit(cwd: string, args: readonly string[], input?: string): GitResult {
   const timeout = deadline && Math.max(deadline - Date.now(), 1);
-  const options = { cwd, input, timeout, env: gitEnvironment(), maxBuffer: Infinity };
+  const options = { cwd, input, timeout, env: withAbsolutePlaces(gitEnvironment()), maxBuffer: Infinity };
   const { status, stdout, stderr, error } = childProcess.spawnSync("git", [...OVERRIDES, ...args], options);
   debug("git", `${args.join(" ")}: exit ${status}`);
   if (errorCode(error) === "ETIMEDOUT") throw new Failure(`git ${commandIn(args)} took too long`);

@@ -191,7 +191,6 @@ describe("--git", () => {
   test.each([
     ["no hook", undefined],
     ["a shell hook", "#!/bin/sh -e\necho theirs >&2\nexit 0"],
-    ["a hook in another language", '#!/usr/bin/env node\nconsole.error("theirs")\n'],
   ])("beside %s stops a damaging commit, and no other", (_, theirs) => {
     const { project, env, setup } = machine(inStore({ "tasks/T1": task({ status: "committed" }) }));
     git(project, "add .forge/store", "commit -m first");

@@ -1,29 +1,19 @@
-// The checks stay on beside other hooks and hook managers. HOOK_MANAGERS_PATH adds the folders that hold the real managers.
+// How setup --git installs, upgrades and removes the checks, beside other hooks and hook managers.
 
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { lefthookEdit, preCommitEdit } from "../../src/setup/git/yaml-edits.ts";
-import { gitProject, teamProject } from "../support/git.ts";
-import { ENV, OK, ROOT, run, scratchFolder } from "../support/processes.ts";
+import { CHECK_HOOKS } from "../../src/setup/git/hook-lines.ts";
+import { lefthookEdit } from "../../src/setup/git/lefthook.ts";
+import { gitProject, teamProject as plainTeamProject } from "../support/git.ts";
+import { BREAK, expectGuarded, HAS_CONFIG_HOOKS, has, PATH, REMOTE } from "../support/hooks.ts";
+import { OK, ROOT, scratchFolder, script } from "../support/processes.ts";
 import { words } from "../support/records.ts";
 
-const PATH = [ENV.PATH, process.env.HOOK_MANAGERS_PATH].filter(Boolean).join(":");
-const has = (program) => run(["sh", "-c", `command -v ${program}`], { env: { PATH } }).code === 0;
-const BREAK = "echo '{' > .forge/store/tasks/T1.json";
-const REMOTE = "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main";
-const REFUSED = { code: 1, stderr: expect.stringContaining("is not valid JSON") };
+const teamProject = (files = {}, options = {}) => plainTeamProject(files, { PATH, ...options });
+const sample = (name) => fs.readFileSync(`${ROOT}/test/fixtures/version-3/${name}`, "utf8");
 
-function expectGuarded({ sh }, cwd = ".") {
-  const saying = (line) => sh(`exec >&2; ${line}`, { cwd });
-  expect(saying("store-guard doctor --git")).toMatchObject({ code: 0 });
-  expect(saying(`${BREAK}; git commit -qam broken`)).toMatchObject(REFUSED);
-  expect(saying("git commit -qnam broken; git push origin HEAD")).toMatchObject(REFUSED);
-  expect(
-    saying(
-      "git reset -q --hard HEAD^; store-guard set task T1 title=$$; git commit -qam sound; git push -q origin HEAD",
-    ),
-  ).toMatchObject({ code: 0 });
-}
+/** A git that takes hooks from its config needs none of what these tests are about. */
+const withHookFiles = test.skipIf(HAS_CONFIG_HOOKS);
 
 test("setup is repeatable, guards a new worktree and a renamed project, is silent on other commits, and leaves nothing", () => {
   const project = teamProject({}, { before: `${REMOTE}; cp -r .git/config .git/info .git/hooks ~` });
@@ -34,21 +24,13 @@ test("setup is repeatable, guards a new worktree and a renamed project, is silen
   expect(project.sh("git commit -q --allow-empty -m nothing")).toEqual(OK);
   project.sh("git worktree add -q ../tree; cd ../tree; mkdir moved; git mv .forge moved; git commit -qm moved");
   expectGuarded(project, "../tree/moved");
+  project.sh("git config --remove-section branch.tree");
   expect(
     project.sh("store-guard setup --remove >&2; for part in config info hooks; do diff -r ~/$part .git/$part; done"),
   ).toMatchObject({ code: 0 });
 });
 
-test("a pre-push hook that is there still gets git's lines", () => {
-  const project = teamProject(
-    {},
-    { before: `${REMOTE}; printf '#!/bin/sh\ncat >lines\n' >.git/hooks/pre-push; chmod +x .git/hooks/pre-push` },
-  );
-  expectGuarded(project);
-  expect(project.text("lines")).toMatch(/^HEAD \w+ refs\/heads\/main \w+\n$/);
-});
-
-test("version 1.1's line is replaced, also where it broke a hook that is no shell script", () => {
+test("version 1.1's line is taken out of a hook that it broke", () => {
   const [, line] = fs.readFileSync(`${ROOT}/test/fixtures/version-2/pre-commit.txt`, "utf8").split("\n");
   const interpreter = `${scratchFolder("dash-app/venv/bin")}/python`;
   fs.symlinkSync(process.execPath, interpreter);
@@ -56,11 +38,10 @@ test("version 1.1's line is replaced, also where it broke a hook that is no shel
     { old: `#!${interpreter}\n${line}\nconsole.error("theirs")\n` },
     { before: `${REMOTE}; install old .git/hooks/pre-commit` },
   );
-  expectGuarded(project);
   expect(project.sh("git commit -q --allow-empty -m nothing")).toEqual({ ...OK, stderr: "theirs\n" });
 });
 
-test("doctor knows version 1.1's line as a check of commits alone", () => {
+test("doctor does not take version 1.1's line for all of the checks", () => {
   const project = gitProject({ old: fs.readFileSync(`${ROOT}/test/fixtures/version-2/pre-commit.txt`, "utf8") });
   project.run(["install", "old", ".git/hooks/pre-commit"]);
   expect(project.guard(["doctor", "--git"])).toMatchObject({
@@ -69,7 +50,7 @@ test("doctor knows version 1.1's line as a check of commits alone", () => {
   });
 });
 
-test("a hooks folder of the user's changes only with --user", () => {
+withHookFiles("a hooks folder of the user's changes only with --user", () => {
   const project = teamProject({}, { before: `${REMOTE}; mkdir ~/hooks; git config --global core.hooksPath '~/hooks'` });
   expect([project.setUp.code, project.sh("ls ~/hooks").stdout]).toEqual([1, ""]);
   expect(project.setUp.stdout.replace(/\s+/g, " ")).toContain("store-guard setup --git --user");
@@ -78,7 +59,7 @@ test("a hooks folder of the user's changes only with --user", () => {
   expectGuarded(project);
 });
 
-test("an empty core.hooksPath is named, and no hook lands in the project", () => {
+withHookFiles("an empty core.hooksPath is named, and no hook lands in the project", () => {
   const project = teamProject({}, { before: "git config core.hooksPath ''" });
   expect([project.setUp, project.has("pre-commit")]).toMatchObject([
     { code: 1, stdout: expect.stringContaining("core.hooksPath") },
@@ -103,43 +84,185 @@ describe.each([
   ["husky", "husky", { ".husky/pre-commit": "# Ours\ntrue\n" }],
 ])("%s", (program, install, files) => {
   const [[config, text]] = Object.entries(files);
+  const whereInstalled = test.skipIf(program === "pre-commit" && !has(program));
 
-  test.skipIf(!has(program)).each([
+  whereInstalled.each([
     ["before", install],
     ["after", ":"],
   ])("installed %s setup, and again, keeps the checks on, also in a new worktree", (_, first) => {
-    const project = teamProject(files, { before: `${REMOTE}; ${first}`, PATH });
+    const project = teamProject(files, { before: `${REMOTE}; ${first}` });
     expect(project.text(config)).toMatch(/# Ours/);
     expect(
-      project.sh(`git add .; git commit -qm setup; ${install}; ${install}; git worktree add -q ../tree`),
+      project.sh(
+        `git add .; git commit -q --allow-empty -m setup; ${install}; ${install}; git worktree add -q ../tree`,
+      ),
     ).toMatchObject({ code: 0 });
     for (const cwd of [".", "../tree"]) expectGuarded(project, cwd);
     project.sh("store-guard setup --remove");
     expect([
       project.text(config),
-      project.sh("grep -rlis store-guard .git/hooks .git/config .husky ../tree/.husky/_").stdout,
+      project.sh("grep -rls -e 'store-guard setup' -e git-hook .git/hooks .git/config .husky ../tree/.husky/_").stdout,
     ]).toEqual([text, ""]);
   });
 
-  test.skipIf(!has(program))("adopted later is either still guarded, or reported until setup runs again", () => {
-    const project = teamProject({}, { before: REMOTE, PATH });
+  whereInstalled("adopted later is either still guarded, or reported until setup runs again", () => {
+    const project = teamProject({}, { before: REMOTE });
     project.put(files);
     project.sh(`git add .; git commit -qm adopt; ${install}`);
-    expect(project.sh("store-guard doctor --git").code).toBe(program === "pre-commit" ? 0 : 1);
-    project.sh("store-guard setup pi --git; git add .; git commit -qm setup");
+    expect(project.sh("store-guard doctor --git").code).toBe(program === "pre-commit" || HAS_CONFIG_HOOKS ? 0 : 1);
+    project.sh("store-guard setup pi --git; git add .; git commit -q --allow-empty -m setup");
     expectGuarded(project);
   });
 });
 
+withHookFiles("husky in another folder keeps the checks on in a new worktree", () => {
+  const project = teamProject({ "web app/hooks/pre-commit": "true\n" }, { before: `${REMOTE}; husky 'web app/hooks'` });
+  project.sh("git add .; git commit -qm setup; git worktree add -q ../tree");
+  expectGuarded(project, "../tree");
+});
+
+describe("a hook that setup leaves alone", () => {
+  const toAdd = (project) => JSON.parse(project.sh("store-guard doctor --git --json").stdout).checks[0].toAdd;
+
+  for (const [program, rest] of Object.entries({
+    node: 'console.error("theirs")',
+    python3: 'import sys; print("theirs", file=sys.stderr)',
+    perl: 'print STDERR "theirs\\n";',
+    ruby: 'warn "theirs"',
+  })) {
+    test.skipIf(HAS_CONFIG_HOOKS || !has(program))(`in ${program} is guarded by the line that setup prints`, () => {
+      const start = `#!/usr/bin/env ${program}\n`;
+      const project = teamProject(
+        { hook: `${start}${rest}\n` },
+        { before: `${REMOTE}; install hook .git/hooks/pre-commit` },
+      );
+      const line = toAdd(project);
+      expect(project.setUp).toMatchObject({ code: 1, stdout: expect.stringContaining(`\n${line}\n`) });
+      fs.writeFileSync(project.at(".git/hooks/pre-commit"), `${start}${line}\n${rest}\n`);
+      expectGuarded(project);
+      expect(project.sh("git commit -q --allow-empty -m nothing")).toEqual({ ...OK, stderr: "theirs\n" });
+    });
+  }
+
+  withHookFiles("before a push is guarded by the script that setup prints, and still gets git's lines", () => {
+    const hook = '#!/usr/bin/env node\nconst fs = require("fs");\nfs.writeFileSync("lines", fs.readFileSync(0));\n';
+    const project = teamProject({ hook }, { before: `${REMOTE}; install hook .git/hooks/pre-push` });
+    project.put({ wrapper: toAdd(project) });
+    project.sh("mv .git/hooks/pre-push .git/hooks/pre-push.own; install wrapper .git/hooks/pre-push");
+    expectGuarded(project);
+    expect(project.text("lines")).toMatch(/^HEAD \w+ refs\/heads\/main \w+\n$/);
+  });
+
+  withHookFiles("behind a link to a shared script is guarded by the line that setup prints", () => {
+    const before = `${REMOTE}; install hook ~/hook; ln -s ~/hook .git/hooks/pre-commit`;
+    const project = teamProject({ hook: "#!/bin/sh\n" }, { before });
+    fs.appendFileSync(`${project.env.HOME}/hook`, `${toAdd(project)}\n`);
+    expectGuarded(project);
+  });
+});
+
+test.each(["setup pi --git", "setup --git --remove"])(
+  "%s moves back a hook that an earlier version moved aside",
+  (command) => {
+    const hook = '#!/usr/bin/env node\nrequire("./beside.cjs");\n';
+    const project = teamProject();
+    project.put({
+      ".git/hooks/pre-commit": `${sample("pre-commit.txt")}exec "\${0%/*}.before-store-guard/pre-commit" "$@"\n`,
+      ".git/hooks/beside.cjs": 'console.error("theirs");\n',
+      ".git/hooks.before-store-guard/pre-commit": hook,
+    });
+    project.sh(`chmod +x .git/hooks*/pre-commit; store-guard ${command}`);
+    expect([project.text(".git/hooks/pre-commit"), project.has(".git/hooks.before-store-guard")]).toEqual([
+      hook,
+      false,
+    ]);
+    expect(project.sh("git commit -q --allow-empty -m nothing")).toEqual({ ...OK, stderr: "theirs\n" });
+  },
+);
+
+test("setup removes the local config by which an earlier version hid the user's", () => {
+  const project = teamProject({
+    "lefthook.toml": "",
+    "lefthook-local.toml": '[pre-commit.commands.own]\nrun = "true"\n',
+    "lefthook-local.yml": "pre-commit:\n  commands:\n    store-guard:\n      run: earlier\n",
+  });
+  expect(project.has("lefthook-local.yml")).toBe(false);
+});
+
+test("only a removal takes an earlier version's checks out of the pre-commit framework's config", () => {
+  const own = "repos:\n- repo: local # ours\n  hooks: [{id: a}]\n";
+  const config = `${own}- repo: local\n  hooks:\n  - id: store-guard-pre-commit\n`;
+  const project = teamProject({ ".pre-commit-config.yaml": config });
+  expect(project.text(".pre-commit-config.yaml")).toBe(config);
+  project.sh("store-guard setup --git --remove");
+  expect(project.text(".pre-commit-config.yaml")).toBe(own);
+});
+
+describe.skipIf(!has("git-lfs"))("Git LFS uploads its files", () => {
+  const ADOPT = "git lfs install || :; git lfs track '*.bin'; echo large >a.bin; git add .; git commit -qm large";
+  const uploads = (project) => project.sh("git push -q origin main >&2; find ~/remote/lfs/objects -type f").stdout;
+  const ONE_FILE = /^.+\n$/;
+
+  test.each([
+    ["before", ADOPT, ":"],
+    ["after", ":", ADOPT],
+  ])("when adopted %s setup", (_, first, then) => {
+    const project = teamProject({}, { before: `${REMOTE}; ${first}` });
+    project.sh(then);
+    expect(uploads(project)).toMatch(ONE_FILE);
+    expectGuarded(project);
+  });
+
+  test("once setup has upgraded an earlier version's hook", () => {
+    const project = teamProject({}, { before: REMOTE });
+    project.put({ ".git/hooks/pre-push": sample("pre-push.txt") });
+    project.sh(`chmod +x .git/hooks/pre-push; ${ADOPT}; store-guard setup pi --git`);
+    expect(uploads(project)).toMatch(ONE_FILE);
+  });
+
+  test("after the guard is removed", () => {
+    const project = teamProject({}, { before: REMOTE });
+    project.sh(`${ADOPT}; store-guard setup --remove`);
+    expect(uploads(project)).toMatch(ONE_FILE);
+    expect(project.sh("git lfs install").code).toBe(0);
+  });
+});
+
+test("a git that is too old is named, and setup changes nothing", () => {
+  const folder = scratchFolder();
+  script(`${folder}/git`, `case $* in *" version") echo git version 2.9.5 ;; *) PATH='${PATH}' exec git "$@" ;; esac`);
+  const project = teamProject({}, { PATH: `${folder}:${PATH}` });
+  expect(project.setUp).toMatchObject({ code: 1, stderr: expect.stringContaining("need 2.25") });
+  expect(project.sh("grep -rl store-guard .git").stdout).toBe("");
+  expect(project.sh("store-guard doctor --git")).toMatchObject({ code: 1, stdout: expect.stringContaining("2.25") });
+});
+
+test("doctor fails where GIT_DIR names another repository", () => {
+  const project = teamProject({}, { before: "git init -q ~/other" });
+  expect(project.sh("GIT_DIR=.git store-guard doctor --git").code).toBe(0);
+  expect(project.sh("GIT_DIR=~/other/.git store-guard doctor --git")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("GIT_DIR"),
+  });
+});
+
+test("doctor runs none of a hook's own commands where the guard is missing", () => {
+  const project = teamProject({ hook: "#!/bin/sh\ntouch ran\n" }, { before: "install hook .git/hooks/pre-commit" });
+  expect(project.sh("rm ~/.local/share/store-guard/store-guard; store-guard doctor --git").code).toBe(1);
+  expect(project.has("ran")).toBe(false);
+});
+
 test.each([
-  [lefthookEdit, ""],
-  [lefthookEdit, "# Only comments\n"],
-  [lefthookEdit, "pre-commit:\r\n    parallel: true # fast\r\n    commands:\r\n"],
-  [preCommitEdit, "repos:\n- repo: local # ours\n  hooks: [{id: a}]\n"],
-])("a manager's config gets the checks once, and keeps its comments and line ends (%#)", (editOf, text) => {
-  const { add, remove } = editOf("none.yml");
+  ["lefthook.yml", ""],
+  ["lefthook.yml", "# Only comments\n"],
+  ["lefthook.yml", "pre-commit:\r\n    parallel: true # fast\r\n    commands:\r\n"],
+  ["lefthook.toml", "[pre-commit]\r\nparallel = true # fast\r\n"],
+  ["lefthook.jsonc", '{\n\t// fast\n\t"pre-commit": {\n\t\t"parallel": true\n\t}\n}\n'],
+])("%s gets the checks once, and keeps its comments and line ends (%#)", (name, text) => {
+  const { add, remove } = lefthookEdit(`/top/${name}`, "/top", CHECK_HOOKS);
   const added = add(text);
   expect([added.match(/git-hook/g).length, add(added), added.includes("\r")]).toEqual([3, added, text.includes("\r")]);
-  for (const result of [added, remove(added)]) expect(result.match(/#.*/g)).toEqual(text.match(/#.*/g));
+  const comments = (config) => config.match(/fast|Only comments/g);
+  for (const result of [added, remove(added)]) expect(comments(result)).toEqual(comments(text));
   expect(remove(added)).not.toContain("store-guard");
 });

@@ -1,112 +1,116 @@
-// The guard's line in a git hook's script, beside whatever is there.
+// The guard's lines in a git hook's script, beside whatever is there.
 
+import buffer from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
-import { LAUNCHER } from "../../agents/agent.ts";
-import { Failure } from "../../base/failure.ts";
-import { isFile, linkStatOf, mayAccess } from "../../base/paths.ts";
+import { isFile, isInside, linkStatOf, mayAccess, namesIn, readBytesIfFile, realPathOf } from "../../base/paths.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import { CONFIG_FILE } from "../../forge/project.ts";
-import { withoutMarkedLines } from "../marked-lines.ts";
-import { markedLinesEdit, type TextEdit } from "../text-edits.ts";
-
-export const CHECK_HOOKS = ["pre-commit", "pre-merge-commit", "pre-push"] as const;
-export type HookName = (typeof CHECK_HOOKS)[number] | "post-checkout";
+import { withMarkedLines, withoutMarkedLines } from "../marked-lines.ts";
+import type { TextEdit } from "../text-edits.ts";
+import { LFS_HOOK, LFS_LINE, usesLfs } from "./git-lfs.ts";
+import { type HookName, isShellScript } from "./hook-lines.ts";
 
 const MARK = "git";
-const GUARD = `~/${LAUNCHER}`;
 const BARE_HOOK = "#!/bin/sh\n";
 
-/** Only a fault in the store fails it: a guard that cannot run has said so, and must not stop work. */
-export function checkCommand(name: HookName): string {
-  return `test ! -x ${GUARD} || ${GUARD} git-hook ${name} >&2 || test $? != 2`;
+/** The folders of the worktree and of the project that setup runs in. */
+export interface Tops {
+  top: string;
+  root: string;
 }
 
-function hookLine(name: HookName): string {
-  if (name === "post-checkout") return `test -d .husky/_ || ${checkCommand(name)}`;
-  if (name !== "pre-push") return `${checkCommand(name)} || exit 1`;
-  // The rest of the hook may read git's lines too, so they pass through a file.
-  const refs = '"$store_guard_refs"';
-  return `store_guard_refs=$(mktemp) && cat >${refs} && exec <${refs} && { { ${checkCommand(name)}; } <${refs} || { rm ${refs}; exit 1; }; rm ${refs}; }`;
+export interface HookScript {
+  file: string;
+  name: HookName;
+  /** husky gives its scripts to sh, so they need not be executable. */
+  runner: "git" | "husky" | "pre-commit";
 }
 
-/** Whether a script's #! line, if it has one, starts a shell. */
-function isShellScript(text: string): boolean {
-  const words = /^#!(.*)/.exec(text)?.[1]?.trim().split(/\s+/) ?? ["sh"];
-  const program = words.find((word) => !/^-|=|(^|\/)env$/.test(word));
-  return /^(ba|da|z|k|a)?sh$/.test(path.basename(program ?? ""));
+function isText(file: string): boolean {
+  const bytes = readBytesIfFile(file);
+  return bytes !== undefined && buffer.isUtf8(bytes) && !bytes.includes(0);
+}
+
+/** Whether a line in the script that this link leads to would run anywhere but in this one hook. */
+function isLinkToSharedScript(file: string, top: string): boolean {
+  const target = realPathOf(file);
+  const others = namesIn(path.dirname(file)).filter((name) => name !== path.basename(file));
+  const hasOtherName = others.some((name) => realPathOf(path.join(file, "..", name)) === target);
+  return hasOtherName || (!!linkStatOf(file)?.isSymbolicLink() && !isInside(target, top));
+}
+
+/** What makes it unsafe to add a line to a script. The script must go on doing exactly what it did. */
+export type Obstacle = "unreadable" | "not executable" | "not a shell script" | "shared";
+
+export function obstacleIn({ file, runner }: HookScript, top: string): Obstacle | undefined {
+  if (!linkStatOf(file)) return undefined;
+  const text = readTextIfFile(file);
+  if (text === undefined) return "unreadable";
+  if (runner !== "husky" && !mayAccess(file, fs.constants.X_OK)) return "not executable";
+  if (!isText(file) || (runner !== "husky" && !isShellScript(text))) return "not a shell script";
+  return isLinkToSharedScript(file, top) ? "shared" : undefined;
 }
 
 /** Version 1.1 had a line for each project. That of another project which is still there stays. */
-function withoutOwnLines(text: string, top: string, root: string): string {
+function withoutGuardLines(text: string, { top, root }: Tops): string {
   const isOthers = (folder: string): boolean =>
     path.resolve(top, folder) !== root && isFile(path.join(top, folder, CONFIG_FILE));
   const earlier = [...text.matchAll(/ # store-guard setup: (\.\/.*)$/gm)].map(([, folder = ""]) => folder);
-  return earlier.filter((folder) => !isOthers(folder)).reduce(withoutMarkedLines, text);
+  return [MARK, ...earlier.filter((folder) => !isOthers(folder))].reduce(withoutMarkedLines, text);
 }
 
-/** Whether the script gets to the guard's check. */
-export function runsCheck(text: string | undefined, name: HookName): boolean {
-  const lines = text?.split(/\r?\n/) ?? [];
-  const isCheck = (line: string): boolean =>
-    line.startsWith(hookLine(name)) ||
-    (name !== "pre-push" &&
-      /^\s*(npx )?store-guard scan --staged|scan --staged .* # store-guard setup: \.\/$/.test(line));
-  const at = lines.findIndex(isCheck);
-  return at >= 0 && isShellScript(text ?? "") && !lines.slice(0, at).some((line) => /^(exit|exec [^<>\d])/.test(line));
+/**
+ * An earlier version moved a hook in another language to a folder beside git's, and ran it from a shell script.
+ * That broke hooks which look for files beside them. These edits move such a hook back, and are none for any other.
+ */
+export function movedHookReturn({ file, name }: HookScript, tops: Tops): TextEdit[] {
+  const aside = `${path.dirname(file)}.before-store-guard/${name}`;
+  const wrapper = `${BARE_HOOK}exec "\${0%/*}.before-store-guard/${name}" "$@"\n`;
+  const original = readBytesIfFile(aside)?.toString();
+  if (original === undefined || withoutGuardLines(readTextIfFile(file) ?? "", tops) !== wrapper) return [];
+  return [
+    { file, add: () => original, remove: () => original },
+    { file: aside, add: () => "", remove: () => "" },
+  ];
+}
+
+function withoutCheck(text: string, { name, runner }: HookScript, tops: Tops): string {
+  const rest = withoutGuardLines(text, tops);
+  if (rest === text || rest !== BARE_HOOK) return rest;
+  // Files that are committed but not yet pushed still need Git LFS to upload them.
+  const keptLfsOut = name === "pre-push" && (runner === "git" || text.includes(LFS_LINE));
+  return keptLfsOut && usesLfs(tops.top) ? LFS_HOOK : "";
 }
 
 /** Takes the guard's lines out of a script, and adds none. */
-export function hookCleanUp(file: string, top: string, root: string): TextEdit {
-  const remove = (text: string): string => {
-    const rest = withoutMarkedLines(withoutOwnLines(text, top, root), MARK);
-    return rest !== text && rest === BARE_HOOK ? "" : rest;
-  };
-  return { file, add: remove, remove };
+export function hookCleanUp(script: HookScript, tops: Tops): TextEdit[] {
+  const restoring = movedHookReturn(script, tops);
+  if (restoring.length > 0 || !isText(script.file)) return restoring;
+  const remove = (text: string): string => withoutCheck(text, script, tops);
+  return [{ file: script.file, add: remove, remove }];
 }
 
-export function hookFileEdits(
-  folder: string,
-  name: HookName,
-  top: string,
-  root: string,
-  isRemoval: boolean,
-): TextEdit[] {
-  const file = `${folder}/${name}`;
-  const marked = markedLinesEdit(file, MARK, [hookLine(name)], (text) => /^#![^\n]*\n?/.exec(text)?.[0].length ?? 0);
-  const strip = (text: string): string => marked.remove(withoutOwnLines(text, top, root));
-  const [aside, present] = [`${folder}.before-store-guard/${name}`, strip(readTextIfFile(file) ?? "")];
-  // A hook in another language moves aside, and a shell script runs both. It keeps its name and depth, which it may go by.
-  const isForeign = !isShellScript(present);
-  const chained = `${BARE_HOOK}exec "\${0%/*}.before-store-guard/${name}" "$@"\n`;
-  if (!isRemoval && present && !folder.endsWith("/.husky") && !mayAccess(file, fs.constants.X_OK))
-    throw new Failure(`git skips ${file}, as it is not executable. Remove it, or run chmod +x on it.`);
-  if (!isRemoval && isForeign && linkStatOf(file)?.isSymbolicLink())
-    throw new Failure(
-      `${file} is a link to a script that is not a shell's. Replace the link by a shell script that runs it.`,
+/** Makes `line` the first command of the script, which is created if need be. A script with an obstacle gets no line. */
+export function hookFileEdits(script: HookScript, line: string, tops: Tops): TextEdit[] {
+  const restoring = movedHookReturn(script, tops);
+  if (restoring.length > 0) return restoring;
+  const obstacle = obstacleIn(script, tops.top);
+  if (obstacle) {
+    // An earlier version's line can only break a script in another language. In any other script it still works.
+    const cleanUp = hookCleanUp(script, tops);
+    return obstacle === "not a shell script" ? cleanUp : cleanUp.map((edit) => ({ ...edit, add: (text) => text }));
+  }
+  const add = (text: string): string => {
+    const rest = withoutGuardLines(text, tops) || BARE_HOOK;
+    const takesPlaceOfLfs = script.name === "pre-push" && script.runner === "git" && rest === BARE_HOOK;
+    const uploads = takesPlaceOfLfs || text.includes(`${LFS_LINE} # store-guard setup`);
+    return withMarkedLines(
+      rest,
+      MARK,
+      uploads ? [line, LFS_LINE] : [line],
+      () => /^#!.*\r?\n?/.exec(rest)?.[0].length ?? 0,
     );
-  const hook: TextEdit = {
-    file,
-    isExecutable: true,
-    add: (text) => marked.add(isForeign ? chained : withoutOwnLines(text, top, root) || BARE_HOOK),
-    remove(text: string): string {
-      const rest = strip(text);
-      return rest === text
-        ? text
-        : rest === chained
-          ? (readTextIfFile(aside) ?? present)
-          : rest === BARE_HOOK
-            ? ""
-            : rest;
-    },
   };
-  return [
-    {
-      file: aside,
-      isExecutable: true,
-      add: (text) => (isForeign ? present : text),
-      remove: (text) => (present === chained ? "" : text),
-    },
-    hook,
-  ];
+  return [{ file: script.file, isExecutable: true, add, remove: (text) => withoutCheck(text, script, tops) }];
 }

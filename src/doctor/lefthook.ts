@@ -1,0 +1,75 @@
+// Whether lefthook runs the guard's check. Running a hook would stash changes and start the user's commands,
+// so doctor asks lefthook for its config instead, as merged from the main, local, extended and remote files.
+
+import path from "node:path";
+import { type JsonObject, objectAt, objectFrom, stringsAt } from "../base/json/value.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
+import type { CheckHook } from "../setup/git/hook-lines.ts";
+import { COMMAND_NAME, LEFTHOOK_CALL, lefthookCommand, lefthookConfig, lefthookEdit } from "../setup/git/lefthook.ts";
+import { type Gap, RUN_SETUP } from "../setup/git/requirements.ts";
+import type { TextEdit } from "../setup/text-edits.ts";
+import { attempt, outcomeOf } from "./trials.ts";
+
+/** The settings of a command by which lefthook may skip it. */
+const FILTERS = ["skip", "only", "glob", "exclude", "file_types", "root"];
+
+function isSet(value: unknown): boolean {
+  return Array.isArray(value) ? value.length > 0 : !!value;
+}
+
+function wouldChange({ file, add }: TextEdit): boolean {
+  const text = readTextIfFile(file) ?? "";
+  try {
+    return add(text) !== text;
+  } catch {
+    return false;
+  }
+}
+
+function mayMatch(glob: string, file: string): boolean {
+  const pattern = glob.replace(/\{.*\}|\[.*\]|\*+\/?|\?/g, "\0").replace(/[^\w\0]/g, "\\$&");
+  return new RegExp(`^${pattern.replaceAll("\0", ".*")}$`).test(file);
+}
+
+/** Names a setting that can make lefthook skip the check. One that depends on the branch or on a command counts too. */
+function skippingSetting(hook: JsonObject, name: CheckHook, configName: string): string | undefined {
+  const command = objectAt(hook, ["commands", COMMAND_NAME]);
+  const labels = [COMMAND_NAME, ...stringsAt(command, ["tags"])];
+  const isExcluded = (tags: string[]): boolean => tags.some((tag) => labels.includes(tag));
+  if (isExcluded(process.env.LEFTHOOK_EXCLUDE?.split(",") ?? [])) return "LEFTHOOK_EXCLUDE";
+  if (isExcluded(stringsAt(hook, ["exclude_tags"]))) return `${name}.exclude_tags`;
+  if (stringsAt(hook, ["exclude"]).some((glob) => mayMatch(glob, configName))) return `${name}.exclude`;
+  const ofHook = ["skip", "only"].find((key) => isSet(hook[key]));
+  if (ofHook) return `${name}.${ofHook}`;
+  const ofCommand = FILTERS.find((key) => isSet(command[key]));
+  return ofCommand && `${name}.commands.${COMMAND_NAME}.${ofCommand}`;
+}
+
+export async function gapInLefthook(hookFile: string, name: CheckHook, top: string): Promise<Gap | undefined> {
+  if (/^(0|false)$/.test(process.env.LEFTHOOK ?? ""))
+    return { cause: "LEFTHOOK in this shell turns lefthook off", remedy: "Unset it." };
+  // The hook's own script knows where lefthook is installed.
+  const script = (readTextIfFile(hookFile) ?? "").replace(LEFTHOOK_CALL, "call_lefthook dump --format json");
+  const dump = await attempt(["sh", ["-c", script, hookFile]], undefined, top);
+  const config = objectFrom(dump.stdout.slice(dump.stdout.search(/^\{/m)));
+  const file = lefthookConfig(top);
+  if (!config || !file) {
+    const cause = `${hookFile} finds no lefthook, or no config of it (${outcomeOf(dump)})`;
+    return { cause, remedy: `Install lefthook, or remove that hook. ${RUN_SETUP}` };
+  }
+  const configName = path.relative(top, file);
+  const wanted = lefthookCommand(name, configName);
+  const command = objectAt(config, [name, "commands", COMMAND_NAME]);
+  if (Object.entries(wanted).some(([key, value]) => command[key] !== value)) {
+    const cause = `lefthook runs ${name}, and its config lacks the check in its present form`;
+    if (wouldChange(lefthookEdit(file, top, [name]))) return { cause, remedy: RUN_SETUP };
+    const remedy = `See that ${name}.commands.${COMMAND_NAME} has these settings, and that no local config overrides them:`;
+    return { cause, remedy, toAdd: JSON.stringify(wanted) };
+  }
+  const setting = skippingSetting(objectAt(config, [name]), name, configName);
+  if (!setting) return undefined;
+  return {
+    cause: `${setting} can make lefthook skip the check`,
+    remedy: "Make it apply to your own commands only. Or install git 2.54 or later, and run: store-guard setup --git",
+  };
+}

@@ -1,0 +1,83 @@
+// The lines by which a git hook runs the guard's check.
+
+import path from "node:path";
+import { LAUNCHER } from "../../agents/agent.ts";
+import { shellQuote } from "../../base/text/shell-quote.ts";
+
+export const CHECK_HOOKS = ["pre-commit", "pre-merge-commit", "pre-push"] as const;
+export type CheckHook = (typeof CHECK_HOOKS)[number];
+export type HookName = CheckHook | "post-checkout";
+
+const GUARD = `~/${LAUNCHER}`;
+
+/** Only a fault in the store fails the command: a guard that cannot run has said so, and must not stop work. */
+export function checkCommand(name: HookName): string {
+  return `test ! -x ${GUARD} || ${GUARD} git-hook ${name} >&2 || test $? != 2`;
+}
+
+/** What the check prints in doctor's trial, where it refuses without looking at the store. */
+export function trialAnswer(name: string, input: string): string {
+  return `store-guard: doctor's trial reached the ${name} check with ${JSON.stringify(input)}`;
+}
+
+/** The line for a shell script. */
+export function hookLine(name: CheckHook): string {
+  if (name !== "pre-push") return `${checkCommand(name)} || exit 1`;
+  // The rest of the hook may read git's lines too, so they pass through a file.
+  const refs = '"$store_guard_refs"';
+  return `store_guard_refs=$(mktemp) && cat >${refs} && exec <${refs} && { { ${checkCommand(name)}; } <${refs} || { rm ${refs}; exit 1; }; rm ${refs}; }`;
+}
+
+/** The line for a shell script that git may also run as another hook, through a link. */
+function linkedHookLine(name: CheckHook): string {
+  return `case $0 in */${name} | */${name}.legacy) ${hookLine(name)} ;; esac`;
+}
+
+/** The line that gives a new worktree its hooks, where husky's folder is missing. */
+export function postCheckoutLine(huskyRunners: string): string {
+  return `test -d ${shellQuote(huskyRunners)} || ${checkCommand("post-checkout")}`;
+}
+
+/** The program that a script's #! line starts. git gives a script without such a line to sh. */
+function interpreterOf(text: string): string {
+  const words = /^#!(.*)/.exec(text)?.[1]?.trim().split(/\s+/) ?? ["sh"];
+  return path.basename(words.find((word) => !/^-|=|(^|\/)env$/.test(word)) ?? "");
+}
+
+/** A script that starts in a shell and then hands its own file to another program, as pip's do, does not count. */
+export function isShellScript(text: string): boolean {
+  const handsItselfOn = /^[^#\n]*\bexec\b.* "?\$\{?0\}?"?(\s|$)/m.test(text.replace(/\$\([^)]*\)/g, ""));
+  return /^(ba|da|z|k|a)?sh$/.test(interpreterOf(text)) && !handsItselfOn && !text.includes("\0");
+}
+
+/**
+ * The line that a user can add to this script by hand. There is none for a pre-push hook that is not a shell script,
+ * because the check would use up the lines from git that the rest of the hook may read.
+ */
+export function lineToAdd(text: string, name: CheckHook): string | undefined {
+  if (isShellScript(text)) return linkedHookLine(name);
+  if (name === "pre-push") return undefined;
+  const command = `'${checkCommand(name)}'`;
+  const interpreter = interpreterOf(text);
+  if (/^node(js)?$/.test(interpreter))
+    return `if (process.getBuiltinModule('child_process').spawnSync(${command}, { shell: true, stdio: 'inherit' }).status) process.exit(1);`;
+  if (/^python[\d.]*$/.test(interpreter)) return `if __import__('os').system(${command}): raise SystemExit(1)`;
+  if (interpreter === "perl") return `system(${command}) == 0 or exit 1;`;
+  if (interpreter === "ruby") return `system(${command}) or exit 1`;
+  return undefined;
+}
+
+/** Comments, imports and shell options, none of which ends a script or changes anything. */
+const PREAMBLE =
+  /^(\s+|#.*|\/\/.*|\/\*[\s\S]*?\*\/|"""[\s\S]*?"""|["']use strict["'];?|(import|from|use|require|set) [^;&|\n]*;?(?=\r?\n))/;
+
+/**
+ * Whether the check is the first thing that the script does. Any command before it might end the script,
+ * and only running that command could tell.
+ */
+export function startsWithCheck(text: string, name: CheckHook): boolean {
+  let rest = text;
+  while (PREAMBLE.test(rest)) rest = rest.replace(PREAMBLE, "");
+  const lines = isShellScript(text) ? [hookLine(name), linkedHookLine(name)] : [lineToAdd(text, name)];
+  return lines.some((line) => line !== undefined && rest.startsWith(line));
+}

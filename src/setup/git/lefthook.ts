@@ -1,0 +1,124 @@
+// The guard's checks in lefthook's config, which may be YAML, TOML or JSON.
+
+import path from "node:path";
+import { applyEdits, modify, parse as parseJson } from "jsonc-parser";
+import { parse as parseToml } from "smol-toml";
+import { parse as parseYaml } from "yaml";
+import { isSameValue, type JsonObject, type JsonPath, valueAt } from "../../base/json/value.ts";
+import { isFile } from "../../base/paths.ts";
+import { readTextIfFile } from "../../base/text/decode.ts";
+import { withMarkedLines, withoutMarkedLines } from "../marked-lines.ts";
+import type { TextEdit } from "../text-edits.ts";
+import { CHECK_HOOKS, type CheckHook, checkCommand } from "./hook-lines.ts";
+import { editYaml, setAt } from "./yaml-edits.ts";
+
+export const COMMAND_NAME = "store-guard";
+
+/** The last line of a hook that lefthook has written. */
+export const LEFTHOOK_CALL = /^call_lefthook run .*/m;
+
+export function isLefthookHook(hook: string): boolean {
+  return LEFTHOOK_CALL.test(readTextIfFile(hook) ?? "");
+}
+
+function configsNamed(top: string, suffix: string): string[] {
+  const files = ["yml", "yaml", "json", "jsonc", "toml"].flatMap((extension) =>
+    ["lefthook", ".lefthook", ".config/lefthook"].map((name) => `${top}/${name}${suffix}.${extension}`),
+  );
+  return files.filter(isFile);
+}
+
+/** The config that gets the checks. The guard creates none, since lefthook loads one local config and ignores the rest. */
+export function lefthookConfig(top: string): string | undefined {
+  return configsNamed(top, "")[0] ?? configsNamed(top, "-local")[0];
+}
+
+/**
+ * lefthook skips a command that has no files to work on, and looks for them in HEAD alone, whatever ref is pushed.
+ * So the command is given a file that is always there, the config itself, which it ignores in a comment.
+ */
+export function lefthookCommand(name: CheckHook, configName: string): JsonObject {
+  const command = { run: `${checkCommand(name)} # {files}`, files: `echo ${configName}` };
+  return name === "pre-push" ? { ...command, use_stdin: true } : command;
+}
+
+/** How to read and change a config in one language. */
+interface Language {
+  parse(text: string): unknown;
+  set(text: string, keys: JsonPath, command: JsonObject): string;
+  delete(text: string, keys: JsonPath): string;
+}
+
+const YAML: Language = {
+  parse: (text) => parseYaml(text, { logLevel: "error" }),
+  set: (text, keys, command) => editYaml(text, (document) => setAt(document, keys, command)),
+  delete: (text, keys) => editYaml(text, (document) => document.hasIn(keys) && document.deleteIn(keys)),
+};
+
+function editJson(text: string, keys: JsonPath, value: unknown): string {
+  const indent = /^[ \t]+/m.exec(text)?.[0] ?? "  ";
+  const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };
+  return applyEdits(text, modify(text, [...keys], value, { formattingOptions }));
+}
+
+const JSONC: Language = { parse: parseJson, set: editJson, delete: (text, keys) => editJson(text, keys, undefined) };
+
+const TOML: Language = {
+  parse: parseToml,
+  set(text: string, keys: JsonPath, command: JsonObject): string {
+    const fields = Object.entries(command).map(([key, value]) => `${key} = ${JSON.stringify(value)}`);
+    const edited = withMarkedLines(text, keys.join("."), [`[${keys.join(".")}]`, ...fields]);
+    try {
+      parseToml(edited);
+      return edited;
+    } catch {
+      // An inline table cannot be added to from outside. doctor then prints the command to add.
+      return text;
+    }
+  },
+  delete: (text, keys) => withoutMarkedLines(text, keys.join(".")),
+};
+
+function languageOf(file: string): Language {
+  if (file.endsWith(".toml")) return TOML;
+  return /\.jsonc?$/.test(file) ? JSONC : YAML;
+}
+
+function withoutCommand(text: string, name: CheckHook, language: Language): string {
+  const keys = [name, "commands", COMMAND_NAME];
+  if (valueAt(language.parse(text), keys) === undefined) return text;
+  let rest = language.delete(text, keys);
+  for (const parent of [[name, "commands"], [name]]) {
+    if (isSameValue(valueAt(language.parse(rest), parent), {})) rest = language.delete(rest, parent);
+  }
+  return rest;
+}
+
+/**
+ * Adds the check to the hooks that the config already has, and to those in `installed`. Naming any other hook would
+ * make lefthook set aside the script that is in its place, in each teammate's clone too, and never run it again.
+ */
+export function lefthookEdit(file: string, top: string, installed: readonly CheckHook[]): TextEdit {
+  const language = languageOf(file);
+  const withCommand = (text: string, name: CheckHook): string => {
+    const config = language.parse(text);
+    if (valueAt(config, [name]) === undefined && !installed.includes(name)) return text;
+    const keys = [name, "commands", COMMAND_NAME];
+    const command = lefthookCommand(name, path.relative(top, file));
+    return JSON.stringify(valueAt(config, keys)) === JSON.stringify(command) ? text : language.set(text, keys, command);
+  };
+  return {
+    file,
+    add: (text) => CHECK_HOOKS.reduce(withCommand, text),
+    remove: (text) => CHECK_HOOKS.reduce((rest, name) => withoutCommand(rest, name, language), text),
+  };
+}
+
+/** An earlier version wrote a local config of its own, which hid the user's. These edits take its checks out again. */
+export function localConfigCleanUp(top: string): TextEdit[] {
+  const files = configsNamed(top, "-local").filter((file) => file.endsWith(".yml") && file !== lefthookConfig(top));
+  return files.map((file) => {
+    const { remove } = lefthookEdit(file, top, []);
+    return { file, add: remove, remove };
+  });
+}

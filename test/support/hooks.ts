@@ -1,0 +1,38 @@
+// Projects with hooks and hook managers. HOOK_MANAGERS_PATH puts more folders first on their PATH, such as another git's.
+
+import { expect } from "vitest";
+import { ENV, ROOT, run } from "./processes.ts";
+
+export const PATH = [process.env.HOOK_MANAGERS_PATH, `${ROOT}/node_modules/.bin`, ENV.PATH].filter(Boolean).join(":");
+export const has = (program) => run(["sh", "-c", `command -v ${program}`], { env: { PATH } }).code === 0;
+
+const gitVersion = /\d+\.\d+/.exec(run(["git", "version"], { env: { PATH } }).stdout)[0];
+export const HAS_CONFIG_HOOKS = gitVersion.localeCompare("2.54", "en", { numeric: true }) >= 0;
+
+export const BREAK = "echo '{' > .forge/store/tasks/T1.json";
+export const REMOTE = "git init -q --bare ~/remote; git remote add origin ~/remote; git push -qu origin main";
+
+/** Whether the guard refuses a broken record in a commit, and in a push of two refs of which neither is HEAD. */
+export function refusals(sh) {
+  const isRefused = (line) => {
+    const { code, stderr } = sh(`exec >&2; ${line}`);
+    return code !== 0 && stderr.includes("is not valid JSON");
+  };
+  const start = sh("git rev-parse HEAD").stdout.trim();
+  const commit = isRefused(`${BREAK}; git commit -qam broken`);
+  const prepared = sh(`
+    git reset -q --hard ${start}; git push -q --no-verify -fu origin HEAD
+    git commit -qn --allow-empty -m sound; git branch -f a-sound
+    ${BREAK}; git commit -qnam broken; git branch -f b-broken; git reset -q --hard ${start}`);
+  expect(prepared).toMatchObject({ code: 0 });
+  return { commit, push: isRefused("git push -f origin a-sound b-broken") };
+}
+
+export function expectGuarded(project, cwd = ".") {
+  const sh = (line) => project.sh(line, { cwd });
+  expect(sh("store-guard doctor --git")).toMatchObject({ code: 0 });
+  expect(refusals(sh)).toEqual({ commit: true, push: true });
+  expect(sh("store-guard set task T1 title=$$; git commit -qam sound; git push -q origin HEAD")).toMatchObject({
+    code: 0,
+  });
+}
