@@ -1,9 +1,10 @@
 // What the merge driver says of a conflict.
 
 import path from "node:path";
+import type { JsonObject } from "../base/json/value.ts";
 import { quote } from "../base/text/escape.ts";
 import { shellLine, shellQuote } from "../base/text/shell-quote.ts";
-import type { Place } from "../forge/entities.ts";
+import { type Place, staysInFolder, storeFile } from "../forge/entities.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { idOf } from "./identity.ts";
 import type { BranchMerge, Conflict } from "./record-merge.ts";
@@ -33,13 +34,18 @@ function explainTwoRecords(detail: string, { file, name }: ConflictedFile): stri
   ];
 }
 
-function explainReplaced(
-  merge: BranchMerge,
-  replacer: Side,
-  detail: string,
-  { file, name, place }: ConflictedFile,
-): string[] {
+/** For a rename, git before 2.34 may give the driver the old name, although it records the conflict under the new one. */
+function underNewName(conflicted: ConflictedFile, earlier: JsonObject, created: JsonObject): ConflictedFile {
+  const { file, name, place } = conflicted;
+  const id = idOf(place.kind, created);
+  if (id === place.id || idOf(place.kind, earlier) !== place.id || !staysInFolder(id)) return conflicted;
+  const newFile = storeFile(place.kind, id, place.sprintId ?? "");
+  return { file: newFile, name: name.slice(0, -file.length) + newFile, place };
+}
+
+function explainReplaced(merge: BranchMerge, replacer: Side, detail: string, conflicted: ConflictedFile): string[] {
   const editor: Side = replacer === "ours" ? "theirs" : "ours";
+  const { file, name, place } = underNewName(conflicted, merge[editor], merge[replacer]);
   const earlierId = idOf(place.kind, merge[editor]);
   const keepNew = `  ${checkoutLine(replacer, name)}`;
   if (earlierId !== idOf(place.kind, merge[replacer]))

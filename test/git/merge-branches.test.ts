@@ -79,7 +79,7 @@ function keepsChange(field, before, after, result) {
 }
 
 /** What is wrong with the files that git took as merged. After a conflict, a record may be waiting in that conflict. */
-function damageIn({ isClean, store, sides }, base) {
+function damageIn({ isClean, store, sides }, { base, work }) {
   const damage = [];
   for (const serial of new Set([base, ...sides].flatMap(recordsOf).map(serialOf))) {
     const before = findRecord(base, serial);
@@ -88,7 +88,12 @@ function damageIn({ isClean, store, sides }, base) {
     const isDeleted = before !== undefined && versions.includes(undefined);
     const result = findRecord(store, serial);
     if (isClean && isDeleted && result) damage.push(`${serial} is back`);
-    if (isClean && !result && (!isDeleted || changed.length > 0)) damage.push(`${serial} is lost`);
+    // A branch may make the same change as main, and rightly delete the record in its next commit.
+    const wasChangedFirst = ![before, undefined].some((version) =>
+      isDeepStrictEqual(findRecord(work[0], serial), version),
+    );
+    const isRightlyGone = isDeleted && (changed.length === 0 || wasChangedFirst);
+    if (isClean && !result && !isRightlyGone) damage.push(`${serial} is lost`);
     if (!result) continue;
     for (const [field, value] of Object.entries(fieldsOf(result))) {
       const isOwn = [before, ...versions].some((version) => isDeepStrictEqual(fieldsOf(version)[field], value));
@@ -120,8 +125,8 @@ test.each(Array.from({ length: numRuns }, (_, index) => firstSeed + index))(
       const plain = combine(project, operation, branches);
       fs.writeFileSync(attributesFile, attributes);
       const guarded = combine(project, operation, branches);
-      expect(damageIn(guarded, branches.base), operation).toEqual([]);
-      if (plain.isClean && damageIn(plain, branches.base).length === 0)
+      expect(damageIn(guarded, branches), operation).toEqual([]);
+      if (plain.isClean && damageIn(plain, branches).length === 0)
         expect(guarded.store, operation).toSatisfy((store) => !Object.values(store).includes(CONFLICT));
     }
   },
