@@ -12,7 +12,7 @@ import { trialAnswer } from "../setup/git/hook-lines.ts";
 import { huskyStandIns } from "../setup/git/husky.ts";
 import { checkedProjects } from "../setup/git/merge-settings.ts";
 import { planFiles, writeFiles } from "../setup/settings-files.ts";
-import { openProject } from "./command.ts";
+import { openProject, printLines } from "./command.ts";
 import { reportScan } from "./scan.ts";
 
 function pushedRanges(top: string): Versions[] {
@@ -38,14 +38,19 @@ export function gitHook([name = ""]: readonly string[]): number {
   }
   const roots = checkedProjects(top);
   const ranges = roots.length === 0 ? [] : name === "pre-push" ? pushedRanges(top) : [stagedVersions(top)];
+  const isMonorepo = roots.some((root) => root !== top);
   let exitCode = 0;
   for (const root of roots) {
     for (const versions of ranges) {
       const scanned = scanChanges(openProject(findProject(root)).view, top, versions);
       // A first push has no earlier version by which to tell old faults from new ones, so only broken files stop it.
-      if (name === "pre-push" && !versions.old)
+      if (name === "pre-push" && versions.bases.length === 0)
         scanned.findings = scanned.findings.filter(({ rule }) => rule === "json");
-      if (scanned.records + scanned.findings.length > 0) exitCode = Math.max(exitCode, reportScan(scanned, false, top));
+      if (scanned.records + scanned.findings.length === 0) continue;
+      if (isMonorepo) printLines([`In the Forge project at ${root}:`]);
+      // git runs a hook at the repository's top, and names in GIT_PREFIX the subfolder that it was started in.
+      const remedyFolder = isMonorepo || process.env.GIT_PREFIX ? root : undefined;
+      exitCode = Math.max(exitCode, reportScan({ ...scanned, remedyFolder }, false, top));
     }
   }
   return exitCode;

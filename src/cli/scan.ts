@@ -17,6 +17,7 @@ import { type ScannedChanges, scanChanges } from "../scan/changed-records.ts";
 import { planFix } from "../scan/fix.ts";
 import { stagedVersions, versionsSince } from "../scan/git-versions.ts";
 import { type FindingGroup, groupFindings } from "../scan/groups.ts";
+import { remedyIn } from "../scan/remedies.ts";
 import { scanStore } from "../scan/stored-records.ts";
 import { offeringRecovery } from "../scan/vanished.ts";
 import type { FileChange } from "../store/file-change.ts";
@@ -35,7 +36,7 @@ const FILES_SHOWN = 3;
 const FIXES_SHOWN = 20;
 
 /** For reading: each cause once, by its first finding. A remedy is not wrapped, so that it can be copied. */
-function printGrouped(groups: readonly FindingGroup[]): void {
+function printGrouped(groups: readonly FindingGroup[], remedyFolder: string | undefined): void {
   const paint = paintFor(STDOUT);
   const indented = (text: string): string => `${" ".repeat(9)}${text}`;
   for (const { findings, remedies } of groups) {
@@ -45,7 +46,9 @@ function printGrouped(groups: readonly FindingGroup[]): void {
     const rest = files.length > FILES_SHOWN ? [`and ${counted(files.length - FILES_SHOWN, "more file")}`] : [];
     const text = toLines([
       ...wrap(`${count}${reason} [${rule}]`, level.padEnd(9)),
-      ...[...files.slice(0, FILES_SHOWN), ...rest, ...remedies].map(indented),
+      ...[...files.slice(0, FILES_SHOWN), ...rest, ...remedies.map((remedy) => remedyIn(remedyFolder, remedy))].map(
+        indented,
+      ),
       "",
     ]);
     print(STDOUT, text.replace(level, paint(level === "fault" ? "red" : "yellow", level)));
@@ -61,9 +64,14 @@ function noticesOf({ notices, levels, project: { configProblem, store } }: Proje
   ];
 }
 
+interface ScanReport extends ScannedChanges {
+  /** The folder that the remedies' commands must run in, where the reader may be in another. */
+  remedyFolder?: string;
+}
+
 /** Returns the exit code. `top` is the repository's, for a scan of changes. */
 export function reportScan(
-  { records, findings, view }: ScannedChanges,
+  { records, findings, view, remedyFolder }: ScanReport,
   isJson: boolean,
   top?: string,
   more?: object,
@@ -81,12 +89,14 @@ export function reportScan(
       ...more,
     });
   else {
-    if (isTerminal(STDOUT)) printGrouped(groupFindings(findings, view, top === undefined));
+    if (isTerminal(STDOUT)) printGrouped(groupFindings(findings, view, top === undefined), remedyFolder);
     else
       printAll(
         STDOUT,
         mapped(findings, ({ file, level, rule, reason, remedy }) =>
-          toLines([withoutCommands(`${file}: ${level}: ${withFullStop(reason)} ${remedy} [${rule}]`)]),
+          toLines([
+            withoutCommands(`${file}: ${level}: ${withFullStop(reason)} ${remedyIn(remedyFolder, remedy)} [${rule}]`),
+          ]),
         ),
       );
     printLines([

@@ -23,10 +23,20 @@ export interface GitResult {
   complaint: string;
 }
 
+/** Options such as --literal-pathspecs reach a hook as these variables, which would change what our own paths match. */
+const PATHSPEC_VARIABLES = [
+  "GIT_LITERAL_PATHSPECS",
+  "GIT_GLOB_PATHSPECS",
+  "GIT_NOGLOB_PATHSPECS",
+  "GIT_ICASE_PATHSPECS",
+];
+
 function gitEnvironment(): NodeJS.ProcessEnv {
-  const { env } = process;
+  const env: NodeJS.ProcessEnv = { ...process.env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
   // In a worktree's hook git sets GIT_DIR alone, which would make any working folder the repository's top.
-  return { ...env, GIT_DIR: env.GIT_WORK_TREE ? env.GIT_DIR : undefined, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
+  if (!env.GIT_WORK_TREE) delete env.GIT_DIR;
+  for (const name of PATHSPEC_VARIABLES) delete env[name];
+  return env;
 }
 
 /** When git is stopped, in milliseconds since 1970. It is set only during withGitTimeLimit. */

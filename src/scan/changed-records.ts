@@ -3,23 +3,22 @@ import path from "node:path";
 import { Failure } from "../base/failure.ts";
 import { objectFrom } from "../base/json/value.ts";
 import { isInside, realPathOf } from "../base/paths.ts";
-import { mapped } from "../base/spool.ts";
 import { withoutByteOrderMark } from "../base/text/decode.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
-import { identityOf, isBlocked, type Problem } from "../check/judge.ts";
+import { identityOf, type Problem } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { VERSION_BOUND_FIELDS } from "../forge/allowances.ts";
 import { isTracked, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
-import { hasConsent } from "../forge/force.ts";
 import { LINKS, linkedIds, linkedOnlyIn } from "../forge/links.ts";
 import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../forge/project.ts";
 import { type GitFolder, objectIdAt, openGitFolder, readGitFile } from "../git/tree.ts";
 import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
-import { commitsBetween, type Versions } from "./git-versions.ts";
+import { judgeSteps } from "./consent.ts";
+import type { Versions } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
 import { findingsOf, type Scanned } from "./remedies.ts";
-import { CommitSteps, meantByCommits, meantByHistory, type OpenStore, type Problems } from "./steps.ts";
+import { CommitSteps, type OpenStore, type Problems } from "./steps.ts";
 
 /** The store in one git version. */
 interface StoreVersion {
@@ -74,41 +73,6 @@ function affectedRecords(changed: readonly string[], old: GitFolder, next: GitFo
   return dropped.concat(records.filter(namesDeleted));
 }
 
-/** Each record's step, where something is wrong with it, and the files whose reset was meant. */
-function judgeSteps(
-  top: string,
-  versions: Versions,
-  whole: CommitSteps,
-  storePath: string,
-  open: OpenStore,
-  view: ProjectView,
-): { steps: Map<string, Problems>; meant: Set<string> } {
-  const steps = new Map<string, Problems>();
-  const commits = (onlyMerges: boolean): Iterable<CommitSteps> =>
-    mapped(
-      versions.staged || !versions.old ? [] : commitsBetween(top, versions, storePath, onlyMerges),
-      (commit) => new CommitSteps(top, commit, open, view),
-    );
-  for (const file of whole.changedFiles()) {
-    const problems = whole.judge(file);
-    if (problems.blocks.length + problems.warnings.length > 0) steps.set(file, problems);
-  }
-  // What a merge dropped of the other branch does not show between the two ends.
-  for (const merge of commits(true)) {
-    for (const file of merge
-      .changedFiles()
-      .filter((one) => isBlocked(merge.judge(one)) && whole.result.entries.has(one))) {
-      const problems = merge.judge(file, whole.result.read(file));
-      if (isBlocked(problems)) steps.set(file, problems);
-    }
-  }
-  const faulty = new Set([...steps].flatMap(([file, problems]) => (isBlocked(problems) ? file : [])));
-  if (faulty.size === 0 || whole.commit.hasConsent || hasConsent(process.env)) return { steps, meant: faulty };
-  const byHistory =
-    whole.parents.length > 1 ? [] : meantByHistory(faulty, whole.parents[0] as GitFolder, whole.result, view);
-  return { steps, meant: new Set([...meantByCommits(faulty, commits(false)), ...byHistory]) };
-}
-
 function compare(
   top: string,
   versions: Versions,
@@ -117,11 +81,13 @@ function compare(
 ): Scanned {
   // A change of paths.store may move the store, and must not hide it.
   const open: OpenStore = (version) =>
-    openGitFolder(top, version, version === versions.old ? [oldPath] : [storePath, oldPath]);
+    openGitFolder(top, version, version === versions.bases[0] ? [oldPath] : [storePath, oldPath]);
+  // The new commits are first judged as one, whose parents are the bases.
   const commit = versions.staged ?? {
     id: versions.next,
-    parents: versions.old ? [versions.old] : [],
+    parents: versions.bases,
     hasConsent: false,
+    authoredAt: Infinity,
   };
   const whole = new CommitSteps(top, commit, open, view);
   const { parents, result: next } = whole;
@@ -130,14 +96,14 @@ function compare(
   const changed = whole.changedFiles();
   for (const version of [...parents, next]) version.fetch(changed);
 
-  const { steps, meant } = judgeSteps(top, versions, whole, storePath, open, view);
+  const { steps, refused } = judgeSteps({ top, versions, whole, storePath, open, view });
   const [olds, now] = [parents.map((parent) => storeVersion(parent, view)), storeVersion(next, view)];
   const files = new Set([...changed, ...steps.keys(), ...affectedRecords(changed, parents[0] as GitFolder, next)]);
   const findings = [...files].flatMap((file) => {
     const { blocks, warnings } = newProblems(file, olds, now);
     const step = steps.get(file) ?? { blocks: [], warnings: [] };
-    (meant.has(file) ? warnings : blocks).push(...step.blocks);
-    return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, now.view, !versions.staged);
+    (refused.has(file) ? blocks : warnings).push(...step.blocks);
+    return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, now.view, refused.get(file));
   });
   return { records: changed.length, findings };
 }
@@ -156,14 +122,15 @@ export function scanChanges(disk: ProjectView, top: string, versions: Versions):
     );
 
   const base = inRepository(project.base);
+  const [old] = versions.bases;
   const oldText = (file: string): string | undefined => {
-    const bytes = versions.old ? readGitFile(top, versions.old, path.join(base, file)) : undefined;
+    const bytes = old ? readGitFile(top, old, path.join(base, file)) : undefined;
     return bytes && withoutByteOrderMark(bytes.toString());
   };
   // A pull request must not switch off its own check.
   const view = versions.staged ? disk : new ProjectView(project, { ...sources, config: () => oldText(GUARD_CONFIG) });
   const schemas = path.join(base, SCHEMAS_FOLDER);
-  const oldSchemas = objectIdAt(top, versions.old, schemas);
+  const oldSchemas = objectIdAt(top, old, schemas);
   if (oldSchemas && oldSchemas !== objectIdAt(top, versions.next, schemas))
     view.notices.add(`this change also alters ${schemas}, and was judged by the new schemas. Review those.`);
   const oldConfig = objectFrom(oldText(CONFIG_FILE));

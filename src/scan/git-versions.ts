@@ -2,7 +2,6 @@
 
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
-import { isFile } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { quote } from "../base/text/escape.ts";
@@ -18,14 +17,33 @@ export interface Commit {
   parents: string[];
   /** It has the trailer, or is a revert. */
   hasConsent: boolean;
+  /** When it was first written, in milliseconds since 1970. A rebase, a cherry-pick and an amend all keep this. */
+  authoredAt: number;
 }
 
 export interface Versions {
-  /** Before a first commit there is none. */
-  old: string | undefined;
+  /**
+   * What is known already: the newest commits that `next` descends from and that are not new. A first commit or push
+   * has none, and there are several where the new commits include a merge.
+   */
+  bases: string[];
   next: string;
   /** Set where `next` is the index. */
   staged?: Commit;
+  isPush?: boolean;
+}
+
+function idsIn(text: string | undefined): string[] {
+  return text?.match(/\w+/g) ?? [];
+}
+
+/** Two commits have several merge bases after their branches have merged each other. */
+export function mergeBases(top: string, commits: readonly string[]): string[] {
+  return idsIn(askGit(top, "merge-base", "--all", "--end-of-options", ...commits));
+}
+
+export function isAncestor(top: string, older: string, newer: string): boolean {
+  return runGit(top, ["merge-base", "--is-ancestor", older, newer]).exitCode === 0;
 }
 
 export function commitNamed(top: string, name: string): string | undefined {
@@ -49,45 +67,62 @@ function enclosingCommitWords(): string[] {
   return [];
 }
 
+/** MERGE_HEAD and the prepared messages are files in every kind of repository, unlike REVERT_HEAD. */
+function readStateFile(top: string, name: string): string | undefined {
+  return readTextIfFile(gitPath(top, name) ?? "");
+}
+
 function stagedParents(top: string, isAmending: boolean): string[] {
-  if (isAmending) return askGit(top, "rev-parse", "HEAD^@")?.match(/\w+/g) ?? [];
+  if (isAmending) return idsIn(askGit(top, "rev-parse", "HEAD^@"));
+  const head = commitNamed(top, "HEAD");
+  if (!head) return [];
+  const mergeHeads = readStateFile(top, "MERGE_HEAD");
+  if (mergeHeads) return [head, ...idsIn(mergeHeads)];
   // Before pre-merge-commit git has not written MERGE_HEAD, but it has set a variable for each branch.
-  const byVariable = Object.keys(process.env).flatMap((name) => /^GITHEAD_([\da-f]{40,})$/.exec(name)?.[1] ?? []);
-  const merged = readTextIfFile(gitPath(top, "MERGE_HEAD") ?? "")?.match(/\w+/g) ?? byVariable;
-  return [commitNamed(top, "HEAD") ?? [], merged].flat();
+  return [head, ...Object.keys(process.env).flatMap((name) => /^GITHEAD_([\da-f]{40,})$/.exec(name)?.[1] ?? [])];
+}
+
+/** The messages that git starts from: that of an amended commit, or those of what is picked, reverted or squashed. */
+function preparedMessages(top: string, isAmending: boolean): string[] {
+  if (isAmending) return [askGit(top, "log", "-1", "--format=%B") ?? ""];
+  return ["MERGE_MSG", "SQUASH_MSG"].map((name) => readStateFile(top, name) ?? "");
 }
 
 export function stagedVersions(top: string): Versions {
   const { exitCode, stdout, complaint } = runGit(top, ["write-tree"]);
   if (exitCode !== 0)
     throw new Failure(`git cannot give the staged files; resolve any merge conflict first. git says: ${complaint}`);
-  const [id, words] = [stdout.toString().trim(), enclosingCommitWords()];
+  const id = stdout.toString().trim();
+  const words = enclosingCommitWords();
   const isAmending = words.includes("--amend");
   const parents = stagedParents(top, isAmending);
-  const messages = words.map((word) => word.replace(/^--(trailer|message)=/, ""));
-  // An amended commit keeps its message, and a squash takes those of its commits.
-  const kept = isAmending ? askGit(top, "log", "-1", "--format=%B") : readTextIfFile(gitPath(top, "SQUASH_MSG") ?? "");
-  messages.push(kept ?? "");
-  const isRevert = isFile(gitPath(top, "REVERT_HEAD") ?? "");
-  return { old: parents[0], next: id, staged: { id, parents, hasConsent: isRevert || messages.some(givesConsent) } };
+  const givenMessages = words.map((word) => word.replace(/^--(trailer|message)=/, ""));
+  const hasConsent =
+    [...givenMessages, ...preparedMessages(top, isAmending)].some(givesConsent) ||
+    commitNamed(top, "REVERT_HEAD") !== undefined;
+  return { bases: parents, next: id, staged: { id, parents, hasConsent, authoredAt: Infinity } };
 }
 
-/** The commits after `old` that change a folder, merges included. */
-export function commitsBetween(top: string, { old, next }: Versions, folder: string, onlyMerges: boolean): Commit[] {
-  const range = [...(onlyMerges ? ["--merges"] : []), next, ...(old ? [`^${old}`] : [])];
-  const log = gitOutput(top, [
-    "log",
-    "-z",
-    "--full-history",
-    "--format=%H %P%n%B",
-    ...range,
-    "--",
-    `:(literal)${folder}`,
-  ]);
-  return splitAtNuls(log).map((item) => {
-    const [id = "", ...parents] = item.split("\n", 1)[0]?.match(/\w+/g) ?? [];
-    return { id, parents, hasConsent: givesConsent(item) };
+function logOfNewCommits(top: string, { bases, next }: Versions, options: string[], paths: string[]): string[] {
+  const range = [next, ...bases.map((base) => `^${base}`)];
+  return splitAtNuls(gitOutput(top, ["log", "-z", ...options, ...range, "--", ...paths]));
+}
+
+/** The new commits that change a folder, merges included. Each comes before its ancestors. */
+export function newCommits(top: string, versions: Versions, folder: string, onlyMerges: boolean): Commit[] {
+  const options = ["--topo-order", "--full-history", "--format=%at %H %P%n%B", ...(onlyMerges ? ["--merges"] : [])];
+  return logOfNewCommits(top, versions, options, [`:(literal)${folder}`]).map((item) => {
+    const [seconds, id = "", ...parents] = idsIn(item.split("\n", 1)[0]);
+    return { id, parents, hasConsent: givesConsent(item), authoredAt: Number(seconds) * 1000 };
   });
+}
+
+/** The abbreviated ids that start a trailer's value. Such a trailer gives consent to an earlier commit. */
+export function commitsAllowedLater(top: string, versions: Versions): string[] {
+  const options = ["--regexp-ignore-case", `--grep=${ALLOW_TRAILER}`, "--format=%B"];
+  const trailer = new RegExp(`^[ \\t]*${ALLOW_TRAILER}[ \\t]*[:=][ \\t]*([\\da-f]{7,})\\b`, "gim");
+  const messages = logOfNewCommits(top, versions, options, []).join("\n");
+  return [...messages.matchAll(trailer)].map(([, id = ""]) => id.toLowerCase());
 }
 
 function whyNoBase(top: string, ref: string): string {
@@ -99,21 +134,21 @@ function whyNoBase(top: string, ref: string): string {
 }
 
 export function versionsSince(top: string, ref: string): Versions {
-  const [old, next] = [askGit(top, "merge-base", "--end-of-options", ref, "HEAD"), commitNamed(top, "HEAD")];
-  if (!old || !next) throw new Failure(whyNoBase(top, ref));
-  return { old, next };
+  const bases = mergeBases(top, [ref, "HEAD"]);
+  const next = commitNamed(top, "HEAD");
+  if (bases.length === 0 || !next) throw new Failure(whyNoBase(top, ref));
+  return { bases, next };
 }
 
-/** Undefined for a deletion. A new branch is compared with the newest of its commits that a remote has. */
+/** The commits that no remote has are the new ones. Undefined where there are none, as for a deletion. */
 export function pushedVersions(top: string, local: string, remote: string | undefined): Versions | undefined {
   const next = commitNamed(top, local);
   if (!next) return undefined;
-  const known = remote && commitNamed(top, remote);
-  const commits =
-    askGit(top, "rev-list", "--topo-order", "--boundary", next, "--not", "--remotes", ...(known ? [known] : []))?.match(
-      /^-?\w+/gm,
-    ) ?? [];
-  const shared = commits.flatMap((line) => (line.startsWith("-") ? line.slice(1) : []));
-  const old = shared.length > 1 ? askGit(top, "merge-base", "--independent", ...shared)?.split("\n")[0] : shared[0];
-  return commits.length > 0 ? { old, next } : undefined;
+  const remoteTip = remote && commitNamed(top, remote);
+  const known = remoteTip ? ["--remotes", remoteTip] : ["--remotes"];
+  const listing = gitOutput(top, ["rev-list", "--topo-order", "--boundary", next, "--not", ...known, "--"]).toString();
+  if (listing === "") return undefined;
+  const boundary = listing.match(/(?<=^-)\w+/gm) ?? [];
+  const bases = boundary.length > 1 ? idsIn(askGit(top, "merge-base", "--independent", ...boundary)) : boundary;
+  return { bases, next, isPush: true };
 }

@@ -5,6 +5,7 @@ import { isFailure } from "../base/failure.ts";
 import { type Patch, patched } from "../base/json/patch.ts";
 import { isFile, isInside } from "../base/paths.ts";
 import { hasControls } from "../base/text/escape.ts";
+import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { type Change, targetAt, UNKNOWN } from "../check/change.ts";
 import { FORCEABLE_RULES, identityOf, isBlocked, judgeChange, type Problem } from "../check/judge.ts";
@@ -17,6 +18,7 @@ import { findProjectScript } from "../forge/real-tool.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
 import { MISSING, NOT_KNOWN } from "../store/source.ts";
 import { planUndo } from "../undo/plan.ts";
+import type { Refusal } from "./consent.ts";
 import { ALLOW_TRAILER } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
 import type { Problems } from "./steps.ts";
@@ -40,6 +42,8 @@ export interface Scanned {
   findings: ScanFinding[];
 }
 
+/** Starts every remedy that ends with a command to run in the project. */
+const MEND_IT = "Mend it with: ";
 const TRAILER_OPTION = `--trailer '${ALLOW_TRAILER}: <reason>'`;
 /** Each offer of an undo reads the history. */
 const MOST_UNDOS_TRIED = 50;
@@ -113,13 +117,24 @@ function setCommand({ file, patch }: Remedy): string[] | undefined {
   return target && words && ["store-guard", "set", ...target, ...words];
 }
 
-/** For a reset status or a lost summary. A new commit would not excuse one that is made already. */
-function consentRemedy(isFault: boolean, isCommitted: boolean): string {
-  if (!isFault)
-    return `In CI it passes where its commit is a revert, settles a conflict, or is made with: git commit ${TRAILER_OPTION}`;
-  return isCommitted
-    ? `If it is meant, add the trailer to the commit that made it. For the newest, run: ${CONSENT} git commit --amend --no-edit ${TRAILER_OPTION}`
-    : `If it is meant, as in an --amend, commit it with: ${CONSENT} git commit ${TRAILER_OPTION}`;
+/** For a reset status or a lost summary. Without a refusal, the finding is only a warning. */
+function consentRemedy(refusal: Refusal | undefined): string {
+  if (!refusal)
+    return `In CI it passes where its commit is a revert, is a merge that settles a conflict, or is made with: git commit ${TRAILER_OPTION}`;
+  if (refusal.madeIn === "index")
+    return `If it is meant, as in an --amend, commit it with: ${CONSENT} git commit ${TRAILER_OPTION}`;
+  if (refusal.madeIn === "head")
+    return `If it is meant, add the trailer to the newest commit, which made it. To do so, run: ${CONSENT} git commit --amend --only --no-edit ${TRAILER_OPTION}`;
+  const ids = refusal.commits.map((id) => id.slice(0, 12));
+  const messages = ["Allow an earlier change to the store", ...ids.map((id) => `${ALLOW_TRAILER}: ${id} <reason>`)];
+  const command = ["git", "commit", "--allow-empty", "--only", ...messages.flatMap((message) => ["-m", message])];
+  return `It was made in ${listed(ids)}. If it is meant, then on that branch run: ${shellLine(command)}`;
+}
+
+/** Makes a remedy's command run in the given folder, wherever it is typed. */
+export function remedyIn(folder: string | undefined, remedy: string): string {
+  if (folder === undefined || !remedy.startsWith(MEND_IT)) return remedy;
+  return `${MEND_IT}(${shellLine(["cd", folder])} && ${remedy.slice(MEND_IT.length)})`;
 }
 
 function remedyFor(
@@ -136,7 +151,7 @@ function remedyFor(
   const command =
     byForge ?? (change && setCommand(change)) ?? (code === "unreadable" ? undoCommand(file, view) : undefined);
   if (command && !hasControls(shellLine(command)))
-    return { remedy: `Mend it with: ${shellLine(command)}`, change: byForge ? undefined : change };
+    return { remedy: MEND_IT + shellLine(command), change: byForge ? undefined : change };
   return { remedy: `The file needs an editor${EDITOR_ADVICE[code ?? "unreadable"] ?? ""}.` };
 }
 
@@ -145,7 +160,7 @@ export function findingsOf(
   { blocks, warnings }: Problems,
   file: string,
   view: ProjectView,
-  isCommitted: boolean = false,
+  refusal?: Refusal,
 ): ScanFinding[] {
   const problems = blocks.concat(warnings);
   if (problems.length === 0) return [];
@@ -166,7 +181,7 @@ export function findingsOf(
       cause,
       problem,
       ...(FORCEABLE_RULES.includes(rule)
-        ? { remedy: consentRemedy(isFault, isCommitted) }
+        ? { remedy: consentRemedy(isFault ? refusal : undefined) }
         : remedyFor(problem, file, change, view)),
     };
   });
