@@ -4,9 +4,16 @@ import path from "node:path";
 import type { JsonObject, JsonPath } from "../base/json/value.ts";
 import { programsOnPath, realPathOf } from "../base/paths.ts";
 import type { FileTool } from "./file-tools.ts";
+import {
+  hookLine,
+  lineForAnyShell,
+  NOTICE_FOR_USER_AND_MODEL,
+  noticeStatement,
+  type StartAnswer,
+  type Statement,
+} from "./hook-lines.ts";
 
-/** The script, under the home folder, by which a hook finds this machine's guard and Node. */
-export const LAUNCHER = ".local/share/store-guard/store-guard";
+export { LAUNCHER } from "./hook-lines.ts";
 
 /** Forge's MCP store tool, under each agent's way of joining a server's name to a tool's. */
 export const STORE_TOOL_PATTERN = "(mcp_+)?(plugin_.+_)?forge[_-]+store";
@@ -32,8 +39,8 @@ export type Setting = { file: string; isPersonal?: boolean } & (
   | { type: "whole-file"; text: string; earlier?: readonly string[] }
   /** `env.NODE_OPTIONS` in JSON settings. It hides that of the `weaker` files, so it starts from theirs. */
   | { type: "json-env"; weaker?: readonly string[] }
-  /** NODE_OPTIONS for the shell and for Forge's server, in Codex's TOML. */
-  | { type: "toml-env" }
+  /** The environment of the shell and of Forge's server, in Codex's TOML. */
+  | { type: "toml-env"; isInProject: boolean }
 );
 
 export interface Agent {
@@ -64,6 +71,8 @@ export interface Agent {
   hook(site: Site): Setting[];
   /** The settings that give it the shim and the preload. Without them, it has only the environment that it starts in. */
   environment?(site: Site): Setting[];
+  /** In a project, those settings reach its shell only where that shell is bash. */
+  needsBash?: boolean;
   /** Those settings put the shims on its shell's PATH. */
   givesShims?: boolean;
   /** It reads a project's shared settings when it is started in a subfolder too. */
@@ -77,19 +86,30 @@ export interface Agent {
   stillToDo: string;
 }
 
-/** The same on every machine, and it does nothing where the guard is not set up. */
-export function launcherCommand(words: string): string {
-  return `test ! -x ~/${LAUNCHER} || ~/${LAUNCHER} ${words}`;
-}
-
 export function matcherOf({ shellTools, fileTools }: Agent): string {
   return `^(${[...shellTools, ...Object.keys(fileTools), STORE_TOOL_PATTERN].join("|")})$`;
 }
 
 /** `timeout` is in the agent's own unit. */
 export function hookSetting(agent: Agent, file: string, timeout: number): Setting {
-  const hooks = [{ type: "command", command: launcherCommand(`hook --agent ${agent.name}`), timeout }];
+  const hooks = [{ type: "command", command: hookLine(agent.name), timeout }];
   return { type: "hook", file, event: agent.event, entry: { matcher: matcherOf(agent), hooks } };
+}
+
+/** A hook that runs when a session starts. `timeout` is in the agent's own unit. */
+export function startSetting(file: string, statements: readonly Statement[], timeout: number): Setting {
+  const hooks = [{ type: "command", command: lineForAnyShell(statements), timeout }];
+  return { type: "hook", file, event: "SessionStart", entry: { hooks } };
+}
+
+/** Only a project's settings reach people who lack the guard, so the user's own settings get no notice. */
+export function noticeSettings(
+  { root }: Site,
+  file: string,
+  timeout: number,
+  answer: StartAnswer = NOTICE_FOR_USER_AND_MODEL,
+): Setting[] {
+  return root ? [startSetting(file, [noticeStatement(answer)], timeout)] : [];
 }
 
 /** The agent's own folder: in the project, else where a variable puts it, else in the home folder. */
@@ -107,6 +127,11 @@ export function personalHooks(agent: Agent, site: Site): Setting[] {
   return (agent.environment?.(site) ?? []).filter(
     (setting) => setting.type === "hook" && setting.event === agent.event,
   );
+}
+
+/** Whether a project's settings cannot give the preload to the shell that the agent starts for this user. */
+export function missesShell({ needsBash }: Agent, { root, env }: Site): boolean {
+  return needsBash === true && root !== undefined && path.basename(env.SHELL ?? "bash") !== "bash";
 }
 
 /** Its programs on a PATH, by name. */

@@ -1,5 +1,6 @@
-import { type Agent, folderAt, hookSetting, launcherCommand, type Setting, type Site } from "./agent.ts";
+import { type Agent, folderAt, hookSetting, type Setting, type Site, startSetting } from "./agent.ts";
 import { editTool, writeTool } from "./file-tools.ts";
+import { environmentStatement, NOTICE_FOR_USER_AND_MODEL, noticeStatement } from "./hook-lines.ts";
 
 const EDIT = editTool("file_path", "old_string", "new_string", "replace_all");
 
@@ -8,10 +9,10 @@ function sharedFile(site: Site): string {
 }
 
 /** Its shell runs ~/.bashrc, which may replace NODE_OPTIONS. What this hook writes is applied after that. */
-function sessionStart(file: string): Setting {
+function sessionStart({ root }: Site, file: string): Setting {
   // Copilot CLI runs these hooks too, without that variable.
-  const command = launcherCommand(`env >>"\${CLAUDE_ENV_FILE:-/dev/null}"`);
-  return { type: "hook", file, event: "SessionStart", entry: { hooks: [{ type: "command", command, timeout: 10 }] } };
+  const environment = environmentStatement("CLAUDE_ENV_FILE");
+  return startSetting(file, root ? [noticeStatement(NOTICE_FOR_USER_AND_MODEL), environment] : [environment], 10);
 }
 
 export const claude: Agent = {
@@ -28,15 +29,15 @@ export const claude: Agent = {
   hook: (site) => [hookSetting(claude, sharedFile(site), 10)],
   environment(site: Site): Setting[] {
     const shared = sharedFile(site);
-    if (!site.top) return [sessionStart(shared), { type: "json-env", file: shared }];
+    if (!site.top) return [sessionStart(site, shared), { type: "json-env", file: shared }];
     // Started in a subfolder, it reads only this file of the project's. It runs equal hooks once.
     const file = `${site.top}/.claude/settings.local.json`;
     const personal: Setting[] = [
       hookSetting(claude, file, 10),
-      sessionStart(file),
+      sessionStart(site, file),
       { type: "json-env", file, weaker: [shared, sharedFile({ ...site, root: undefined })] },
     ];
-    return [sessionStart(shared), ...personal.map((setting) => ({ ...setting, isPersonal: true }))];
+    return [sessionStart(site, shared), ...personal.map((setting) => ({ ...setting, isPersonal: true }))];
   },
   offSwitches: [
     [["disableAllHooks"], (value) => value === true],

@@ -1,4 +1,4 @@
-import { type Agent, folderAt, hookSetting } from "./agent.ts";
+import { type Agent, folderAt, hookSetting, noticeSettings, type Setting, type Site } from "./agent.ts";
 import { patchTool } from "./file-tools.ts";
 
 export const codex: Agent = {
@@ -12,14 +12,19 @@ export const codex: Agent = {
   storeTool: "mcp__forge__store",
   fileTools: { apply_patch: patchTool("command") },
   deniesBy: "exit-code",
-  hook: (site) => [hookSetting(codex, `${folderAt(site, ".codex", "CODEX_HOME")}/hooks.json`, 10)],
+  hook(site: Site): Setting[] {
+    const file = `${folderAt(site, ".codex", "CODEX_HOME")}/hooks.json`;
+    return [hookSetting(codex, file, 10), ...noticeSettings(site, file, 10)];
+  },
   environment: (site) => [
     {
       type: "toml-env",
       file: `${folderAt(site, ".codex", "CODEX_HOME")}/config.toml`,
+      isInProject: site.root !== undefined,
       isPersonal: site.root !== undefined,
     },
   ],
+  needsBash: true,
   looksUpwards: true,
-  stillToDo: "Start Codex and trust the hook with /hooks. Until then Codex skips it.",
+  stillToDo: "Start Codex and trust the hooks with /hooks. Until then Codex skips a hook that is new or changed.",
 };

@@ -1,5 +1,11 @@
-import { type Agent, folderAt, launcherCommand, type Setting, type Site } from "./agent.ts";
+import type { JsonObject } from "../base/json/value.ts";
+import { type Agent, folderAt, type Setting, type Site } from "./agent.ts";
 import { editTool, writeTool } from "./file-tools.ts";
+import { hookLine, lineForAnyShell, noticeStatement, UNGUARDED_NOTICE } from "./hook-lines.ts";
+
+function commandHook(line: string): JsonObject {
+  return { type: "command", bash: line, powershell: line, timeoutSec: 10 };
+}
 
 export const copilot: Agent = {
   name: "copilot",
@@ -14,9 +20,12 @@ export const copilot: Agent = {
   deniesBy: "json",
   hook(site: Site): Setting[] {
     const folder = site.top ? `${site.top}/.github` : folderAt(site, ".copilot", "COPILOT_HOME");
-    const hook = { type: "command", bash: launcherCommand("hook --agent copilot"), timeoutSec: 10 };
-    const text = `${JSON.stringify({ version: 1, hooks: { PreToolUse: [hook] } }, null, 2)}\n`;
-    return [{ type: "whole-file", file: `${folder}/hooks/store-guard.json`, text }];
+    const hooks: JsonObject = { PreToolUse: [commandHook(hookLine("copilot"))] };
+    const notice = noticeStatement({ additionalContext: UNGUARDED_NOTICE });
+    if (site.root) hooks.SessionStart = [commandHook(lineForAnyShell([notice]))];
+    const text = `${JSON.stringify({ version: 1, hooks }, null, 2)}\n`;
+    const earlier = ["44f472f8a31bd97caba54262807cbae84a82f4613e107a0110385a126710ee88"];
+    return [{ type: "whole-file", file: `${folder}/hooks/store-guard.json`, text, earlier }];
   },
   looksUpwards: true,
   stillToDo: "Start a new Copilot CLI session, in a folder that it trusts.",

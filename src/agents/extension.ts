@@ -1,8 +1,9 @@
 // The start of the module that an agent loads in place of a hook command. It holds nothing of one machine or user.
-import { type Agent, LAUNCHER, matcherOf } from "./agent.ts";
+import { type Agent, matcherOf } from "./agent.ts";
+import { LAUNCHER, UNGUARDED_NOTICE } from "./hook-lines.ts";
 
-export function extensionStart(agent: Agent): string {
-  return `// Written by store-guard setup. It does nothing on a machine where the guard is not set up.
+export function extensionStart(agent: Agent, isInProject: boolean): string {
+  return `// Written by store-guard setup. It blocks nothing on a machine where the guard is not set up.
 import { spawnSync } from "node:child_process";
 import { homedir } from "node:os";
 
@@ -10,10 +11,11 @@ const guard = homedir() + "/${LAUNCHER}";
 const tools = /${matcherOf(agent)}/;
 const run = (args, input) => spawnSync(guard, args, { input, encoding: "utf8", timeout: 10000 });
 
+// Returns what to tell the user, if the guard does not answer.
 function addShimAndPreload() {
   const { status, stdout } = run(["env", "--json"], "");
   if (status === 0 && stdout) Object.assign(process.env, JSON.parse(stdout));
-}
+${isInProject ? `  else return "${UNGUARDED_NOTICE}";\n` : ""}}
 
 // The history names this agent and session, unless the user has set these variables.
 function author(name, session = "") {

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { type Agent, hookSetting } from "./agent.ts";
+import { type Agent, hookSetting, noticeSettings, type Setting, type Site } from "./agent.ts";
 import { editTool, writeTool } from "./file-tools.ts";
 
 export const gemini: Agent = {
@@ -19,9 +19,10 @@ export const gemini: Agent = {
   matchesLoosely: true,
   completesPaths: true,
   deniesBy: "exit-code",
-  hook: ({ root, home, env }) => [
-    hookSetting(gemini, path.resolve(root ?? (env.GEMINI_CLI_HOME || home), ".gemini/settings.json"), 10_000),
-  ],
+  hook(site: Site): Setting[] {
+    const file = path.resolve(site.root ?? (site.env.GEMINI_CLI_HOME || site.home), ".gemini/settings.json");
+    return [hookSetting(gemini, file, 10_000), ...noticeSettings(site, file, 10_000)];
+  },
   allowsComments: true,
   offSwitches: [
     [["hooksConfig", "enabled"], (value) => value === false],

@@ -1,5 +1,6 @@
-import { type Agent, folderAt, hookSetting, type Setting, type Site } from "./agent.ts";
+import { type Agent, folderAt, hookSetting, noticeSettings, type Setting, type Site } from "./agent.ts";
 import { editTool, writeTool } from "./file-tools.ts";
+import { UNGUARDED_NOTICE } from "./hook-lines.ts";
 
 export const goose: Agent = {
   name: "goose",
@@ -21,6 +22,7 @@ export const goose: Agent = {
     };
     return [
       hookSetting(goose, `${plugin}/hooks/hooks.json`, 10),
+      ...noticeSettings(site, `${plugin}/hooks/hooks.json`, 10, { banner: UNGUARDED_NOTICE }),
       { type: "whole-file", file: `${plugin}/plugin.json`, text: `${JSON.stringify(manifest, null, 2)}\n` },
     ];
   },

@@ -4,9 +4,16 @@ import { extensionStart } from "./extension.ts";
 import { editTool, patchTool, writeTool } from "./file-tools.ts";
 
 const REGISTRATION = `
-export const StoreGuard = async ({ directory }) => {
-  addShimAndPreload();
+export const StoreGuard = async ({ client, directory }) => {
+  const notice = addShimAndPreload();
+  // The full-screen interface hides stderr, and a run without that interface shows no toast.
+  if (notice) console.error(notice);
+  let isToastDue = Boolean(notice);
   return {
+    "chat.message": async () => {
+      if (isToastDue) client.tui.showToast({ body: { message: notice, variant: "warning" } }).catch(() => {});
+      isToastDue = false;
+    },
     "shell.env": async ({ sessionID }, { env }) => void Object.assign(env, author("opencode", sessionID)),
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
       const reason = reasonToDeny(tool, args, directory, sessionID);
@@ -39,7 +46,7 @@ export const opencode: Agent = {
       {
         type: "whole-file",
         file: `${folder}/plugins/store-guard.js`,
-        text: extensionStart(opencode) + REGISTRATION,
+        text: extensionStart(opencode, root !== undefined) + REGISTRATION,
         earlier: [
           "81e844afa8aa180c409189d8bd73b7570c7a3068a8f6f27aeacc3aff68192583",
           "0470d5db75f1ab9ef87a46b110540f6a69fb7ed0903fa576dfdb261de979a091",

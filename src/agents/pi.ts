@@ -8,7 +8,8 @@ import { existsSync, realpathSync } from "node:fs";
 
 export default function (pi) {
   const name = existsSync(process.argv[1] ?? "") && realpathSync(process.argv[1]).includes("/forgecli/") ? "forge-cli" : "pi";
-  addShimAndPreload();
+  const notice = addShimAndPreload();
+  if (notice) pi.on("session_start", (_, { hasUI, ui }) => (hasUI ? ui.notify(notice, "warning") : console.error(notice)));
   // forge-cli's store tool starts store-cli as a server does. A shell sets _ again, which tells its calls apart.
   process.env.${SERVER_VARIABLE} = process.pid + "${WITHOUT_SHELL}";
   delete process.env._;
@@ -38,7 +39,7 @@ export const pi: Agent = {
     {
       type: "whole-file",
       file: `${folderAt(site, ".pi", "PI_CODING_AGENT_DIR", ".pi/agent")}/extensions/store-guard.js`,
-      text: extensionStart(pi) + REGISTRATION,
+      text: extensionStart(pi, site.root !== undefined) + REGISTRATION,
       earlier: [
         "4407554bf9faf105b00d87eba212fa3f47cef75d5d893fcb23b71dd8d76f0a74",
         "8dff53a4b8119bd16cdc0af9c4d5ecc89b817a0cb033ccae8ab4fce2b0416962",

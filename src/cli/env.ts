@@ -5,13 +5,16 @@ import { AGENTS } from "../agents/agents.ts";
 import { print, STDOUT } from "../base/output.ts";
 import { shellQuote } from "../base/text/shell-quote.ts";
 import { supplyAuthor } from "../history/author.ts";
-import { asFishScript, asPosixScript, asValues, guardSettings } from "../setup/environment.ts";
+import { asFishScript, asPosixScript, asValues, droppingPortableOption, guardSettings } from "../setup/environment.ts";
 import { type Invocation, printJson } from "./command.ts";
 
 export function env({ switches, values }: Invocation): number {
   const settings = guardSettings(switches);
   if (switches.has("json")) printJson(asValues(settings, process.env));
-  else print(STDOUT, `${(values.shell === "fish" ? asFishScript : asPosixScript)(settings).join("\n")}\n`);
+  else {
+    const posixScript = [...droppingPortableOption(process.env), ...asPosixScript(settings)];
+    print(STDOUT, `${(values.shell === "fish" ? asFishScript(settings) : posixScript).join("\n")}\n`);
+  }
   return 0;
 }
 

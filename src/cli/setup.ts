@@ -14,7 +14,6 @@ import { commonFolderOf, findCheckout, worktreeCount } from "../git/checkout.ts"
 import { gitPath } from "../git/repository.ts";
 import { logFiles } from "../report/log.ts";
 import { planAgentSetup } from "../setup/agent-edits.ts";
-import { requireOption } from "../setup/environment.ts";
 import { gitEdits } from "../setup/git/git-edits.ts";
 import { findHooksPlace } from "../setup/git/hooks-place.ts";
 import { launcherEdit, launcherFile } from "../setup/launcher.ts";
@@ -63,8 +62,8 @@ export async function setup({ words, switches }: Invocation): Promise<number> {
   if (switches.has("git") && !root) throw new Failure("--git needs a Forge project. Run it inside one.");
 
   // A dry run must not write the preload's file.
-  const nodeOption = (): string => requireOption(isDryRun ? preloadStubFile() : ensurePreloadStub());
-  const works = await Promise.all(agents.map((agent) => planAgentSetup(agent, site, nodeOption)));
+  const stub = isDryRun ? preloadStubFile : ensurePreloadStub;
+  const works = await Promise.all(agents.map((agent) => planAgentSetup(agent, site, stub)));
   const hasCheck =
     switches.has("git") ||
     (removesAll && root && gitPath(root, "hooks") && (site.root || findHooksPlace(root).isShared));

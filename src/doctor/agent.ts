@@ -1,7 +1,8 @@
 // Runs an agent's hooks on a bad call, a bad store-tool call and a bad edit, since a dead hook allows everything in silence.
 
-import type { Agent, Site } from "../agents/agent.ts";
+import { type Agent, missesShell, type Site } from "../agents/agent.ts";
 import { type JsonObject, objectFrom, valueAt } from "../base/json/value.ts";
+import { isFile } from "../base/paths.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { ProjectView } from "../check/project-view.ts";
@@ -10,12 +11,14 @@ import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { auditRemedy, isAuditMode } from "../report/log.ts";
-import { requireOption } from "../setup/environment.ts";
+import { nodeOptionAt, requireOption } from "../setup/environment.ts";
+import { bashScriptFile, portablePreloadFile } from "../setup/portable-preload.ts";
 import { preloadStubFile } from "../setup/preload-stub.ts";
 import { projectSite, userSite } from "../setup/site.ts";
 import { startFunctionEdit, startUpFile } from "../setup/start-function.ts";
-import { editFor, isInFile, type TextEdit } from "../setup/text-edits.ts";
+import { editFor, isInFile } from "../setup/text-edits.ts";
 import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
+import { diagnoseEarlierForms } from "./earlier-forms.ts";
 import { ruleLevels } from "./examine.ts";
 import { type Gap, type InstalledHook, installedHooks, needsSetup } from "./installed-hooks.ts";
 import { attempt, BAD_CALL, outcomeOf, wasBlocked } from "./trials.ts";
@@ -76,19 +79,30 @@ async function gapIn(
   return needsSetup(`dead: the command in ${file} did not block a bad call (${outcomeOf(result)})`);
 }
 
+function hasEnvironmentAt(agent: Agent, site: Site): boolean {
+  const settings = agent.environment?.(site) ?? [];
+  const edits = (settings.length > 0 ? settings : agent.hook(site)).map((setting) =>
+    editFor(setting, () => nodeOptionAt(site, preloadStubFile)),
+  );
+  const needsHomeFiles = site.root !== undefined && settings.length > 0;
+  return edits.every(isInFile) && (!needsHomeFiles || [portablePreloadFile(), bashScriptFile()].every(isFile));
+}
+
 /** Whether its calls also get the lock and the history. */
 async function environmentOf(agent: Agent, sites: readonly Site[]): Promise<Diagnosis> {
-  const option = (): string => requireOption(preloadStubFile());
-  const editsAt = (site: Site): TextEdit[] => {
-    const settings = agent.environment?.(site) ?? [];
-    return (settings.length > 0 ? settings : agent.hook(site)).map((setting) => editFor(setting, option));
-  };
-  if (agent.environment && sites.some((site) => editsAt(site).every(isInFile)))
+  const covering = agent.environment ? sites.filter((site) => hasEnvironmentAt(agent, site)) : [];
+  if (covering.some((site) => !missesShell(agent, site)))
     return fine("preload", "set by its settings, so calls get the lock and the history");
+  if (covering.length > 0) {
+    const detail = "set for bash alone, so calls in your shell get no lock and no history";
+    return note("preload", detail, `Run: store-guard setup ${agent.name} --user`);
+  }
   const startUp = agent.environment ? undefined : await startUpFile(userSite());
   if (startUp && isInFile(startFunctionEdit(agent, startUp)))
     return fine("preload", `set by ${startUp}, when it is started from a terminal`);
-  const remedy = `Run: store-guard setup ${agent.name}${agent.environment ? "" : " --user"}, or start it with store-guard run.${agent.environment ? ` If its settings have a NODE_OPTIONS that setup leaves, add ${option()}` : ""}`;
+  const remedy = agent.environment
+    ? `Run: store-guard setup ${agent.name}, or start it with store-guard run. If the settings in your home folder have a NODE_OPTIONS that setup leaves, add ${requireOption(preloadStubFile())}`
+    : `Run: store-guard setup ${agent.name} --user, or start it with store-guard run.`;
   return note("preload", "not in its settings, so calls get no lock and no history", remedy);
 }
 
@@ -146,10 +160,11 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
       : fine(`${agent.name} hook`, `blocked a bad call (${file})`);
   });
   const open = checks.filter(({ status }) => status === "problem");
+  const earlierForms = sites.flatMap((site) => (site.root ? diagnoseEarlierForms(agent, site) : []));
   const extras =
     installed.length > 0
       ? [
-          await environmentOf(agent, sites),
+          ...(earlierForms.length > 0 ? earlierForms : [await environmentOf(agent, sites)]),
           ...(await diagnoseDirectCommand(agent)),
           ...(root ? diagnoseLoweredChecks(project) : []),
         ]

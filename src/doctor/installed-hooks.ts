@@ -1,12 +1,13 @@
 // Reads the guard's hooks as an agent would load them in one folder.
 
-import crypto from "node:crypto";
 import { stripComments } from "jsonc-parser";
-import { type Agent, launcherCommand, personalHooks, type Setting, type Site } from "../agents/agent.ts";
+import { type Agent, personalHooks, type Setting, type Site } from "../agents/agent.ts";
+import { hookLine } from "../agents/hook-lines.ts";
 import { objectFrom, stringAt, valueAt } from "../base/json/value.ts";
 import { isFile } from "../base/paths.ts";
 import { readTextIfFile, withoutByteOrderMark } from "../base/text/decode.ts";
 import { guardCommandIn } from "../setup/settings-text.ts";
+import { isEarlierFile } from "./earlier-forms.ts";
 
 /** Why a hook does not guard. The code picks the remedy. */
 export interface Gap {
@@ -66,10 +67,10 @@ function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
   // An extension is the project's code, so it is compared and not run.
   const plain = text.replaceAll("\r\n", "\n");
   const gap =
-    plain === setting.text || setting.earlier?.includes(crypto.createHash("sha256").update(plain).digest("hex"))
+    plain === setting.text || isEarlierFile(setting, text)
       ? undefined
       : needsSetup(`${file} is not as store-guard writes it`);
-  return [{ file, command: launcherCommand(`hook --agent ${agent.name}`), gap }];
+  return [{ file, command: hookLine(agent.name), gap }];
 }
 
 /** The files are in the order in which their settings count, the strongest first. */

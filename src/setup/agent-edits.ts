@@ -1,11 +1,13 @@
 // The edits that set one agent up, and what its user must still do.
 import path from "node:path";
-import type { Agent, Setting, Site } from "../agents/agent.ts";
+import { type Agent, missesShell, type Setting, type Site } from "../agents/agent.ts";
 import { worktreeCount } from "../git/checkout.ts";
 import { escapeGlob, gitPath } from "../git/repository.ts";
 import { askGit } from "../git/run.ts";
+import { nodeOptionAt } from "./environment.ts";
+import { portablePreloadEdits } from "./launcher.ts";
 import { functionNames, needsStartFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
-import { editFor, type TextEdit } from "./text-edits.ts";
+import { editFor, isInFileInAnyForm, type TextEdit } from "./text-edits.ts";
 
 export interface AgentSetup {
   edits: TextEdit[];
@@ -34,17 +36,22 @@ function excludeFromGit({ file }: Setting, { top = "" }: Site): TextEdit[] | und
   ];
 }
 
-export async function planAgentSetup(agent: Agent, site: Site, nodeOption: () => string): Promise<AgentSetup> {
+/** `stub` gives the path of the preload's stub. */
+export async function planAgentSetup(agent: Agent, site: Site, stub: () => string): Promise<AgentSetup> {
   const work: AgentSetup = { edits: [], toDo: [agent.stillToDo] };
   const forUser = `store-guard setup ${agent.name} --user`;
-  for (const setting of [...agent.hook(site), ...(agent.environment?.(site) ?? [])]) {
+  const environment = agent.environment?.(site) ?? [];
+  if (environment.length > 0) work.edits.push(...portablePreloadEdits(stub));
+  for (const setting of [...agent.hook(site), ...environment]) {
+    const edit = editFor(setting, () => nodeOptionAt(site, stub));
     const ignored = setting.isPersonal ? excludeFromGit(setting, site) : [];
-    if (ignored) work.edits.push(...ignored, editFor(setting, nodeOption));
-    else
-      work.toDo.push(
-        `git tracks ${setting.file}, so this machine's paths cannot go there. For the preload, run: ${forUser}`,
-      );
+    if (ignored) work.edits.push(...ignored, edit);
+    // A personal setting that was committed all the same must still be upgraded and removed.
+    else if (isInFileInAnyForm(edit)) work.edits.push(edit);
+    else work.toDo.push(`git tracks ${setting.file}, so setup leaves it alone. For the preload, run: ${forUser}`);
   }
+  if (missesShell(agent, site))
+    work.toDo.push(`A project can give ${agent.title} the preload only in bash. For your shell, run: ${forUser}`);
   const startUp = needsStartFunction(agent) && !site.root ? await startUpFile(site) : undefined;
   if (startUp) work.edits.push(startFunctionEdit(agent, startUp));
   const [program] = startUp ? functionNames(agent, startUp) : [];

@@ -1,9 +1,10 @@
 // The environment that puts a process and its children behind the shim and the preload.
 
+import type { Site } from "../agents/agent.ts";
 import { Failure } from "../base/failure.ts";
 import { packagePath } from "../base/package-files.ts";
 import { shellQuote } from "../base/text/shell-quote.ts";
-import { TOOL_NAME } from "../forge/real-tool.ts";
+import { importOption, portableOption } from "./portable-preload.ts";
 import { ensurePreloadStub } from "./preload-stub.ts";
 
 export interface Settings {
@@ -21,9 +22,12 @@ export function requireOption(stub: string): string {
 
 /** Node starts even where it cannot read the stub. The price is that it loads its ES module loader first. */
 function inlineOption(stub: string): string {
-  const warning = JSON.stringify("warning: store-guard's preload is out of reach, so this call runs unchecked.");
-  const code = `import m from"node:module";try{m.createRequire("/")(${JSON.stringify(stub)})}catch{if(/${TOOL_NAME}[.]cjs$/.test(process.argv[1]))console.error(${warning})}`;
-  return `--import=data:text/javascript,${encodeURIComponent(code).replaceAll("'", "%27")}`;
+  return importOption(JSON.stringify(stub));
+}
+
+/** The option for an agent's settings. Only settings in the home folder may name a file there. */
+export function nodeOptionAt({ root }: Site, stub: () => string): string {
+  return root ? portableOption() : requireOption(stub());
 }
 
 export function guardSettings(switches: ReadonlySet<string>): Settings {
@@ -52,6 +56,17 @@ export function asPosixScript({ shims, nodeOption, isAudit }: Settings): string[
     `case "\${NODE_OPTIONS-}" in *${option}*) ;; *) NODE_OPTIONS="\${NODE_OPTIONS:+$NODE_OPTIONS }"${option} ;; esac;`,
     `export PATH NODE_OPTIONS${isAudit ? " STORE_GUARD_AUDIT=1" : ""};`,
   ];
+}
+
+/**
+ * Takes the option of a project's settings out of NODE_OPTIONS, if `env` has it. That option slows every Node process,
+ * and a shell that gets the guard's own variables does not need it.
+ */
+export function droppingPortableOption(env: NodeJS.ProcessEnv): string[] {
+  if (!env.NODE_OPTIONS?.includes(portableOption())) return [];
+  const option = shellQuote(portableOption());
+  const without = `\${NODE_OPTIONS%%${option}*}\${NODE_OPTIONS#*${option}}`;
+  return [`case "\${NODE_OPTIONS-}" in *${option}*) NODE_OPTIONS=${without} ;; esac;`];
 }
 
 export function asFishScript({ shims, nodeOption, isAudit }: Settings): string[] {

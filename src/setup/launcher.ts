@@ -5,6 +5,8 @@ import path from "node:path";
 import { LAUNCHER } from "../agents/agent.ts";
 import { packagePath } from "../base/package-files.ts";
 import { shellQuote } from "../base/text/shell-quote.ts";
+import { asPosixScript, requireOption } from "./environment.ts";
+import { bashScriptFile, portablePreloadFile } from "./portable-preload.ts";
 import type { TextEdit } from "./text-edits.ts";
 
 /** Where version managers and installers put Node. */
@@ -48,4 +50,26 @@ export function launcherFile(): string {
 /** It serves all of the user's projects, so a removal leaves it. */
 export function launcherEdit(): TextEdit {
   return { file: launcherFile(), add: launcherText, remove: (text) => text, isExecutable: true };
+}
+
+/** The files beside the launcher that a project's settings load. `stub` gives the path of the preload's stub. */
+export function portablePreloadEdits(stub: () => string): TextEdit[] {
+  const preloadText = (): string =>
+    `// Written by store-guard setup. Projects' settings load this file.\nrequire(${JSON.stringify(stub())});\n`;
+  const bashText = (): string => {
+    const settings = { shims: packagePath("shims"), nodeOption: requireOption(stub()), isAudit: false };
+    return [
+      "# Written by store-guard setup. Projects' settings name this file in BASH_ENV.",
+      `if [ -r ${shellQuote(stub())} ]; then`,
+      ...asPosixScript(settings),
+      "fi",
+      "# The shell's children inherit the variables, and must stay free to change them.",
+      "unset BASH_ENV",
+      "",
+    ].join("\n");
+  };
+  return [
+    { file: portablePreloadFile(), add: preloadText, remove: (text) => text },
+    { file: bashScriptFile(), add: bashText, remove: (text) => text },
+  ];
 }

@@ -24,7 +24,8 @@ export function guardCommandIn(hook: unknown): string | undefined {
 }
 
 /** A command that also does something else is its user's, and is never replaced or removed. */
-function isWhollyGuards(hook: unknown): boolean {
+function isWhollyGuards(hook: unknown, entry: HookEntry): boolean {
+  if (entry.hooks.some((own) => own.command === stringAt(hook, ["command"]))) return true;
   const [statement, ...others] = parseShell(guardCommandIn(hook) ?? "")?.commands ?? [];
   const command = others.length === 0 ? statement?.command : undefined;
   if (command?.type !== "AndOr") return command?.type === "Command";
@@ -55,12 +56,12 @@ function treeOf(text: string, event: string): Node {
   return tree;
 }
 
-function guardHooks(tree: Node, event: string): Node[] {
+function guardHooks(tree: Node, event: string, entry: HookEntry): Node[] {
   const groups = findNodeAtLocation(tree, ["hooks", event])?.children ?? [];
   const hooks = groups.flatMap(
     (group) => (group.type === "object" && findNodeAtLocation(group, ["hooks"])?.children) || [],
   );
-  return hooks.filter((hook) => isWhollyGuards(getNodeValue(hook)));
+  return hooks.filter((hook) => isWhollyGuards(getNodeValue(hook), entry));
 }
 
 const endOf = ({ offset, length }: Node): number => offset + length;
@@ -120,16 +121,16 @@ function removable(hook: Node, text: string): Node {
   return node;
 }
 
-export function withoutGuardHooks(text: string, event: string): string {
-  const [hook] = guardHooks(treeOf(text, event), event);
-  return hook ? withoutGuardHooks(withoutNode(text, removable(hook, text)), event) : text;
+export function withoutGuardHooks(text: string, event: string, entry: HookEntry): string {
+  const [hook] = guardHooks(treeOf(text, event), event, entry);
+  return hook ? withoutGuardHooks(withoutNode(text, removable(hook, text)), event, entry) : text;
 }
 
 export function withGuardHook(text: string, event: string, entry: HookEntry): string {
-  const present = guardHooks(treeOf(text, event), event).map((hook) => hook.parent?.parent?.parent);
+  const present = guardHooks(treeOf(text, event), event, entry).map((hook) => hook.parent?.parent?.parent);
   const [group] = present;
   if (group && present.length === 1 && isSameValue(JSON.parse(JSON.stringify(getNodeValue(group))), entry)) return text;
-  const cleared = withoutGuardHooks(text, event);
+  const cleared = withoutGuardHooks(text, event, entry);
   const tree = treeOf(cleared, event);
   const [hooks, list] = [["hooks"], ["hooks", event]].map((place) => findNodeAtLocation(tree, place));
   if (list) return withChild(cleared, list, undefined, entry);

@@ -5,6 +5,7 @@ import type { Setting } from "../agents/agent.ts";
 import { type JsonPath, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { withMarkedLines, withoutMarkedLines } from "./marked-lines.ts";
+import { PORTABLE_BASH_ENV } from "./portable-preload.ts";
 import { withGuardHook, withNodeOptions, withoutGuardHooks } from "./settings-text.ts";
 
 /** A missing file has the empty text, and a file that is left empty is removed. Both throw on text that they cannot parse. */
@@ -32,6 +33,7 @@ function withoutPreloads(options: string): string {
       / ?--require=("(\\.|[^"\\])*store-guard[^"/]*\/preload-\w+\.cjs"|\S*store-guard[^\s/]*\/preload-\w+\.cjs)/g,
       "",
     )
+    .replace(/ ?--import=data:text\/javascript,\S*store-guard%2Fpreload\.cjs\S*/g, "")
     .trimStart();
 }
 
@@ -43,15 +45,19 @@ function envTables(config: unknown): JsonPath[] {
   ];
 }
 
-function withTomlEnv(text: string, nodeOption: string): string {
+function tomlLines(table: JsonPath, nodeOption: string, isInProject: boolean): string[] {
+  const nodeOptions = `NODE_OPTIONS = ${JSON.stringify(nodeOption)}`;
+  // Codex gives its MCP servers no variable that names it.
+  if (table[0] === "mcp_servers") return [nodeOptions, 'STORE_GUARD_AGENT = "codex"'];
+  // A project's Node option would slow every script that the shell starts.
+  return isInProject ? [`BASH_ENV = ${JSON.stringify(PORTABLE_BASH_ENV)}`] : [nodeOptions];
+}
+
+function withTomlEnv(text: string, nodeOption: string, isInProject: boolean): string {
   let result = text;
   for (const table of envTables(parseToml(text))) {
     const name = table.join(".");
-    // Codex gives its MCP servers no variable that names it.
-    const lines = [
-      `NODE_OPTIONS = ${JSON.stringify(nodeOption)}`,
-      ...(table[0] === "mcp_servers" ? ['STORE_GUARD_AGENT = "codex"'] : []),
-    ];
+    const lines = tomlLines(table, nodeOption, isInProject);
     const header = new RegExp(`^[ \\t]*\\[${name}\\][^\\n]*\\n`, "m").exec(withoutMarkedLines(result, name));
     const edited = header
       ? withMarkedLines(result, name, lines, () => header.index + header[0].length)
@@ -60,7 +66,7 @@ function withTomlEnv(text: string, nodeOption: string): string {
       parseToml(edited);
       result = edited;
     } catch {
-      // The table is inline, or has NODE_OPTIONS already. doctor then tells the user to add the preload to it.
+      // The table is inline, or has that variable already. doctor then tells the user to add the preload to it.
     }
   }
   return result;
@@ -84,16 +90,18 @@ export function editFor(setting: Setting, nodeOption: () => string): TextEdit {
       return inJson(
         file,
         (text) => withGuardHook(text, setting.event, setting.entry),
-        (text) => withoutGuardHooks(text, setting.event),
+        (text) => withoutGuardHooks(text, setting.event, setting.entry),
       );
     case "json-env": {
       const hidden = (setting.weaker ?? [])
         .map((other) => stringAt(objectFrom(readTextIfFile(other)), ["env", "NODE_OPTIONS"]))
         .find(Boolean);
-      const added = (options: string): string =>
-        options.includes(nodeOption())
-          ? options
-          : `${withoutPreloads(options || (hidden ?? ""))} ${nodeOption()}`.trimStart();
+      const added = (options: string): string => {
+        // An earlier release adds its own option beside the current one, and that option must go again.
+        const others = options.replace(nodeOption(), "").trimStart();
+        if (options.includes(nodeOption()) && withoutPreloads(others) === others) return options;
+        return `${withoutPreloads(options || (hidden ?? ""))} ${nodeOption()}`.trimStart();
+      };
       return inJson(
         file,
         (text) => withNodeOptions(text, added),
@@ -101,7 +109,7 @@ export function editFor(setting: Setting, nodeOption: () => string): TextEdit {
       );
     }
     case "toml-env":
-      return { file, add: (text) => withTomlEnv(text, nodeOption()), remove: withoutTomlEnv };
+      return { file, add: (text) => withTomlEnv(text, nodeOption(), setting.isInProject), remove: withoutTomlEnv };
     case "whole-file":
       // git may check the file out with other line ends.
       return {
@@ -123,6 +131,16 @@ export function markedLinesEdit(
     add: (text) => withMarkedLines(text, name, lines, place),
     remove: (text) => withoutMarkedLines(text, name),
   };
+}
+
+/** Whether the file has the setting, as this release or an earlier one wrote it. */
+export function isInFileInAnyForm({ file, remove }: TextEdit): boolean {
+  const text = readTextIfFile(file) ?? "";
+  try {
+    return remove(text) !== text;
+  } catch {
+    return false;
+  }
 }
 
 /** Whether the file has the setting already. */

@@ -6,6 +6,7 @@ import os from "node:os";
 import path from "node:path";
 import { test } from "node:test";
 import { agentNamed } from "../../src/agents/agents.ts";
+import { UNGUARDED_NOTICE } from "../../src/agents/hook-lines.ts";
 import { objectFrom } from "../../src/base/json/value.ts";
 import { shellLine } from "../../src/base/text/shell-quote.ts";
 import { git } from "../support/git.ts";
@@ -120,6 +121,7 @@ for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}
     const results = Object.fromEntries(Object.keys(script).map((step, at) => [step, model.seen.results[at] ?? ""]));
     const all = `${JSON.stringify(results, null, 1)}\n${stdout}${stderr}`;
     assert.equal(code, 0, all);
+    assert.ok(![stdout, stderr, ...model.seen.requests].join().includes(UNGUARDED_NOTICE), all);
     assert.match(results.warning, /warning: .*drops stored fields/, all);
     for (const step of Object.keys(script).filter((one) => /(call|edit)$/.test(one))) {
       assert.match(results[step], /draft → committed is not a legal transition/, all);
@@ -152,5 +154,51 @@ for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}
       ["draft", "draft"],
     );
     context.diagnostic(`Undone with its session: ${byEdit.command}`);
+  });
+}
+
+for (const name of Object.keys(DRIVERS)) {
+  const title = `${name} under another home`;
+  if (!title.includes(process.argv[2] ?? "")) continue;
+  const { program = name, shell, store, first, configure } = DRIVERS[name];
+  const skip = run(["sh", "-c", `command -v ${program}`], { env: { PATH } }).code !== 0 && "not installed";
+  test(`${title}: Node and Forge's server start, and the store is said to be unguarded`, { skip }, async (context) => {
+    const project = forgeProject(inStore({ "tasks/T2": task({ taskId: "T2" }) }));
+    const [command, ...args] = move("T2", "planned");
+    const steps = [shell(shellLine(["node", TOOL, ...move("T1", "planned")])), store({ command, args })];
+    if (first) steps.unshift(first);
+    const model = await startModel(steps.map((step) => () => step));
+    context.after(model.stop);
+    const configured = configure(model.url, project.root);
+    project.put(configured.project ?? {});
+    git(project, "init -q");
+    const hostHome = scratchFolder();
+    assert.equal(project.guard(["setup", name], { env: { HOME: hostHome, PATH } }).code, 0);
+
+    const HOME = scratchFolder();
+    project.put({ [hostHome]: null });
+    for (const [file, content] of Object.entries(configured.home ?? {})) project.put({ [`${HOME}/${file}`]: content });
+    const env = { ...configured.env, HOME, PATH, SHELL: "/bin/bash" };
+    const start = (words) =>
+      project.start(["bash", "-c", shellLine([program, ...words])], {
+        env,
+        stdio: ["ignore", "pipe", "pipe"],
+        timeout: 90_000,
+      }).done;
+    const { code, stdout, stderr } = await start(configured.args);
+    // goose shows a start hook's banner only in an interactive session, which ends here at once for want of input.
+    const banner = name === "goose" ? (await start(["session"])).stdout : "";
+
+    const all = `${JSON.stringify(model.seen.results, null, 1)}\n${stdout}${stderr}`;
+    assert.equal(code, 0, all);
+    assert.deepEqual(
+      ["T1", "T2"].map((id) => project.record(`tasks/${id}`).status),
+      ["planned", "planned"],
+      all,
+    );
+    const told = { user: stdout + stderr + banner, model: model.seen.requests.join() };
+    const toldWhom = Object.keys(told).filter((whom) => told[whom].includes(UNGUARDED_NOTICE));
+    context.diagnostic(`Told: ${toldWhom}`);
+    assert.ok(toldWhom.length > 0, all);
   });
 }

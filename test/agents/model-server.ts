@@ -99,11 +99,12 @@ const FORMATS = {
 /** Each step gets the last result, and gives a tool's name and input. With `delegation`, the first answer is that call, and its subagent gets the steps. */
 export async function startModel(steps, delegation) {
   let isDelegated = !delegation;
-  const seen = { results: [] };
+  const seen = { results: [], requests: [] };
   const server = http.createServer(async (request, response) => {
     const format = Object.entries(FORMATS).find(([ending]) => request.url.split("?")[0].endsWith(ending))?.[1];
     if (!format) return void response.writeHead(404).end();
     const body = await json(request);
+    seen.requests.push(JSON.stringify(body));
     // A request that offers no tools only asks for a title or the like.
     const results = body.tools?.length > 0 ? format.results(body) : undefined;
     const isParent = results && (!isDelegated || JSON.stringify(body).includes('"delegation"'));

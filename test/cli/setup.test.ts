@@ -47,8 +47,8 @@ test.each([[{}], [THEIRS]])("sets every agent up once, and --remove gives each f
   const installed = project.snapshot();
   expect([setup(all).stdout.split("\n")[0], project.snapshot()]).toEqual(["Nothing to change.", installed]);
   const { shell_environment_policy, mcp_servers } = parseToml(project.text(".codex/config.toml"));
-  expect(shell_environment_policy.set.NODE_OPTIONS).toMatch(/^--require=/);
-  if (files === THEIRS) expect(mcp_servers.forge.env.NODE_OPTIONS).toMatch(/^--require=/);
+  expect(shell_environment_policy.set.BASH_ENV).toMatch(/^\$HOME\//);
+  if (files === THEIRS) expect(mcp_servers.forge.env.NODE_OPTIONS).toMatch(/^--import=/);
   expect([setup("--remove").code, project.snapshot()]).toEqual([0, before]);
 });
 
@@ -95,7 +95,7 @@ test("keeps the user's own hook command, Node options and shell function", () =>
   const before = project.snapshot();
   setup("claude");
   expect(JSON.parse(project.text(CLAUDE)).hooks.PreToolUse[0].hooks).toEqual([own]);
-  expect(JSON.parse(project.text(".claude/settings.local.json")).env.NODE_OPTIONS).toMatch(/^--no-warnings --require=/);
+  expect(JSON.parse(project.text(".claude/settings.local.json")).env.NODE_OPTIONS).toMatch(/^--no-warnings --import=/);
   setup("--remove");
   expect(project.snapshot()).toEqual(before);
   expect([setup("goose --user").stdout, project.text("../home/.bashrc")]).toEqual([

@@ -214,7 +214,7 @@ test("agents' settings: a hook goes in and comes out, whatever the layout", () =
       const installed = withGuardHook(text, "E", entry);
       expect(read(installed)[0].hooks.E.at(-1)).toEqual(entry);
       expect(read(installed).slice(1)).toEqual(read(text).slice(1));
-      expect(read(withoutGuardHooks(installed, "E"))).toEqual(read(text));
+      expect(read(withoutGuardHooks(installed, "E", entry))).toEqual(read(text));
     }),
     runs(1000),
   );

@@ -1,0 +1,51 @@
+// How a project's settings reach the preload. The same checkout may be opened under another home folder, as in a
+// container, and Node does not start where `--require` names a missing file. So these settings name no machine's path.
+
+import os from "node:os";
+import path from "node:path";
+import { LAUNCHER } from "../agents/hook-lines.ts";
+import { TOOL_NAME } from "../forge/real-tool.ts";
+
+const FOLDER = path.dirname(LAUNCHER);
+const PRELOAD = `${FOLDER}/preload.cjs`;
+const BASH_SCRIPT = `${FOLDER}/env.sh`;
+
+/** The value of BASH_ENV. bash expands the variable, and passes over a missing file in silence. */
+export const PORTABLE_BASH_ENV = `$HOME/${BASH_SCRIPT}`;
+
+export function portablePreloadFile(): string {
+  return path.join(os.homedir(), PRELOAD);
+}
+
+export function bashScriptFile(): string {
+  return path.join(os.homedir(), BASH_SCRIPT);
+}
+
+/**
+ * With `--import`, Node starts the main script through its ES module loader, which refuses an extension that it does
+ * not know, as in `node -r ts-node/register x.ts`. This loader hook hands such a script back to CommonJS.
+ */
+const UNKNOWN_EXTENSION_HOOK = [
+  "export const load=(url,context,next)=>next(url,context).catch((error)=>{",
+  "if(error.code!=`ERR_UNKNOWN_FILE_EXTENSION`)throw error;",
+  "return{format:`commonjs`,shortCircuit:true}})",
+].join("");
+
+/** A Node option that holds its code, and loads the file that the expression names if it can. */
+export function importOption(fileExpression: string): string {
+  const warning = "warning: store-guard's preload is out of reach, so this call runs unchecked.";
+  const code = [
+    'import m from"node:module";',
+    'const load=m.createRequire("/"),script=process.argv[1];',
+    `try{load(${fileExpression})}`,
+    `catch{if(/${TOOL_NAME}[.]cjs$/.test(script))console.error(${JSON.stringify(warning)})}`,
+    'try{if(/^[/].*[^/][.](?![cm]?js$)[^/.]+$/.test(script)&&!process.execArgv.join().includes("permission"))',
+    `m.register("data:text/javascript,${UNKNOWN_EXTENSION_HOOK}")}catch{}`,
+  ].join("");
+  return `--import=data:text/javascript,${encodeURIComponent(code).replaceAll("'", "%27")}`;
+}
+
+/** The Node option for a project's settings. It loads the preload of whichever home folder it runs under. */
+export function portableOption(): string {
+  return importOption(`load("os").homedir()+"/${PRELOAD}"`);
+}
