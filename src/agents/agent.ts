@@ -40,7 +40,7 @@ export type Setting = { file: string; isPersonal?: boolean } & (
   /** `env.NODE_OPTIONS` in JSON settings. It hides that of the `weaker` files, so it starts from theirs. */
   | { type: "json-env"; weaker?: readonly string[] }
   /** The environment of the shell and of Forge's server, in Codex's TOML. */
-  | { type: "toml-env"; isInProject: boolean }
+  | { type: "toml-env" }
 );
 
 export interface Agent {
@@ -71,8 +71,6 @@ export interface Agent {
   hook(site: Site): Setting[];
   /** The settings that give it the shim and the preload. Without them, it has only the environment that it starts in. */
   environment?(site: Site): Setting[];
-  /** In a project, those settings reach its shell only where that shell is bash. */
-  needsBash?: boolean;
   /** Those settings put the shims on its shell's PATH. */
   givesShims?: boolean;
   /** It reads a project's shared settings when it is started in a subfolder too. */
@@ -127,11 +125,6 @@ export function personalHooks(agent: Agent, site: Site): Setting[] {
   return (agent.environment?.(site) ?? []).filter(
     (setting) => setting.type === "hook" && setting.event === agent.event,
   );
-}
-
-/** Whether a project's settings cannot give the preload to the shell that the agent starts for this user. */
-export function missesShell({ needsBash }: Agent, { root, env }: Site): boolean {
-  return needsBash === true && root !== undefined && path.basename(env.SHELL ?? "bash") !== "bash";
 }
 
 /** Its programs on a PATH, by name. */

@@ -20,11 +20,9 @@ export const codex: Agent = {
     {
       type: "toml-env",
       file: `${folderAt(site, ".codex", "CODEX_HOME")}/config.toml`,
-      isInProject: site.root !== undefined,
       isPersonal: site.root !== undefined,
     },
   ],
-  needsBash: true,
   looksUpwards: true,
   stillToDo: "Start Codex and trust the hooks with /hooks. Until then Codex skips a hook that is new or changed.",
 };

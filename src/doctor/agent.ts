@@ -1,6 +1,6 @@
 // Runs an agent's hooks on a bad call, a bad store-tool call and a bad edit, since a dead hook allows everything in silence.
 
-import { type Agent, missesShell, type Site } from "../agents/agent.ts";
+import type { Agent, Site } from "../agents/agent.ts";
 import { type JsonObject, objectFrom, valueAt } from "../base/json/value.ts";
 import { isFile } from "../base/paths.ts";
 import { listed } from "../base/text/phrases.ts";
@@ -11,8 +11,8 @@ import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { auditRemedy, isAuditMode } from "../report/log.ts";
-import { nodeOptionAt, requireOption } from "../setup/environment.ts";
-import { bashScriptFile, portablePreloadFile } from "../setup/portable-preload.ts";
+import { nodeOptionAt } from "../setup/environment.ts";
+import { portableOption, portablePreloadFile } from "../setup/portable-preload.ts";
 import { preloadStubFile } from "../setup/preload-stub.ts";
 import { projectSite, userSite } from "../setup/site.ts";
 import { startFunctionEdit, startUpFile } from "../setup/start-function.ts";
@@ -84,24 +84,19 @@ function hasEnvironmentAt(agent: Agent, site: Site): boolean {
   const edits = (settings.length > 0 ? settings : agent.hook(site)).map((setting) =>
     editFor(setting, () => nodeOptionAt(site, preloadStubFile)),
   );
-  const needsHomeFiles = site.root !== undefined && settings.length > 0;
-  return edits.every(isInFile) && (!needsHomeFiles || [portablePreloadFile(), bashScriptFile()].every(isFile));
+  const needsHomeFile = site.root !== undefined && settings.length > 0;
+  return edits.every(isInFile) && (!needsHomeFile || isFile(portablePreloadFile()));
 }
 
 /** Whether its calls also get the lock and the history. */
 async function environmentOf(agent: Agent, sites: readonly Site[]): Promise<Diagnosis> {
-  const covering = agent.environment ? sites.filter((site) => hasEnvironmentAt(agent, site)) : [];
-  if (covering.some((site) => !missesShell(agent, site)))
+  if (agent.environment && sites.some((site) => hasEnvironmentAt(agent, site)))
     return fine("preload", "set by its settings, so calls get the lock and the history");
-  if (covering.length > 0) {
-    const detail = "set for bash alone, so calls in your shell get no lock and no history";
-    return note("preload", detail, `Run: store-guard setup ${agent.name} --user`);
-  }
   const startUp = agent.environment ? undefined : await startUpFile(userSite());
   if (startUp && isInFile(startFunctionEdit(agent, startUp)))
     return fine("preload", `set by ${startUp}, when it is started from a terminal`);
   const remedy = agent.environment
-    ? `Run: store-guard setup ${agent.name}, or start it with store-guard run. If the settings in your home folder have a NODE_OPTIONS that setup leaves, add ${requireOption(preloadStubFile())}`
+    ? `Run: store-guard setup ${agent.name}, or start it with store-guard run. If its settings have a NODE_OPTIONS that setup leaves, add ${portableOption()}`
     : `Run: store-guard setup ${agent.name} --user, or start it with store-guard run.`;
   return note("preload", "not in its settings, so calls get no lock and no history", remedy);
 }

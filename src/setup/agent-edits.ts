@@ -1,11 +1,11 @@
 // The edits that set one agent up, and what its user must still do.
 import path from "node:path";
-import { type Agent, missesShell, type Setting, type Site } from "../agents/agent.ts";
+import type { Agent, Setting, Site } from "../agents/agent.ts";
 import { worktreeCount } from "../git/checkout.ts";
 import { escapeGlob, gitPath } from "../git/repository.ts";
 import { askGit } from "../git/run.ts";
 import { nodeOptionAt } from "./environment.ts";
-import { portablePreloadEdits } from "./launcher.ts";
+import { portablePreloadEdit } from "./launcher.ts";
 import { functionNames, needsStartFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
 import { editFor, isInFileInAnyForm, type TextEdit } from "./text-edits.ts";
 
@@ -41,7 +41,7 @@ export async function planAgentSetup(agent: Agent, site: Site, stub: () => strin
   const work: AgentSetup = { edits: [], toDo: [agent.stillToDo] };
   const forUser = `store-guard setup ${agent.name} --user`;
   const environment = agent.environment?.(site) ?? [];
-  if (environment.length > 0) work.edits.push(...portablePreloadEdits(stub));
+  if (environment.length > 0) work.edits.push(portablePreloadEdit(stub));
   for (const setting of [...agent.hook(site), ...environment]) {
     const edit = editFor(setting, () => nodeOptionAt(site, stub));
     const ignored = setting.isPersonal ? excludeFromGit(setting, site) : [];
@@ -50,8 +50,6 @@ export async function planAgentSetup(agent: Agent, site: Site, stub: () => strin
     else if (isInFileInAnyForm(edit)) work.edits.push(edit);
     else work.toDo.push(`git tracks ${setting.file}, so setup leaves it alone. For the preload, run: ${forUser}`);
   }
-  if (missesShell(agent, site))
-    work.toDo.push(`A project can give ${agent.title} the preload only in bash. For your shell, run: ${forUser}`);
   const startUp = needsStartFunction(agent) && !site.root ? await startUpFile(site) : undefined;
   if (startUp) work.edits.push(startFunctionEdit(agent, startUp));
   const [program] = startUp ? functionNames(agent, startUp) : [];

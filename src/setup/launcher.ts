@@ -5,8 +5,8 @@ import path from "node:path";
 import { LAUNCHER } from "../agents/agent.ts";
 import { packagePath } from "../base/package-files.ts";
 import { shellQuote } from "../base/text/shell-quote.ts";
-import { asPosixScript, requireOption } from "./environment.ts";
-import { bashScriptFile, portablePreloadFile } from "./portable-preload.ts";
+import { requireOption } from "./environment.ts";
+import { portableOption, portablePreloadFile } from "./portable-preload.ts";
 import type { TextEdit } from "./text-edits.ts";
 
 /** Where version managers and installers put Node. */
@@ -52,24 +52,14 @@ export function launcherEdit(): TextEdit {
   return { file: launcherFile(), add: launcherText, remove: (text) => text, isExecutable: true };
 }
 
-/** The files beside the launcher that a project's settings load. `stub` gives the path of the preload's stub. */
-export function portablePreloadEdits(stub: () => string): TextEdit[] {
-  const preloadText = (): string =>
-    `// Written by store-guard setup. Projects' settings load this file.\nrequire(${JSON.stringify(stub())});\n`;
-  const bashText = (): string => {
-    const settings = { shims: packagePath("shims"), nodeOption: requireOption(stub()), isAudit: false };
-    return [
-      "# Written by store-guard setup. Projects' settings name this file in BASH_ENV.",
-      `if [ -r ${shellQuote(stub())} ]; then`,
-      ...asPosixScript(settings),
-      "fi",
-      "# The shell's children inherit the variables, and must stay free to change them.",
-      "unset BASH_ENV",
-      "",
-    ].join("\n");
-  };
-  return [
-    { file: portablePreloadFile(), add: preloadText, remove: (text) => text },
-    { file: bashScriptFile(), add: bashText, remove: (text) => text },
-  ];
+/** The file beside the launcher that a project's NODE_OPTIONS loads. `stub` gives the path of the preload's stub. */
+export function portablePreloadEdit(stub: () => string): TextEdit {
+  const add = (): string => `// Written by store-guard setup. The NODE_OPTIONS in projects' settings loads this file.
+require(${JSON.stringify(stub())});
+// The stub is within reach, so this process's children can load it by the quicker option.
+const slow = ${JSON.stringify(portableOption())};
+const quick = ${JSON.stringify(requireOption(stub()))};
+if (process.env.NODE_OPTIONS) process.env.NODE_OPTIONS = process.env.NODE_OPTIONS.split(slow).join(quick);
+`;
+  return { file: portablePreloadFile(), add, remove: (text) => text };
 }

@@ -6,19 +6,10 @@ import path from "node:path";
 import { LAUNCHER } from "../agents/hook-lines.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 
-const FOLDER = path.dirname(LAUNCHER);
-const PRELOAD = `${FOLDER}/preload.cjs`;
-const BASH_SCRIPT = `${FOLDER}/env.sh`;
-
-/** The value of BASH_ENV. bash expands the variable, and passes over a missing file in silence. */
-export const PORTABLE_BASH_ENV = `$HOME/${BASH_SCRIPT}`;
+const PRELOAD = `${path.dirname(LAUNCHER)}/preload.cjs`;
 
 export function portablePreloadFile(): string {
   return path.join(os.homedir(), PRELOAD);
-}
-
-export function bashScriptFile(): string {
-  return path.join(os.homedir(), BASH_SCRIPT);
 }
 
 /**

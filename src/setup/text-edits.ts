@@ -5,7 +5,6 @@ import type { Setting } from "../agents/agent.ts";
 import { type JsonPath, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { withMarkedLines, withoutMarkedLines } from "./marked-lines.ts";
-import { PORTABLE_BASH_ENV } from "./portable-preload.ts";
 import { withGuardHook, withNodeOptions, withoutGuardHooks } from "./settings-text.ts";
 
 /** A missing file has the empty text, and a file that is left empty is removed. Both throw on text that they cannot parse. */
@@ -45,19 +44,18 @@ function envTables(config: unknown): JsonPath[] {
   ];
 }
 
-function tomlLines(table: JsonPath, nodeOption: string, isInProject: boolean): string[] {
+function tomlLines(table: JsonPath, nodeOption: string): string[] {
   const nodeOptions = `NODE_OPTIONS = ${JSON.stringify(nodeOption)}`;
   // Codex gives its MCP servers no variable that names it.
   if (table[0] === "mcp_servers") return [nodeOptions, 'STORE_GUARD_AGENT = "codex"'];
-  // A project's Node option would slow every script that the shell starts.
-  return isInProject ? [`BASH_ENV = ${JSON.stringify(PORTABLE_BASH_ENV)}`] : [nodeOptions];
+  return [nodeOptions];
 }
 
-function withTomlEnv(text: string, nodeOption: string, isInProject: boolean): string {
+function withTomlEnv(text: string, nodeOption: string): string {
   let result = text;
   for (const table of envTables(parseToml(text))) {
     const name = table.join(".");
-    const lines = tomlLines(table, nodeOption, isInProject);
+    const lines = tomlLines(table, nodeOption);
     const header = new RegExp(`^[ \\t]*\\[${name}\\][^\\n]*\\n`, "m").exec(withoutMarkedLines(result, name));
     const edited = header
       ? withMarkedLines(result, name, lines, () => header.index + header[0].length)
@@ -109,7 +107,7 @@ export function editFor(setting: Setting, nodeOption: () => string): TextEdit {
       );
     }
     case "toml-env":
-      return { file, add: (text) => withTomlEnv(text, nodeOption(), setting.isInProject), remove: withoutTomlEnv };
+      return { file, add: (text) => withTomlEnv(text, nodeOption()), remove: withoutTomlEnv };
     case "whole-file":
       // git may check the file out with other line ends.
       return {

@@ -47,7 +47,7 @@ test.each([[{}], [THEIRS]])("sets every agent up once, and --remove gives each f
   const installed = project.snapshot();
   expect([setup(all).stdout.split("\n")[0], project.snapshot()]).toEqual(["Nothing to change.", installed]);
   const { shell_environment_policy, mcp_servers } = parseToml(project.text(".codex/config.toml"));
-  expect(shell_environment_policy.set.BASH_ENV).toMatch(/^\$HOME\//);
+  expect(shell_environment_policy.set.NODE_OPTIONS).toMatch(/^--import=/);
   if (files === THEIRS) expect(mcp_servers.forge.env.NODE_OPTIONS).toMatch(/^--import=/);
   expect([setup("--remove").code, project.snapshot()]).toEqual([0, before]);
 });

@@ -53,6 +53,8 @@ describe("after setup", () => {
         stdio: ["ignore", "pipe", "pipe"],
       });
     expect(inBash(home, "node", TOOL, ...BAD_MOVE).code).toBe(2);
+    project.put({ "options.cjs": "console.log(process.env.NODE_OPTIONS)" });
+    expect(inBash(home, "node", "options.cjs").stdout).toMatch(/^--require=\S+\n$/);
     project.put({ "main.other": "console.log(require.main === module)" });
     expect(inBash(scratchFolder(), "node", "main.other")).toEqual({ ...OK, stdout: "true\n" });
   });
@@ -104,14 +106,6 @@ describe("after setup", () => {
       stderr: `${UNGUARDED_NOTICE}\n`,
     });
   });
-});
-
-test("a zsh user is told that Codex's shell needs the user's own settings, which then serve", () => {
-  const project = makeProject();
-  const options = { env: { HOME: scratchFolder(), SHELL: "/bin/zsh" } };
-  const said = (line) => project.guard(words(line), options).stdout.replace(/\s+/g, " ");
-  expect(said("setup codex")).toMatch(/set for bash alone.*store-guard setup codex --user/);
-  expect(said("setup codex --user")).toMatch(/ ok codex /);
 });
 
 describe("the settings of version 1.2", () => {
