@@ -59,11 +59,11 @@ export function asPosixScript({ shims, nodeOption, isAudit }: Settings): string[
 }
 
 /**
- * Takes the option of a project's settings out of NODE_OPTIONS, if `env` has it. That option slows every Node process,
- * and a shell that gets the guard's own variables does not need it.
+ * Takes the option of a project's settings out of NODE_OPTIONS, in the script for Claude Code's start hook.
+ * That option slows Node's start, and a shell that gets the guard's own variables does not need it.
  */
 export function droppingPortableOption(env: NodeJS.ProcessEnv): string[] {
-  if (!env.NODE_OPTIONS?.includes(portableOption())) return [];
+  if (!env.CLAUDE_ENV_FILE) return [];
   const option = shellQuote(portableOption());
   const without = `\${NODE_OPTIONS%%${option}*}\${NODE_OPTIONS#*${option}}`;
   return [`case "\${NODE_OPTIONS-}" in *${option}*) NODE_OPTIONS=${without} ;; esac;`];
