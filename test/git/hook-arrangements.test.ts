@@ -115,12 +115,10 @@ const ARRANGEMENTS = {
     gap: "exclude_tags",
   },
   "lefthook with use_stdin turned off": {
-    files: {
-      ...lefthookWith(),
-      "lefthook-local.yml": "pre-push:\n  commands:\n    store-guard: {run: 'true', use_stdin: false}\n",
-    },
+    files: lefthookWith(),
     before: "lefthook install",
-    gap: "use_stdin",
+    after: "sed -i.bak '/^      use_stdin/d' lefthook.yml",
+    gap: "lacks the check in its present form",
   },
   "the pre-commit framework": {
     needs: "pre-commit",

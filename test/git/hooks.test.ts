@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { CHECK_HOOKS } from "../../src/setup/git/hook-lines.ts";
+import { CHECK_HOOKS, checkCommand } from "../../src/setup/git/hook-lines.ts";
 import { lefthookEdit } from "../../src/setup/git/lefthook.ts";
 import { gitProject, teamProject as plainTeamProject } from "../support/git.ts";
 import { BREAK, expectGuarded, HAS_CONFIG_HOOKS, has, PATH, REMOTE } from "../support/hooks.ts";
@@ -184,7 +184,7 @@ test("setup removes the local config by which an earlier version hid the user's"
   const project = teamProject({
     "lefthook.toml": "",
     "lefthook-local.toml": '[pre-commit.commands.own]\nrun = "true"\n',
-    "lefthook-local.yml": "pre-commit:\n  commands:\n    store-guard:\n      run: earlier\n",
+    "lefthook-local.yml": `pre-commit:\n  commands:\n    store-guard:\n      run: ${checkCommand("pre-commit")}\n`,
   });
   expect(project.has("lefthook-local.yml")).toBe(false);
 });

@@ -4,7 +4,7 @@ import path from "node:path";
 import { applyEdits, modify, parse as parseJson } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
 import { parse as parseYaml } from "yaml";
-import { isSameValue, type JsonObject, type JsonPath, valueAt } from "../../base/json/value.ts";
+import { isSameValue, type JsonObject, type JsonPath, stringAt, valueAt } from "../../base/json/value.ts";
 import { isFile } from "../../base/paths.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import { withMarkedLines, withoutMarkedLines } from "../marked-lines.ts";
@@ -86,7 +86,8 @@ function languageOf(file: string): Language {
 
 function withoutCommand(text: string, name: CheckHook, language: Language): string {
   const keys = [name, "commands", COMMAND_NAME];
-  if (valueAt(language.parse(text), keys) === undefined) return text;
+  // An entry of this name that does not run the check is the user's, such as a local `skip: true`.
+  if (!stringAt(language.parse(text), [...keys, "run"])?.startsWith(checkCommand(name))) return text;
   let rest = language.delete(text, keys);
   for (const parent of [[name, "commands"], [name]]) {
     if (isSameValue(valueAt(language.parse(rest), parent), {})) rest = language.delete(rest, parent);
