@@ -3,7 +3,7 @@
 
 import { expect, test } from "vitest";
 import { gitProject } from "../support/git.ts";
-import { HAS_CONFIG_HOOKS, has, PATH, REMOTE, refusals } from "../support/hooks.ts";
+import { canRun, HAS_CONFIG_HOOKS, PATH, REMOTE, refusals } from "../support/hooks.ts";
 import { scratchFolder } from "../support/processes.ts";
 
 /** The user's hook notes how it was called, and fails on request. Object names differ from run to run. */
@@ -143,10 +143,11 @@ const WORK = `exec 2>/dev/null; : >~/calls
   cat ~/calls`;
 
 for (const [title, arrangement] of Object.entries(ARRANGEMENTS)) {
-  const { needs = "git", files, before, after = ":", enter = ":", runsNoHook } = arrangement;
+  const { files, before, after = ":", enter = ":", runsNoHook } = arrangement;
+  const needs = arrangement.needs ?? (before.includes("lefthook") ? "lefthook" : "git");
   const gap = arrangement.alwaysGap ?? (HAS_CONFIG_HOOKS ? undefined : arrangement.gap);
 
-  test.skipIf(!has(needs))(title, () => {
+  test.skipIf(!canRun(needs))(title, () => {
     const project = gitProject({ ...FILES, ...files });
     const env = { HOME: scratchFolder(), PATH };
     const start = (line) => project.run(["sh", "-ec", line], { env });

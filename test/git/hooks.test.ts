@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { CHECK_HOOKS, checkCommand } from "../../src/setup/git/hook-lines.ts";
 import { lefthookEdit } from "../../src/setup/git/lefthook.ts";
 import { gitProject, teamProject as plainTeamProject } from "../support/git.ts";
-import { BREAK, expectGuarded, HAS_CONFIG_HOOKS, has, PATH, REMOTE } from "../support/hooks.ts";
+import { BREAK, canRun, expectGuarded, HAS_CONFIG_HOOKS, has, PATH, REMOTE } from "../support/hooks.ts";
 import { OK, ROOT, scratchFolder, script } from "../support/processes.ts";
 import { words } from "../support/records.ts";
 
@@ -84,7 +84,7 @@ describe.each([
   ["husky", "husky", { ".husky/pre-commit": "# Ours\ntrue\n" }],
 ])("%s", (program, install, files) => {
   const [[config, text]] = Object.entries(files);
-  const whereInstalled = test.skipIf(program === "pre-commit" && !has(program));
+  const whereInstalled = test.skipIf(!canRun(program));
 
   whereInstalled.each([
     ["before", install],

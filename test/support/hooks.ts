@@ -7,7 +7,14 @@ export const PATH = [process.env.HOOK_MANAGERS_PATH, `${ROOT}/node_modules/.bin`
 export const has = (program) => run(["sh", "-c", `command -v ${program}`], { env: { PATH } }).code === 0;
 
 const gitVersion = /\d+\.\d+/.exec(run(["git", "version"], { env: { PATH } }).stdout)[0];
-export const HAS_CONFIG_HOOKS = gitVersion.localeCompare("2.54", "en", { numeric: true }) >= 0;
+const isGitAtLeast = (version) => gitVersion.localeCompare(version, "en", { numeric: true }) >= 0;
+export const HAS_CONFIG_HOOKS = isGitAtLeast("2.54");
+
+/** husky and lefthook are development dependencies, so their tests always run, unless git is too old for lefthook. */
+export function canRun(program) {
+  if (program === "lefthook") return isGitAtLeast("2.31");
+  return program === "husky" || has(program);
+}
 
 export const BREAK = "echo '{' > .forge/store/tasks/T1.json";
 export const REMOTE = "git init -q --bare ~/remote; git remote add origin ~/remote; git push -qu origin main";
