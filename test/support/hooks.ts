@@ -1,9 +1,9 @@
-// Projects with hooks and hook managers. HOOK_MANAGERS_PATH puts more folders first on their PATH, such as another git's.
+// Projects with hooks and hook managers.
 
 import { expect } from "vitest";
 import { ENV, ROOT, run } from "./processes.ts";
 
-export const PATH = [process.env.HOOK_MANAGERS_PATH, `${ROOT}/node_modules/.bin`, ENV.PATH].filter(Boolean).join(":");
+export const PATH = `${ROOT}/node_modules/.bin:${ENV.PATH}`;
 export const has = (program) => run(["sh", "-c", `command -v ${program}`], { env: { PATH } }).code === 0;
 
 const gitVersion = /\d+\.\d+/.exec(run(["git", "version"], { env: { PATH } }).stdout)[0];

@@ -10,7 +10,14 @@ if (!process.env.TEST_SCRATCH) process.on("exit", setup());
 
 export const ROOT = path.resolve(import.meta.dirname, "../..");
 export const SHIMS = path.join(ROOT, "shims");
-export const SYSTEM_PATH = `${path.dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin`;
+/** TEST_PATH names folders that come before the system's, to run the tests with another git or shell. */
+export const SYSTEM_PATH = [
+  process.env.TEST_PATH,
+  path.dirname(process.execPath),
+  "/usr/local/bin:/usr/bin:/bin:/opt/homebrew/bin",
+]
+  .filter(Boolean)
+  .join(":");
 
 export function scratchFolder(name = "") {
   const parent = fs.mkdtempSync(`${process.env.TEST_SCRATCH}/`);
@@ -22,6 +29,7 @@ export function scratchFolder(name = "") {
 const [HOME, TMPDIR] = ["home", "tmp"].map((name) => path.join(process.env.TEST_SCRATCH, name));
 for (const folder of [HOME, TMPDIR]) fs.mkdirSync(folder, { recursive: true });
 export const ENV = { PATH: `${SHIMS}:${SYSTEM_PATH}`, HOME, TMPDIR, LANG: "C.UTF-8" };
+if (process.env.GIT_DEFAULT_REF_FORMAT) ENV.GIT_DEFAULT_REF_FORMAT = process.env.GIT_DEFAULT_REF_FORMAT;
 
 export function run([program, ...args], { env = {}, ...options } = {}) {
   const settings = { encoding: "utf8", maxBuffer: 2 ** 28, timeout: 600_000, ...options, env: { ...ENV, ...env } };
