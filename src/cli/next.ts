@@ -5,9 +5,20 @@ import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { oneOf } from "../base/text/words.ts";
+import { wayOut } from "../check/way-out.ts";
 import { recordFile, staysInFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
+import { TRAILER_OPTION } from "../scan/git-versions.ts";
 import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
+
+/** The commands are not wrapped, so that they can be copied. */
+function wayOutLines(entity: string, id: string, status: string, wanted: string | undefined): string[] {
+  const target = wanted === undefined ? "back to the work" : `to ${showName(wanted)}`;
+  return [
+    `hint:  No route leads from ${showName(status)} ${target}. ${wayOut(entity, id, wanted)}`,
+    `hint:  To pass in CI, the operator commits that move with: git commit ${TRAILER_OPTION}`,
+  ];
+}
 
 export function next({ words: [name, id = "", wanted], switches }: Invocation): number {
   const entity = oneOf("entity", name, TRACKED_ENTITIES);
@@ -33,6 +44,7 @@ export function next({ words: [name, id = "", wanted], switches }: Invocation): 
     if (!route) lines.push(...wrap(listed(legal) || "none", "next:  "));
     else lines.push(...wrap(route.length > 1 ? route.join(" → ") : "it is there already", "route: "));
     if (route?.[1]) lines.push(`first: ${shellLine([TOOL_NAME, "update-status", entity, id, "status", route[1]])}`);
+    if (route === null || (!route && machine.isDeadEnd(status))) lines.push(...wayOutLines(entity, id, status, wanted));
     printLines(lines);
   }
   if (route === null) throw new Failure(`no legal route leads from ${quote(status)} to ${quote(wanted)}.`);

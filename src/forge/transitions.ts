@@ -84,6 +84,11 @@ export class StateMachine {
     return !isSetback(earlier) && this.#search(earlier, from, (state) => !isSetback(state)) !== undefined;
   }
 
+  /** Whether this is a setback from which no legal moves lead back to the work, as `blocked` is for a task. */
+  isDeadEnd(state: string): boolean {
+    return isSetback(state) && this.states.every((to) => isSetback(to) || !this.route(state, to));
+  }
+
   #search(from: string, to: string, mayEnter: (state: string) => boolean): string[] | undefined {
     const routes = new Map([[from, [from]]]);
     for (const [state, route] of routes) {

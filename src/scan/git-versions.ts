@@ -9,6 +9,7 @@ import { gitPath } from "../git/repository.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "../git/run.ts";
 
 export const ALLOW_TRAILER = "Store-Guard-Allow";
+export const TRAILER_OPTION = `--trailer '${ALLOW_TRAILER}: <reason>'`;
 
 /** A commit, or the one that is about to be made. */
 export interface Commit {

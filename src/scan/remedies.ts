@@ -19,7 +19,7 @@ import { patchWords, setTarget } from "../report/as-set.ts";
 import { MISSING, NOT_KNOWN } from "../store/source.ts";
 import { planUndo } from "../undo/plan.ts";
 import type { Refusal } from "./consent.ts";
-import { ALLOW_TRAILER } from "./git-versions.ts";
+import { ALLOW_TRAILER, TRAILER_OPTION } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
 import type { Problems } from "./steps.ts";
 
@@ -44,7 +44,6 @@ export interface Scanned {
 
 /** Starts every remedy that ends with a command to run in the project. */
 const MEND_IT = "Mend it with: ";
-const TRAILER_OPTION = `--trailer '${ALLOW_TRAILER}: <reason>'`;
 /** Each offer of an undo reads the history. */
 const MOST_UNDOS_TRIED = 50;
 const undosTried = new WeakMap<Project, number>();

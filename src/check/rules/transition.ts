@@ -13,6 +13,7 @@ import { isSetback, type StateMachine } from "../../forge/transitions.ts";
 import { probablyMeant } from "../../forge/vocabulary.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
+import { wayOut } from "../way-out.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 function otherField(change: Change, field: string): Finding[] {
@@ -53,8 +54,7 @@ function advice(change: Change, machine: StateMachine, from: string, to: string)
     };
   }
   if (!step) {
-    const undo = shellLine(["store-guard", "undo", change.kind, String(change.id?.value)]);
-    const caution = `No route leads from ${showName(from)} to ${showName(to)}. Tell the operator, who can take a wrong move back with: ${undo}`;
+    const caution = `No route leads from ${showName(from)} to ${showName(to)}. ${wayOut(change.kind, String(change.id?.value), to)}`;
     return { caution, fix: keepingStatus(change, from) };
   }
   if (isSetback(step))

@@ -1,0 +1,18 @@
+// How an operator moves a record where no legal route exists, such as a task that is blocked or escalated.
+
+import { shellLine } from "../base/text/shell-quote.ts";
+import { CONSENT } from "../forge/force.ts";
+import { TOOL_NAME } from "../forge/real-tool.ts";
+
+/** An agent reads the same messages as its operator, so this sentence goes before every command that overrules Forge. */
+export const OPERATOR_ONLY = "Only an operator may decide this, so an agent must stop and ask.";
+
+/** Without `to`, the command has a placeholder for the status at which the work goes on. */
+export function forcedMoveCommand(entity: string, id: string, to: string = "<status>"): string {
+  return `${CONSENT} ${shellLine([TOOL_NAME, "update-status", entity, id, "status", to, "--force"])}`;
+}
+
+/** The advice ends with its command, so that the command can be copied from the end of a line. */
+export function wayOut(entity: string, id: string, to?: string): string {
+  return `${OPERATOR_ONLY} The operator runs: ${forcedMoveCommand(entity, id, to)}`;
+}
