@@ -9,9 +9,10 @@ import type { Applied } from "../batch/apply.ts";
 import type { Effect } from "../batch/plan.ts";
 import type { BatchOutcome } from "../batch/run.ts";
 import { blockMessage, type Line, renderLines, warningLines } from "../report/block.ts";
-import { fieldText } from "../report/changes.ts";
+import { fieldLine } from "../report/changes.ts";
+import { type Display, displayFor } from "../report/display.ts";
 import { isAuditMode } from "../report/log.ts";
-import { type Paint, paintFor } from "../report/paint.ts";
+import { paintFor } from "../report/paint.ts";
 import { takeBackLines } from "../report/take-back.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
 
@@ -53,11 +54,11 @@ export function printUndone({ failedAt, signal }: Applied, undone: Undone): void
 }
 
 /** A status move and a new record need no further line. */
-function effectText({ line, change, fields }: Effect, paint: Paint): string {
+function effectText({ line, change, fields }: Effect, display: Display): string {
   const isTold = /^(create|delete) /.test(change) || (fields.length === 1 && fields[0]?.field === "status");
   return (
     toLines([`line ${line}: ${change}`]) +
-    (isTold ? [] : fields).map((field) => `    ${fieldText(field, paint)}\n`).join("")
+    (isTold ? [] : fields).map((field) => fieldLine("    ", field, display)).join("")
   );
 }
 
@@ -65,7 +66,7 @@ export function printBatch(outcome: BatchOutcome): void {
   const { plan, applied } = outcome;
   const calls = counted(plan.calls, "call");
   const changes = counted(plan.effects.length, "change");
-  const paint = paintFor(STDOUT);
+  const display = displayFor(STDOUT);
   printProblems(outcome);
   if (plan.isRefused) print(STDERR, `Refused ${plan.refusals.length} of ${calls}. Nothing was changed.\n`);
   else if (applied?.undone) printUndone(applied, applied.undone);
@@ -78,7 +79,7 @@ export function printBatch(outcome: BatchOutcome): void {
   } else {
     printAll(
       STDOUT,
-      mapped(plan.effects, (effect) => effectText(effect, paint)),
+      mapped(plan.effects, (effect) => effectText(effect, display)),
     );
     const result = plan.willFail
       ? `store-cli would refuse line ${plan.willFail.line}, and the batch would be undone`

@@ -1,7 +1,7 @@
 import { Failure } from "../base/failure.ts";
 import { isTerminal, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { escapeControls, quote, showName, toLines } from "../base/text/escape.ts";
+import { quote, showName, toLines } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import { oneOf } from "../base/text/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
@@ -12,8 +12,8 @@ import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts
 import { historyOf } from "../history/read.ts";
 import { recordTimeline, timeline } from "../history/timeline.ts";
 import { changesText } from "../report/changes.ts";
+import { type Display, displayFor, fitLine } from "../report/display.ts";
 import { entryLabel, itemHeading, itemJson, type ListedItem } from "../report/history.ts";
-import { type Paint, paintFor } from "../report/paint.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { filterOf } from "./arguments.ts";
 import {
@@ -69,25 +69,26 @@ function* inRuns(items: Iterable<ListedItem>): Generator<[ListedItem, ...ListedI
   if (run) yield run;
 }
 
-function runLine(run: readonly [ListedItem, ...ListedItem[]], paint: Paint): string {
+function runLine(run: readonly [ListedItem, ...ListedItem[]], display: Display): string {
   const [newest] = run;
   const oldest = run.at(-1) ?? newest;
   const agents = listed([...new Set(run.flatMap(({ agent }) => (agent ? showName(agent) : [])))], 3);
-  const text = escapeControls(`${run.length} entries of events and progress lines${agents && ` (${agents})`}`);
-  return `${paint("yellow", `${entryLabel(oldest, oldest.id)}-${newest.id}`)} ${paint("dim", text)}\n`;
+  const numbers = `${entryLabel(oldest, oldest.id)}-${newest.id}`;
+  const text = `${run.length} entries of events and progress lines${agents && ` (${agents})`}`;
+  return `${fitLine([{ text: numbers, colour: "yellow" }, { text: " " }, { text, colour: "dim", mayBeCut: true }], display)}\n`;
 }
 
 function* asText(items: Iterable<ListedItem>, fitsScreen: boolean, whenNone: string): Generator<string> {
-  const paint = paintFor(STDOUT);
+  const display = displayFor(STDOUT);
   let count = 0;
   for (const run of isTerminal(STDOUT) ? inRuns(items) : mapped(items, (item): [ListedItem] => [item])) {
     const [item] = run;
     if (fitsScreen && count === ENTRIES_ON_A_SCREEN)
       return yield "There are older entries. See them with --limit, --since or a pipe.\n";
     count += 1;
-    yield run.length > 1 ? runLine(run, paint) : itemHeading(item, paint);
+    yield run.length > 1 ? runLine(run, display) : itemHeading(item, display);
     if (run.length === 1 && item.door !== SNAPSHOT_DOOR)
-      yield* changesText(item.changes, paint, fitsScreen ? FILES_ON_A_SCREEN : Infinity);
+      yield* changesText(item.changes, display, fitsScreen ? FILES_ON_A_SCREEN : Infinity);
   }
   if (count === 0) yield toLines([whenNone]);
 }

@@ -1,13 +1,27 @@
 import path from "node:path";
 import { isFile } from "../base/paths.ts";
-import { clip, escapeControls } from "../base/text/escape.ts";
+import { escapeControls } from "../base/text/escape.ts";
 import { wrap } from "../base/text/layout.ts";
 import { counted } from "../base/text/phrases.ts";
+import { clipToWidth } from "../base/text/width.ts";
 import { logFiles } from "../report/log.ts";
 import { readLogEntries } from "../report/log-entries.ts";
-import { type Group, type LogSummary, summariseLog } from "../report/log-summary.ts";
+import { type Group, type LogSummary, type Outcome, summariseLog } from "../report/log-summary.ts";
 import { startTime } from "./arguments.ts";
 import { type Invocation, openProject, printJson, printLines, requireProject } from "./command.ts";
+
+const OUTCOME_WORDS: Record<Outcome, string> = {
+  blocked: "blocked",
+  "would-block": "would have been blocked, but for audit mode",
+  forced: "forced past a rule",
+  warned: "allowed with a warning",
+  "no-record": "not checked, as the record could not be read",
+  allowed: "allowed",
+};
+
+function outcomeLines(outcomes: LogSummary["outcomes"]): string[] {
+  return Object.entries(outcomes).flatMap(([outcome, count]) => countedLine(count, OUTCOME_WORDS[outcome as Outcome]));
+}
 
 function countedLine(count: number, text: string): string[] {
   return wrap(escapeControls(text), `${String(count).padStart(7)}  `);
@@ -28,7 +42,7 @@ function countSection(title: string, counts: Record<string, number>): string[] {
 
 function groupSection(title: string, groups: readonly Group[]): string[] {
   const exampleLine = (example: string): string[] =>
-    example ? [`         e.g. ${clip(escapeControls(example), 65)}`] : [];
+    example ? [`         Example: ${clipToWidth(escapeControls(example), 62)}`] : [];
   return section(
     title,
     groups.flatMap(({ count, reason, example }) => [...countedLine(count, reason), ...exampleLine(example)]),
@@ -43,11 +57,11 @@ function reportLines(report: LogSummary, file: string, since: string | undefined
     undated > 0 ? ` Left out ${counted(undated, "call")} that Forge's own hook logged without a time.` : "";
   return [
     ...wrap(`${counted(calls, "call")} in ${file}${since ? ` since ${since}` : ""}.${leftOut}${advice}`),
-    ...countSection("By decision", report.decisions),
+    ...section("What became of them", outcomeLines(report.outcomes)),
     ...countSection("Blocks by rule", report.rules),
     ...countSection("Warnings by rule", report.warnings),
     ...countSection("By entity", report.entities),
-    ...countSection("By door", report.doors),
+    ...countSection("By how they reached the guard", report.doors),
     ...groupSection("Most common reasons", report.reasons),
     ...groupSection(`Forced overrides: ${forced.count}`, forced.reasons),
     ...groupSection(`Faults of the guard: ${faults.count}`, faults.reasons),

@@ -7,8 +7,8 @@ import { showName } from "../base/text/escape.ts";
 import { counted, listed } from "../base/text/phrases.ts";
 import type { LostWork } from "../lost/find.ts";
 import { changeJson, changesText } from "../report/changes.ts";
+import { displayFor } from "../report/display.ts";
 import { keptJson, leftOutLines, olderLossLines } from "../report/lost-work.ts";
-import { paintFor } from "../report/paint.ts";
 import { takeBackLines } from "../report/take-back.ts";
 import { printLines } from "./command.ts";
 
@@ -43,7 +43,7 @@ export function printLostWork(opening: string, lostWork: LostWork, most: number 
   const { changes } = lostWork;
   if (changes.length > 0) {
     printLines([`${opening} the lost work of ${counted(changes.length, "file")}${worktreesPhrase(lostWork)}:`]);
-    printAll(STDOUT, changesText(changes, paintFor(STDOUT), most));
+    printAll(STDOUT, changesText(changes, displayFor(STDOUT), most));
   }
   printLeftOut(lostWork, most);
 }

@@ -10,6 +10,7 @@ import type { ProjectView } from "../check/project-view.ts";
 import { CONFIG_FILE } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
 import { changeJson, changesText } from "../report/changes.ts";
+import { displayFor } from "../report/display.ts";
 import { paintFor } from "../report/paint.ts";
 import { takeBackLines } from "../report/take-back.ts";
 import { annotation, withoutCommands } from "../scan/annotation.ts";
@@ -128,7 +129,7 @@ function fix(view: ProjectView, isDryRun: boolean, isJson: boolean): number {
     : applyFileChanges(view, { door: "scan", name: "scan", command: ownCommand() }, planFix);
   const scanned = scanStored(view, isDryRun ? changes : []);
   if (!isJson) {
-    printAll(STDOUT, changesText(changes, paintFor(STDOUT), isDryRun ? Infinity : FIXES_SHOWN));
+    printAll(STDOUT, changesText(changes, displayFor(STDOUT), isDryRun ? Infinity : FIXES_SHOWN));
     printLines([
       isDryRun
         ? `Dry run: would fix ${counted(changes.length, "record")}, and leave what follows. Nothing was changed.`

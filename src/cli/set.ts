@@ -5,7 +5,7 @@ import type { Request } from "../batch/plan.ts";
 import { type BatchOutcome, exitCodeOf, runBatch } from "../batch/run.ts";
 import { readSetWords } from "../batch/set/words.ts";
 import { changeText } from "../report/changes.ts";
-import { paintFor } from "../report/paint.ts";
+import { displayFor } from "../report/display.ts";
 import { takeBackLines } from "../report/take-back.ts";
 import { batchJson, printProblems, printUndone } from "./batch-report.ts";
 import {
@@ -29,12 +29,12 @@ function printSet(outcome: BatchOutcome, entity: string, isDryRun: boolean): voi
     print(STDERR, `${matched}; refused ${counted(plan.refusals.length, "change")}. Nothing was changed.\n`);
   else if (applied?.undone) printUndone(applied, applied.undone);
   else {
-    const paint = paintFor(STDOUT);
+    const display = displayFor(STDOUT);
     const isShown = isDryRun || plan.effects.length <= MOST_SHOWN;
     printAll(
       STDOUT,
       mapped(isShown ? plan.effects : [], ({ file = "", fields }) =>
-        changeText({ file, action: "update", fields }, paint),
+        changeText({ file, action: "update", fields }, display),
       ),
     );
     printLines([

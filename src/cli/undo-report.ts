@@ -5,8 +5,8 @@ import { mapped } from "../base/spool.ts";
 import { counted, listed } from "../base/text/phrases.ts";
 import { isMadeOutside } from "../history/timeline.ts";
 import { changeJson, changesText, subjectOfFile } from "../report/changes.ts";
+import { displayFor } from "../report/display.ts";
 import { itemHeading } from "../report/history.ts";
-import { paintFor } from "../report/paint.ts";
 import { takeBackLines } from "../report/take-back.ts";
 import { fieldName } from "../schema/explain.ts";
 import type { Head } from "../undo/head.ts";
@@ -55,7 +55,7 @@ export function leftOutsideSentences(files: readonly string[] = []): string[] {
 
 /** Lists the items and the changed files. A dry run lists every file, and the other occasions the first few. */
 export function printPlan({ items, changes, undoes }: UndoPlan, occasion: "question" | "dry-run" | "undone"): void {
-  const paint = paintFor(STDOUT);
+  const display = displayFor(STDOUT);
   const isDone = occasion === "undone";
   if (items.length === 0)
     printLines([`${isDone ? "Took" : "Would take"} back the unfinished change, and nothing else.`]);
@@ -65,12 +65,12 @@ export function printPlan({ items, changes, undoes }: UndoPlan, occasion: "quest
   for (const item of items.slice(0, ENTRIES_SHOWN)) {
     const isPart = item.id !== null && partlyUndone.has(item.id);
     if (isMadeOutside(item)) printLines([`${verb} what was ${item.command}.`]);
-    else print(STDOUT, `${verb}${isPart ? " part of" : ""} ${itemHeading(item, paint)}`);
+    else print(STDOUT, itemHeading(item, display, isPart ? `${verb} part of ` : `${verb} `));
   }
   if (items.length > ENTRIES_SHOWN)
     printLines([`and ${items.length - ENTRIES_SHOWN} more, ${items.length} entries in all`]);
 
-  printAll(STDOUT, changesText(changes, paint, occasion === "dry-run" ? Infinity : FILES_SHOWN));
+  printAll(STDOUT, changesText(changes, display, occasion === "dry-run" ? Infinity : FILES_SHOWN));
   if (changes.length === 0 && items.length > 0) printLines(["    No file changes, as these changes cancel out."]);
 }
 

@@ -2,15 +2,21 @@
 
 import { fieldChanges } from "../base/json/diff.ts";
 import type { JsonObject } from "../base/json/value.ts";
-import { clip, escapeControls, showName } from "../base/text/escape.ts";
+import { escapeControls, showName } from "../base/text/escape.ts";
 import { counted } from "../base/text/phrases.ts";
+import { widthOf } from "../base/text/width.ts";
 import { placeOf } from "../forge/entities.ts";
 import { fieldName } from "../schema/explain.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
-import type { Paint } from "./paint.ts";
+import { type Display, fitLine, PIPE } from "./display.ts";
+import { describeValueChange, VALUE_WIDTH } from "./value-change.ts";
 
-const LONGEST_VALUE = 60;
+/** In a pipe, a field's line has room for two values and the arrow between them. */
+const PIPED_ROOM = 2 * VALUE_WIDTH + 3;
+/** Two verdicts and the start of an objective need this many columns. */
+const LEAST_ROOM = 36;
+const INDENT = "      ";
 
 export interface FieldJson {
   field: string;
@@ -33,9 +39,15 @@ export function fieldsJson(before: JsonObject | undefined, after: JsonObject | u
   }));
 }
 
+function actionOf(before: FileChange["before"], after: FileChange["after"]): ChangeJson["action"] {
+  if (!before) return "create";
+  return after ? "update" : "delete";
+}
+
 export function changeJson({ file, before, after, isAppend }: FileChange): ChangeJson {
-  const action = !before ? "create" : !after ? "delete" : "update";
-  const [old, next] = [storedFrom(before), storedFrom(after)];
+  const action = actionOf(before, after);
+  const old = storedFrom(before);
+  const next = storedFrom(after);
   if (old.state !== "unreadable" && next.state !== "unreadable")
     return { file, action, fields: fieldsJson(old.record, next.record) };
   // A log, or a file that holds no record, has its text as its one field.
@@ -43,26 +55,17 @@ export function changeJson({ file, before, after, isAppend }: FileChange): Chang
   return { file, action, fields: [{ ...text, new: after?.toString() }] };
 }
 
-export function valueText(value: unknown): string {
-  if (value === undefined) return "(none)";
-  return clip(typeof value === "string" && /^[\w.:@/+-]+$/.test(value) ? value : JSON.stringify(value), LONGEST_VALUE);
-}
-
-/** Two long values are shown from just before where they differ. */
-function valuePair(old: unknown, next: unknown): [string, string] {
-  const [one = "", other = ""] = [old, next].map((value) => JSON.stringify(value));
-  let same = 0;
-  while (same < one.length && one[same] === other[same]) same += 1;
-  const fromDifference = (text: string): string => `…${clip(text.slice(same - 15), LONGEST_VALUE)}`;
-  // Without its quotes, the text "2" would look like the number.
-  if (valueText(old) === valueText(next) && same === 0) return [one, other];
-  return same > LONGEST_VALUE - 15 ? [fromDifference(one), fromDifference(other)] : [valueText(old), valueText(next)];
-}
-
-/** Such as `status: draft → planned`. Controls are escaped before the colours go in. */
-export function fieldText({ field, old, new: next }: FieldJson, paint: Paint): string {
-  const [from, to] = valuePair(old, next).map(escapeControls);
-  return `${escapeControls(field)}: ${paint("red", from ?? "")} → ${paint("green", to ?? "")}`;
+/**
+ * Such as `status: draft → planned`, after `opening` and with a newline. Where the names leave the values too little
+ * of a terminal's width, the values get a line of their own.
+ */
+export function fieldLine(opening: string, { field, old, new: next }: FieldJson, { paint, width }: Display): string {
+  const label = escapeControls(`${opening}${field}:`);
+  const values = (room: number): string => fitLine(describeValueChange(old, next, room), { paint, width: room });
+  if (width === Infinity) return `${label} ${values(PIPED_ROOM)}\n`;
+  const room = width - widthOf(label) - 1;
+  const isCramped = room < LEAST_ROOM && widthOf(fitLine(describeValueChange(old, next, PIPED_ROOM), PIPE)) > room;
+  return isCramped ? `${label}\n${INDENT}${values(width - INDENT.length)}\n` : `${label} ${values(room)}\n`;
 }
 
 /** Such as `task T1`. */
@@ -72,15 +75,16 @@ export function subjectOfFile(file: string): string {
 }
 
 /** One line for a file that came or went, and otherwise one for each field. */
-export function changeText({ file, action, fields }: ChangeJson, paint: Paint): string {
+export function changeText({ file, action, fields }: ChangeJson, display: Display): string {
+  const { paint } = display;
   const opening = `    ${escapeControls(subjectOfFile(file))}  `;
   if (action !== "update")
     return `${opening}${action === "create" ? paint("green", "created") : paint("red", "deleted")}\n`;
-  return fields.map((field) => `${opening}${fieldText(field, paint)}\n`).join("") || `${opening}layout only\n`;
+  return fields.map((field) => fieldLine(opening, field, display)).join("") || `${opening}layout only\n`;
 }
 
 /** `most` bounds how many files are shown. */
-export function* changesText(changes: readonly FileChange[], paint: Paint, most: number): Generator<string> {
-  for (const change of changes.slice(0, most)) yield changeText(changeJson(change), paint);
+export function* changesText(changes: readonly FileChange[], display: Display, most: number): Generator<string> {
+  for (const change of changes.slice(0, most)) yield changeText(changeJson(change), display);
   if (changes.length > most) yield `    and ${counted(changes.length - most, "more file")}\n`;
 }

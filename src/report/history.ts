@@ -2,11 +2,13 @@
 import os from "node:os";
 import path from "node:path";
 import { clip, escapeControls, showName } from "../base/text/escape.ts";
+import { wrapParts } from "../base/text/layout.ts";
 import { counted, listed } from "../base/text/phrases.ts";
+import { widthOf } from "../base/text/width.ts";
 import { SNAPSHOT_DOOR, type Undoes, unnamedUser } from "../history/format.ts";
 import type { TimelineItem } from "../history/timeline.ts";
 import { changeJson } from "./changes.ts";
-import type { Paint } from "./paint.ts";
+import { type Display, fitLine, PIPE, type Piece } from "./display.ts";
 
 /** An item as `history` lists it. With --all, it may come from another worktree. */
 export interface ListedItem extends TimelineItem {
@@ -67,8 +69,13 @@ function localTime(time: number): string {
 
 /** As much of a session's id as a heading shows. Some ids start with a time, which sessions may share. */
 const SESSION_SHOWN = 18;
+const LONGEST_COMMAND = 100;
 
-export function itemHeading(item: ListedItem, paint: Paint): string {
+/**
+ * An entry's number, command and origin, after `opening`. On a terminal that is too narrow for one line, the origin
+ * goes below, so that a session's id is never cut.
+ */
+export function itemHeading(item: ListedItem, display: Display, opening: string = ""): string {
   const { id, time, user, agent, session, branch, worktree, door, command, undoes, undoneBy, changes } = item;
   const label = (entry: number | null): string => entryLabel(item, entry);
   const marks = [
@@ -85,6 +92,16 @@ export function itemHeading(item: ListedItem, paint: Paint): string {
     worktree && `in ${item.isWorktreeRemoved ? "the removed worktree " : ""}${showName(worktree)}`,
     time && localTime(time),
   ].filter(Boolean);
-  const mark = marks.length > 0 ? ` ${paint("cyan", escapeControls(`[${marks.join(", ")}]`))}` : "";
-  return `${paint("yellow", label(id))} ${escapeControls(clip(command, 100))}${mark} ${paint("dim", escapeControls(`(${facts.join(", ")})`))}\n`;
+  const heading: Piece[] = [
+    { text: opening },
+    { text: label(id), colour: "yellow" },
+    { text: ` ${clip(command, LONGEST_COMMAND)}`, mayBeCut: true },
+  ];
+  if (marks.length > 0) heading.push({ text: " " }, { text: `[${marks.join(", ")}]`, colour: "cyan" });
+  const origin = escapeControls(`(${facts.join(", ")})`);
+  const { paint, width } = display;
+  const isOneLine = width === Infinity || widthOf(`${fitLine(heading, PIPE)} ${origin}`) <= width;
+  if (isOneLine) return `${fitLine(heading, display)} ${paint("dim", origin)}\n`;
+  const originLines = wrapParts(origin.split(/(?<=,) /), "  ", width).map((line) => paint("dim", line));
+  return `${[fitLine(heading, display), ...originLines].join("\n")}\n`;
 }

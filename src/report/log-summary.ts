@@ -15,9 +15,14 @@ export interface Group {
   example: string;
 }
 
+/** What became of a call. `would-block` is a call that only audit mode let through. */
+export type Outcome = "blocked" | "would-block" | "forced" | "warned" | "no-record" | "allowed";
+
 export interface LogSummary {
   calls: number;
+  /** By the word in the log, which is Forge's: `would-allow` stands for any call that went ahead. */
   decisions: Record<string, number>;
+  outcomes: Partial<Record<Outcome, number>>;
   rules: Record<string, number>;
   warnings: Record<string, number>;
   entities: Record<string, number>;
@@ -71,22 +76,36 @@ function rulesOf({ rules, reason = "" }: LogEntry): string[] {
   return rules ?? [reason.includes("is not a legal transition") ? "transition" : "schema"];
 }
 
+function outcomeOf({ decision, isEnforced, isForced, warned }: LogEntry): Outcome {
+  if (decision === "would-block") return isEnforced ? "blocked" : "would-block";
+  if (decision === "lookup-failed") return "no-record";
+  if (isForced) return "forced";
+  return warned ? "warned" : "allowed";
+}
+
+/** It is empty for a decision that was about no one record, such as one on a git command. */
 function exampleOf({ verb, entity, payload }: LogEntry): string {
+  if (entity === "none" && payload === "[]") return "";
   const { entityId, field, value } = (verb === "update-status" && objectFrom(payload)) || {};
   const words = [entityId, field, value].filter((word) => typeof word === "string");
-  return clip([verb, entity, ...(words.length > 0 ? words : [payload])].filter(Boolean).join(" "), 200);
+  return clip(
+    [verb, entity !== "none" && entity, ...(words.length > 0 ? words : [payload])].filter(Boolean).join(" "),
+    200,
+  );
 }
 
 export async function summariseLog(entries: AsyncIterable<LogEntry>, since: number | undefined): Promise<LogSummary> {
-  const [decisions, rules, warnings, entities, doors] = [
-    new Tally(),
-    new Tally(),
-    new Tally(),
-    new Tally(),
-    new Tally(),
-  ];
-  const [reasons, forced, faults] = [new Tally(), new Tally(), new Tally()];
-  let [undated, lastTime] = [0, -Infinity];
+  const decisions = new Tally();
+  const outcomes = new Tally();
+  const rules = new Tally();
+  const warnings = new Tally();
+  const entities = new Tally();
+  const doors = new Tally();
+  const reasons = new Tally();
+  const forced = new Tally();
+  const faults = new Tally();
+  let undated = 0;
+  let lastTime = -Infinity;
   for await (const entry of entries) {
     // Forge's own hook writes no time, but its entry is no older than the one before it.
     lastTime = entry.time ?? lastTime;
@@ -101,6 +120,7 @@ export async function summariseLog(entries: AsyncIterable<LogEntry>, since: numb
     }
     const isBlock = decision === "would-block";
     decisions.add(isBlock && entry.isEnforced ? "blocked" : clip(decision, 40));
+    outcomes.add(outcomeOf(entry));
     entities.add(clip(entry.entity ?? "unknown", 40));
     doors.add(clip(entry.door ?? "Forge's hook", 40));
     for (const rule of entry.warned ?? []) warnings.add(clip(rule, 40));
@@ -112,6 +132,7 @@ export async function summariseLog(entries: AsyncIterable<LogEntry>, since: numb
   return {
     calls: decisions.total,
     decisions: decisions.counts(),
+    outcomes: outcomes.counts(),
     rules: rules.counts(),
     warnings: warnings.counts(),
     entities: entities.counts(),

@@ -6,7 +6,8 @@ import type { LeftOut, Loss } from "../lost/find.ts";
 import { EXISTS, partOf, TITLE } from "../lost/parts.ts";
 import type { Obstacle } from "../lost/restore.ts";
 import { fieldName } from "../schema/explain.ts";
-import { subjectOfFile, valueText } from "./changes.ts";
+import { subjectOfFile } from "./changes.ts";
+import { valueText } from "./value-change.ts";
 
 const RECORDS_NAMED = 5;
 const DAY_MS = 86_400_000;

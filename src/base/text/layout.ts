@@ -1,27 +1,36 @@
-// Fits reports into 80 columns.
+// Fits reports into 80 columns, or into a width that the caller gives.
+
+import { padToWidth, widthOf } from "./width.ts";
 
 const WIDTH = 80;
 
-/** Breaks between words only, so a long path stays whole. Later lines are indented as far as `opening` reaches. */
-export function wrap(text: string, opening: string = ""): string[] {
+/** Joins the parts with spaces, and breaks lines only between them. Later lines are indented as far as `opening` reaches. */
+export function wrapParts(parts: readonly string[], opening: string = "", width: number = WIDTH): string[] {
+  const indent = widthOf(opening);
   const lines: string[] = [];
   let line = "";
-  for (const word of text.trim().split(" ")) {
-    if (line && opening.length + line.length + 1 + word.length > WIDTH) {
+  for (const part of parts) {
+    if (line && indent + widthOf(line) + 1 + widthOf(part) > width) {
       lines.push(line);
       line = "";
     }
-    line += line ? ` ${word}` : word;
+    line += line ? ` ${part}` : part;
   }
-  return [...lines, line].map((part, index) => ((index === 0 ? opening : " ".repeat(opening.length)) + part).trimEnd());
+  return [...lines, line].map((text, index) => ((index === 0 ? opening : " ".repeat(indent)) + text).trimEnd());
+}
+
+/** Breaks between words only, so a long path stays whole. */
+export function wrap(text: string, opening: string = "", width: number = WIDTH): string[] {
+  return wrapParts(text.trim().split(" "), opening, width);
 }
 
 /** Aligns rows of cells. The last cell of each row wraps. */
 export function columns(rows: readonly (readonly string[])[], indent: string = ""): string[] {
-  const width = (column: number): number => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0) + 2;
+  const width = (column: number): number =>
+    rows.reduce((most, row) => Math.max(most, widthOf(row[column] ?? "")), 0) + 2;
   const widths = (rows[0] ?? []).map((_, column) => width(column));
   return rows.flatMap((row) => {
-    const opening = row.slice(0, -1).map((cell, column) => cell.padEnd(widths[column] ?? 0));
+    const opening = row.slice(0, -1).map((cell, column) => padToWidth(cell, widths[column] ?? 0));
     return wrap(row.at(-1) ?? "", indent + opening.join(""));
   });
 }

@@ -1,0 +1,143 @@
+// Describes how a field's value changed, so that the difference shows however little room there is.
+
+import { fieldChanges } from "../base/json/diff.ts";
+import { isObject } from "../base/json/value.ts";
+import { clip, escapeControls, showName } from "../base/text/escape.ts";
+import { counted, listed } from "../base/text/phrases.ts";
+import { characters, clipToWidth, widthOf } from "../base/text/width.ts";
+import { type SummaryGist, summaryGist } from "../forge/summary.ts";
+import { fieldName } from "../schema/explain.ts";
+import { fairWidth, type Piece } from "./display.ts";
+
+/** How much of a value is shown where no terminal sets a width. */
+export const VALUE_WIDTH = 60;
+/** No terminal shows more of a value than this, so the rest is never measured. */
+const LONGEST_MEASURED = 1000;
+/** How many characters of what two long values share are shown before their difference. */
+const MOST_CONTEXT = 15;
+const ITEMS_NAMED = 5;
+const KEYS_NAMED = 3;
+const ARROW = " → ";
+
+function jsonText(value: unknown): string {
+  return escapeControls(JSON.stringify(value));
+}
+
+function wholeText(value: unknown): string {
+  if (value === undefined) return "(none)";
+  return typeof value === "string" && /^[\w.:@/+-]+$/.test(value) ? value : jsonText(value);
+}
+
+function verdictPrefix({ verdict }: SummaryGist): string {
+  return verdict === undefined ? "" : `${showName(verdict)} `;
+}
+
+function gistText(value: unknown): string {
+  const gist = summaryGist(value);
+  return gist ? verdictPrefix(gist) + jsonText(gist.objective) : clip(wholeText(value), LONGEST_MEASURED);
+}
+
+/** One value, shortened. A summary is shown as its verdict and its objective. */
+export function valueText(value: unknown): string {
+  return clipToWidth(gistText(value), VALUE_WIDTH);
+}
+
+function oldAndNew(old: string, next: string): Piece[] {
+  return [
+    { text: old, colour: "red", mayBeCut: true },
+    { text: ARROW },
+    { text: next, colour: "green", mayBeCut: true },
+  ];
+}
+
+function sharedLength(one: string, other: string): number {
+  let length = 0;
+  while (length < one.length && one[length] === other[length]) length += 1;
+  // A character outside the basic plane is two units long, and two such characters may share the first.
+  return /[\ud800-\udbff]/.test(one[length - 1] ?? "") ? length - 1 : length;
+}
+
+/** The last words of a text that fit the width, or the end of its last word. */
+function endingOf(text: string, width: number): string {
+  const kept = [...characters(text.slice(-4 * width))];
+  while (widthOf(kept.join("")) > width) kept.shift();
+  return kept.join("").replace(/^\S* (?=\S)/, "");
+}
+
+/** Where cutting two texts would hide their difference, they are shown from just before it. */
+function fromDifference(old: string, next: string, room: number): Piece[] {
+  const measured = [old, next].map((text) => clip(text, LONGEST_MEASURED));
+  const width = fairWidth(measured, room - ARROW.length);
+  const shared = old.slice(0, sharedLength(old, next));
+  if (widthOf(clip(shared, LONGEST_MEASURED)) <= width / 2)
+    return oldAndNew(clip(old, LONGEST_MEASURED), clip(next, LONGEST_MEASURED));
+  const context = endingOf(shared, Math.min(MOST_CONTEXT, Math.floor(width / 2) - 1));
+  const shown = (text: string): string => `…${context}${clip(text.slice(shared.length), LONGEST_MEASURED)}`;
+  return oldAndNew(shown(old), shown(next));
+}
+
+function summaryChange(old: SummaryGist, next: SummaryGist, changedKeys: string[], room: number): Piece[] {
+  const objective: Piece = { text: jsonText(next.objective), mayBeCut: true };
+  if (old.verdict !== next.verdict)
+    return [
+      { text: wholeText(old.verdict), colour: "red" },
+      { text: ARROW },
+      { text: `${wholeText(next.verdict)} `, colour: "green" },
+      objective,
+    ];
+  const verdict = verdictPrefix(next);
+  if (old.objective !== next.objective)
+    return [{ text: verdict }, ...fromDifference(jsonText(old.objective), objective.text, room - widthOf(verdict))];
+  return [{ text: verdict }, objective, { text: `, changed ${listed(changedKeys, KEYS_NAMED)}`, mayBeCut: true }];
+}
+
+/** The items of a list that have no counterpart in another. An item that is there twice needs two. */
+function itemsMissingFrom(others: readonly unknown[], items: readonly unknown[]): unknown[] {
+  const counts = new Map<string, number>();
+  for (const key of others.map(jsonText)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return items.filter((item) => {
+    const key = jsonText(item);
+    const count = counts.get(key) ?? 0;
+    counts.set(key, count - 1);
+    return count <= 0;
+  });
+}
+
+function listChange(old: readonly unknown[], next: readonly unknown[], room: number): Piece[] {
+  const removed = itemsMissingFrom(next, old).map(valueText);
+  const added = itemsMissingFrom(old, next).map(valueText);
+  if (removed.length === 0 && added.length === 0)
+    return [{ text: `the same ${counted(next.length, "item")} in another order` }];
+  const removal: Piece = { text: `removed ${listed(removed, ITEMS_NAMED)}`, colour: "red", mayBeCut: true };
+  const addition: Piece = { text: `added ${listed(added, ITEMS_NAMED)}`, colour: "green", mayBeCut: true };
+  if (removed.length === 0) return [addition];
+  if (added.length === 0) return [removal];
+  if (removed.length > 1 || added.length > 1) return [removal, { text: "; " }, addition];
+  // The two items may be versions of one long text, which differ only near the end.
+  const opening = "one item ";
+  const oldItem = wholeText(itemsMissingFrom(next, old)[0]);
+  const newItem = wholeText(itemsMissingFrom(old, next)[0]);
+  return [{ text: opening }, ...fromDifference(oldItem, newItem, room - opening.length)];
+}
+
+/**
+ * Such as `draft → planned`, `revision → approved "Review the parser"` or `added T21`. A side is undefined where the
+ * field is absent. `room` is the width that the pieces will get, and fitLine shortens them to it.
+ */
+export function describeValueChange(old: unknown, next: unknown, room: number): Piece[] {
+  const oldGist = summaryGist(old);
+  const newGist = summaryGist(next);
+  if (oldGist && newGist && isObject(old) && isObject(next)) {
+    const changedKeys = fieldChanges(old, next).map(({ path }) => fieldName(path));
+    return summaryChange(oldGist, newGist, changedKeys, room);
+  }
+  if (oldGist || newGist) return oldAndNew(gistText(old), gistText(next));
+
+  const oldText = wholeText(old);
+  const newText = wholeText(next);
+  // Without its quotes, the text "2" would look like the number.
+  if (oldText === newText) return oldAndNew(jsonText(old), jsonText(next));
+  const isTooWide = widthOf(clip(oldText + ARROW + newText, LONGEST_MEASURED)) > room;
+  if (isTooWide && Array.isArray(old) && Array.isArray(next)) return listChange(old, next, room);
+  return fromDifference(oldText, newText, room);
+}
