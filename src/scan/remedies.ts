@@ -143,7 +143,7 @@ function remedyFor(
   view: ProjectView,
 ): Pick<ScanFinding, "remedy" | "change"> {
   const { rule, code } = problem;
-  if (code === "outdated-schema" && problem.hint) return { remedy: problem.hint };
+  if ((code === "outdated-schema" || rule === "gate") && problem.hint) return { remedy: problem.hint };
   if (rule === "dropped-fields") return { remedy: "If that is a slip, the file needs an editor." };
   if (file === COLLATION_FILE) return { remedy: "The file needs an editor, until Forge's collate.cjs writes it anew." };
   const byForge = backfillCommand(problem, file, view);
@@ -179,7 +179,7 @@ export function findingsOf(
       reason,
       cause,
       problem,
-      ...(FORCEABLE_RULES.includes(rule)
+      ...(FORCEABLE_RULES.includes(rule) || (rule === "gate" && isFault)
         ? { remedy: consentRemedy(isFault ? refusal : undefined) }
         : remedyFor(problem, file, change, view)),
     };

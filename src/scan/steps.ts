@@ -11,7 +11,7 @@ import { mergeBranches } from "../merge/record-merge.ts";
 import { soundRecord, storedFrom } from "../store/source.ts";
 import { type Commit, mergeBases } from "./git-versions.ts";
 
-const RULES_ON_CHANGES: readonly RuleName[] = ["transition", "summaries", "dropped-fields"];
+const RULES_ON_CHANGES: readonly RuleName[] = ["transition", "summaries", "dropped-fields", "gate"];
 
 export type Problems = Pick<Judgement, "blocks" | "warnings">;
 

@@ -35,7 +35,8 @@ function found(project, flags, options) {
 }
 
 test.each([
-  ["several legal steps, beside old faults", changed("T2", { status: "committed" }), []],
+  ["several legal steps, beside old faults", changed("T2", { status: "plan-approved" }), []],
+  ["steps past the reviews, with no summaries", changed("T2", { status: "committed" }), ["T2 warning gate"]],
   ["a move with no route", RESET, ["T1 fault transition"]],
   [
     "lost fields",

@@ -1,13 +1,16 @@
 // The rules on work that is not done, and work that is taken.
 
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { judgeStep } from "../../src/scan/steps.ts";
 import { batch } from "../support/batch.ts";
-import { entriesOf, inSession, undo } from "../support/history.ts";
+import { git, gitProject } from "../support/git.ts";
+import { entriesOf, HISTORY, inSession, undo } from "../support/history.ts";
 import { OK } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
 import { bug, event, inStore, move, sprint, summary, task, words, write } from "../support/records.ts";
-import { verdictOn } from "../support/verdicts.ts";
+import { verdictOn, viewOf } from "../support/verdicts.ts";
 
+const GATE_BLOCKS = { ".forge/guard/config.json": { rules: { gate: "block" } } };
 const revision = (phase) => ({ [phase]: summary({ verdict: "revision" }) });
 
 test.each([
@@ -46,16 +49,124 @@ test("a change to a sprint that is completed already gets no warning", () => {
   expect(verdictOn(write("sprint", { ...done, title: "New" }), inStore({ "sprints/S1": done })).warns).toEqual([]);
 });
 
-test("a whole task with a revision round in each review gets no warning", () => {
+describe("work on a task that depends on another", () => {
+  const dependent = (status, other) =>
+    inStore({
+      "tasks/T1": task({ status, dependencies: ["T2", "gone"] }),
+      "tasks/T2": task({ taskId: "T2", status: other }),
+    });
+
+  test.each([
+    ["draft", "planned", "implemented", ["gate"]],
+    ["plan-approved", "implementing", "escalated", ["gate"]],
+    ["draft", "planned", "approved", []],
+    ["draft", "planned", "committed", []],
+    ["draft", "planned", "abandoned", []],
+    ["draft", "blocked", "draft", []],
+    ["planned", "plan-approved", "draft", []],
+    ["code-revision-required", "implementing", "draft", []],
+  ])("%s → %s while the other is %s", (status, next, other, warns) =>
+    expect(verdictOn(move("T1", next), dependent(status, other)).warns).toEqual(warns),
+  );
+
+  test("only warns where the rule is set to block, and names what is open", () => {
+    const { blocks, text } = verdictOn(move("T1", "planned"), { ...dependent("draft", "planned"), ...GATE_BLOCKS });
+    expect(blocks).toEqual([]);
+    expect(text).toContain("task T1 depends on work that is not done: T2 is planned.");
+  });
+
+  test("is not held up by one that was done in another worktree, even a removed one", () => {
+    const project = gitProject(dependent("draft", "review-approved"));
+    git(project, "worktree add -q ../other");
+    expect(project.shim(move("T1", "planned", "--dry-run")).stderr).toContain("T2 is review-approved");
+    project.shim(move("T2", "approved"), { cwd: "../other" });
+    expect(project.shim(move("T1", "planned", "--dry-run")).stderr).toBe("");
+    git(project, "worktree remove --force ../other");
+    expect(project.shim(move("T1", "planned"))).toEqual(OK);
+  });
+});
+
+describe("between two git versions", () => {
+  const reviewed = { review_plan: summary(), code_review: summary() };
+  const stepOf = (from, fields, files = {}) => {
+    const [before, after] = [{ status: from }, fields].map((one) => Buffer.from(JSON.stringify(task(one))));
+    return judgeStep("tasks/T1.json", [before], after, viewOf(makeProject(files)));
+  };
+  const reasons = (...step) => stepOf(...step).warnings.map(({ reason }) => reason);
+
+  test.each([
+    ["draft", "committed", {}, "summary of its review_plan, code_review."],
+    ["draft", "implemented", revision("review_plan"), "summary of its review_plan."],
+    ["implemented", "approved", { code_review: summary({ verdict: "n/a" }) }, "summary of its code_review."],
+    ["draft", "committed", { ...reviewed, ...revision("validation") }, "its validation is revision."],
+  ])("%s → %s warns of a review that did not approve", (from, status, summaries, reason) =>
+    expect(reasons(from, { status, summaries })).toEqual([expect.stringContaining(reason)]),
+  );
+
+  test.each([
+    ["draft", "committed", reviewed],
+    ["draft", "plan-approved", {}],
+    ["draft", "abandoned", {}],
+    ["implementing", "review-approved", revision("code_review")],
+    ["implemented", "planned", revision("review_plan")],
+    ["approved", "committed", {}],
+  ])("%s → %s has passed no review without its approval", (from, status, summaries) =>
+    expect(reasons(from, { status, summaries })).toEqual([]),
+  );
+
+  test("no summary is asked of a Forge that keeps none, or for a review that the pipeline lacks", () => {
+    const oldSchema = { ".forge/schemas/task.schema.json": { type: "object", properties: { taskId: {} } } };
+    expect(reasons("draft", { status: "committed" }, oldSchema)).toEqual([]);
+    expect(reasons("draft", { status: "committed", summaries: { plan: summary() } }, oldSchema)).toHaveLength(1);
+    const phases = ["implement", "review-code"].map((role) => ({ command: role, role }));
+    const config = { ".forge/config.json": { pipelines: { quick: { phases } } } };
+    expect(reasons("draft", { status: "committed", pipeline: "quick" }, config)).toEqual([
+      expect.stringContaining("summary of its code_review."),
+    ]);
+  });
+
+  test("set to block, the rule refuses a commit past a revision until it has consent, but not a missing summary", () => {
+    expect(stepOf("draft", { status: "committed" }, GATE_BLOCKS).blocks).toEqual([]);
+    const project = gitProject(GATE_BLOCKS);
+    project.put(inStore({ "tasks/T1": task({ status: "committed", summaries: revision("code_review") }) }));
+    git(project, "add .");
+    expect(project.guard(words("scan --staged"))).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining("FORGE_ALLOW_FORCE=1 git commit"),
+    });
+    expect(project.guard(words("scan --staged"), { env: { FORGE_ALLOW_FORCE: "1" } }).code).toBe(0);
+  });
+});
+
+test("a session that takes up a task is told of one that did so in another worktree, while that work goes on", () => {
+  const project = gitProject({ ".forge/guard/config.json": { rules: { claim: "block" } } });
+  git(project, "worktree add -q ../other");
+  const there = { ...inSession("first"), cwd: "../other" };
+  const takeUp = (session) => project.shim(move("T1", "planned", "--dry-run"), inSession(session));
+  project.shim(move("T1", "planned"), there);
+  project.shim(move("T1", "plan-approved"), there);
+  expect(takeUp("second")).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/claude first, entry 1.*taken up task T1 in the worktree .*other.*is plan-approved/),
+  });
+  expect(takeUp("first").stderr).toBe("");
+  project.shim(move("T1", "escalated"), there);
+  expect(takeUp("second").stderr).toBe("");
+});
+
+test("a claim ends when a review sends the work back, or after a day", () => {
   const project = makeProject({ yes: summary(), no: summary({ verdict: "revision" }) });
-  const code = "implementing implemented review-approved code_review:yes";
-  const life = `planned plan-revision-required review_plan:no planned plan-approved review_plan:yes implementing implemented
-    code-revision-required code_review:no ${code} code-revision-required validation:no ${code} validation:yes
-    code-revision-required approve:no ${code} validation:yes approved approved approve:yes committed`;
-  const calls = life
-    .split(/\s+/)
-    .map((step) => (step.includes(":") ? ["set-summary", "T1", ...step.split(":")] : move("T1", step)));
-  expect(batch(project, calls, [], inSession("one").env)).toMatchObject({ code: 0, stderr: "" });
+  const planAgain = () => project.shim(move("T1", "planned"), inSession("second")).stderr;
+  batch(project, [move("T1", "planned"), words("set-summary T1 plan yes")], [], inSession("first").env);
+  expect(planAgain()).toContain("has already set task T1 to planned");
+
+  const history = project.text(HISTORY);
+  project.put({ [HISTORY]: history.replace(/"time":\d+/, `"time":${Date.now() - 25 * 3_600_000}`) });
+  expect(planAgain()).toBe("");
+
+  project.put({ [HISTORY]: history });
+  project.shim(words("set-summary T1 review_plan no"), inSession("reviewer"));
+  expect(planAgain()).toBe("");
 });
 
 test("of eight agents that take one task at once, all but the first are told", async () => {

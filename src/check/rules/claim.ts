@@ -1,44 +1,88 @@
-// claim: a call takes what another session has taken already: a record's status, or its id.
+// claim: a call takes up work that another session has taken up already, or takes the id of its record.
 
 import { fieldChanges } from "../../base/json/diff.ts";
 import { quote, showName } from "../../base/text/escape.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
 import { isTracked } from "../../forge/entities.ts";
-import { type Claims, readClaims } from "../../history/claims.ts";
-import type { StoreView } from "../../store/view.ts";
+import { HALTED_STATUSES, isTakingUp, revisionRound } from "../../forge/gates.ts";
+import { worktreeCount } from "../../git/checkout.ts";
+import type { StatusMove } from "../../history/claims.ts";
+import type { ClosingLine } from "../../history/format.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 import { updatedField } from "./transition.ts";
+import { claimsOn, otherWorktrees, statusIn } from "./work-done.ts";
 
-/** A batch asks about many records. From its second question on, one reading of the history answers all. */
-const claimsOfAll = new WeakMap<StoreView, Map<string, Claims> | undefined>();
+/** After this long, whoever takes up the work is taken to resume it. */
+const CLAIM_LASTS_MS = 86_400_000;
 
-function claimsOn(file: string, { project, store }: ProjectView): Claims | undefined {
-  const all = claimsOfAll.get(store) ?? (claimsOfAll.has(store) ? readClaims(project.store) : undefined);
-  claimsOfAll.set(store, all);
-  return (all ?? readClaims(project.store, file)).get(file);
+const ADVICE = "Take other work, unless it was handed over.";
+
+function isByAnother(entry: ClosingLine, view: ProjectView): boolean {
+  return entry.session !== undefined && entry.session !== view.sources.session?.();
+}
+
+function anotherSession({ agent, session = "", entry }: ClosingLine): string {
+  const names = agent ? [agent, session] : [session];
+  return `another session (${names.map(showName).join(" ")}, entry ${entry})`;
+}
+
+/** Whether the move took up the same work as the change does. Once a review has sent the work back, it is new work. */
+function isRival(move: StatusMove, { after }: Change, view: ProjectView): boolean {
+  return (
+    move.to === after?.status &&
+    move.round === revisionRound(after) &&
+    Date.now() - move.by.time < CLAIM_LASTS_MS &&
+    isByAnother(move.by, view)
+  );
+}
+
+function takenHere(file: string, change: Change, view: ProjectView): Finding[] {
+  const stored = replacedRecord(change);
+  const setsOnlyStatus =
+    updatedField(change) === "status" || (stored !== undefined && fieldChanges(stored, change.after).length === 0);
+  const move = setsOnlyStatus ? claimsOn(file, view)?.moves[0] : undefined;
+  if (!move || !isRival(move, change, view)) return [];
+  const taken = `${anotherSession(move.by)} has already set ${subjectOf(change)} to ${move.to}`;
+  return [{ reason: `${taken}, so it may be working on it. ${ADVICE}` }];
+}
+
+/** It only warns, since a team may try one task in several worktrees on purpose. */
+function takenElsewhere(file: string, change: Change, view: ProjectView): Finding[] {
+  // Most writes end here, and so do not load the code that finds and reads histories.
+  if (worktreeCount(view.project.store) === 1) return [];
+  const from = change.before.record?.status;
+  for (const other of otherWorktrees(view).filter(({ removedAt }) => removedAt === undefined)) {
+    const status = statusIn(other, file, view);
+    if (typeof status !== "string" || status === from || HALTED_STATUSES.includes(status)) continue;
+    const move = claimsOn(file, view, other)?.moves.find((one) => one.from === from && isRival(one, change, view));
+    if (!move) continue;
+    const taken = `${anotherSession(move.by)} has already taken up ${subjectOf(change)} in the worktree ${quote(other.worktree)}`;
+    return [{ reason: `${taken}, where it is ${showName(status)}. ${ADVICE}`, onlyWarns: true }];
+  }
+  return [];
+}
+
+function takenId(file: string, change: Change, view: ProjectView): Finding[] {
+  const created = claimsOn(file, view)?.created;
+  if (!created || !isByAnother(created, view)) return [];
+  const undo = shellLine(["store-guard", "undo", change.kind, String(change.id?.value)]);
+  const taken = `${anotherSession(created)} created ${subjectOf(change)} as ${quote(change.before.record?.title)}`;
+  return [
+    {
+      reason: `${taken}, and this retitles it. If it is other work, it needs its own id (${undo} brings the first back).`,
+    },
+  ];
 }
 
 export function claim(change: Change, view: ProjectView): Finding[] {
   const { kind, file, before, after, isFieldwise } = change;
   if (!file || !isTracked(kind) || !before.record || !after) return [];
   const stored = replacedRecord(change);
-  const setsStatusAgain =
-    before.record.status === after.status &&
-    (updatedField(change) === "status" || (!!stored && fieldChanges(stored, after).length === 0));
-  const retitles = !!stored && !isFieldwise && stored.title !== after.title;
-  const session = setsStatusAgain || retitles ? view.sources.session?.() : undefined;
-  const { statusSet, created } = (session && claimsOn(file, view)) || {};
-  const other = retitles ? created : statusSet?.status === after.status ? statusSet : undefined;
-  if (!other?.session || other.session === session) return [];
-  const who = `another session (${[other.agent ?? [], other.session].flat().map(showName).join(" ")}, entry ${other.entry})`;
-  const undo = shellLine(["store-guard", "undo", kind, String(change.id?.value)]);
-  return [
-    {
-      reason: retitles
-        ? `${who} created ${subjectOf(change)} as ${quote(stored.title)}, and this retitles it. If it is other work, it needs its own id (${undo} brings the first back).`
-        : `${who} has already set ${subjectOf(change)} to ${showName(String(after.status))}, so it may be working on it. Take other work, unless it was handed over.`,
-    },
-  ];
+  const retitles = stored !== undefined && !isFieldwise && stored.title !== after.title;
+  if (!retitles && !isTakingUp(kind, after.status)) return [];
+  if (!view.sources.session?.()) return [];
+  if (retitles) return takenId(file, change, view);
+  return before.record.status === after.status ? takenHere(file, change, view) : takenElsewhere(file, change, view);
 }

@@ -6,17 +6,20 @@ import { showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { isTracked } from "../../forge/entities.ts";
 import type { Change } from "../change.ts";
+import type { ProjectView } from "../project-view.ts";
+import { isForbiddenField } from "./forbidden-field.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
-export function droppedFields(change: Change): Finding[] {
+export function droppedFields(change: Change, view: ProjectView): Finding[] {
   const { kind, after } = change;
   if (!after || change.isFieldwise) return [];
   const stored = isTracked(kind) || kind === "event" ? replacedRecord(change) : undefined;
   // A field sent as null is cleared on purpose.
-  const dropped = keepEntries(
+  const leftOut = keepEntries(
     stored ?? {},
     (field, value) => field !== "summaries" && value !== null && !Object.hasOwn(after, field),
   );
+  const dropped = keepEntries(leftOut, (field) => !isForbiddenField([field], change, view));
   const fields = Object.keys(dropped).map(showName);
   if (fields.length === 0) return [];
   const reason = change.isDirect

@@ -1,39 +1,123 @@
-// gate: work goes on past a review that asked for a revision, or a sprint is completed over open tasks.
+// gate: work goes on before what it waits for is done: a review, a task that it depends on, or a sprint's tasks.
 
-import { valueAt } from "../../base/json/value.ts";
+import { objectAt, valueAt } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { recordFile, staysInFolder } from "../../forge/entities.ts";
-import { CLOSED_TASK_STATUSES, reviewsBefore } from "../../forge/gates.ts";
+import {
+  CLOSED_TASK_STATUSES,
+  freesDependents,
+  isStartOfWork,
+  requiredReviewsBetween,
+  reviewsBefore,
+  reviewsLeftOut,
+} from "../../forge/gates.ts";
 import { linkedIds } from "../../forge/links.ts";
 import type { StoreView } from "../../store/view.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { type Finding, subjectOf } from "./rule.ts";
+import { otherWorktrees, statusIn } from "./work-done.ts";
 
 /** A call reads this many tasks at most, so that its cost does not grow with the store. */
 const MOST_READ = 1000;
+const MOST_NAMED = 5;
 
-function openTasks(change: Change, store: StoreView): Finding[] {
-  const open = linkedIds(change.after, "taskIds")
-    .slice(0, MOST_READ)
-    .filter(staysInFolder)
-    .filter((id) => {
-      const status = store.read(recordFile("task", id)).record?.status;
-      return typeof status === "string" && status !== UNKNOWN && !CLOSED_TASK_STATUSES.includes(status);
-    });
-  const reason = `${subjectOf(change)} is completed with tasks still open: ${listed(open.map(showName), 5)}. Forge's status for that is partially-completed.`;
-  return open.length > 0 ? [{ reason }] : [];
+interface LinkedTask {
+  id: string;
+  status: string;
 }
 
-export function gate(change: Change, { store }: ProjectView): Finding[] {
-  const { kind, before, after } = change;
-  const [from, to] = [before.record?.status, after?.status];
-  if (from === undefined || from === to) return [];
-  if (kind === "sprint") return to === "completed" ? openTasks(change, store) : [];
-  const unmet = reviewsBefore(kind, from, to).filter(
-    (phase) => valueAt(after, ["summaries", phase, "verdict"]) === "revision",
+/** The tasks that a field names. A missing one is left out, as it is the rule `reference`'s to report. */
+function linkedTasks(change: Change, field: string, store: StoreView): LinkedTask[] {
+  const ids = [...new Set(linkedIds(change.after, field))].slice(0, MOST_READ).filter(staysInFolder);
+  return ids.flatMap((id) => {
+    const status = store.read(recordFile("task", id)).record?.status;
+    return typeof status === "string" && status !== UNKNOWN ? [{ id, status }] : [];
+  });
+}
+
+function openTasks(change: Change, store: StoreView): Finding[] {
+  const open = linkedTasks(change, "taskIds", store).filter(({ status }) => !CLOSED_TASK_STATUSES.includes(status));
+  if (open.length === 0) return [];
+  const ids = listed(
+    open.map(({ id }) => showName(id)),
+    MOST_NAMED,
   );
-  const reason = `${subjectOf(change)} becomes ${to}, but the stored verdict of its ${listed(unmet)} is revision.`;
-  return unmet.length > 0 ? [{ reason, hint: "Make the revision, and store that review's new summary first." }] : [];
+  const reason = `${subjectOf(change)} is completed with tasks still open: ${ids}. Forge's status for that is partially-completed.`;
+  return [{ reason }];
+}
+
+/** It only warns, since Forge's own sprint runner goes on to a task whose dependency was escalated. */
+function openDependencies(change: Change, view: ProjectView): Finding[] {
+  // Forge's parallel modes run each task in a worktree of its own, and leave its status there.
+  const isDoneElsewhere = (id: string): boolean =>
+    otherWorktrees(view).some((other) => freesDependents(statusIn(other, recordFile("task", id), view)));
+  const open = linkedTasks(change, "dependencies", view.store)
+    .filter(({ id, status }) => id !== change.id?.value && !freesDependents(status) && !isDoneElsewhere(id))
+    .map(({ id, status }) => `${showName(id)} is ${showName(status)}`);
+  if (open.length === 0) return [];
+  const problem = `${subjectOf(change)} depends on work that is not done: ${listed(open, MOST_NAMED)}.`;
+  const advice = "Have that finished before this task is implemented, or tell the operator.";
+  return [{ reason: `${problem} ${advice}`, onlyWarns: true }];
+}
+
+function verdictOf(phase: string, { after }: Change): unknown {
+  return valueAt(after, ["summaries", phase, "verdict"]);
+}
+
+function revisionsAsked(change: Change, reviews: readonly string[]): Finding[] {
+  const unmet = reviews.filter((phase) => verdictOf(phase, change) === "revision");
+  if (unmet.length === 0) return [];
+  return [
+    {
+      reason: `${subjectOf(change)} becomes ${change.after?.status}, but the stored verdict of its ${listed(unmet)} is revision.`,
+      code: "revision-asked",
+      hint: "Make the revision, and store that review's new summary first.",
+    },
+  ];
+}
+
+/** A project's schema may be older than its Forge, and then only the record shows that summaries are kept. */
+function keepsSummaries({ after }: Change, view: ProjectView): boolean {
+  const isInSchema = valueAt(view.schema("task")?.json, ["properties", "summaries"]) !== undefined;
+  return isInSchema || Object.keys(objectAt(after, ["summaries"])).length > 0;
+}
+
+/** It only warns, since a person may have made the review, and the calls that set these statuses were allowed. */
+function missingApprovals(change: Change, reviews: readonly string[], view: ProjectView): Finding[] {
+  const lacking = reviews.filter((phase) => verdictOf(phase, change) !== "approved");
+  if (lacking.length === 0 || !keepsSummaries(change, view)) return [];
+  const leftOut = reviewsLeftOut(change.after, view.project);
+  const unmet = lacking.filter((phase) => !leftOut.includes(phase));
+  if (unmet.length === 0) return [];
+  const move = `${change.before.record?.status} → ${change.after?.status}`;
+  return [
+    {
+      reason: `${subjectOf(change)} went ${move} with no approving summary of its ${listed(unmet)}.`,
+      code: "no-approving-summary",
+      hint: "If the review took place, store its summary with store-cli set-summary. If not, have the work reviewed.",
+      onlyWarns: true,
+    },
+  ];
+}
+
+/** Between two git versions only the record itself is judged, since the view's other records are of neither version. */
+function reviewsPassed(change: Change, view: ProjectView): Finding[] {
+  const from = change.before.record?.status;
+  const to = change.after?.status;
+  const revisions = revisionsAsked(change, reviewsBefore(change.kind, from, to));
+  if (revisions.length > 0 || change.kind !== "task") return revisions;
+  return missingApprovals(change, requiredReviewsBetween(from, to), view);
+}
+
+export function gate(change: Change, view: ProjectView): Finding[] {
+  const { kind, before, after } = change;
+  const from = before.record?.status;
+  const to = after?.status;
+  if (from === undefined || from === to) return [];
+  if (change.isSummed) return reviewsPassed(change, view);
+  if (kind === "sprint") return to === "completed" ? openTasks(change, view.store) : [];
+  const dependencies = kind === "task" && isStartOfWork(from, to) ? openDependencies(change, view) : [];
+  return [...revisionsAsked(change, reviewsBefore(kind, from, to)), ...dependencies];
 }

@@ -25,6 +25,8 @@ export type FindingCode =
   | "ring"
   | "unlisted-task"
   | "listed-twice"
+  | "no-approving-summary"
+  | "revision-asked"
   | "unchecked-move";
 
 /** A change to one stored record. It may be another record than the one with the fault. */
@@ -60,7 +62,7 @@ export interface Finding {
   exampleCall?: () => readonly string[];
   /** Mends a stored record. */
   remedy?: Remedy;
-  /** Not this call's doing, so it warns whatever the rule's level. */
+  /** It is not this call's doing, or may well be right, so it warns whatever the rule's level. */
   onlyWarns?: boolean;
   /** The arguments are not where the caller meant them, so other rules would judge a call that nobody made. */
   misreads?: true;

@@ -109,7 +109,7 @@ function faultFindings(violations: readonly Violation[], change: Change, rules: 
     return { ...toFinding(violation, change, rules, view), ...(missing.includes(violation) && { hint }) };
   });
   // Whoever mends one field of a faulty record need not hear of the others each time.
-  const carried = change.isDirect && change.isFieldwise ? [] : violations.filter(isCarried).slice(0, MOST_REASONS);
+  const carried = change.isFieldwise ? [] : violations.filter(isCarried).slice(0, MOST_REASONS);
   const warnings = carried.map(
     (violation) =>
       `carried over from the stored record: ${explainViolation(violation, sourceOf(change, rules)).reason}`,

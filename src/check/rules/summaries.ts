@@ -5,13 +5,18 @@ import { keepEntries, objectAt, valueAt } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
 import type { Change } from "../change.ts";
+import type { ProjectView } from "../project-view.ts";
+import { isForbiddenField } from "./forbidden-field.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
-export function summaries(change: Change): Finding[] {
+export function summaries(change: Change, view: ProjectView): Finding[] {
   if (!change.after) return [];
   const stored = objectAt(replacedRecord(change), ["summaries"]);
   const isKept = (phase: string): boolean => (valueAt(change.after, ["summaries", phase]) ?? null) !== null;
-  const dropped = keepEntries(stored, (phase, summary) => summary !== null && !isKept(phase));
+  // A whole write may drop a phase by accident, and Forge has stored phases that its own schema lacked.
+  const isRepair = (phase: string): boolean =>
+    Boolean(change.isFieldwise || change.isDirect) && isForbiddenField(["summaries", phase], change, view);
+  const dropped = keepEntries(stored, (phase, summary) => summary !== null && !isKept(phase) && !isRepair(phase));
   const phases = Object.keys(dropped).map(showName);
   if (phases.length === 0) return [];
   return [
