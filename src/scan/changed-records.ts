@@ -17,6 +17,7 @@ import { StoreView } from "../store/view.ts";
 import { judgeSteps } from "./consent.ts";
 import type { Versions } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
+import { reviewsSkippedByNewTasks } from "./new-tasks.ts";
 import { findingsOf, type Scanned } from "./remedies.ts";
 import { CommitSteps, type OpenStore, type Problems } from "./steps.ts";
 
@@ -96,11 +97,14 @@ function compare(
   const changed = whole.changedFiles();
   for (const version of [...parents, next]) version.fetch(changed);
 
-  const { steps, refused } = judgeSteps({ top, versions, whole, storePath, open, view });
+  const comparison = { top, versions, whole, storePath, open, view };
+  const { steps, refused } = judgeSteps(comparison);
+  const skippedReviews = reviewsSkippedByNewTasks(comparison);
   const [olds, now] = [parents.map((parent) => storeVersion(parent, view)), storeVersion(next, view)];
   const files = new Set([...changed, ...steps.keys(), ...affectedRecords(changed, parents[0] as GitFolder, next)]);
   const findings = [...files].flatMap((file) => {
     const { blocks, warnings } = newProblems(file, olds, now);
+    warnings.push(...(skippedReviews.get(file) ?? []));
     const step = steps.get(file) ?? { blocks: [], warnings: [] };
     (refused.has(file) ? blocks : warnings).push(...step.blocks);
     return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, now.view, refused.get(file));

@@ -125,6 +125,22 @@ describe("between two git versions", () => {
     ]);
   });
 
+  test("a task that the new commits created is judged from its first status", () => {
+    const project = gitProject({ ".forge/guard/config.json": { rules: { reference: "off" } } });
+    const commitTask = (taskId, status) => {
+      project.put(inStore({ [`tasks/${taskId}`]: task({ taskId, status }) }));
+      git(project, "add .", "commit -qm next");
+    };
+    commitTask("imported", "committed");
+    commitTask("T2", "draft");
+    commitTask("T2", "committed");
+    const { code, stdout } = project.guard(words("scan --since HEAD~3 --json"));
+    expect(code).toBe(0);
+    expect(JSON.parse(stdout).findings).toMatchObject([
+      { level: "warning", rule: "gate", reason: expect.stringContaining("task T2 went draft → committed") },
+    ]);
+  });
+
   test("set to block, the rule refuses a commit past a revision until it has consent, but not a missing summary", () => {
     expect(stepOf("draft", { status: "committed" }, GATE_BLOCKS).blocks).toEqual([]);
     const project = gitProject(GATE_BLOCKS);
