@@ -41,7 +41,10 @@ test("sums up the guard's own entries", () => {
     ["status cannot be …", 1],
   ]);
   const text = project.guard(["log"]).stdout;
-  expect(text).toContain("e.g. update-status task T1 status committed");
+  expect(text).toContain("Example: update-status task T1 status committed");
+  expect(text).toMatch(
+    /3 {2}would have been blocked.*\n.*1 {2}not checked.*\n.*1 {2}forced past a rule\n.*1 {2}blocked\n/,
+  );
   expect(text).not.toMatch(/^.{81}/m);
 });
 
@@ -56,6 +59,18 @@ test("reads the lines of Forge's own hook, also rotated and with CRLF, and passe
     entities: { bug: 4 },
     forced: { count: 2 },
   });
+});
+
+test("a call that was forced while enforcing is called forced, and a blocked git command has no example", () => {
+  const discard = [
+    "[store-cli-intercept] subcmd=discard entity=none payload=[]",
+    "[store-cli-intercept] decision=would-block reason=this would discard task T1.",
+  ];
+  const project = makeProject({ [LOG]: `${discard.join("\n")}\n` });
+  project.shim(move("T1", "approved", "--force"), { env: { FORGE_ALLOW_FORCE: "1" } });
+  const text = project.guard(["log"]).stdout;
+  expect(text).toContain("1  forced past a rule");
+  expect(text).not.toMatch(/would-allow|Example: discard/);
 });
 
 test("--since leaves out older entries, and says how many have no time", () => {

@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import os from "node:os";
 import { expect, test } from "vitest";
+import { widthOf } from "../../src/base/text/width.ts";
 import { mapped } from "../../src/base/spool.ts";
 import { appendEntry } from "../../src/history/append.ts";
 import { readEntries } from "../../src/history/read.ts";
@@ -141,4 +142,19 @@ test.skipIf(!HAS_TMUX)("on a terminal it has colour", async () => {
   const terminal = openTerminal([`${SHIMS}/store-guard`, "history"], { cwd: project.root });
   await terminal.waitFor(/ended 0/);
   expect(terminal.screen("-e")).toContain("\u001b[32mplanned");
+});
+
+test.skipIf(!HAS_TMUX)("on a terminal, --all gives 20 entries, in lines that fit", async () => {
+  const project = makeProject();
+  project.guard(["set", "task", "T1", `title=${"長い題名".repeat(30)}`]);
+  // One real entry, copied under later numbers, saves starting 21 more processes.
+  const file = project.at(".forge/store/.guard/history.jsonl");
+  const entry = fs.readFileSync(file, "utf8");
+  const copies = Array.from({ length: 22 }, (_, n) => entry.replace(/"(id|entry)":1\b/g, `"$1":${n + 1}`));
+  fs.writeFileSync(file, copies.join(""));
+  const terminal = openTerminal([`${SHIMS}/store-guard`, "history", "--all"], { cwd: project.root });
+  await terminal.waitFor(/older entries.*ended 0/s);
+  const lines = terminal.screen("-S", "-").split("\n");
+  expect(lines.filter((line) => /^\d+ store-guard set/.test(line))).toHaveLength(20);
+  expect(lines.filter((line) => widthOf(line.trimEnd()) > 80)).toEqual([]);
 });
