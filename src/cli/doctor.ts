@@ -2,12 +2,13 @@ import type { Agent } from "../agents/agent.ts";
 import { Failure } from "../base/failure.ts";
 import { print, STDOUT } from "../base/output.ts";
 import { toLines } from "../base/text/escape.ts";
-import { wrap } from "../base/text/layout.ts";
+import { wrap, wrapAdvice } from "../base/text/layout.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { tryAgent } from "../doctor/agent.ts";
+import { answerForAgent, answerForEverything, answerForGit } from "../doctor/answer.ts";
 import type { Diagnosis } from "../doctor/diagnosis.ts";
 import { diagnoseGit } from "../doctor/git.ts";
-import { examineEverything } from "../doctor/overview.ts";
+import { examineEverything, type Overview } from "../doctor/overview.ts";
 import type { Colour } from "../report/colour.ts";
 import { paintFor } from "../report/paint.ts";
 import { chosenAgent } from "../setup/site.ts";
@@ -15,11 +16,14 @@ import { type Invocation, openProject, printJson, printLines, requireProject } f
 
 async function doctorOfAgent(agent: Agent, view: ProjectView, isJson: boolean): Promise<number> {
   requireProject(view);
-  const { isGuarded, summary, checks } = await tryAgent(agent, view.project);
+  const trial = await tryAgent(agent, view.project);
+  const { isGuarded, summary, checks } = trial;
   if (isJson) printJson({ agent: agent.name, protected: isGuarded, checks });
   else {
-    printWithDetails([summary], checks);
-    if (isGuarded) printLines(["", ...wrap(`What doctor cannot see: ${agent.stillToDo}`)]);
+    printLines(wrap(answerForAgent(trial)));
+    printSection("", [summary]);
+    printSection("Details:", notToldBy([summary], checks));
+    printStepsAfterSetup(isGuarded ? [agent] : []);
   }
   return isGuarded ? 0 : 1;
 }
@@ -29,7 +33,10 @@ async function doctorOfGit(view: ProjectView, isJson: boolean): Promise<number> 
   const checks = await diagnoseGit(view.project);
   const isGuarded = checks.every(({ status }) => status === "ok");
   if (isJson) printJson({ protected: isGuarded, checks });
-  else printDiagnoses(checks);
+  else {
+    printLines(wrap(answerForGit(checks)));
+    printSection("", checks);
+  }
   return isGuarded ? 0 : 1;
 }
 
@@ -38,11 +45,11 @@ export async function doctor({ words: [name], switches }: Invocation): Promise<n
   if (switches.has("git") && name !== undefined) throw new Failure("choose one of an agent and --git.");
   if (switches.has("git")) return doctorOfGit(view, switches.has("json"));
   if (name !== undefined) return doctorOfAgent(chosenAgent(name), view, switches.has("json"));
-  const { isProtected, checks, coverage } = await examineEverything(view, tool);
+  const overview = await examineEverything(view, tool);
+  const { isProtected, checks, shell, agents, git } = overview;
+  const coverage = [...shell, ...agents.map(({ summary }) => summary), ...git];
   if (switches.has("json")) printJson({ protected: isProtected, checks, coverage });
-  else {
-    printWithDetails(coverage, checks);
-  }
+  else printOverview(overview);
   return isProtected ? 0 : 1;
 }
 
@@ -54,17 +61,47 @@ export function printDiagnoses(diagnoses: readonly Diagnosis[]): void {
     const opening = status.padEnd(9) + `${name} `.padEnd(15);
     const text = toLines([
       ...wrap(detail, opening),
-      ...(remedy ? wrap(remedy, "→ ".padStart(opening.length + 2)) : []),
+      ...(remedy ? wrapAdvice(remedy, "→ ".padStart(opening.length + 2)) : []),
       ...(toAdd?.split("\n") ?? []),
     ]);
     print(STDOUT, paint(COLOURS[status], status) + text.slice(status.length));
   }
 }
 
-function printWithDetails(summaries: readonly Diagnosis[], checks: readonly Diagnosis[]): void {
-  const isTold = ({ detail, remedy }: Diagnosis): boolean =>
-    !!remedy && summaries.some((one) => one.remedy === remedy && one.detail.includes(detail));
-  printDiagnoses(summaries);
-  printLines(["", "Details:"]);
-  printDiagnoses(checks.map((check) => (isTold(check) ? { ...check, detail: "see above", remedy: undefined } : check)));
+function printSection(title: string, diagnoses: readonly Diagnosis[]): void {
+  if (diagnoses.length === 0) return;
+  printLines(title ? ["", title] : [""]);
+  printDiagnoses(diagnoses);
+}
+
+/** Doctor cannot see whether an agent has loaded its new settings, or trusts them. */
+function printStepsAfterSetup(agents: readonly Agent[]): void {
+  if (agents.length === 0) return;
+  printLines(["", "Unless you have done so since setup:", ...agents.flatMap(({ stillToDo }) => wrap(stillToDo, "- "))]);
+}
+
+/** Leaves out each check whose finding and remedy one of the lines above has given already. */
+function notToldBy(above: readonly Diagnosis[], checks: readonly Diagnosis[]): Diagnosis[] {
+  return checks.filter(
+    ({ detail, remedy }) => !remedy || !above.some((one) => one.remedy === remedy && one.detail.includes(detail)),
+  );
+}
+
+/** What bears on the opening sentence comes first. What is optional is titled so, or it would seem to contradict it. */
+function printOverview(overview: Overview): void {
+  const { checks, own, shell, agents, git, isGitSetUp, isShimOnPath } = overview;
+  const ownGaps = own.filter(({ status }) => status !== "ok");
+  const noAgent = agents.length === 0 ? checks.filter(({ name }) => name === "hooks") : [];
+  const main = [...ownGaps, ...agents.map(({ summary }) => summary), ...noAgent, ...(isGitSetUp ? git : [])];
+  const isShellOptional = isShimOnPath && agents.length > 0;
+  printLines(wrap(answerForEverything(overview)));
+  printSection("", main);
+  printStepsAfterSetup(agents.filter(({ isGuarded }) => isGuarded).map(({ agent }) => agent));
+  printSection(
+    isShellOptional ? "Optional, for commands that you run yourself in this shell:" : "In this shell:",
+    // A fault of the guard itself is repeated in the shell's lines.
+    shell.filter(({ remedy }) => !ownGaps.some((gap) => gap.remedy === remedy)),
+  );
+  printSection("Optional, for git:", isGitSetUp ? [] : git);
+  printSection("Details:", notToldBy([...main, ...shell], checks));
 }

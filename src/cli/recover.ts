@@ -33,7 +33,7 @@ type RecoveryPlan = ChangePlan & { lostWork: LostWork };
 function queryOf(view: ProjectView, { words: [entity, id], values }: Invocation): LossQuery {
   if (entity !== undefined && id === undefined)
     throw new Failure("give both an entity and an id, as in: store-guard recover task T1");
-  if (values.worktree === "") throw new Failure("--worktree is empty.");
+  if (values.worktree === "") throw new Failure("--worktree is empty. Give it the path of a worktree.");
   const { session, since } = filterOf(values);
   const query: LossQuery = { lostSince: since };
   if (entity !== undefined && id !== undefined) query.record = { entity: oneOf("entity", entity, ENTITIES), id };
@@ -65,7 +65,9 @@ async function runRecovery(view: ProjectView, query: LossQuery, switches: Readon
     return { outcome: isRefused ? "nothing-lost" : "dry-run", lostWork, isDismissal };
   }
   if (!view.config.keepsHistory)
-    throw new Failure(`${GUARD_CONFIG} turns the history off, and a recovery must be recorded. Turn it on first.`);
+    throw new Failure(
+      `${GUARD_CONFIG} turns the history off, and a recovery must be recorded. Remove "history": false from it first.`,
+    );
   const isAsked = mayAsk(switches);
   if (isAsked) {
     printLostWork(isDismissal ? "Would dismiss" : "Would bring back", lostWork);
@@ -75,7 +77,7 @@ async function runRecovery(view: ProjectView, query: LossQuery, switches: Readon
   const { plan, entry } = applyPrepared(view, work, prepared, () => {
     const renewed = planRecovery(view, query, isDismissal);
     if (isAsked && !isSameValue(renewed.lostWork.changes, lostWork.changes))
-      throw new Failure("the store changed while you were asked, so nothing was changed. Run this again.");
+      throw new Failure("the store changed while the question was open, so nothing was changed. Run this again.");
     return renewed;
   });
   const done = isDismissal ? "dismissed" : "recovered";

@@ -4,7 +4,7 @@ import { AGENT_NAMES, AGENTS } from "../agents/agents.ts";
 import { Failure } from "../base/failure.ts";
 import { printWarnings } from "../base/output.ts";
 import { isInside } from "../base/paths.ts";
-import { wrap } from "../base/text/layout.ts";
+import { wrapAdvice } from "../base/text/layout.ts";
 import { listed } from "../base/text/phrases.ts";
 import { userCacheFolder } from "../base/user-folders.ts";
 import { tryAgent } from "../doctor/agent.ts";
@@ -35,10 +35,10 @@ function printLeftovers(root: string | undefined): void {
   const checkout = root === undefined ? undefined : findCheckout(root);
   const places = {
     "the history": project && workFolder(project.store),
-    "its links in git": checkout && `${commonFolderOf(checkout)}/store-guard`,
+    "git's hard links to the history": checkout && `${commonFolderOf(checkout)}/store-guard`,
     "the log": project && logFiles(project)[0],
     "the cache": userCacheFolder(),
-    "the launcher, for other projects": launcherFile(),
+    "the script that hooks start, which other projects may need": launcherFile(),
   };
   const left = Object.entries(places).filter(([, place]) => place && fs.existsSync(place));
   if (left.length > 0) printLines(["", "Left in place:", ...left.map(([name, place]) => `- ${name}: ${place}`)]);
@@ -86,12 +86,12 @@ export async function setup({ words, switches }: Invocation): Promise<number> {
   const toDo = [...new Set(works.flatMap((work) => work.toDo))];
   if (files.some(({ file }) => /lefthook\.\w+$|husky\/[^/]+$/.test(file)))
     toDo.push("Commit the hook manager's changed files, so that other worktrees and clones get the checks.");
-  if (toDo.length > 0) printLines(["", "Still to do:", ...toDo.flatMap((line) => wrap(line, "- "))]);
+  if (toDo.length > 0) printLines(["", "Still to do:", ...toDo.flatMap((line) => wrapAdvice(line, "- "))]);
   if (!root) return 0;
   const project = findProject(root);
   const trials = await Promise.all(agents.map((agent) => tryAgent(agent, project)));
   const verdicts = [...trials.map(({ summary }) => summary), ...(hasCheck ? await diagnoseGit(project) : [])];
-  printLines(["", "Tried in the project's root:"]);
+  printLines(["", "Tested from the project's root:"]);
   printDiagnoses(verdicts);
   return verdicts.some(({ status }) => status === "problem") ? 1 : 0;
 }

@@ -35,7 +35,10 @@ const FILTER_FLAGS = {
 };
 const SESSION_FLAGS = {
   audit: { about: "Block nothing, and log what would be blocked" },
-  inline: { about: "Let Node start where it cannot read the preload's file, as in a container; slower" },
+  inline: {
+    about:
+      "Use a slower NODE_OPTIONS with which Node also starts where the guard's files are out of reach, as in a container",
+  },
 };
 
 export const COMMAND_SPECS = {
@@ -44,7 +47,7 @@ export const COMMAND_SPECS = {
     about: "Guard this project's agents, however they are started",
     details: `With no name, it sets up those found in the project or on PATH. The agents are ${listed(AGENT_NAMES)}.`,
     flags: {
-      user: { about: "Use the user's settings, for every project" },
+      user: { about: "Change your own settings, which apply to every project" },
       git: { about: "Also check commits and pushes, and merge records by field" },
       "dry-run": { about: "Only print the files that would change" },
       remove: { about: "Take the guard's settings out again" },
@@ -54,14 +57,15 @@ export const COMMAND_SPECS = {
   },
   run: {
     usage: "[--audit] [--inline] -- <command…>",
-    about: "Start an agent or a shell behind the guard",
-    details: "It gets the shim first on PATH and the preload in NODE_OPTIONS, and is otherwise as if started directly.",
+    about: "Start an agent or a shell whose store-cli calls are guarded",
+    details:
+      "The guard's store-cli comes first on its PATH, and NODE_OPTIONS loads the guard into Forge's own scripts. Otherwise the command runs as if you had started it directly.",
     flags: SESSION_FLAGS,
     words: "rest",
   },
   env: {
     usage: "[--shell <name>] [--audit] [--inline] [--json]",
-    about: "Print the settings that run applies",
+    about: "Print the variables that guard a shell, as run sets them",
     details: 'Load them with eval "$(store-guard env)", or in fish with store-guard env --shell fish | source.',
     flags: {
       shell: { about: "bash, zsh, fish or sh (the default)", value: "name", choices: ["bash", "zsh", "fish", "sh"] },
@@ -72,16 +76,16 @@ export const COMMAND_SPECS = {
   },
   doctor: {
     usage: "[<agent> | --git] [--json]",
-    about: "Find out what is guarded, by trying",
+    about: "Test the setup, and say whether anything is left to do",
     details:
-      "It sends a harmless bad call through each door, and exits 1 unless the shim is first on PATH, blocks, and finds the real tool. For an agent started in this folder, it exits 1 unless its shell, its store tool and its edits are each guarded.",
+      "It makes harmless bad calls, and sees whether they are blocked. Alone, it exits 1 unless the guard's store-cli is first on PATH, blocks, and finds Forge's. With an agent, it exits 1 unless that agent's shell commands, calls of Forge's store tool and file edits are all guarded in this folder.",
     flags: { git: { about: "Exit 1 unless commits are checked and records merged by field" }, ...JSON_FLAG },
     words: [0, 1],
     choices: [AGENT_NAMES],
   },
   check: {
     usage: "[--json] -- <store-cli arguments…>",
-    about: "Give the verdict on a call, and run nothing",
+    about: "Say whether a call would be blocked, without running it",
     flags: JSON_FLAG,
     words: "rest",
   },
@@ -103,7 +107,7 @@ export const COMMAND_SPECS = {
     usage: "[--dry-run] [--create-only] [--json] <file|->",
     about: "Check many calls, then apply all of them or none",
     details:
-      "One call or set a line, quoted as for a shell or as a JSON array of arguments. Nothing is expanded. Blank lines and # comments are skipped.",
+      "Each line holds one store-cli call or one set command, quoted as for a shell or written as a JSON array of arguments. Variables and wildcards are not expanded. Blank lines and # comments are skipped.",
     flags: {
       "dry-run": { about: "Only check, and print what would change" },
       "create-only": { about: "Block a write over a stored record, and an id given twice" },
@@ -115,11 +119,12 @@ export const COMMAND_SPECS = {
     usage: "[<entry> | <entity> <id> | --session <id> | --agent <name> | --outside] [options]",
     about: "Take back a change",
     details:
-      "Alone, it takes back the newest change that still stands. Later changes to other fields are kept. Where one touched the same field, it exits 2 and changes nothing.",
+      "Alone, it takes back the newest change that has not been undone. An entry is one change, by its number in store-guard history. Later changes to other fields are kept. If a later change set the same field, it exits 2 and changes nothing.",
     flags: {
       ...FILTER_FLAGS,
       outside: {
-        about: "Do what recover does, and also take back the uncommitted edits made outside the guard",
+        about:
+          "Do what recover does, and also take back the uncommitted edits that an editor or a script made outside the guard",
       },
       yes: { about: "Do not ask first at a terminal" },
       "dry-run": { about: "Only print what would change" },
@@ -133,10 +138,13 @@ export const COMMAND_SPECS = {
     details:
       "It brings back the uncommitted work that vanished from this worktree or with a removed one. Hand edits, commits and later writes are kept.",
     flags: {
-      worktree: { about: "Take the uncommitted work of this worktree, removed or still there", value: "path" },
+      worktree: {
+        about: "Bring in the uncommitted work of the worktree at this path, even if it has been removed",
+        value: "path",
+      },
       session: { about: "Only this session's work; the start of its id is enough", value: "id" },
       since: { about: "What was lost in the last 30m, 12h or 2w, or since a date; the default is 7d", value: "age" },
-      dismiss: { about: "Mark the loss as meant, so that it is not offered again" },
+      dismiss: { about: "Leave the work lost on purpose, so that it is not offered again" },
       yes: { about: "Do not ask first at a terminal" },
       "dry-run": { about: "Only print what would change" },
       ...JSON_FLAG,
@@ -147,7 +155,8 @@ export const COMMAND_SPECS = {
   history: {
     usage: "[<entity> <id>] [options]",
     about: "List the changes to the store, newest first",
-    details: "For one record it also shows what an editor, a script or git changed outside the guard.",
+    details:
+      "Each change is an entry, whose number you can give to undo. For one record it also shows what an editor, a script or git changed outside the guard.",
     flags: {
       ...FILTER_FLAGS,
       all: { about: "Add the repository's other worktrees, removed ones too" },
@@ -159,14 +168,14 @@ export const COMMAND_SPECS = {
   },
   next: {
     usage: "[--json] <entity> <id> [<status>]",
-    about: "Show a record's legal next states, or its route to a status",
+    about: "Show a record's legal next statuses, or its route to a status",
     flags: JSON_FLAG,
     words: [2, 3],
     choices: [TRACKED_ENTITIES],
   },
   states: {
     usage: "[--mermaid | --json] <entity>",
-    about: "Show all of an entity's statuses and moves",
+    about: "Show an entity's statuses, and which can follow which",
     flags: { mermaid: { about: "Print a Mermaid state diagram" }, ...JSON_FLAG },
     words: [1, 1],
     choices: [TRACKED_ENTITIES],
@@ -175,9 +184,9 @@ export const COMMAND_SPECS = {
     usage: "[--fix [--dry-run] | --staged | --since <ref>] [--json]",
     about: "Check every stored record, or what a commit changes",
     details:
-      "It exits 2 on faults, and 0 on warnings alone. Between git versions it reports only what the change brought in.",
+      "It exits 2 on faults, and 0 on warnings alone. With --staged or --since, it reports only the faults that those changes bring in.",
     flags: {
-      fix: { about: "Apply, as one entry, each remedy that invents and discards nothing" },
+      fix: { about: "Mend the faults that need no guess and lose no data, as one change that can be undone" },
       "dry-run": { about: "With --fix, only print what would change" },
       staged: { about: "Check what is staged, as in a pre-commit hook" },
       since: { about: "Check HEAD against its merge base with this ref, as in CI", value: "ref" },
@@ -187,7 +196,7 @@ export const COMMAND_SPECS = {
   },
   log: {
     usage: "[--since <age>] [--json]",
-    about: "Sum up the log: what enforcing would block, and why",
+    about: "Count the logged calls: what was blocked or forced, and why",
     flags: { ...SINCE_FLAG, ...JSON_FLAG },
     words: [0, 0],
   },
@@ -204,8 +213,8 @@ export const COMMAND_SPECS = {
     usage: "[install|uninstall <agent> [--user] [--json]]",
     about: "Answer an agent's hook, or install that hook",
     details:
-      "Alone, it reads one hook payload on stdin, and exits 2 to deny. install adds only the hook, where setup adds all that an agent can take.",
-    flags: { user: { about: "Use the user's config, not the project's" }, ...JSON_FLAG },
+      "An agent runs its hook before each command or edit. Alone, this reads that action as JSON on stdin, and exits 2 to deny it. install adds only the hook, so prefer store-guard setup, which also lets you undo the agent's calls.",
+    flags: { user: { about: "Change your own settings, not the project's" }, ...JSON_FLAG },
     words: [1, 2],
     choices: [HOOK_ACTIONS, AGENT_NAMES],
   },

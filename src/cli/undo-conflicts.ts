@@ -49,7 +49,8 @@ export function conflictHint({ type, file, by, item }: Conflict, head: Head): st
 
   if (type === "changed-again" && record.length > 0)
     return `Take that back first: ${shellLine(["store-guard", "undo", ...record])}`;
-  const advice = "To take back an older entry, name it. If git stash took this change, git stash pop brings it back.";
+  const advice =
+    "To take back an older entry, give its number from store-guard history. If git stash took this change, git stash pop brings it back.";
   const lastWriter = by ? ` The file is as entry ${by.id} left it.` : "";
   return `${advice}${lastWriter} If the change was wiped, run: ${recover}`;
 }

@@ -16,6 +16,7 @@ import { conflictHint, conflictReason, entryAndBranch, printConflicts } from "./
 
 const FILES_SHOWN = 20;
 const ENTRIES_SHOWN = 10;
+const RECORDS_NAMED = 3;
 
 export interface UndoResult {
   outcome: "undone" | "dry-run" | "blocked";
@@ -58,13 +59,17 @@ export function printPlan({ items, changes, undoes }: UndoPlan, occasion: "quest
   const display = displayFor(STDOUT);
   const isDone = occasion === "undone";
   if (items.length === 0)
-    printLines([`${isDone ? "Took" : "Would take"} back the unfinished change, and nothing else.`]);
+    printLines([`${isDone ? "Took" : "Would take"} back what an interrupted command had written, and nothing else.`]);
 
   const verb = isDone ? "Undid" : "Would undo";
   const partlyUndone = new Set(undoes.filter(({ file }) => file).map(({ entry }) => entry));
   for (const item of items.slice(0, ENTRIES_SHOWN)) {
     const isPart = item.id !== null && partlyUndone.has(item.id);
-    if (isMadeOutside(item)) printLines([`${verb} what was ${item.command}.`]);
+    const records = listed(
+      item.changes.map(({ file }) => subjectOfFile(file)),
+      RECORDS_NAMED,
+    );
+    if (isMadeOutside(item)) printLines([`${verb} a change to ${records} that was made outside the guard.`]);
     else print(STDOUT, itemHeading(item, display, isPart ? `${verb} part of ` : `${verb} `));
   }
   if (items.length > ENTRIES_SHOWN)

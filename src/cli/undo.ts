@@ -37,7 +37,10 @@ function choiceOf({ words: [first, id], switches, values }: Invocation): Choice 
   const filter = filterOf(values);
   const namesAuthor = filter.agent !== undefined || filter.session !== undefined;
   const choicesGiven = [first !== undefined, namesAuthor, switches.has("outside")].filter(Boolean).length;
-  if (choicesGiven > 1) throw new Failure("choose one of an entry, a record, --session or --agent, and --outside.");
+  if (choicesGiven > 1)
+    throw new Failure(
+      "say what to undo in only one way: by entry, by record, by --session or --agent, or with --outside.",
+    );
   if (namesAuthor) return { type: "author", filter };
   if (switches.has("outside")) return { type: "outside", filter };
   if (filter.since !== undefined || filter.branch !== undefined)
@@ -78,12 +81,14 @@ function carryOut(
   agreedChanges: FileChange[] | undefined,
 ): UndoResult {
   if (!view.config.keepsHistory)
-    throw new Failure(`${GUARD_CONFIG} turns the history off, and an undo must be recorded.`);
+    throw new Failure(
+      `${GUARD_CONFIG} turns the history off, and an undo must be recorded. Remove "history": false from it first.`,
+    );
   const planAnew = (hasRolledBack: boolean): UndoPlan => {
     const plan = planUndo(view, choice, hasRolledBack);
     const willWrite = plan.items.length > 0 && !plan.isRefused;
     if (willWrite && agreedChanges && !isSameValue(plan.changes, agreedChanges))
-      throw new Failure("the store changed while you were asked, so nothing was undone. Run this again.");
+      throw new Failure("the store changed while the question was open, so nothing was undone. Run this again.");
     return plan;
   };
   const work = { door: "undo", name: "undo", command: ownCommand() } as const;

@@ -25,6 +25,8 @@ import { attempt, BAD_CALL, outcomeOf, wasBlocked } from "./trials.ts";
 
 export interface AgentTrial {
   isGuarded: boolean;
+  /** Some of its ways to the store are guarded, and some are not. */
+  isPartlyGuarded: boolean;
   /** One line on the whole. */
   summary: Diagnosis;
   /** One for each way to the store, and one for the environment. */
@@ -69,14 +71,14 @@ async function gapIn(
 ): Promise<Gap | undefined> {
   if (gap) return gap;
   const missed = tools.filter((tool) => !matches(matcher, tool));
-  if (missed.length > 0) return needsSetup(`the matcher in ${file} lacks ${listed(missed)}`);
+  if (missed.length > 0) return needsSetup(`the hook's matcher in ${file} lacks ${listed(missed)}`);
   const payload = { [agent.eventKey]: agent.event, [agent.folderKey]: cwd, tool_name: tools[0], tool_input: input };
   const result = await attempt(["/bin/sh", ["-c", command]], JSON.stringify(payload));
   const isDeniedByJson =
     result.exitCode === 0 &&
     valueAt(objectFrom(result.stdout), ["hookSpecificOutput", "permissionDecision"]) === "deny";
   if (wasBlocked(result) || (isDeniedByJson && agent.deniesBy === "json")) return undefined;
-  return needsSetup(`dead: the command in ${file} did not block a bad call (${outcomeOf(result)})`);
+  return needsSetup(`the hook in ${file} is dead: it did not block a bad call (${outcomeOf(result)})`);
 }
 
 function hasEnvironmentAt(agent: Agent, site: Site): boolean {
@@ -91,14 +93,18 @@ function hasEnvironmentAt(agent: Agent, site: Site): boolean {
 /** Whether its calls also get the lock and the history. */
 async function environmentOf(agent: Agent, sites: readonly Site[]): Promise<Diagnosis> {
   if (agent.environment && sites.some((site) => hasEnvironmentAt(agent, site)))
-    return fine("preload", "set by its settings, so calls get the lock and the history");
+    return fine("preload", "set by its settings, so its calls are also recorded and can be undone");
   const startUp = agent.environment ? undefined : await startUpFile(userSite());
   if (startUp && isInFile(startFunctionEdit(agent, startUp)))
     return fine("preload", `set by ${startUp}, when it is started from a terminal`);
   const remedy = agent.environment
-    ? `Run: store-guard setup ${agent.name}, or start it with store-guard run. If its settings have a NODE_OPTIONS that setup leaves, add ${portableOption()}`
+    ? `Run: store-guard setup ${agent.name}, or start it with store-guard run. If setup leaves a NODE_OPTIONS of yours in its settings as it is, add this to that: ${portableOption()}`
     : `Run: store-guard setup ${agent.name} --user, or start it with store-guard run.`;
-  return note("preload", "not in its settings, so calls get no lock and no history", remedy);
+  return note(
+    "preload",
+    "its calls are checked, but they cannot be undone, and two at once may overwrite each other",
+    remedy,
+  );
 }
 
 /** For a command of the agent's that loads none of its settings. */
@@ -112,7 +118,7 @@ async function diagnoseDirectCommand(agent: Agent): Promise<Diagnosis[]> {
       : note(
           directCommand,
           "unguarded in a terminal, where it loads no extension",
-          `Run: store-guard setup ${name} --user, with ${name} on PATH.`,
+          `With ${name} on PATH, run: store-guard setup ${name} --user`,
         ),
   ];
 }
@@ -127,7 +133,7 @@ function diagnoseLoweredChecks(project: Project): Diagnosis[] {
     note(
       "transitions",
       "the hook leaves status moves unchecked, as it does not know this Forge's version",
-      "Upgrade store-guard, or reinstall Forge's tools if they name no version. The shim and the preload still check them.",
+      "Upgrade store-guard, or reinstall Forge's tools if they name no version. Calls that go through the guard's store-cli are still checked.",
     ),
   ];
 }
@@ -146,7 +152,7 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
     const guarding = installed.find((_, hook) => gaps[hook]?.[at] === undefined);
     const hookGap = guarding ? undefined : (gaps[0]?.[at] ?? needsSetup("no hook is installed"));
     const gap: Gap | undefined = isAuditMode(process.env) ? { code: "audit", detail: "audit mode is on" } : hookGap;
-    return gap ? problem(name, gap.detail, remedyFor(gap)) : fine(name, `blocked a bad one (${guarding?.file})`);
+    return gap ? problem(name, gap.detail, remedyFor(gap)) : fine(name, `blocked a bad attempt (${guarding?.file})`);
   });
   const hooks = installed.map(({ file }, hook) => {
     const gap = gaps[hook]?.find(Boolean);
@@ -167,7 +173,7 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
   const lacks = extras.find(({ status }) => status !== "ok");
   const covered = `covered: ${listed(checks.map(({ name }) => name))}`;
   let summary = lacks
-    ? note(agent.name, `${covered}. But ${lacks.name}: ${lacks.detail}`, lacks.remedy ?? "")
+    ? note(agent.name, `${covered}. Note on ${lacks.name}: ${lacks.detail}`, lacks.remedy ?? "")
     : fine(agent.name, covered);
   if (open[0])
     summary = problem(
@@ -175,5 +181,6 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
       `not covered: ${listed(open.map(({ name }) => name))}; ${open[0].detail}`,
       open[0].remedy ?? "",
     );
-  return { isGuarded: open.length === 0, summary, checks: [...checks, ...extras], hooks };
+  const isPartlyGuarded = open.length > 0 && open.length < checks.length;
+  return { isGuarded: open.length === 0, isPartlyGuarded, summary, checks: [...checks, ...extras], hooks };
 }

@@ -19,7 +19,8 @@ function drawbackOf(setting: Setting): string | undefined {
   if (REQUIRED_PRELOAD.test(text))
     return `NODE_OPTIONS in ${setting.file} names a file in one home folder, so Node does not start under another`;
   if (UNIX_ONLY_HOOK.test(text)) return `the hook in ${setting.file} fails under PowerShell`;
-  if (isEarlierFile(setting, text)) return `${setting.file} does not tell those who lack the guard that it is off`;
+  if (isEarlierFile(setting, text))
+    return `${setting.file} does not warn a teammate who lacks store-guard that the store is unguarded`;
   return undefined;
 }
 

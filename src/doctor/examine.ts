@@ -4,13 +4,11 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Cache } from "../base/cache.ts";
 import { isFailure, type SetupFailure } from "../base/failure.ts";
-import { packagePath } from "../base/package-files.ts";
 import { firstUnwritable, mayAccess, statOf } from "../base/paths.ts";
 import { listed } from "../base/text/phrases.ts";
 import { isPrivateFolder } from "../base/user-folders.ts";
 import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { KINDS } from "../forge/entities.ts";
 import { CONFIG_FILE, type Project } from "../forge/project.ts";
 import { forgeFolderOf, forgeVersionIn, type Tool } from "../forge/real-tool.ts";
 import { findCheckout } from "../git/checkout.ts";
@@ -22,6 +20,7 @@ import { isStubCurrent, preloadStubFile } from "../setup/preload-stub.ts";
 import { isInBatch, workFolder } from "../store/work-folder.ts";
 import { describeUnfinished } from "../transaction/recovery.ts";
 import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
+import { diagnoseSchemas } from "./schemas.ts";
 
 function projectState({ root, cwd, store, configProblem }: Project): Diagnosis[] {
   if (!root) return [note("project", `none at or above ${cwd}`, "Run doctor inside a Forge project.")];
@@ -30,7 +29,7 @@ function projectState({ root, cwd, store, configProblem }: Project): Diagnosis[]
       ? note("project", `${root}, whose ${CONFIG_FILE} ${configProblem}`, "Repair that file.")
       : fine("project", root),
     isInBatch(store)
-      ? note("store", `${store} has an unfinished change`, `Wait for it: ${describeUnfinished(store)}`)
+      ? note("store", `${store} has an unfinished change`, `Wait for it to end: ${describeUnfinished(store)}`)
       : fine("store", store),
   ];
 }
@@ -47,26 +46,13 @@ function toolState(tool: Tool | SetupFailure): Diagnosis {
   );
 }
 
-function schemaSources(view: ProjectView): Diagnosis {
-  const kindsByFolder = new Map<string, string[]>();
-  for (const kind of KINDS) {
-    const folder = path.dirname(view.schema(kind)?.file ?? "unchecked/");
-    const source = folder === packagePath("schemas") ? "bundled" : folder === "." ? "unchecked" : folder;
-    kindsByFolder.set(source, [...(kindsByFolder.get(source) ?? []), kind]);
-  }
-  const sources = [...kindsByFolder].map(([source, kinds]) =>
-    kinds.length < KINDS.length ? `${source} (${listed(kinds)})` : source,
-  );
-  return fine("schemas", sources.join("; "));
-}
-
 export function ruleLevels({ levels }: ProjectView): Diagnosis {
   const changed = Object.entries(levels).filter(([rule, level]) => level !== DEFAULT_LEVELS[rule as RuleName]);
   const settings = listed(changed.map(([rule, level]) => `${rule}=${level}`));
   const detail = settings ? `${settings}, from ${GUARD_CONFIG}` : "the defaults";
   const isWeakened = changed.some(([rule]) => DEFAULT_LEVELS[rule as RuleName] === "block");
   return isWeakened
-    ? note("rules", detail, 'Calls that break a lowered rule are let through. Set it to "block" to stop them.')
+    ? note("rules", detail, 'A rule at "warn" or "off" blocks nothing. To have it block again, set it to "block".')
     : fine("rules", detail);
 }
 
@@ -80,15 +66,19 @@ function cacheState(cache: Cache): Diagnosis {
   const folder = cache.find((candidate) => isPrivateFolder(candidate) && mayAccess(candidate, fs.constants.W_OK));
   if (folder) return fine("cache", folder);
   const remedy = "Set XDG_CACHE_HOME to a folder outside the project that only you can write to.";
-  return note("cache", "none is writable, so each call compiles its schema", remedy);
+  return note("cache", "no cache folder is writable, so each call is slower", remedy);
 }
 
 function historySafety(store: string, file: string): Diagnosis {
   const gap = linkHistories(store);
-  if (!gap) return fine("history", `${file}; safe from git clean and rm -r, by a link in git's folder`);
-  const detail = `${file}; not safe, since removing the store removes it, as ${gap}`;
+  if (!gap) return fine("history", `${file}; safe from git clean and rm -r, as git's folder has a hard link to it`);
+  const detail = `${file}; not safe: removing the store would remove it too, because ${gap}`;
   return findCheckout(store)
-    ? note("history", detail, "Run doctor where git's folder can be written, on the store's file system.")
+    ? note(
+        "history",
+        detail,
+        "Run doctor again as a user who can write to git's folder. That folder must be on the same file system as the store.",
+      )
     : fine("history", detail);
 }
 
@@ -110,7 +100,7 @@ export function examineSetup(view: ProjectView, tool: Tool | SetupFailure): Diag
   return [
     ...projectState(view.project),
     toolState(tool),
-    schemaSources(view),
+    diagnoseSchemas(view, isFailure(tool) ? undefined : forgeVersionIn(forgeFolderOf(tool))),
     fine("transitions", view.sources.transitions()?.source ?? "unchecked"),
     ruleLevels(view),
     ...[...view.notices].map((notice) => note("file", notice, "Repair that file.")),
@@ -126,7 +116,11 @@ export function preloadFile(): Diagnosis[] {
   if (!process.env.NODE_OPTIONS?.includes(requireOption(stub))) return [];
   if (!isStubCurrent())
     return [
-      note("preload file", `${stub} is an earlier version's, and misses Forge's other tools`, "Run: store-guard env"),
+      note(
+        "preload file",
+        `${stub} is from an earlier version, and guards none of Forge's scripts but store-cli`,
+        "Run: store-guard env",
+      ),
     ];
   const isClosed = (file: string): boolean =>
     file !== "/" && (((statOf(file)?.mode ?? 0) & 0o005) === 0 || isClosed(path.dirname(file)));

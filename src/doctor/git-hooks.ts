@@ -105,6 +105,6 @@ export async function gapInHook(name: CheckHook, place: HooksPlace, trial: Trial
     return { cause, remedy: `Unset any hook.<name>.enabled that applies to it. ${RUN_SETUP}` };
   }
   if (place.isShared && gap.remedy === RUN_SETUP)
-    return { ...gap, remedy: `That folder serves all of your repositories. ${RUN_SETUP} --user` };
+    return { ...gap, remedy: `That hooks folder serves all of your repositories. ${RUN_SETUP} --user` };
   return gap;
 }

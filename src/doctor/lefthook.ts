@@ -61,7 +61,7 @@ export async function gapInLefthook(hookFile: string, name: CheckHook, top: stri
   const wanted = lefthookCommand(name, configName);
   const command = objectAt(config, [name, "commands", COMMAND_NAME]);
   if (Object.entries(wanted).some(([key, value]) => command[key] !== value)) {
-    const cause = `lefthook runs ${name}, and its config lacks the check in its present form`;
+    const cause = `lefthook runs ${name}, and its config lacks the guard's check, or has an outdated one`;
     if (wouldChange(lefthookEdit(file, top, [name]))) return { cause, remedy: RUN_SETUP };
     const remedy = `See that ${name}.commands.${COMMAND_NAME} has these settings, and that no local config overrides them:`;
     return { cause, remedy, toAdd: JSON.stringify(wanted) };
@@ -70,6 +70,7 @@ export async function gapInLefthook(hookFile: string, name: CheckHook, top: stri
   if (!setting) return undefined;
   return {
     cause: `${setting} can make lefthook skip the check`,
-    remedy: "Make it apply to your own commands only. Or install git 2.54 or later, and run: store-guard setup --git",
+    remedy:
+      "Move that setting to your own commands, so that it does not apply to the guard's. Or install git 2.54 or later, and run: store-guard setup --git",
   };
 }

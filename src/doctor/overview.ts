@@ -1,5 +1,6 @@
 // Sums up what is covered in this shell, from all of doctor's checks.
 
+import type { Agent } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
 import { isFailure, type SetupFailure } from "../base/failure.ts";
 import { messageOf } from "../base/text/phrases.ts";
@@ -7,8 +8,9 @@ import type { ProjectView } from "../check/project-view.ts";
 import type { Project } from "../forge/project.ts";
 import type { Tool } from "../forge/real-tool.ts";
 import { findCheckout } from "../git/checkout.ts";
+import { askGit } from "../git/run.ts";
 import { isInUse } from "../setup/site.ts";
-import { tryAgent } from "./agent.ts";
+import { type AgentTrial, tryAgent } from "./agent.ts";
 import { type Diagnosis, fine, note } from "./diagnosis.ts";
 import { examineSetup, preloadFile } from "./examine.ts";
 import { diagnoseGit } from "./git.ts";
@@ -18,11 +20,15 @@ function coverageLine(name: string, gap: Diagnosis | undefined, covered: string)
   return gap ? { ...gap, name, detail: `not covered: ${gap.detail}` } : fine(name, `covered: ${covered}`);
 }
 
+function asNote(diagnosis: Diagnosis): Diagnosis {
+  return diagnosis.status === "problem" ? { ...diagnosis, status: "note" } : diagnosis;
+}
+
 /** A gap here leaves the exit code alone, as the shim works without git. */
 async function gitCoverage(project: Project): Promise<Diagnosis[]> {
   try {
     const checks = project.root && findCheckout(project.root) ? await diagnoseGit(project) : [];
-    return checks.map((check) => (check.status === "problem" ? { ...check, status: "note" } : check));
+    return checks.map(asNote);
   } catch (error) {
     return [note("commits", messageOf(error), "See what git status says.")];
   }
@@ -30,14 +36,28 @@ async function gitCoverage(project: Project): Promise<Diagnosis[]> {
 
 export interface Overview {
   isProtected: boolean;
+  isInProject: boolean;
+  isShimOnPath: boolean;
+  /** The checks of commits are optional, so their absence is a gap only after `setup --git`. */
+  isGitSetUp: boolean;
+  /** Every check, in the order of the JSON. */
   checks: Diagnosis[];
-  coverage: Diagnosis[];
+  /** The checks of the guard itself and of the project, which hold for every agent and shell. */
+  own: Diagnosis[];
+  /** Whether calls from this shell are covered, by name and by path. */
+  shell: Diagnosis[];
+  agents: (AgentTrial & { agent: Agent })[];
+  git: Diagnosis[];
+}
+
+function isGitSetUp({ root }: Project): boolean {
+  return root !== undefined && findCheckout(root) !== undefined && !!askGit(root, "config", "merge.store-guard.driver");
 }
 
 export async function examineEverything(view: ProjectView, tool: Tool | SetupFailure): Promise<Overview> {
   const { project } = view;
   const setup = examineSetup(view, tool);
-  const [shim, preload, login, trials] = await Promise.all([
+  const [[onPath, shim], preload, login, trials] = await Promise.all([
     tryShim(),
     tryPreload(project, isFailure(tool) ? undefined : tool),
     tryLoginShell(),
@@ -48,19 +68,24 @@ export async function examineEverything(view: ProjectView, tool: Tool | SetupFai
     ({ agent, hooks }) => isInUse(agent, project.root) || (hooks.length > 0 && !agent.programs),
   );
   const hooks = relevant.flatMap((trial) => trial.hooks);
-  const noHooks = note("hooks", "none installed", "For your agents, run: store-guard setup");
-  const checks = [...setup, ...shim, preload, ...preloadFile(), login, ...(hooks.length > 0 ? hooks : [noHooks])];
+  const noHooks = note("hooks", "none installed", "To guard an agent, run: store-guard setup <agent>");
+  const checks = [...setup, onPath, shim, preload, ...preloadFile(), login, ...(hooks.length > 0 ? hooks : [noHooks])];
   const firstProblem = checks.find(({ status }) => status === "problem");
   const preloadGap = checks.find(({ name, status }) => (name === "mode" || name === "preload") && status !== "ok");
   // An agent's gap leaves the exit code alone, so it is only a note here.
-  const agents = relevant.map(
-    ({ summary }): Diagnosis => (summary.status === "problem" ? { ...summary, status: "note" } : summary),
-  );
-  const covers = [
-    coverageLine("calls by name", firstProblem, "store-cli, in this shell"),
-    coverageLine("calls by path", preloadGap, "Forge's own, in this shell"),
-    ...agents,
-    ...(await gitCoverage(project)),
-  ];
-  return { isProtected: !firstProblem, checks, coverage: covers };
+  const agents = relevant.map((trial) => ({ ...trial, summary: asNote(trial.summary) }));
+  return {
+    isProtected: !firstProblem,
+    isInProject: project.root !== undefined,
+    isShimOnPath: onPath.status === "ok",
+    isGitSetUp: isGitSetUp(project),
+    checks,
+    own: [...setup, shim],
+    shell: [
+      coverageLine("calls by name", firstProblem, "store-cli, in this shell"),
+      coverageLine("calls by path", preloadGap, "node …/store-cli.cjs, in this shell"),
+    ],
+    agents,
+    git: await gitCoverage(project),
+  };
 }

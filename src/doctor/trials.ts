@@ -7,6 +7,7 @@ import { packagePath } from "../base/package-files.ts";
 import { programsOnPath } from "../base/paths.ts";
 import { clip } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
+import { shellQuote } from "../base/text/shell-quote.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { Project } from "../forge/project.ts";
 import { findProjectScript, isShim, TOOL_NAME, type Tool, withExportedMoves } from "../forge/real-tool.ts";
@@ -15,7 +16,7 @@ import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
 /** Breaks three rules. It is harmless twice over: the real tool refuses it too, and it is a dry run. */
 export const BAD_CALL = ["write", "task", '{"taskId":"store-guard-doctor.json"}', "--dry-run", "surplus"];
 
-const ENTER_GUARD = 'Start the agent with "store-guard run -- <command>", or run: eval "$(store-guard env)"';
+const ENTER_GUARD = 'To guard this shell, run: eval "$(store-guard env)"';
 
 export function attempt(command: [string, string[]], input?: string, cwd?: string): Promise<Captured> {
   // Audit mode has a line of its own in the report. Here the question is whether the door works.
@@ -37,7 +38,7 @@ export function outcomeOf(result: Captured): string {
   return `${describeEnding(result)}${said && `: ${clip(said, 200)}`}`;
 }
 
-export async function tryShim(): Promise<Diagnosis[]> {
+export async function tryShim(): Promise<[onPath: Diagnosis, trial: Diagnosis]> {
   const programs = programsOnPath(TOOL_NAME, process.env.PATH);
   const at = programs.findIndex(isShim);
   const shim = programs[at] ?? packagePath(`shims/${TOOL_NAME}`);
@@ -45,14 +46,18 @@ export async function tryShim(): Promise<Diagnosis[]> {
   if (at < 0)
     onPath = problem(
       "PATH",
-      `the shim is not on PATH${programs[0] ? `, so store-cli is ${programs[0]}` : ""}`,
+      `the guard's store-cli is not on PATH${programs[0] ? `, so store-cli is ${programs[0]}` : ""}`,
       ENTER_GUARD,
     );
   if (at > 0)
-    onPath = problem("PATH", `ahead of the shim: ${listed([...new Set(programs.slice(0, at))])}`, ENTER_GUARD);
+    onPath = problem(
+      "PATH",
+      `PATH has another store-cli ahead of the guard's: ${listed([...new Set(programs.slice(0, at))])}`,
+      ENTER_GUARD,
+    );
 
   const result = await attempt([shim, BAD_CALL]);
-  const remedy = `See that ${GUARD_CONFIG} leaves the rules at "block"; else install store-guard again.`;
+  const remedy = `See that ${GUARD_CONFIG} leaves the rules at "block". If it does, install store-guard again.`;
   const trial = wasBlocked(result)
     ? fine("shim", "blocked a bad call")
     : problem("shim", `did not block a bad call (${outcomeOf(result)})`, remedy);
@@ -66,7 +71,11 @@ export async function tryPreload(project: Project, tool: Tool | undefined): Prom
   }
   if (wasBlocked(await attempt([process.execPath, [script.file, ...BAD_CALL]])))
     return fine("preload", "blocked a bad call");
-  return note("preload", "not active, so Forge's own calls, as node …/store-cli.cjs, go unchecked", ENTER_GUARD);
+  return note(
+    "preload",
+    "not active in this shell, so node …/store-cli.cjs is not checked when you run it here",
+    ENTER_GUARD,
+  );
 }
 
 export async function tryLoginShell(): Promise<Diagnosis> {
@@ -76,10 +85,10 @@ export async function tryLoginShell(): Promise<Diagnosis> {
     .trim()
     .split("\n")
     .findLast((line) => line.endsWith(`/${TOOL_NAME}`));
-  if (found && isShim(found)) return fine("login shell", `${shell} -l finds the shim first`);
+  if (found && isShim(found)) return fine("login shell", `${shell} -l finds the guard's store-cli first`);
   return note(
     "login shell",
-    `${shell} -l finds ${found ? `${found} ahead of the shim` : "no store-cli"}`,
-    'Some agents start one for each command. Put eval "$(store-guard env)" last in its profile, with the full path to store-guard.',
+    `${shell} -l finds ${found ? `${found} ahead of the guard's store-cli` : "no store-cli"}`,
+    `This matters only to an agent that starts a login shell for each command. For that, end the shell's profile with: eval "$(${shellQuote(packagePath("shims/store-guard"))} env)"`,
   );
 }

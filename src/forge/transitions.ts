@@ -41,6 +41,11 @@ export function bundledTableMatches(version: string): boolean {
   return versionRank(version) >= versionRank(first) && minorRank(version) <= minorRank(last);
 }
 
+/** Whether a Forge of this version has every field of the bundled schemas. */
+export function hasBundledFields(version: string): boolean {
+  return bundledTableMatches(version) && versionRank(version) >= versionRank(bundled.forgeVersions.last);
+}
+
 export function transitionsOf(tool: Tool | undefined): Transitions {
   if (!tool?.moves) return BUNDLED_TRANSITIONS;
   return { source: tool.file, rows: tool.moves.rows, isLegal: legalityIn(tool.file, tool.moves) };

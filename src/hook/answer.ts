@@ -28,10 +28,17 @@ import { followShell } from "./shell/follow.ts";
 import type { ShellStep } from "./shell/steps.ts";
 import { type Simulated, simulate } from "./simulate.ts";
 
-/** goose goes on with ". Do not retry", so this ends without a full stop and says what that does not mean. */
-const WELCOME =
-  "Nothing in this command was run. A corrected call is welcome: send the command again with the correction, only not unchanged";
-const EDIT_WELCOME = "The file was not changed. A corrected edit or call is welcome, only not this one unchanged";
+/**
+ * The last line of a denial. goose appends ". Do not retry", so the line has no full stop, and it ends on the one thing
+ * that must not be retried.
+ */
+function closingLine(use: ToolUse, lines: readonly Line[]): string {
+  const isEdit = use.type === "edit";
+  const effect = isEdit ? "The file was not changed." : "Nothing in this command was run.";
+  const hasFix = lines.some(([label]) => label === "fix");
+  const welcome = hasFix ? "A corrected call is welcome, such as the fix above" : "You may try another way";
+  return `${effect} ${welcome}, but the same ${isEdit ? "edit" : "command"} would be blocked again`;
+}
 
 function stepsOf(use: ToolUse): ShellStep[] {
   if (use.type === "shell") return followShell(use.command, use.cwd);
@@ -134,5 +141,5 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
   }
   const hints = recoveryHintsFor(denied, hasShims);
   const lines = denied.flatMap((one) => linesWithRecovery(linesOf(use, one, hasShims), hints.get(one)));
-  return `${blockMessage(lines, PLAIN)}${use.type === "edit" ? EDIT_WELCOME : WELCOME}\n`;
+  return `${blockMessage(lines, PLAIN)}${closingLine(use, lines)}\n`;
 }

@@ -28,7 +28,7 @@ function checkoutLine(side: Side, name: string): string {
 function explainTwoRecords(detail: string, { file, name }: ConflictedFile): string[] {
   const saveTheirs = `${shellLine(["git", "show", `:3:${name}`])} > ${shellQuote(path.dirname(name))}/<new id>.json`;
   return [
-    `both sides created ${subjectOfFile(file)}, as different records: ${detail}. To keep both, give theirs a new id:`,
+    `both sides created ${subjectOfFile(file)}, as different records: ${detail}. To keep both, give the incoming one (git's "theirs") a new id:`,
     `  ${saveTheirs} && ${checkoutLine("ours", name)}`,
     "Then put the new id in that file, and in the records that should name it.",
   ];
@@ -70,18 +70,21 @@ export function explainConflict(merge: BranchMerge, conflict: Conflict, conflict
   switch (conflict.code) {
     case "fields":
       return [
-        `both sides changed ${conflict.detail} of ${subject}. All else is merged, so keep either side of each marker.`,
+        `both sides changed ${conflict.detail} of ${subject}. All else is merged. In the file, keep one side of each conflict, remove the markers, and git add it.`,
       ];
     case "new-fault":
-      return [`${subject} would have a fault that neither side has: ${conflict.detail}`];
+      return [
+        `${subject} would have a fault that neither side has: ${conflict.detail}`,
+        "Correct the record in the file, remove any conflict markers, and git add it.",
+      ];
     case "two-records":
       return explainTwoRecords(conflict.detail, conflicted);
     case "replaced":
       return explainReplaced(merge, conflict.by, conflict.detail, conflicted);
     case "two-successors":
       return [
-        `both sides removed one record, and git paired it with the different records that they created: ${conflict.detail}.`,
-        "Nothing is merged. Save each side of the markers as the file that its id names.",
+        `both sides removed the same record and each created a different one, which git took for one renamed file: ${conflict.detail}.`,
+        "Nothing is merged. Save each side of the conflict markers in a file of its own, named after its id.",
       ];
   }
 }

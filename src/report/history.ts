@@ -6,7 +6,7 @@ import { wrapParts } from "../base/text/layout.ts";
 import { counted, listed } from "../base/text/phrases.ts";
 import { widthOf } from "../base/text/width.ts";
 import { SNAPSHOT_DOOR, type Undoes, unnamedUser } from "../history/format.ts";
-import type { TimelineItem } from "../history/timeline.ts";
+import { isMadeOutside, type TimelineItem } from "../history/timeline.ts";
 import { changeJson } from "./changes.ts";
 import { type Display, fitLine, PIPE, type Piece } from "./display.ts";
 
@@ -85,7 +85,8 @@ export function itemHeading(item: ListedItem, display: Display, opening: string 
     changes.some(({ isForced }) => isForced) && "forced",
   ].filter(Boolean);
   const facts = [
-    door,
+    // The command of an outside change already says that it was made outside.
+    !isMadeOutside(item) && door,
     door !== SNAPSHOT_DOOR && (agent ? showName(agent) : named(user)),
     session && `session ${showName(session.slice(0, SESSION_SHOWN))}`,
     branch && `on ${showName(branch)}`,
@@ -98,6 +99,7 @@ export function itemHeading(item: ListedItem, display: Display, opening: string 
     { text: ` ${clip(command, LONGEST_COMMAND)}`, mayBeCut: true },
   ];
   if (marks.length > 0) heading.push({ text: " " }, { text: `[${marks.join(", ")}]`, colour: "cyan" });
+  if (facts.length === 0) return `${fitLine(heading, display)}\n`;
   const origin = escapeControls(`(${facts.join(", ")})`);
   const { paint, width } = display;
   const isOneLine = width === Infinity || widthOf(`${fitLine(heading, PIPE)} ${origin}`) <= width;

@@ -48,19 +48,24 @@ export async function planAgentSetup(agent: Agent, site: Site, stub: () => strin
     if (ignored) work.edits.push(...ignored, edit);
     // A personal setting that was committed all the same must still be upgraded and removed.
     else if (isInFileInAnyForm(edit)) work.edits.push(edit);
-    else work.toDo.push(`git tracks ${setting.file}, so setup leaves it alone. For the preload, run: ${forUser}`);
+    else
+      work.toDo.push(
+        `git tracks ${setting.file}, so setup leaves it alone. To have Forge's own calls recorded in the history, run: ${forUser}`,
+      );
   }
   const startUp = needsStartFunction(agent) && !site.root ? await startUpFile(site) : undefined;
   if (startUp) work.edits.push(startFunctionEdit(agent, startUp));
   const [program] = startUp ? functionNames(agent, startUp) : [];
-  if (program) work.toDo.push(`Open a new terminal, in which ${program} starts behind the shim and the preload.`);
+  if (program) work.toDo.push(`Open a new terminal, in which ${program} will start with the guard.`);
   else if (agent.directCommand) {
     const remedy = site.root ? `run: ${forUser}` : "start it with store-guard run";
-    work.toDo.push(`${agent.directCommand} in a terminal loads no extension. To guard that too, ${remedy}`);
+    work.toDo.push(
+      `${agent.directCommand} is not guarded when you run it in a terminal, as it loads no extension there. To guard that too, ${remedy}`,
+    );
   } else if (!agent.environment) {
     const remedy = site.root ? `run: ${forUser}` : `start it with: store-guard run -- ${agent.name}`;
     work.toDo.push(
-      `${agent.title} takes no environment from its settings. For the lock and the history too, ${remedy}`,
+      `The calls of ${agent.title} are checked, but not recorded in the history. To be able to undo them, ${remedy}`,
     );
   }
   if (site.root && !agent.looksUpwards && !agent.environment?.(site).length) {

@@ -73,7 +73,7 @@ export function ensurePreloadStub(): string {
   if (lasting) return lasting;
   const file = inFolder(userTempFolder()) ?? preload;
   printWarnings([
-    `cannot write to ${userDataFolder() ?? "a home folder"}, so NODE_OPTIONS names ${file}. Node needs that file for as long as it does.`,
+    `cannot write to ${userDataFolder() ?? "a home folder"}, so NODE_OPTIONS names ${file}. Keep that file, since Node does not start with this NODE_OPTIONS once it is gone.`,
   ]);
   return file;
 }

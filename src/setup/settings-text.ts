@@ -47,7 +47,7 @@ function treeOf(text: string, event: string): Node {
     const siblings = findNodeAtLocation(tree, place)?.parent?.parent?.children ?? [];
     if (siblings.filter(({ children }) => children?.[0]?.value === place.at(-1)).length > 1)
       throw new SyntaxError(
-        `the key "${place.join(".")}" stands twice, and the agent reads only the last, so join the two`,
+        `the key "${place.join(".")}" appears twice, and the agent reads only the last, so join the two`,
       );
   }
   const [hooks, list] = [["hooks"], ["hooks", event]].map((place) => findNodeAtLocation(tree, place)?.type);

@@ -19,7 +19,10 @@ export function projectSite(root: string): Site {
 
 export function chosenSite(isForUser: boolean): Site {
   const root = findRoot(process.cwd());
-  if (!root && !isForUser) throw new Failure("this is no Forge project. Run it inside one, or add --user.");
+  if (!root && !isForUser)
+    throw new Failure(
+      "this folder is in no Forge project. Run this inside one, or add --user to guard all of your projects.",
+    );
   return root && !isForUser ? projectSite(root) : userSite();
 }
 

@@ -41,5 +41,7 @@ export function guardPreloadCall(script: string, argv: readonly string[]): void 
   }
   // Under the shim, which has checked the call, there is nothing to warn of.
   if (script.endsWith(`/${SCRIPT_NAME}`) && isFile(script) && !process.env.STORE_GUARD_MARK)
-    printWarnings([`${script} does not export isLegalTransition as Forge's does, so this call runs unchecked.`]);
+    printWarnings([
+      `${script} does not export isLegalTransition as Forge's does, so this call runs unchecked. Reinstall Forge's tools, or upgrade store-guard.`,
+    ]);
 }

@@ -87,7 +87,7 @@ function endRun(transaction: Transaction, view: ProjectView): boolean {
   const undone = transaction.rollBack();
   const stands = isForgeTool
     ? "All of its changes to the store were taken back"
-    : "That write was taken back, and the earlier ones stand";
+    : "That write was taken back, and the earlier ones stay";
   const hint = "Change these records with store-guard set, which keeps their status and summaries.";
   const caution = isTerminal(STDERR) ? `To do this on purpose, run it again with ${CONSENT}.` : undefined;
   const lines = problemLines({

@@ -29,7 +29,7 @@ function applyChange(store: string, journal: Journal, { file: name, before, afte
   const file = path.resolve(store, name);
   // An editor or git takes no lock, and may have written since the change was worked out.
   if (!isSameContent(readBytesIfFile(file), before))
-    throw new Error(`${name} was changed meanwhile by another program.`);
+    throw new Error(`${name} was changed meanwhile by another program. Run this again.`);
   if (!after) {
     fs.unlinkSync(file);
     return;

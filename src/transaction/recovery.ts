@@ -157,12 +157,12 @@ function finishKilledTransaction(store: string, journalFile: string, what: strin
   // A script promises no all or nothing, and may have told its user that these writes were made.
   if (journal.origin.door === "tool")
     return {
-      warning: `${journal.origin.command} was stopped before its changes were checked.${adviceOn(recordWhatIsLeft(store, journal))}`,
+      warning: `${journal.origin.command} was stopped before its changes were checked. Check them with store-guard scan.${adviceOn(recordWhatIsLeft(store, journal))}`,
     };
   journal.endedAt = lastActivity(store, journalFile, journal);
   const { unsure, ...undone } = rollBack(store, journal, (file, note) => authorshipAfterKill(journal, file, note));
   if (unsure.length > 0) {
-    const doubt = `an unfinished ${what} was not undone, as git or another program may have written these since: ${listed(unsure, 10)}.`;
+    const doubt = `an unfinished ${what} was not undone, as git or another program may have written these files since: ${listed(unsure, 10)}.`;
     return { warning: doubt + adviceOn(undone) };
   }
   if (what === "call" && undone.restored + undone.spared.length === 0) return {};
@@ -215,6 +215,6 @@ export function foreseeRecovery(store: string): Unfinished | undefined {
 export function describeUnfinished(store: string): string {
   const [, origin] = readTextIfFile(`${workFolder(store)}/${JOURNAL_NAMES.batch}`)?.split("\n", 2) ?? [];
   return objectFrom(origin)?.door === "tool"
-    ? "a script is writing to the store. If it was killed, its writes stand, and the next guarded write makes them an entry."
-    : "the store is in the middle of a batch. If that was killed, the next guarded write undoes it.";
+    ? "a script is writing to the store. If it was killed, its writes stay, and the next write through the guard adds them to the history."
+    : "the store is in the middle of a batch. If that was killed, the next write through the guard undoes it.";
 }

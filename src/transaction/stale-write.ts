@@ -22,6 +22,8 @@ export function withOthersChanges(file: string, seen: Buffer, content: Buffer, y
   const merged = mergeFiles(seen, now, content);
   const kept = merged ? listed(merged.conflicts.map(fieldName)) : "version";
   if (kept)
-    printWarnings([`another writer changed ${file} after this tool had read it, so that writer's ${kept} stays.`]);
+    printWarnings([
+      `another writer changed ${file} after this tool had read it, so that writer's ${kept} stays. Run the tool again if its value should win.`,
+    ]);
   return merged?.content;
 }

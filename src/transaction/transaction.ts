@@ -137,7 +137,7 @@ export class Transaction {
       markUnrecorded(this.#store, !id);
     if (journal.problem && (id || journal.notes.size === 0))
       this.warnings.push(
-        `this change could not be journalled (${journal.problem}), so it may not be possible to undo all of it.`,
+        `the guard could not save what this change overwrites (${journal.problem}), so it may not be possible to undo all of it.`,
       );
     else this.warnings.push(...warnings);
   }
@@ -170,7 +170,9 @@ export class Transaction {
       else journal.file?.discard();
       return { restored, spared, entry, isUndoable };
     } catch (error) {
-      const retry = journal?.file ? ` The next guarded write tries again, from ${journal.file.path}` : "";
+      const retry = journal?.file
+        ? ` The next write through the guard will try again, with the notes in ${journal.file.path}`
+        : "";
       throw new Failure(`the changes could not be undone (${messageOf(error)}).${retry}`);
     } finally {
       this.end();

@@ -83,11 +83,11 @@ function newestEntry(query: HistoryQuery): TimelineItem {
     const advice = item
       ? ` The change before it is entry ${item.id}: ${clip(item.command, 100)}. To take that back, run: store-guard undo ${item.id}`
       : "";
-    throw new Failure(`the newest change has no whole entry in the history, so nothing was undone.${advice}`);
+    throw new Failure(`the newest change was not fully recorded in the history, so nothing was undone.${advice}`);
   }
   if (passedEdit) {
     const { id } = passedEdit;
-    const advice = `Entry ${id} is an agent's own edit, which is undone only when it is named: store-guard undo ${id}`;
+    const advice = `Entry ${id} is an agent's own edit of a file, which a plain undo passes over. To take it back, run: store-guard undo ${id}`;
     if (!item) throw new Failure(`there is nothing to undo. ${advice}`);
     query.warn(`a newer entry was left as it is. ${advice}`);
   }
@@ -101,10 +101,12 @@ function namedEntry(query: HistoryQuery, entry: number): TimelineItem {
   if (!item) throw new Failure(`the history has no entry ${entry}. See store-guard history.`);
   if (item.door === SNAPSHOT_DOOR)
     throw new Failure(
-      `entry ${entry} is a snapshot, which changed nothing. To bring back lost work, run: store-guard recover`,
+      `entry ${entry} is a snapshot: it saved copies of uncommitted files, and changed nothing. To bring back lost work, run: store-guard recover`,
     );
   if (item.undoneBy)
-    throw new Failure(`entry ${entry} was undone by entry ${item.undoneBy}. To have it back, undo that.`);
+    throw new Failure(
+      `entry ${entry} was undone by entry ${item.undoneBy}. To have it back, run: store-guard undo ${item.undoneBy}`,
+    );
   if (isWhollyUndone(item))
     throw new Failure(`each file of entry ${entry} has been taken back already. See store-guard history.`);
   return item;
@@ -133,7 +135,8 @@ function entriesByAuthor(query: HistoryQuery, givenFilter: Filter): TimelineItem
       passesFilter(filter, item) && undoesOnlyOthers(item) && !onlyRepeatsEntries(item) && !isWhollyUndone(item),
   );
   if (chosen.length > 0) return chosen;
-  const reason = ownItems.length > 0 ? "no such entry still stands" : "no such entry is in this worktree's history";
+  const reason =
+    ownItems.length > 0 ? "none of its entries is left to take back" : "no entry in this worktree's history matches";
   throw new NothingByAuthor(`there is nothing to undo: ${reason}. See store-guard history --all.`);
 }
 

@@ -42,7 +42,10 @@ function outsideMarks(view: ProjectView, changes: readonly FileChange[]): Undoes
 function staysLostSentences({ leftOut, older }: LostWork): string[] {
   const lines = leftOut.flatMap(leftOutLines);
   const sentences = lines.slice(0, LEFT_OUT_NAMED).map((line) => `${line.trim().replace("  ", " ")}.`);
-  if (lines.length > LEFT_OUT_NAMED) sentences.push(`${lines.length - LEFT_OUT_NAMED} more lost values stay lost.`);
+  if (lines.length > LEFT_OUT_NAMED)
+    sentences.push(
+      `${lines.length - LEFT_OUT_NAMED} more lost values cannot come back. To see them, run: store-guard recover --dry-run`,
+    );
   if (older.length > 0) sentences.push(olderLossLines(older).join(" "));
   return sentences;
 }
@@ -65,7 +68,8 @@ export function planOutsideUndo(view: ProjectView, { since, branch }: Filter): U
   const isNarrowed = since !== undefined || branch !== undefined;
   const repairs = findRepairs(view, { madeBy: isNarrowed ? { since, branch } : undefined, lostSince: since });
   if (repairs.changes.length > 0) return planOf(view, repairs, outsideItem({ entry: 0, outside: true }, [], null));
-  const problem = "there is nothing to undo: no lost work can come back, and no uncommitted edit was made outside.";
+  const problem =
+    "there is nothing to undo: no lost work can come back, and no uncommitted edit was made outside the guard.";
   throw new Failure([problem, ...view.notices, ...staysLostSentences(repairs)].join(" "));
 }
 
@@ -78,7 +82,7 @@ function changesSamePart(one: FileChange, other: FileChange): boolean {
 }
 
 /**
- * The plan for a record whose newest change was made outside. It is undefined where the newest change is an entry,
+ * The plan for a record whose newest change was made outside the guard. It is undefined where the newest change is an entry,
  * and where git alone made that change and it can be taken back whole, like an entry.
  */
 export function planOutsideUndoOfRecord(view: ProjectView, { entity, id }: RecordChoice): UndoPlan | undefined {

@@ -32,7 +32,7 @@ function planForItems(view: ProjectView, items: readonly TimelineItem[], choice:
   const damaged = items.find(({ isDamaged, changes }) => isDamaged || !changes.every(({ file }) => staysInStore(file)));
   if (damaged)
     throw new Failure(
-      `entry ${damaged.undoMark.entry} is damaged, so it cannot be taken back whole. Name another entry, or one record.`,
+      `entry ${damaged.undoMark.entry} is damaged, so it cannot be taken back whole. Undo another entry from store-guard history, or one record, as in: store-guard undo task T1`,
     );
 
   // A record that was deleted on another branch may never have existed on this one.

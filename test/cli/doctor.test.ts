@@ -1,6 +1,8 @@
+import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { SHIMS, SYSTEM_PATH, script } from "../support/processes.ts";
+import { gitProject } from "../support/git.ts";
+import { SHIMS, SYSTEM_PATH, scratchFolder, script } from "../support/processes.ts";
 import { makeProject, TOOL } from "../support/project.ts";
 
 function examine(project, env = {}, opening = []) {
@@ -43,7 +45,10 @@ test("fails, naming the program, when another store-cli is ahead", () => {
   const project = makeProject();
   const other = script(project.at("bin/store-cli"), "exit 0");
   const { code, PATH } = examine(project, { PATH: `${path.dirname(other)}:${SHIMS}:${SYSTEM_PATH}` });
-  expect({ code, PATH }).toEqual({ code: 1, PATH: `problem: ahead of the shim: ${other}` });
+  expect({ code, PATH }).toEqual({
+    code: 1,
+    PATH: `problem: PATH has another store-cli ahead of the guard's: ${other}`,
+  });
 });
 
 test.each([
@@ -58,13 +63,50 @@ test.each([
   expect(project.snapshot()).toEqual(before);
 });
 
-test("it starts with what is covered and what is not", () => {
-  const project = makeProject({ ".pi/.keep": "" });
-  const summary = (...opening) => project.guard([...opening, "doctor"]).stdout.split("Details:")[0];
-  expect(summary()).toMatch(
-    /^ok +calls by name +covered.*calls by path +not covered.*pi +not covered: shell, store tool, edits/s,
+/** Doctor's text before the details, with each run of white space as one space. */
+const said = (project, args = ["doctor"], env = {}) =>
+  project.guard(args, { env }).stdout.split("Details:")[0].replace(/\s+/g, " ");
+
+test("with no agent set up, it says what this shell covers", () => {
+  const project = makeProject();
+  expect(said(project, ["doctor"], { PATH: `${SHIMS}:${SYSTEM_PATH}` })).toMatch(
+    /^You are not done: no agent is set up.* by name is guarded\..*calls by name covered.*calls by path not covered/,
   );
-  expect(summary("run", "--", "store-guard")).toMatch(/^ok +calls by path +covered/m);
+  expect(said(project, ["run", "--", "store-guard", "doctor"])).toMatch(/^You are done: .*ok calls by path covered/);
+  expect(said(project, ["doctor"], { STORE_GUARD_AUDIT: "1" })).toMatch(/^You are not done: [^.]*\. problem mode/);
+});
+
+test("it says that you are done only after setup, and then marks what is left as optional", () => {
+  const project = gitProject({ ".claude/.keep": "" });
+  const env = { HOME: scratchFolder() };
+  expect(said(project, ["doctor"], env)).toMatch(/^You are not done: claude .*not covered: shell, store tool, edits/);
+  expect(said(project, ["doctor", "--git"], env)).toMatch(/^You are not done: commits and merges are not guarded/);
+
+  project.guard(["setup", "claude", "--git"], { env });
+  const [needed, optional] = said(project, ["doctor"], env).split("Optional");
+  expect(needed).toMatch(/^You are done: claude is guarded/);
+  expect(needed).not.toMatch(/note|problem|not covered/);
+  expect(optional).toContain("calls by path not covered");
+  expect(said(project, ["doctor", "claude"], env)).toMatch(/^You are done/);
+
+  project.put({ ".git/hooks/pre-commit": null });
+  expect(said(project, ["doctor"], env)).toMatch(/^You are not done: claude is guarded .*, but commits are not\./);
+});
+
+test("it notes schemas that are older than the project's Forge, with a command that updates them", () => {
+  const project = makeProject();
+  const forge = scratchFolder();
+  for (const folder of ["tools", "schemas"])
+    fs.cpSync(project.at(`.forge/${folder}`), `${forge}/${folder}`, { recursive: true });
+  const schema = JSON.parse(project.text(".forge/schemas/task.schema.json"));
+  delete schema.properties.summaries;
+  project.put({ ".forge/schemas/task.schema.json": schema });
+  const env = { STORE_CLI_REAL: `${forge}/tools/store-cli.cjs` };
+
+  const { stdout, code } = project.guard(["doctor"], { env });
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/older than its Forge,\s+and\s+lack\s+task\.summaries/)]);
+  project.run(["sh", "-c", stdout.match(/cp -R .*/)[0]]);
+  expect(examine(project, env).schemas).toMatch(/^ok/);
 });
 
 test.each([

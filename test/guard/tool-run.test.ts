@@ -170,7 +170,7 @@ test("after a killed tool and an edit by hand, undo does what its dry run says, 
   const [foreseen, done] = [undo(project, "--dry-run", "--json"), undo(project, "--json")].map(({ stdout }) =>
     JSON.parse(stdout),
   );
-  expect(foreseen.warnings).toEqual([expect.stringContaining("its writes stand")]);
+  expect(foreseen.warnings).toEqual([expect.stringContaining("its writes stay")]);
   expect([foreseen.changes, project.record("bugs/B1")]).toEqual([done.changes, bug({ severity: "minor" })]);
 });
 

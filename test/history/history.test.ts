@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import os from "node:os";
 import { expect, test } from "vitest";
-import { widthOf } from "../../src/base/text/width.ts";
 import { mapped } from "../../src/base/spool.ts";
+import { widthOf } from "../../src/base/text/width.ts";
 import { appendEntry } from "../../src/history/append.ts";
 import { readEntries } from "../../src/history/read.ts";
 import { batch } from "../support/batch.ts";
@@ -148,7 +148,7 @@ test.skipIf(!HAS_TMUX)("on a terminal, --all gives 20 entries, in lines that fit
   const project = makeProject();
   project.guard(["set", "task", "T1", `title=${"長い題名".repeat(30)}`]);
   // One real entry, copied under later numbers, saves starting 21 more processes.
-  const file = project.at(".forge/store/.guard/history.jsonl");
+  const file = project.at(HISTORY);
   const entry = fs.readFileSync(file, "utf8");
   const copies = Array.from({ length: 22 }, (_, n) => entry.replace(/"(id|entry)":1\b/g, `"$1":${n + 1}`));
   fs.writeFileSync(file, copies.join(""));

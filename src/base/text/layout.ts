@@ -24,6 +24,14 @@ export function wrap(text: string, opening: string = "", width: number = WIDTH):
   return wrapParts(text.trim().split(" "), opening, width);
 }
 
+/** A command in advice follows "run: " or "with: ", and ends with its sentence or at ", or". */
+const COMMAND_OR_WORD = /(?<=(?:[Rr]un|with): ).+?(?:\.(?= [A-Z])|,(?= or )|$)|\S+/g;
+
+/** Like wrap, but a suggested command stays on one line, so that it can be copied. */
+export function wrapAdvice(text: string, opening: string = "", width: number = WIDTH): string[] {
+  return wrapParts(text.match(COMMAND_OR_WORD) ?? [], opening, width);
+}
+
 /** Aligns rows of cells. The last cell of each row wraps. */
 export function columns(rows: readonly (readonly string[])[], indent: string = ""): string[] {
   const width = (column: number): number =>

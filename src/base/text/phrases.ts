@@ -20,3 +20,8 @@ export function messageOf(error: unknown): string {
 export function withFullStop(text: string): string {
   return /[.?!]$/.test(text) ? text : `${text}.`;
 }
+
+/** Such as `a, b and c`. */
+export function inSentence(items: readonly string[]): string {
+  return items.length > 1 ? `${items.slice(0, -1).join(", ")} and ${items.at(-1)}` : items.join("");
+}

@@ -19,7 +19,7 @@ function copyCommand(from: string, to: string): string {
   return `cp -R ${shellQuote(from)}/*.schema.json ${shellLine([...definitions, to])}`;
 }
 
-function howToUpdate({ installedFolder }: NewerField, { project }: ProjectView): string {
+export function howToUpdate({ installedFolder }: NewerField, { project }: ProjectView): string {
   const target = path.resolve(project.base, SCHEMAS_FOLDER);
   const command = installedFolder && copyCommand(installedFolder, target);
   return command && !hasControls(command)

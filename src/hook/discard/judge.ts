@@ -147,7 +147,7 @@ function judgeWorktreeRemovals(
     return [...recoveries, shellLine([...program, ...args])].join(" && ");
   };
   const destinations = [...new Set(losses.map(({ view }) => showName(view.project.base)))].join(" and ");
-  const caution = `The fix first brings those changes into ${destinations}. To drop them on purpose, add --dismiss to its recover command.`;
+  const caution = `The fix first brings those changes into ${destinations}. To drop them on purpose, add --dismiss to the recover command in the fix.`;
   return verdictOn(losses, caution, spellFix);
 }
 
@@ -155,7 +155,7 @@ function judgeDamage({ discarding }: DiscardCommand, { losses, fix }: Damage): D
   const onPurpose =
     discarding?.type === "remove"
       ? "To remove records on purpose, use store-cli delete or purge-events."
-      : "To drop those changes on purpose, give git restore or git clean the store's own path.";
+      : "To drop those changes on purpose, run git restore or git clean on the store's folder alone.";
   const opening = fix ? fix.note : "Commit the store's changes first.";
   const caution = opening ? `${opening} ${onPurpose}` : onPurpose;
   return verdictOn(losses, caution, () => fix?.commands.map(shellLine).join(" && "));

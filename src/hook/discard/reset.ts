@@ -72,7 +72,7 @@ function fixFor(program: readonly string[], reset: Reset, stores: readonly Store
   const names = listed(clashing.map(subjectOfFile), MOST_NAMED);
   return {
     commands,
-    note: `The target has another version of ${names}. The fix keeps yours, so see git diff afterwards.`,
+    note: `The commit that you are moving to has another version of ${names}. The fix keeps yours, so compare the two with git diff afterwards.`,
   };
 }
 

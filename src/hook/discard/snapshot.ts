@@ -93,7 +93,7 @@ function* thoseThatFit(store: string, changes: readonly FileChange[], warnings: 
   }
   if (leftOut > 0)
     warnings.push(
-      `the history has no room for ${counted(leftOut, "uncommitted file")} of ${store}, so store-guard recover could not bring them back.`,
+      `the history has no room for ${counted(leftOut, "uncommitted file")} of ${store}, so store-guard recover could not bring them back. Commit them to keep them safe.`,
     );
 }
 
@@ -115,7 +115,7 @@ function takeSnapshot(store: string, command: string): string[] {
     try {
       // The next writer may roll a killed writer's files back, so what they hold now is nobody's work.
       if (Object.values(JOURNAL_NAMES).some((name) => lock?.names.includes(name)))
-        throw new Error("a killed write has not been dealt with yet");
+        throw new Error("an interrupted write has not been rolled back yet");
       // An edit that the hook saw belongs to its session, and must not be recorded without an author.
       warnings.push(...confirmEditsUnderLock(store));
       const files = changes.map(({ file }) => file);
@@ -144,7 +144,7 @@ export function snapshotBefore(command: string, steps: readonly ShellStep[], ses
     } catch (error) {
       debugFault(error);
       printWarnings([
-        `edits made by hand in ${project.store} were not recorded before this command (${messageOf(error)}), so store-guard recover could not bring them back.`,
+        `edits made by hand in ${project.store} were not recorded before this command (${messageOf(error)}), so store-guard recover could not bring them back. Commit them to keep them safe.`,
       ]);
     }
   }

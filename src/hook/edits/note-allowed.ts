@@ -37,7 +37,10 @@ export function noteAllowed(use: ToolUse, caller: Caller, foreseen: ForeseenChan
     } catch (error) {
       // In a read-only store the edit itself will fail, and its tool will say so.
       if (firstUnwritable(changes.changes.map(({ file }) => `${store}/${file}`))) debugFault(error);
-      else printWarnings([`this edit will show in the history as made outside the guard (${messageOf(error)}).`]);
+      else
+        printWarnings([
+          `this edit could not be recorded (${messageOf(error)}), so the history will show it as made outside the guard, with no author.`,
+        ]);
     }
   }
 }

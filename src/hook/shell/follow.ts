@@ -32,7 +32,8 @@ class Follower implements ShellContext {
 
   #spend(work: number): void {
     this.#work += work;
-    if (this.#work > MOST_WORK) throw new RangeError("The command is too intricate.");
+    if (this.#work > MOST_WORK)
+      throw new RangeError("the command is too long or too deeply nested for the hook to follow");
   }
 
   #script(script: ParsedScript | undefined, source: string, scope: Scope): Outcome {

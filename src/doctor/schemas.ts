@@ -1,0 +1,72 @@
+// Where the schemas come from, and whether the project's copies are older than its Forge.
+
+import path from "node:path";
+import { type JsonPath, objectAt } from "../base/json/value.ts";
+import { packagePath } from "../base/package-files.ts";
+import { listed } from "../base/text/phrases.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { howToUpdate } from "../check/rules/outdated-schema.ts";
+import { KINDS, type Kind } from "../forge/entities.ts";
+import { hasBundledFields } from "../forge/transitions.ts";
+import type { SchemaFiles } from "../schema/documents.ts";
+import { fieldName } from "../schema/explain.ts";
+import { fieldSchema } from "../schema/field-schema.ts";
+import { type NewerField, newerField } from "../schema/outdated.ts";
+import { type Diagnosis, fine, note } from "./diagnosis.ts";
+
+const FIELDS_NAMED = 3;
+/** The deepest fields are those of a summary, such as summaries.plan.verdict. */
+const DEEPEST_FIELD = 3;
+
+interface LackingField extends NewerField {
+  name: string;
+}
+
+/** The outermost fields below `parent` that the newer schema has and the used one lacks. */
+function fieldsOnlyIn(newer: SchemaFiles, used: Pick<SchemaFiles, "documents">, parent: JsonPath = []): JsonPath[] {
+  if (parent.length === DEEPEST_FIELD) return [];
+  return Object.keys(objectAt(fieldSchema(newer, parent), ["properties"]) ?? {}).flatMap((key) => {
+    const field = [...parent, key];
+    return fieldSchema(used, field) === undefined ? [field] : fieldsOnlyIn(newer, used, field);
+  });
+}
+
+/** An old Forge rightly lacks some fields of the bundled schemas, so those count only for a Forge that has them all. */
+function lackingFields(kind: Kind, view: ProjectView, forgeVersion: string | undefined): LackingField[] {
+  const used = view.schema(kind);
+  const hidden = view.hiddenSchemas(kind);
+  const forgeSchema = hidden.installed ?? (forgeVersion && hasBundledFields(forgeVersion) ? hidden.bundled : undefined);
+  if (!used || !forgeSchema) return [];
+  return fieldsOnlyIn(forgeSchema, used).flatMap((field) => {
+    const newer = newerField(field, hidden);
+    return newer ? [{ ...newer, name: `${kind}.${fieldName(field)}` }] : [];
+  });
+}
+
+function sourceOf(kind: Kind, view: ProjectView): string {
+  const file = view.schema(kind)?.file;
+  if (file === undefined) return "unchecked";
+  return path.dirname(file) === packagePath("schemas") ? "bundled" : path.dirname(file);
+}
+
+function describeSources(view: ProjectView): string {
+  const kindsBySource = new Map<string, string[]>();
+  for (const kind of KINDS) {
+    const source = sourceOf(kind, view);
+    kindsBySource.set(source, [...(kindsBySource.get(source) ?? []), kind]);
+  }
+  return [...kindsBySource]
+    .map(([source, kinds]) => (kinds.length < KINDS.length ? `${source} (${listed(kinds)})` : source))
+    .join("; ");
+}
+
+export function diagnoseSchemas(view: ProjectView, forgeVersion: string | undefined): Diagnosis {
+  const lacking = KINDS.flatMap((kind) => lackingFields(kind, view, forgeVersion));
+  const [first] = lacking;
+  if (!first) return fine("schemas", describeSources(view));
+  const names = listed(
+    lacking.map(({ name }) => name),
+    FIELDS_NAMED,
+  );
+  return note("schemas", `the project's schemas are older than its Forge, and lack ${names}`, howToUpdate(first, view));
+}
