@@ -100,7 +100,7 @@ test("a hook whose guard is gone allows, doctor reports it dead, and installing 
   expect(
     project.run(["sh", "-c", JSON.parse(project.text(CLAUDE)).hooks.PreToolUse[0].hooks[0].command], options),
   ).toEqual(OK);
-  expect(hookCheck()).toMatchObject([{ status: "note", detail: expect.stringMatching(/^dead/) }]);
+  expect(hookCheck()).toMatchObject([{ status: "note", detail: expect.stringMatching(/^the hook in .* is dead/) }]);
   project.guard(["hook", "install", "claude"], options);
   expect(hookCheck()).toMatchObject([{ status: "ok" }]);
 });

@@ -6,12 +6,12 @@ import { makeProject } from "../support/project.ts";
 import { words } from "../support/records.ts";
 import { as, CAN_SWITCH_USER, OWNER } from "../support/users.ts";
 
-test("a key that stands twice is named", () => {
+test("a key that appears twice is named", () => {
   const project = makeProject({ ".claude/settings.json": '{"hooks":{},"hooks":{}}' });
   const before = project.snapshot();
   expect(project.guard(words("setup pi claude"), { env: { HOME: scratchFolder() } })).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining('"hooks" stands twice'),
+    stderr: expect.stringContaining('"hooks" appears twice'),
   });
   expect(project.snapshot()).toEqual(before);
 });

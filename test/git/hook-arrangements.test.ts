@@ -118,7 +118,7 @@ const ARRANGEMENTS = {
     files: lefthookWith(),
     before: "lefthook install",
     after: "sed -i.bak '/^      use_stdin/d' lefthook.yml",
-    gap: "lacks the check in its present form",
+    gap: "lacks the guard's check, or has an outdated one",
   },
   "the pre-commit framework": {
     needs: "pre-commit",
