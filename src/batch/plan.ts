@@ -9,14 +9,15 @@ import { expectedFiles, onlyAppends } from "../check/change.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { forcedFile, isBlocked } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { subjectOf } from "../check/rules/rule.ts";
+import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { asSetWords } from "../report/as-set.ts";
 import { type Line, problemLines, shellSpeller } from "../report/block.ts";
+import { blockCause, causeOf } from "../report/causes.ts";
 import type { FieldJson } from "../report/changes.ts";
 import { changedFields, describeEffect } from "../report/effect.ts";
 import { isAuditMode, type LogRecord, verdictRecord } from "../report/log.ts";
-import { type ProblemJson, problemsJson, type VerdictJson, verdictJson } from "../report/verdict-json.ts";
+import { type ProblemJson, problemJson, type VerdictJson, verdictJson } from "../report/verdict-json.ts";
 import { withSavedInput } from "../shim/waiting-input.ts";
 import type { Plan } from "../transaction/transaction.ts";
 import type { ReadLine } from "./line.ts";
@@ -46,6 +47,8 @@ export interface Refusal extends Pick<VerdictJson, "reasons" | "fix" | "example"
   file?: string;
   /** The message, less its first line. */
   text: Line[];
+  /** Equal for calls that are refused for the same mistakes. */
+  cause: string;
 }
 
 export interface Effect {
@@ -55,7 +58,12 @@ export interface Effect {
   fields: FieldJson[];
 }
 
-export type Warning = { line: number; reason: string } & Partial<ProblemJson>;
+export interface Warning extends Partial<ProblemJson> {
+  line: number;
+  reason: string;
+  /** Equal for warnings of the same mistake. It is left out of the JSON. */
+  cause: string;
+}
 
 export interface PlanOptions {
   createsOnly?: boolean;
@@ -99,7 +107,7 @@ export class BatchPlan implements Plan {
       if (request.problem !== undefined) this.#refuse(line, "unreadable", `cannot be read: ${request.problem}`);
       else if ("set" in request) this.#addSet(line, request.set);
       else {
-        if (request.warning) this.warnings.push({ line, reason: request.warning });
+        if (request.warning) this.warnings.push({ line, reason: request.warning, cause: "line" });
         if (request.argv[0] === "set") this.#addSetLine(line, request.argv.slice(1));
         else this.#addCall(line, request.argv);
       }
@@ -111,7 +119,8 @@ export class BatchPlan implements Plan {
   }
 
   #refuse(line: number, rule: string, reason: string): void {
-    this.refusals.push({ line, reasons: [{ rule, reason }], fix: null, example: null, text: [["reason", reason]] });
+    const text: Line[] = [["reason", reason]];
+    this.refusals.push({ line, reasons: [{ rule, reason }], fix: null, example: null, text, cause: rule });
   }
 
   #addSetLine(line: number, words: readonly string[]): void {
@@ -127,7 +136,7 @@ export class BatchPlan implements Plan {
     const view = this.#view;
     const { matched, changed, patches, warnings } = expandSet(request, view);
     [this.matched, this.changed] = [this.matched + matched, this.changed + changed];
-    for (const reason of warnings) this.warnings.push({ line, reason });
+    for (const reason of warnings) this.warnings.push({ line, reason, cause: "set" });
     for (const one of patches) {
       const { calls, isDirect } = callsFor(one, view, this.#hasTool);
       for (const argv of calls) this.#addCall(line, argv, one, isDirect);
@@ -145,7 +154,8 @@ export class BatchPlan implements Plan {
       shellSpeller(() => (asSet ? "store-guard" : TOOL_NAME)),
     );
     const about: Line[] = call.isFieldwise && change ? [["record", subjectOf(change)]] : [];
-    this.refusals.push({ line, file: change?.file, reasons, fix, example, text: [...text, ...about] });
+    const cause = blockCause(verdict);
+    this.refusals.push({ line, file: change?.file, reasons, fix, example, text: [...text, ...about], cause });
   }
 
   /** Why `--create-only` refuses the change. */
@@ -167,11 +177,12 @@ export class BatchPlan implements Plan {
     if (overwrites) return void this.#refuse(line, "create-only", overwrites);
     const record = verdict && verdictRecord(verdict, this.#isAudit);
     if (record) this.logRecords.push(record);
-    for (const warning of problemsJson(verdict?.warnings)) this.warnings.push({ line, ...warning });
+    for (const warning of verdict?.warnings.slice(0, MOST_REASONS) ?? [])
+      this.warnings.push({ line, ...problemJson(warning), cause: causeOf(verdict?.change?.kind, warning) });
     if (verdict && isBlocked(verdict) && !this.#isAudit) return void this.#block(line, verdict);
 
     const refusal = toolRefusal(argv, verdict, view);
-    if (refusal) this.warnings.push({ line, reason: refusal });
+    if (refusal) this.warnings.push({ line, reason: refusal, cause: `tool refuses ${argv[0]}` });
     if (refusal) this.willFail ??= { line, reason: refusal };
     const change = call?.isDryRun ? undefined : verdict?.change;
     this.needsTool ||= !isDirect;

@@ -14,8 +14,8 @@ import { BatchPlan, type PlanOptions, type Refusal, type Request } from "./plan.
 
 export interface BatchOutcome {
   plan: BatchPlan;
-  /** The plan's refusals as they are reported. They can be read once. */
-  refusals: Iterable<Refusal>;
+  /** The plan's refusals as they are reported. */
+  refusals(): Iterable<Refusal>;
   /** Warnings about the project or the lock. */
   notices: readonly string[];
   /** Absent where nothing was run. */
@@ -31,14 +31,16 @@ export interface BatchJob extends Omit<Work, "kind">, PlanOptions {
 }
 
 /** The lost work of all the refused records is looked for in one search. */
-function refusalsOf({ refusals }: BatchPlan, view: ProjectView): Iterable<Refusal> {
+function refusalsOf({ refusals }: BatchPlan, view: ProjectView): () => Iterable<Refusal> {
   const files = new Set<string>();
   for (const { file } of refusals) if (file !== undefined) files.add(file);
   const hints = recoveryHints(view, files);
-  return mapped(refusals, (refusal) => {
-    const hint = hints.get(refusal.file ?? "");
-    return { ...jsonWithRecovery(refusal, hint), text: linesWithRecovery(refusal.text, hint) };
-  });
+  return () =>
+    mapped(refusals, (refusal) => {
+      const hint = hints.get(refusal.file ?? "");
+      const cause = hint === undefined ? refusal.cause : "lost work";
+      return { ...jsonWithRecovery(refusal, hint), cause, text: linesWithRecovery(refusal.text, hint) };
+    });
 }
 
 export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | SetupFailure): Promise<BatchOutcome> {

@@ -12,6 +12,7 @@ import { blockMessage, type Line, renderLines, warningLines } from "../report/bl
 import { fieldLine } from "../report/changes.ts";
 import { type Display, displayFor } from "../report/display.ts";
 import { isAuditMode } from "../report/log.ts";
+import { type CallMessage, type CallMessages, manyCallsText, NO_MESSAGES } from "../report/many-calls.ts";
 import { paintFor } from "../report/paint.ts";
 import { takeBackLines } from "../report/take-back.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
@@ -23,18 +24,24 @@ function atLine(line: number, lines: readonly Line[]): Line[] {
   ]);
 }
 
+/** A `set` from the command line has no line, and its refusals name their records. */
+function messageAt(line: number, lines: readonly Line[], cause: string): CallMessage {
+  const place = line > 0 ? `line ${line}` : lines.find(([label]) => label === "record")?.[1];
+  return { lines: atLine(line, lines), cause, place };
+}
+
 export function printProblems({ plan, refusals, notices }: BatchOutcome): void {
   const paint = paintFor(STDERR);
+  const blocks: CallMessages = {
+    count: plan.refusals.length,
+    read: () => mapped(refusals(), ({ line, text, cause }) => messageAt(line, text, cause)),
+  };
+  const warnings: CallMessages = {
+    count: plan.warnings.length,
+    read: () => mapped(plan.warnings, ({ line, reason, cause }) => messageAt(line, [["warning", reason]], cause)),
+  };
   if (plan.isRefused) print(STDERR, blockMessage([], paint));
-  printAll(
-    STDERR,
-    mapped(refusals, ({ line, text }) => `${renderLines(atLine(line, text), paint)}\n`),
-  );
-  const warnings = isAuditMode(process.env) ? [] : plan.warnings;
-  printAll(
-    STDERR,
-    mapped(warnings, ({ line, reason }) => renderLines(atLine(line, [["warning", reason]]), paint)),
-  );
+  print(STDERR, manyCallsText(blocks, isAuditMode(process.env) ? NO_MESSAGES : warnings, "\n", paint));
   print(STDERR, renderLines(warningLines([], notices), paint));
 }
 
@@ -96,7 +103,7 @@ function outcomeName({ plan, applied }: BatchOutcome): string {
 }
 
 function* allWarnings({ plan, notices }: BatchOutcome): Generator<{ reason: string }> {
-  yield* plan.warnings;
+  yield* mapped(plan.warnings, (warning) => ({ ...warning, cause: undefined }));
   for (const reason of notices) yield { reason };
 }
 
@@ -110,7 +117,7 @@ export function batchJson(outcome: BatchOutcome): object {
     entry: outcome.entry ?? null,
     calls: plan.calls,
     changes: plan.isRefused || applied?.undone ? [] : plan.effects,
-    blocked: mapped(outcome.refusals, ({ line, reasons, fix, example }) => ({ line, reasons, fix, example })),
+    blocked: mapped(outcome.refusals(), ({ line, reasons, fix, example }) => ({ line, reasons, fix, example })),
     warnings: allWarnings(outcome),
     outputs: mapped(applied?.outputs ?? [], ({ line, stdout, stderr }) => ({ line, stdout, stderr })),
     failure: (applied ? applied.failedAt : foreseen) ?? null,

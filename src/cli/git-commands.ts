@@ -12,8 +12,8 @@ import { trialAnswer } from "../setup/git/hook-lines.ts";
 import { huskyStandIns } from "../setup/git/husky.ts";
 import { checkedProjects } from "../setup/git/merge-settings.ts";
 import { planFiles, writeFiles } from "../setup/settings-files.ts";
-import { openProject, printLines } from "./command.ts";
-import { reportScan } from "./scan.ts";
+import { openProject } from "./command.ts";
+import { type HookCheck, printHookChecks } from "./git-hook-report.ts";
 
 function pushedRanges(top: string): Versions[] {
   const { PRE_COMMIT, PRE_COMMIT_TO_REF = "HEAD", PRE_COMMIT_FROM_REF } = process.env;
@@ -39,7 +39,7 @@ export function gitHook([name = ""]: readonly string[]): number {
   const roots = checkedProjects(top);
   const ranges = roots.length === 0 ? [] : name === "pre-push" ? pushedRanges(top) : [stagedVersions(top)];
   const isMonorepo = roots.some((root) => root !== top);
-  let exitCode = 0;
+  const checks: HookCheck[] = [];
   for (const root of roots) {
     for (const versions of ranges) {
       const scanned = scanChanges(openProject(findProject(root)).view, top, versions);
@@ -47,13 +47,13 @@ export function gitHook([name = ""]: readonly string[]): number {
       if (name === "pre-push" && versions.bases.length === 0)
         scanned.findings = scanned.findings.filter(({ rule }) => rule === "json");
       if (scanned.records + scanned.findings.length === 0) continue;
-      if (isMonorepo) printLines([`In the Forge project at ${root}:`]);
       // git runs a hook at the repository's top, and names in GIT_PREFIX the subfolder that it was started in.
       const remedyFolder = isMonorepo || process.env.GIT_PREFIX ? root : undefined;
-      exitCode = Math.max(exitCode, reportScan({ ...scanned, remedyFolder }, false, top));
+      checks.push({ ...scanned, remedyFolder, namedRoot: isMonorepo ? root : undefined });
     }
   }
-  return exitCode;
+  printHookChecks(checks, top);
+  return checks.some(({ findings }) => findings.some(({ level }) => level === "fault")) ? EXIT_BLOCKED : 0;
 }
 
 export function mergeDriver([base = "", ours = "", theirs = "", size, name = ""]: readonly string[]): number {

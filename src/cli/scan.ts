@@ -3,8 +3,7 @@ import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
 import { isTerminal, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { toLines } from "../base/text/escape.ts";
-import { wrap } from "../base/text/layout.ts";
-import { counted, listed, withFullStop } from "../base/text/phrases.ts";
+import { counted, listed } from "../base/text/phrases.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { CONFIG_FILE } from "../forge/project.ts";
@@ -13,12 +12,12 @@ import { changeJson, changesText } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
 import { paintFor } from "../report/paint.ts";
 import { takeBackLines } from "../report/take-back.ts";
-import { annotation, withoutCommands } from "../scan/annotation.ts";
+import { annotation } from "../scan/annotation.ts";
 import { type ScannedChanges, scanChanges } from "../scan/changed-records.ts";
 import { planFix } from "../scan/fix.ts";
 import { stagedVersions, versionsSince } from "../scan/git-versions.ts";
-import { type FindingGroup, groupFindings } from "../scan/groups.ts";
-import { remedyIn } from "../scan/remedies.ts";
+import { groupFindings } from "../scan/groups.ts";
+import { countsLine, findingLine, groupText } from "../scan/report-text.ts";
 import { scanStore } from "../scan/stored-records.ts";
 import { offeringRecovery } from "../scan/vanished.ts";
 import type { FileChange } from "../store/file-change.ts";
@@ -33,30 +32,9 @@ import {
   requireProject,
 } from "./command.ts";
 
-const FILES_SHOWN = 3;
 const FIXES_SHOWN = 20;
 
-/** For reading: each cause once, by its first finding. A remedy is not wrapped, so that it can be copied. */
-function printGrouped(groups: readonly FindingGroup[], remedyFolder: string | undefined): void {
-  const paint = paintFor(STDOUT);
-  const indented = (text: string): string => `${" ".repeat(9)}${text}`;
-  for (const { findings, remedies } of groups) {
-    const [{ level, rule, reason }] = findings;
-    const files = [...new Set(findings.map(({ file }) => file))];
-    const count = findings.length > 1 ? `${findings.length} like this: ` : "";
-    const rest = files.length > FILES_SHOWN ? [`and ${counted(files.length - FILES_SHOWN, "more file")}`] : [];
-    const text = toLines([
-      ...wrap(`${count}${reason} [${rule}]`, level.padEnd(9)),
-      ...[...files.slice(0, FILES_SHOWN), ...rest, ...remedies.map((remedy) => remedyIn(remedyFolder, remedy))].map(
-        indented,
-      ),
-      "",
-    ]);
-    print(STDOUT, text.replace(level, paint(level === "fault" ? "red" : "yellow", level)));
-  }
-}
-
-function noticesOf({ notices, levels, project: { configProblem, store } }: ProjectView): string[] {
+export function noticesOf({ notices, levels, project: { configProblem, store } }: ProjectView): string[] {
   const off = Object.entries(levels).flatMap(([rule, level]) => (level === "off" ? rule : []));
   return [
     ...notices,
@@ -65,18 +43,17 @@ function noticesOf({ notices, levels, project: { configProblem, store } }: Proje
   ];
 }
 
-interface ScanReport extends ScannedChanges {
-  /** The folder that the remedies' commands must run in, where the reader may be in another. */
-  remedyFolder?: string;
+/** The findings as commands for GitHub Actions. It is empty anywhere else. */
+export function annotationsOf({ findings, view }: ScannedChanges, top: string): string {
+  if (process.env.GITHUB_ACTIONS !== "true") return "";
+  return toLines(
+    findings.map((finding) => annotation(finding, path.relative(top, path.resolve(view.project.base, finding.file)))),
+  );
 }
 
 /** Returns the exit code. `top` is the repository's, for a scan of changes. */
-export function reportScan(
-  { records, findings, view, remedyFolder }: ScanReport,
-  isJson: boolean,
-  top?: string,
-  more?: object,
-): number {
+function reportScan(scanned: ScannedChanges, isJson: boolean, top?: string, more?: object): number {
+  const { records, findings, view } = scanned;
   const faults = findings.filter(({ level }) => level === "fault").length;
   const [warnings, notices] = [findings.length - faults, noticesOf(view)];
   printWarnings(notices);
@@ -90,26 +67,14 @@ export function reportScan(
       ...more,
     });
   else {
-    if (isTerminal(STDOUT)) printGrouped(groupFindings(findings, view, top === undefined), remedyFolder);
-    else
-      printAll(
-        STDOUT,
-        mapped(findings, ({ file, level, rule, reason, remedy }) =>
-          toLines([
-            withoutCommands(`${file}: ${level}: ${withFullStop(reason)} ${remedyIn(remedyFolder, remedy)} [${rule}]`),
-          ]),
-        ),
-      );
-    printLines([
-      `Checked ${counted(records, top ? "changed record" : "record")}: ${counted(faults, "fault")}, ${counted(warnings, "warning")}.`,
-    ]);
+    const paint = paintFor(STDOUT);
+    const texts = isTerminal(STDOUT)
+      ? mapped(groupFindings(findings, view, top === undefined), (group) => groupText(group, undefined, paint))
+      : mapped(findings, findingLine);
+    printAll(STDOUT, texts);
+    print(STDOUT, countsLine(records, top ? "changed record" : "record", findings));
   }
-  if (top && process.env.GITHUB_ACTIONS === "true") {
-    const lines = findings.map((finding) =>
-      annotation(finding, path.relative(top, path.resolve(view.project.base, finding.file))),
-    );
-    print(isJson ? STDERR : STDOUT, toLines(lines));
-  }
+  if (top) print(isJson ? STDERR : STDOUT, annotationsOf(scanned, top));
   return faults > 0 ? EXIT_BLOCKED : 0;
 }
 

@@ -8,13 +8,15 @@ import { isFolder } from "../base/paths.ts";
 import { hasControls, showName } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { isBlocked } from "../check/judge.ts";
-import { MOST_REASONS } from "../check/rules/rule.ts";
+import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject } from "../forge/project.ts";
 import { findProjectScript, TOOL_NAME } from "../forge/real-tool.ts";
 import { linkHistories } from "../history/git-links.ts";
-import { asStoreToolInput, blockMessage, type Line, problemLines, shellSpeller } from "../report/block.ts";
+import { asStoreToolInput, blockMessage, type Line, problemLines, renderLines, shellSpeller } from "../report/block.ts";
+import { blockCause } from "../report/causes.ts";
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
+import { manyCallsText, NO_MESSAGES } from "../report/many-calls.ts";
 import { PLAIN } from "../report/paint.ts";
 import { linesWithRecovery, recoveryHints } from "../report/recover-first.ts";
 import { decideOnWipe } from "./discard/decision.ts";
@@ -27,6 +29,11 @@ import type { Caller, ToolUse } from "./payload.ts";
 import { followShell } from "./shell/follow.ts";
 import type { ShellStep } from "./shell/steps.ts";
 import { type Simulated, simulate } from "./simulate.ts";
+
+const STOPPED_EARLY: Line = [
+  "more",
+  `The check stopped at ${MOST_REASONS} blocked calls, so later ones may be wrong too.`,
+];
 
 /**
  * The last line of a denial. goose appends ". Do not retry", so the line has no full stop, and it ends on the one thing
@@ -140,6 +147,16 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
     return undefined;
   }
   const hints = recoveryHintsFor(denied, hasShims);
-  const lines = denied.flatMap((one) => linesWithRecovery(linesOf(use, one, hasShims), hints.get(one)));
-  return `${blockMessage(lines, PLAIN)}${closingLine(use, lines)}\n`;
+  const messages = denied.map((one) => ({
+    lines: linesWithRecovery(linesOf(use, one, hasShims), hints.get(one)),
+    cause: hints.get(one) === undefined ? blockCause(one.verdict) : "lost work",
+    place: one.verdict.change && subjectOf(one.verdict.change),
+  }));
+  const blocks = manyCallsText({ count: messages.length, read: () => messages }, NO_MESSAGES, "", PLAIN);
+  const unchecked = denied.length >= MOST_REASONS ? renderLines([STOPPED_EARLY], PLAIN) : "";
+  const closing = closingLine(
+    use,
+    messages.flatMap(({ lines }) => lines),
+  );
+  return `${blockMessage([], PLAIN)}${blocks}${unchecked}${closing}\n`;
 }

@@ -20,10 +20,12 @@ export interface VerdictJson {
   example: readonly string[] | null;
 }
 
+export function problemJson({ rule, reason, route, hint, caution }: Problem): ProblemJson {
+  return { rule, reason, route, hint: caution ?? hint };
+}
+
 export function problemsJson(problems: readonly Problem[] = []): ProblemJson[] {
-  return problems
-    .slice(0, MOST_REASONS)
-    .map(({ rule, reason, route, hint, caution }) => ({ rule, reason, route, hint: caution ?? hint }));
+  return problems.slice(0, MOST_REASONS).map(problemJson);
 }
 
 /** Without a verdict, the call is one that the guard leaves alone. */

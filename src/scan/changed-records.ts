@@ -87,7 +87,6 @@ function compare(
   const commit = versions.staged ?? {
     id: versions.next,
     parents: versions.bases,
-    hasConsent: false,
     authoredAt: Infinity,
   };
   const whole = new CommitSteps(top, commit, open, view);
@@ -98,7 +97,7 @@ function compare(
   for (const version of [...parents, next]) version.fetch(changed);
 
   const comparison = { top, versions, whole, storePath, open, view };
-  const { steps, refused } = judgeSteps(comparison);
+  const { steps, refused, allowed } = judgeSteps(comparison);
   const skippedReviews = reviewsSkippedByNewTasks(comparison);
   const [olds, now] = [parents.map((parent) => storeVersion(parent, view)), storeVersion(next, view)];
   const files = new Set([...changed, ...steps.keys(), ...affectedRecords(changed, parents[0] as GitFolder, next)]);
@@ -107,7 +106,10 @@ function compare(
     warnings.push(...(skippedReviews.get(file) ?? []));
     const step = steps.get(file) ?? { blocks: [], warnings: [] };
     (refused.has(file) ? blocks : warnings).push(...step.blocks);
-    return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, now.view, refused.get(file));
+    return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, now.view, {
+      refusal: refused.get(file),
+      allowances: allowed.get(file),
+    });
   });
   return { records: changed.length, findings };
 }

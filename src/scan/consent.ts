@@ -5,7 +5,14 @@ import type { ProjectView } from "../check/project-view.ts";
 import { hasConsent } from "../forge/force.ts";
 import { isSameContent } from "../store/file-change.ts";
 import { soundRecord } from "../store/source.ts";
-import { commitNamed, commitsAllowedLater, isAncestor, newCommits, type Versions } from "./git-versions.ts";
+import {
+  type Consent,
+  commitNamed,
+  commitsAllowedLater,
+  isAncestor,
+  newCommits,
+  type Versions,
+} from "./git-versions.ts";
 import { isOverridden, type RecordedChanges, readRecordedChanges, type Step } from "./overrides.ts";
 import { changesElsewhere, type Replay, type ReplaysByFile, resolvedConflicts } from "./replays.ts";
 import {
@@ -32,11 +39,23 @@ export interface Comparison {
 /** Where a step that lacks consent was made, which decides how consent can be given. */
 export type Refusal = { madeIn: "index" } | { madeIn: "head" } | { madeIn: "other commits"; commits: string[] };
 
-export interface JudgedSteps {
-  /** The problems of each record's step, where it has any. */
-  steps: Map<string, Problems>;
+/** The consent that let an illegal step through, and that travels to CI. A commit yet to be made has no id. */
+export interface Allowance {
+  consent: Consent;
+  commit?: string;
+}
+
+/** A record with an illegal step is in neither map if it passes only in this clone, or by way of a merge. */
+interface Decisions {
   /** The records whose step is illegal and was not meant. */
   refused: Map<string, Refusal>;
+  /** The records whose illegal steps all have consent in a commit's message. */
+  allowed: Map<string, Allowance[]>;
+}
+
+export interface JudgedSteps extends Decisions {
+  /** The problems of each record's step, where it has any. */
+  steps: Map<string, Problems>;
 }
 
 function stepOf(steps: CommitSteps, file: string): Step {
@@ -136,6 +155,9 @@ interface Trail {
   culprits: string[];
   /** A commit accounts for the difference between the bases and the tip. */
   isExplained: boolean;
+  allowances: Allowance[];
+  /** A step passes only because of what this clone knows, so CI would refuse it. */
+  needsTrailer: boolean;
 }
 
 /** Whether a later commit deleted the record, or brought it to a state that is legal from the step's start. */
@@ -152,57 +174,71 @@ function followCommits(
   evidence: LocalEvidence,
 ): Map<string, Trail> {
   const { top, versions, view } = comparison;
-  const allowedLater = commitsAllowedLater(top, versions);
+  const allowedLater = [...commitsAllowedLater(top, versions)];
   const trails = new Map<string, Trail>();
-  for (const file of files) trails.set(file, { versions: [], culprits: [], isExplained: false });
+  for (const file of files)
+    trails.set(file, { versions: [], culprits: [], isExplained: false, allowances: [], needsTrailer: false });
 
   for (const steps of stepsOfNewCommits(comparison, false)) {
     const { id, parents } = steps.commit;
-    const isAllowed = steps.commit.hasConsent || allowedLater.some((start) => id.startsWith(start));
+    const consent = steps.commit.consent ?? allowedLater.find(([start]) => id.startsWith(start))?.[1];
     const changed = steps.changedFiles().filter((file) => files.has(file));
     for (const version of [...steps.parents, steps.result]) version.fetch(changed);
     for (const file of changed) {
       const trail = trails.get(file) as Trail;
       const step = stepOf(steps, file);
-      if (isLegalStep(file, step.starts, step.result, view)) {
+      const isLegal = isLegalStep(file, step.starts, step.result, view);
+      if (consent && (!isLegal || !step.result)) trail.allowances.push({ consent, commit: id });
+      if (consent) trail.isExplained = true;
+      else if (isLegal) {
         // A deletion ends a record's life, and a merge may take either side of a conflict.
-        if (isAllowed || parents.length > 1 || !step.result) trail.isExplained = true;
-      } else if (isAllowed || evidence.excuses(step)) trail.isExplained = true;
-      else if (!isTakenBack(comparison, id, step, trail)) trail.culprits.push(id);
+        if (parents.length > 1 || !step.result) trail.isExplained = true;
+      } else if (evidence.excuses(step)) {
+        trail.isExplained = true;
+        trail.needsTrailer = true;
+      } else if (!isTakenBack(comparison, id, step, trail)) trail.culprits.push(id);
       trail.versions.push({ commit: id, content: step.result });
     }
   }
   return trails;
 }
 
-function refusalsOfCommits(comparison: Comparison, files: ReadonlySet<string>): Map<string, Refusal> {
+function decideOnCommits(comparison: Comparison, files: ReadonlySet<string>): Decisions {
   const { top, versions, whole } = comparison;
   const evidence = new LocalEvidence(comparison, files);
   const head = commitNamed(top, "HEAD");
   const refused = new Map<string, Refusal>();
+  const allowed = new Map<string, Allowance[]>();
   for (const [file, trail] of followCommits(comparison, files, evidence)) {
+    if (trail.culprits.length === 0 && !trail.needsTrailer && trail.allowances.length > 0)
+      allowed.set(file, trail.allowances);
+    if (hasConsent(process.env)) continue;
     if (trail.culprits.length === 0 && (trail.isExplained || evidence.excuses(stepOf(whole, file)))) continue;
     // A reset that went by way of a broken file has no illegal step, and is laid to the last commit that changed it.
     const commits = trail.culprits.length > 0 ? trail.culprits : [trail.versions[0]?.commit ?? versions.next];
     const isHeadAlone = commits.length === 1 && commits[0] === head && head === versions.next;
     refused.set(file, isHeadAlone ? { madeIn: "head" } : { madeIn: "other commits", commits });
   }
-  return refused;
+  return { refused, allowed };
 }
 
-function refusalsOfIndex(comparison: Comparison, files: ReadonlySet<string>): Map<string, Refusal> {
+function decideOnIndex(comparison: Comparison, files: ReadonlySet<string>): Decisions {
+  const { whole } = comparison;
+  const { consent } = whole.commit;
   const evidence = new LocalEvidence(comparison, files);
-  const refused = [...files].filter((file) => !evidence.excuses(stepOf(comparison.whole, file)));
-  return new Map(refused.map((file) => [file, { madeIn: "index" }]));
+  const decisions: Decisions = { refused: new Map(), allowed: new Map() };
+  for (const file of files) {
+    if (consent) decisions.allowed.set(file, [{ consent }]);
+    else if (!hasConsent(process.env) && !evidence.excuses(stepOf(whole, file)))
+      decisions.refused.set(file, { madeIn: "index" });
+  }
+  return decisions;
 }
 
 export function judgeSteps(comparison: Comparison): JudgedSteps {
-  const { versions, whole } = comparison;
   const steps = problemsAtTip(comparison);
   const illegal = new Set([...steps].filter(([, problems]) => isBlocked(problems)).map(([file]) => file));
-  if (illegal.size === 0 || whole.commit.hasConsent || hasConsent(process.env)) return { steps, refused: new Map() };
-  return {
-    steps,
-    refused: versions.staged ? refusalsOfIndex(comparison, illegal) : refusalsOfCommits(comparison, illegal),
-  };
+  if (illegal.size === 0) return { steps, refused: new Map(), allowed: new Map() };
+  const decide = comparison.versions.staged ? decideOnIndex : decideOnCommits;
+  return { steps, ...decide(comparison, illegal) };
 }

@@ -11,13 +11,15 @@ import { askGit, gitOutput, runGit, splitAtNuls } from "../git/run.ts";
 export const ALLOW_TRAILER = "Store-Guard-Allow";
 export const TRAILER_OPTION = `--trailer '${ALLOW_TRAILER}: <reason>'`;
 
+/** What in a commit's message allows a reset status or a lost summary. */
+export type Consent = { by: "trailer"; reasons: string[] } | { by: "revert" };
+
 /** A commit, or the one that is about to be made. */
 export interface Commit {
   /** The id of a commit or of a whole tree. */
   id: string;
   parents: string[];
-  /** It has the trailer, or is a revert. */
-  hasConsent: boolean;
+  consent?: Consent;
   /** When it was first written, in milliseconds since 1970. A rebase, a cherry-pick and an amend all keep this. */
   authoredAt: number;
 }
@@ -52,11 +54,16 @@ export function commitNamed(top: string, name: string): string | undefined {
 }
 
 /** A squash merge indents or folds the messages of its commits, so the trailer counts on any line. */
-export function givesConsent(message: string): boolean {
-  return new RegExp(
-    `^[ \\t]*(${ALLOW_TRAILER}[ \\t]*[:=][ \\t\\r]*(\\n[ \\t\\r]+)*\\S|This reverts commit [\\da-f]{7})`,
-    "im",
-  ).test(message);
+const TRAILER = new RegExp(`^[ \\t]*${ALLOW_TRAILER}[ \\t]*[:=][ \\t\\r]*(?:\\n[ \\t\\r]+)*(\\S.*)`, "gim");
+
+function trailerValues(message: string): string[] {
+  return [...message.matchAll(TRAILER)].map(([, value = ""]) => value.trim());
+}
+
+export function consentIn(message: string): Consent | undefined {
+  const reasons = [...new Set(trailerValues(message))];
+  if (reasons.length > 0) return { by: "trailer", reasons };
+  return /^[ \t]*This reverts commit [\da-f]{7}/im.test(message) ? { by: "revert" } : undefined;
 }
 
 /** git tells a hook nothing of --amend or of the message, so they are read from its command line. Only Linux has that. */
@@ -89,6 +96,16 @@ function preparedMessages(top: string, isAmending: boolean): string[] {
   return ["MERGE_MSG", "SQUASH_MSG"].map((name) => readStateFile(top, name) ?? "");
 }
 
+/** The messages on git's command line, and in a file that it names with -F. A message on stdin cannot be read again. */
+function givenMessages(top: string, words: readonly string[]): string[] {
+  return words.map((word, at) => {
+    const followsOption = /^(--file|-[aenqsv]*F)$/.test(words[at - 1] ?? "");
+    const file = followsOption ? word : /^(?:--file=|-F)(.+)/.exec(word)?.[1];
+    if (file === undefined) return word.replace(/^--(trailer|message)=/, "");
+    return readTextIfFile(path.resolve(top, process.env.GIT_PREFIX ?? "", file)) ?? "";
+  });
+}
+
 export function stagedVersions(top: string): Versions {
   const { exitCode, stdout, complaint } = runGit(top, ["write-tree"]);
   if (exitCode !== 0)
@@ -97,11 +114,10 @@ export function stagedVersions(top: string): Versions {
   const words = enclosingCommitWords();
   const isAmending = words.includes("--amend");
   const parents = stagedParents(top, isAmending);
-  const givenMessages = words.map((word) => word.replace(/^--(trailer|message)=/, ""));
-  const hasConsent =
-    [...givenMessages, ...preparedMessages(top, isAmending)].some(givesConsent) ||
-    commitNamed(top, "REVERT_HEAD") !== undefined;
-  return { bases: parents, next: id, staged: { id, parents, hasConsent, authoredAt: Infinity } };
+  // The empty line keeps a trailer without a value from taking the next message as its value.
+  const messages = [...givenMessages(top, words), ...preparedMessages(top, isAmending)].join("\n\n");
+  const consent = consentIn(messages) ?? (commitNamed(top, "REVERT_HEAD") ? { by: "revert" } : undefined);
+  return { bases: parents, next: id, staged: { id, parents, consent, authoredAt: Infinity } };
 }
 
 function logOfNewCommits(top: string, { bases, next }: Versions, options: string[], paths: string[]): string[] {
@@ -114,16 +130,19 @@ export function newCommits(top: string, versions: Versions, folder: string, only
   const options = ["--topo-order", "--full-history", "--format=%at %H %P%n%B", ...(onlyMerges ? ["--merges"] : [])];
   return logOfNewCommits(top, versions, options, [`:(literal)${folder}`]).map((item) => {
     const [seconds, id = "", ...parents] = idsIn(item.split("\n", 1)[0]);
-    return { id, parents, hasConsent: givesConsent(item), authoredAt: Number(seconds) * 1000 };
+    return { id, parents, consent: consentIn(item), authoredAt: Number(seconds) * 1000 };
   });
 }
 
-/** The abbreviated ids that start a trailer's value. Such a trailer gives consent to an earlier commit. */
-export function commitsAllowedLater(top: string, versions: Versions): string[] {
+/** A trailer whose value starts with an abbreviated id gives consent to that earlier commit. The keys are those ids. */
+export function commitsAllowedLater(top: string, versions: Versions): Map<string, Consent> {
   const options = ["--regexp-ignore-case", `--grep=${ALLOW_TRAILER}`, "--format=%B"];
-  const trailer = new RegExp(`^[ \\t]*${ALLOW_TRAILER}[ \\t]*[:=][ \\t]*([\\da-f]{7,})\\b`, "gim");
-  const messages = logOfNewCommits(top, versions, options, []).join("\n");
-  return [...messages.matchAll(trailer)].map(([, id = ""]) => id.toLowerCase());
+  const allowed = new Map<string, Consent>();
+  for (const value of logOfNewCommits(top, versions, options, []).flatMap(trailerValues)) {
+    const id = /^[\da-f]{7,}\b/i.exec(value)?.[0];
+    if (id) allowed.set(id.toLowerCase(), { by: "trailer", reasons: [value] });
+  }
+  return allowed;
 }
 
 function whyNoBase(top: string, ref: string): string {

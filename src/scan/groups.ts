@@ -6,6 +6,7 @@ import { matchingRecords } from "../batch/set/match.ts";
 import { readSetWords } from "../batch/set/words.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
+import { groupedBy } from "../report/causes.ts";
 import type { ScanFinding } from "./remedies.ts";
 
 export interface FindingGroup {
@@ -49,25 +50,20 @@ function remedyOfAll(findings: Findings, view: ProjectView, mayFix: boolean): st
   return `Mend it with: ${shellLine(["store-guard", "set", entity, ...(where ?? [...files].flatMap((file) => setTarget(file)?.[1] ?? [])), ...words])}`;
 }
 
-function groupedBy(findings: readonly ScanFinding[], keyOf: (finding: ScanFinding) => unknown): Findings[] {
-  const groups = new Map<string, Findings>();
-  for (const finding of findings) {
-    const key = JSON.stringify(keyOf(finding));
-    if (!groups.get(key)?.push(finding)) groups.set(key, [finding]);
-  }
-  return [...groups.values()];
-}
-
 /** Faults first, and then the largest first. `mayFix` says that the findings are of the stored records. */
 export function groupFindings(findings: readonly ScanFinding[], view: ProjectView, mayFix: boolean): FindingGroup[] {
   const listing = view.listingAll();
   // One value for all would make records that differ now the same.
-  const remedyKey = ({ change, remedy, problem }: ScanFinding): unknown =>
-    change?.isSafe && mayFix ? "" : change ? [change.patch, problem.value] : remedy;
-  return groupedBy(findings, ({ level, cause, change }) => [level, cause, !!change, !!change?.isSafe])
-    .sort((a, b) => a[0].level.localeCompare(b[0].level) || b.length - a.length)
-    .map((group) => ({
-      findings: group,
-      remedies: groupedBy(group, remedyKey).map((alike) => remedyOfAll(alike, listing, mayFix)),
+  const remedyKey = ({ change, remedy, problem }: ScanFinding): string => {
+    if (!change) return remedy;
+    return change.isSafe && mayFix ? "" : JSON.stringify([change.patch, problem.value]);
+  };
+  const groupKey = ({ level, cause, change, isAllowed }: ScanFinding): string =>
+    JSON.stringify([level, cause, !!change, !!change?.isSafe, !!isAllowed]);
+  return groupedBy(findings, groupKey)
+    .sort((one, other) => one.items[0].level.localeCompare(other.items[0].level) || other.count - one.count)
+    .map(({ items }) => ({
+      findings: items,
+      remedies: groupedBy(items, remedyKey).map((alike) => remedyOfAll(alike.items, listing, mayFix)),
     }));
 }

@@ -4,7 +4,7 @@ import path from "node:path";
 import { isFailure } from "../base/failure.ts";
 import { type Patch, patched } from "../base/json/patch.ts";
 import { isFile, isInside } from "../base/paths.ts";
-import { hasControls } from "../base/text/escape.ts";
+import { hasControls, quote } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { type Change, targetAt, UNKNOWN } from "../check/change.ts";
@@ -16,9 +16,10 @@ import { CONSENT } from "../forge/force.ts";
 import type { Project } from "../forge/project.ts";
 import { findProjectScript } from "../forge/real-tool.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
+import { causeOf } from "../report/causes.ts";
 import { MISSING, NOT_KNOWN } from "../store/source.ts";
 import { planUndo } from "../undo/plan.ts";
-import type { Refusal } from "./consent.ts";
+import type { Allowance, Refusal } from "./consent.ts";
 import { ALLOW_TRAILER, TRAILER_OPTION } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
 import type { Problems } from "./steps.ts";
@@ -35,6 +36,8 @@ export interface ScanFinding {
   /** The change that `remedy` makes, where that is a `set`. */
   change?: Remedy;
   problem: Problem;
+  /** A trailer or a revert let it through. */
+  isAllowed?: boolean;
 }
 
 export interface Scanned {
@@ -44,6 +47,7 @@ export interface Scanned {
 
 /** Starts every remedy that ends with a command to run in the project. */
 const MEND_IT = "Mend it with: ";
+const MOST_ALLOWANCES = 3;
 /** Each offer of an undo reads the history. */
 const MOST_UNDOS_TRIED = 50;
 const undosTried = new WeakMap<Project, number>();
@@ -116,7 +120,30 @@ function setCommand({ file, patch }: Remedy): string[] | undefined {
   return target && words && ["store-guard", "set", ...target, ...words];
 }
 
-/** For a reset status or a lost summary. Without a refusal, the finding is only a warning. */
+/** What was decided on a record's illegal step. It has neither where the step passes without a commit's consent. */
+interface StepDecision {
+  refusal?: Refusal;
+  allowances?: readonly Allowance[];
+}
+
+function allowanceText({ consent, commit }: Allowance): string {
+  const name = commit === undefined ? "this commit" : `commit ${commit.slice(0, 12)}`;
+  if (consent.by === "revert") return `${name}, which is a revert`;
+  return `the ${ALLOW_TRAILER} trailer for ${name} (${listed(consent.reasons.map(quote), MOST_ALLOWANCES)})`;
+}
+
+/** For a reset status or a lost summary. */
+function stepRemedy(
+  { rule }: Problem,
+  { refusal, allowances }: StepDecision,
+  view: ProjectView,
+): Pick<ScanFinding, "remedy" | "isAllowed"> {
+  if (view.levels[rule] !== "block") return { remedy: "This project only warns of it, so it needs no consent." };
+  if (!allowances) return { remedy: consentRemedy(refusal) };
+  return { remedy: `Allowed by ${listed(allowances.map(allowanceText), MOST_ALLOWANCES)}.`, isAllowed: true };
+}
+
+/** Says how to give consent. Without a refusal, the finding is only a warning. */
 function consentRemedy(refusal: Refusal | undefined): string {
   if (!refusal)
     return `In CI it passes where its commit is a revert, is a merge that settles a conflict, or is made with: git commit ${TRAILER_OPTION}`;
@@ -159,7 +186,7 @@ export function findingsOf(
   { blocks, warnings }: Problems,
   file: string,
   view: ProjectView,
-  refusal?: Refusal,
+  decision: StepDecision = {},
 ): ScanFinding[] {
   const problems = blocks.concat(warnings);
   if (problems.length === 0) return [];
@@ -168,10 +195,11 @@ export function findingsOf(
   const hasRepeatedKey = problems.some(({ code }) => code === "repeated-key");
   const name = path.relative(view.project.base, `${view.project.store}/${file}`);
   return problems.map((problem, at) => {
-    const { rule, reason, code, path: field = [] } = problem;
+    const { rule, reason } = problem;
     const isFault = at < blocks.length;
     const change = hasRepeatedKey ? undefined : checkedRemedy(problem, known, view);
-    const cause = JSON.stringify([placeOf(file)?.kind, rule, code, field]);
+    const isBlockingGate = rule === "gate" && (isFault || (view.levels.gate === "block" && !!decision.allowances));
+    const cause = causeOf(placeOf(file)?.kind, problem);
     return {
       file: name,
       level: isFault ? "fault" : "warning",
@@ -179,8 +207,8 @@ export function findingsOf(
       reason,
       cause,
       problem,
-      ...(FORCEABLE_RULES.includes(rule) || (rule === "gate" && isFault)
-        ? { remedy: consentRemedy(isFault ? refusal : undefined) }
+      ...(FORCEABLE_RULES.includes(rule) || isBlockingGate
+        ? stepRemedy(problem, decision, view)
         : remedyFor(problem, file, change, view)),
     };
   });

@@ -19,6 +19,7 @@ import { findProject, findRoot, type Project } from "../forge/project.ts";
 import { findProjectScript, SCRIPT_NAME, withExportedMoves } from "../forge/real-tool.ts";
 import { blockMessage, type Line, problemLines } from "../report/block.ts";
 import { changeRecord, isAuditMode, type LogRecord, logDecisions } from "../report/log.ts";
+import { manyWarningsText } from "../report/many-calls.ts";
 import { paintFor } from "../report/paint.ts";
 import { describeUndone, undoAdvice } from "../report/undone.ts";
 import { storedFrom } from "../store/source.ts";
@@ -54,6 +55,7 @@ const views = new Map<Project, ProjectView>();
 
 function judgeRun({ notes }: Journal, view: ProjectView, plan: RunPlan): Problem[] {
   const blocks: Problem[] = [];
+  const warnings: Problem[] = [];
   for (const { file, before, after } of fileChanges(view.project.store, notes)) {
     const judgement = judgeFileChange(file, storedFrom(before), after, view, {
       rules: FORCEABLE_RULES,
@@ -63,9 +65,10 @@ function judgeRun({ notes }: Journal, view: ProjectView, plan: RunPlan): Problem
     const record = changeRecord(path.basename(script), judgement, false);
     if (record) plan.logRecords.push(record);
     for (const forced of forcedFile(judgement)) plan.forcedFiles.add(forced);
-    printWarnings(judgement.warnings.map(({ reason }) => reason));
+    warnings.push(...judgement.warnings);
     blocks.push(...judgement.blocks);
   }
+  if (warnings.length > 0) print(STDERR, manyWarningsText(warnings));
   return blocks;
 }
 

@@ -2,12 +2,13 @@
 
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { givesConsent } from "../../src/scan/git-versions.ts";
+import { consentIn } from "../../src/scan/git-versions.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";
 import { teamProject } from "../support/git.ts";
 import { run } from "../support/processes.ts";
 import { event, inStore, task, words, write } from "../support/records.ts";
 
+const givesConsent = (message) => consentIn(message) !== undefined;
 const FINAL = inStore({ "tasks/T1": task({ status: "abandoned" }) });
 const RESET = "sed -i.old s/abandoned/draft/ .forge/store/tasks/T1.json";
 const inCi = (project) => project.sh("rm -rf ../ci; git clone -q . ../ci; cd ../ci; store-guard scan --since first");

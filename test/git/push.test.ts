@@ -176,3 +176,23 @@ test("in a monorepo, a refusal names its project, and its remedy works from any 
   }
   expect(project.record("tasks/T1")).toEqual(task());
 });
+
+test("the commit, the push and CI each name what a trailer allowed, and do not ask for it", () => {
+  const project = pushed();
+  project.put({ "sub/message": "reset\n\nStore-Guard-Allow: reopened\n" });
+  const commit = project.sh(`${RESET}; cd sub; git commit -qaF message`);
+  const push = project.sh("FORGE_ALLOW_FORCE=1 git push origin main");
+  for (const { code, stdout, stderr } of [commit, push, inCi(project)]) {
+    expect(stdout + stderr).toMatch(
+      /T1\.json: warning: abandoned → draft.* Allowed by the .* trailer .*\("reopened"\)/,
+    );
+    expect([code, stdout + stderr]).toEqual([0, expect.not.stringContaining("--trailer")]);
+  }
+});
+
+test("a trailer on another commit is not said to allow a forced move", () => {
+  const project = pushed();
+  project.sh(`${FORCE}; git commit -qam forced; store-guard set task T1 title=New`);
+  const { stderr } = project.sh("git commit -qam title -m 'Store-Guard-Allow: other'; git push origin main");
+  expect([stderr.includes("--trailer"), stderr.includes("Allowed by")]).toEqual([true, false]);
+});

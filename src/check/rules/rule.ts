@@ -27,6 +27,7 @@ export type FindingCode =
   | "listed-twice"
   | "no-approving-summary"
   | "revision-asked"
+  | "illegal-move"
   | "unchecked-move";
 
 /** A change to one stored record. It may be another record than the one with the fault. */

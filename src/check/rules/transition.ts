@@ -67,8 +67,10 @@ function illegalMove(change: Change, machine: StateMachine, from: string, to: st
   const next =
     listed(machine.next(from).map(showName)) || (machine.states.includes(from) ? "none, as it is final" : "none");
   const move = `${showName(from)} → ${showName(to)} is not a legal transition for ${subjectOf(change)}`;
-  if (change.isSummed) return { reason: `${move}, and no legal route leads there.` };
+  const identity = { code: "illegal-move", value: [from, to] } as const;
+  if (change.isSummed) return { ...identity, reason: `${move}, and no legal route leads there.` };
   return {
+    ...identity,
     reason: `${move}. Legal next states from ${showName(from)}: ${next}.`,
     ...advice(change, machine, from, to),
   };
