@@ -59,6 +59,7 @@ function reportLines(report: LogSummary, file: string, since: string | undefined
     ...wrap(`${counted(calls, "call")} in ${file}${since ? ` since ${since}` : ""}.${leftOut}${advice}`),
     ...section("What became of them", outcomeLines(report.outcomes)),
     ...countSection("Blocks by rule", report.rules),
+    ...countSection("Blocks by agent and session", report.blockedAuthors),
     ...countSection("Warnings by rule", report.warnings),
     ...countSection("By entity", report.entities),
     ...countSection("By how they reached the guard", report.doors),

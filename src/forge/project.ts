@@ -10,6 +10,7 @@ import type { Kind } from "./entities.ts";
 
 export const CONFIG_FILE = ".forge/config.json";
 export const SCHEMAS_FOLDER = ".forge/schemas";
+export const LOG_FILE = ".forge/logs/hooks.log";
 const DEFAULT_STORE = ".forge/store";
 
 export interface Project {

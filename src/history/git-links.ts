@@ -1,13 +1,13 @@
-// Makes the history outlive its folder, by hard links in git's common folder. An append then reaches both at no cost.
+// Makes the history and the log outlive their folders, by hard links in git's common folder. An append then reaches both at no cost.
 
 import fs from "node:fs";
 import path from "node:path";
 import { debugFault } from "../base/debug.ts";
-import { DRAFT_PREFIX, errorCode, namesIn, statOf, uniqueWord } from "../base/paths.ts";
+import { DRAFT_PREFIX, errorCode, isFile, linkStatOf, namesIn, statOf, uniqueWord } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { makeSharedFolder } from "../base/sharing.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
-import type { Project } from "../forge/project.ts";
+import { LOG_FILE, type Project } from "../forge/project.ts";
 import { type Checkout, commonFolderOf, findCheckout, placeIn, worktreesOf } from "../git/checkout.ts";
 import { workFolder } from "../store/work-folder.ts";
 import { historyFiles } from "./format.ts";
@@ -17,6 +17,9 @@ const KEPT_AFTER_REMOVAL_MS = 30 * 86_400_000;
 const ID_FILE = "store-guard-id";
 /** Beside the links. It holds the worktree's path. */
 const PATH_FILE = "worktree";
+const LOG_LINK = "hooks.log";
+/** The link to the log that was there before the current one, until it was rotated or wiped. */
+const EARLIER_LOG_LINK = "hooks.log.1";
 
 /** The history of one worktree's store. */
 export interface WorktreeHistory {
@@ -26,6 +29,8 @@ export interface WorktreeHistory {
   folder: string;
   /** When the worktree was removed, in milliseconds since 1970. Absent while it exists. */
   removedAt?: number;
+  /** The folder of its links, once it has one. */
+  links?: string;
 }
 
 /** Holds a folder of links for each worktree. `place` is the store's path inside a worktree. */
@@ -58,10 +63,17 @@ function foldersOfRemoved(checkout: Checkout, place: string): string[] {
   return namesIn(root).flatMap((id) => (live.includes(id) ? [] : `${root}/${id}`));
 }
 
-/** Removing a worktree removes one link of each history file, which sets that file's ctime. */
+function logLinksIn(folder: string): string[] {
+  return [`${folder}/${EARLIER_LOG_LINK}`, `${folder}/${LOG_LINK}`];
+}
+
+function keptFiles(folder: string): string[] {
+  return [...historyFiles(folder), ...logLinksIn(folder), `${folder}/${PATH_FILE}`];
+}
+
+/** Removing a worktree removes one link of each history file and of the log, which sets that file's ctime. */
 function removalTime(folder: string): number {
-  const files = [...historyFiles(folder), `${folder}/${PATH_FILE}`];
-  return Math.max(...files.map((file) => statOf(file)?.ctimeMs ?? 0));
+  return Math.max(...keptFiles(folder).map((file) => statOf(file)?.ctimeMs ?? 0));
 }
 
 /** This store's history, and then those of the repository's other worktrees, removed ones too. */
@@ -73,19 +85,20 @@ export function worktreeHistories({ store, base }: Project): WorktreeHistory[] {
     const folder = readableFolder({ top, gitFolder }, place);
     // git goes on listing a worktree whose folder was deleted by hand, until it is pruned.
     const removedAt = fs.existsSync(top) ? undefined : removalTime(folder);
-    return { worktree: top, folder, removedAt };
+    return { worktree: top, folder, removedAt, links: linksFolder({ top, gitFolder }, place) };
   });
   const removed = foldersOfRemoved(checkout, place).map((folder) => ({
     worktree: readTextIfFile(`${folder}/${PATH_FILE}`) ?? folder,
     folder,
     removedAt: removalTime(folder),
+    links: folder,
   }));
   return [...listed, ...removed].map((history) => ({ ...history, store: path.join(history.worktree, place) }));
 }
 
 function dropExpired(folder: string): void {
   if (removalTime(folder) > Date.now() - KEPT_AFTER_REMOVAL_MS) return;
-  for (const file of [...historyFiles(folder), `${folder}/${PATH_FILE}`]) fs.rmSync(file, { force: true });
+  for (const file of keptFiles(folder)) fs.rmSync(file, { force: true });
   fs.rmdirSync(folder);
 }
 
@@ -102,11 +115,16 @@ function continues(files: readonly string[], links: string): boolean {
   return files.some((file) => fs.readFileSync(file).subarray(0, content.length).equals(content));
 }
 
+/** Gives a linked worktree its id first, if it has none. */
+function claimLinksFolder(checkout: Checkout, place: string): string {
+  if (!linksFolder(checkout, place)) replaceFile(`${checkout.gitFolder}/${ID_FILE}`, Buffer.from(uniqueWord()));
+  return linksFolder(checkout, place) as string;
+}
+
 function linkFiles(checkout: Checkout, place: string): void {
   const files = historyFiles(workFolder(path.join(checkout.top, place)));
   if (files.length === 0) return;
-  if (!linksFolder(checkout, place)) replaceFile(`${checkout.gitFolder}/${ID_FILE}`, Buffer.from(uniqueWord()));
-  const links = linksFolder(checkout, place) as string;
+  const links = claimLinksFolder(checkout, place);
   const linkOf = (file: string): string => `${links}/${path.basename(file)}`;
   const unlinked = files.filter((file) => !isSameFile(file, linkOf(file)));
   if (unlinked.length === 0) return;
@@ -138,6 +156,36 @@ export function linkHistories(store: string): string | undefined {
     }
   });
   return problems[0];
+}
+
+function linkLog(checkout: Checkout, place: string, log: string): void {
+  const stats = linkStatOf(log);
+  // A hard link cannot cross file systems.
+  if (!stats?.isFile() || stats.nlink > 1 || stats.dev !== statOf(checkout.gitFolder)?.dev) return;
+  const links = claimLinksFolder(checkout, place);
+  makeSharedFolder(links);
+  replaceFile(`${links}/${PATH_FILE}`, Buffer.from(checkout.top));
+  if (isFile(`${links}/${LOG_LINK}`)) fs.renameSync(`${links}/${LOG_LINK}`, `${links}/${EARLIER_LOG_LINK}`);
+  fs.linkSync(log, `${links}/${LOG_LINK}`);
+}
+
+/** Links each worktree's log, so that its blocks can be told after its removal. A failure is passed over. */
+export function linkLogs({ store, base }: Project): void {
+  const checkout = findCheckout(store);
+  if (!checkout) return;
+  const logPlace = path.join(placeIn(checkout, base), LOG_FILE);
+  for (const worktree of worktreesOf(checkout)) {
+    try {
+      linkLog(worktree, placeIn(checkout, store), path.join(worktree.top, logPlace));
+    } catch (error) {
+      debugFault(error);
+    }
+  }
+}
+
+/** The links to a worktree's log, oldest first. They need not exist. */
+export function linkedLogs({ links }: WorktreeHistory): string[] {
+  return links ? logLinksIn(links) : [];
 }
 
 /** Brings a wiped history back into the store's work folder. Only the lock's holder may call this. */

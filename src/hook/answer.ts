@@ -12,7 +12,8 @@ import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject } from "../forge/project.ts";
 import { findProjectScript, TOOL_NAME } from "../forge/real-tool.ts";
-import { linkHistories } from "../history/git-links.ts";
+import { authorInHook } from "../history/author.ts";
+import { linkHistories, linkLogs } from "../history/git-links.ts";
 import { asStoreToolInput, blockMessage, type Line, problemLines, renderLines, shellSpeller } from "../report/block.ts";
 import { blockCause } from "../report/causes.ts";
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
@@ -113,8 +114,11 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
   const denied: Simulated[] = [];
   const foreseen = new ForeseenChanges();
   let uncheckedMove: string | undefined;
-  // The agent's sandbox may have kept its calls from linking the history.
-  linkHistories(findProject(sessionFolder).store);
+  const author = authorInHook(caller ?? {}, process.env);
+  const sessionProject = findProject(sessionFolder);
+  // The agent's sandbox may have kept its calls from linking the history and the log.
+  linkHistories(sessionProject.store);
+  linkLogs(sessionProject);
   try {
     const steps = stepsOf(use);
     for (const simulated of simulate(steps, sessionFolder, foreseen)) {
@@ -123,7 +127,7 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
       uncheckedMove ??= verdict.warnings.find(({ code }) => code === "unchecked-move")?.reason;
       if (isAudit || isBlocked(verdict)) {
         writeLog(
-          { project, door: "hook", isAudit },
+          { project, door: "hook", isAudit, author },
           "call" in verdict ? verdictRecord(verdict, isAudit) : changeRecord(step.type, verdict, isAudit),
         );
       }
@@ -137,7 +141,7 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
     }
   } catch (error) {
     writeLog(
-      { project: findProject(sessionFolder), door: "hook", isAudit: isAuditMode(process.env) },
+      { project: sessionProject, door: "hook", isAudit: isAuditMode(process.env), author },
       faultRecord(describeFault(error)),
     );
     throw error;

@@ -1,9 +1,11 @@
 // Streams the entries of a hooks.log, whether the guard or Forge's own hook wrote them.
 import fs from "node:fs";
+import { unescape as percentDecoded } from "node:querystring";
 import { createInterface } from "node:readline";
+import type { Author } from "../history/author.ts";
 import { FORGE_PREFIX, GUARD_PREFIX } from "./log.ts";
 
-export interface LogEntry {
+export interface LogEntry extends Author {
   /** Absent for a fault of the guard's own, which stands alone. */
   decision?: string;
   verb?: string;
@@ -23,6 +25,7 @@ export interface LogEntry {
 function readGuardLine(text: string): LogEntry {
   const [head = "", free] = text.split(/ (?:reason|fault)=(.*)/s);
   const field = (key: string): string | undefined => new RegExp(` ${key}=(\\S+)`).exec(head)?.[1];
+  const name = (key: string): string | undefined => percentDecoded(field(key) ?? "") || undefined;
   const isFault = text.startsWith(" fault=", head.length);
   return {
     time: Date.parse(field("time") ?? "") || undefined,
@@ -30,6 +33,8 @@ function readGuardLine(text: string): LogEntry {
     isEnforced: field("mode") === "enforce",
     rules: field("rule")?.split(","),
     warned: field("warned")?.split(","),
+    agent: name("agent"),
+    session: name("session"),
     ...(isFault && { fault: free }),
     ...(field("forced") && { isForced: true, reason: free }),
   };

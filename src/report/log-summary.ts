@@ -2,6 +2,7 @@
 
 import { objectFrom } from "../base/json/value.ts";
 import { clip } from "../base/text/escape.ts";
+import { authorName } from "./author.ts";
 import { REASON_SEPARATOR } from "./log.ts";
 import type { LogEntry } from "./log-entries.ts";
 
@@ -24,6 +25,8 @@ export interface LogSummary {
   decisions: Record<string, number>;
   outcomes: Partial<Record<Outcome, number>>;
   rules: Record<string, number>;
+  /** Whose calls were blocked, or would be: the agent and the session, as one name. */
+  blockedAuthors: Record<string, number>;
   warnings: Record<string, number>;
   entities: Record<string, number>;
   doors: Record<string, number>;
@@ -76,7 +79,7 @@ function rulesOf({ rules, reason = "" }: LogEntry): string[] {
   return rules ?? [reason.includes("is not a legal transition") ? "transition" : "schema"];
 }
 
-function outcomeOf({ decision, isEnforced, isForced, warned }: LogEntry): Outcome {
+export function outcomeOf({ decision, isEnforced, isForced, warned }: LogEntry): Outcome {
   if (decision === "would-block") return isEnforced ? "blocked" : "would-block";
   if (decision === "lookup-failed") return "no-record";
   if (isForced) return "forced";
@@ -98,6 +101,7 @@ export async function summariseLog(entries: AsyncIterable<LogEntry>, since: numb
   const decisions = new Tally();
   const outcomes = new Tally();
   const rules = new Tally();
+  const blockedAuthors = new Tally();
   const warnings = new Tally();
   const entities = new Tally();
   const doors = new Tally();
@@ -123,6 +127,7 @@ export async function summariseLog(entries: AsyncIterable<LogEntry>, since: numb
     outcomes.add(outcomeOf(entry));
     entities.add(clip(entry.entity ?? "unknown", 40));
     doors.add(clip(entry.door ?? "Forge's hook", 40));
+    if (isBlock) blockedAuthors.add(clip(authorName(entry)));
     for (const rule of entry.warned ?? []) warnings.add(clip(rule, 40));
     for (const rule of isBlock ? rulesOf(entry) : []) rules.add(clip(rule, 40));
     for (const kind of isBlock ? reasonKinds(reason ?? "") : []) reasons.add(kind, () => exampleOf(entry));
@@ -134,6 +139,7 @@ export async function summariseLog(entries: AsyncIterable<LogEntry>, since: numb
     decisions: decisions.counts(),
     outcomes: outcomes.counts(),
     rules: rules.counts(),
+    blockedAuthors: blockedAuthors.counts(),
     warnings: warnings.counts(),
     entities: entities.counts(),
     doors: doors.counts(),

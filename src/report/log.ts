@@ -11,7 +11,9 @@ import { UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
 import type { Judgement, Problem } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
-import type { Project } from "../forge/project.ts";
+import { LOG_FILE, type Project } from "../forge/project.ts";
+import { type Author, currentAuthor } from "../history/author.ts";
+import { linkLogs } from "../history/git-links.ts";
 
 export const FORGE_PREFIX = "[store-cli-intercept]";
 export const GUARD_PREFIX = "[store-guard]";
@@ -26,6 +28,7 @@ export interface LogContext {
   project: Project;
   door: Door;
   isAudit: boolean;
+  author: Author;
 }
 
 /** The guard sets only the first. Forge's also turns off forge-cli's own blocks. */
@@ -43,7 +46,7 @@ export function isAuditMode(env: NodeJS.ProcessEnv): boolean {
 
 /** The current log, and the one before it. */
 export function logFiles(project: Project): [current: string, rotated: string] {
-  const file = path.join(project.base, ".forge/logs/hooks.log");
+  const file = path.join(project.base, LOG_FILE);
   return [file, `${file}.1`];
 }
 
@@ -63,9 +66,11 @@ function append(project: Project, lines: readonly string[]): void {
   try {
     // The hook runs outside the sandbox, so it must not be led elsewhere by a link, nor hang on a pipe.
     const descriptor = fs.openSync(file, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK);
-    if (fs.fstatSync(descriptor).size === 0) shareLikeParent(file);
+    const { size, nlink } = fs.fstatSync(descriptor);
+    if (size === 0) shareLikeParent(file);
     fs.writeSync(descriptor, toLines(lines));
     fs.closeSync(descriptor);
+    if (nlink === 1) linkLogs(project);
   } catch {
     // The log never fails a call.
   }
@@ -88,32 +93,48 @@ function rulesOf(key: string, problems: readonly Problem[]): string {
   return problems.length > 0 ? ` ${key}=${[...new Set(problems.map(({ rule }) => rule))].join(",")}` : "";
 }
 
-function guardLine({ door, isAudit }: LogContext): string {
-  return `${GUARD_PREFIX} time=${new Date().toISOString()} door=${door} mode=${isAudit ? "audit" : "enforce"}`;
+/** A name is percent-encoded, so that it stays one word and cannot pass for another key. */
+function nameOf(key: string, name: string | undefined): string {
+  // The way through a Buffer replaces half a surrogate pair, on which encodeURIComponent would throw.
+  return name ? ` ${key}=${encodeURIComponent(Buffer.from(name).toString())}` : "";
+}
+
+function guardLine({ door, isAudit, author }: LogContext, { rules, ending }: LogRecord): string {
+  const opening = `${GUARD_PREFIX} time=${new Date().toISOString()} door=${door} mode=${isAudit ? "audit" : "enforce"}`;
+  return opening + rules + nameOf("agent", author.agent) + nameOf("session", author.session) + ending;
 }
 
 /** A decision as the log will hold it. */
 export interface LogRecord {
   /** The lines in the form of Forge's own hook. */
   lines: string[];
-  /** The end of the guard's line. */
-  details: string;
-  /** When enforcing, an override is logged only once the change has landed. */
-  isOverride?: boolean;
+  /** The `rule=` and `warned=` of the guard's line. */
+  rules: string;
+  /** The end of the guard's line, which may be free text. */
+  ending: string;
+  /** When enforcing, an allowed change is logged only once it has landed. */
+  isAllowed?: boolean;
 }
 
-/** When enforcing, only blocks and overrides are logged. */
-function isLogged({ blocks, overridden }: Judgement, isAudit: boolean): boolean {
-  return isAudit || blocks.length > 0 || overridden.length > 0;
+/** When enforcing, only blocks, warnings and overrides are logged. */
+function isLogged({ blocks, warnings, overridden }: Judgement, isAudit: boolean): boolean {
+  return isAudit || blocks.length > 0 || warnings.length > 0 || overridden.length > 0;
+}
+
+/** A block's reasons are on the decision's line, and those of an allowed change end the guard's line. */
+function endingOf({ blocks, warnings, overridden }: Judgement): string {
+  if (blocks.length > 0) return "";
+  if (overridden.length > 0) return `${rulesOf("forced", overridden)} reason=${reasonsOf(overridden)}`;
+  return warnings.length > 0 ? ` reason=${reasonsOf(warnings)}` : "";
 }
 
 /** `subject` is the first line's `subcmd=… entity=… payload=…`. */
-function recordOf(subject: string, { blocks, warnings, overridden }: Judgement, allowed: string): LogRecord {
-  const isOverride = blocks.length === 0 && overridden.length > 0;
+function recordOf(subject: string, judgement: Judgement, allowed: string): LogRecord {
+  const { blocks, warnings } = judgement;
   const decision = blocks.length > 0 ? `would-block reason=${reasonsOf(blocks)}` : allowed;
-  const forced = isOverride ? `${rulesOf("forced", overridden)} reason=${reasonsOf(overridden)}` : "";
   const lines = [`${FORGE_PREFIX} ${subject}`, `${FORGE_PREFIX} decision=${decision}`];
-  return { lines, details: `${rulesOf("rule", blocks)}${rulesOf("warned", warnings)}${forced}`, isOverride };
+  const rules = rulesOf("rule", blocks) + rulesOf("warned", warnings);
+  return { lines, rules, ending: endingOf(judgement), isAllowed: blocks.length === 0 };
 }
 
 export function verdictRecord(verdict: Verdict, isAudit: boolean): LogRecord | undefined {
@@ -137,21 +158,40 @@ export function changeRecord(origin: string, judgement: Judgement, isAudit: bool
 }
 
 export function faultRecord(message: string): LogRecord {
-  return { lines: [], details: ` fault=${clip(message, 500)}` };
+  return { lines: [], rules: "", ending: ` fault=${clip(message, 500)}` };
 }
 
 export function writeLog(context: LogContext, record: LogRecord | undefined): void {
-  if (record) append(context.project, [...record.lines, guardLine(context) + record.details]);
+  if (record) append(context.project, [...record.lines, guardLine(context, record)]);
 }
 
-/** When enforcing, an override is left for logOverrides. Audit mode logs every decision when it is made. */
+/** A batch may have a record for each of its calls, and opening the log for each would slow it. */
+const LINES_IN_A_WRITE = 300;
+
+function writeChosen(
+  place: Omit<LogContext, "author">,
+  records: Iterable<LogRecord>,
+  isChosen: (record: LogRecord) => boolean,
+): void {
+  let context: LogContext | undefined;
+  const lines: string[] = [];
+  for (const record of records) {
+    if (!isChosen(record)) continue;
+    context ??= { ...place, author: currentAuthor(process.env) };
+    lines.push(...record.lines, guardLine(context, record));
+    if (lines.length >= LINES_IN_A_WRITE) append(place.project, lines.splice(0));
+  }
+  if (lines.length > 0) append(place.project, lines);
+}
+
+/** When enforcing, an allowed change is left for logLanded. Audit mode logs every decision when it is made. */
 export function logDecisions(project: Project, door: Door, records: Iterable<LogRecord>): void {
   const isAudit = isAuditMode(process.env);
-  for (const record of records) if (isAudit || !record.isOverride) writeLog({ project, door, isAudit }, record);
+  writeChosen({ project, door, isAudit }, records, ({ isAllowed }) => isAudit || !isAllowed);
 }
 
-/** For a change that has landed. */
-export function logOverrides(project: Project, door: Door, records: Iterable<LogRecord>): void {
+/** Logs the warnings and overrides of a change that has landed. */
+export function logLanded(project: Project, door: Door, records: Iterable<LogRecord>): void {
   if (isAuditMode(process.env)) return;
-  for (const record of records) if (record.isOverride) writeLog({ project, door, isAudit: false }, record);
+  writeChosen({ project, door, isAudit: false }, records, ({ isAllowed }) => isAllowed === true);
 }

@@ -10,7 +10,7 @@ import { gitPositionOf } from "../git/position.ts";
 import { appendEntry, markUnrecorded } from "../history/append.ts";
 import { currentAuthor } from "../history/author.ts";
 import { type Settled, UNRECORDED_MARK, type Undoes } from "../history/format.ts";
-import { type Door, isAuditMode, type LogRecord, logDecisions, logOverrides } from "../report/log.ts";
+import { type Door, isAuditMode, type LogRecord, logDecisions, logLanded } from "../report/log.ts";
 import type { Undone } from "../report/undone.ts";
 import { EDIT_NOTES, JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 import { confirmEditsUnderLock } from "./confirm-edits.ts";
@@ -148,7 +148,7 @@ export class Transaction {
     try {
       this.record(plan);
       this.journal.file?.discard();
-      if (hasLanded) logOverrides(this.#view.project, this.#work.door, plan.logRecords ?? []);
+      if (hasLanded) logLanded(this.#view.project, this.#work.door, plan.logRecords ?? []);
     } catch (error) {
       debugFault(error);
       this.warnings.push(

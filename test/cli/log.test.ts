@@ -98,3 +98,19 @@ test("streams a log that is larger than its heap", () => {
 test("with no log, says how to start one", () => {
   expect(makeProject().guard(["log"])).toMatchObject({ code: 0, stdout: expect.stringContaining("--audit") });
 });
+
+test("logs whose call was blocked, and a warning once its change has landed", () => {
+  const project = makeProject();
+  const env = { STORE_GUARD_AGENT: "my bot", STORE_GUARD_SESSION: "s1 rule=forged" };
+  const dangling = write("task", task({ taskId: "T2", sprintId: "S9" }));
+  project.shim(move("T1", "committed"), { env });
+  project.shim([...dangling, "--dry-run"], { env });
+  project.shim(dangling, { env });
+  expect(project.log().match(/ mode=.*/g)).toEqual([
+    " mode=enforce rule=transition agent=my%20bot session=s1%20rule%3Dforged",
+    expect.stringMatching(/^ mode=enforce warned=reference agent=my%20bot session=\S+ reason=.*S9/),
+  ]);
+  const report = reportOn(project);
+  expect(report).toMatchObject({ warnings: { reference: 1 }, forced: { count: 0 } });
+  expect(report.blockedAuthors).toEqual({ '"my bot" "s1 rule=forged"': 1 });
+});
