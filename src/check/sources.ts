@@ -13,6 +13,7 @@ import {
 } from "../forge/real-tool.ts";
 import { BUNDLED_TRANSITIONS, bundledTableMatches, type Transitions, transitionsOf } from "../forge/transitions.ts";
 import { currentAuthor } from "../history/author.ts";
+import type { HistoryCache } from "../history/read.ts";
 
 /** Where a view's knowledge comes from. */
 export interface Sources {
@@ -22,6 +23,8 @@ export interface Sources {
   cache: Cache;
   /** The view's `inputs`, where several views share them. */
   inputs?: Map<string, string | undefined>;
+  /** With this, each history is read from the disk only once. */
+  historyCache?: HistoryCache;
   /** Gives the text of the guard's config, where that is not the file on disk. */
   config?(): string | undefined;
   /** The caller's session. A hook has none: its variables may be those of an agent that started its own. */

@@ -27,6 +27,7 @@ import { set } from "./set.ts";
 import { setup } from "./setup.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
 import { states } from "./states.ts";
+import { status } from "./status.ts";
 import { undo } from "./undo.ts";
 
 const COMMANDS: Record<CommandName, Command> = {
@@ -39,6 +40,7 @@ const COMMANDS: Record<CommandName, Command> = {
   batch,
   undo,
   recover,
+  status,
   history,
   next,
   states,

@@ -152,6 +152,17 @@ export const COMMAND_SPECS = {
     words: [0, 2],
     choices: [ENTITIES],
   },
+  status: {
+    usage: "[--since <age>] [--json]",
+    about: "Show what needs you, and what each session did",
+    details:
+      "It lists lost work, outside edits that break a rule, forced changes and records that wait, each with a command. Then come the sessions, and each record's net change. It covers all worktrees, and changes no record.",
+    flags: {
+      since: { about: "The last 30m, 12h or 2w, or since a date; the default is 7d", value: "age" },
+      json: { about: "Print the report as JSON, with nothing cut short" },
+    },
+    words: [0, 0],
+  },
   history: {
     usage: "[<entity> <id>] [options]",
     about: "List the changes to the store, newest first",
@@ -227,5 +238,5 @@ export const COMMAND_NAMES = Object.keys(COMMAND_SPECS) as CommandName[];
 export const COMMAND_GROUPS: Record<string, readonly CommandName[]> = {
   Protect: ["setup", "doctor", "run", "env", "hook", "completion"],
   Change: ["set", "batch", "undo", "recover"],
-  Look: ["history", "check", "next", "states", "scan", "log"],
+  Look: ["status", "history", "check", "next", "states", "scan", "log"],
 };

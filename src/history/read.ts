@@ -36,6 +36,9 @@ export interface EncodedEntry {
   onDamage(): void;
 }
 
+/** Each history folder's entries, for a command that changes nothing and reads one history many times. */
+export type HistoryCache = Map<string, EncodedEntry[]>;
+
 export interface HistoryQuery {
   store: string;
   /** Where the files are, for another worktree's history. */
@@ -46,6 +49,7 @@ export interface HistoryQuery {
   onlyAbout?: ReadonlySet<string>;
   /** A snapshot is no change, so it is left out unless the reader asks for it. */
   includesSnapshots?: boolean;
+  cache?: HistoryCache;
   warn(warning: string): void;
 }
 
@@ -115,8 +119,7 @@ function mayName(historyFile: string, files: ReadonlySet<string>): boolean {
   return [...files].some((file) => content.includes(JSON.stringify(file)));
 }
 
-/** Snapshots are always included. */
-export function* encodedEntries({ store, folder, wants, onlyAbout, warn }: HistoryQuery): Generator<EncodedEntry> {
+function* entriesOnDisk({ store, folder, wants, onlyAbout, warn }: HistoryQuery): Generator<EncodedEntry> {
   for (const file of historyFiles(folder ?? historyFolder(store))) {
     if (onlyAbout && !mayName(file, onlyAbout)) continue;
     const descriptor = fs.openSync(file, "r");
@@ -130,13 +133,34 @@ export function* encodedEntries({ store, folder, wants, onlyAbout, warn }: Histo
   }
 }
 
+function* cachedEntries({ store, folder, wants, warn }: HistoryQuery, cache: HistoryCache): Generator<EncodedEntry> {
+  const place = folder ?? historyFolder(store);
+  const entries = cache.get(place) ?? [...entriesOnDisk({ store, folder: place, warn })];
+  cache.set(place, entries);
+  for (const entry of entries) {
+    const changes = wants ? entry.changes.filter(({ file }) => wants(file, entry.closing)) : entry.changes;
+    yield changes.length === entry.changes.length ? entry : { ...entry, changes };
+  }
+}
+
+/** Snapshots are always included. */
+export function encodedEntries(query: HistoryQuery): Generator<EncodedEntry> {
+  return query.cache ? cachedEntries(query, query.cache) : entriesOnDisk(query);
+}
+
 export function* readEntries(query: HistoryQuery): Generator<Entry> {
   for (const entry of encodedEntries(query))
     if (query.includesSnapshots || entry.closing.door !== SNAPSHOT_DOOR) yield decodedEntry(entry);
 }
 
-export function historyOf({ project, notices }: { project: Project; notices: Set<string> }): HistoryQuery {
-  return { store: project.store, warn: (warning) => void notices.add(warning) };
+interface HistoryReader {
+  project: Project;
+  notices: Set<string>;
+  sources: { historyCache?: HistoryCache };
+}
+
+export function historyOf({ project, notices, sources }: HistoryReader): HistoryQuery {
+  return { store: project.store, cache: sources.historyCache, warn: (warning) => void notices.add(warning) };
 }
 
 /** Whether the store's newest change has no entry, or a torn one. */

@@ -47,6 +47,8 @@ export interface LostWork {
   leftOut: LeftOut[];
   /** Losses from before `lostSince`, which the changes leave alone. */
   older: Loss[];
+  /** This worktree's files that at some time were not as their entries left them, whether or not they lost anything. */
+  filesWithGaps: ReadonlySet<string>;
   /** The marks for the entry of a recovery, and those for the entry of a dismissal. */
   settledByRecovery: Settled[];
   settledByDismissal: Settled[];
@@ -68,7 +70,7 @@ class LossFinder {
   readonly #drafts = new Map<string, Draft>();
   /** The values of this worktree that have been put into the drafts. */
   readonly #restored: { file: string; values: readonly VanishedValue[] }[] = [];
-  readonly #work: LostWork = {
+  readonly #work: Omit<LostWork, "filesWithGaps"> = {
     changes: [],
     losses: [],
     leftOut: [],
@@ -102,7 +104,9 @@ class LossFinder {
       .filter(({ before, after }) => !isSameContent(before, after))
       .sort((one, other) => (one.file < other.file ? -1 : 1));
     const changedFiles = new Set(changes.map(({ file }) => file));
-    return { ...this.#work, changes, losses: this.#work.losses.filter(({ file }) => changedFiles.has(file)) };
+    const losses = this.#work.losses.filter(({ file }) => changedFiles.has(file));
+    const filesWithGaps = new Set(this.#survey.sources.find(({ isOwn }) => isOwn)?.changes.keys());
+    return { ...this.#work, changes, losses, filesWithGaps };
   }
 
   /**

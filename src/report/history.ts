@@ -62,7 +62,7 @@ function named(user: string | null): string | null {
   return knownName;
 }
 
-function localTime(time: number): string {
+export function localTime(time: number): string {
   const date = new Date(time);
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
 }

@@ -20,7 +20,10 @@ import {
   type TimelineItem,
   timeline,
 } from "../history/timeline.ts";
+import type { FileChange } from "../store/file-change.ts";
 import { isMissingOrUnreadable, storedFrom } from "../store/source.ts";
+import { rulesBrokenBy } from "./broken-rules.ts";
+import { findEditsSinceHead } from "./outside-edits.ts";
 
 export interface RecordChoice {
   type: "record";
@@ -43,17 +46,22 @@ export function firstThat(
   return undefined;
 }
 
-/** A record that was broken or deleted before its first entry has an earlier version only in git's index. */
-function damageSinceGitVersion(view: ProjectView, file: string): TimelineItem | undefined {
+/** A record with no entry has an earlier version only in git. It goes back to that if it is gone or breaks a rule. */
+function damagingChange(view: ProjectView, file: string): FileChange | undefined {
   const { store } = view.project;
   const stored = view.store.read(file);
   // Conflict markers belong to a merge that is under way, which git has to finish or abort.
-  if (!isMissingOrUnreadable(stored) || stored.flaw === "conflict") return undefined;
-  const staged = readGitFile(store, "", `./${file}`);
-  if (!storedFrom(staged).record) return undefined;
-  const changes = [{ file, before: staged, after: readBytesIfFile(`${store}/${file}`) }];
+  if (stored.flaw === "conflict") return undefined;
+  const staged = isMissingOrUnreadable(stored) ? readGitFile(store, "", `./${file}`) : undefined;
+  if (storedFrom(staged).record) return { file, before: staged, after: readBytesIfFile(`${store}/${file}`) };
+  return findEditsSinceHead(view, [file]).find((edit) => rulesBrokenBy(edit, view).length > 0);
+}
+
+function damageSinceGitVersion(view: ProjectView, file: string): TimelineItem | undefined {
+  const change = damagingChange(view, file);
+  if (!change) return undefined;
   return {
-    ...outsideItem({ entry: 0, file, outside: true }, changes, null),
+    ...outsideItem({ entry: 0, file, outside: true }, [change], null),
     command: "changed outside the guard, since git's version",
   };
 }

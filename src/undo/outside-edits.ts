@@ -41,7 +41,7 @@ export interface OutsideEdit extends FileChange {
 }
 
 /** `madeBy` chooses files by their newest entry, since an edit has no author and no branch. */
-export type EditQuery = Pick<LossQuery, "record" | "madeBy">;
+export type EditQuery = Pick<LossQuery, "record" | "madeBy" | "files">;
 
 /** A file that is neither as its newest entry left it nor as HEAD has it. */
 interface ChangedFile {
@@ -55,12 +55,15 @@ interface ChangedFile {
 }
 
 /** What the disk holds of each file that is there, and is not as its newest entry left it. */
-function changedSinceNewestEntry(view: ProjectView, { record, madeBy = {} }: EditQuery): Map<string, Buffer> {
+function changedSinceNewestEntry(view: ProjectView, { record, files, madeBy = {} }: EditQuery): Map<string, Buffer> {
   const { project } = view;
   const seen = new Set<string>();
   const changed = new Map<string, Buffer>();
   const wants = (file: string): boolean =>
-    !seen.has(file) && !isLog(file) && (!record || isFileOfRecord(file, record.entity, record.id));
+    (files?.has(file) ?? true) &&
+    !seen.has(file) &&
+    !isLog(file) &&
+    (!record || isFileOfRecord(file, record.entity, record.id));
   for (const entry of readEntries({ ...historyOf(view), wants })) {
     for (const { file, after } of entry.changes) {
       seen.add(file);
@@ -73,14 +76,21 @@ function changedSinceNewestEntry(view: ProjectView, { record, madeBy = {} }: Edi
   return changed;
 }
 
+/**
+ * Tells whether a content is in a commit that HEAD does not reach. A checkout of one file from another branch, or a
+ * reset that keeps the files, leaves such a version on the disk.
+ */
+export function inOtherCommits({ checkout, place }: StoreRepository): (content: Buffer) => boolean {
+  return committedIn(checkout.top, place, ["--all", "--reflog", "^HEAD"]);
+}
+
 /** Leaves out the files that hold one of git's versions, and those that git has yet to finish with. */
 function withoutGitsFiles(repository: StoreRepository, changed: ReadonlyMap<string, Buffer>): Map<string, Buffer> {
   if (repository.isMerging) return new Map();
-  const { head, checkout, place } = repository;
+  const { head } = repository;
   head.fetch(changed.keys());
   const inGitsHands = repository.filesInGitsHands();
-  // A checkout of one file from another branch, or a reset that keeps the files, leaves such a version on the disk.
-  const isInOtherCommit = committedIn(checkout.top, place, ["--all", "--reflog", "^HEAD"]);
+  const isInOtherCommit = inOtherCommits(repository);
   return new Map(
     [...changed].filter(
       ([file, onDisk]) => !inGitsHands.has(file) && !isSameRecord(onDisk, head.read(file)) && !isInOtherCommit(onDisk),
@@ -169,6 +179,24 @@ function openCommits(repository: StoreRepository | undefined, files: readonly Ch
   const commits = new StoreCommits(repository, new Set(withGaps.map(({ file }) => file)));
   commits.fetch(withGaps);
   return commits;
+}
+
+/** The edits of files that have no entry, and so an earlier version only in HEAD. A file that HEAD lacks is left out. */
+export function findEditsSinceHead(view: ProjectView, files: readonly string[]): OutsideEdit[] {
+  const { store } = view.project;
+  const repository = openStoreRepository(store);
+  if (!repository || files.length === 0) return [];
+  const changed = new Map<string, Buffer>();
+  for (const file of files) {
+    const onDisk = repository.head.entries.has(file) ? readPresent(store, file) : undefined;
+    if (onDisk && storedFrom(onDisk).flaw !== "conflict") changed.set(file, onDisk);
+  }
+  return [...withoutGitsFiles(repository, changed)].map(([file, after]) => ({
+    file,
+    before: repository.head.read(file),
+    after,
+    time: timeOfLastChange(store, file),
+  }));
 }
 
 /** Only files that have entries in this worktree's history are looked at. */

@@ -68,7 +68,7 @@ test("arguments: each printed line is the guard's own, each fix reads back and i
     if (fixed) expect(decide(fixed, view).blocks).toEqual([]);
 
     project.put({ ".forge/logs/hooks.log": null });
-    writeLog({ project: view.project, door: "shim", isAudit: true }, verdictRecord(verdict, true));
+    writeLog({ project: view.project, door: "shim", isAudit: true, author: {} }, verdictRecord(verdict, true));
     expect(project.log()).toMatch(
       /^\[store-cli-intercept\] subcmd=.*\n\[store-cli-intercept\] decision=.*\n\[store-guard\] .*\n$/,
     );

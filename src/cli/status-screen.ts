@@ -1,0 +1,208 @@
+// The report of status as one screen of text.
+
+import { clip, escapeControls, showName } from "../base/text/escape.ts";
+import { wrap, wrapParts } from "../base/text/layout.ts";
+import { counted, listed } from "../base/text/phrases.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
+import { padToWidth, widthOf } from "../base/text/width.ts";
+import type { Author } from "../history/author.ts";
+import { authorName } from "../report/author.ts";
+import { changeJson, subjectOfFile } from "../report/changes.ts";
+import type { Display } from "../report/display.ts";
+import { localTime } from "../report/history.ts";
+import { statusIn } from "../status/activity.ts";
+import type { Need, NeedKind } from "../status/need.ts";
+import type { Overview, Period } from "../status/overview.ts";
+import type { NetChange } from "../status/records.ts";
+import type { Session } from "../status/sessions.ts";
+import { commandIn, inWorktree } from "../status/worktrees.ts";
+
+const NEEDS_SHOWN = 6;
+const SESSIONS_SHOWN = 6;
+const RECORDS_SHOWN = 8;
+const SHORTEST_SESSION_ID = 8;
+const LONGEST_PROBLEM = 240;
+/** A pipe has no width of its own. */
+const PIPE_WIDTH = 100;
+
+const NEED_LABELS: Record<NeedKind, string> = {
+  outside: "Outside",
+  lost: "Lost",
+  forced: "Forced",
+  waiting: "Waiting",
+};
+const NEED_INDENT = " ".repeat("  Outside  ".length);
+const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
+
+/** What the sections have in common. */
+interface Screen {
+  width: number;
+  nameOf(author: Author): string;
+  /** The line that ends a section from which `count` items were left out. There is none for 0. */
+  restLines(count: number, noun: string): string[];
+}
+
+/** The start of an id that no other session shares, so that it can be given to --session. */
+function shortId(id: string, allIds: readonly string[]): string {
+  let length = SHORTEST_SESSION_ID;
+  while (length < id.length && allIds.some((other) => other !== id && other.startsWith(id.slice(0, length))))
+    length += 1;
+  // An id that is not much longer than its start is easier to recognise whole.
+  return id.length <= length + SHORTEST_SESSION_ID ? id : id.slice(0, length);
+}
+
+/** Such as "Sat 03-07 09:12". */
+function dayAndTime(time: number): string {
+  return `${WEEKDAYS[new Date(time).getDay()]} ${localTime(time).slice("2026-".length)}`;
+}
+
+function timeSpan({ start, end }: Session): string {
+  const from = dayAndTime(start);
+  const to = dayAndTime(end);
+  if (from === to) return from;
+  const clockStart = -"09:12".length;
+  return `${from} to ${from.slice(0, clockStart) === to.slice(0, clockStart) ? to.slice(clockStart) : to}`;
+}
+
+/** A row has two aligned cells and then a list of facts, which breaks only between two facts. */
+function tableLines(rows: readonly { name: string; detail: string; facts: string[] }[], width: number): string[] {
+  const escaped = rows.map(({ name, detail, facts }) => ({
+    name: escapeControls(name),
+    detail: escapeControls(detail),
+    parts: facts.map((fact, index) => escapeControls(index < facts.length - 1 ? `${fact},` : fact)),
+  }));
+  const nameWidth = Math.max(...escaped.map(({ name }) => widthOf(name)));
+  const detailWidth = Math.max(...escaped.map(({ detail }) => widthOf(detail)));
+  return escaped.flatMap(({ name, detail, parts }) => {
+    const opening = `  ${padToWidth(name, nameWidth)}  ${padToWidth(detail, detailWidth)}  `;
+    if (parts.every((part) => widthOf(opening + part) <= width)) return wrapParts(parts, opening, width);
+    return [opening.trimEnd(), ...wrapParts(parts, " ".repeat(nameWidth + 4), width)];
+  });
+}
+
+/** A command is never broken, so that it can be copied. */
+function adviceLines(indent: string, action: string, command: string, width: number): string[] {
+  const oneLine = escapeControls(`${indent}${action}: ${command}`);
+  return widthOf(oneLine) <= width ? [oneLine] : [`${indent}${action}:`, escapeControls(`${indent}  ${command}`)];
+}
+
+/** The first need of each kind is always among those shown. */
+function shownNeeds(needs: readonly Need[]): Need[] {
+  const shown = new Set(needs.filter((need, index) => need.kind !== needs[index - 1]?.kind));
+  for (const need of needs) if (shown.size < NEEDS_SHOWN) shown.add(need);
+  return needs.filter((need) => shown.has(need));
+}
+
+function needLines(needs: readonly Need[], { width, nameOf, restLines }: Screen): string[] {
+  const shown = shownNeeds(needs);
+  const commands = shown.map(({ worktree, command }) => commandIn(worktree, command));
+  const lines = shown.flatMap(({ kind, problem, author, action }, index) => {
+    const isByAgent = author?.agent !== undefined || author?.session !== undefined;
+    const text = clip(problem, LONGEST_PROBLEM) + (author && isByAgent ? `, by ${nameOf(author)}` : "");
+    const problemLines = wrap(escapeControls(text), `  ${NEED_LABELS[kind]}`.padEnd(NEED_INDENT.length), width);
+    const command = commands[index] as string;
+    // One recovery deals with several losses, and is given after the last of them.
+    if (command === commands[index + 1]) return problemLines;
+    return [...problemLines, ...adviceLines(NEED_INDENT, action, command, width)];
+  });
+  return [...lines, ...restLines(needs.length - shown.length, "more item")];
+}
+
+/** Such as "14 blocked (transition, schema)", with the commonest rule first. */
+function withRules(count: string, byRule: ReadonlyMap<string, number>): string {
+  const rules = [...byRule].sort(([, one], [, other]) => other - one).map(([rule]) => showName(rule));
+  return rules.length > 0 ? `${count} (${listed(rules, 2)})` : count;
+}
+
+function sessionFacts(session: Session): string[] {
+  const { changes, forced, undone, blocked, wouldBlock, warnings, blocksByRule, warningsByRule } = session;
+  const facts = [counted(changes, "change")];
+  if (forced > 0) facts.push(`${forced} forced`);
+  if (undone > 0) facts.push(`${undone} undone`);
+  if (blocked > 0) facts.push(withRules(`${blocked} blocked`, blocksByRule));
+  if (wouldBlock > 0) facts.push(withRules(`${wouldBlock} would be blocked`, blocksByRule));
+  if (warnings > 0) facts.push(withRules(counted(warnings, "warning"), warningsByRule));
+  const elsewhere = [...session.worktrees].filter(({ isOwn }) => !isOwn);
+  if (elsewhere.length > 1) facts.push(`in ${counted(session.worktrees.size, "worktree")}`);
+  else if (elsewhere[0]) facts.push(`${session.worktrees.size > 1 ? "partly" : ""}${inWorktree(elsewhere[0])}`.trim());
+  return facts;
+}
+
+/** Where not all sessions fit, those with the most blocked and forced calls are shown, and then the newest. */
+function sessionLines(sessions: readonly Session[], { width, nameOf, restLines }: Screen): string[] {
+  if (sessions.length === 0) return [];
+  const troubleOf = ({ blocked, wouldBlock, forced }: Session): number => blocked + wouldBlock + forced;
+  const ranked = sessions.toSorted((one, other) => troubleOf(other) - troubleOf(one) || other.end - one.end);
+  const shown = ranked.slice(0, SESSIONS_SHOWN).sort((one, other) => one.start - other.start);
+  const rows = shown.map((session) => ({
+    name: nameOf(session),
+    detail: timeSpan(session),
+    facts: sessionFacts(session),
+  }));
+  const lines = [...tableLines(rows, width), ...restLines(sessions.length - shown.length, "more session")];
+  if (shown.some(({ session, changes }) => session !== undefined && changes > 0))
+    lines.push("  To see a session's changes: store-guard history --all --session <id>");
+  return lines;
+}
+
+function netChangeText(record: NetChange): string {
+  const from = statusIn(record.before);
+  const to = statusIn(record.after);
+  if (!record.after) return "deleted";
+  if (!record.before) return to === undefined ? "created" : `created, now ${showName(to)}`;
+  if (from !== undefined && to !== undefined && from !== to) return `${showName(from)} → ${showName(to)}`;
+  const fields = new Set(changeJson(record).fields.map(({ field }) => field.replace(/[.[].*/s, "")));
+  return clip(`changed ${listed([...fields], 2)}`, 40);
+}
+
+function recordFacts(record: NetChange, { nameOf }: Screen): string[] {
+  const { authors, isEditedOutside, revisions, statusHere } = record;
+  const facts = authors.length > 2 ? [counted(authors.length, "session")] : authors.map(nameOf);
+  if (isEditedOutside) facts.push("edited outside");
+  if (revisions > 0) facts.push(counted(revisions, "revision"));
+  if (statusHere !== statusIn(record.after))
+    facts.push(statusHere === undefined ? "not in this worktree" : `${showName(statusHere)} in this worktree`);
+  return facts;
+}
+
+function recordLines(records: readonly NetChange[], screen: Screen): string[] {
+  const shown = records.slice(0, RECORDS_SHOWN);
+  const rows = shown.map((record) => ({
+    name: subjectOfFile(record.file),
+    detail: netChangeText(record),
+    facts: recordFacts(record, screen),
+  }));
+  rows.sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
+  return [...tableLines(rows, screen.width), ...screen.restLines(records.length - shown.length, "more record")];
+}
+
+function headline({ needs, sessions, records, warnings }: Overview, { since }: Period): string {
+  const activity = `Since ${localTime(since)}: ${counted(sessions.length, "session")}, ${counted(records.length, "record")} changed.`;
+  if (needs.length > 0)
+    return `${activity} ${counted(needs.length, "item")} ${needs.length > 1 ? "need" : "needs"} you.`;
+  return warnings.length > 0 ? `${activity} See the warnings below.` : `${activity} Nothing needs you.`;
+}
+
+/** The lines are escaped already, and may have colours. */
+export function statusLines(overview: Overview, period: Period, { paint, width }: Display): string[] {
+  const { needs, sessions, records, notes } = overview;
+  const sessionIds = [...overview.sessionIds, ...sessions.flatMap(({ session }) => session ?? [])];
+  const wholeReport = escapeControls(shellLine(["store-guard", "status", ...period.sinceFlag, "--json"]));
+  const screen: Screen = {
+    width: width === Infinity ? PIPE_WIDTH : width,
+    nameOf: ({ agent, session }) => authorName({ agent, session: session && shortId(session, sessionIds) }),
+    restLines: (count, noun) => (count > 0 ? [`  and ${counted(count, noun)}; to see all: ${wholeReport}`] : []),
+  };
+  const section = (title: string, lines: readonly string[]): string[] =>
+    lines.length > 0 ? ["", paint("cyan", title), ...lines] : [];
+  return [
+    ...wrap(headline(overview, period), "", screen.width),
+    ...section("Needs you", needLines(needs, screen)),
+    ...section("Sessions", sessionLines(sessions, screen)),
+    ...section("Records", recordLines(records, screen)),
+    ...section(
+      "Notes",
+      notes.map((note) => `  ${escapeControls(note)}`),
+    ),
+  ];
+}

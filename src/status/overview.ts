@@ -1,0 +1,110 @@
+// Gathers all that status shows. This only reads, and takes no lock.
+
+import { debugFault } from "../base/debug.ts";
+import { counted, messageOf } from "../base/text/phrases.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { findLostWork } from "../lost/find.ts";
+import { olderLossLines } from "../report/lost-work.ts";
+import { readActivity } from "./activity.ts";
+import { lostNeeds, strandedWorkNotes } from "./lost.ts";
+import { NEED_KINDS, type Need } from "./need.ts";
+import { outsideNeeds, recentEdits } from "./outside.ts";
+import { overruledNeeds } from "./overruled.ts";
+import { findOverwrittenEdits } from "./overwritten-edits.ts";
+import { type NetChange, netChanges, type PlacedEdit } from "./records.ts";
+import { readSessions, type Session } from "./sessions.ts";
+import { waitingNeeds } from "./waiting.ts";
+import { commandIn, inWorktree, isLive, type LiveWorktree, openWorktrees, type Worktree } from "./worktrees.ts";
+
+export interface Period {
+  /** In milliseconds since 1970. */
+  since: number;
+  /** The user's --since and its value, for the commands that are suggested. It is empty for the default. */
+  sinceFlag: readonly string[];
+}
+
+export interface Overview {
+  needs: Need[];
+  sessions: Session[];
+  records: NetChange[];
+  /** Every session that the histories know, however old. */
+  sessionIds: ReadonlySet<string>;
+  /** What is worth knowing, though no command clears it. */
+  notes: string[];
+  /** What could not be read. Needs may then be missing. */
+  warnings: string[];
+}
+
+interface FileFindings {
+  needs: Need[];
+  edits: PlacedEdit[];
+  notes: string[];
+}
+
+function examineFiles(worktree: LiveWorktree, { since, sinceFlag }: Period): FileFindings {
+  const { view, history, isOwn } = worktree;
+  // The work of the removed worktrees is looked for only once, from the user's own.
+  const lostWork = findLostWork(view, { lostSince: since, worktree: isOwn ? undefined : history.worktree });
+  const edits = recentEdits(view, lostWork, since);
+  return {
+    needs: [...outsideNeeds(worktree, edits), ...lostNeeds(worktree, lostWork, sinceFlag)],
+    edits: edits.map((edit) => ({ ...edit, worktree })),
+    notes: isOwn ? [...strandedWorkNotes(lostWork, sinceFlag), ...olderLossLines(lostWork.older)] : [],
+  };
+}
+
+function faultNote(worktree: Worktree, count: number, { sinceFlag }: Period): string {
+  const problem = `The guard itself failed ${counted(count, "time")}${inWorktree(worktree)}.`;
+  const command = commandIn(worktree, shellLine(["store-guard", "log", ...sinceFlag]));
+  return isLive(worktree) ? `${problem} To see why, run: ${command}` : problem;
+}
+
+/** A record that needs a repair is not listed as waiting too, since the repair may change its status. */
+function withoutWaitsOnRepairs(needs: readonly Need[]): Need[] {
+  const placesOf = ({ files, worktree }: Need): string[] => files.map((file) => `${worktree.base}\0${file}`);
+  const repaired = new Set(needs.filter(({ kind }) => kind !== "waiting").flatMap(placesOf));
+  return needs.filter((need) => need.kind !== "waiting" || !placesOf(need).some((place) => repaired.has(place)));
+}
+
+export async function readOverview(project: ProjectView, period: Period): Promise<Overview> {
+  const worktrees = openWorktrees(project);
+  const [own] = worktrees;
+  const live = worktrees.filter(isLive);
+  const activity = readActivity(own.view, worktrees, period.since);
+
+  /** A worktree that git cannot read must not hide the rest of the report. */
+  const attempt = <Found>(worktree: LiveWorktree, find: () => Found[]): Found[] => {
+    try {
+      return find();
+    } catch (error) {
+      debugFault(error);
+      own.view.notices.add(`cannot look for lost work and outside edits${inWorktree(worktree)}: ${messageOf(error)}`);
+      return [];
+    }
+  };
+  const findings = live.flatMap((worktree) => attempt(worktree, () => [examineFiles(worktree, period)]));
+  const overwrittenEdits = live.flatMap((worktree) =>
+    attempt(worktree, () => [...findOverwrittenEdits(worktree, activity)]),
+  );
+  const needs = [
+    ...findings.flatMap((found) => found.needs),
+    ...overruledNeeds(own, activity, new Map(overwrittenEdits)),
+    ...waitingNeeds(own, activity),
+  ];
+  const { sessions, faults } = await readSessions(worktrees, activity.entries, period.since);
+  const edits = findings.flatMap((found) => found.edits);
+  return {
+    needs: withoutWaitsOnRepairs(needs).sort(
+      (one, other) => NEED_KINDS.indexOf(one.kind) - NEED_KINDS.indexOf(other.kind),
+    ),
+    sessions,
+    records: netChanges(own, activity, edits),
+    sessionIds: activity.sessionIds,
+    notes: [
+      ...findings.flatMap((found) => found.notes),
+      ...[...faults].map(([worktree, count]) => faultNote(worktree, count, period)),
+    ],
+    warnings: [...new Set(live.flatMap(({ view }) => [...view.notices]))],
+  };
+}

@@ -1,0 +1,75 @@
+// Works out each record's net change: from what its first recent change found to what its last one left.
+
+import type { Author } from "../history/author.ts";
+import { readPresent } from "../lost/store-files.ts";
+import type { FileChange } from "../store/file-change.ts";
+import { isSameRecord } from "../store/source.ts";
+import type { OutsideEdit } from "../undo/outside-edits.ts";
+import {
+  type Activity,
+  isOriginalWork,
+  type RecordChange,
+  type RecordName,
+  recordNameOf,
+  statusIn,
+} from "./activity.ts";
+import type { LiveWorktree, Worktree } from "./worktrees.ts";
+
+export interface NetChange extends FileChange, RecordName {
+  /** When and where it was last changed. */
+  time: number;
+  worktree: Worktree;
+  /** How often a review sent it back. */
+  revisions: number;
+  authors: Author[];
+  isEditedOutside: boolean;
+  /** Its status in the user's own worktree, which may lack the change. */
+  statusHere: string | undefined;
+}
+
+export type PlacedEdit = OutsideEdit & { worktree: Worktree };
+
+function isRevision({ before, after }: RecordChange): boolean {
+  const status = statusIn(after);
+  return status?.endsWith("-revision-required") === true && status !== statusIn(before);
+}
+
+function authorsOf(changes: readonly RecordChange[]): Author[] {
+  const authors = changes.map(({ entry: { agent, session } }) => ({ agent, session }));
+  return [...new Map(authors.map((author) => [JSON.stringify(author), author])).values()];
+}
+
+/** The most recently changed come first. A record that ends as it began is left out. */
+export function netChanges(own: LiveWorktree, { changesByFile }: Activity, edits: readonly PlacedEdit[]): NetChange[] {
+  const editsByFile = new Map(edits.map((edit) => [edit.file, edit]));
+  const records: NetChange[] = [];
+  for (const file of new Set([...changesByFile.keys(), ...editsByFile.keys()])) {
+    const changes = changesByFile.get(file) ?? [];
+    const edit = editsByFile.get(file);
+    const steps = changes.map(({ before, after, entry }) => ({
+      before,
+      after,
+      time: entry.time,
+      worktree: entry.madeIn,
+    }));
+    if (edit) steps.push(edit);
+    const [first] = steps;
+    const last = steps.at(-1);
+    const name = recordNameOf(file);
+    if (!name || !first || !last || isSameRecord(first.before, last.after)) continue;
+    const work = changes.filter(isOriginalWork);
+    records.push({
+      ...name,
+      file,
+      before: first.before,
+      after: last.after,
+      time: last.time,
+      worktree: last.worktree,
+      revisions: work.filter(isRevision).length,
+      authors: authorsOf(work.length > 0 ? work : changes),
+      isEditedOutside: edit !== undefined,
+      statusHere: statusIn(readPresent(own.view.project.store, file)),
+    });
+  }
+  return records.sort((one, other) => other.time - one.time);
+}

@@ -1,0 +1,152 @@
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { git, gitProject } from "../support/git.ts";
+import { askHook } from "../support/hook.ts";
+import { call, set, storeOf } from "../support/lost-work.ts";
+import { makeProject } from "../support/project.ts";
+import { inStore, manyTasks, move, summary, task, write } from "../support/records.ts";
+import { hoursAgo, SESSIONS, weekendProject } from "../support/weekend.ts";
+
+const FORCING_AGENT = { env: { ...SESSIONS.bad, FORGE_ALLOW_FORCE: "1" } };
+
+function statusOf(project, ...flags) {
+  const { code, stdout, stderr } = project.guard(["status", "--json", ...flags]);
+  expect([code, stderr]).toEqual([0, ""]);
+  return JSON.parse(stdout);
+}
+
+function paste(project, commands, options) {
+  const { code, stderr } = project.run(["sh", "-ec", commands.join("\n")], options);
+  expect(code, stderr).toBe(0);
+}
+
+/** Runs the command of each need, expects that none is left, and returns what the needs were. */
+function putRight(project) {
+  const { needs } = statusOf(project);
+  paste(
+    project,
+    needs.map(({ command }) => command),
+  );
+  expect(statusOf(project).needs).toEqual([]);
+  return needs.map(({ kind, problem }) => `${kind}: ${problem}`);
+}
+
+const edit = (project, id, fields) =>
+  project.put(inStore({ [`tasks/${id}`]: { ...project.record(`tasks/${id}`), ...fields } }));
+
+test("a weekend can be understood from the screen, and put right with its commands", () => {
+  const project = weekendProject();
+  const before = storeOf(project);
+  const { code, stdout, stderr } = project.guard(["status"], { cwd: "sub" });
+  expect([code, stderr, storeOf(project)]).toEqual([0, "", before]);
+  const screen = stdout.replace(/ +/g, " ");
+  for (const line of [
+    /3 sessions, 7 records changed\. 4 items need you\./,
+    /Outside task T7 was edited from draft to committed, skipping 6 steps/,
+    /Lost task T4 lost uncommitted work when worktree \.\.\/\.\.\/T4 was removed/,
+    /Forced task T2 was forced from draft to approved, skipping 5 steps, by codex 019a2b6e\n/,
+    /Waiting task T5 has been blocked for 2 days/,
+    /claude 7f3a9c21 .* 14 changes\n/,
+    /claude c41d08e7 .* 3 changes, 1 blocked \(transition\),\s+in removed worktree/,
+    /codex 019a2b6e .* 2 changes, 1 forced, 3 blocked \(transition, usage\),\s+1 warning \(reference\)/,
+    /bug B2 created, now triaged claude 7f3a9c21\n/,
+    /task T1 draft → committed claude 7f3a9c21, 1 revision\n/,
+    /task T3 changed dependencies codex 019a2b6e\n/,
+    /task T4 draft → plan-approved claude c41d08e7, draft in this worktree\n/,
+    /task T7 draft → committed edited outside\n/,
+  ])
+    expect(screen).toMatch(line);
+
+  const commands = stdout.split("\nSessions")[0].match(/(FORGE_ALLOW_FORCE=1 store-cli|store-guard) .*/g);
+  expect(commands).toHaveLength(4);
+  paste(project, commands, { cwd: "sub" });
+  const statuses = ["T1", "T2", "T4", "T5", "T7"].map((id) => project.record(`tasks/${id}`).status);
+  expect(statuses).toEqual(["committed", "draft", "plan-approved", "planned", "draft"]);
+  expect(project.record("tasks/T4").summaries.review_plan.verdict).toBe("approved");
+  expect(project.guard(["status"]).stdout).toContain("Nothing needs you.");
+});
+
+test("works without git, for an edit, a forced write and work that has stopped", () => {
+  const project = makeProject({
+    ...manyTasks(2),
+    ...inStore({ "tasks/T1": task({ summaries: { plan: summary() } }) }),
+  });
+  call(project, move("N0", "planned"), { env: hoursAgo(50) });
+  call(project, move("N1", "planned"));
+  edit(project, "N1", { estimate: "huge" });
+  call(project, write("task", task(), "--force"), FORCING_AGENT);
+  expect(statusOf(project, "--since", "1d").needs.map(({ kind }) => kind)).toEqual(["outside", "forced"]);
+  expect(putRight(project)).toEqual([
+    expect.stringMatching(/^outside: task N1 was edited: estimate/),
+    expect.stringMatching(/^forced: task T1 had a forced write of summaries/),
+    "waiting: task N0 is planned, and has not moved for 2 days",
+  ]);
+  expect(project.record("tasks/T1").summaries.plan).toBeDefined();
+});
+
+test("a move that later work has built on is moved back, and that work stays", () => {
+  const project = gitProject(manyTasks(2));
+  call(project, move("N0", "approved", "--force"), FORCING_AGENT);
+  call(project, move("N0", "committed"));
+  edit(project, "N1", { status: "implemented" });
+  set(project, "task N1 title=Kept");
+  expect(putRight(project)).toEqual([
+    "outside: task N1 was edited from draft to implemented, skipping 3 steps",
+    "forced: task N0 was forced from draft to approved, skipping 5 steps",
+  ]);
+  expect(project.record("tasks/N0").status).toBe("draft");
+  expect(project.record("tasks/N1")).toMatchObject({ status: "draft", title: "Kept" });
+});
+
+test("harmless edits, commits, stashes and switches need nobody", () => {
+  const project = gitProject(manyTasks(3));
+  edit(project, "N0", { status: "committed" });
+  git(project, "commit -qam by-hand", "switch -qc other");
+  set(project, "task N1 status=planned");
+  set(project, "task N1 status=plan-approved");
+  git(project, "stash -q", "stash pop -q");
+  set(project, "task N1 title=Later");
+  git(project, "commit -qam work", "switch -q main");
+  set(project, "task N1 estimate=M");
+  edit(project, "N2", { title: "Renamed", status: "planned" });
+  expect(statusOf(project).needs).toEqual([]);
+});
+
+test("the commands for another worktree work from this one, and the hook's blocks have their session", () => {
+  const project = gitProject(manyTasks(2));
+  git(project, "worktree add -q ../other HEAD");
+  const inOther = { cwd: "../other" };
+  call(project, move("N0", "planned"), inOther);
+  git(project, "-C ../other reset -q --hard");
+  call(project, move("N1", "escalated"), inOther);
+  askHook(project, "store-cli update-status task T1 status committed");
+  expect(statusOf(project).sessions.at(-1)).toMatchObject({ session: "s", changes: 0, blocked: 1 });
+  expect(putRight(project)).toEqual([
+    "lost: task N0 lost uncommitted work in worktree ../other",
+    "waiting: task N1 in worktree ../other is escalated",
+  ]);
+  expect(JSON.parse(project.text("../other/.forge/store/tasks/N0.json")).status).toBe("planned");
+  expect(project.record("tasks/N0").status).toBe("draft");
+});
+
+test("a long section ends with a count and a command that shows the rest, and no text acts on the terminal", () => {
+  const project = makeProject(manyTasks(30));
+  const env = { STORE_GUARD_AGENT: "a\u001b[2J\nNeeds you" };
+  set(project, "task --where status=draft status=blocked", { env });
+  const { stdout } = project.guard(["status", "--since", "1h"]);
+  expect(stdout.split("\n").length).toBeLessThan(40);
+  expect(stdout.replaceAll("\n", "")).not.toMatch(/\p{Cc}/u);
+  expect(stdout).toContain("and 25 more items");
+  const [, command] = /and 23 more records; to see all: (.*)/.exec(stdout);
+  const { needs, records } = JSON.parse(project.run(["sh", "-c", command]).stdout);
+  expect([needs.length, records.length]).toEqual([31, 31]);
+});
+
+test("with nothing done it says so, and a repository that git cannot read is a warning", () => {
+  const project = gitProject();
+  expect(project.guard(["status"]).stdout).toMatch(/^Since .*: 0 sessions, 0 records changed. Nothing needs you.\n$/);
+  fs.writeFileSync(project.at(".git/index"), "broken");
+  const { code, stdout, stderr } = project.guard(["status"]);
+  expect([code, stdout.includes("Nothing needs you")]).toEqual([0, false]);
+  expect(stderr).toContain("warning: cannot look for lost work");
+});
