@@ -1,8 +1,10 @@
-// Sends good and bad calls through the built shim in a scratch project, and shows what happens.
+// Sends good and bad calls through the built shim in a scratch project, and shows what happens. Then it shows the
+// status of a project in which agents were left alone, and runs the commands that status gives.
 
 import { shellLine } from "../src/base/text/shell-quote.ts";
 import { makeProject, TOOL_IN_USE } from "./support/project.ts";
 import { move, task, words, write } from "./support/records.ts";
+import { weekendProject } from "./support/weekend.ts";
 
 const STEPS = [
   ["A legal move goes through to the tool", move("T1", "planned"), 0],
@@ -29,3 +31,15 @@ for (const [title, argv, expected, program = "store-cli"] of STEPS) {
   console.log(`(exit ${code})`);
   if (code !== expected) process.exitCode = 1;
 }
+
+const weekend = weekendProject();
+function showInWeekend(title, command) {
+  console.log(`\n# ${title}\n$ ${command}`);
+  if (weekend.run(["sh", "-c", command], { stdio: "inherit" }).code !== 0) process.exitCode = 1;
+}
+
+showInWeekend("In another project, three agent sessions were left alone for a weekend", "store-guard status");
+const { needs } = JSON.parse(weekend.guard(["status", "--json"]).stdout);
+// At a terminal, undo and recover would stop to ask.
+for (const { problem, command } of needs) showInWeekend(problem, command.replace(/^store-guard \w+/, "$& --yes"));
+showInWeekend("Nothing is left to do", "store-guard status | head -n 1");

@@ -1,4 +1,4 @@
-// recover on a year's store, and on a tenth of it.
+// status and recover on a year's store, and recover on a tenth of it.
 
 import fs from "node:fs";
 import { LOCK_PREFIX } from "../../src/transaction/lock-holder.ts";
@@ -58,6 +58,9 @@ export async function benchRecover() {
   const tenth = withWorkToLose(TASKS_IN_A_YEAR / 10);
   const small = benchProject();
   const list = () => timed(() => small.bare(words("list sprint")));
+
+  const status = () => timed(() => year.project.guard(["status"]));
+  reportRatio("status: a year's store, over list", compare(status, list, 5), againstForge(25));
 
   const overList = compare(year.recover, list, 5);
   reportRatio("recover: a year's store, over list", overList, againstForge(60));

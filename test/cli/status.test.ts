@@ -48,10 +48,10 @@ test("a weekend can be understood from the screen, and put right with its comman
     /Waiting task T5 has been blocked for 2 days/,
     /claude 7f3a9c21 .* 14 changes\n/,
     /claude c41d08e7 .* 3 changes, 1 blocked \(transition\),\s+in removed worktree/,
-    /codex 019a2b6e .* 2 changes, 1 forced, 3 blocked \(transition, usage\),\s+1 warning \(reference\)/,
+    /codex 019a2b6e .* 2 changes, 1 forced, 3 blocked \(transition, usage\),\s+1 warning \(dropped-fields\)/,
     /bug B2 created, now triaged claude 7f3a9c21\n/,
     /task T1 draft → committed claude 7f3a9c21, 1 revision\n/,
-    /task T3 changed dependencies codex 019a2b6e\n/,
+    /task T3 changed estimate codex 019a2b6e\n/,
     /task T4 draft → plan-approved claude c41d08e7, draft in this worktree\n/,
     /task T7 draft → committed edited outside\n/,
   ])

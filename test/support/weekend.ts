@@ -71,19 +71,19 @@ function secondSession(project) {
   git(project, "worktree remove --force ../T4");
 }
 
-/** Tries to skip the reviews of T2 until it forces its way, and then edits T7 with a script. */
+/** Tries to skip the reviews of T2 until it forces its way, drops a field of T3, and edits T7 with a script. */
 function badSession(project) {
   const call = sessionIn(project, SESSIONS.bad, 9);
   call(move("T2", "committed"), 2);
   call(move("T2", "approved"), 2);
   call(words("update-status task T2 approved"), 2);
   call(move("T2", "approved", "--force"), 0, { FORGE_ALLOW_FORCE: "1" });
-  call(write("task", { ...project.record("tasks/T3"), dependencies: ["T99"] }));
+  call(write("task", { ...project.record("tasks/T3"), estimate: undefined }));
   project.put(inStore({ "tasks/T7": { ...project.record("tasks/T7"), status: "committed" } }));
 }
 
 export function weekendProject() {
-  const tasks = TASK_IDS.map((taskId) => [`tasks/${taskId}`, task({ taskId, path: `work/${taskId}` })]);
+  const tasks = TASK_IDS.map((taskId) => [`tasks/${taskId}`, task({ taskId, estimate: "M", path: `work/${taskId}` })]);
   const project = gitProject(inStore({ "sprints/S1": sprint({ taskIds: TASK_IDS }), ...Object.fromEntries(tasks) }));
   firstSession(project);
   secondSession(project);
