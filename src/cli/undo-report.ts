@@ -16,7 +16,6 @@ import { conflictHint, conflictReason, entryAndBranch, printConflicts } from "./
 
 const FILES_SHOWN = 20;
 const ENTRIES_SHOWN = 10;
-const RECORDS_NAMED = 3;
 
 export interface UndoResult {
   outcome: "undone" | "dry-run" | "blocked";
@@ -65,11 +64,7 @@ export function printPlan({ items, changes, undoes }: UndoPlan, occasion: "quest
   const partlyUndone = new Set(undoes.filter(({ file }) => file).map(({ entry }) => entry));
   for (const item of items.slice(0, ENTRIES_SHOWN)) {
     const isPart = item.id !== null && partlyUndone.has(item.id);
-    const records = listed(
-      item.changes.map(({ file }) => subjectOfFile(file)),
-      RECORDS_NAMED,
-    );
-    if (isMadeOutside(item)) printLines([`${verb} a change to ${records} that was made outside the guard.`]);
+    if (isMadeOutside(item)) printLines([`${verb} what an editor, a script or git changed outside the guard:`]);
     else print(STDOUT, itemHeading(item, display, isPart ? `${verb} part of ` : `${verb} `));
   }
   if (items.length > ENTRIES_SHOWN)

@@ -64,7 +64,7 @@ test.skipIf(!HAS_TMUX).each(["task T1", "--outside"])(
     project.put(inStore({ "tasks/T1": task({ status: "planned", title: "By hand" }) }));
     const line = `store-guard undo ${choice}; store-guard undo ${choice}`;
     const terminal = openTerminal(["sh", "-c", line], { cwd: project.root });
-    await terminal.waitFor(/Would undo a change to task T1 that was made outside the guard.*By hand.*\[y\/N\]/s);
+    await terminal.waitFor(/Would undo what an editor, a script or git changed outside the guard.*By hand.*\[y\/N\]/s);
     terminal.press("Enter");
     await terminal.waitFor(/nothing was changed.*\[y\/N\]/s);
     expect(project.record("tasks/T1").title).toBe("By hand");
