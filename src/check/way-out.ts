@@ -4,6 +4,10 @@ import { shellLine } from "../base/text/shell-quote.ts";
 import { CONSENT } from "../forge/force.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 
+/** In a commit's message, this trailer carries the operator's consent to CI. */
+export const ALLOW_TRAILER = "Store-Guard-Allow";
+export const TRAILER_OPTION = `--trailer '${ALLOW_TRAILER}: <reason>'`;
+
 /** An agent reads the same messages as its operator, so this sentence goes before every command that overrules Forge. */
 export const OPERATOR_ONLY = "Only an operator may decide this, so an agent must stop and ask.";
 

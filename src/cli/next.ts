@@ -5,10 +5,9 @@ import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { oneOf } from "../base/text/words.ts";
-import { wayOut } from "../check/way-out.ts";
+import { TRAILER_OPTION, wayOut } from "../check/way-out.ts";
 import { recordFile, staysInFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
-import { TRAILER_OPTION } from "../scan/git-versions.ts";
 import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
 
 /** The commands are not wrapped, so that they can be copied. */

@@ -1,9 +1,10 @@
 // What the merge driver says of a conflict.
 
 import path from "node:path";
-import type { JsonObject } from "../base/json/value.ts";
+import { type JsonObject, objectAt } from "../base/json/value.ts";
 import { quote } from "../base/text/escape.ts";
 import { shellLine, shellQuote } from "../base/text/shell-quote.ts";
+import { TRAILER_OPTION } from "../check/way-out.ts";
 import { type Place, staysInFolder, storeFile } from "../forge/entities.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { idOf } from "./identity.ts";
@@ -65,12 +66,26 @@ function explainReplaced(merge: BranchMerge, replacer: Side, detail: string, con
   ];
 }
 
+/** A commit with one parent does not show CI that there was a conflict, so the side that was kept may look like a reset. */
+function trailerAdvice({ ours, theirs }: BranchMerge): string[] {
+  const phasesOf = (record: JsonObject): string =>
+    Object.keys(objectAt(record, ["summaries"]))
+      .sort()
+      .join();
+  if (ours.status === theirs.status && phasesOf(ours) === phasesOf(theirs)) return [];
+  return [
+    "In a rebase, a cherry-pick, a squash or a stash pop, CI may take the side that you keep for a reset.",
+    `If the check of your commit or push warns of that, the commit needs: ${TRAILER_OPTION}`,
+  ];
+}
+
 export function explainConflict(merge: BranchMerge, conflict: Conflict, conflicted: ConflictedFile): string[] {
   const subject = subjectOfFile(conflicted.file);
   switch (conflict.code) {
     case "fields":
       return [
         `both sides changed ${conflict.detail} of ${subject}. All else is merged. In the file, keep one side of each conflict, remove the markers, and git add it.`,
+        ...trailerAdvice(merge),
       ];
     case "new-fault":
       return [

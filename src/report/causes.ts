@@ -98,7 +98,7 @@ export function fittingSections(sections: Iterable<Section>, room: number): Sect
  */
 export function saveWholeReport(texts: Iterable<string>): string {
   try {
-    const file = path.join(fs.mkdtempSync(path.join(os.tmpdir(), "store-guard-")), "report.txt");
+    const file = path.join(fs.mkdtempSync(path.join(os.tmpdir(), "store-guard-report-")), "report.txt");
     const descriptor = fs.openSync(file, "wx");
     try {
       printAll(descriptor, texts);

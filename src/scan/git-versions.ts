@@ -5,11 +5,9 @@ import { Failure } from "../base/failure.ts";
 import { ancestors } from "../base/runtime.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { quote } from "../base/text/escape.ts";
+import { ALLOW_TRAILER } from "../check/way-out.ts";
 import { gitPath } from "../git/repository.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "../git/run.ts";
-
-export const ALLOW_TRAILER = "Store-Guard-Allow";
-export const TRAILER_OPTION = `--trailer '${ALLOW_TRAILER}: <reason>'`;
 
 /** What in a commit's message allows a reset status or a lost summary. */
 export type Consent = { by: "trailer"; reasons: string[] } | { by: "revert" };

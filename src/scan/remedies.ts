@@ -11,6 +11,7 @@ import { type Change, targetAt, UNKNOWN } from "../check/change.ts";
 import { FORCEABLE_RULES, identityOf, isBlocked, judgeChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { FindingCode, Remedy } from "../check/rules/rule.ts";
+import { ALLOW_TRAILER, TRAILER_OPTION } from "../check/way-out.ts";
 import { COLLATION_FILE, EVENTS_FOLDER, isTracked, type Place, placeOf } from "../forge/entities.ts";
 import { CONSENT } from "../forge/force.ts";
 import type { Project } from "../forge/project.ts";
@@ -20,7 +21,6 @@ import { causeOf } from "../report/causes.ts";
 import { MISSING, NOT_KNOWN } from "../store/source.ts";
 import { planUndo } from "../undo/plan.ts";
 import type { Allowance, Refusal } from "./consent.ts";
-import { ALLOW_TRAILER, TRAILER_OPTION } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
 import type { Problems } from "./steps.ts";
 

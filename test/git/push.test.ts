@@ -196,3 +196,15 @@ test("a trailer on another commit is not said to allow a forced move", () => {
   const { stderr } = project.sh("git commit -qam title -m 'Store-Guard-Allow: other'; git push origin main");
   expect([stderr.includes("--trailer"), stderr.includes("Allowed by")]).toEqual([true, false]);
 });
+
+test("outside a merge, the side that was kept needs the trailer in CI, as the merge driver says", () => {
+  const project = pushed({});
+  project.sh(`git checkout -qb work; ${moving("planned")}; git commit -qam plan; git checkout -q main`);
+  project.sh(`${moving("abandoned")}; git commit -qam end; git tag -f first`);
+  const option = /the commit needs: (.*)/.exec(project.sh("git merge --squash work").stderr)[1];
+  keeping(project, "$2");
+  project.sh("git commit -qam squashed");
+  expect(inCi(project).code).toBe(2);
+  project.sh(`git commit -q --amend --no-edit ${option.replace("<reason>", "a conflict")}`);
+  expect(inCi(project)).toMatchObject(PASSED);
+});
