@@ -3,7 +3,7 @@
 
 import fs from "node:fs";
 import { linesBackwards } from "../base/lines-backwards.ts";
-import { statOf } from "../base/paths.ts";
+import { isFolder, statOf } from "../base/paths.ts";
 import { branchOf, type Checkout, commitOf, commonFolderOf, findCheckout, worktreesOf } from "./checkout.ts";
 
 export interface GitPosition {
@@ -37,10 +37,25 @@ function commitsLoggedSince(reflog: string, second: number): string[] {
   return commits;
 }
 
+/**
+ * A removed worktree takes its HEAD's reflog with it, so only its branch's reflog still lists its commits.
+ * There can be many branches, so their reflogs are listed only if a worktree may have been removed in this second.
+ */
+function reflogsLeftByRemovedWorktrees(commonFolder: string, second: number): string[] {
+  // git deletes the folder of worktrees together with the last one.
+  const folder = statOf(`${commonFolder}/worktrees`) ?? statOf(commonFolder);
+  const branchLogs = `${commonFolder}/logs/refs/heads`;
+  if ((folder?.mtimeMs ?? 0) < second * 1000 || !isFolder(branchLogs)) return [];
+  const names = fs.readdirSync(branchLogs, { recursive: true }) as string[];
+  return names.map((name) => `${branchLogs}/${name}`).filter((reflog) => !isFolder(reflog));
+}
+
 function commitsOfSecond(checkout: Checkout, second: number): Set<string> {
+  const commonFolder = commonFolderOf(checkout);
   const reflogs = worktreesOf(checkout).map(({ gitFolder }) => `${gitFolder}/logs/HEAD`);
-  reflogs.push(`${commonFolderOf(checkout)}/logs/refs/stash`);
+  reflogs.push(`${commonFolder}/logs/refs/stash`);
   try {
+    reflogs.push(...reflogsLeftByRemovedWorktrees(commonFolder, second));
     return new Set(reflogs.flatMap((reflog) => commitsLoggedSince(reflog, second)));
   } catch {
     // A reflog that is unreadable, or that git has just removed, must not stop a write.

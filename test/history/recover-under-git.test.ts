@@ -2,6 +2,7 @@
 
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
+import { gitPositionOf } from "../../src/git/position.ts";
 import { git, gitProject } from "../support/git.ts";
 import { HISTORY } from "../support/history.ts";
 import { call, recover, recoverJson, STORE, set, storeOf } from "../support/lost-work.ts";
@@ -161,3 +162,14 @@ describe.each(["version-1", "version-2", "version-3"])("with the history of %s",
     expect(recoverJson(project, "task", "T1")).toMatchObject({ outcome: "nothing-lost", kept: [] });
   });
 });
+
+test.skipIf(process.env.GIT_DEFAULT_REF_FORMAT === "reftable")(
+  "a commit of the same second is known to have come first, also when its worktree is gone",
+  () => {
+    const project = gitProject();
+    const secondBefore = Date.now() - 1000;
+    git(project, "worktree add -qb team/side side", "-C side commit -q --allow-empty -m work", "worktree remove side");
+    const { commitsJustBefore } = gitPositionOf(project.at(STORE), secondBefore);
+    expect(commitsJustBefore).toEqual([git(project, "rev-parse team/side").trim()]);
+  },
+);
