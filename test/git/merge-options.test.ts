@@ -36,7 +36,7 @@ describe.runIf(process.platform === "linux")("through git", () => {
   const driverAttributes = project.text(".git/info/attributes");
   const config = project.text(".git/config");
   const resolve = "echo kept > .forge/store/note; git add .forge/store/note";
-  const commit = `{ ${resolve}; git commit -qm merged; }`;
+  const commit = `{ ${resolve}; git commit -qm merged --no-verify; }`;
   test.each([
     `git merge -X theirs work || ${commit}`,
     `git pull --no-rebase -X ours . work || ${commit}`,

@@ -19,6 +19,9 @@ export const SYSTEM_PATH = [
   .filter(Boolean)
   .join(":");
 
+// Some tests call the guard's functions in this process, and those must start the same git.
+if (process.env.TEST_PATH) process.env.PATH = `${process.env.TEST_PATH}:${process.env.PATH}`;
+
 export function scratchFolder(name = "") {
   const parent = fs.mkdtempSync(`${process.env.TEST_SCRATCH}/`);
   fs.chmodSync(parent, 0o755);
