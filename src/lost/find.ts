@@ -39,6 +39,12 @@ export interface LeftOut extends Loss {
   current: Parts;
 }
 
+/** What the search has read of this worktree, so that a caller need not read it again. */
+export interface Readings extends Pick<Survey, "disk" | "repository"> {
+  /** The files that at some time were not as their entries left them, whether or not they lost anything. */
+  filesWithGaps: ReadonlySet<string>;
+}
+
 export interface LostWork {
   /** From what each file holds now to what it holds with its lost work. */
   changes: FileChange[];
@@ -47,8 +53,7 @@ export interface LostWork {
   leftOut: LeftOut[];
   /** Losses from before `lostSince`, which the changes leave alone. */
   older: Loss[];
-  /** This worktree's files that at some time were not as their entries left them, whether or not they lost anything. */
-  filesWithGaps: ReadonlySet<string>;
+  readings: Readings;
   /** The marks for the entry of a recovery, and those for the entry of a dismissal. */
   settledByRecovery: Settled[];
   settledByDismissal: Settled[];
@@ -70,7 +75,7 @@ class LossFinder {
   readonly #drafts = new Map<string, Draft>();
   /** The values of this worktree that have been put into the drafts. */
   readonly #restored: { file: string; values: readonly VanishedValue[] }[] = [];
-  readonly #work: Omit<LostWork, "filesWithGaps"> = {
+  readonly #work: Omit<LostWork, "readings"> = {
     changes: [],
     losses: [],
     leftOut: [],
@@ -105,8 +110,9 @@ class LossFinder {
       .sort((one, other) => (one.file < other.file ? -1 : 1));
     const changedFiles = new Set(changes.map(({ file }) => file));
     const losses = this.#work.losses.filter(({ file }) => changedFiles.has(file));
-    const filesWithGaps = new Set(this.#survey.sources.find(({ isOwn }) => isOwn)?.changes.keys());
-    return { ...this.#work, changes, losses, filesWithGaps };
+    const { sources, disk, repository } = this.#survey;
+    const filesWithGaps = new Set(sources.find(({ isOwn }) => isOwn)?.changes.keys());
+    return { ...this.#work, changes, losses, readings: { filesWithGaps, disk, repository } };
   }
 
   /**

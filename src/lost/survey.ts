@@ -37,6 +37,7 @@ export interface Survey {
   /** This worktree comes first, and then the others, the most recently removed first. */
   sources: Source[];
   settled: SettledValues;
+  disk: StoreFiles;
   repository: StoreRepository | undefined;
 }
 
@@ -50,29 +51,29 @@ function chosenHistories(histories: readonly WorktreeHistory[], { worktree, made
 class Surveyor {
   readonly settled = new SettledValues();
   readonly repository: StoreRepository | undefined;
+  readonly disk: StoreFiles;
   readonly #view: ProjectView;
   readonly #query: LossQuery;
   readonly #store: string;
-  readonly #disk: StoreFiles;
   readonly #inGitsHands: ReadonlySet<string>;
 
   constructor(view: ProjectView, query: LossQuery) {
     this.#view = view;
     this.#query = query;
     this.#store = view.project.store;
-    this.#disk = new StoreFiles(this.#store);
+    this.disk = new StoreFiles(this.#store);
     this.repository = openStoreRepository(this.#store);
     this.#inGitsHands = this.repository?.filesInGitsHands() ?? new Set();
   }
 
   readOwn(history: WorktreeHistory): ChangesByFile {
     const { repository } = this;
-    const isGone = (file: string): boolean => this.#wants(file) && !this.#disk.has(file);
+    const isGone = (file: string): boolean => this.#wants(file) && !this.disk.has(file);
     const vanished = repository?.versionsOf(isGone) ?? new Map<string, Buffer>();
     const entries = [...this.#entriesOf(history)];
     const files = filesWithGaps(entries, {
       wants: this.#wants,
-      contentNow: (file) => vanished.get(file) ?? this.#disk.read(file),
+      contentNow: (file) => vanished.get(file) ?? this.disk.read(file),
       isCreatedOverTracked: (file, commit) =>
         commit !== undefined && commit === repository?.commit && repository.head.entries.has(file),
     });
@@ -91,7 +92,7 @@ class Surveyor {
     const entries = [...this.#entriesOf(history)];
     const files = filesWithGaps(entries, {
       wants: this.#wants,
-      contentNow: (file) => this.#disk.read(file),
+      contentNow: (file) => this.disk.read(file),
       isCreatedOverTracked: () => false,
     });
     return this.#readChanges(history, entries, files);
@@ -133,5 +134,5 @@ export function surveyWorktrees(view: ProjectView, query: LossQuery): Survey {
     for (const history of histories) if (!chosen.includes(history)) surveyor.readMarks(history);
   const rank = ({ isOwn, history }: Source): number => (isOwn ? Number.MAX_VALUE : (history.removedAt ?? 0));
   sources.sort((one, other) => rank(other) - rank(one));
-  return { sources, settled: surveyor.settled, repository: surveyor.repository };
+  return { sources, settled: surveyor.settled, disk: surveyor.disk, repository: surveyor.repository };
 }

@@ -1,12 +1,13 @@
 // Finds the uncommitted changes that were made outside the guard, and that it would have blocked.
 
+import path from "node:path";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { placeOf } from "../forge/entities.ts";
-import { findCheckout, placeIn } from "../git/checkout.ts";
-import { uncommittedFiles } from "../git/status.ts";
-import type { LostWork } from "../lost/find.ts";
+import { type FileStatus, uncommittedFiles } from "../git/status.ts";
+import type { Readings } from "../lost/find.ts";
+import type { StoreRepository } from "../lost/store-repository.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { rulesBrokenBy } from "../undo/broken-rules.ts";
 import { findEditsSinceHead, findOutsideEdits, type OutsideEdit, readEntriesOf } from "../undo/outside-edits.ts";
@@ -15,26 +16,28 @@ import { moveText } from "./moves.ts";
 import type { Need } from "./need.ts";
 import { inWorktree, type LiveWorktree } from "./worktrees.ts";
 
-function editsOfRecordsWithoutEntries(view: ProjectView): OutsideEdit[] {
-  const checkout = findCheckout(view.project.store);
-  if (!checkout) return [];
-  const place = placeIn(checkout, view.project.store);
-  const edited = [...(uncommittedFiles(checkout.top, place) ?? [])]
-    .filter(([, state]) => state === "edited" || state === "staged")
-    .map(([file]) => file.slice(place.length + 1))
-    .filter((file) => recordNameOf(file));
-  if (edited.length === 0) return [];
-  const entries = readEntriesOf(view, edited);
-  return findEditsSinceHead(
-    view,
-    edited.filter((file) => !entries.get(file)?.length),
-  );
+/** Each file is named from inside the store. Undefined without git, and where git cannot say. */
+function uncommittedIn(repository: StoreRepository | undefined): Map<string, FileStatus> | undefined {
+  const states = repository && uncommittedFiles(repository.checkout.top, repository.place);
+  return states && new Map([...states].map(([file, state]) => [path.relative(repository.place, file), state]));
 }
 
-/** Every edit, whether or not it breaks a rule. Only a file in which recover found a gap can differ from its entries. */
-export function recentEdits(view: ProjectView, { filesWithGaps }: LostWork, since: number): OutsideEdit[] {
-  const afterEntries = filesWithGaps.size > 0 ? findOutsideEdits(view, { files: filesWithGaps }) : [];
-  return [...afterEntries, ...editsOfRecordsWithoutEntries(view)].filter(({ time }) => time >= since);
+function editsWithoutEntries(view: ProjectView, uncommitted: ReadonlyMap<string, FileStatus>): OutsideEdit[] {
+  const isEdited = (file: string): boolean => uncommitted.get(file) === "edited" || uncommitted.get(file) === "staged";
+  const edited = [...uncommitted.keys()].filter((file) => isEdited(file) && recordNameOf(file));
+  if (edited.length === 0) return [];
+  const entries = readEntriesOf(view, edited);
+  const withoutEntries = edited.filter((file) => !entries.get(file)?.length);
+  return findEditsSinceHead(view, withoutEntries);
+}
+
+/** Every edit, whether or not it breaks a rule. */
+export function recentEdits(view: ProjectView, { filesWithGaps, repository }: Readings, since: number): OutsideEdit[] {
+  const uncommitted = uncommittedIn(repository);
+  // An edited file differs both from its entries and from HEAD. Few files do, and only those are looked at closely.
+  const files = new Set([...filesWithGaps].filter((file) => uncommitted?.has(file) ?? true));
+  const afterEntries = files.size > 0 ? findOutsideEdits(view, { files }) : [];
+  return [...afterEntries, ...editsWithoutEntries(view, uncommitted ?? new Map())].filter(({ time }) => time >= since);
 }
 
 function describeEdit(

@@ -5,8 +5,9 @@ import { counted, messageOf } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { findLostWork } from "../lost/find.ts";
+import { StoreFiles } from "../lost/store-files.ts";
 import { olderLossLines } from "../report/lost-work.ts";
-import { readActivity } from "./activity.ts";
+import { type Activity, type RecordChange, readActivity } from "./activity.ts";
 import { lostNeeds, strandedWorkNotes } from "./lost.ts";
 import { NEED_KINDS, type Need } from "./need.ts";
 import { outsideNeeds, recentEdits } from "./outside.ts";
@@ -37,21 +38,40 @@ export interface Overview {
 }
 
 interface FileFindings {
+  worktree: LiveWorktree;
+  disk: StoreFiles;
   needs: Need[];
   edits: PlacedEdit[];
+  overwrittenEdits: Map<RecordChange, string>;
   notes: string[];
 }
 
-function examineFiles(worktree: LiveWorktree, { since, sinceFlag }: Period): FileFindings {
+function examineFiles(worktree: LiveWorktree, activity: Activity, { since, sinceFlag }: Period): FileFindings {
   const { view, history, isOwn } = worktree;
   // The work of the removed worktrees is looked for only once, from the user's own.
   const lostWork = findLostWork(view, { lostSince: since, worktree: isOwn ? undefined : history.worktree });
-  const edits = recentEdits(view, lostWork, since);
+  const edits = recentEdits(view, lostWork.readings, since);
   return {
+    worktree,
+    disk: lostWork.readings.disk,
     needs: [...outsideNeeds(worktree, edits), ...lostNeeds(worktree, lostWork, sinceFlag)],
     edits: edits.map((edit) => ({ ...edit, worktree })),
+    overwrittenEdits: findOverwrittenEdits(worktree, lostWork.readings.repository, activity),
     notes: isOwn ? [...strandedWorkNotes(lostWork, sinceFlag), ...olderLossLines(lostWork.older)] : [],
   };
+}
+
+/** A worktree that git cannot read must not hide the rest of the report. */
+function examineOrWarn(worktree: LiveWorktree, activity: Activity, period: Period): FileFindings | undefined {
+  try {
+    return examineFiles(worktree, activity, period);
+  } catch (error) {
+    debugFault(error);
+    worktree.view.notices.add(
+      `cannot look for lost work and outside edits${inWorktree(worktree)}: ${messageOf(error)}`,
+    );
+    return undefined;
+  }
 }
 
 function faultNote(worktree: Worktree, count: number, { sinceFlag }: Period): string {
@@ -73,24 +93,13 @@ export async function readOverview(project: ProjectView, period: Period): Promis
   const live = worktrees.filter(isLive);
   const activity = readActivity(own.view, worktrees, period.since);
 
-  /** A worktree that git cannot read must not hide the rest of the report. */
-  const attempt = <Found>(worktree: LiveWorktree, find: () => Found[]): Found[] => {
-    try {
-      return find();
-    } catch (error) {
-      debugFault(error);
-      own.view.notices.add(`cannot look for lost work and outside edits${inWorktree(worktree)}: ${messageOf(error)}`);
-      return [];
-    }
-  };
-  const findings = live.flatMap((worktree) => attempt(worktree, () => [examineFiles(worktree, period)]));
-  const overwrittenEdits = live.flatMap((worktree) =>
-    attempt(worktree, () => [...findOverwrittenEdits(worktree, activity)]),
-  );
+  const findings = live.flatMap((worktree) => examineOrWarn(worktree, activity, period) ?? []);
+  const overwrittenEdits = findings.flatMap((found) => [...found.overwrittenEdits]);
+  const disk = findings.find(({ worktree }) => worktree.isOwn)?.disk ?? new StoreFiles(own.view.project.store);
   const needs = [
     ...findings.flatMap((found) => found.needs),
     ...overruledNeeds(own, activity, new Map(overwrittenEdits)),
-    ...waitingNeeds(own, activity),
+    ...waitingNeeds(own, activity, disk),
   ];
   const { sessions, faults } = await readSessions(worktrees, activity.entries, period.since);
   const edits = findings.flatMap((found) => found.edits);

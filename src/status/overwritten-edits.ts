@@ -2,7 +2,7 @@
 // The file is then as its newest entry left it, so only what that write found shows the edit.
 
 import type { ProjectView } from "../check/project-view.ts";
-import { openStoreRepository } from "../lost/store-repository.ts";
+import type { StoreRepository } from "../lost/store-repository.ts";
 import { rulesBrokenBy } from "../undo/broken-rules.ts";
 import { inOtherCommits, readEntriesOf } from "../undo/outside-edits.ts";
 import { type Activity, type RecordChange, statusIn } from "./activity.ts";
@@ -14,10 +14,13 @@ function isIllegalMove(view: ProjectView, { file, before: found }: RecordChange,
 }
 
 /** For each change that found such an edit, the status that the record had before the edit. */
-export function findOverwrittenEdits(worktree: LiveWorktree, { changesByFile }: Activity): Map<RecordChange, string> {
+export function findOverwrittenEdits(
+  worktree: LiveWorktree,
+  repository: StoreRepository | undefined,
+  { changesByFile }: Activity,
+): Map<RecordChange, string> {
   const { view } = worktree;
   const statusesBefore = new Map<RecordChange, string>();
-  const repository = openStoreRepository(view.project.store);
   const changesHere = [...changesByFile.values()]
     .flat()
     .filter(({ entry, before }) => entry.madeIn === worktree && before);

@@ -1,9 +1,11 @@
 // Finds the records that wait for a person: those that are blocked or escalated, and work that has stopped halfway.
 
+import { namesIn } from "../base/paths.ts";
 import { showName } from "../base/text/escape.ts";
 import { counted } from "../base/text/phrases.ts";
-import { recordFile, TRACKED_ENTITIES } from "../forge/entities.ts";
+import { entityFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
+import type { StoreFiles } from "../lost/store-files.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { readEntriesOf } from "../undo/outside-edits.ts";
@@ -33,10 +35,19 @@ interface CurrentRecord extends RecordName {
 
 type DatedChange = FileChange & { time: number };
 
-function* currentRecords(own: LiveWorktree, { changesByFile }: Activity): Generator<CurrentRecord> {
-  const { store } = own.view.listingAll();
-  const stored = TRACKED_ENTITIES.flatMap((entity) => (store.ids(entity) ?? []).map((id) => recordFile(entity, id)));
-  for (const file of new Set([...changesByFile.keys(), ...stored])) {
+/** A search of each record's text is far quicker than parsing it, and few records pass. */
+function filesThatMayBeHalted(store: string, disk: StoreFiles): string[] {
+  const folders = TRACKED_ENTITIES.map(entityFolder);
+  const files = folders.flatMap((folder) => namesIn(`${store}/${folder}`).map((name) => `${folder}/${name}`));
+  return files.filter((file) => {
+    const content = disk.read(file);
+    return HALTED_STATUSES.some((status) => content?.includes(status));
+  });
+}
+
+/** The records that were changed recently, and those that may be halted. */
+function* currentRecords(own: LiveWorktree, { changesByFile }: Activity, disk: StoreFiles): Generator<CurrentRecord> {
+  for (const file of new Set([...changesByFile.keys(), ...filesThatMayBeHalted(own.view.project.store, disk)])) {
     const recentChanges = changesByFile.get(file) ?? [];
     const changedIn = recentChanges.at(-1)?.entry.madeIn;
     const worktree = changedIn && isLive(changedIn) ? changedIn : own;
@@ -104,10 +115,10 @@ function haltedNeed(record: CurrentRecord, olderChanges: readonly DatedChange[])
 }
 
 /** A record that is blocked or escalated is listed however long ago that happened. */
-export function waitingNeeds(own: LiveWorktree, activity: Activity): Need[] {
+export function waitingNeeds(own: LiveWorktree, activity: Activity, disk: StoreFiles): Need[] {
   const halted: CurrentRecord[] = [];
   const stalled: Need[] = [];
-  for (const record of currentRecords(own, activity)) {
+  for (const record of currentRecords(own, activity, disk)) {
     if (HALTED_STATUSES.includes(record.status)) halted.push(record);
     else {
       const need = stalledNeed(record);

@@ -10,7 +10,8 @@ import type { ProjectView } from "../check/project-view.ts";
 import { isInStore } from "../forge/project.ts";
 import { committedIn } from "../git/tree.ts";
 import { passesFilter } from "../history/filter.ts";
-import { encodedEntries, historyOf, readEntries } from "../history/read.ts";
+import { SNAPSHOT_DOOR } from "../history/format.ts";
+import { decodedEntry, encodedEntries, historyOf } from "../history/read.ts";
 import { isFileOfRecord } from "../history/timeline.ts";
 import { FileCommits, StoreCommits } from "../lost/commits.ts";
 import { type Gap, gapsOf, type RecordedChange, type Value } from "../lost/gaps.ts";
@@ -64,7 +65,9 @@ function changedSinceNewestEntry(view: ProjectView, { record, files, madeBy = {}
     !seen.has(file) &&
     !isLog(file) &&
     (!record || isFileOfRecord(file, record.entity, record.id));
-  for (const entry of readEntries({ ...historyOf(view), wants })) {
+  for (const encoded of encodedEntries({ ...historyOf(view), wants })) {
+    if (encoded.changes.length === 0 || encoded.closing.door === SNAPSHOT_DOOR) continue;
+    const entry = decodedEntry(encoded);
     for (const { file, after } of entry.changes) {
       seen.add(file);
       const onDisk = passesFilter(madeBy, entry) ? readPresent(project.store, file) : undefined;
