@@ -16,6 +16,7 @@ const ENTRY_POINTS = {
 const LAZY_MODULES = {
   child: "src/base/child.ts",
   "json-syntax": "src/base/json/syntax.ts",
+  "unicode-width": "src/base/text/unicode-width.ts",
   probe: "src/forge/probe.ts",
   compile: "src/schema/compile.ts",
   formats: "src/schema/formats.ts",
