@@ -21,7 +21,7 @@ test.each([
   ["store-cli update-status bug B1 status ", ["triaged", "abandoned", "escalated"]],
   ["store-cli update-status bug B9 status ", []],
   ["store-cli delete bug B1 --", ["--verbose"]],
-  ["store-guard s", ["setup", "set", "states", "scan"]],
+  ["store-guard s", ["setup", "set", "status", "states", "scan"]],
   ["store-guard set task T1 est", ["estimate="]],
   ["store-guard set task T1 estimate=X", ["estimate=XL"]],
   ["store-guard set task T1 status=com", ["status=committed"]],

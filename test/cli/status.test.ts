@@ -150,3 +150,26 @@ test("with nothing done it says so, and a repository that git cannot read is a w
   expect([code, stdout.includes("Nothing needs you")]).toEqual([0, false]);
   expect(stderr).toContain("warning: cannot look for lost work");
 });
+
+test("the commands land where one record has several needs, and for a forced move from a removed worktree", () => {
+  const project = gitProject(manyTasks(3));
+  git(project, "worktree add -qb side ../side");
+  call(project, move("N0", "implemented", "--force"), { ...FORCING_AGENT, cwd: "../side" });
+  git(project, "-C ../side commit -qam forced", "merge -q side", "worktree remove --force ../side");
+  set(project, "task N1 estimate=L");
+  git(project, "reset -q --hard");
+  edit(project, "N1", { status: "approved" });
+  set(project, "task N2 estimate=S");
+  project.put({ ".forge/store/tasks/N2.json": "{" });
+  expect(putRight(project).map((need) => need.split(" ", 3).join(" "))).toEqual([
+    "outside: task N2",
+    "outside: task N1",
+    "lost: task N1",
+    "forced: task N0",
+  ]);
+  expect(["N0", "N1", "N2"].map((id) => project.record(`tasks/${id}`))).toMatchObject([
+    { status: "draft" },
+    { status: "draft", estimate: "L" },
+    { estimate: "S" },
+  ]);
+});

@@ -37,7 +37,7 @@ describe("under store-guard run", () => {
     );
     const lines = project
       .log()
-      .replace(/time=\S+/g, "")
+      .replace(/time=\S+| session=\S+/g, "")
       .split("\n");
     expect(lines.slice(3, 6)).toEqual(lines.slice(0, 3).map((line) => line.replace("door=shim", "door=preload")));
   });
