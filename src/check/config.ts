@@ -44,6 +44,8 @@ export function configIn(config: JsonObject, schema: Schema): Config | string {
     .map((violation) => explainViolation(violation, schema.file));
   if (explanations.length === 0)
     return { levels: { ...DEFAULT_LEVELS, ...objectAt(config, ["rules"]) }, keepsHistory: config.history !== false };
-  const sentences = explanations.flatMap(({ reason, hint, meant }) => (hint && !meant ? [reason, hint] : [reason]));
+  const sentences = explanations.flatMap(({ reason, hint, suggestion }) =>
+    hint && !suggestion ? [reason, hint] : [reason],
+  );
   return `has a mistake: ${sentences.map(withFullStop).join(" ")}`;
 }

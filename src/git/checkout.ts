@@ -34,25 +34,46 @@ export function placeIn({ top }: Checkout, file: string): string {
   return path.relative(top, realPathOf(file));
 }
 
-/** Null where HEAD is detached. */
-export function branchOf({ top, gitFolder }: Checkout): string | null {
-  const [head = "", prefix] = [readTextIfFile(`${gitFolder}/HEAD`), "ref: refs/heads/"];
-  const branch = head.startsWith(prefix) ? head.slice(prefix.length).trimEnd() : null;
-  // A repository in the reftable format keeps only this placeholder in the file.
-  return branch === ".invalid" ? (askGit(top, "symbolic-ref", "--short", "HEAD") ?? null) : branch;
+/** What a worktree has checked out. */
+export type Head = { type: "branch"; name: string } | { type: "detached" };
+
+const BRANCH_PREFIX = "ref: refs/heads/";
+/** A repository in the reftable format has this branch name in its HEAD file, whatever is checked out. */
+const REFTABLE_PLACEHOLDER = ".invalid";
+
+export function headOf({ top, gitFolder }: Checkout): Head {
+  const text = readTextIfFile(`${gitFolder}/HEAD`) ?? "";
+  if (!text.startsWith(BRANCH_PREFIX)) return { type: "detached" };
+  const nameInFile = text.slice(BRANCH_PREFIX.length).trimEnd();
+  const name = nameInFile === REFTABLE_PLACEHOLDER ? askGit(top, "symbolic-ref", "--short", "HEAD") : nameInFile;
+  return name === undefined ? { type: "detached" } : { type: "branch", name };
 }
 
-/** The commit that HEAD is at. Undefined before the first one. */
-export function commitOf(checkout: Checkout, branch: string | null): string | undefined {
-  const idIn = (file: string): string | undefined => /^[\da-f]{40,}/.exec(readTextIfFile(file) ?? "")?.[0];
-  if (branch === null) return idIn(`${checkout.gitFolder}/HEAD`) ?? askGit(checkout.top, "rev-parse", "HEAD");
-  const [common, ref] = [commonFolderOf(checkout), `refs/heads/${branch}`];
-  const loose = idIn(`${common}/${ref}`);
-  if (loose) return loose;
-  if (fs.existsSync(`${common}/reftable`)) return askGit(checkout.top, "rev-parse", "--verify", "--quiet", "HEAD");
-  const packed = readTextIfFile(`${common}/packed-refs`) ?? "";
-  const end = packed.indexOf(` ${ref}\n`);
-  return end < 0 ? undefined : packed.slice(packed.lastIndexOf("\n", end) + 1, end);
+export function isOnBranch(head: Head, branch: string): boolean {
+  return head.type === "branch" && head.name === branch;
+}
+
+function commitIdIn(file: string): string | undefined {
+  return /^[\da-f]{40,}/.exec(readTextIfFile(file) ?? "")?.[0];
+}
+
+/** git moves refs from their own files into packed-refs, where each is a line such as `<id> refs/heads/main`. */
+function packedRef(commonFolder: string, ref: string): string | undefined {
+  const packed = readTextIfFile(`${commonFolder}/packed-refs`) ?? "";
+  const endOfId = packed.indexOf(` ${ref}\n`);
+  return endOfId < 0 ? undefined : packed.slice(packed.lastIndexOf("\n", endOfId) + 1, endOfId);
+}
+
+/** Returns the id of the commit that HEAD is at, or undefined before the first commit. */
+export function commitOf(checkout: Checkout, head: Head = headOf(checkout)): string | undefined {
+  const { top, gitFolder } = checkout;
+  if (head.type === "detached") return commitIdIn(`${gitFolder}/HEAD`) ?? askGit(top, "rev-parse", "HEAD");
+  const commonFolder = commonFolderOf(checkout);
+  const ref = `refs/heads/${head.name}`;
+  const inOwnFile = commitIdIn(`${commonFolder}/${ref}`);
+  if (inOwnFile) return inOwnFile;
+  if (fs.existsSync(`${commonFolder}/reftable`)) return askGit(top, "rev-parse", "--verify", "--quiet", "HEAD");
+  return packedRef(commonFolder, ref);
 }
 
 /** The folder that all of a repository's worktrees share. */

@@ -1,6 +1,6 @@
 // Tells which files git itself may have written since HEAD was at some commit.
 
-import { branchOf, commitOf, findCheckout } from "./checkout.ts";
+import { commitOf, findCheckout } from "./checkout.ts";
 import { askGit, splitAtNuls } from "./run.ts";
 
 const MOST_MOVES_READ = 100;
@@ -34,7 +34,7 @@ function movesThatWrite(folder: string, commit: string | undefined, head: string
 export function filesBroughtByGit(folder: string, commit: string | undefined): ReadonlySet<string> | "any" {
   const files = new Set<string>();
   const checkout = findCheckout(folder);
-  const head = checkout && commitOf(checkout, branchOf(checkout));
+  const head = checkout && commitOf(checkout);
   if (!head || head === commit) return files;
   for (const { from, to } of movesThatWrite(folder, commit, head)) {
     const names = from && askGit(folder, "diff-tree", "-r", "-z", "--name-only", "--relative", from, to, "--", ".");

@@ -4,10 +4,10 @@
 import fs from "node:fs";
 import { linesBackwards } from "../base/lines-backwards.ts";
 import { isFolder, statOf } from "../base/paths.ts";
-import { branchOf, type Checkout, commitOf, commonFolderOf, findCheckout, worktreesOf } from "./checkout.ts";
+import { type Checkout, commitOf, commonFolderOf, findCheckout, type Head, headOf, worktreesOf } from "./checkout.ts";
 
 export interface GitPosition {
-  /** Null where HEAD was detached. Absent outside git, and in the entries of version 1.1. */
+  /** The stored form of what was checked out. `storedBranch` writes it, and `recordedHead` names its three cases. */
   branch?: string | null;
   /** The commit that HEAD was at. */
   commit?: string;
@@ -16,6 +16,19 @@ export interface GitPosition {
    * so their times cannot show that they came first.
    */
   commitsJustBefore?: string[];
+}
+
+/** What was checked out when an entry was made. It is unrecorded outside git, and in the entries of version 1.1. */
+export type RecordedHead = Head | { type: "unrecorded" };
+
+export function recordedHead({ branch }: GitPosition): RecordedHead {
+  if (branch === undefined) return { type: "unrecorded" };
+  return branch === null ? { type: "detached" } : { type: "branch", name: branch };
+}
+
+/** Histories store a branch by its name, and a detached HEAD as null. */
+export function storedBranch(head: Head): string | null {
+  return head.type === "branch" ? head.name : null;
 }
 
 /** A line of a reflog has the old id, the new id, a name with an address in angle brackets, and the time. */
@@ -67,8 +80,8 @@ function commitsOfSecond(checkout: Checkout, second: number): Set<string> {
 export function gitPositionOf(store: string, now: number): GitPosition {
   const checkout = findCheckout(store);
   if (!checkout) return {};
-  const branch = branchOf(checkout);
-  const commit = commitOf(checkout, branch);
+  const head = headOf(checkout);
+  const commit = commitOf(checkout, head);
   const others = [...commitsOfSecond(checkout, Math.floor(now / 1000))].filter((other) => other !== commit);
-  return { branch, commit, commitsJustBefore: others.length > 0 ? others : undefined };
+  return { branch: storedBranch(head), commit, commitsJustBefore: others.length > 0 ? others : undefined };
 }

@@ -29,10 +29,18 @@ export function objectIdAt(top: string, version: string | undefined, place: stri
   return version && askGit(top, "rev-parse", "--verify", "--quiet", `${version}:${place}`);
 }
 
-/** A file of a version, or with an empty version of the index. A path that starts with ./ is relative to `cwd`. */
+/**
+ * Returns a file's content in a version, or undefined if the version has no such file. `file` is relative to the
+ * repository's top, or to `cwd` if it starts with ./
+ */
 export function readGitFile(cwd: string, version: string, file: string): Buffer | undefined {
   const { exitCode, stdout } = runGit(cwd, ["cat-file", "blob", `${version}:${file}`]);
   return exitCode === 0 ? stdout : undefined;
+}
+
+/** Like readGitFile, for the content that the index holds. git's name for that is `:path`, with no version. */
+export function readStagedFile(cwd: string, file: string): Buffer | undefined {
+  return readGitFile(cwd, "", file);
 }
 
 /** The contents of objects, from one git process. A name is an id or `commit:path`. One that git lacks is left out. */

@@ -2,8 +2,9 @@
 
 import fs from "node:fs";
 import { placeOf } from "../forge/entities.ts";
-import { branchOf, type Checkout, commitOf, findCheckout } from "../git/checkout.ts";
+import { type Checkout, commitOf, findCheckout, headOf } from "../git/checkout.ts";
 import { FolderVersions } from "../git/folder-versions.ts";
+import { storedBranch } from "../git/position.ts";
 import { askGit, gitOutput, splitAtNuls } from "../git/run.ts";
 import type { GitFolder } from "../git/tree.ts";
 
@@ -17,8 +18,9 @@ export class StoreRepository extends FolderVersions {
 
   constructor(store: string, checkout: Checkout) {
     super(store, checkout);
-    this.branch = branchOf(checkout);
-    this.commit = commitOf(checkout, this.branch);
+    const head = headOf(checkout);
+    this.branch = storedBranch(head);
+    this.commit = commitOf(checkout, head);
   }
 
   get head(): GitFolder {

@@ -11,7 +11,7 @@ export interface Explanation {
   reason: string;
   hint?: string;
   /** The name or the value that was probably meant. */
-  meant?: { name: string } | { value: unknown };
+  suggestion?: { name: string } | { value: unknown };
 }
 
 const FORMAT_NAMES: Record<string, string> = {
@@ -73,7 +73,7 @@ function unknownField({ path, error }: Violation, source: string): Explanation {
   return {
     reason: `unknown field: ${fieldName(path)}.${didYouMean(name)}`,
     hint: `The fields${owner} are: ${listedOrNearest(declared, path.at(-1), source)}.`,
-    meant: name === undefined ? undefined : { name },
+    suggestion: name === undefined ? undefined : { name },
   };
 }
 
@@ -103,9 +103,12 @@ export function explainViolation(violation: Violation, source: string): Explanat
     const words = allowed.filter((value) => typeof value === "string");
     const value = probablyMeant(data, words);
     const reason = `${field} cannot be ${quote(data)}. It must be ${choices(allowed, data, source)}.${didYouMean(value)}`;
-    return { reason, meant: value === undefined ? undefined : { value } };
+    return { reason, suggestion: value === undefined ? undefined : { value } };
   }
   const value =
     keyword === "type" ? retyped(data, params.type) : params.format === "date-time" ? withSeparators(data) : undefined;
-  return { reason: `${field} ${requirement(violation, source)}.`, meant: value === undefined ? undefined : { value } };
+  return {
+    reason: `${field} ${requirement(violation, source)}.`,
+    suggestion: value === undefined ? undefined : { value },
+  };
 }

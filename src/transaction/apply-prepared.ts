@@ -4,7 +4,7 @@
 import { Failure } from "../base/failure.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { branchOf, commitOf, findCheckout } from "../git/checkout.ts";
+import { commitOf, findCheckout } from "../git/checkout.ts";
 import { newestEntryNumber } from "../history/append.ts";
 import { historyOf, readEntries } from "../history/read.ts";
 import { isSameContent } from "../store/file-change.ts";
@@ -22,7 +22,7 @@ export interface Prepared<Plan> {
 
 function currentCommit(store: string): string | undefined {
   const checkout = findCheckout(store);
-  return checkout && commitOf(checkout, branchOf(checkout));
+  return checkout && commitOf(checkout);
 }
 
 export function prepare<Plan>(store: string, makePlan: () => Plan): Prepared<Plan> {

@@ -7,7 +7,7 @@ import { clip, showName } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type Entity, isTracked, recordFile, staysInFolder } from "../forge/entities.ts";
-import { readGitFile } from "../git/tree.ts";
+import { readStagedFile } from "../git/tree.ts";
 import { type Filter, isByAuthor, passesFilter, withWholeSession } from "../history/filter.ts";
 import { SNAPSHOT_DOOR } from "../history/format.ts";
 import { type HistoryQuery, historyOf, lacksNewestChange } from "../history/read.ts";
@@ -52,7 +52,7 @@ function damagingChange(view: ProjectView, file: string): FileChange | undefined
   const stored = view.store.read(file);
   // Conflict markers belong to a merge that is under way, which git has to finish or abort.
   if (stored.flaw === "conflict") return undefined;
-  const staged = isMissingOrUnreadable(stored) ? readGitFile(store, "", `./${file}`) : undefined;
+  const staged = isMissingOrUnreadable(stored) ? readStagedFile(store, `./${file}`) : undefined;
   if (storedFrom(staged).record) return { file, before: staged, after: readBytesIfFile(`${store}/${file}`) };
   return findEditsSinceHead(view, [file]).find((edit) => rulesBrokenBy(edit, view).length > 0);
 }

@@ -10,8 +10,8 @@ const PAYLOAD_LEVELS = 64;
 
 export type Payload =
   | { record: JsonObject; problem?: undefined }
-  /** `problem` completes a sentence such as "the payload …"; `meant` is the text that was probably intended. */
-  | { record?: undefined; problem: string; meant?: string };
+  /** `problem` completes a sentence such as "the payload …"; `correctedText` is the text that was probably intended. */
+  | { record?: undefined; problem: string; correctedText?: string };
 
 export const NOT_UTF8 = "is not UTF-8 text, so store-cli would garble it: save it as UTF-8.";
 export const TOO_LARGE: Payload = { problem: "is larger than the limit of 1 MiB." };
@@ -30,7 +30,7 @@ function isTooDeep(text: string): boolean {
 
 function notAnObject(value: unknown): Payload {
   if (typeof value === "string" && value.trimStart().startsWith("{")) {
-    return { problem: "must be one JSON object, not a string. It was encoded as JSON twice.", meant: value };
+    return { problem: "must be one JSON object, not a string. It was encoded as JSON twice.", correctedText: value };
   }
   const given = Array.isArray(value) ? "an array. Send one record in each call" : quote(value);
   return { problem: `must be one JSON object, not ${given}.` };

@@ -96,7 +96,7 @@ export function numberTexts(json: string): NumberText[] {
 }
 
 /** `problem` completes a sentence such as "the payload …". */
-export function explainSyntax(text: string): { problem: string; meant?: string } {
+export function explainSyntax(text: string): { problem: string; correctedText?: string } {
   const error = firstError(text);
   const lines = text.slice(0, error.offset).split("\n");
   const place = `position ${error.offset} (line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1})`;
@@ -104,5 +104,5 @@ export function explainSyntax(text: string): { problem: string; meant?: string }
   const problem = `is not valid JSON at ${place}${near}. ${likelyCause(text, error)}.`;
   const errors: ParseError[] = [];
   const lenient = text.length < 16_384 && parse(text.trim(), errors, { allowTrailingComma: true });
-  return lenient && errors.length === 0 ? { problem, meant: JSON.stringify(lenient) } : { problem };
+  return lenient && errors.length === 0 ? { problem, correctedText: JSON.stringify(lenient) } : { problem };
 }

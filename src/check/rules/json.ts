@@ -8,8 +8,9 @@ import { type Finding, subjectOf } from "./rule.ts";
 export function payloadJson(call: Call): Finding[] {
   const { payload } = call;
   if (!payload || payload.record) return [];
-  const { problem, meant } = payload;
-  const fixCall = (): string[] | undefined => (meant ? withArgument(call, indexOf(call, "json"), meant) : undefined);
+  const { problem, correctedText } = payload;
+  const fixCall = (): string[] | undefined =>
+    correctedText ? withArgument(call, indexOf(call, "json"), correctedText) : undefined;
   return [{ reason: `the payload ${problem}`, fixCall }];
 }
 

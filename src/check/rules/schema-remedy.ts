@@ -32,30 +32,30 @@ function placeRemedy(name: Name, change: Change, store: StoreView): Remedy | und
   return ownRemedy(change, [{ path, value: name.value }], isAbsent && isConfirmed);
 }
 
-/** Whether `meant` is the only allowed value of which the stored one is another spelling. */
-function isRespelling({ error }: Violation, meant: unknown): boolean {
-  if (error.keyword === "format") return meant !== UNKNOWN;
+/** Whether `suggestion` is the only allowed value of which the stored one is another spelling. */
+function isRespelling({ error }: Violation, suggestion: unknown): boolean {
+  if (error.keyword === "format") return suggestion !== UNKNOWN;
   if (error.keyword !== "enum" || typeof error.data !== "string") return false;
   const given = error.data.trim().toLowerCase();
   const fitting = stringsAt(error.params, ["allowedValues"]).filter((allowed) => allowed.toLowerCase() === given);
-  return fitting.length === 1 && fitting[0] === meant;
+  return fitting.length === 1 && fitting[0] === suggestion;
 }
 
 export function schemaRemedy(
   violation: Violation,
-  meant: Explanation["meant"],
+  suggestion: Explanation["suggestion"],
   change: Change,
   store: StoreView,
 ): Remedy | undefined {
   const { path, error } = violation;
   const { id, folder, after } = change;
   if (error.keyword.endsWith("Properties")) {
-    const renamed = meant && "name" in meant ? path.with(-1, meant.name) : undefined;
+    const renamed = suggestion && "name" in suggestion ? path.with(-1, suggestion.name) : undefined;
     const isRenamed = renamed !== undefined && valueAt(after, renamed) === undefined;
     return ownRemedy(change, isRenamed ? [{ path: renamed, value: valueAt(after, path) }, { path }] : [{ path }]);
   }
   const byPlace = [id, folder].find((name) => name?.label === path.join());
   if (byPlace) return placeRemedy(byPlace, change, store);
-  const value = meant && "value" in meant ? meant.value : UNKNOWN;
+  const value = suggestion && "value" in suggestion ? suggestion.value : UNKNOWN;
   return ownRemedy(change, [{ path, value }], isRespelling(violation, value));
 }

@@ -55,7 +55,7 @@ function missingFieldsHint(missing: readonly Violation[], change: Change, schema
   return fields.length > 0 ? `${fields.join("; ")}.` : undefined;
 }
 
-function fixFor({ path, error }: Violation, meant: Explanation["meant"], change: Change): Patch | undefined {
+function fixFor({ path, error }: Violation, suggestion: Explanation["suggestion"], change: Change): Patch | undefined {
   const { kind, folder, after, filled = [] } = change;
   // An event's folder gives its sprintId, which is the field that gets forgotten.
   if (staysInFolder(folder?.value) && error.params.missingProperty === folder.label)
@@ -64,9 +64,9 @@ function fixFor({ path, error }: Violation, meant: Explanation["meant"], change:
   const isLeftOut = error.keyword === "required" && valueAt(after, path) === undefined;
   // The caller sent only the fields to change. Adding just the missing ones would destroy the rest.
   if (isLeftOut && path.length === 1 && valueAt(stored, path) !== undefined) return [{ path: [], base: stored }];
-  if (!meant || !("name" in meant)) return meant && [{ path, ...meant }];
-  const isTaken = valueAt(after, path.with(-1, meant.name)) !== undefined && !filled.includes(meant.name);
-  return isTaken ? undefined : [{ path, ...meant }];
+  if (!suggestion || !("name" in suggestion)) return suggestion && [{ path, ...suggestion }];
+  const isTaken = valueAt(after, path.with(-1, suggestion.name)) !== undefined && !filled.includes(suggestion.name);
+  return isTaken ? undefined : [{ path, ...suggestion }];
 }
 
 /** A value that cannot be stored is left out, unless the record needs or has one. */
@@ -79,7 +79,7 @@ function exampleFor({ path, error }: Violation, change: Change): Patch {
 }
 
 function toFinding(violation: Violation, change: Change, schema: Schema, view: ProjectView): Finding {
-  const { reason, hint, meant } = explainViolation(violation, sourceOf(change, schema));
+  const { reason, hint, suggestion } = explainViolation(violation, sourceOf(change, schema));
   const { path, error } = violation;
   const isUnknownField = error.keyword.endsWith("Properties");
 
@@ -88,9 +88,9 @@ function toFinding(violation: Violation, change: Change, schema: Schema, view: P
     code: isUnknownField ? "unknown-field" : error.params.missingProperty === undefined ? "bad-value" : "missing-field",
     path,
     value: isUnknownField ? undefined : valueAt(change.after, path),
-    remedy: change.action === "inspect" ? schemaRemedy(violation, meant, change, view.store) : undefined,
-    hint: meant ? undefined : hint,
-    fix: fixFor(violation, meant, change),
+    remedy: change.action === "inspect" ? schemaRemedy(violation, suggestion, change, view.store) : undefined,
+    hint: suggestion ? undefined : hint,
+    fix: fixFor(violation, suggestion, change),
     example: exampleFor(violation, change),
   };
 }

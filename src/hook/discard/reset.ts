@@ -1,7 +1,7 @@
 // git reset --hard, and a forced checkout or switch, which replace every tracked file.
 
 import { listed } from "../../base/text/phrases.ts";
-import { branchOf, type Checkout, worktreesOf } from "../../git/checkout.ts";
+import { type Checkout, headOf, isOnBranch, worktreesOf } from "../../git/checkout.ts";
 import { askGit } from "../../git/run.ts";
 import { subjectOfFile } from "../../report/changes.ts";
 import type { BranchSwitch, Reset } from "./command.ts";
@@ -23,7 +23,7 @@ function isRefused({ newBranch, needsBranch, detaches }: BranchSwitch, target: s
   } else if (detaches) return false;
   else if (needsBranch && !isBranch(target)) return true;
   const [, ...otherWorktrees] = worktreesOf(checkout);
-  return otherWorktrees.some((worktree) => branchOf(worktree) === (newBranch?.name ?? target));
+  return otherWorktrees.some((worktree) => isOnBranch(headOf(worktree), newBranch?.name ?? target));
 }
 
 /** An untracked file is replaced too, if the target has one of that name. */
