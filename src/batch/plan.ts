@@ -7,7 +7,7 @@ import { assumeRun } from "../check/assume.ts";
 import { readCall } from "../check/call/read-call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
-import { forcedFile, isBlocked } from "../check/judge.ts";
+import { forcedFilesOf, isBlocked } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
@@ -97,7 +97,7 @@ export class BatchPlan implements Plan {
 
   constructor(requests: Iterable<Request>, view: ProjectView, { createsOnly, lacksTool, mostShown }: PlanOptions) {
     this.#hasTool = !lacksTool;
-    this.#view = view.listingAll();
+    this.#view = view.withFullListings();
     this.#mostShown = mostShown;
     this.#created = createsOnly ? new Set() : undefined;
     for (const request of requests) {
@@ -145,22 +145,22 @@ export class BatchPlan implements Plan {
 
   #block(line: number, verdict: Verdict): void {
     const { call, change } = verdict;
-    const asSet = call.isFieldwise && verdict.fix && change ? asSetWords(verdict.fix, change) : undefined;
+    const asSet = call.isFromSet && verdict.fix && change ? asSetWords(verdict.fix, change) : undefined;
     // An example would leave out the very field that a `set` is about.
-    const shown = call.isFieldwise ? { ...verdict, fix: asSet, example: undefined } : verdict;
+    const shown = call.isFromSet ? { ...verdict, fix: asSet, example: undefined } : verdict;
     const { reasons, fix, example } = verdictJson(shown);
     const text = problemLines(
       shown,
       shellSpeller(() => (asSet ? "store-guard" : TOOL_NAME)),
     );
-    const about: Line[] = call.isFieldwise && change ? [["record", subjectOf(change)]] : [];
+    const about: Line[] = call.isFromSet && change ? [["record", subjectOf(change)]] : [];
     const cause = blockCause(verdict);
     this.refusals.push({ line, file: change?.file, reasons, fix, example, text: [...text, ...about], cause });
   }
 
   /** Why `--create-only` refuses the change. */
   #overwrites({ call, change }: Verdict): string | undefined {
-    if (!this.#created || call.name !== "write" || call.isFieldwise || !change?.file) return undefined;
+    if (!this.#created || call.name !== "write" || call.isFromSet || !change?.file) return undefined;
     if (this.#created.has(change.file)) return `${subjectOf(change)} is given twice.`;
     this.#created.add(change.file);
     return change.before.state === "missing"
@@ -172,7 +172,7 @@ export class BatchPlan implements Plan {
     const view = this.#view;
     const call = readCall(argv);
     const verdict =
-      call && decide({ ...call, isFieldwise: set !== undefined, directFile: isDirect ? set?.file : undefined }, view);
+      call && decide({ ...call, isFromSet: set !== undefined, directFile: isDirect ? set?.file : undefined }, view);
     const overwrites = verdict && this.#overwrites(verdict);
     if (overwrites) return void this.#refuse(line, "create-only", overwrites);
     const record = verdict && verdictRecord(verdict, this.#isAudit);
@@ -199,7 +199,7 @@ export class BatchPlan implements Plan {
     const effect = describeEffect(verdict);
     const fields = effect && this.effects.length < this.#mostShown ? changedFields(change) : [];
     if (effect) this.effects.push({ line, change: effect, file: change.file, fields });
-    for (const file of forcedFile(verdict)) this.forcedFiles.add(file);
+    for (const file of forcedFilesOf(verdict)) this.forcedFiles.add(file);
     assumeRun(verdict, view.store);
   }
 }

@@ -38,9 +38,9 @@ export interface Change {
   /** It is made to the file itself, so the real tool neither completes nor refuses it. */
   isDirect?: boolean;
   /** The caller chose each field that differs, so none is dropped or replaced by accident. */
-  isFieldwise?: boolean;
+  isFromSet?: boolean;
   /** It may sum up several changes, as between two git versions, so a status may have moved several steps. */
-  isSummed?: boolean;
+  spansSeveralWrites?: boolean;
 }
 
 export type Target = Pick<Change, "kind" | "id" | "folder" | "file" | "before">;

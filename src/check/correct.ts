@@ -102,7 +102,7 @@ export function correct(first: Call, original: Judgement, view: ProjectView): Co
       first.hasConsent,
     );
     if (!corrected) return { fix: next };
-    call = { ...corrected, isFieldwise: first.isFieldwise, directFile: first.directFile };
+    call = { ...corrected, isFromSet: first.isFromSet, directFile: first.directFile };
     judgement = judgeCall(call, view);
   }
   if (judgement === original) return {};

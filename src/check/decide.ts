@@ -3,7 +3,7 @@
 import { isMissingOrUnreadable } from "../store/source.ts";
 import type { Call } from "./call/call.ts";
 import { type Correction, correct } from "./correct.ts";
-import { isBlocked, type Judgement, judgeCall } from "./judge.ts";
+import { type CallJudging, isBlocked, type Judgement, judgeCall } from "./judge.ts";
 import type { ProjectView } from "./project-view.ts";
 import { updatedField } from "./rules/transition.ts";
 import { refusalOfOther, refusalOfWrite } from "./tool-refusal.ts";
@@ -14,13 +14,14 @@ export interface Verdict extends Judgement, Correction {
   lookupFailed: boolean;
 }
 
-/** `isPlaced` is false where the call's project is not known: then only its words and ids are judged. */
-export function decide(call: Call, view: ProjectView, isPlaced: boolean = true): Verdict {
-  const judgement = judgeCall(call, view, isPlaced);
+/** Judges a call and, if it is blocked, looks for a corrected one. */
+export function decide(call: Call, view: ProjectView, { isProjectKnown = true }: CallJudging = {}): Verdict {
+  const judgement = judgeCall(call, view, { isProjectKnown });
   const { change } = judgement;
   const lookupFailed =
     change !== undefined && updatedField(change) !== undefined && isMissingOrUnreadable(change.before);
-  return { ...judgement, call, lookupFailed, ...(isBlocked(judgement) && isPlaced && correct(call, judgement, view)) };
+  const correction = isBlocked(judgement) && isProjectKnown ? correct(call, judgement, view) : {};
+  return { ...judgement, call, lookupFailed, ...correction };
 }
 
 /** Why the real tool will refuse an allowed call. Without a verdict, the call does not write. */

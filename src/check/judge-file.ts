@@ -26,7 +26,7 @@ export interface FileJudging {
   /** Without it, every rule applies. */
   rules?: readonly RuleName[];
   /** The two contents may lie several changes apart, so a status may have moved several steps. */
-  isSummed?: boolean;
+  spansSeveralWrites?: boolean;
   isForced?: boolean;
 }
 
@@ -52,9 +52,9 @@ export function judgeFileChange(
   before: Stored,
   after: Buffer | undefined,
   view: ProjectView,
-  { rules, isSummed, isForced }: FileJudging = {},
+  { rules, spansSeveralWrites, isForced }: FileJudging = {},
 ): Judgement {
   const place = placeOf(file);
   if (!place || place.kind === "progress-entry") return { blocks: [], warnings: [], overridden: [] };
-  return judgeChange({ ...changeOfFile(file, place, before, after), isSummed }, view, rules, isForced);
+  return judgeChange({ ...changeOfFile(file, place, before, after), spansSeveralWrites }, view, rules, isForced);
 }

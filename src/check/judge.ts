@@ -68,7 +68,15 @@ function sort(problems: readonly Problem[], levels: Levels, isForced: boolean): 
   return judgement;
 }
 
-export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = true): Judgement {
+export interface CallJudging {
+  /**
+   * The hook sets this to false when it cannot tell in which folder a command will run, as after `cd "$dir"`, or which
+   * rules apply there. Only the call's words, its JSON and its ids are judged then.
+   */
+  isProjectKnown?: boolean;
+}
+
+export function judgeCall(call: Call, view: ProjectView, { isProjectKnown = true }: CallJudging = {}): Judgement {
   const { levels } = view;
   const misuses = problemsOf("usage", levels, () => usage(call, view.store));
   if (levels.usage === "block" && misuses.some(({ misreads }) => misreads)) return sort(misuses, levels, false);
@@ -77,7 +85,7 @@ export function judgeCall(call: Call, view: ProjectView, isPlaced: boolean = tru
   const problems = [
     ...misuses,
     ...problemsOf("json", levels, () => payloadJson(call)),
-    ...(change ? changeProblems(change, view, isPlaced ? undefined : ["json", "record-id"]) : []),
+    ...(change ? changeProblems(change, view, isProjectKnown ? undefined : ["json", "record-id"]) : []),
   ];
   const forceable = problems.filter(({ rule }) => FORCEABLE_RULES.includes(rule) && levels[rule] === "block");
   return {
@@ -105,7 +113,7 @@ export function judgeFindings(rule: RuleName, findings: Finding[], { levels }: P
 }
 
 /** The change's file, if a rule was overridden for it. */
-export function forcedFile({ overridden, change }: Judgement): string[] {
+export function forcedFilesOf({ overridden, change }: Judgement): string[] {
   return overridden.length > 0 && change?.file ? [change.file] : [];
 }
 

@@ -47,14 +47,19 @@ export class ProjectView {
     this.#shared = shared;
   }
 
-  /** The same project with another store. Without one, it is the disk, read afresh. */
-  over(store?: StoreView): ProjectView {
+  /** A view of the same project with other records, such as those of a git commit. */
+  withStore(store: StoreView): ProjectView {
     return new ProjectView(this.project, this.sources, store, this.#shared);
   }
 
-  /** The same project with every folder listed, however large. */
-  listingAll(): ProjectView {
-    return this.over(new StoreView(diskSource(this.project.store, Infinity)));
+  /** A view of the same project that reads the store from the disk again, as is needed after taking the lock. */
+  reread(): ProjectView {
+    return this.withStore(new StoreView(diskSource(this.project.store)));
+  }
+
+  /** A view that reads the disk again and lists every folder. Other views skip very large folders, for speed. */
+  withFullListings(): ProjectView {
+    return this.withStore(new StoreView(diskSource(this.project.store, Infinity)));
   }
 
   /** What is wrong with the project's set-up, as opposed to a call. */

@@ -57,7 +57,7 @@ export function sourcesFor(project: Project, tool: Tool | undefined): Sources {
 }
 
 /** Reads data only: a hook runs outside the sandbox, and the agent can write to the project. */
-export function passiveSources(project: Project, isByServer: boolean): Sources {
+export function passiveSources(project: Project, { isByServer }: { isByServer?: boolean } = {}): Sources {
   const script = (isByServer ? findServerScript : findProjectScript)(project, process.env);
   const folder = script && forgeFolderOf(script);
   const version = forgeVersionIn(folder ?? path.join(project.base, ".forge"));

@@ -17,6 +17,6 @@ export function forcedMoveCommand(entity: string, id: string, to: string = "<sta
 }
 
 /** The advice ends with its command, so that the command can be copied from the end of a line. */
-export function wayOut(entity: string, id: string, to?: string): string {
+export function forcedMoveAdvice(entity: string, id: string, to?: string): string {
   return `${OPERATOR_ONLY} The operator runs: ${forcedMoveCommand(entity, id, to)}`;
 }

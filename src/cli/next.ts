@@ -5,7 +5,7 @@ import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { oneOf } from "../base/text/words.ts";
-import { TRAILER_OPTION, wayOut } from "../check/way-out.ts";
+import { forcedMoveAdvice, TRAILER_OPTION } from "../check/way-out.ts";
 import { recordFile, staysInFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
@@ -14,7 +14,7 @@ import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson
 function wayOutLines(entity: string, id: string, status: string, wanted: string | undefined): string[] {
   const target = wanted === undefined ? "back to the work" : `to ${showName(wanted)}`;
   return [
-    `hint:  No route leads from ${showName(status)} ${target}. ${wayOut(entity, id, wanted)}`,
+    `hint:  No route leads from ${showName(status)} ${target}. ${forcedMoveAdvice(entity, id, wanted)}`,
     `hint:  To pass in CI, the operator commits that move with: git commit ${TRAILER_OPTION}`,
   ];
 }

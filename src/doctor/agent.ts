@@ -125,7 +125,7 @@ async function diagnoseDirectCommand(agent: Agent): Promise<Diagnosis[]> {
 
 /** What the hook lets through although it works. */
 function diagnoseLoweredChecks(project: Project): Diagnosis[] {
-  const sources = passiveSources(project, false);
+  const sources = passiveSources(project);
   const rules = ruleLevels(new ProjectView(project, sources));
   if (rules.status !== "ok") return [rules];
   if (sources.transitions()) return [];

@@ -129,17 +129,17 @@ class Simulation {
     let view = this.#views.get(folder);
     if (!view) {
       const project = findProject(fs.realpathSync.native(folder));
-      view = new ProjectView(project, { ...passiveSources(project, isByServer), inputs: this.#inputs });
+      view = new ProjectView(project, { ...passiveSources(project, { isByServer }), inputs: this.#inputs });
       this.#views.set(folder, view);
     }
-    return view.over(isStoreKnown ? this.#storeOf(view.project) : new StoreView(UNKNOWN_SOURCE));
+    return view.withStore(isStoreKnown ? this.#storeOf(view.project) : new StoreView(UNKNOWN_SOURCE));
   }
 
   #call(call: Call, step: CallStep): Simulated {
     const folder = step.cwd && isFolder(step.cwd) ? step.cwd : undefined;
     const isPlaced = folder !== undefined && this.#knowsRules;
     const view = this.#viewAt(folder ?? this.#sessionFolder, isPlaced && !step.isConditional, step.isByServer);
-    const verdict = decide(call, view, isPlaced);
+    const verdict = decide(call, view, { isProjectKnown: isPlaced });
     if (!isPlaced) this.#forget(unknownEffect(""));
     else assumeRun(verdict, this.#storeOf(view.project), !isBlocked(verdict) && isSureToLand(verdict, step));
     for (const file of verdict.change ? expectedFiles(verdict.change, view.project) : [])

@@ -30,7 +30,7 @@ interface StoreVersion {
 function storeVersion(files: GitFolder, view: ProjectView): StoreVersion {
   const read = (file: string): Stored =>
     files.entries.get(file)?.isFile === false ? NOT_KNOWN : storedFrom(files.read(file));
-  return { files, view: view.over(new StoreView({ read, list: (folder) => files.list(folder) })) };
+  return { files, view: view.withStore(new StoreView({ read, list: (folder) => files.list(folder) })) };
 }
 
 function problemsIn({ files, view }: StoreVersion, file: string): Problems {

@@ -52,7 +52,7 @@ function remedyOfAll(findings: Findings, view: ProjectView, mayFix: boolean): st
 
 /** Faults first, and then the largest first. `mayFix` says that the findings are of the stored records. */
 export function groupFindings(findings: readonly ScanFinding[], view: ProjectView, mayFix: boolean): FindingGroup[] {
-  const listing = view.listingAll();
+  const listing = view.withFullListings();
   // One value for all would make records that differ now the same.
   const remedyKey = ({ change, remedy, problem }: ScanFinding): string => {
     if (!change) return remedy;

@@ -10,7 +10,7 @@ import type { Comparison } from "./consent.ts";
 import { newCommits } from "./git-versions.ts";
 
 function gateProblems(file: string, start: Stored, { whole, view }: Comparison): Problem[] {
-  const judging = { rules: ["gate" as const], isSummed: true };
+  const judging = { rules: ["gate" as const], spansSeveralWrites: true };
   const { blocks, warnings } = judgeFileChange(file, start, whole.result.read(file), view, judging);
   return [...blocks, ...warnings];
 }

@@ -68,7 +68,7 @@ function undoCommand(file: string, view: ProjectView): string[] | undefined {
   if (!place?.id || place.id.startsWith("-") || tried >= MOST_UNDOS_TRIED) return undefined;
   const entity = isTracked(place.kind) ? place.kind : "event";
   try {
-    const { isRefused, changes } = planUndo(view.over(), { type: "record", entity, id: place.id }, false);
+    const { isRefused, changes } = planUndo(view.reread(), { type: "record", entity, id: place.id }, false);
     const restored = isRefused ? undefined : changes.find((change) => change.file === file)?.after;
     return restored && !isBlocked(inspect(file, place, restored, view))
       ? ["store-guard", "undo", entity, place.id]

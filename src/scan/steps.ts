@@ -32,7 +32,7 @@ function overlaps(one: Problem, other: Problem): boolean {
 /** A step may have several possible starts, such as the two sides of a conflict. A problem must hold from each. */
 export function judgeStep(file: string, starts: readonly Content[], after: Content, view: ProjectView): Problems {
   const [first, ...others] = starts.map((before) =>
-    judgeFileChange(file, storedFrom(before), after, view, { rules: RULES_ON_CHANGES, isSummed: true }),
+    judgeFileChange(file, storedFrom(before), after, view, { rules: RULES_ON_CHANGES, spansSeveralWrites: true }),
   );
   const holdsFromAll = (problem: Problem): boolean =>
     others.every(({ blocks, warnings }) => [...blocks, ...warnings].some((other) => overlaps(problem, other)));

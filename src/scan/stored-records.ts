@@ -48,7 +48,7 @@ function judgeFile(file: string, place: Place, view: ProjectView, content?: Buff
 
 /** With `changes`, it scans the store as they would leave it. */
 export function scanStore(project: ProjectView, changes: readonly FileChange[] = []): Scanned {
-  const view = project.listingAll();
+  const view = project.withFullListings();
   const changed = new Map(changes.map(({ file, after }) => [file, after]));
   for (const [file, content] of changed) view.store.assume(file, storedFrom(content));
   const files = storedFiles(view.store);

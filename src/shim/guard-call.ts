@@ -8,7 +8,7 @@ import type { Call } from "../check/call/call.ts";
 import { readCall } from "../check/call/read-call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
 import { decide, type Verdict } from "../check/decide.ts";
-import { forcedFile, isBlocked } from "../check/judge.ts";
+import { forcedFilesOf, isBlocked } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { sourcesFor } from "../check/sources.ts";
 import { isStartedByServer, SERVER_LOCK_WAIT_SECONDS } from "../forge/mcp-server.ts";
@@ -53,7 +53,7 @@ function planCall(call: Call, view: ProjectView, isAudit: boolean): CallPlan {
       verdict,
       isRefused: !isAudit && isBlocked(verdict),
       logRecords: record ? [record] : [],
-      forcedFiles: new Set(forcedFile(verdict)),
+      forcedFiles: new Set(forcedFilesOf(verdict)),
     };
   } catch (error) {
     const fault = describeFault(error);

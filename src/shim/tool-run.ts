@@ -9,7 +9,7 @@ import { isTerminal, print, printWarnings, STDERR } from "../base/output.ts";
 import { isFile, realPathOf } from "../base/paths.ts";
 import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
 import { commandText } from "../base/text/shell-quote.ts";
-import { FORCEABLE_RULES, forcedFile, type Problem } from "../check/judge.ts";
+import { FORCEABLE_RULES, forcedFilesOf, type Problem } from "../check/judge.ts";
 import { judgeFileChange } from "../check/judge-file.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { sourcesFor } from "../check/sources.ts";
@@ -59,12 +59,12 @@ function judgeRun({ notes }: Journal, view: ProjectView, plan: RunPlan): Problem
   for (const { file, before, after } of fileChanges(view.project.store, notes)) {
     const judgement = judgeFileChange(file, storedFrom(before), after, view, {
       rules: FORCEABLE_RULES,
-      isSummed: true,
+      spansSeveralWrites: true,
       isForced: hasConsent(process.env),
     });
     const record = changeRecord(path.basename(script), judgement, false);
     if (record) plan.logRecords.push(record);
-    for (const forced of forcedFile(judgement)) plan.forcedFiles.add(forced);
+    for (const forced of forcedFilesOf(judgement)) plan.forcedFiles.add(forced);
     warnings.push(...judgement.warnings);
     blocks.push(...judgement.blocks);
   }
@@ -150,7 +150,7 @@ function beginRun(project: Project, projects: readonly Project[]): Journal | und
     endOpenRun = undefined;
     clearTimeout(timer);
     stopSharing?.();
-    return withoutIntercepting(() => endRun(transaction, viewOf(project).over()));
+    return withoutIntercepting(() => endRun(transaction, viewOf(project).reread()));
   };
   if (!isForgeTool) interceptWrites({ projects: [project], journal: () => journal, onIdle: giveLockBack });
   return journal;

@@ -195,13 +195,13 @@ export function beginTransaction<Judged extends Plan>(
 ): { plan: Judged; transaction: Transaction } {
   const transaction = new Transaction(view, work);
   // Taking the lock would make its folder, which a refusal must not leave behind in a store that has none.
-  let plan = work.enclosing || fs.existsSync(workFolder(view.project.store)) ? undefined : judge(view.over(), false);
+  let plan = work.enclosing || fs.existsSync(workFolder(view.project.store)) ? undefined : judge(view.reread(), false);
   try {
     if (!plan?.isRefused) {
       transaction.takeLock();
       const hasRolledBack = transaction.recoverKilledWriters();
       transaction.confirmEdits();
-      plan = judge(view.over(), hasRolledBack);
+      plan = judge(view.reread(), hasRolledBack);
     }
   } catch (error) {
     // The caller gets no transaction, so it can neither read its warnings nor end it.

@@ -10,8 +10,8 @@ import { storedFrom } from "../store/source.ts";
 /** What the guard would have blocked the change for. A fault that the record had before does not count. */
 export function rulesBrokenBy({ file, before, after }: FileChange, view: ProjectView): Problem[] {
   const stored = storedFrom(before);
-  const judge = (content: Buffer | undefined, isSummed: boolean): Judgement =>
-    judgeFileChange(file, stored, content, view, { isSummed });
+  const judge = (content: Buffer | undefined, spansSeveralWrites: boolean): Judgement =>
+    judgeFileChange(file, stored, content, view, { spansSeveralWrites });
 
   // Calls that went round the guard may have made several legal moves. New summaries that pass the gates show that.
   const hasNewSummaries = !isSameValue(stored.record?.summaries, storedFrom(after).record?.summaries);

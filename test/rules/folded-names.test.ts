@@ -29,7 +29,7 @@ const respelt = (file) =>
 const folding = { read: (file) => disk.read(respelt(file)), list: (folder) => disk.list(respelt(folder)) };
 const unlisted = (source) => ({ ...source, list: () => undefined });
 const reasonsOver = (source, argv) =>
-  decide(readCall(argv), view.over(new StoreView(source))).blocks.map(({ reason }) => reason);
+  decide(readCall(argv), view.withStore(new StoreView(source))).blocks.map(({ reason }) => reason);
 
 test.each([
   [emit(event({ eventId: "e1" }))],
@@ -56,6 +56,6 @@ test("allows another spelling once an earlier call has deleted the stored one", 
     const store = new StoreView(source);
     store.assume("tasks/T1.json", MISSING);
     const call = readCall(write("task", task({ taskId: "t1" })));
-    expect(decide(call, view.over(store)).blocks).toEqual([]);
+    expect(decide(call, view.withStore(store)).blocks).toEqual([]);
   }
 });

@@ -119,7 +119,7 @@ test("every fix, and every example once filled in, is accepted by the guard and 
   fs.cpSync(project.at(".forge/store"), project.at("fresh"), { recursive: true });
   const tally = { fix: 0, example: 0, hint: 0 };
   const property = fc.property(call, (argv) => {
-    const verdict = readCall(argv) && decide(readCall(argv), view.over());
+    const verdict = readCall(argv) && decide(readCall(argv), view.reread());
     fc.pre(verdict?.blocks.length > 0);
     const text = verdictMessage(
       verdict,
@@ -131,7 +131,7 @@ test("every fix, and every example once filled in, is accepted by the guard and 
     tally[verdict.fix ? "fix" : verdict.example ? "example" : "hint"] += 1;
     const next = verdict.fix ?? (verdict.example && filledIn(verdict.example, view));
     if (!next) return void expect(text).toMatch(/^hint: /m);
-    expect(readCall(next) ? decide(readCall(next), view.over()).blocks : [], shellLine(next)).toEqual([]);
+    expect(readCall(next) ? decide(readCall(next), view.reread()).blocks : [], shellLine(next)).toEqual([]);
     expect(project.bare(next), shellLine(next)).toMatchObject({ code: 0 });
     project.put({ ".forge/store": null });
     fs.cpSync(project.at("fresh"), project.at(".forge/store"), { recursive: true });

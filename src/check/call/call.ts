@@ -70,7 +70,7 @@ export interface Call {
   /** The real tool will change nothing. */
   isDryRun: boolean;
   /** `set` made it from the stored record. */
-  isFieldwise?: boolean;
+  isFromSet?: boolean;
   /** `set` writes the record to this file itself, without the real tool. */
   directFile?: string;
 }

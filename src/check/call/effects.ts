@@ -76,12 +76,12 @@ export function write(call: Call, view: ProjectView): Change | undefined {
   if (directFile)
     return {
       ...replace(targetAt(directFile, placeOf(directFile) as Place, view.store.read(directFile)), record),
-      isFieldwise: true,
+      isFromSet: true,
       isDirect: true,
     };
   const folder = entity === "event" ? payloadField(record, "sprintId") : undefined;
   const place = target(view, entity, payloadField(record, ID_FIELDS[entity]), folder);
-  return { ...replace(place, record, entity === "bug" ? bugDefaults(record) : {}), isFieldwise: call.isFieldwise };
+  return { ...replace(place, record, entity === "bug" ? bugDefaults(record) : {}), isFromSet: call.isFromSet };
 }
 
 export function updateStatus(call: Call, view: ProjectView): Change | undefined {

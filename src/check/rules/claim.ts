@@ -77,10 +77,10 @@ function takenId(file: string, change: Change, view: ProjectView): Finding[] {
 }
 
 export function claim(change: Change, view: ProjectView): Finding[] {
-  const { kind, file, before, after, isFieldwise } = change;
+  const { kind, file, before, after, isFromSet } = change;
   if (!file || !isTracked(kind) || !before.record || !after) return [];
   const stored = replacedRecord(change);
-  const retitles = stored !== undefined && !isFieldwise && stored.title !== after.title;
+  const retitles = stored !== undefined && !isFromSet && stored.title !== after.title;
   if (!retitles && !isTakingUp(kind, after.status)) return [];
   if (!view.sources.session?.()) return [];
   if (retitles) return takenId(file, change, view);

@@ -12,7 +12,7 @@ import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 export function droppedFields(change: Change, view: ProjectView): Finding[] {
   const { kind, after } = change;
-  if (!after || change.isFieldwise) return [];
+  if (!after || change.isFromSet) return [];
   const stored = isTracked(kind) || kind === "event" ? replacedRecord(change) : undefined;
   // A field sent as null is cleared on purpose.
   const leftOut = keepEntries(

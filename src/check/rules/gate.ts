@@ -116,7 +116,7 @@ export function gate(change: Change, view: ProjectView): Finding[] {
   const from = before.record?.status;
   const to = after?.status;
   if (from === undefined || from === to) return [];
-  if (change.isSummed) return reviewsPassed(change, view);
+  if (change.spansSeveralWrites) return reviewsPassed(change, view);
   if (kind === "sprint") return to === "completed" ? openTasks(change, view.store) : [];
   const dependencies = kind === "task" && isStartOfWork(from, to) ? openDependencies(change, view) : [];
   return [...revisionsAsked(change, reviewsBefore(kind, from, to)), ...dependencies];

@@ -11,7 +11,7 @@ import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 function otherEvent(change: Change): Finding[] {
   const { kind, after = {}, filled = [] } = change;
-  const stored = kind === "event" && !change.isFieldwise ? replacedRecord(change) : undefined;
+  const stored = kind === "event" && !change.isFromSet ? replacedRecord(change) : undefined;
   // What the tool fills in differs from one run to the next, also for the very same event.
   const differing = Object.keys(stored ? after : {}).filter(
     (field) =>
@@ -29,8 +29,8 @@ function otherEvent(change: Change): Finding[] {
 
 /** Two agents that pick the same id give it different titles and different folders. */
 function otherWork(change: Change): Finding[] {
-  const { kind, after, isFieldwise } = change;
-  const stored = (kind === "task" || kind === "bug") && !isFieldwise ? replacedRecord(change) : undefined;
+  const { kind, after, isFromSet } = change;
+  const stored = (kind === "task" || kind === "bug") && !isFromSet ? replacedRecord(change) : undefined;
   if (!stored || !["title", "path"].every((field) => stored[field] && after?.[field] && stored[field] !== after[field]))
     return [];
   const undo = shellLine(["store-guard", "undo", kind, String(change.id?.value)]);

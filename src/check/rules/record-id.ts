@@ -100,7 +100,7 @@ function folderTwin({ action, folder, before }: Change, store: StoreView): Findi
 function wrongOwner(change: Change, view: ProjectView): Finding[] {
   const { action, kind, id, folder, file, before, after } = change;
   const record = action === "inspect" ? after : before.record;
-  if (!id || !record || !after || change.isFieldwise) return [];
+  if (!id || !record || !after || change.isFromSet) return [];
   const held = idIn(record, change);
   const next = idIn(after, change);
   if (action === "amend" && !isSameValue(next, held) && next !== id.value && next !== UNKNOWN) {

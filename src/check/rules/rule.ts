@@ -88,7 +88,7 @@ export function replacedRecord(change: Change): JsonObject | undefined {
   const { action, before, id } = change;
   if (action !== "replace" || !before.record) return undefined;
   const storedId = idIn(before.record, change);
-  return change.isFieldwise || typeof storedId !== "string" || storedId === id?.value ? before.record : undefined;
+  return change.isFromSet || typeof storedId !== "string" || storedId === id?.value ? before.record : undefined;
 }
 
 /** Such a file may be a copy, a backup, a merge tool's version or a record under a descriptive name. */

@@ -60,7 +60,7 @@ function fixFor({ path, error }: Violation, suggestion: Explanation["suggestion"
   // An event's folder gives its sprintId, which is the field that gets forgotten.
   if (staysInFolder(folder?.value) && error.params.missingProperty === folder.label)
     return [{ path, value: folder.value }];
-  const stored = isTracked(kind) && !change.isFieldwise ? replacedRecord(change) : undefined;
+  const stored = isTracked(kind) && !change.isFromSet ? replacedRecord(change) : undefined;
   const isLeftOut = error.keyword === "required" && valueAt(after, path) === undefined;
   // The caller sent only the fields to change. Adding just the missing ones would destroy the rest.
   if (isLeftOut && path.length === 1 && valueAt(stored, path) !== undefined) return [{ path: [], base: stored }];
@@ -109,7 +109,7 @@ function faultFindings(violations: readonly Violation[], change: Change, rules: 
     return { ...toFinding(violation, change, rules, view), ...(missing.includes(violation) && { hint }) };
   });
   // Whoever mends one field of a faulty record need not hear of the others each time.
-  const carried = change.isFieldwise ? [] : violations.filter(isCarried).slice(0, MOST_REASONS);
+  const carried = change.isFromSet ? [] : violations.filter(isCarried).slice(0, MOST_REASONS);
   const warnings = carried.map(
     (violation) =>
       `carried over from the stored record: ${explainViolation(violation, sourceOf(change, rules)).reason}`,

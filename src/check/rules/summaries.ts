@@ -15,7 +15,7 @@ export function summaries(change: Change, view: ProjectView): Finding[] {
   const isKept = (phase: string): boolean => (valueAt(change.after, ["summaries", phase]) ?? null) !== null;
   // A whole write may drop a phase by accident, and Forge has stored phases that its own schema lacked.
   const isRepair = (phase: string): boolean =>
-    Boolean(change.isFieldwise || change.isDirect) && isForbiddenField(["summaries", phase], change, view);
+    Boolean(change.isFromSet || change.isDirect) && isForbiddenField(["summaries", phase], change, view);
   const dropped = keepEntries(stored, (phase, summary) => summary !== null && !isKept(phase) && !isRepair(phase));
   const phases = Object.keys(dropped).map(showName);
   if (phases.length === 0) return [];

@@ -13,7 +13,7 @@ import { isSetback, type StateMachine } from "../../forge/transitions.ts";
 import { probablyMeant } from "../../forge/vocabulary.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { wayOut } from "../way-out.ts";
+import { forcedMoveAdvice } from "../way-out.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 function otherField(change: Change, field: string): Finding[] {
@@ -54,7 +54,7 @@ function advice(change: Change, machine: StateMachine, from: string, to: string)
     };
   }
   if (!step) {
-    const caution = `No route leads from ${showName(from)} to ${showName(to)}. ${wayOut(change.kind, String(change.id?.value), to)}`;
+    const caution = `No route leads from ${showName(from)} to ${showName(to)}. ${forcedMoveAdvice(change.kind, String(change.id?.value), to)}`;
     return { caution, fix: keepingStatus(change, from) };
   }
   if (isSetback(step))
@@ -68,7 +68,7 @@ function illegalMove(change: Change, machine: StateMachine, from: string, to: st
     listed(machine.next(from).map(showName)) || (machine.states.includes(from) ? "none, as it is final" : "none");
   const move = `${showName(from)} → ${showName(to)} is not a legal transition for ${subjectOf(change)}`;
   const identity = { code: "illegal-move", value: [from, to] } as const;
-  if (change.isSummed) return { ...identity, reason: `${move}, and no legal route leads there.` };
+  if (change.spansSeveralWrites) return { ...identity, reason: `${move}, and no legal route leads there.` };
   return {
     ...identity,
     reason: `${move}. Legal next states from ${showName(from)}: ${next}.`,
@@ -102,7 +102,7 @@ export function transition(change: Change, view: ProjectView): Finding[] {
   if (!machine) return [uncheckedMove(change, from, to)];
   if (machine.isLegal(from, to)) return [];
   // A status that Forge does not have is the schema rule's to report.
-  if (change.isSummed && (!machine.states.includes(to) || machine.route(from, to))) return [];
+  if (change.spansSeveralWrites && (!machine.states.includes(to) || machine.route(from, to))) return [];
 
   const statuses = listedStatuses(view.schema(change.kind)?.json);
   const isRepair = !field && !(statuses.length > 0 ? statuses : machine.states).includes(from);

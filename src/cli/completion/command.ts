@@ -45,7 +45,7 @@ function guardCandidates([name, ...given]: readonly string[], word: string, view
 
 /** What the scripts call, with the command's name, its finished words and the word under the cursor. */
 export function complete([command = "", ...words]: readonly string[]): number {
-  const view = openProject().view.listingAll();
+  const view = openProject().view.withFullListings();
   const word = words.at(-1) ?? "";
   const candidates = (isToolName(command) ? storeCliCandidates : guardCandidates)(words.slice(0, -1), word, view);
   if (candidates === FILES) return EXIT_FILES;

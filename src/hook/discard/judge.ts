@@ -44,7 +44,7 @@ interface Damage {
 const MOST_NAMED = 3;
 
 function viewOf(project: Project): ProjectView {
-  return new ProjectView(project, passiveSources(project, false));
+  return new ProjectView(project, passiveSources(project));
 }
 
 /** A project where the rule only warns is left to the snapshot, as is one where it is off. */

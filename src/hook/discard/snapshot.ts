@@ -137,7 +137,7 @@ export function snapshotBefore(command: string, steps: readonly ShellStep[], ses
   const deadline = Date.now() + MOST_MS;
   for (const project of projectsAtRisk(command, steps, sessionFolder)) {
     try {
-      if (!new ProjectView(project, passiveSources(project, false)).config.keepsHistory) continue;
+      if (!new ProjectView(project, passiveSources(project)).config.keepsHistory) continue;
       if (Date.now() > deadline) throw new Error("the hook ran out of time");
       printWarnings(takeSnapshot(project.store, `before ${clip(command, LONGEST_COMMAND)}`));
       linkHistories(project.store);
