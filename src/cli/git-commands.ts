@@ -1,4 +1,4 @@
-// The commands that git runs, as setup --git has told it to.
+// The two commands that git itself runs after `setup --git`: `git-hook <name>` from its hooks, and `merge-driver`.
 
 import fs from "node:fs";
 import { EXIT_BLOCKED } from "../base/failure.ts";
@@ -6,8 +6,10 @@ import { isTerminal, print, STDERR, STDIN } from "../base/output.ts";
 import { findProject } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
 import { runMergeDriver } from "../merge/driver.ts";
+import { DEFAULT_MARKER_SIZE } from "../merge/text-merge.ts";
 import { scanChanges } from "../scan/changed-records.ts";
-import { pushedVersions, stagedVersions, type Versions } from "../scan/git-versions.ts";
+import { pushedVersions, type Versions } from "../scan/git-versions.ts";
+import { stagedVersions } from "../scan/staged-commit.ts";
 import { trialAnswer } from "../setup/git/hook-lines.ts";
 import { huskyStandIns } from "../setup/git/husky.ts";
 import { checkedProjects } from "../setup/git/merge-settings.ts";
@@ -15,50 +17,81 @@ import { planFiles, writeFiles } from "../setup/settings-files.ts";
 import { openProject } from "./command.ts";
 import { type HookCheck, printHookChecks } from "./git-hook-report.ts";
 
-function pushedRanges(top: string): Versions[] {
-  const { PRE_COMMIT, PRE_COMMIT_TO_REF = "HEAD", PRE_COMMIT_FROM_REF } = process.env;
-  // The pre-commit framework reads git's lines itself, and passes the first on in variables.
-  const lines = isTerminal(STDIN) ? [] : [...fs.readFileSync(STDIN, "utf8").matchAll(/ (\w+) \S+ (\w+)$/gm)];
-  const pairs = lines.length === 0 && PRE_COMMIT ? [["", PRE_COMMIT_TO_REF, PRE_COMMIT_FROM_REF]] : lines;
-  return pairs.flatMap(([, local = "", remote]) => pushedVersions(top, local, remote) ?? []);
+/** One ref of a push, by the commit that it is at here and the one that it is at on the remote. */
+interface PushedRef {
+  local: string;
+  remote: string | undefined;
 }
 
-/** In doctor's trial the check refuses at once, so that the hook ends before the user's own commands. */
+/** git gives a pre-push hook one line for each ref: `<local ref> <local id> <remote ref> <remote id>`. */
+const PUSHED_REF_LINE = / (\w+) \S+ (\w+)$/gm;
+
+function pushedRefs(): PushedRef[] {
+  const input = isTerminal(STDIN) ? "" : fs.readFileSync(STDIN, "utf8");
+  const refs = [...input.matchAll(PUSHED_REF_LINE)].map(([, local = "", remote]) => ({ local, remote }));
+  // The pre-commit framework reads git's lines itself, and passes the first ref on in variables.
+  const { PRE_COMMIT, PRE_COMMIT_TO_REF = "HEAD", PRE_COMMIT_FROM_REF } = process.env;
+  return refs.length === 0 && PRE_COMMIT ? [{ local: PRE_COMMIT_TO_REF, remote: PRE_COMMIT_FROM_REF }] : refs;
+}
+
+/** A push has one pair of versions for each ref with new commits. A commit has a single pair. */
+function versionsToCheck(hookName: string, top: string): Versions[] {
+  if (hookName !== "pre-push") return [stagedVersions(top)];
+  return pushedRefs().flatMap(({ local, remote }) => pushedVersions(top, local, remote) ?? []);
+}
+
+/** Checks every project of the repository. A check that found no changed record and no finding is left out. */
+function checkProjects(hookName: string, top: string): HookCheck[] {
+  const roots = checkedProjects(top);
+  if (roots.length === 0) return [];
+  const allVersions = versionsToCheck(hookName, top);
+  const isMonorepo = roots.some((root) => root !== top);
+  // git runs a hook at the repository's top, and names in GIT_PREFIX the subfolder that the user ran git in.
+  const mayBeInOtherFolder = isMonorepo || Boolean(process.env.GIT_PREFIX);
+  const checks: HookCheck[] = [];
+  for (const root of roots) {
+    for (const versions of allVersions) {
+      const scanned = scanChanges(openProject(findProject(root)).view, top, versions);
+      // A first push has no earlier version by which to tell old faults from new ones, so only broken files stop it.
+      const isFirstPush = versions.kind === "pushed" && versions.bases.length === 0;
+      if (isFirstPush) scanned.findings = scanned.findings.filter(({ rule }) => rule === "json");
+      if (scanned.records === 0 && scanned.findings.length === 0) continue;
+      checks.push({
+        ...scanned,
+        remedyFolder: mayBeInOtherFolder ? root : undefined,
+        namedRoot: isMonorepo ? root : undefined,
+      });
+    }
+  }
+  return checks;
+}
+
+/**
+ * doctor runs each hook to see whether it reaches the check. In that trial the check refuses at once, so that the hook
+ * ends before the user's own commands.
+ */
 function answerTrial(name: string): number {
   print(STDERR, `${trialAnswer(name, fs.readFileSync(STDIN, "utf8"))}\n`);
   return EXIT_BLOCKED;
 }
 
+/** Returns the exit code, which is EXIT_BLOCKED where git must stop the commit or the push. */
 export function gitHook([name = ""]: readonly string[]): number {
   if (process.env.STORE_GUARD_TRIAL === "1") return answerTrial(name);
   const top = requireRepositoryTop(process.cwd(), "a git hook needs");
   if (name === "post-checkout") {
+    // This hook checks nothing. It gives a new worktree its hooks until husky is installed there.
     writeFiles(planFiles(huskyStandIns(top), false), false, [top]);
     return 0;
   }
-  const roots = checkedProjects(top);
-  const ranges = roots.length === 0 ? [] : name === "pre-push" ? pushedRanges(top) : [stagedVersions(top)];
-  const isMonorepo = roots.some((root) => root !== top);
-  const checks: HookCheck[] = [];
-  for (const root of roots) {
-    for (const versions of ranges) {
-      const scanned = scanChanges(openProject(findProject(root)).view, top, versions);
-      // A first push has no earlier version by which to tell old faults from new ones, so only broken files stop it.
-      if (name === "pre-push" && versions.bases.length === 0)
-        scanned.findings = scanned.findings.filter(({ rule }) => rule === "json");
-      if (scanned.records + scanned.findings.length === 0) continue;
-      // git runs a hook at the repository's top, and names in GIT_PREFIX the subfolder that it was started in.
-      const remedyFolder = isMonorepo || process.env.GIT_PREFIX ? root : undefined;
-      checks.push({ ...scanned, remedyFolder, namedRoot: isMonorepo ? root : undefined });
-    }
-  }
+  const checks = checkProjects(name, top);
   printHookChecks(checks, top);
-  return checks.some(({ findings }) => findings.some(({ level }) => level === "fault")) ? EXIT_BLOCKED : 0;
+  const hasFault = checks.some(({ findings }) => findings.some(({ level }) => level === "fault"));
+  return hasFault ? EXIT_BLOCKED : 0;
 }
 
+/** The arguments are git's %O, %A, %B, %L and %P, as DRIVER_COMMAND in setup/git/merge-settings.ts passes them. */
 export function mergeDriver([base = "", ours = "", theirs = "", size, name = ""]: readonly string[]): number {
-  return runMergeDriver(
-    { base, ours, theirs, markerSize: Number(size) || 7, name },
-    (project) => openProject(project).view,
-  );
+  const markerSize = Number(size) || DEFAULT_MARKER_SIZE;
+  return runMergeDriver({ base, ours, theirs, markerSize, name }, (project) => openProject(project).view);
 }

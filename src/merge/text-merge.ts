@@ -11,6 +11,10 @@ export interface MergeFiles {
   theirs: string;
 }
 
+/** The length of a conflict marker, such as `<<<<<<<`, unless a git attribute sets another. */
+export const DEFAULT_MARKER_SIZE = 7;
+
+/** git's exit code for an option that it does not know. */
 const USAGE_ERROR = 129;
 
 /** Undefined where lines conflict. A `favoured` side wins those lines instead. */

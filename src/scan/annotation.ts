@@ -1,19 +1,27 @@
-// A finding as a workflow command of GitHub Actions, which shows it on its file.
+// Writes a finding as a workflow command of GitHub Actions, which then shows the finding beside its file in a pull
+// request.
+
 import { escapeControls } from "../base/text/escape.ts";
 import { withFullStop } from "../base/text/phrases.ts";
-import type { ScanFinding } from "./remedies.ts";
+import type { ScanFinding } from "./findings.ts";
+
+/** The characters that a workflow command takes only in percent encoding. */
+const SPECIAL_IN_PROPERTY = /[%:,]/g;
+const SPECIAL_IN_MESSAGE = /%/g;
 
 function escaped(text: string, special: RegExp): string {
   return escapeControls(text).replace(special, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
-/** `file` is relative to the repository. */
+/** `file` is relative to the repository's top. */
 export function annotation({ level, rule, reason, remedy }: ScanFinding, file: string): string {
-  const properties = `file=${escaped(file, /[%:,]/g)},title=${escaped(`store-guard: ${rule}`, /[%:,]/g)}`;
-  return `::${level === "fault" ? "error" : "warning"} ${properties}::${escaped(`${withFullStop(reason)} ${remedy}`, /%/g)}`;
+  const command = level === "fault" ? "error" : "warning";
+  const title = escaped(`store-guard: ${rule}`, SPECIAL_IN_PROPERTY);
+  const message = escaped(`${withFullStop(reason)} ${remedy}`, SPECIAL_IN_MESSAGE);
+  return `::${command} file=${escaped(file, SPECIAL_IN_PROPERTY)},title=${title}::${message}`;
 }
 
-/** The runner takes ##[ anywhere in a line for a command. */
+/** GitHub's runner takes `##[` anywhere in a line for a command, so a record's text must not print it as it is. */
 export function withoutCommands(line: string): string {
   return line.replaceAll("##[", "##\\u005b");
 }

@@ -1,11 +1,13 @@
-// Judges what changed in the store between two git versions, and reports only what that change brought in.
+// Judges what changed in the store between two git versions, for the checks of a commit and a push and for `scan
+// --staged` and `scan --since`. It reports only what the change brought in, so a store with old faults can adopt it.
+
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
 import { objectFrom } from "../base/json/value.ts";
 import { isInside, realPathOf } from "../base/paths.ts";
 import { withoutByteOrderMark } from "../base/text/decode.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
-import { identityOf, type Problem } from "../check/judge.ts";
+import { identityOf, isBlocked, type Problem } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { VERSION_BOUND_FIELDS } from "../forge/allowances.ts";
 import { isTracked, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
@@ -14,12 +16,14 @@ import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../forge/project.t
 import { type GitFolder, objectIdAt, openGitFolder, readGitFile } from "../git/tree.ts";
 import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
-import { judgeSteps } from "./consent.ts";
+import { problemsOfChanges } from "./change-problems.ts";
+import { CommitDiff, hasProblems, type OpenStore, type Problems } from "./commit-diff.ts";
+import type { Comparison } from "./comparison.ts";
+import { decideOnConsent } from "./consent.ts";
+import { findingsOf, type Scanned } from "./findings.ts";
 import type { Versions } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
 import { reviewsSkippedByNewTasks } from "./new-tasks.ts";
-import { findingsOf, type Scanned } from "./remedies.ts";
-import { CommitSteps, type OpenStore, type Problems } from "./steps.ts";
 
 /** The store in one git version. */
 interface StoreVersion {
@@ -27,19 +31,32 @@ interface StoreVersion {
   view: ProjectView;
 }
 
+/** The store's path from the repository's top. The two differ where the change moves the store. */
+interface StorePaths {
+  old: string;
+  next: string;
+}
+
+const NO_PROBLEMS: Problems = { blocks: [], warnings: [] };
+
 function storeVersion(files: GitFolder, view: ProjectView): StoreVersion {
+  // git holds a symlink's target and not the record behind it, so that record is not known.
   const read = (file: string): Stored =>
     files.entries.get(file)?.isFile === false ? NOT_KNOWN : storedFrom(files.read(file));
   return { files, view: view.withStore(new StoreView({ read, list: (folder) => files.list(folder) })) };
 }
 
 function problemsIn({ files, view }: StoreVersion, file: string): Problems {
-  const [bytes, place] = [files.read(file), placeOf(file)];
-  return bytes && place ? inspect(file, place, bytes, view) : { blocks: [], warnings: [] };
+  const bytes = files.read(file);
+  const place = placeOf(file);
+  return bytes && place ? inspect(file, place, bytes, view) : NO_PROBLEMS;
 }
 
-/** The bundled schemas follow the newest Forge, and the project's may be older. */
-function isOfAnotherForge({ rule, code, path = [] }: Problem, file: string, view: ProjectView): boolean {
+/**
+ * Whether the problem is a field that some versions of Forge have and others lack. A project without schemas of its
+ * own is judged by the bundled ones, which follow the newest Forge, so such a field must not fail its commits.
+ */
+function mayComeFromForgeVersion({ rule, code, path = [] }: Problem, file: string, view: ProjectView): boolean {
   const { kind = "task" } = placeOf(file) ?? {};
   const isOwnSchema = isInside(view.schema(kind)?.file ?? "", `${view.project.base}/.forge`);
   return rule === "schema" && !isOwnSchema && code !== "bad-value" && VERSION_BOUND_FIELDS.includes(path.join());
@@ -48,16 +65,19 @@ function isOfAnotherForge({ rule, code, path = [] }: Problem, file: string, view
 /** What is wrong with the file now, and was not in any of the old versions. */
 function newProblems(file: string, olds: readonly StoreVersion[], next: StoreVersion): Problems {
   const now = problemsIn(next, file);
-  if (now.blocks.length + now.warnings.length === 0) return now;
+  if (!hasProblems(now)) return now;
   const known = new Set(
     olds.map((old) => problemsIn(old, file)).flatMap(({ blocks, warnings }) => blocks.concat(warnings).map(identityOf)),
   );
   const isNew = (problem: Problem): boolean =>
-    !known.has(identityOf(problem)) && !isOfAnotherForge(problem, file, next.view);
+    !known.has(identityOf(problem)) && !mayComeFromForgeVersion(problem, file, next.view);
   return { blocks: now.blocks.filter(isNew), warnings: now.warnings.filter(isNew) };
 }
 
-/** The unchanged records whose links the changes may have broken. */
+/**
+ * The records whose links the changes may have broken, although they may be unchanged themselves: the tasks that a
+ * sprint has stopped listing, and the records that name a deleted one.
+ */
 function affectedRecords(changed: readonly string[], old: GitFolder, next: GitFolder): string[] {
   const dropped = changed
     .filter((file) => placeOf(file)?.kind === "sprint")
@@ -74,42 +94,42 @@ function affectedRecords(changed: readonly string[], old: GitFolder, next: GitFo
   return dropped.concat(records.filter(namesDeleted));
 }
 
-function compare(
-  top: string,
-  versions: Versions,
-  [oldPath, storePath]: readonly [string, string],
-  view: ProjectView,
-): Scanned {
-  // A change of paths.store may move the store, and must not hide it.
+function openComparison(top: string, versions: Versions, paths: StorePaths, view: ProjectView): Comparison {
+  // A change of paths.store in Forge's config may move the store. It must not hide the store from the check,
+  // so a version that has nothing at the new path is read at the old one.
   const open: OpenStore = (version) =>
-    openGitFolder(top, version, version === versions.bases[0] ? [oldPath] : [storePath, oldPath]);
-  // The new commits are first judged as one, whose parents are the bases.
-  const commit = versions.staged ?? {
-    id: versions.next,
-    parents: versions.bases,
-    authoredAt: Infinity,
-  };
-  const whole = new CommitSteps(top, commit, open, view);
+    openGitFolder(top, version, version === versions.bases[0] ? [paths.old] : [paths.next, paths.old]);
+  const asOneCommit = { id: versions.next, parents: versions.bases, consent: versions.consent, authoredAt: Infinity };
+  return { top, versions, whole: new CommitDiff(top, asOneCommit, open, view), storePath: paths.next, open, view };
+}
+
+function judgeComparison(comparison: Comparison): Scanned {
+  const { whole, storePath, view } = comparison;
   const { parents, result: next } = whole;
   if (next.entries.size === 0)
     view.notices.add(`git holds no store at ${storePath} in the newer version, so no record of it was checked.`);
   const changed = whole.changedFiles();
   for (const version of [...parents, next]) version.fetch(changed);
 
-  const comparison = { top, versions, whole, storePath, open, view };
-  const { steps, refused, allowed } = judgeSteps(comparison);
+  const changeProblems = problemsOfChanges(comparison);
+  const illegal = [...changeProblems].filter(([, problems]) => isBlocked(problems)).map(([file]) => file);
+  const { refused, allowed } = decideOnConsent(comparison, new Set(illegal));
   const skippedReviews = reviewsSkippedByNewTasks(comparison);
-  const [olds, now] = [parents.map((parent) => storeVersion(parent, view)), storeVersion(next, view)];
-  const files = new Set([...changed, ...steps.keys(), ...affectedRecords(changed, parents[0] as GitFolder, next)]);
-  const findings = [...files].flatMap((file) => {
-    const { blocks, warnings } = newProblems(file, olds, now);
-    warnings.push(...(skippedReviews.get(file) ?? []));
-    const step = steps.get(file) ?? { blocks: [], warnings: [] };
-    (refused.has(file) ? blocks : warnings).push(...step.blocks);
-    return findingsOf({ blocks, warnings: warnings.concat(step.warnings) }, file, now.view, {
-      refusal: refused.get(file),
-      allowances: allowed.get(file),
-    });
+
+  const oldStores = parents.map((parent) => storeVersion(parent, view));
+  const newStore = storeVersion(next, view);
+  const affected = affectedRecords(changed, parents[0] as GitFolder, next);
+  const findings = [...new Set([...changed, ...changeProblems.keys(), ...affected])].flatMap((file) => {
+    const ofRecord = newProblems(file, oldStores, newStore);
+    const ofChange = changeProblems.get(file) ?? NO_PROBLEMS;
+    const blocks = [...ofRecord.blocks];
+    const warnings = [...ofRecord.warnings, ...(skippedReviews.get(file) ?? [])];
+    const refusal = refused.get(file);
+    // An illegal change that is not refused is still shown, as a warning.
+    if (refusal) blocks.push(...ofChange.blocks);
+    else warnings.push(...ofChange.blocks);
+    warnings.push(...ofChange.warnings);
+    return findingsOf({ blocks, warnings }, file, newStore.view, { refusal, allowances: allowed.get(file) });
   });
   return { records: changed.length, findings };
 }
@@ -119,6 +139,7 @@ export interface ScannedChanges extends Scanned {
   view: ProjectView;
 }
 
+/** Judges one project's store between the given versions. `disk` is the view of the project as it is checked out. */
 export function scanChanges(disk: ProjectView, top: string, versions: Versions): ScannedChanges {
   const { project, sources } = disk;
   const inRepository = (file: string): string => path.relative(top, realPathOf(file));
@@ -133,13 +154,15 @@ export function scanChanges(disk: ProjectView, top: string, versions: Versions):
     const bytes = old ? readGitFile(top, old, path.join(base, file)) : undefined;
     return bytes && withoutByteOrderMark(bytes.toString());
   };
-  // A pull request must not switch off its own check.
-  const view = versions.staged ? disk : new ProjectView(project, { ...sources, config: () => oldText(GUARD_CONFIG) });
+  // A push or a pull request must not switch off its own check, so the rule levels come from the older version.
+  const view =
+    versions.kind === "staged" ? disk : new ProjectView(project, { ...sources, config: () => oldText(GUARD_CONFIG) });
   const schemas = path.join(base, SCHEMAS_FOLDER);
   const oldSchemas = objectIdAt(top, old, schemas);
   if (oldSchemas && oldSchemas !== objectIdAt(top, versions.next, schemas))
     view.notices.add(`this change also alters ${schemas}, and was judged by the new schemas. Review those.`);
   const oldConfig = objectFrom(oldText(CONFIG_FILE));
   const oldStore = oldConfig ? configuredStore(project.base, oldConfig) : project.store;
-  return { ...compare(top, versions, [inRepository(oldStore), inRepository(project.store)], view), view };
+  const storePaths = { old: inRepository(oldStore), next: inRepository(project.store) };
+  return { ...judgeComparison(openComparison(top, versions, storePaths, view)), view };
 }

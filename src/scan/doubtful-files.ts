@@ -4,11 +4,12 @@ import path from "node:path";
 import { showName } from "../base/text/escape.ts";
 import type { RuleName } from "../check/config.ts";
 import type { Project } from "../forge/project.ts";
-import type { ScanFinding } from "./remedies.ts";
+import type { ScanFinding } from "./findings.ts";
 
 /**
- * A rule sees one record, but its remedy may change another. No command is offered for a file that cannot be read
- * whole, and none is applied unasked where either file may be a copy or in the wrong place.
+ * A finding is about one record, but its remedy may change another, as when a task is added to its sprint's list. If
+ * the file to change is not sound JSON, the command is withdrawn. If either file's name and id disagree, it may be a
+ * copy or be in the wrong place, so the command is still shown but `scan --fix` does not apply it.
  */
 export function sparingDoubtfulFiles(findings: readonly ScanFinding[], { base, store }: Project): ScanFinding[] {
   const filesBreaking = (rule: RuleName): Set<string> =>

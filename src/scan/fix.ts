@@ -1,4 +1,4 @@
-// scan --fix: the remedies for faults that have one possible reading.
+// Plans `scan --fix`, which applies the remedies that are safe because the fault can be mended in only one way.
 
 import { withValueAt } from "../base/json/edit-text.ts";
 import { type Edit, type Patch, patched } from "../base/json/patch.ts";
@@ -10,7 +10,10 @@ import type { ProjectView } from "../check/project-view.ts";
 import type { ChangePlan } from "../transaction/apply-changes.ts";
 import { scanStore } from "./stored-records.ts";
 
-/** Adding a sprint's tasks one at a time would take quadratic time. */
+/**
+ * Applies the patch. Its only additions to a list are tasks that a sprint lacks, and those are appended all at once,
+ * because adding them one at a time would take quadratic time.
+ */
 function withRemedies(record: JsonObject, patch: Patch): JsonObject {
   const added = patch.filter(({ item }) => item === "add").map(({ value }) => value);
   const mended = patched(
@@ -21,8 +24,8 @@ function withRemedies(record: JsonObject, patch: Patch): JsonObject {
 }
 
 /**
- * Only the mended values are written, since writing the whole record back would round numbers and change its layout.
- * Undefined where the file is not one record that can be read in only one way.
+ * Replaces only the mended values in the file's text, since writing the whole record back would round long numbers and
+ * change its layout. The result is undefined if the file is not a record, or has a key twice.
  */
 function mendedContent(content: Buffer, patch: Patch): Buffer | undefined {
   const { record } = readRecordFile(content);

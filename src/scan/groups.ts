@@ -1,36 +1,44 @@
-// Gathers findings that have one cause, under one remedy.
+// Gathers the findings that have the same cause, so that a report can give one command that mends all of their
+// records.
 
 import { isFailure } from "../base/failure.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
 import { matchingRecords } from "../batch/set/match.ts";
 import { readSetWords } from "../batch/set/words.ts";
+import type { Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
 import { groupedBy } from "../report/causes.ts";
-import type { ScanFinding } from "./remedies.ts";
+import type { ScanFinding } from "./findings.ts";
+import { mendWith } from "./remedies.ts";
 
 export interface FindingGroup {
   findings: Findings;
-  /** Several, where each record needs a value of its own. */
+  /** There is one remedy for the whole group, unless each record needs a value of its own. */
   remedies: string[];
 }
 
 type Findings = [ScanFinding, ...ScanFinding[]];
 
-/** Up to this many records are named by their ids. */
+/** A command names up to this many records by their ids. For more, it uses --where if it can. */
 const MOST_IDS = 4;
 
-/** A --where that matches just these records, if there is one. */
-function conditionFor(
+/** The condition of `set --where` that records with this problem meet: a field is absent, is present, or has a value. */
+function conditionOf({ code, path = [], value }: Problem): string {
+  const field = path.join(".");
+  if (code === "missing-field") return `${field}=`;
+  if (code === "unknown-field") return `${field}!=`;
+  return `${field}=${value}`;
+}
+
+/** The --where option that matches these files and no others, if there is one. */
+function whereOptionFor(
   [{ problem }]: Findings,
   entity: string,
   words: string[],
   files: ReadonlySet<string>,
   view: ProjectView,
 ): string[] | undefined {
-  const { code, path: field = [], value } = problem;
-  const test = code === "missing-field" ? "=" : code === "unknown-field" ? "!=" : `=${value}`;
-  const where = ["--where", field.join(".") + test];
+  const where = ["--where", conditionOf(problem)];
   try {
     const matched = matchingRecords(readSetWords([entity, ...where, ...words]), view, []);
     return matched.size === files.size && [...files].every((file) => matched.has(file)) ? where : undefined;
@@ -40,20 +48,26 @@ function conditionFor(
   }
 }
 
+/** The one remedy for findings that all need the same change. */
 function remedyOfAll(findings: Findings, view: ProjectView, mayFix: boolean): string {
   const [{ change, remedy }] = findings;
-  if (change?.isSafe && mayFix) return "Mend it with: store-guard scan --fix";
+  if (change?.isSafe && mayFix) return mendWith(["store-guard", "scan", "--fix"]);
   if (!change || findings.length === 1) return remedy;
   const files = new Set(findings.flatMap((finding) => finding.change?.file ?? []));
-  const [[entity = ""] = [], words = []] = [setTarget(change.file), patchWords(change.patch)];
-  const where = files.size > MOST_IDS ? conditionFor(findings, entity, words, files, view) : undefined;
-  return `Mend it with: ${shellLine(["store-guard", "set", entity, ...(where ?? [...files].flatMap((file) => setTarget(file)?.[1] ?? [])), ...words])}`;
+  const entity = setTarget(change.file)?.[0] ?? "";
+  const words = patchWords(change.patch) ?? [];
+  const where = files.size > MOST_IDS ? whereOptionFor(findings, entity, words, files, view) : undefined;
+  const selection = where ?? [...files].flatMap((file) => setTarget(file)?.[1] ?? []);
+  return mendWith(["store-guard", "set", entity, ...selection, ...words]);
 }
 
-/** Faults first, and then the largest first. `mayFix` says that the findings are of the stored records. */
+/**
+ * The groups of faults come first, and within a level the largest group does. `mayFix` allows `scan --fix` as a
+ * remedy, which is right for findings in the stored records and not for those in commits.
+ */
 export function groupFindings(findings: readonly ScanFinding[], view: ProjectView, mayFix: boolean): FindingGroup[] {
   const listing = view.withFullListings();
-  // One value for all would make records that differ now the same.
+  // Records share a command only if they hold the same wrong value. Otherwise it would erase their difference.
   const remedyKey = ({ change, remedy, problem }: ScanFinding): string => {
     if (!change) return remedy;
     return change.isSafe && mayFix ? "" : JSON.stringify([change.patch, problem.value]);

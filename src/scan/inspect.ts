@@ -1,4 +1,4 @@
-// Puts one stored file before the rules.
+// Judges one record's file as it stands, with the rules that need no earlier version of it.
 
 import path from "node:path";
 import { repeatedKey } from "../base/json/syntax.ts";
@@ -12,6 +12,7 @@ import { recordText } from "../forge/defaults.ts";
 import { EVENTS_FOLDER, type Place } from "../forge/entities.ts";
 import { NOT_KNOWN } from "../store/source.ts";
 
+/** The judgement on a file that is no sound JSON record. `problem` continues the sentence "the file ...". */
 export function unreadable(problem: string, view: ProjectView, code: FindingCode = "unreadable"): Judgement {
   return judgeFindings("json", [{ reason: `the file ${problem}`, code }], view);
 }
@@ -27,6 +28,7 @@ export function inspect(file: string, place: Place, bytes: Buffer, view: Project
   const { record, problem, code } = readRecordFile(bytes);
   if (!record) return unreadable(problem, view, code);
   const text = bytes.toString();
+  // A file that is exactly as Forge writes it cannot repeat a key, so most files are spared the slower search.
   const key = text === recordText(record) ? undefined : repeatedKey(text);
   const judgement = judgeChange({ ...targetAt(file, place, NOT_KNOWN), action: "inspect", after: record }, view);
   if (key === undefined) return judgement;

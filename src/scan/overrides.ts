@@ -1,47 +1,43 @@
-// Finds in the history the overrides that explain a step: a --force, an undo, or a delete and a write.
+// Looks in the guard's history for overrides that explain an illegal change in a commit. An override is a deliberate
+// way round the workflow: a call with --force, an undo, or deleting a record and writing it again.
 
 import type { ProjectView } from "../check/project-view.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
 import { isUndo, type TimelineItem, timeline } from "../history/timeline.ts";
 import { isSameContent } from "../store/file-change.ts";
-import { type Content, isLegalStep } from "./steps.ts";
+import { type CommitChange, type Content, isLegalChange } from "./commit-diff.ts";
 
 /** When a history entry was made, and the commit that HEAD was at. */
 type EntryPosition = Pick<TimelineItem, "time" | "commit">;
 
+/** What one history entry did to one file. */
 interface RecordedChange {
   before: Content;
   after: Content;
   isOverride: boolean;
   made: EntryPosition;
+  /** The position of the undo that took the entry back, if there is one. */
   undone: EntryPosition | undefined;
 }
 
 /** Each file's changes, newest first. */
 export type RecordedChanges = ReadonlyMap<string, readonly RecordedChange[]>;
 
-export interface Step {
-  file: string;
-  /** The file in each of the commit's parents. */
-  parents: readonly Content[];
-  starts: readonly Content[];
-  result: Content;
-  /** When its commit was first written, in milliseconds since 1970. It is Infinity for a commit yet to be made. */
-  authoredAt: number;
-  commit?: string;
-}
-
-/** git keeps a commit's time in whole seconds. Within that second, an entry made on top of the commit came after it. */
-function isBeforeStep({ time, commit }: EntryPosition, step: Step): boolean {
-  const isOnTop = commit !== undefined && commit === step.commit;
-  return (time ?? 0) < step.authoredAt + 1000 && !isOnTop;
+/**
+ * git keeps a commit's time in whole seconds, so any entry within that second may be the earlier of the two.
+ * But an entry that was made while HEAD was at the commit came after it.
+ */
+function isBeforeCommit({ time, commit }: EntryPosition, change: CommitChange): boolean {
+  const isOnTop = commit !== undefined && commit === change.commit;
+  return (time ?? 0) < change.authoredAt + 1000 && !isOnTop;
 }
 
 /** A commit may have been made in any worktree, so this reads the histories of all, removed ones too. */
 export function readRecordedChanges(files: ReadonlySet<string>, view: ProjectView): RecordedChanges {
   const byFile = new Map<string, RecordedChange[]>([...files].map((file) => [file, []]));
   for (const { folder } of worktreeHistories(view.project)) {
+    // The timeline runs newest first, so an undo is met before the entries that it took back.
     const undos = new Map<number | null | undefined, EntryPosition>();
     for (const item of timeline({ ...historyOf(view), folder, wants: (file) => files.has(file) })) {
       const made = { time: item.time, commit: item.commit };
@@ -57,20 +53,25 @@ export function readRecordedChanges(files: ReadonlySet<string>, view: ProjectVie
   return byFile;
 }
 
-/** Whether a chain of legal steps and recorded overrides leads from the step's start to its result. */
-export function isOverridden(step: Step, recorded: RecordedChanges, view: ProjectView): boolean {
-  const { file, parents, starts, result } = step;
-  // The search goes back in time, and collects the contents from which the result is accounted for.
-  const accountedFor: Content[] = [result];
+/**
+ * Whether a chain of legal changes and recorded overrides leads from the change's start to its result. For example,
+ * a task may have been forced from `committed` to `draft`, and then moved legally to `planned`.
+ */
+export function isOverridden(change: CommitChange, recorded: RecordedChanges, view: ProjectView): boolean {
+  const { file, parents, starts, result } = change;
+  // The search goes back in time. It collects the contents from which such a chain is known to reach the result.
+  const chainStarts: Content[] = [result];
   const leadsToResult = (content: Content): boolean =>
-    accountedFor.some((later) => (content && later ? isLegalStep(file, [content], later, view) : content === later));
+    chainStarts.some((later) => (content && later ? isLegalChange(file, [content], later, view) : content === later));
 
   for (const { before, after, isOverride, made, undone } of recorded.get(file) ?? []) {
-    // This change and the older ones went into a parent, so they excuse nothing that came after it.
-    if (isBeforeStep(made, step) && after && parents.some((parent) => isSameContent(after, parent))) return false;
-    if (!isOverride || (undone && isBeforeStep(undone, step)) || !leadsToResult(after)) continue;
-    if (before && isLegalStep(file, starts, before, view)) return true;
-    accountedFor.push(before);
+    // An entry whose result a parent holds was committed earlier. Neither it nor an older one explains this commit.
+    const isInParent = after !== undefined && parents.some((parent) => isSameContent(after, parent));
+    if (isInParent && isBeforeCommit(made, change)) return false;
+    const wasUndone = undone !== undefined && isBeforeCommit(undone, change);
+    if (!isOverride || wasUndone || !leadsToResult(after)) continue;
+    if (before && isLegalChange(file, starts, before, view)) return true;
+    chainStarts.push(before);
   }
   return false;
 }

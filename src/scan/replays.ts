@@ -1,9 +1,10 @@
-// Asks git for the changes that a commit may have replayed. A rebase, a cherry-pick, a squash and a stash pop merge
-// such a change into the record, but their commit has one parent, and so does not show the other side of a conflict.
+// Asks git for the changes that a commit may have replayed. A rebase, a cherry-pick, a squash and a stash pop each
+// merge a change from elsewhere into a record, and may meet a conflict. Unlike a merge commit, their commit has one
+// parent, so the other side of that conflict has to be looked for.
 
 import { gitOutput, splitAtNuls } from "../git/run.ts";
 import { readObjectsIfThere } from "../git/tree.ts";
-import type { Content } from "./steps.ts";
+import type { Content } from "./commit-diff.ts";
 
 /** A change to one file on another line of work. */
 export interface Replay {
@@ -17,6 +18,7 @@ export interface Replay {
 
 export type ReplaysByFile = ReadonlyMap<string, readonly Replay[]>;
 
+/** A replay that has git's object ids in place of the contents. */
 interface ReplayByIds {
   file: string;
   before?: string;
@@ -24,6 +26,13 @@ interface ReplayByIds {
   onto?: string;
   authoredAt?: number;
 }
+
+/** The index numbers the versions of a conflict: 1 is the base, 2 is ours and 3 is theirs. */
+const FIELD_OF_STAGE = { 1: "before", 2: "onto", 3: "after" } as const;
+/** An item of `git ls-files --resolve-undo`: the mode, the id, the stage, a tab and the path. */
+const STAGE_ITEM = /^\d+ (\w+) ([123])\t(.*)$/s;
+/** A file's line in `git log --raw`: a colon, the old and the new mode, and the old and the new id. */
+const RAW_LINE = /^\n?:\d+ \d+ (\w+) (\w+) /;
 
 function withContents(top: string, replays: readonly ReplayByIds[]): ReplaysByFile {
   const ids = replays.flatMap(({ before, after, onto }) => [before, after, onto]).filter((id) => id !== undefined);
@@ -41,10 +50,10 @@ export function resolvedConflicts(top: string, folder: string, files: ReadonlySe
   const listing = gitOutput(top, ["ls-files", "--resolve-undo", "-z", "--", `:(literal)${folder}/`]);
   const conflicts = new Map<string, ReplayByIds>();
   for (const item of splitAtNuls(listing)) {
-    const [, id, stage, name = ""] = /^\d+ (\w+) (\d)\t(.*)$/s.exec(item) ?? [];
+    const [, id, stage, name = ""] = STAGE_ITEM.exec(item) ?? [];
     const file = name.slice(folder.length + 1);
     if (!files.has(file)) continue;
-    const side = stage === "1" ? "before" : stage === "2" ? "onto" : "after";
+    const side = FIELD_OF_STAGE[stage as "1" | "2" | "3"];
     conflicts.set(file, { ...conflicts.get(file), file, [side]: id });
   }
   return withContents(top, [...conflicts.values()]);
@@ -59,7 +68,7 @@ export function changesElsewhere(top: string, tip: string, folder: string, files
   // Each commit gives its time, and then for each file a line with the two ids, followed by the file's name.
   const items = splitAtNuls(log).values();
   for (const item of items) {
-    const [, before, after] = /^\n?:\d+ \d+ (\w+) (\w+) /.exec(item) ?? [];
+    const [, before, after] = RAW_LINE.exec(item) ?? [];
     if (after === undefined) {
       authoredAt = Number(item) * 1000;
       continue;

@@ -6,8 +6,9 @@ import { counted, withFullStop } from "../base/text/phrases.ts";
 import { clipToBytes, fitsIn } from "../report/causes.ts";
 import type { Paint } from "../report/paint.ts";
 import { withoutCommands } from "./annotation.ts";
+import type { ScanFinding } from "./findings.ts";
 import type { FindingGroup } from "./groups.ts";
-import { remedyIn, type ScanFinding } from "./remedies.ts";
+import { remedyIn } from "./remedies.ts";
 
 const INDENT = 9;
 const FILES_SHOWN = 3;
@@ -32,20 +33,23 @@ export function countsLine(records: number, noun: string, findings: readonly Sca
   return toLines([`Checked ${counted(records, noun)}: ${counted(faults, "fault")}, ${counted(warnings, "warning")}.`]);
 }
 
-/** Every file that consent let through is named, so that a reviewer can see one that was not meant. */
-function fileLines({ findings }: FindingGroup, room: number): string[] {
-  const files = [...new Set(findings.map(({ file }) => file))];
-  const wanted = findings[0].isAllowed ? files : files.slice(0, FILES_SHOWN);
-  const shown =
-    room === Infinity
-      ? wanted
-      : firstThatFit(
-          wanted.map((file) => clipToBytes(file, LONGEST_FILE)),
-          room,
-        );
-  return shown.length < files.length ? [...shown, `and ${counted(files.length - shown.length, "more file")}`] : shown;
+/** A group names its first few files. One that has consent names all, so that a reviewer can spot an unintended one. */
+function filesToName({ findings }: FindingGroup): string[] {
+  const files = distinctFiles(findings);
+  return findings[0].isAllowed ? files : files.slice(0, FILES_SHOWN);
 }
 
+function distinctFiles(findings: readonly ScanFinding[]): string[] {
+  return [...new Set(findings.map(({ file }) => file))];
+}
+
+/** The lines for the files that are shown, and one that counts the rest of the group's files. */
+function fileLines({ findings }: FindingGroup, shown: string[]): string[] {
+  const rest = distinctFiles(findings).length - shown.length;
+  return rest > 0 ? [...shown, `and ${counted(rest, "more file")}`] : shown;
+}
+
+/** As many of the first lines as fit in `room` bytes once they are indented. */
 function firstThatFit(lines: readonly string[], room: number): string[] {
   const shown: string[] = [];
   for (const line of lines) {
@@ -59,7 +63,10 @@ function indented(lines: readonly string[]): string {
   return toLines(lines.map((line) => withoutCommands(" ".repeat(INDENT) + line)));
 }
 
-/** The details are not wrapped, so that a command can be copied. */
+/**
+ * A heading with the level and the reason, and the details below it. Those are not wrapped, so a command can be
+ * copied.
+ */
 function layOut({ findings }: FindingGroup, reason: string, details: readonly string[], paint: Paint): string {
   const [{ level, rule }] = findings;
   const count = findings.length > 1 ? `${findings.length} like this: ` : "";
@@ -67,13 +74,13 @@ function layOut({ findings }: FindingGroup, reason: string, details: readonly st
   return `${heading.replace(level, paint(level === "fault" ? "red" : "yellow", level))}${indented(details)}\n`;
 }
 
-/** One cause, told by its first finding, with all of its remedies. */
+/** The text of one group: the reason of its first finding, its files, and all of its remedies. */
 export function groupText(group: FindingGroup, remedyFolder: string | undefined, paint: Paint): string {
   const remedies = group.remedies.map((remedy) => remedyIn(remedyFolder, remedy));
-  return layOut(group, group.findings[0].reason, [...fileLines(group, Infinity), ...remedies], paint);
+  return layOut(group, group.findings[0].reason, [...fileLines(group, filesToName(group)), ...remedies], paint);
 }
 
-/** As groupText, in a bounded length. A command that is cut short would not work, so a long one is left out. */
+/** Like groupText, but of a bounded length. A command that is cut short would not work, so a long one is left out. */
 export function shortGroupText(group: FindingGroup, remedyFolder: string | undefined, paint: Paint): string {
   const first = group.remedies.slice(0, REMEDIES_IN_SHORT_GROUP).map((remedy) => remedyIn(remedyFolder, remedy));
   const remedies = firstThatFit(first, ROOM_FOR_REMEDIES);
@@ -81,5 +88,6 @@ export function shortGroupText(group: FindingGroup, remedyFolder: string | undef
   if (remedies.length === 0) remedies.push("What to do is too long to show here, and is in the whole report.");
   else if (rest > 0) remedies.push(`The whole report has ${counted(rest, "more line")} like these.`);
   const reason = clipToBytes(group.findings[0].reason, LONGEST_REASON);
-  return layOut(group, reason, [...fileLines(group, ROOM_FOR_FILES), ...remedies], paint);
+  const files = filesToName(group).map((file) => clipToBytes(file, LONGEST_FILE));
+  return layOut(group, reason, [...fileLines(group, firstThatFit(files, ROOM_FOR_FILES)), ...remedies], paint);
 }

@@ -1,4 +1,4 @@
-// Puts every stored record before the rules.
+// Judges every record in the store as it is on disk, for plain `scan`.
 
 import fs from "node:fs";
 import { isFile, isFolder } from "../base/paths.ts";
@@ -18,11 +18,11 @@ import type { FileChange } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
 import type { StoreView } from "../store/view.ts";
 import { sparingDoubtfulFiles } from "./doubtful-files.ts";
+import { findingsOf, type Scanned } from "./findings.ts";
 import { inspect, unreadable } from "./inspect.ts";
-import { findingsOf, type Scanned } from "./remedies.ts";
 
 /** The files that Forge takes for records, relative to the store. */
-function storedFiles(store: StoreView): [file: string, place: Place][] {
+function storedFiles(store: StoreView): { file: string; place: Place }[] {
   const folders = [
     ...TRACKED_ENTITIES.map(entityFolder),
     EVENTS_FOLDER,
@@ -32,10 +32,11 @@ function storedFiles(store: StoreView): [file: string, place: Place][] {
   if (store.read(COLLATION_FILE).state !== "missing") files.push(COLLATION_FILE);
   return files.flatMap((file) => {
     const place = placeOf(file);
-    return place && place.kind !== "progress-entry" ? [[file, place]] : [];
+    return place && place.kind !== "progress-entry" ? [{ file, place }] : [];
   });
 }
 
+/** `content`, if given, is judged in place of what the file holds. */
 function judgeFile(file: string, place: Place, view: ProjectView, content?: Buffer): Judgement {
   const stored = `${view.project.store}/${file}`;
   if (!isFile(stored)) return unreadable("is a folder, a broken link or something else that Forge cannot read.", view);
@@ -46,7 +47,7 @@ function judgeFile(file: string, place: Place, view: ProjectView, content?: Buff
   }
 }
 
-/** With `changes`, it scans the store as they would leave it. */
+/** With `changes`, it scans the store as they would leave it, for a dry run of `scan --fix`. */
 export function scanStore(project: ProjectView, changes: readonly FileChange[] = []): Scanned {
   const view = project.withFullListings();
   const changed = new Map(changes.map(({ file, after }) => [file, after]));
@@ -54,7 +55,7 @@ export function scanStore(project: ProjectView, changes: readonly FileChange[] =
   const files = storedFiles(view.store);
   if (!isFolder(view.project.store))
     view.notices.add(`there is no store at ${view.project.store}, so nothing was checked.`);
-  const findings = files.flatMap(([file, place]) =>
+  const findings = files.flatMap(({ file, place }) =>
     findingsOf(judgeFile(file, place, view, changed.get(file)), file, view),
   );
   return { records: files.length, findings: sparingDoubtfulFiles(findings, view.project) };

@@ -1,14 +1,16 @@
-// A link to a missing record is best mended by bringing that record back, where it is lost work.
+// Offers `recover` as the remedy for a link to a missing record, where that record is lost work. Bringing the record
+// back is then better than removing the link.
 
 import path from "node:path";
 import { hasControls } from "../base/text/escape.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { placeOf, recordFile, type TrackedEntity } from "../forge/entities.ts";
 import { LINKS } from "../forge/links.ts";
 import { findLostWork } from "../lost/find.ts";
-import type { ScanFinding } from "./remedies.ts";
+import type { ScanFinding } from "./findings.ts";
+import { mendWith } from "./remedies.ts";
 
+/** The record that a broken link names. Undefined for any other finding. */
 function missingTarget(
   { file, problem }: ScanFinding,
   view: ProjectView,
@@ -36,7 +38,7 @@ export function offeringRecovery(findings: readonly ScanFinding[], view: Project
     vanished ??= vanishedFiles(view);
     if (!vanished.has(recordFile(entity, id)) || hasControls(id)) return finding;
     const words = id.startsWith("-") ? ["--", entity, id] : [entity, id];
-    const remedy = `Mend it with: ${shellLine(["store-guard", "recover", ...words])}`;
+    const remedy = mendWith(["store-guard", "recover", ...words]);
     return { ...finding, remedy, change: undefined };
   });
 }

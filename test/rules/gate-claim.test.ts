@@ -1,7 +1,7 @@
 // The rules on work that is not done, and work that is taken.
 
 import { describe, expect, test } from "vitest";
-import { judgeStep } from "../../src/scan/steps.ts";
+import { judgeFromStarts } from "../../src/scan/commit-diff.ts";
 import { batch } from "../support/batch.ts";
 import { git, gitProject } from "../support/git.ts";
 import { entriesOf, HISTORY, inSession, undo } from "../support/history.ts";
@@ -90,7 +90,7 @@ describe("between two git versions", () => {
   const reviewed = { review_plan: summary(), code_review: summary() };
   const stepOf = (from, fields, files = {}) => {
     const [before, after] = [{ status: from }, fields].map((one) => Buffer.from(JSON.stringify(task(one))));
-    return judgeStep("tasks/T1.json", [before], after, viewOf(makeProject(files)));
+    return judgeFromStarts("tasks/T1.json", [before], after, viewOf(makeProject(files)));
   };
   const reasons = (...step) => stepOf(...step).warnings.map(({ reason }) => reason);
 

@@ -1,4 +1,8 @@
-// Judges a record's step from one git version to the next.
+// Compares the store in a commit with the store in its parents, and judges what the commit did to each record.
+//
+// A change is judged from its "starts": the contents that the record may have had just before it. An ordinary commit
+// has one start, the record in its parent. A merge commit starts from what merging its parents by field gives, and so
+// has one start for each side of a conflict. A change is "illegal" if a rule blocks it from every start.
 
 import type { RuleName } from "../check/config.ts";
 import { isBlocked, type Judgement, type Problem } from "../check/judge.ts";
@@ -11,17 +15,35 @@ import { mergeBranches } from "../merge/record-merge.ts";
 import { soundRecord, storedFrom } from "../store/source.ts";
 import { type Commit, mergeBases } from "./git-versions.ts";
 
+/** The rules that compare a record before and after a change. The other rules need only the record as it is. */
 const RULES_ON_CHANGES: readonly RuleName[] = ["transition", "summaries", "dropped-fields", "gate"];
 
 export type Problems = Pick<Judgement, "blocks" | "warnings">;
 
-/** The store in the given git version. */
+/** Opens the store as a commit or a tree holds it. Without a version, it gives an empty store. */
 export type OpenStore = (version: string | undefined) => GitFolder;
 
 /** A file's bytes, or undefined where there is no such file. */
 export type Content = Buffer | undefined;
 
-/** Whether two problems are of one rule and, where they name the fields that were lost, share one of those. */
+/** What one commit did to one record. */
+export interface CommitChange {
+  file: string;
+  /** The file in each of the commit's parents. */
+  parents: readonly Content[];
+  starts: readonly Content[];
+  result: Content;
+  /** When the commit was first written, in milliseconds since 1970. It is Infinity for a commit yet to be made. */
+  authoredAt: number;
+  /** The commit's id, where it is known. */
+  commit?: string;
+}
+
+export function hasProblems({ blocks, warnings }: Problems): boolean {
+  return blocks.length > 0 || warnings.length > 0;
+}
+
+/** Whether two problems break the same rule and, if both name fields that were lost, have such a field in common. */
 function overlaps(one: Problem, other: Problem): boolean {
   if (one.rule !== other.rule) return false;
   if (!one.fix || !other.fix) return true;
@@ -29,8 +51,8 @@ function overlaps(one: Problem, other: Problem): boolean {
   return other.fix.some(({ path }) => fields.has(JSON.stringify(path)));
 }
 
-/** A step may have several possible starts, such as the two sides of a conflict. A problem must hold from each. */
-export function judgeStep(file: string, starts: readonly Content[], after: Content, view: ProjectView): Problems {
+/** The problems of a change that hold from every one of its starts. A record without a start is new, and has none. */
+export function judgeFromStarts(file: string, starts: readonly Content[], after: Content, view: ProjectView): Problems {
   const [first, ...others] = starts.map((before) =>
     judgeFileChange(file, storedFrom(before), after, view, { rules: RULES_ON_CHANGES, spansSeveralWrites: true }),
   );
@@ -39,11 +61,14 @@ export function judgeStep(file: string, starts: readonly Content[], after: Conte
   return { blocks: first?.blocks.filter(holdsFromAll) ?? [], warnings: first?.warnings.filter(holdsFromAll) ?? [] };
 }
 
-export function isLegalStep(file: string, starts: readonly Content[], after: Content, view: ProjectView): boolean {
-  return !isBlocked(judgeStep(file, starts, after, view));
+export function isLegalChange(file: string, starts: readonly Content[], after: Content, view: ProjectView): boolean {
+  return !isBlocked(judgeFromStarts(file, starts, after, view));
 }
 
-/** What merging two sides by field gives, once with each side of any conflict. */
+/**
+ * What merging two sides by field gives: one content with our side of each conflict, and one with theirs. If a side is
+ * missing or is no sound record, nothing can be merged, and the sides themselves are the outcomes.
+ */
 export function mergeOutcomes(file: string, base: Content, sides: readonly Content[], view: ProjectView): Content[] {
   const [ours, theirs] = sides.map(soundRecord);
   const place = placeOf(file);
@@ -52,8 +77,8 @@ export function mergeOutcomes(file: string, base: Content, sides: readonly Conte
   return [merge.ours, merge.theirs].map((record) => Buffer.from(recordText(record)));
 }
 
-/** One commit's step for each file. A merge starts from what merging its parents by field gives. */
-export class CommitSteps {
+/** The store in one commit and in its parents. */
+export class CommitDiff {
   readonly commit: Commit;
   readonly parents: GitFolder[];
   readonly result: GitFolder;
@@ -70,27 +95,39 @@ export class CommitSteps {
     this.#view = view;
   }
 
-  /** The records that differ from a parent's, less those that a merge takes whole from the one side that changed them. */
+  /** The records that differ from a parent's. A record that a merge merely takes over from one side is left out. */
   changedFiles(): string[] {
     const changed = new Set(this.parents.flatMap((parent) => this.result.changedSince(parent)));
     return [...changed].filter((file) => isRecordFile(file) && !this.#isTakenWhole(file));
   }
 
   judge(file: string): Problems {
-    return judgeStep(file, this.starts(file), this.result.read(file), this.#view);
+    return judgeFromStarts(file, this.starts(file), this.result.read(file), this.#view);
   }
 
-  /** Of several merge bases, git takes each field from one or another, so each of them gives a possible start. */
+  changeOf(file: string): CommitChange {
+    return {
+      file,
+      parents: this.parents.map((parent) => parent.read(file)),
+      starts: this.starts(file),
+      result: this.result.read(file),
+      authoredAt: this.commit.authoredAt,
+      commit: this.commit.id,
+    };
+  }
+
+  /** Where a merge has several merge bases, git may take a field from any of them, so each gives possible starts. */
   starts(file: string): Content[] {
     const sides = this.parents.map((parent) => parent.read(file));
     if (this.#bases.length === 0) return sides.filter(Boolean);
     return this.#bases.flatMap((base) => mergeOutcomes(file, base.read(file), sides, this.#view));
   }
 
+  /** Whether the commit has one parent's version of the file, and the other parent had not changed the file. */
   #isTakenWhole(file: string): boolean {
     const idIn = (version: GitFolder): string | undefined => version.entries.get(file)?.id;
-    const others = this.parents.map(idIn).filter((id) => id !== idIn(this.result));
-    if (others.length === this.parents.length) return false;
-    return this.#bases.length === 0 || this.#bases.some((base) => idIn(base) === others[0]);
+    const differingIds = this.parents.map(idIn).filter((id) => id !== idIn(this.result));
+    if (differingIds.length === this.parents.length) return false;
+    return this.#bases.length === 0 || this.#bases.some((base) => idIn(base) === differingIds[0]);
   }
 }

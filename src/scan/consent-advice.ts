@@ -1,0 +1,54 @@
+// What a finding says about consent, for a reset status, a lost summary or a skipped review in a commit:
+// which commit allowed the change, or which command would allow it.
+
+import { quote } from "../base/text/escape.ts";
+import { listed } from "../base/text/phrases.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
+import type { Problem } from "../check/judge.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { ALLOW_TRAILER, TRAILER_OPTION } from "../check/way-out.ts";
+import { CONSENT } from "../forge/force.ts";
+import type { Allowance, Refusal } from "./consent.ts";
+
+/** What consent.ts decided on one record. Both fields are absent where the change passes without a commit's consent. */
+export interface ConsentDecision {
+  refusal?: Refusal;
+  allowances?: readonly Allowance[];
+}
+
+const ALLOWANCES_NAMED = 3;
+const SHORT_ID_LENGTH = 12;
+
+function shortId(commit: string): string {
+  return commit.slice(0, SHORT_ID_LENGTH);
+}
+
+function allowanceText({ consent, commit }: Allowance): string {
+  const name = commit === undefined ? "this commit" : `commit ${shortId(commit)}`;
+  if (consent.by === "revert") return `${name}, which is a revert`;
+  return `the ${ALLOW_TRAILER} trailer for ${name} (${listed(consent.reasons.map(quote), ALLOWANCES_NAMED)})`;
+}
+
+/** Without a refusal, the change passes here and the finding only warns of what CI will need. */
+function howToConsent(refusal: Refusal | undefined): string {
+  if (!refusal)
+    return `In CI it passes where its commit is a revert, is a merge that settles a conflict, or is made with: git commit ${TRAILER_OPTION}`;
+  if (refusal.madeIn === "index")
+    return `If it is meant, as in an --amend, commit it with: ${CONSENT} git commit ${TRAILER_OPTION}`;
+  if (refusal.madeIn === "head")
+    return `If it is meant, add the trailer to the newest commit, which made it. To do so, run: ${CONSENT} git commit --amend --only --no-edit ${TRAILER_OPTION}`;
+  const ids = refusal.commits.map(shortId);
+  const messages = ["Allow an earlier change to the store", ...ids.map((id) => `${ALLOW_TRAILER}: ${id} <reason>`)];
+  const command = ["git", "commit", "--allow-empty", "--only", ...messages.flatMap((message) => ["-m", message])];
+  return `It was made in ${listed(ids)}. If it is meant, then on that branch run: ${shellLine(command)}`;
+}
+
+export function consentAdvice(
+  { rule }: Problem,
+  { refusal, allowances }: ConsentDecision,
+  view: ProjectView,
+): { remedy: string; isAllowed?: boolean } {
+  if (view.levels[rule] !== "block") return { remedy: "This project only warns of it, so it needs no consent." };
+  if (!allowances) return { remedy: howToConsent(refusal) };
+  return { remedy: `Allowed by ${listed(allowances.map(allowanceText), ALLOWANCES_NAMED)}.`, isAllowed: true };
+}
