@@ -25,7 +25,7 @@ const LAZY_MODULES = {
   claims: "src/history/claims.ts",
   colour: "src/report/colour.ts",
   "nested-call": "src/transaction/nested-call.ts",
-  recovery: "src/transaction/recovery.ts",
+  unfinished: "src/transaction/unfinished.ts",
   "foreign-tool": "src/shim/foreign-tool.ts",
   discard: "src/hook/discard/judge.ts",
   snapshot: "src/hook/discard/snapshot.ts",

@@ -15,7 +15,7 @@ import { historyFiles } from "../history/format.ts";
 import { historyFolder } from "../history/git-links.ts";
 import { editNotesFolder, isInBatch } from "../store/work-folder.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
-import { describeUnfinished } from "../transaction/recovery.ts";
+import { describeUnfinished } from "../transaction/unfinished.ts";
 
 export interface Invocation {
   /** All that follows the command's name, as it was given. */

@@ -18,7 +18,7 @@ import { auditRemedy, isAuditMode, logFiles } from "../report/log.ts";
 import { requireOption } from "../setup/environment.ts";
 import { isStubCurrent, preloadStubFile } from "../setup/preload-stub.ts";
 import { isInBatch, workFolder } from "../store/work-folder.ts";
-import { describeUnfinished } from "../transaction/recovery.ts";
+import { describeUnfinished } from "../transaction/unfinished.ts";
 import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
 import { diagnoseSchemas } from "./schemas.ts";
 

@@ -143,12 +143,18 @@ export function appendEntry(store: string, facts: EntryFacts, changes: Generator
   return appended;
 }
 
-/** The mark is an empty file, which a full disk or a limit on file sizes still allows. */
-export function markUnrecorded(store: string, isUnrecorded: boolean): void {
-  const file = `${workFolder(store)}/${UNRECORDED_MARK}`;
+/** Notes that a change got no entry. The mark is an empty file, which a full disk or a limit on file sizes still allows. */
+export function markUnrecorded(store: string): void {
   try {
-    if (isUnrecorded) fs.writeFileSync(file, "");
-    else fs.unlinkSync(file);
+    fs.writeFileSync(`${workFolder(store)}/${UNRECORDED_MARK}`, "");
+  } catch (error) {
+    debugFault(error);
+  }
+}
+
+export function clearUnrecordedMark(store: string): void {
+  try {
+    fs.unlinkSync(`${workFolder(store)}/${UNRECORDED_MARK}`);
   } catch (error) {
     debugFault(error);
   }

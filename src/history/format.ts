@@ -51,11 +51,6 @@ export interface ClosingLine extends EntryFacts {
   files: number;
 }
 
-/** The facts of an entry for what is left of a transaction that could not be wholly undone. */
-export function unfinished(origin: Origin): EntryFacts {
-  return { ...origin, command: `${origin.command} (unfinished)` };
-}
-
 /** Stands for this process's user where no name is at hand. */
 export function unnamedUser(): string {
   return `uid ${process.geteuid?.()}`;

@@ -111,7 +111,7 @@ function checkCall(request: WriteRequest, call: Call): CheckedCall {
   const { plan, transaction } = beginTransaction(view, work, judge);
   report(request, plan, view, transaction.warnings.splice(0));
   const finish = (exitCode: number | undefined): void => {
-    transaction.commit(plan, exitCode === 0);
+    transaction.commit(plan, { hasLanded: exitCode === 0 });
     printWarnings(transaction.warnings.splice(0), warningOutput());
   };
   process.prependListener("exit", finish);

@@ -1,4 +1,5 @@
-// Applies a list of file changes as one transaction and one entry, without the real tool.
+// Writes a list of file changes as one transaction and one entry, without the real tool. `undo`, `recover` and `scan
+// --fix` write in this way.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -11,20 +12,38 @@ import type { ProjectView } from "../check/project-view.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import type { Journal } from "./journal.ts";
 import { enclosingTool } from "./nested-call.ts";
-import { beginTransaction, type Plan, type Work } from "./transaction.ts";
+import { beginTransaction, isUndoOrRecovery, type Plan, type Work } from "./transaction.ts";
 
 export interface ChangePlan extends Plan {
-  /** From what each file holds now to what it is to hold. */
+  /** In each, `before` is what the file holds now, and `after` is what it is to hold. */
   changes: FileChange[];
   /** Folders to remove afterwards if they are empty, outermost first. */
   emptiedFolders?: readonly string[];
 }
 
-/** A writable file that comes back may be written by whoever may both read it and write to its folder. */
-function sharedMode(mode: number): (folderMode: number) => number {
-  return (folderMode) => (mode & 0o200 ? mode | (folderMode & (mode >> 1) & 0o022) : mode);
+const OWNER_MAY_WRITE = 0o200;
+const GROUP_AND_OTHERS_MAY_WRITE = 0o022;
+
+/**
+ * The mode for a deleted file that is created again, perhaps by another user. The group, and likewise all others, may
+ * write it if they may read it and may write to its folder. A read-only file stays read-only.
+ */
+function sharedMode(mode: number, folderMode: number): number {
+  if (!(mode & OWNER_MAY_WRITE)) return mode;
+  // Shifting by one turns each permission to read into the matching permission to write.
+  return mode | (folderMode & (mode >> 1) & GROUP_AND_OTHERS_MAY_WRITE);
 }
 
+/**
+ * A deleted symlink is made again only if its target still has the wanted content. Otherwise a plain file takes its
+ * place, since writing the content through the link could change a file outside the store.
+ */
+function targetHolds(file: string, link: string, content: Buffer): boolean {
+  const target = path.resolve(path.dirname(file), link);
+  return (readBytesIfFile(target) ?? Buffer.alloc(0)).equals(content);
+}
+
+/** The calls of node:fs here are intercepted, and so journalled. Only symlinkSync is not. */
 function applyChange(store: string, journal: Journal, { file: name, before, after, mode, link }: FileChange): void {
   const file = path.resolve(store, name);
   // An editor or git takes no lock, and may have written since the change was worked out.
@@ -35,25 +54,25 @@ function applyChange(store: string, journal: Journal, { file: name, before, afte
     return;
   }
   makeSharedFolder(path.dirname(file));
-  // The symlink comes back only while its target is as it was, so that nothing is written outside the store.
-  if (
-    !before &&
-    link !== undefined &&
-    (readBytesIfFile(path.resolve(path.dirname(file), link)) ?? Buffer.alloc(0)).equals(after)
-  ) {
-    journal.willWriteUnwatched(file);
+  if (!before && link !== undefined && targetHolds(file, link, after)) {
+    journal.willWrite(file);
     fs.symlinkSync(link, file);
     return;
   }
   fs.writeFileSync(file, after);
-  if (!before) shareLikeParent(file, sharedMode(mode ?? fs.statSync(file).mode));
+  if (before) return;
+  const fileMode = mode ?? fs.statSync(file).mode;
+  shareLikeParent(file, (folderMode) => sharedMode(fileMode, folderMode));
 }
 
 function removeIfEmpty(folder: string): void {
   if (linkStatOf(folder)?.isDirectory() && fs.readdirSync(folder).length === 0) fs.rmdirSync(folder);
 }
 
-/** All or nothing. Warnings go to the view's notices. */
+/**
+ * Calls `judge` under the lock for the plan, and makes either all of its changes or none. Warnings are added to the
+ * view's notices.
+ */
 export function applyFileChanges<Judged extends ChangePlan>(
   view: ProjectView,
   work: Omit<Work, "kind">,
@@ -72,8 +91,8 @@ export function applyFileChanges<Judged extends ChangePlan>(
       for (const name of plan.emptiedFolders?.toReversed() ?? []) removeIfEmpty(path.resolve(store, name));
       journal.noteResults();
       transaction.record(plan);
-      // An undo or a recovery may overwrite a change made outside, of which its own entry is then the only copy.
-      if ((plan.undoes?.length || plan.settled) && !transaction.entry) throw new Error(warnings.pop());
+      // Without an entry, what the undo or recovery overwrote would be gone for good. The last warning says what failed.
+      if (isUndoOrRecovery(plan) && !transaction.entry) throw new Error(warnings.pop());
     }
   } catch (error) {
     transaction.rollBack();

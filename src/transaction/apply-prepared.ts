@@ -13,7 +13,7 @@ import type { Work } from "./transaction.ts";
 
 const MOST_TRIES = 3;
 
-/** A plan, with the newest entry and the commit of the moment before it was worked out. */
+/** A plan, with the history's newest entry and HEAD's commit as they were just before the plan was worked out. */
 export interface Prepared<Plan> {
   plan: Plan;
   newestEntry: number;
@@ -31,6 +31,10 @@ export function prepare<Plan>(store: string, makePlan: () => Plan): Prepared<Pla
   return { plan: makePlan(), newestEntry, commit };
 }
 
+/**
+ * Whether the plan can still be applied. It cannot if a new entry has touched one of its files or settled lost work, if
+ * one of its files has changed, or if HEAD has moved.
+ */
 function stillHolds(view: ProjectView, { plan, newestEntry, commit }: Prepared<ChangePlan>): boolean {
   const { store } = view.project;
   const files = new Set(plan.changes.map(({ file }) => file));
@@ -45,8 +49,8 @@ function stillHolds(view: ProjectView, { plan, newestEntry, commit }: Prepared<C
 }
 
 /**
- * Where another writer or git has come in between, `makePlan` is called again. It may throw to give up.
- * A plan that is refused is returned with no entry, and the lock is not taken for it.
+ * Applies the `first` plan. If the store has changed under it, `makePlan` is called for a new one, and may throw to
+ * give up. A plan that is refused is returned with no entry, and the lock is not taken for it.
  */
 export function applyPrepared<Plan extends ChangePlan>(
   view: ProjectView,

@@ -1,5 +1,6 @@
-// Makes an entry of each edit that the hook noted and that has since happened. Whoever comes next does this: a writer
-// before it writes, a reader of the history, or the next call of the hook.
+// Makes an entry of each edit that the hook noted and that has since happened. The hook does not run after an edit, so
+// this falls to whichever process comes next: a writer before it writes, a reader of the history, or the hook's next
+// call.
 
 import { debugFault } from "../base/debug.ts";
 import { isRecordFile } from "../forge/entities.ts";
@@ -11,7 +12,10 @@ import { readNotes, removeNote, saveNote } from "./edit-notes.ts";
 import { type Outcome, outcomesOf } from "./edit-outcomes.ts";
 import { acquireLock, type Lock } from "./lock.ts";
 
-/** Lines added to a progress log are stored alone, as store-cli's are, so that an undo keeps the lines after them. */
+/**
+ * An edit that only added lines to a progress log is stored as just those lines, like store-cli's own additions. An
+ * undo of the edit can then keep any lines that were added after it.
+ */
 function* asStored(changes: readonly FileChange[]): Generator<FileChange> {
   for (const change of changes) {
     const { file, before, after } = change;
@@ -21,7 +25,8 @@ function* asStored(changes: readonly FileChange[]): Generator<FileChange> {
   }
 }
 
-function isUnchanged({ note, waiting, stamps }: Outcome): boolean {
+/** Whether all of the note's changes are still waiting, with the same stamps, so that there is nothing to write. */
+function leavesNoteAsItIs({ note, waiting, stamps }: Outcome): boolean {
   const isAllWaiting = waiting.length > 0 && waiting.length === note.changes.length;
   return isAllWaiting && waiting.every(({ file }) => stamps[file] === note.stamps[file]);
 }
@@ -31,11 +36,11 @@ export function confirmEditsUnderLock(store: string): string[] {
   const warnings: string[] = [];
   try {
     for (const outcome of outcomesOf(store, readNotes(store))) {
-      if (isUnchanged(outcome)) continue;
+      if (leavesNoteAsItIs(outcome)) continue;
       const { note, happened, time, waiting, stamps } = outcome;
       const appended = appendEntry(store, { ...note.origin, time }, asStored(happened));
       warnings.push(...appended.warnings);
-      // The notes stay for the next try, since later ones must not get into the history before this one.
+      // The entry could not be written. The later notes wait too, so that the entries stay in the order of the edits.
       if (happened.length > 0 && !appended.id) break;
       if (waiting.length > 0) saveNote({ ...note, stamps, changes: waiting });
       else removeNote(store, note);
@@ -55,9 +60,10 @@ export function confirmEdits(store: string, longestWait: number = 1): string[] {
   if (isAuditMode(process.env)) return [];
   let lock: Lock | undefined;
   try {
-    if (outcomesOf(store, readNotes(store)).every(isUnchanged)) return [];
+    if (outcomesOf(store, readNotes(store)).every(leavesNoteAsItIs)) return [];
     lock = acquireLock(store, "edit", longestWait);
-    // A killed writer's changes are older, and the next writer must deal with them first.
+    // A journal means that a writer was killed. Its changes came before these edits, so the edits wait until the next
+    // writer has cleaned up after it.
     const hasJournal = Object.values(JOURNAL_NAMES).some((name) => lock?.names.includes(name));
     return hasJournal ? [] : confirmEditsUnderLock(store);
   } catch (error) {

@@ -1,5 +1,6 @@
-// The hook sees an agent's edit before it happens, and never learns whether it did. So it leaves a note of the changes
-// that it foresees, one file for each tool call. confirm-edits.ts later compares the notes with the store's files.
+// The hook sees an agent's edit before it happens, and is not told whether it then did. So it leaves a note of the
+// changes that it foresees, as one file for each tool call. confirm-edits.ts later compares the notes with the store's
+// files.
 
 import fs from "node:fs";
 import { debugFault } from "../base/debug.ts";
@@ -11,20 +12,23 @@ import type { Author } from "../history/author.ts";
 import { changeLine, changeOfLine, type Origin } from "../history/format.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { editNotesFolder, workFolder } from "../store/work-folder.ts";
-import { type Stamps, stampOf } from "./edit-stamps.ts";
+import { type EditStamps, editStampOf } from "./edit-stamps.ts";
 
 const NOTE_ENDING = ".jsonl";
 
-/** On disk, each change is a line as in the history, after a first line that holds the other facts. */
+/**
+ * In the note's file, the first line holds everything but the changes. Each change follows as a line like the
+ * history's.
+ */
 export interface EditNote {
   /** The note's own file. */
   path: string;
   origin: Origin;
-  /** The history's newest entry when the note was written, or 0. */
+  /** The number of the history's newest entry when the note was written, or 0 if it had none. */
   newestEntry: number;
   /** Whether the call removes whole folders, and not only files. */
   removesFolders?: boolean;
-  stamps: Stamps;
+  stamps: EditStamps;
   /** The changes that have not been seen to happen yet. Both sides are whole files. */
   changes: FileChange[];
 }
@@ -47,7 +51,7 @@ export function saveNote({ path, changes, ...facts }: EditNote): void {
 }
 
 /** What the hook foresees of one tool call in one store. */
-export interface Foresight extends Pick<EditNote, "changes" | "removesFolders"> {
+export interface ForeseenCall extends Pick<EditNote, "changes" | "removesFolders"> {
   /** Describes the tool call in the history. */
   command: string;
 }
@@ -60,20 +64,23 @@ function isRepeatedBy(old: EditNote, { origin, changes }: EditNote): boolean {
   );
 }
 
-/** The files in another folder are not the guard's, and must not be cleared away as damaged notes. */
+/**
+ * If the notes' folder is a symlink, it is not used. The files behind the link are not the guard's, and would be
+ * deleted as damaged notes.
+ */
 function isLink(folder: string): boolean {
   return linkStatOf(folder)?.isSymbolicLink() ?? false;
 }
 
-/** Takes no lock. */
-export function noteEdit(store: string, author: Author, { command, changes, removesFolders }: Foresight): void {
+/** Saves a note of a tool call that the hook has allowed. This takes no lock. */
+export function noteEdit(store: string, author: Author, { command, changes, removesFolders }: ForeseenCall): void {
   if (isLink(editNotesFolder(store))) throw new Error(`${editNotesFolder(store)} is a symlink; remove it`);
   const time = Date.now();
   const origin = { time, door: "edit", command, ...author, ...gitPositionOf(store, time) };
   const path = `${editNotesFolder(store)}/${uniqueWord()}${NOTE_ENDING}`;
-  const stamps = Object.fromEntries(changes.map(({ file }) => [file, stampOf(`${store}/${file}`)]));
+  const stamps = Object.fromEntries(changes.map(({ file }) => [file, editStampOf(`${store}/${file}`)]));
   const note = { path, origin, newestEntry: newestEntryNumber(store), removesFolders, stamps, changes };
-  // An agent may send a declined call again, or run two copies of the hook.
+  // An agent may send a declined call again, or run two copies of the hook. The new note then replaces the old one.
   const repeated = readNotes(store).filter((old) => isRepeatedBy(old, note));
   makeSharedFolder(editNotesFolder(store));
   if (!fs.existsSync(`${workFolder(store)}/.gitignore`)) ignoreInGit(workFolder(store));
@@ -87,7 +94,10 @@ export function noteEdit(store: string, author: Author, { command, changes, remo
   for (const old of repeated) removeNote(store, old);
 }
 
-/** For when git is about to remove files: a noted removal that has not happened could not be told from git's. */
+/**
+ * Drops the notes of removals that have not happened. Call this when git is about to remove files. Otherwise, a file
+ * that git removes would be recorded as removed by an earlier `rm` that the user had declined.
+ */
 export function forgetWaitingRemovals(store: string): void {
   for (const note of readNotes(store)) {
     if (note.changes.some(({ file, after }) => !after && fs.existsSync(`${store}/${file}`))) removeNote(store, note);
@@ -108,7 +118,7 @@ function readNote(path: string): EditNote {
   }
 }
 
-/** Oldest first. */
+/** Returns the notes, oldest first. */
 export function readNotes(store: string): EditNote[] {
   const folder = editNotesFolder(store);
   if (isLink(folder)) return [];
@@ -118,12 +128,12 @@ export function readNotes(store: string): EditNote[] {
     .sort((one, other) => one.origin.time - other.origin.time);
 }
 
-/** The folder goes with the last note, so that one look tells every other process that there is nothing to confirm. */
+/** The folder is removed with the last note, so that other processes need only see that it is missing. */
 export function removeNote(store: string, { path }: EditNote): void {
   fs.rmSync(path, { force: true });
   try {
     fs.rmdirSync(editNotesFolder(store));
   } catch {
-    // It holds other notes.
+    // The folder still holds other notes.
   }
 }

@@ -1,4 +1,6 @@
-// Decides, for each change that the hook foresaw, whether it has happened. This file only reads.
+// Decides, for each change that the hook foresaw, whether it has happened, may still happen, or is given up. A change
+// has happened if its file went from what the hook saw to what the hook foresaw, and nothing else explains that. This
+// file only reads.
 
 import path from "node:path";
 import { isFolder, readBytesIfFile, statOf } from "../base/paths.ts";
@@ -11,7 +13,7 @@ import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";
 import { isSameRecord } from "../store/source.ts";
 import type { EditNote } from "./edit-notes.ts";
-import { LONGEST_WAIT_FOR_EDIT_MS, type Stamps, stampOf } from "./edit-stamps.ts";
+import { type EditStamps, editStampOf, LONGEST_WAIT_FOR_EDIT_MS } from "./edit-stamps.ts";
 
 /** A missing file says nothing of who removed it, so a removal counts only soon after the hook saw it. */
 const LONGEST_WAIT_FOR_REMOVAL_MS = 10 * 60_000;
@@ -20,17 +22,23 @@ const STILL_WRITING_MS = 2000;
 
 type Content = Buffer | undefined;
 
-/** What has become of one note's changes. Those in neither list are given up, and are nobody's. */
+/**
+ * What has become of one note's changes. A change that is in neither list is given up. If its file did change, the
+ * history shows that as made outside, with no author.
+ */
 export interface Outcome {
   note: EditNote;
   happened: FileChange[];
-  /** When the last of those happened. */
+  /** When the last of those changes happened, in milliseconds since 1970. */
   time: number;
-  /** These may still happen. */
+  /** The changes that may still happen. */
   waiting: FileChange[];
   /** The stamps of the files that are waiting. */
-  stamps: Stamps;
-  /** The files that git may have changed since the note was written. git is asked only once a change seems to have happened. */
+  stamps: EditStamps;
+  /**
+   * The files that git may have changed since the note was written. This is filled in at the first need, as it starts
+   * git.
+   */
   changedByGit?: ReadonlySet<string> | "any";
 }
 
@@ -41,15 +49,21 @@ interface Foreseen extends FileChange {
 
 /** A change to the file that is in the history, or that is about to be. */
 interface Recorded extends FileChange {
+  /** The entry's number, or Infinity for a change that is about to get an entry. */
   entry: number;
 }
 
-/** An agent's tool may keep other line ends than the hook worked out, or run a formatter. */
+/**
+ * A record may differ in layout, because an agent's tool may use other line ends than the hook did, or run a formatter.
+ */
 function isAsForeseen(file: string, found: Content, foreseen: Content): boolean {
   return isSameContent(found, foreseen) || (isRecordFile(file) && isSameRecord(found, foreseen));
 }
 
-/** What the change gives when it is made to `content` instead of to what the hook saw, if the two do not conflict. */
+/**
+ * The result of making the change to `content`, instead of to the content that the hook saw. If the two conflict, this
+ * is the change's own result.
+ */
 function madeTo(content: Content, { before, after }: FileChange): Content {
   const merged = mergeFiles(before, content, after);
   return merged?.conflicts.length === 0 ? merged.content : after;
@@ -63,7 +77,10 @@ function deadlineOf({ after, outcome }: Foreseen): number {
   return outcome.note.origin.time + (after ? LONGEST_WAIT_FOR_EDIT_MS : LONGEST_WAIT_FOR_REMOVAL_MS);
 }
 
-/** Whether a missing file has gone with its whole folder, which the noted call would have left. */
+/**
+ * Whether a missing file's folder is missing too, although the noted call would have left the folder. Something else
+ * removed the file then, such as a wipe of the store.
+ */
 function isGoneWithFolder(store: string, file: string, { removesFolders }: EditNote): boolean {
   return !removesFolders && !isFolder(path.dirname(`${store}/${file}`));
 }
@@ -74,7 +91,10 @@ function mayBeWorkOfGit(store: string, file: string, outcome: Outcome): boolean 
   return outcome.changedByGit === "any" || outcome.changedByGit.has(file);
 }
 
-/** For a file that is gone, this is when the nearest folder above it last gained or lost a name. */
+/**
+ * When a file last changed. For a file that is gone, this is when the nearest folder above it last gained or lost a
+ * name.
+ */
 function changedAt(file: string): number {
   return statOf(file)?.ctimeMs ?? changedAt(path.dirname(file));
 }
@@ -93,8 +113,9 @@ function recordedSince(store: string, notes: readonly EditNote[]): Recorded[] {
 }
 
 /**
- * The change as it would happen now, after what the history has recorded for its file since the hook saw it.
- * Undefined where one of those entries has the foreseen result, as when a declined edit was then made with store-cli.
+ * The change as it would happen now, on top of the entries that its file has had since the hook saw it. Returns
+ * undefined if one of those entries already has the foreseen result, as when a declined edit was then made with
+ * store-cli.
  */
 function updatedChange(change: Foreseen, recorded: readonly Recorded[]): FileChange | undefined {
   let { before, after } = change;
@@ -107,56 +128,97 @@ function updatedChange(change: Foreseen, recorded: readonly Recorded[]): FileCha
   return { file: change.file, before, after, mode: change.mode, link: change.link };
 }
 
-/** The first content other than `before` that the file is known to have had: a later hook saw it, or it is there now. */
+/**
+ * What the file held next after `before`. If the hook saw other content for a later call, it is that content. Otherwise
+ * it is what the file holds now.
+ */
 function nextContent(before: Content, later: readonly Foreseen[], own: Foreseen, now: Content): Content {
   const seen = later.find((other) => !isSameContent(other.before, own.before) && !isSameContent(other.before, before));
   return seen ? seen.before : now;
 }
 
-/** Settles the changes that were foreseen for one file, oldest first. `recorded` grows by those that happened. */
-function settleFile(store: string, file: string, all: readonly Foreseen[], recorded: Recorded[]): void {
-  // The stamp is taken first, so that a write between these two lines shows as a changed stamp later.
-  const stamp = stampOf(`${store}/${file}`);
-  const now = readBytesIfFile(`${store}/${file}`);
-  const lastChanged = changedAt(`${store}/${file}`);
-  const timely = all.filter((change) => lastChanged <= deadlineOf(change));
+/** A file as it is on the disk. */
+interface FileNow {
+  content: Content;
+  stamp: string | null;
+  lastChanged: number;
+}
+
+function readFileNow(fullPath: string): FileNow {
+  // The stamp is taken first, so that a write between it and the read shows as a changed stamp later.
+  const stamp = editStampOf(fullPath);
+  return { stamp, content: readBytesIfFile(fullPath), lastChanged: changedAt(fullPath) };
+}
+
+/**
+ * The change with the result that it really had, or undefined if `found` does not show it. `change` is `foreseen` as
+ * updatedChange gives it. `parallel` are the later calls for which the hook saw the same content: an agent may ask the
+ * hook about several calls before it runs any, and the file then shows their changes only together.
+ */
+function asItHappened(
+  foreseen: Foreseen,
+  change: FileChange,
+  parallel: readonly Foreseen[],
+  found: Content,
+): FileChange | undefined {
+  const { file } = change;
+  if (isSameContent(found, change.before)) return undefined;
+  if (isAsForeseen(file, found, change.after) || isAsForeseen(file, found, foreseen.after))
+    return { ...change, after: found };
+  const resultOfAll = parallel.reduce(madeTo, change.after);
+  // A parallel call may have overwritten this change. If it has not, making the change once more alters nothing.
+  const holdsThisChange = isAsForeseen(file, found, found && madeTo(found, change));
+  return isAsForeseen(file, found, resultOfAll) && holdsThisChange ? change : undefined;
+}
+
+/** Adds a change that has not happened to its note's waiting ones, unless it is too late or the file went another way. */
+function keepWaitingIfPossible(foreseen: Foreseen, change: FileChange, now: FileNow): void {
+  const { outcome, ...noted } = foreseen;
+  const isUntouched = isSameContent(now.content, change.before);
+  const mayStillHappen = isUntouched || Date.now() - now.lastChanged < STILL_WRITING_MS;
+  if (!mayStillHappen || Date.now() > deadlineOf(foreseen)) return;
+  outcome.waiting.push(noted);
+  outcome.stamps[noted.file] = isUntouched ? now.stamp : null;
+}
+
+/** Whether someone other than the note's author may have made the change. The guard never guesses an author. */
+function hasOtherExplanation(
+  store: string,
+  foreseen: Foreseen,
+  happened: FileChange,
+  parallel: readonly Foreseen[],
+): boolean {
+  const { file, outcome } = foreseen;
+  const isSameChangeByOther = (other: Foreseen): boolean =>
+    isAsForeseen(file, other.after, foreseen.after) && !isBySameAuthor(other.outcome.note.origin, outcome.note.origin);
+  if (parallel.some(isSameChangeByOther) || mayBeWorkOfGit(store, file, outcome)) return true;
+  return !happened.after && isGoneWithFolder(store, file, outcome.note);
+}
+
+/** Decides on the changes that were foreseen for one file, oldest first. Those that happened are added to `recorded`. */
+function decideForFile(store: string, file: string, all: readonly Foreseen[], recorded: Recorded[]): void {
+  const now = readFileNow(`${store}/${file}`);
+  const timely = all.filter((change) => now.lastChanged <= deadlineOf(change));
   for (const [index, foreseen] of timely.entries()) {
     const change = updatedChange(foreseen, recorded);
     if (!change) continue;
-    const { outcome } = foreseen;
-    const { origin } = outcome.note;
     const later = timely.slice(index + 1);
-    const found = nextContent(change.before, later, foreseen, now);
-    // An agent may ask the hook about several calls before it runs any. Their changes then show only together.
     const parallel = later.filter(({ before }) => isSameContent(before, foreseen.before));
-    const together = parallel.reduce(madeTo, change.after);
-    const isAlone = [change.after, foreseen.after].some((after) => isAsForeseen(file, found, after));
-    const isAmongOthers =
-      isAsForeseen(file, found, together) && isAsForeseen(file, found, found && madeTo(found, change));
-
-    if (isSameContent(found, change.before) || !(isAlone || isAmongOthers)) {
-      const isUntouched = isSameContent(now, change.before);
-      const mayStillHappen = isUntouched || Date.now() - lastChanged < STILL_WRITING_MS;
-      if (mayStillHappen && Date.now() <= deadlineOf(foreseen)) {
-        outcome.waiting.push(withoutOutcome(foreseen));
-        outcome.stamps[file] = isUntouched ? stamp : null;
-      }
+    const found = nextContent(change.before, later, foreseen, now.content);
+    const happened = asItHappened(foreseen, change, parallel, found);
+    if (!happened) {
+      keepWaitingIfPossible(foreseen, change, now);
       continue;
     }
-    const after = isAlone ? found : change.after;
-    recorded.push({ ...change, after, entry: Infinity });
-    const hasRival = parallel.some(
-      (other) => isAsForeseen(file, other.after, foreseen.after) && !isBySameAuthor(other.outcome.note.origin, origin),
-    );
-    if (hasRival || mayBeWorkOfGit(store, file, outcome)) continue;
-    if (!after && isGoneWithFolder(store, file, outcome.note)) continue;
-    outcome.happened.push({ ...change, after });
-    if (after && isSameContent(after, now)) outcome.time = Math.max(outcome.time, Math.round(lastChanged));
-  }
-}
 
-function withoutOutcome({ outcome: _, ...change }: Foreseen): FileChange {
-  return change;
+    // The later changes were made on top of this one, whoever its author is.
+    recorded.push({ ...happened, entry: Infinity });
+    if (hasOtherExplanation(store, foreseen, happened, parallel)) continue;
+    const { outcome } = foreseen;
+    outcome.happened.push(happened);
+    const isLatestWrite = happened.after !== undefined && isSameContent(happened.after, now.content);
+    if (isLatestWrite) outcome.time = Math.max(outcome.time, Math.round(now.lastChanged));
+  }
 }
 
 function groupedByFile<Change extends FileChange>(changes: readonly Change[]): Map<string, Change[]> {
@@ -172,6 +234,6 @@ export function outcomesOf(store: string, notes: readonly EditNote[]): Outcome[]
   );
   const foreseen = outcomes.flatMap((outcome) => outcome.note.changes.map((change) => ({ ...change, outcome })));
   const recorded = groupedByFile(recordedSince(store, notes));
-  for (const [file, changes] of groupedByFile(foreseen)) settleFile(store, file, changes, recorded.get(file) ?? []);
+  for (const [file, changes] of groupedByFile(foreseen)) decideForFile(store, file, changes, recorded.get(file) ?? []);
   return outcomes;
 }

@@ -1,10 +1,22 @@
-// What a transaction has done to the store's files, worked out from its notes and the disk.
+// Works out what a transaction has done to the store's files, by comparing its journal's notes with the disk.
+// The result is what the transaction's entry in the history holds.
 
 import fs from "node:fs";
 import { isFolder, linkStatOf, readBytesIfFile, statOf } from "../base/paths.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";
-import { ABSENT_STAMP, contentOf, type Note, type Notes, stampOf } from "./file-state.ts";
+import {
+  ABSENT_STAMP,
+  contentOf,
+  FOLDER_STAMP,
+  isNotedStamp,
+  type PathNote,
+  type PathNotes,
+  sizeInStamp,
+  stampOf,
+} from "./file-state.ts";
+
+const PERMISSION_BITS = 0o7777;
 
 function bytesBetween(file: string, start: number, end: number): Buffer {
   const bytes = Buffer.alloc(Math.max(0, Math.min(end, statOf(file)?.size ?? 0) - start));
@@ -15,48 +27,64 @@ function bytesBetween(file: string, start: number, end: number): Buffer {
   return bytes;
 }
 
-/** The transaction's own change. What another writer has changed since goes on both sides, so that an undo keeps it. */
-function ownSides(place: string, { was, stamps, wrote }: Note): Pick<FileChange, "before" | "after"> {
-  const [before, now] = [contentOf(was), readBytesIfFile(place)];
-  const isKnown = wrote !== undefined || (stamps[1] === ABSENT_STAMP && stamps[0] !== ABSENT_STAMP);
-  if (!isKnown || isSameContent(now, wrote) || isSameContent(now, before) || stampOf(linkStatOf(place)) === stamps[0])
-    return { before, after: now };
+/**
+ * Where the transaction's own lines end in a log. Any lines after that are another writer's. If the log's size after
+ * the transaction's last write is not known, all the lines up to the end of the file count as the transaction's.
+ */
+function endOfOwnLines({ stamp, previousStamp }: PathNote): number {
+  if (stamp === previousStamp) return Infinity;
+  return sizeInStamp(stamp) || Infinity;
+}
+
+/**
+ * The file before and after the transaction's own change. Suppose that the transaction set a task's status, and an
+ * editor then changed its title. Both sides get the new title, so the entry shows only the status, and an undo of the
+ * entry keeps the title. If the editor changed the status too, `after` is what the transaction itself wrote.
+ */
+function ownSides(fullPath: string, note: PathNote): Pick<FileChange, "before" | "after"> {
+  const { was, stamp, previousStamp, wrote } = note;
+  const before = contentOf(was);
+  const now = readBytesIfFile(fullPath);
+  const isRemoval = stamp === ABSENT_STAMP && previousStamp !== ABSENT_STAMP;
+  const isOwnResultKnown = wrote !== undefined || isRemoval;
+  if (!isOwnResultKnown || isSameContent(now, wrote) || isSameContent(now, before)) return { before, after: now };
+  const wasLastChangeMade = stampOf(linkStatOf(fullPath)) !== previousStamp;
+  if (!wasLastChangeMade) return { before, after: now };
   const merged = mergeFiles(wrote, now, before);
   return merged?.conflicts.length === 0 ? { before: merged.content, after: now } : { before, after: wrote };
 }
 
-function changeOf(store: string, file: string, note: Note): FileChange {
-  const [place, { was, stamps }] = [`${store}/${file}`, note];
-  // A stamp starts with the size, past which the lines are another writer's.
-  if (was.type === "log")
-    return {
-      file,
-      before: Buffer.alloc(0),
-      after: bytesBetween(place, was.size, (stamps[0] !== stamps[1] && Number.parseInt(stamps[1], 10)) || Infinity),
-      isAppend: true,
-    };
-  const change = { file, ...ownSides(place, note) };
+function changeOf(store: string, file: string, note: PathNote): FileChange {
+  const fullPath = `${store}/${file}`;
+  const { was } = note;
+  if (was.type === "log") {
+    const addedLines = bytesBetween(fullPath, was.size, endOfOwnLines(note));
+    return { file, before: Buffer.alloc(0), after: addedLines, isAppend: true };
+  }
+  const change = { file, ...ownSides(fullPath, note) };
   if (change.after) return change;
-  // A link to a folder has no content, but its removal is a change.
-  if (was.type === "link" && !linkStatOf(place)) change.before ??= Buffer.alloc(0);
+  // A symlink to a folder has no content. It is given an empty one, so that its removal shows as a change.
+  if (was.type === "link" && !linkStatOf(fullPath)) change.before ??= Buffer.alloc(0);
   return {
     ...change,
-    mode: was.type === "file" ? was.mode & 0o7777 : undefined,
+    mode: was.type === "file" ? was.mode & PERMISSION_BITS : undefined,
     link: was.type === "link" ? was.target : undefined,
   };
 }
 
-export function* fileChanges(store: string, notes: Notes): Generator<FileChange> {
+export function* fileChanges(store: string, notes: PathNotes): Generator<FileChange> {
   for (const [file, note] of notes) {
-    // A script's draft is no change to the store until it is renamed.
-    const change = note.isBehindLink || file.endsWith(".tmp") ? undefined : changeOf(store, file, note);
-    if (change && !isSameContent(change.before, change.after)) yield change;
+    // A script may write T1.json.tmp and then rename it to T1.json. Only the rename changes the store.
+    if (note.isBehindLink || file.endsWith(".tmp")) continue;
+    const change = changeOf(store, file, note);
+    if (!isSameContent(change.before, change.after)) yield change;
   }
 }
 
-export function foldersMade(store: string, notes: Notes): string[] | undefined {
-  const made = [...notes].flatMap(([name, { was, stamps }]) =>
-    was.type === "absent" && stamps.includes("folder") && isFolder(`${store}/${name}`) ? name : [],
-  );
+/** The folders that the transaction made. Returns undefined if there are none, so that the entry has no empty list. */
+export function foldersMade(store: string, notes: PathNotes): string[] | undefined {
+  const made: string[] = [];
+  for (const [name, note] of notes)
+    if (note.was.type === "absent" && isNotedStamp(note, FOLDER_STAMP) && isFolder(`${store}/${name}`)) made.push(name);
   return made.length > 0 ? made : undefined;
 }

@@ -1,32 +1,43 @@
-// The journal on disk: its lines, and its hard links to the old files.
+// Writes the journal to the disk. Its first line names the format, the second says who began the transaction, and each
+// further line is a JournalLine. killed-journal.ts reads them back.
+//
+// The journal of a batch or a script also has "kept files": hard links to the old files, in a folder beside it. A
+// rollback renames those back into place, and so works on a full disk.
 
 import fs from "node:fs";
 import { isFolder } from "../base/paths.ts";
 import { makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
 import type { Origin } from "../history/format.ts";
-import type { State } from "./file-state.ts";
+import type { PathState } from "./file-state.ts";
 
 export const JOURNAL_FORMAT = "store-guard undo 2";
 
-/** `path` is relative to the store, which another sandbox may see elsewhere. `was` comes with a path's first line. */
+/** One line, which is written just before the change that it describes. */
 export interface JournalLine {
+  /** Relative to the store, because the next writer may run in a sandbox that has the store at another path. */
   path: string;
-  was?: Omit<State, "content"> & { content?: undefined; base64?: string };
+  /** What a rollback must put back, with the content in `base64`. Later lines for a path have it only if it changes. */
+  was?: Omit<PathState, "content"> & { content?: undefined; base64?: string };
+  /** The path's stamp after the change. */
   becomes: string;
-  /** In base64. */
+  /** The file's content after the change, in base64, where that is known. */
   wrote?: string;
   isBehindLink?: boolean;
 }
 
-/** The folder of hard links to the old files, each named by the number of its path in the journal. */
-export function keptFolder(journalFile: string): string {
+function keptFolder(journalFile: string): string {
   return `${journalFile}.kept`;
+}
+
+/** The hard link to a path's old file. `index` is the position of the path's note in the journal. */
+export function keptFile(journalFile: string, index: number): string {
+  return `${keptFolder(journalFile)}/${index}`;
 }
 
 export function removeKeptFiles(journalFile: string): void {
   const folder = keptFolder(journalFile);
   if (!isFolder(folder)) return;
-  // rmSync takes three times as long for each file.
+  // A recursive rmSync would take three times as long for each file.
   for (const name of fs.readdirSync(folder)) fs.unlinkSync(`${folder}/${name}`);
   fs.rmdirSync(folder);
 }
@@ -37,10 +48,10 @@ export class JournalFile {
   readonly path: string;
   readonly #origin: Origin;
   readonly #keepsFiles: boolean;
+  /** The file is created with its first line, so this is undefined until then, and again after `discard`. */
   #descriptor: number | undefined;
 
-  /** With `keepsFiles`, an undo only renames the old files back, and needs no disk space. */
-  constructor(file: string, origin: Origin, keepsFiles: boolean) {
+  constructor(file: string, origin: Origin, { keepsFiles }: { keepsFiles: boolean }) {
     this.path = file;
     this.#origin = origin;
     this.#keepsFiles = keepsFiles;
@@ -57,20 +68,24 @@ export class JournalFile {
     fs.writeFileSync(this.#descriptor, `${opening}${JSON.stringify(line)}\n`);
   }
 
+  /** Makes a hard link to a file that is about to be replaced or removed. */
   keep(file: string, index: number): void {
     try {
-      if (this.#keepsFiles && this.#descriptor !== undefined) fs.linkSync(file, `${keptFolder(this.path)}/${index}`);
+      if (this.#keepsFiles && this.#descriptor !== undefined) fs.linkSync(file, keptFile(this.path, index));
     } catch {
-      // Without the link, an undo writes the content from the journal.
+      // Without the link, a rollback writes the old content from the journal's line.
     }
   }
 
-  /** Gives up the kept files, and with them the disk space of the old records. */
+  /** Removes the kept files, which frees the disk space of the old records. */
   freeSpace(): void {
     if (this.#keepsFiles && this.#descriptor !== undefined) removeKeptFiles(this.path);
   }
 
-  /** Starts on the work of `freeSpace`, whose removals each wait for the disk. What fails here is left for it to report. */
+  /**
+   * Does most of `freeSpace`'s work ahead of it, and faster: each removal waits for the disk, so many are started at
+   * once. Errors are ignored here, because `freeSpace` meets them again and throws.
+   */
   async freeSpaceInParallel(): Promise<void> {
     const folder = keptFolder(this.path);
     const names = this.#descriptor === undefined ? [] : await fs.promises.readdir(folder).catch(() => []);
@@ -78,7 +93,7 @@ export class JournalFile {
       await Promise.allSettled(names.splice(-REMOVALS_AT_ONCE).map((name) => fs.promises.unlink(`${folder}/${name}`)));
   }
 
-  /** Removes the journal's files, after which the changes stand. */
+  /** Removes the journal and its kept files. After this, the next writer has nothing to roll back. */
   discard(): void {
     if (this.#descriptor === undefined) return;
     this.freeSpace();

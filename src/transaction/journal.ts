@@ -1,4 +1,6 @@
-// Makes a transaction's changes, each after a line that says how to take it back. So a kill at any point can be undone.
+// The journal of one transaction. Before a path in the store changes, the journal notes what the path holds, both in
+// memory and as a line in its file. A failed transaction is rolled back from the notes in memory. If the process is
+// killed, at whatever point, the next writer rolls it back from the file. file-state.ts explains notes and stamps.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -9,44 +11,80 @@ import type { Origin } from "../history/format.ts";
 import { folded } from "../store/listing.ts";
 import { mergeFiles } from "../store/merge.ts";
 import { ignoresCase } from "../store/work-folder.ts";
-import { ABSENT_STAMP, ANY_STAMP, contentOf, type Notes, type State, stampOf, stateOf } from "./file-state.ts";
+import {
+  ABSENT_STAMP,
+  contentOf,
+  FOLDER_STAMP,
+  isNotedStamp,
+  type PathNote,
+  type PathNotes,
+  type PathState,
+  stampOf,
+  stateOf,
+  UNKNOWN_STAMP,
+} from "./file-state.ts";
 import type { JournalFile, JournalLine } from "./journal-file.ts";
 import { type Reads, withOthersChanges } from "./stale-write.ts";
 
+/** What a rollback needs of a journal, whether that is still in memory or was read from a killed writer's file. */
 export interface JournalState {
-  notes: Notes;
+  notes: PathNotes;
   origin: Origin;
   file: string | undefined;
 }
 
-export interface JournalOptions {
-  /** Without a file, only this process can undo the changes. */
+interface JournalOptions {
+  /** Without a file the notes are only in memory, so the changes cannot be rolled back after a kill. */
   file?: JournalFile;
+  /** Where a file's new content is written, before it is renamed into place. */
   draftFolder?: string;
-  /** A change that cannot be journalled fails. Otherwise it goes on, and `problem` says why. */
+  /** If true, a change that cannot be journalled throws. If false, the change is made, and `problem` is set. */
   isStrict?: boolean;
-  /** For a script. A call is taken to read each file that it is expected to change as it starts. */
+  /** What a script has read of the store. Calls and batches have none, and use `expect` instead. */
   reads?: Reads;
 }
 
-interface Noting {
+/** What is known of a change that is about to be made to a path. */
+interface ComingChange {
+  /** The stamp that the path will have. It is absent where the path is only expected to change, and may stay as it is. */
+  stamp?: string;
+  /** What the file will hold. */
+  wrote?: Buffer;
   onlyAppends?: boolean;
   isBehindLink?: boolean;
-  wrote?: Buffer;
+}
+
+/** Whether the note that a path already has will still restore it correctly after one more change. */
+function isStillValid(note: PathNote, stats: fs.Stats | undefined, { onlyAppends = false }: ComingChange): boolean {
+  // A log's note holds only the old size, which cannot restore a log that is overwritten or removed.
+  if (note.was.type === "log") return onlyAppends;
+  // A file with a stamp that this transaction did not give it has been written by another program since it was noted.
+  return note.stamp === UNKNOWN_STAMP || isNotedStamp(note, stampOf(stats)) || !stats?.isFile();
+}
+
+/** What a file that holds `now` would hold without the transaction's earlier changes. A rollback must restore that. */
+function withoutOwnChanges(now: Buffer, { was, wrote }: PathNote): Buffer {
+  // The transaction has only added lines to this log, so the old content is still there, at the start of the file.
+  if (was.type === "log") return now.subarray(0, was.size);
+  // Suppose that a batch set a task's status, and an editor then changed its title. This gives the old status with
+  // the new title, so that rolling the batch back keeps the editor's change.
+  return mergeFiles(wrote, now, contentOf(was))?.content ?? now;
 }
 
 export class Journal {
-  readonly notes: Notes = new Map();
+  readonly notes: PathNotes = new Map();
+  readonly origin: Origin;
+  /** Why the journal's file could not be written. Once this is set, the notes are kept in memory only. */
   problem: string | undefined;
-  /** False once the transaction has ended, which a script's open descriptor may outlast. */
+  /** False once the transaction has ended. A script may close a file only after that. */
   isOpen = true;
+  /** How many intercepted writes have begun and not ended. intercept-writes.ts keeps the count. */
   writesUnderWay = 0;
   readonly #store: string;
-  readonly origin: Origin;
   readonly #options: JournalOptions;
-  /** The paths whose last change has not been seen to end, by the names of their notes. */
-  readonly #unconfirmed = new Map<string, string>();
-  /** The names of the notes, by their folded form. */
+  /** The paths that are changing, or are expected to, and whose new stamp is not known yet. Maps a name to its full path. */
+  readonly #awaitingResult = new Map<string, string>();
+  /** The first spelling that was seen of each name, by its case-folded form. */
   readonly #spellings = new Map<string, string>();
 
   constructor(store: string, origin: Origin, options: JournalOptions) {
@@ -55,157 +93,187 @@ export class Journal {
     this.#options = options;
   }
 
-  /** Notes what a call is expected to change, whether or not its writes are then seen. `noteResults` follows the call. */
-  expect(
-    files: readonly string[],
-    { onlyAppends, isInOtherProcess }: { onlyAppends: boolean; isInOtherProcess: boolean },
-  ): void {
-    const stamp = isInOtherProcess ? ANY_STAMP : undefined;
-    for (const file of files) {
-      // Nearly always it is a plain file, which needs none of the other lookups.
-      if (linkStatOf(file)?.isFile()) this.#note(file, stamp, { onlyAppends });
-      else {
-        this.willMakeFolder(path.dirname(file));
-        for (const inner of withContents(file)) this.#noteWrite(inner, linkTarget(inner), stamp, { onlyAppends });
-      }
-    }
-  }
-
-  /** Notes what has really become of the files that were being written. `expected` adds those that no write was seen for. */
-  noteResults(expected: boolean = true): void {
-    for (const [name, file] of this.#unconfirmed) {
-      const note = this.notes.get(name);
-      if (!note || (!expected && note.stamps[1] !== ANY_STAMP)) continue;
-      const stamp = stampOf(linkStatOf(file));
-      if (stamp !== note.stamps[1])
-        this.#unlessStrict(() => this.#stamp(name, stamp, note.was.type === "log" ? undefined : readBytesIfFile(file)));
-      this.#unconfirmed.delete(name);
-    }
-  }
-
   get file(): JournalFile | undefined {
     return this.#options.file;
   }
 
-  /** What a rollback needs. It writes no line, since the disk may be full. */
-  lastState(): JournalState {
-    for (const name of this.#unconfirmed.keys()) this.notes.get(name)?.stamps.splice(1, 1, ANY_STAMP);
+  /**
+   * Notes the files that a call is expected to change, before it runs. They can then be recorded and rolled back even
+   * if the call's writes are not intercepted, as when the real tool runs in another process.
+   */
+  expect(
+    files: readonly string[],
+    { onlyAppends, isInOtherProcess }: { onlyAppends: boolean; isInOtherProcess: boolean },
+  ): void {
+    const change = { stamp: isInOtherProcess ? UNKNOWN_STAMP : undefined, onlyAppends };
+    for (const file of files) {
+      // Nearly always the path is a plain file, which needs no search for missing folders, contents or symlinks.
+      if (linkStatOf(file)?.isFile()) this.#note(file, change);
+      else {
+        this.willMakeFolder(path.dirname(file));
+        for (const inner of withContents(file)) this.#noteWrite(inner, linkTarget(inner), change);
+      }
+    }
+  }
+
+  /** Notes the stamp and content that each expected or written path has ended up with. Call this once a call has run. */
+  noteResults(): void {
+    for (const [name, file] of this.#awaitingResult) this.#noteResult(name, file);
+  }
+
+  /** As `noteResults`, but leaves the paths that are only expected to change, since the call may still be running. */
+  noteResultsOfWrites(): void {
+    for (const [name, file] of this.#awaitingResult)
+      if (this.notes.get(name)?.stamp === UNKNOWN_STAMP) this.#noteResult(name, file);
+  }
+
+  /**
+   * Whatever a path holds whose result was never noted is taken for this transaction's work.
+   * That is not written to the journal's file, since a full disk may be the reason for the rollback.
+   */
+  stateForRollBack(): JournalState {
+    for (const name of this.#awaitingResult.keys()) {
+      const note = this.notes.get(name);
+      if (note) note.stamp = UNKNOWN_STAMP;
+    }
     return { notes: this.notes, origin: this.origin, file: this.file?.path };
   }
 
-  write(file: string, meant: Buffer): void {
+  /** Replaces a file in one step. Fields that another program has changed since the writer read the file are kept. */
+  write(file: string, requested: Buffer): void {
     const { reads, draftFolder } = this.#options;
-    const note = this.notes.get(this.#nameOf(file));
-    const expected =
-      note?.was.type === "file" && this.#unconfirmed.has(this.#nameOf(file))
-        ? (note.wrote ?? note.was.content)
-        : undefined;
-    const seen = reads ? reads.contents.get(file) : expected;
-    if (seen) reads?.contents.set(file, meant);
-    // An editor takes no lock, so the write starts again if the file changes while its draft is made.
-    for (let isWritten = false; !isWritten; ) {
-      const stamp = stampOf(statOf(file));
-      const content = seen ? withOthersChanges(file, seen, meant, reads?.yields ?? false) : meant;
+    const lastRead = reads ? reads.contents.get(file) : this.#contentAtStartOfCall(file);
+    if (lastRead) reads?.contents.set(file, requested);
+    const conflictWinner = reads?.yields ? "other-writer" : "this-writer";
+    // An editor takes no lock, so it may change the file while the draft is being written. The write then starts again.
+    let isWritten = false;
+    while (!isWritten) {
+      const stampAtStart = stampOf(statOf(file));
+      const content = lastRead ? withOthersChanges(file, lastRead, requested, conflictWinner) : requested;
       if (!content) return;
       const mayProceed = (target: string, draft?: fs.Stats): boolean => {
-        this.#noteWrite(file, target, draft ? stampOf(draft) : ANY_STAMP, { wrote: draft && content });
-        return stampOf(statOf(file)) === stamp;
+        // A renamed draft keeps its stamp. Without a draft the file is written in place, and its stamp cannot be foreseen.
+        this.#noteWrite(file, target, draft ? { stamp: stampOf(draft), wrote: content } : { stamp: UNKNOWN_STAMP });
+        return stampOf(statOf(file)) === stampAtStart;
       };
       isWritten = replaceFile(file, content, { draftFolder, mayProceed });
     }
   }
 
-  willWriteUnwatched(file: string, onlyAppends: boolean = false): void {
-    this.#noteWrite(file, linkTarget(file), ANY_STAMP, { onlyAppends });
+  /** Notes a file that the caller is about to write by itself, and not through `write`. */
+  willWrite(file: string): void {
+    this.#noteWrite(file, linkTarget(file), { stamp: UNKNOWN_STAMP });
+  }
+
+  willAppend(file: string): void {
+    this.#noteWrite(file, linkTarget(file), { stamp: UNKNOWN_STAMP, onlyAppends: true });
   }
 
   willRemove(file: string): void {
-    for (const inner of withContents(file)) this.#note(inner, ABSENT_STAMP);
+    for (const inner of withContents(file)) this.#note(inner, { stamp: ABSENT_STAMP });
   }
 
   willMakeFolder(folder: string): void {
     if (fs.existsSync(folder)) return;
     this.willMakeFolder(path.dirname(folder));
-    this.#note(folder, "folder");
+    this.#note(folder, { stamp: FOLDER_STAMP });
   }
 
-  #noteWrite(file: string, target: string, stamp: string | undefined, how: Noting = {}): void {
-    if (target !== file) this.#note(file, undefined);
-    this.#note(target, stamp, { ...how, isBehindLink: target !== file });
+  /** A call's reads are not watched, so it is taken to have read each expected file as it was when `expect` noted it. */
+  #contentAtStartOfCall(file: string): Buffer | undefined {
+    const name = this.#nameOf(file);
+    const note = this.notes.get(name);
+    if (note?.was.type !== "file" || !this.#awaitingResult.has(name)) return undefined;
+    return note.wrote ?? note.was.content;
   }
 
-  /** Without a stamp, the path is noted as it is. */
-  #note(file: string, stamp: string | undefined, how: Noting = {}): void {
-    this.#unlessStrict(() => {
+  /** `target` differs from `file` where that is a symlink. Both are noted then. */
+  #noteWrite(file: string, target: string, change: ComingChange): void {
+    const isBehindLink = target !== file;
+    if (isBehindLink) this.#note(file, {});
+    this.#note(target, { ...change, isBehindLink });
+  }
+
+  #note(file: string, change: ComingChange): void {
+    const { stamp, wrote } = change;
+    this.#tryToNote(() => {
       const name = this.#nameOf(file);
-      this.#noteOldState(name, file, how);
-      if (stamp === undefined || stamp === ANY_STAMP) this.#unconfirmed.set(name, file);
-      else this.#unconfirmed.delete(name);
-      if (stamp !== undefined) this.#stamp(name, stamp, how.wrote);
+      this.#noteOldState(name, file, change);
+      if (stamp === undefined || stamp === UNKNOWN_STAMP) this.#awaitingResult.set(name, file);
+      else this.#awaitingResult.delete(name);
+      if (stamp !== undefined) this.#noteStamp(name, stamp, wrote);
     });
   }
 
-  /** Goes on without the journal's file where that cannot be written. */
-  #unlessStrict(note: () => void): void {
+  #noteResult(name: string, file: string): void {
+    const note = this.notes.get(name);
+    if (!note) return;
+    const stamp = stampOf(linkStatOf(file));
+    if (stamp !== note.stamp)
+      this.#tryToNote(() => this.#noteStamp(name, stamp, note.was.type === "log" ? undefined : readBytesIfFile(file)));
+    this.#awaitingResult.delete(name);
+  }
+
+  /** If noting fails, as on a full disk, a strict journal throws. Any other gives up its file and goes on in memory. */
+  #tryToNote(makeNote: () => void): void {
     try {
-      note();
+      makeNote();
     } catch (error) {
       if (this.#options.isStrict) throw error;
       if (this.problem) return;
       this.problem = messageOf(error);
-      // Half a journal would undo half the changes, and it holds space that they may need.
+      // After a kill, an incomplete file would roll back only some changes. It also takes space that the writes may need.
       this.file?.discard();
-      // The note is still wanted in memory, for the history.
-      this.#unlessStrict(note);
+      // The note in memory is still needed, because the entry in the history is made from it.
+      this.#tryToNote(makeNote);
     }
   }
 
-  /** On a disk that ignores case, two spellings are one file. With a note for each, undoing one would remove the other. */
+  /**
+   * The path relative to the store, which is the key of its note. On a disk that ignores case, t1.json and T1.json are
+   * one file, so they get one name. With a note for each, rolling back the creation of one would remove the other.
+   */
   #nameOf(file: string): string {
     const name = isInside(file, this.#store) ? file.slice(this.#store.length + 1) : path.relative(this.#store, file);
     const key = folded(name);
-    const first = this.#spellings.get(key) ?? name;
-    this.#spellings.set(key, first);
-    return first !== name && ignoresCase(this.#store) ? first : name;
+    const firstSpelling = this.#spellings.get(key) ?? name;
+    this.#spellings.set(key, firstSpelling);
+    return firstSpelling !== name && ignoresCase(this.#store) ? firstSpelling : name;
   }
 
-  #noteOldState(name: string, file: string, { onlyAppends, isBehindLink }: Noting): void {
-    const [known, stats] = [this.notes.get(name), linkStatOf(file)];
-    const becomes = stampOf(stats);
-    const isOwn =
-      known &&
-      (known.stamps[1] === ANY_STAMP || known.stamps.includes(becomes) || known.was.type === "log" || !stats?.isFile());
-    if (isOwn && (known.was.type !== "log" || onlyAppends)) return;
-    const was: State = onlyAppends && stats?.isFile() ? { type: "log", size: stats.size } : stateOf(file, stats);
-    const now = contentOf(was);
-    if (known && was.type === "file") {
-      // A log that was added to began as the start of what it holds. A record keeps what another writer has changed.
-      was.content =
-        known.was.type === "log"
-          ? was.content.subarray(0, known.was.size)
-          : (mergeFiles(known.wrote, now, contentOf(known.was))?.content ?? was.content);
-    }
-    const [base64, wrote] = [contentOf(was)?.toString("base64"), known && now];
-    const old = { ...was, content: undefined, base64 };
-    this.#append({
+  /** Notes what a rollback must put back at this path, unless the path has a note that says so already. */
+  #noteOldState(name: string, file: string, change: ComingChange): void {
+    const earlierNote = this.notes.get(name);
+    const stats = linkStatOf(file);
+    if (earlierNote && isStillValid(earlierNote, stats, change)) return;
+
+    const { onlyAppends, isBehindLink } = change;
+    const was: PathState = onlyAppends && stats?.isFile() ? { type: "log", size: stats.size } : stateOf(file, stats);
+    // Where a note is renewed, the file's present content counts as the transaction's latest write.
+    const wrote = earlierNote && contentOf(was);
+    if (earlierNote && was.type === "file") was.content = withoutOwnChanges(was.content, earlierNote);
+    const stamp = stampOf(stats);
+    this.#appendLine({
       path: name,
-      was: old,
-      becomes,
+      was: { ...was, content: undefined, base64: contentOf(was)?.toString("base64") },
+      becomes: stamp,
       wrote: wrote?.toString("base64"),
       isBehindLink: isBehindLink || undefined,
     });
-    if (was.type === "file" && !known) this.file?.keep(file, this.notes.size);
-    this.notes.set(name, { was, stamps: [becomes, becomes], wrote, isBehindLink });
+    if (was.type === "file" && !earlierNote) this.file?.keep(file, this.notes.size);
+    this.notes.set(name, { was, stamp, previousStamp: stamp, wrote, isBehindLink });
   }
 
-  #stamp(name: string, stamp: string, wrote?: Buffer): void {
+  #noteStamp(name: string, stamp: string, wrote?: Buffer): void {
     const note = this.notes.get(name);
-    if (!note || note.stamps[1] === stamp) return;
-    this.#append({ path: name, becomes: stamp, wrote: wrote?.toString("base64") });
-    [note.stamps, note.wrote] = [[note.stamps[1], stamp], wrote];
+    if (!note || note.stamp === stamp) return;
+    this.#appendLine({ path: name, becomes: stamp, wrote: wrote?.toString("base64") });
+    note.previousStamp = note.stamp;
+    note.stamp = stamp;
+    note.wrote = wrote;
   }
 
-  #append(line: JournalLine): void {
+  #appendLine(line: JournalLine): void {
     if (!this.problem) this.file?.append(line);
   }
 }

@@ -1,4 +1,5 @@
-// Who holds the lock, as its file's name tells, and whether that process still lives.
+// Says who holds the lock, and whether that process is still alive. All the facts are in the name of the lock's file:
+// lock.<pid>.<work>.<boot>.<pid namespace>.<random word>.
 
 import childProcess from "node:child_process";
 import fs from "node:fs";
@@ -9,26 +10,32 @@ import { errorCode, statOf, uniqueWord } from "../base/paths.ts";
 
 export const LOCK_PREFIX = "lock.";
 const NOT_KNOWN = "unknown";
+/** This much of a boot id or a namespace's number tells it from the others, and keeps the file's name short. */
+const ID_LENGTH = 12;
 
 export interface Holder {
   pid: number;
+  /** The verb or command that the holder is running. */
   work: string;
-  /** Differs between machines, and on Linux after a restart. */
+  /** Identifies the machine. On Linux it also changes at each restart. */
   boot: string;
-  /** A pid means something only within its namespace. */
+  /** The holder's pid namespace. A container has its own, and its pids mean other processes outside it. */
   pidSpace: string;
 }
 
-function fromProc(read: () => string): string {
+function idFromProc(read: () => string): string {
   if (process.platform !== "linux") return process.platform;
   try {
-    return read().slice(0, 12);
+    return read().slice(0, ID_LENGTH);
   } catch {
     return NOT_KNOWN;
   }
 }
 
-/** A Mac's host name changes with the network, while /var is made once, when the system is installed. */
+/**
+ * Identifies a machine that is not Linux. A Mac's host name will not do, since it changes with the network. /var is
+ * created once, when the system is installed.
+ */
 function machineName(): string {
   const { ino, birthtimeMs } = fs.statSync("/var");
   return `machine-${fingerprint(`${ino}:${birthtimeMs}`)}`;
@@ -37,17 +44,17 @@ function machineName(): string {
 export function thisProcess(work: string): Holder {
   const boot =
     process.platform === "linux"
-      ? fromProc(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").replaceAll("-", ""))
+      ? idFromProc(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").replaceAll("-", ""))
       : machineName();
   return {
     pid: process.pid,
     work,
     boot,
-    pidSpace: fromProc(() => fs.readlinkSync("/proc/self/ns/pid").slice("pid:[".length, -1)),
+    pidSpace: idFromProc(() => fs.readlinkSync("/proc/self/ns/pid").slice("pid:[".length, -1)),
   };
 }
 
-/** The file itself stays empty, so that taking the lock needs no disk space. */
+/** The facts go into the name and the file stays empty, so that the lock can be taken on a full disk. */
 export function lockName({ pid, work, boot, pidSpace }: Holder): string {
   return `${LOCK_PREFIX}${pid}.${work}.${boot}.${pidSpace}.${uniqueWord()}`;
 }
@@ -57,21 +64,26 @@ export function holderOf(name: string): Holder {
   return { pid: Number(pid), work, boot, pidSpace };
 }
 
-/** Creates a file that shows as busy until its descriptor is closed, or its process dies. */
+/**
+ * Creates an executable file and holds it open for writing. Linux refuses to execute such a file, with ETXTBSY, until
+ * it is closed or its process dies. That holds across containers, so it shows whether a process lives where a pid
+ * cannot.
+ */
 export function openBusyFile(file: string): number {
   return fs.openSync(file, "wx", 0o755);
 }
 
-/** Linux refuses to execute a file that any process, in any namespace, has open for writing. An empty one does nothing. */
+/** Returns the error's code, if there is one. Only empty files are passed here, so nothing runs. */
 function tryToExecute(file: string): string | undefined {
   return errorCode(childProcess.spawnSync(file, { stdio: "ignore", env: {} }).error);
 }
 
-/** Asks the kernel whether the file has been let go. False also where this file system cannot tell. */
+/** Whether no process has the file open for writing. Returns false where this system cannot tell. */
 function isClosedByAll(file: string): boolean {
   if (process.platform !== "linux" || statOf(file)?.size !== 0) return false;
   const outcome = tryToExecute(file);
   if (outcome !== undefined && outcome !== "ENOEXEC") return false;
+  // Some file systems never report ETXTBSY. The answer counts only if a file that is known to be open does report it.
   const control = path.join(path.dirname(file), `control.${uniqueWord()}`);
   const descriptor = openBusyFile(control);
   try {
@@ -96,14 +108,18 @@ function predatesBoot(file: string): boolean {
   return (statOf(file)?.mtimeMs ?? Infinity) < bootTime;
 }
 
-/** True only on proof, never on age: a slow holder keeps its lock. `mayProbe` permits the costly way of asking. */
-export function isDead(file: string, self: Holder, mayProbe: boolean): boolean {
+/**
+ * Whether the process that made a lock's file is provably dead. The lock's age is no proof, so a slow holder keeps it.
+ * `mayProbe` allows the test with `isClosedByAll`, which is slow because it starts processes.
+ */
+export function isHolderDead(file: string, self: Holder, { mayProbe }: { mayProbe: boolean }): boolean {
   const { pid, boot, pidSpace } = holderOf(path.basename(file));
-  // Version 1.1 knew a Mac by its host name.
+  // Version 1.1 identified a Mac by its host name.
   const isThisMachine =
     boot === self.boot || (boot.startsWith("host-") && boot === `host-${fingerprint(os.hostname())}`);
+  // The holder ran on another machine, or on this one before a restart, so its pid cannot be looked up.
   if (!isThisMachine && boot !== NOT_KNOWN && self.boot !== NOT_KNOWN) return predatesBoot(file);
-  // Where a restart does not show in the name, another process may have the pid by now.
+  // Outside Linux, `boot` stays the same after a restart, and another process may have the holder's pid by now.
   if (process.platform !== "linux" && predatesBoot(file)) return true;
   if (pidSpace === self.pidSpace && pidSpace !== NOT_KNOWN && isGone(pid)) return true;
   return mayProbe && isClosedByAll(file);

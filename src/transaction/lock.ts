@@ -10,14 +10,35 @@ import { ancestors } from "../base/runtime.ts";
 import { makeSharedFolder } from "../base/sharing.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
 import { removeUnusedStore, tidyWorkFolder, workFolder } from "../store/work-folder.ts";
-import { type Holder, holderOf, isDead, LOCK_PREFIX, lockName, openBusyFile, thisProcess } from "./lock-holder.ts";
+import {
+  type Holder,
+  holderOf,
+  isHolderDead,
+  LOCK_PREFIX,
+  lockName,
+  openBusyFile,
+  thisProcess,
+} from "./lock-holder.ts";
 
 const DEFAULT_WAIT_SECONDS = 30;
 const PROBE_EVERY_MS = 700;
+/** Another writer may remove an unused work folder just after this one has made it, so making it can take many tries. */
+const MOST_FOLDER_TRIES = 20;
+
+/** One writer's wait for the lock. */
+interface Wait {
+  seconds: number;
+  /** In milliseconds since 1970. */
+  deadline: number;
+  /** For each other writer's lock file, when the slow test of whether that writer is dead is next due. */
+  nextProbes: Map<string, number>;
+}
 
 export interface Lock {
   file: string;
-  /** What the work folder held when the lock was taken. */
+  /**
+   * What the work folder held when the lock was taken. It shows journals and notes without another look at the disk.
+   */
   names: readonly string[];
   release(): void;
 }
@@ -27,10 +48,11 @@ function waitSeconds(): number {
   return seconds >= 0 ? seconds : DEFAULT_WAIT_SECONDS;
 }
 
-function locksIn(names: readonly string[]): string[] {
+function lockNamesIn(names: readonly string[]): string[] {
   return names.filter((name) => name.startsWith(LOCK_PREFIX));
 }
 
+/** Returns undefined if another writer's lock file is there too. */
 function tryOnce(folder: string, self: Holder): Lock | undefined {
   const file = `${folder}/${lockName(self)}`;
   const descriptor = openBusyFile(file);
@@ -39,7 +61,10 @@ function tryOnce(folder: string, self: Holder): Lock | undefined {
     fs.closeSync(descriptor);
   };
   const names = fs.readdirSync(folder);
-  if (locksIn(names).length > 1) return void release();
+  if (lockNamesIn(names).length > 1) {
+    release();
+    return undefined;
+  }
   tidyWorkFolder(folder, names);
   return { file, names, release };
 }
@@ -53,33 +78,37 @@ function timedOut(file: string, name: string, seconds: number): Failure {
   );
 }
 
-/** `nextProbes` holds, for each rival seen, when to ask the kernel about it. */
-function waitUntilFree(
-  folder: string,
-  self: Holder,
-  deadline: number,
-  seconds: number,
-  nextProbes: Map<string, number>,
-): void {
+/** A writer is probed once it has been waited for a while, at intervals after that, and a last time at the deadline. */
+function takeProbeIfDue(name: string, { deadline, nextProbes }: Wait, now: number): boolean {
+  const nextProbe = nextProbes.get(name);
+  const isDue = now >= Math.min(deadline, nextProbe ?? Infinity);
+  if (nextProbe === undefined) debug("lock", `waiting for process ${holderOf(name).pid}`);
+  if (isDue || nextProbe === undefined) nextProbes.set(name, now + PROBE_EVERY_MS);
+  return isDue;
+}
+
+/** Returns once no live writer has a lock file, and removes those of dead writers. Throws a Failure at the deadline. */
+function waitUntilFree(folder: string, self: Holder, wait: Wait): void {
   for (;;) {
     const now = Date.now();
-    const live = locksIn(fs.readdirSync(folder)).filter((name) => {
-      const isDue = now >= Math.min(deadline, nextProbes.get(name) ?? Infinity);
-      if (!nextProbes.has(name)) debug("lock", `waiting for process ${holderOf(name).pid}`);
-      if (isDue || !nextProbes.has(name)) nextProbes.set(name, now + PROBE_EVERY_MS);
-      if (!isDead(`${folder}/${name}`, self, isDue)) return true;
-      fs.rmSync(`${folder}/${name}`, { force: true });
-      return false;
-    });
-    if (live[0] === undefined) return;
-    if (now >= deadline) throw timedOut(`${folder}/${live[0]}`, live[0], seconds);
+    let liveName: string | undefined;
+    for (const name of lockNamesIn(fs.readdirSync(folder))) {
+      const file = `${folder}/${name}`;
+      if (isHolderDead(file, self, { mayProbe: takeProbeIfDue(name, wait, now) })) fs.rmSync(file, { force: true });
+      else liveName ??= name;
+    }
+    if (liveName === undefined) return;
+    if (now >= wait.deadline) throw timedOut(`${folder}/${liveName}`, liveName, wait.seconds);
     sleep(2 + Math.random() * 15);
   }
 }
 
-/** Such a holder waits for this process, so waiting for it would never end. */
+/**
+ * Whether an ancestor of this process holds the lock for the same verb. That ancestor is waiting for this process to
+ * end, so waiting for its lock would never succeed.
+ */
 function isHeldByEnclosingCall(folder: string, self: Holder): boolean {
-  const pids = locksIn(fs.readdirSync(folder))
+  const pids = lockNamesIn(fs.readdirSync(folder))
     .map(holderOf)
     .filter(({ work, boot, pidSpace }) => work === self.work && boot === self.boot && pidSpace === self.pidSpace)
     .map(({ pid }) => pid);
@@ -87,38 +116,45 @@ function isHeldByEnclosingCall(folder: string, self: Holder): boolean {
 }
 
 /**
- * Throws a Failure after the wait, and the system's error where no lock can be made. `work` names the verb.
- * Undefined where a wrapper has passed this same work on without STORE_GUARD_MARK, as under `env -i`.
+ * Waits for the store's lock, at most `longestWait` seconds. `work` is the verb or command that needs it.
+ * Throws a Failure if the wait runs out, and the system's error if no lock file can be made.
+ *
+ * Returns undefined if an enclosing call holds the lock for this same verb. That happens when the real tool is a wrapper
+ * that calls store-cli again and drops STORE_GUARD_MARK, as `env -i` does. See nested-call.ts.
  */
 export function acquireLock(store: string, work: string, longestWait: number = Infinity): Lock | undefined {
   const folder = workFolder(store);
   const self = thisProcess(work);
   const seconds = Math.min(waitSeconds(), longestWait);
   const begun = Date.now();
-  const deadline = begun + seconds * 1000;
-  const nextProbes = new Map<string, number>();
-  let made: string | undefined;
-  for (let makes = 0; ; ) {
+  const wait: Wait = { seconds, deadline: begun + seconds * 1000, nextProbes: new Map() };
+  let outermostFolderMade: string | undefined;
+  let folderTries = 0;
+  for (;;) {
     try {
       const lock = tryOnce(folder, self);
-      if (lock) debug("lock", `taken after ${Date.now() - begun} ms`);
-      if (lock) return withCleanUp(lock, () => made && removeUnusedStore(store, made));
+      if (lock) {
+        debug("lock", `taken after ${Date.now() - begun} ms`);
+        return withCleanUp(lock, store, outermostFolderMade);
+      }
       if (isWritingVerb(work) && isHeldByEnclosingCall(folder, self)) return undefined;
+      // Two writers that stepped back at once pause for different times, so that they do not meet again.
       sleep(Math.random() * 4);
-      waitUntilFree(folder, self, deadline, seconds, nextProbes);
+      waitUntilFree(folder, self, wait);
     } catch (error) {
-      if (errorCode(error) !== "ENOENT" || ++makes > 20) throw error;
-      made = makeSharedFolder(folder) ?? made;
+      folderTries += 1;
+      if (errorCode(error) !== "ENOENT" || folderTries > MOST_FOLDER_TRIES) throw error;
+      outermostFolderMade = makeSharedFolder(folder) ?? outermostFolderMade;
     }
   }
 }
 
-/** A process that is killed leaves its file for the next writer to clear. */
-function withCleanUp(lock: Lock, cleanUp: () => void): Lock {
+/** Gives the lock a `release` that never throws, and that also removes a store that was made only to hold the lock. */
+function withCleanUp(lock: Lock, store: string, outermostFolderMade: string | undefined): Lock {
   const release = (): void => {
     try {
       lock.release();
-      cleanUp();
+      if (outermostFolderMade) removeUnusedStore(store, outermostFolderMade);
     } catch {
       // The store is gone, or another writer is already in it.
     }

@@ -1,5 +1,8 @@
-// STORE_GUARD_MARK tells a child's own store-cli calls which call is checked already, and which lock is held for them.
-// Without it, a wrapper's call would be logged twice and wait for its parent's lock.
+// Handles a call of store-cli that is made inside another. That happens when the real tool is a wrapper script that
+// calls store-cli, or when one of Forge's tools starts it. The outer call sets STORE_GUARD_MARK for its children, which
+// says what has been checked already and which lock is held. Without it, the inner call would be logged a second time,
+// and would wait for its own parent's lock.
+
 import crypto from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
@@ -9,18 +12,25 @@ import { ancestors } from "../base/runtime.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { EXIT_NO_TOOL, type Tool } from "../forge/real-tool.ts";
 import { workFolder } from "../store/work-folder.ts";
-import type { Work } from "./transaction.ts";
 
-/** A wrapper may call store-cli for another purpose, but not without end. */
+/**
+ * A wrapper may call store-cli for a purpose of its own. Calls that are nested deeper than this are taken for a loop.
+ */
 const MOST_NESTED_CALLS = 3;
 
 export interface EnclosingCall {
-  /** The enclosing call was this very one. */
+  /** The enclosing call had the same arguments and store, so this call has been checked already. */
   isChecked: boolean;
   /** The lock of this store, while an enclosing call holds it. */
   lockFile: string | undefined;
-  /** Each enclosing call, as its digest and its tool. */
+  /** The enclosing calls, outermost first. Each is the digest of its arguments, a space, and the real tool's path. */
   chain: string[];
+}
+
+/** Says that the process which started this one holds the lock, so that this process takes none. */
+export interface EnclosingWriter {
+  /** If true, that process's entry will include this one's changes, so this process writes no entry. */
+  records: boolean;
 }
 
 function digest(argv: readonly string[], store: string): string {
@@ -32,8 +42,9 @@ function digest(argv: readonly string[], store: string): string {
 
 export function readEnclosingCall(argv: readonly string[], store: string): EnclosingCall {
   const mark = objectFrom(process.env.STORE_GUARD_MARK);
-  const [chain, lock] = [stringsAt(mark, ["chain"]), stringAt(mark, ["lock"])];
-  // A process that outlives the call still has the variable, which must then excuse nothing.
+  const chain = stringsAt(mark, ["chain"]);
+  const lock = stringAt(mark, ["lock"]);
+  // A background process keeps the variable after the enclosing call has ended. Its calls are checked and locked anew.
   if (lock && !fs.existsSync(lock)) return { isChecked: false, lockFile: undefined, chain: [] };
   const isChecked = chain.at(-1)?.startsWith(`${digest(argv, store)} `) ?? false;
   return { isChecked, lockFile: lock && path.dirname(lock) === workFolder(store) ? lock : undefined, chain };
@@ -47,23 +58,29 @@ function loopThrough(tool: Tool): Failure {
   );
 }
 
-/** The store-cli arguments of each shim that this process descends from. Only Linux tells. */
+/**
+ * The store-cli arguments of each shim that this process descends from. They come from /proc, so only Linux has any.
+ */
 function* enclosingShims(): Generator<string[]> {
   for (const pid of ancestors()) {
     const words = readTextIfFile(`/proc/${pid}/cmdline`)?.split("\0").slice(0, -1) ?? [];
-    const at = words.findIndex((word) => word.endsWith("/dist/shim.cjs"));
-    if (at > 0) yield words.slice(at + 2);
+    const scriptAt = words.findIndex((word) => word.endsWith("/dist/shim.cjs"));
+    // The word after the script is the shim's own path, and store-cli's arguments follow that.
+    if (scriptAt > 0) yield words.slice(scriptAt + 2);
   }
 }
 
-/** Throws where a wrapper has led back here without the variable, as under `env -i`. Its caller holds the lock. */
+/**
+ * Throws if a wrapper has called the shim again in a loop and has dropped STORE_GUARD_MARK, as `env -i` does. The loop
+ * can then be seen only in the ancestors' command lines.
+ */
 export function refuseUnmarkedLoop(tool: Tool, argv: readonly string[]): void {
   const enclosing = process.env.STORE_GUARD_MARK ? [] : [...enclosingShims()];
   const isRepeated = enclosing.some((outer) => outer.every((word, at) => word === argv[at]));
   if (isRepeated || enclosing.length >= MOST_NESTED_CALLS) throw loopThrough(tool);
 }
 
-/** The environment for a foreign tool. Throws where that tool is what called the shim. */
+/** The environment for a real tool that runs as a child. Throws if that tool has led back to the shim in a loop. */
 export function nestedCallEnv(
   tool: Tool,
   argv: readonly string[],
@@ -71,9 +88,12 @@ export function nestedCallEnv(
   lockFile: string | undefined,
 ): NodeJS.ProcessEnv {
   const { chain, lockFile: inherited } = readEnclosingCall(argv, store);
-  const link = `${digest(argv, store)} ${tool.file}`;
-  if (chain.includes(link) || chain.length >= MOST_NESTED_CALLS) throw loopThrough(tool);
-  return { ...process.env, STORE_GUARD_MARK: JSON.stringify({ chain: [...chain, link], lock: lockFile ?? inherited }) };
+  const thisCall = `${digest(argv, store)} ${tool.file}`;
+  if (chain.includes(thisCall) || chain.length >= MOST_NESTED_CALLS) throw loopThrough(tool);
+  return {
+    ...process.env,
+    STORE_GUARD_MARK: JSON.stringify({ chain: [...chain, thisCall], lock: lockFile ?? inherited }),
+  };
 }
 
 /** Lets the programs that this process starts write under its lock. Returns the function that ends that. */
@@ -82,7 +102,7 @@ export function shareLockWithChildren(lockFile: string): () => void {
   return () => delete process.env.STORE_GUARD_MARK;
 }
 
-/** For a command that one of Forge's tools has started while it holds the lock. */
-export function enclosingTool(store: string): Work["enclosing"] {
+/** Returns undefined unless one of Forge's tools has started this command while it holds the lock. */
+export function enclosingTool(store: string): EnclosingWriter | undefined {
   return readEnclosingCall([], store).lockFile ? { records: false } : undefined;
 }

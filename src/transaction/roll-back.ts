@@ -1,4 +1,5 @@
-// Puts the paths of a journal back as they were.
+// Puts the paths of a journal back as they were before the transaction. Paths that another program has changed since
+// are left alone.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -6,13 +7,17 @@ import { linkStatOf, readBytesIfFile } from "../base/paths.ts";
 import { replaceFile, writeInPlace } from "../base/replace-file.ts";
 import { giveTo, makeSharedFolder } from "../base/sharing.ts";
 import type { Undone } from "../report/undone.ts";
-import type { Note, Notes, State } from "./file-state.ts";
-import { keptFolder } from "./journal-file.ts";
+import type { Ownership, PathNote, PathNotes, PathState } from "./file-state.ts";
+import type { JournalState } from "./journal.ts";
+import { keptFile } from "./journal-file.ts";
+import type { LastWriter, LastWriterTest } from "./last-writer.ts";
 
-/** Whose doing the present state of a changed path is. */
-export type Authorship = "own" | "other" | "unsure";
+export interface Restored extends Undone {
+  /** The paths whose last writer cannot be told. If there are any, nothing was restored. */
+  unsure: string[];
+}
 
-function isAsBefore(file: string, was: State): boolean {
+function isAsBefore(file: string, was: PathState): boolean {
   const stats = linkStatOf(file);
   if (!stats || was.type === "absent") return !stats && was.type === "absent";
   if (was.type === "folder") return stats.isDirectory();
@@ -21,14 +26,17 @@ function isAsBefore(file: string, was: State): boolean {
   return stats.isFile() && stats.size === was.content.length && fs.readFileSync(file).equals(was.content);
 }
 
-function restoreOwner(file: string, { mode, uid, gid }: { mode: number; uid?: number; gid?: number }): void {
+function restoreOwner(file: string, { mode, uid, gid }: Ownership): void {
   const descriptor = fs.openSync(file, "r");
   if (uid !== undefined && gid !== undefined) giveTo(descriptor, { uid, gid });
   if (fs.fstatSync(descriptor).mode !== mode) fs.fchmodSync(descriptor, mode);
   fs.closeSync(descriptor);
 }
 
-/** False where there is no kept file, or it cannot be used: one that was written in place holds the new content. */
+/**
+ * Restores a file from the journal's hard link to it. Returns false if there is no such link or it cannot be used. A
+ * file that was overwritten in place, and not replaced, shares its new content with the link.
+ */
 function renameBack(kept: string, file: string, content: Buffer): boolean {
   if (!readBytesIfFile(kept)?.equals(content)) return false;
   try {
@@ -39,26 +47,31 @@ function renameBack(kept: string, file: string, content: Buffer): boolean {
   }
 }
 
-function restoreFile(file: string, was: State & { type: "file" }, kept: string | undefined): void {
+function restoreFile(file: string, was: PathState & { type: "file" }, kept: string | undefined): void {
   if (kept && renameBack(kept, file, was.content)) return;
   const isNew = !linkStatOf(file);
   try {
     replaceFile(file, was.content);
   } catch {
-    // A full disk has no room for a draft.
+    // replaceFile writes a second copy first, for which a full disk has no room.
     writeInPlace(file, was.content);
   }
   if (isNew) restoreOwner(file, was);
 }
 
-/** Returns whether a file was put back. A folder that has gained someone else's files stays. */
-function restore(file: string, was: State, kept: string | undefined): boolean {
+/**
+ * Returns true if a file or symlink was restored or removed. Folders are not counted.
+ * A folder that still holds anything stays, since those files are someone else's.
+ */
+function restorePath(file: string, was: PathState, kept: string | undefined): boolean {
   const now = linkStatOf(file);
+  const wasRegularFile = was.type === "file" || was.type === "log";
   if (now?.isDirectory()) {
     if (fs.readdirSync(file).length > 0) return false;
     fs.rmdirSync(file);
-  } else if (now && (now.isSymbolicLink() || (was.type !== "file" && was.type !== "log"))) fs.unlinkSync(file);
+  } else if (now && (now.isSymbolicLink() || !wasRegularFile)) fs.unlinkSync(file);
   if (was.type === "absent") return !now?.isDirectory();
+
   makeSharedFolder(was.type === "folder" ? file : path.dirname(file));
   if (was.type === "folder") restoreOwner(file, was);
   else if (was.type === "link") fs.symlinkSync(was.target, file);
@@ -68,45 +81,42 @@ function restore(file: string, was: State, kept: string | undefined): boolean {
 }
 
 interface ChangedPath {
+  /** The path relative to the store. */
   name: string;
+  /** The full path. */
   file: string;
-  note: Note;
-  /** Its place among the notes, which names its kept file. */
+  note: PathNote;
+  /** The note's position in the journal, which is the name of the hard link to the old file. */
   index: number;
-  authorship: Authorship;
+  lastWriter: LastWriter;
 }
 
-export function changedPaths(
-  store: string,
-  notes: Notes,
-  authorshipOf: (file: string, note: Note) => Authorship,
-): ChangedPath[] {
-  return [...notes].flatMap(([name, note], index) => {
+/** The noted paths that are not as they were before the transaction, in the order in which it first touched them. */
+export function changedPaths(store: string, notes: PathNotes, lastWriterOf: LastWriterTest): ChangedPath[] {
+  const changed: ChangedPath[] = [];
+  for (const [index, [name, note]] of [...notes].entries()) {
     const file = path.resolve(store, name);
-    return isAsBefore(file, note.was) ? [] : [{ name, file, note, index, authorship: authorshipOf(file, note) }];
-  });
+    if (!isAsBefore(file, note.was)) changed.push({ name, file, note, index, lastWriter: lastWriterOf(file, note) });
+  }
+  return changed;
 }
 
-/** Changes nothing if any path is `unsure`, and then returns those. Safe to run again after a kill. */
-export function restoreOwnPaths(
-  store: string,
-  notes: Notes,
-  journalFile: string | undefined,
-  authorshipOf: (file: string, note: Note) => Authorship,
-): Undone & { unsure: string[] } {
-  const changed = changedPaths(store, notes, authorshipOf);
-  const namesBy = (wanted: Authorship): string[] =>
+/** Restores the paths that the transaction was the last to write. If this is killed halfway, it can be run again. */
+export function restoreOwnPaths(store: string, journal: JournalState, lastWriterOf: LastWriterTest): Restored {
+  const changed = changedPaths(store, journal.notes, lastWriterOf);
+  const filesWrittenBy = (writer: LastWriter): string[] =>
     changed
-      .filter(({ authorship, note }) => authorship === wanted && note.was.type !== "folder")
+      .filter(({ lastWriter, note }) => lastWriter === writer && note.was.type !== "folder")
       .map(({ name }) => name);
-  const result = { restored: 0, spared: namesBy("other"), unsure: namesBy("unsure") };
+  const result = { restored: 0, spared: filesWrittenBy("other"), unsure: filesWrittenBy("unsure") };
   if (result.unsure.length > 0) return result;
-  // Newest first: what was made goes before its folder does, and frees the space that the rest may need.
-  for (const { name, file, note, index, authorship } of changed.reverse()) {
-    if (authorship !== "own") continue;
-    // A long rollback gives an editor time to change a file that is still to come.
-    if (authorshipOf(file, note) === "other" && linkStatOf(file)?.isFile()) result.spared.push(name);
-    else if (restore(file, note.was, journalFile && `${keptFolder(journalFile)}/${index}`)) result.restored += 1;
+
+  // The newest change goes first. A new file is then removed before its new folder, and frees space for the old files.
+  for (const { name, file, note, index, lastWriter } of changed.reverse()) {
+    if (lastWriter !== "transaction") continue;
+    // The test is repeated, because an editor may have changed this file while the earlier ones were being restored.
+    if (lastWriterOf(file, note) === "other" && linkStatOf(file)?.isFile()) result.spared.push(name);
+    else if (restorePath(file, note.was, journal.file && keptFile(journal.file, index))) result.restored += 1;
   }
   return result;
 }

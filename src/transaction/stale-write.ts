@@ -1,4 +1,6 @@
-// Keeps what another writer changed between a program's read of a record and its write.
+// Keeps what another writer changed between a program's read of a record and its write. For example, a script reads a
+// task, an editor changes the task's title, and the script then writes the whole task back with a new status. Written
+// as it is, that would put the old title back, so the two changes are merged instead.
 
 import { printWarnings } from "../base/output.ts";
 import { readBytesIfFile } from "../base/paths.ts";
@@ -7,23 +9,32 @@ import { fieldName } from "../schema/explain.ts";
 import { isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";
 
-/** What a program has seen of the store's files, by their paths. */
 export interface Reads {
+  /** What the program last read from each file of the store, or wrote to it, by the file's full path. */
   contents: Map<string, Buffer>;
-  /** Where both changed one field, the other writer's value stays. */
+  /** If true, the other writer's value stays where both changed the same field. If false, this program's value wins. */
   yields: boolean;
 }
 
-/** What to write in place of `content`, which was made from `seen`. Undefined where the file must stay as it is. */
-export function withOthersChanges(file: string, seen: Buffer, content: Buffer, yields: boolean): Buffer | undefined {
+/**
+ * Returns what to write in place of `requested`, which the program made from `lastRead`.
+ * Returns undefined where the other writer wins and the versions cannot be merged, so that the file must stay as it is.
+ */
+export function withOthersChanges(
+  file: string,
+  lastRead: Buffer,
+  requested: Buffer,
+  conflictWinner: "this-writer" | "other-writer",
+): Buffer | undefined {
   const now = readBytesIfFile(file);
-  if (isSameContent(now, seen)) return content;
-  if (!yields) return mergeFiles(seen, content, now)?.content ?? content;
-  const merged = mergeFiles(seen, now, content);
-  const kept = merged ? listed(merged.conflicts.map(fieldName)) : "version";
-  if (kept)
+  if (isSameContent(now, lastRead)) return requested;
+  if (conflictWinner === "this-writer") return mergeFiles(lastRead, requested, now)?.content ?? requested;
+  const merged = mergeFiles(lastRead, now, requested);
+  if (!merged || merged.conflicts.length > 0) {
+    const kept = merged ? listed(merged.conflicts.map(fieldName)) : "version";
     printWarnings([
       `another writer changed ${file} after this tool had read it, so that writer's ${kept} stays. Run the tool again if its value should win.`,
     ]);
+  }
   return merged?.content;
 }

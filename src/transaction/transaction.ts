@@ -1,4 +1,6 @@
-// The one way into the store. beginTransaction gives the steps up to the first write; commit or rollBack ends it.
+// Every write that the guard makes or runs is a transaction. `beginTransaction` takes the lock, judges the change and
+// opens the journal. The caller then writes, and ends with `commit` or `rollBack`. Either releases the lock.
+
 import fs from "node:fs";
 import { debugFault } from "../base/debug.ts";
 import { Failure, isFailure } from "../base/failure.ts";
@@ -7,7 +9,7 @@ import { mapped } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { gitPositionOf } from "../git/position.ts";
-import { appendEntry, markUnrecorded } from "../history/append.ts";
+import { type Appended, appendEntry, clearUnrecordedMark, markUnrecorded } from "../history/append.ts";
 import { currentAuthor } from "../history/author.ts";
 import { type Settled, UNRECORDED_MARK, type Undoes } from "../history/format.ts";
 import { type Door, isAuditMode, type LogRecord, logDecisions, logLanded } from "../report/log.ts";
@@ -20,33 +22,65 @@ import { interceptWrites, stopIntercepting } from "./intercept-writes.ts";
 import { Journal } from "./journal.ts";
 import { JournalFile } from "./journal-file.ts";
 import { acquireLock, type Lock } from "./lock.ts";
-import { recover, rollBackOwn } from "./recovery.ts";
+import type { EnclosingWriter } from "./nested-call.ts";
 import type { Reads } from "./stale-write.ts";
+import { cleanUpAfterKilledWriter, rollBackOwn } from "./unfinished.ts";
 
-/** What a transaction needs to know of a verdict on one change or on many. */
+/** What a transaction needs to know of the judgement on its changes. Each caller adds fields of its own. */
 export interface Plan {
+  /** If true, nothing is written, and `beginTransaction` releases the lock at once. */
   isRefused: boolean;
   logRecords?: Iterable<LogRecord>;
   /** The files for which a rule was overridden. */
   forcedFiles?: ReadonlySet<string>;
+  /** What an undo takes back. */
   undoes?: readonly Undoes[];
-  /** Only `recover` and `undo --outside` give this, even if it is empty. */
+  /**
+   * The lost values that must not be offered again. `recover` and `undo --outside` always set this, if only to `[]`.
+   */
   settled?: Settled[];
 }
 
+/** Describes the command that a transaction is for. */
 export interface Work {
   door: Door;
-  /** The verb or command. It names the lock's holder to those who wait. */
+  /**
+   * The verb or command, such as "update-status". A writer that gives up waiting for the lock names it in its message.
+   */
   name: string;
   /** The whole command, as a person would type it. */
   command: string;
-  /** A call keeps whatever the real tool did. A batch is all or nothing. A script can be rolled back, but goes on without a journal. */
+  /**
+   * A `call` is one call of store-cli, and keeps whatever the real tool did, even if that failed. A `batch` is all or
+   * nothing, and fails if its journal cannot be written. A `script` is rolled back if its changes break a rule, but
+   * goes on if its journal cannot be written.
+   */
   kind: "call" | "batch" | "script";
-  /** In seconds, where the caller will not wait as long as the user has allowed. */
+  /** The longest wait for the lock, in seconds. It applies where it is shorter than STORE_GUARD_LOCK_WAIT. */
   longestWait?: number;
-  /** The process that started this one holds the lock. `records` says that it records these changes too. */
-  enclosing?: { records: boolean };
+  /** Set where the process that started this one holds the lock. */
+  enclosing?: EnclosingWriter;
+  /** What a script has read of the store. */
   reads?: Reads;
+}
+
+/** Such a change may overwrite one that was made outside the guard, of which its entry then holds the only copy. */
+export function isUndoOrRecovery({ undoes = [], settled }: Plan): boolean {
+  return undoes.length > 0 || settled !== undefined;
+}
+
+function appendEntryOf(store: string, journal: Journal, { forcedFiles, settled, undoes = [] }: Plan): Appended {
+  const facts = {
+    ...journal.origin,
+    undoes: undoes[0],
+    alsoUndoes: undoes.length > 1 ? undoes.slice(1) : undefined,
+    settled,
+    folders: foldersMade(store, journal.notes),
+  };
+  const changes = mapped(fileChanges(store, journal.notes), (change) =>
+    forcedFiles?.has(change.file) ? { ...change, isForced: true } : change,
+  );
+  return appendEntry(store, facts, changes);
 }
 
 export class Transaction {
@@ -79,34 +113,35 @@ export class Transaction {
     }
   }
 
-  /** Deals with the journals that killed writers left. Returns whether one was rolled back. */
-  recoverKilledWriters(): boolean {
+  /** A journal that is there when the lock is taken is a killed writer's. Returns whether one was rolled back. */
+  cleanUpAfterKilledWriters(): boolean {
     let hasRolledBack = false;
-    for (const [what, name] of Object.entries(JOURNAL_NAMES)) {
+    for (const [kind, name] of Object.entries(JOURNAL_NAMES)) {
       if (!this.lock?.names.includes(name)) continue;
-      const { warning, isStuck, isUndone = false } = recover(this.#store, `${workFolder(this.#store)}/${name}`, what);
-      if (isStuck && this.#work.kind === "batch") throw new Failure(warning ?? "");
+      const { outcome, warning } = cleanUpAfterKilledWriter(this.#store, `${workFolder(this.#store)}/${name}`, kind);
+      // A batch must be all or nothing, which it cannot promise on top of changes that are still to be rolled back.
+      if (outcome === "stuck" && this.#work.kind === "batch") throw new Failure(warning ?? "");
       if (warning) this.warnings.push(warning);
-      hasRolledBack ||= isUndone;
+      if (outcome === "rolled-back") hasRolledBack = true;
     }
     return hasRolledBack;
   }
 
-  /** The agents' edits that have happened since the last entry get their entries before this transaction's. */
+  /** Records the agents' edits that have happened since the last entry, so that they come before this transaction's. */
   confirmEdits(): void {
     if (this.lock?.names.includes(EDIT_NOTES) && mayHaveEditsToConfirm(this.#store))
       this.warnings.push(...confirmEditsUnderLock(this.#store));
   }
 
+  /** Starts the journal, and sends this process's writes into the store through it. */
   open(): void {
     const { door, command, kind, enclosing, reads } = this.#work;
     const folder = workFolder(this.#store);
     const time = Date.now();
     const origin = { time, door, command, ...currentAuthor(process.env), ...gitPositionOf(this.#store, time) };
+    const journalName = kind === "call" ? JOURNAL_NAMES.call : JOURNAL_NAMES.batch;
     const journal = new Journal(this.#store, origin, {
-      file:
-        this.lock &&
-        new JournalFile(`${folder}/${JOURNAL_NAMES[kind === "call" ? "call" : "batch"]}`, origin, kind !== "call"),
+      file: this.lock && new JournalFile(`${folder}/${journalName}`, origin, { keepsFiles: kind !== "call" }),
       draftFolder: this.lock || enclosing ? folder : undefined,
       isStrict: kind === "batch",
       reads,
@@ -115,26 +150,28 @@ export class Transaction {
     this.journal = journal;
   }
 
-  /** Writes the entry in the history, once, while the changes can still be rolled back. */
-  record({ forcedFiles, settled, undoes: [undoes, ...others] = [] }: Plan): void {
+  /**
+   * Writes the entry in the history, unless that is done already. `commit` calls this. A caller that must not go on
+   * without an entry calls it first, while the changes can still be rolled back.
+   */
+  record(plan: Plan): void {
     stopIntercepting();
     const { journal } = this;
-    const isLocked = this.lock !== undefined || this.#work.enclosing?.records === false;
-    const isRepair = undoes !== undefined || settled !== undefined;
-    const isWanted = this.#view.config.keepsHistory && (!isAuditMode(process.env) || isRepair);
-    if (this.#isRecorded || !journal || !isLocked || !isWanted) return;
+    const mayAppend = this.lock !== undefined || this.#work.enclosing?.records === false;
+    // Audit mode records no ordinary write, but it does record an undo or a recovery.
+    const isWanted = this.#view.config.keepsHistory && (!isAuditMode(process.env) || isUndoOrRecovery(plan));
+    if (this.#isRecorded || !journal || !mayAppend || !isWanted) return;
     this.#isRecorded = true;
+    // On a nearly full disk, the entry may need the space that the journal's kept files take.
     journal.file?.freeSpace();
-    const alsoUndoes = others.length > 0 ? others : undefined;
-    const folders = foldersMade(this.#store, journal.notes);
-    const facts = { ...journal.origin, undoes, alsoUndoes, settled, folders };
-    const changes = mapped(fileChanges(this.#store, journal.notes), (change) =>
-      forcedFiles?.has(change.file) ? { ...change, isForced: true } : change,
-    );
-    const { id, warnings } = appendEntry(this.#store, facts, changes);
+    const { id, warnings } = appendEntryOf(this.#store, journal, plan);
     this.entry = id;
-    if (id ? this.lock?.names.includes(UNRECORDED_MARK) : warnings.length > 0 && !isRepair)
-      markUnrecorded(this.#store, !id);
+
+    // A bare `undo` looks for the mark, so that it does not take back an older entry in place of an unrecorded change.
+    // An undo or a recovery that gets no entry is rolled back, and so leaves no unrecorded change.
+    if (id && this.lock?.names.includes(UNRECORDED_MARK)) clearUnrecordedMark(this.#store);
+    if (!id && warnings.length > 0 && !isUndoOrRecovery(plan)) markUnrecorded(this.#store);
+
     if (journal.problem && (id || journal.notes.size === 0))
       this.warnings.push(
         `the guard could not save what this change overwrites (${journal.problem}), so it may not be possible to undo all of it.`,
@@ -142,8 +179,11 @@ export class Transaction {
     else this.warnings.push(...warnings);
   }
 
-  /** Lets the changes stand, once. `hasLanded` is false where the real tool failed. */
-  commit(plan: Plan, hasLanded: boolean = true): void {
+  /**
+   * Records the changes, removes the journal and releases the lock. A second call does nothing. `hasLanded` is false
+   * where the real tool failed, and the log then does not say that the change was made.
+   */
+  commit(plan: Plan, { hasLanded }: { hasLanded: boolean } = { hasLanded: true }): void {
     if (!this.journal) return;
     try {
       this.record(plan);
@@ -159,13 +199,17 @@ export class Transaction {
     }
   }
 
+  /**
+   * Puts the files back as they were, and releases the lock. Files that another program has changed since are spared.
+   */
   rollBack(): Undone {
     stopIntercepting();
     const { journal } = this;
     try {
       if (!journal) return { restored: 0, spared: [] };
-      const { restored, spared, entry, isUndoable, problem } = rollBackOwn(this.#store, journal.lastState());
-      // The journal then holds the only copy of what the spared files were, so it stays for the next writer.
+      const { restored, spared, entry, isUndoable, problem } = rollBackOwn(this.#store, journal.stateForRollBack());
+      // If the spared files got no entry, the journal has the only copy of their old content. It is left for the next
+      // writer, which tries again.
       if (problem) this.warnings.push(problem);
       else journal.file?.discard();
       return { restored, spared, entry, isUndoable };
@@ -179,6 +223,7 @@ export class Transaction {
     }
   }
 
+  /** Releases the lock. */
   end(): void {
     this.lock?.release();
     this.lock = undefined;
@@ -187,19 +232,24 @@ export class Transaction {
   }
 }
 
-/** Takes the lock, recovers, judges and logs. Unless the plan is refused, the transaction is then open for writes. */
+/**
+ * Takes the lock, cleans up after killed writers, calls `judge` and logs its decisions. Unless the plan is refused, the
+ * transaction is then open for writes. `judge` is told whether a killed writer's changes have just been rolled back.
+ */
 export function beginTransaction<Judged extends Plan>(
   view: ProjectView,
   work: Work,
   judge: (view: ProjectView, hasRolledBack: boolean) => Judged,
 ): { plan: Judged; transaction: Transaction } {
   const transaction = new Transaction(view, work);
-  // Taking the lock would make its folder, which a refusal must not leave behind in a store that has none.
-  let plan = work.enclosing || fs.existsSync(workFolder(view.project.store)) ? undefined : judge(view.reread(), false);
+  // Taking the lock creates the guard's folder in the store, and a refused change must leave nothing behind.
+  // So where that folder is missing, the change is judged once before the lock is taken, and once more under it.
+  const wouldCreateFolder = !work.enclosing && !fs.existsSync(workFolder(view.project.store));
+  let plan = wouldCreateFolder ? judge(view.reread(), false) : undefined;
   try {
     if (!plan?.isRefused) {
       transaction.takeLock();
-      const hasRolledBack = transaction.recoverKilledWriters();
+      const hasRolledBack = transaction.cleanUpAfterKilledWriters();
       transaction.confirmEdits();
       plan = judge(view.reread(), hasRolledBack);
     }

@@ -8,7 +8,7 @@ import type { Filter } from "../history/filter.ts";
 import { historyOf } from "../history/read.ts";
 import { outsideItem, type TimelineItem } from "../history/timeline.ts";
 import type { ChangePlan } from "../transaction/apply-changes.ts";
-import { foreseeRecovery } from "../transaction/recovery.ts";
+import { foreseeCleanUp } from "../transaction/unfinished.ts";
 import { chooseItems, type ItemChoice } from "./choose.ts";
 import { currentHead, wasMadeOn } from "./head.ts";
 import { planOutsideUndo, planOutsideUndoOfRecord } from "./outside.ts";
@@ -71,7 +71,7 @@ export function planUndo(view: ProjectView, choice: Choice, hasRolledBack: boole
  */
 export function foreseeUndo(view: ProjectView, choice: Choice): UndoPlan {
   if (choice.type !== "newest") return planUndo(view, choice, false);
-  const unfinished = foreseeRecovery(view.project.store);
+  const unfinished = foreseeCleanUp(view.project.store);
   if (!unfinished) return planUndo(view, choice, false);
   // The killed writer's changes have no entry yet, and are newer than any entry.
   const item = { ...outsideItem({ entry: Infinity }, unfinished.changes, null), ...unfinished.origin };

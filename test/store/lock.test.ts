@@ -2,7 +2,7 @@ import childProcess from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import { describe, expect, test, vi } from "vitest";
-import { isDead, lockName, openBusyFile, thisProcess } from "../../src/transaction/lock-holder.ts";
+import { isHolderDead, lockName, openBusyFile, thisProcess } from "../../src/transaction/lock-holder.ts";
 import { makePausable } from "../support/pause.ts";
 import { OK, run, scratchFolder, until } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
@@ -120,9 +120,9 @@ test.skipIf(process.platform !== "linux")(
     const self = thisProcess("write");
     const file = `${scratchFolder()}/${lockName({ ...self, pidSpace: "another" })}`;
     fs.closeSync(openBusyFile(file));
-    expect(isDead(file, self, true)).toBe(true);
+    expect(isHolderDead(file, self, { mayProbe: true })).toBe(true);
     const spy = vi.spyOn(childProcess, "spawnSync").mockReturnValue({});
-    expect(isDead(file, self, true)).toBe(false);
+    expect(isHolderDead(file, self, { mayProbe: true })).toBe(false);
     spy.mockRestore();
   },
 );
@@ -134,11 +134,11 @@ test("on macOS a lock from another machine is respected, and one from another ne
   const other = { ...killed, boot: "machine-other" };
   const left = `${scratchFolder()}/${lockName(killed)}`;
   fs.writeFileSync(left, "");
-  expect(isDead(left, self, true)).toBe(true);
+  expect(isHolderDead(left, self, { mayProbe: true })).toBe(true);
   const [theirs, ours] = [other, self].map((holder) => `${scratchFolder()}/${lockName(holder)}`);
   for (const file of [theirs, ours]) fs.writeFileSync(file, "");
-  expect([theirs, ours].map((file) => isDead(file, self, true))).toEqual([false, false]);
+  expect([theirs, ours].map((file) => isHolderDead(file, self, { mayProbe: true }))).toEqual([false, false]);
   fs.utimesSync(ours, 1, 1);
-  expect(isDead(ours, self, true)).toBe(true);
+  expect(isHolderDead(ours, self, { mayProbe: true })).toBe(true);
   for (const spy of [platform, hostname]) spy.mockRestore();
 });
