@@ -9,18 +9,24 @@ import type { Filter } from "../history/filter.ts";
 import type { Invocation } from "./command.ts";
 import type { CommandSpec } from "./specs.ts";
 
+function misuse(name: string, problem: string): Failure {
+  return new Failure(`${problem} See store-guard ${name} --help.`);
+}
+
+/** Throws a Failure for an unknown flag, a value that a flag does not take, and too few or too many words. */
 export function readArguments(name: string, spec: CommandSpec, argv: readonly string[]): Invocation {
   const known = [...Object.keys(spec.flags), "help"];
-  const valued = known.filter((flag) => spec.flags[flag]?.value);
-  const plain = known.filter((flag) => !valued.includes(flag));
+  const flagsWithValues = known.filter((flag) => spec.flags[flag]?.value);
+  const switches = known.filter((flag) => !flagsWithValues.includes(flag));
   const {
-    _: before,
-    "--": after = [],
+    _: beforeDashes,
+    "--": afterDashes = [],
+    // The parser gives -h under both its names, and the short one must not count as unknown.
     h: _h,
     ...flags
   } = parse([...argv], {
-    string: valued,
-    boolean: plain,
+    string: flagsWithValues,
+    boolean: switches,
     alias: { help: "h" },
     configuration: {
       "halt-at-non-option": spec.words === "rest",
@@ -29,38 +35,46 @@ export function readArguments(name: string, spec: CommandSpec, argv: readonly st
       "duplicate-arguments-array": false,
     },
   });
-  const misuse = (problem: string): Failure => new Failure(`${problem} See store-guard ${name} --help.`);
   const unknown = Object.keys(flags).find((flag) => !known.includes(flag));
   if (unknown !== undefined) {
-    const meant = nearMiss(unknown, known);
-    throw misuse(`unknown option ${quote(`--${unknown}`)}.${didYouMean(meant && `--${meant}`)}`);
+    const suggestion = nearMiss(unknown, known);
+    throw misuse(name, `unknown option ${quote(`--${unknown}`)}.${didYouMean(suggestion && `--${suggestion}`)}`);
   }
-  const words = [...before, ...after].map(String);
+  const words = [...beforeDashes, ...afterDashes].map(String);
   const [least, most] = spec.words === "rest" ? [1, Infinity] : spec.words;
   if (!flags.help && (words.length < least || words.length > most))
-    throw misuse(`usage: store-guard ${name} ${spec.usage}.`);
-  for (const flag of valued) {
+    throw misuse(name, `usage: store-guard ${name} ${spec.usage}.`);
+  for (const flag of flagsWithValues) {
     const choices = spec.flags[flag]?.choices;
     if (choices && flags[flag] !== undefined) oneOf(flag, flags[flag], choices);
   }
-  return { argv, words, switches: new Set(plain.filter((flag) => flags[flag] === true)), values: flags };
+  return { argv, words, switches: new Set(switches.filter((flag) => flags[flag] === true)), values: flags };
 }
 
-const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
+/** Such as `30m` or `1.5 d`. */
+const AGE = /^(\d+(?:\.\d+)?) ?([smhdw])$/;
+const SECONDS_BY_UNIT: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
+/** Such as `2026-01-31`, which a time may follow. */
+const DATE = /^\d{4}-\d\d-\d\d/;
 
-/** Reads the value of --since. */
+/** Returns NaN for a text that is neither a date nor an age. */
+function parseTime(text: string): number {
+  const [date] = DATE.exec(text) ?? [];
+  // Times are shown as local, but Date would take a date without a time for UTC.
+  if (date) return Date.parse(text === date ? `${date}T00:00` : text);
+  const [, amount, unit = ""] = AGE.exec(text) ?? [];
+  return Date.now() - Number(amount) * (SECONDS_BY_UNIT[unit] ?? 0) * 1000;
+}
+
+/** Reads the value of --since, as milliseconds since 1970. */
 export function startTime(since: string): number {
-  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(since.trim()) ?? [];
-  // Times are shown as local, but Date takes a date without a time for UTC.
-  const date = since.trim().replace(/^[\d-]{10}$/, "$&T00:00");
-  const time = /^\d{4}-\d\d-\d\d/.test(date)
-    ? Date.parse(date)
-    : Date.now() - Number(amount) * (SECONDS[unit] ?? 0) * 1000;
+  const time = parseTime(since.trim());
   if (Number.isNaN(time))
     throw new Failure(
       `--since takes an age such as 30m, 12h, 7d or 2w, or a date such as 2026-01-31, not ${quote(since)}.`,
     );
-  return time;
+  // A huge age would give a time that neither Date nor git can read.
+  return Math.max(time, 0);
 }
 
 /** Reads --agent, --session, --branch and --since. */

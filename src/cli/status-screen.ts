@@ -12,7 +12,8 @@ import type { Display } from "../report/display.ts";
 import { localTime } from "../report/history.ts";
 import { statusIn } from "../status/activity.ts";
 import type { Need, NeedKind } from "../status/need.ts";
-import type { Overview, Period } from "../status/overview.ts";
+import type { Overview } from "../status/overview.ts";
+import type { Period } from "../status/period.ts";
 import type { NetChange } from "../status/records.ts";
 import type { Session } from "../status/sessions.ts";
 import { commandIn, inWorktree } from "../status/worktrees.ts";
@@ -22,7 +23,10 @@ const SESSIONS_SHOWN = 6;
 const RECORDS_SHOWN = 8;
 const SHORTEST_SESSION_ID = 8;
 const LONGEST_PROBLEM = 240;
-/** A pipe has no width of its own. */
+const LONGEST_FIELD_LIST = 40;
+/** A row names this many rules, fields or authors, and counts any more. */
+const NAMED_IN_A_ROW = 2;
+/** The width to which the screen is fitted in a pipe, which has none of its own. */
 const PIPE_WIDTH = 100;
 
 const NEED_LABELS: Record<NeedKind, string> = {
@@ -56,16 +60,24 @@ function dayAndTime(time: number): string {
   return `${WEEKDAYS[new Date(time).getDay()]} ${localTime(time).slice("2026-".length)}`;
 }
 
+/** Such as "Sat 03-07 09:12 to 11:40". The day is given twice only where it differs. */
 function timeSpan({ start, end }: Session): string {
   const from = dayAndTime(start);
   const to = dayAndTime(end);
   if (from === to) return from;
   const clockStart = -"09:12".length;
-  return `${from} to ${from.slice(0, clockStart) === to.slice(0, clockStart) ? to.slice(clockStart) : to}`;
+  const isSameDay = from.slice(0, clockStart) === to.slice(0, clockStart);
+  return `${from} to ${isSameDay ? to.slice(clockStart) : to}`;
 }
 
-/** A row has two aligned cells and then a list of facts, which breaks only between two facts. */
-function tableLines(rows: readonly { name: string; detail: string; facts: string[] }[], width: number): string[] {
+interface Row {
+  name: string;
+  detail: string;
+  facts: string[];
+}
+
+/** Each row has two aligned cells and then its facts. A line breaks only between two facts. */
+function tableLines(rows: readonly Row[], width: number): string[] {
   const escaped = rows.map(({ name, detail, facts }) => ({
     name: escapeControls(name),
     detail: escapeControls(detail),
@@ -111,7 +123,15 @@ function needLines(needs: readonly Need[], { width, nameOf, restLines }: Screen)
 /** Such as "14 blocked (transition, schema)", with the commonest rule first. */
 function withRules(count: string, byRule: ReadonlyMap<string, number>): string {
   const rules = [...byRule].sort(([, one], [, other]) => other - one).map(([rule]) => showName(rule));
-  return rules.length > 0 ? `${count} (${listed(rules, 2)})` : count;
+  return rules.length > 0 ? `${count} (${listed(rules, NAMED_IN_A_ROW)})` : count;
+}
+
+/** Such as "partly in worktree ../T4". Undefined for a session that worked only in the user's own worktree. */
+function placeOfSession({ worktrees }: Session): string | undefined {
+  const [other, ...moreOthers] = [...worktrees].filter(({ isOwn }) => !isOwn);
+  if (!other) return undefined;
+  if (moreOthers.length > 0) return `in ${counted(worktrees.size, "worktree")}`;
+  return worktrees.size > 1 ? `partly${inWorktree(other)}` : inWorktree(other).trim();
 }
 
 function sessionFacts(session: Session): string[] {
@@ -122,10 +142,8 @@ function sessionFacts(session: Session): string[] {
   if (blocked > 0) facts.push(withRules(`${blocked} blocked`, blocksByRule));
   if (wouldBlock > 0) facts.push(withRules(`${wouldBlock} would be blocked`, blocksByRule));
   if (warnings > 0) facts.push(withRules(counted(warnings, "warning"), warningsByRule));
-  const elsewhere = [...session.worktrees].filter(({ isOwn }) => !isOwn);
-  if (elsewhere.length > 1) facts.push(`in ${counted(session.worktrees.size, "worktree")}`);
-  else if (elsewhere[0]) facts.push(`${session.worktrees.size > 1 ? "partly" : ""}${inWorktree(elsewhere[0])}`.trim());
-  return facts;
+  const place = placeOfSession(session);
+  return place ? [...facts, place] : facts;
 }
 
 /** Where not all sessions fit, those with the most blocked and forced calls are shown, and then the newest. */
@@ -151,18 +169,30 @@ function netChangeText(record: NetChange): string {
   if (!record.after) return "deleted";
   if (!record.before) return to === undefined ? "created" : `created, now ${showName(to)}`;
   if (from !== undefined && to !== undefined && from !== to) return `${showName(from)} → ${showName(to)}`;
+  // A nested field such as `summaries.plan` is named by its first part.
   const fields = new Set(changeJson(record).fields.map(({ field }) => field.replace(/[.[].*/s, "")));
-  return clip(`changed ${listed([...fields], 2)}`, 40);
+  return clip(`changed ${listed([...fields], NAMED_IN_A_ROW)}`, LONGEST_FIELD_LIST);
+}
+
+/** Says how the user's own copy differs from what the record's last change left. It is empty where they agree. */
+function ownCopyFacts({ before, after, statusHere, worktree }: NetChange): string[] {
+  if (statusHere === statusIn(after)) return [];
+  const isUnchanged = statusHere === statusIn(before);
+  if (worktree.isOwn) {
+    if (statusHere === undefined) return ["but it is now missing or unreadable"];
+    return [`but it is now ${isUnchanged ? "back at " : ""}${showName(statusHere)}`];
+  }
+  const place = inWorktree(worktree).trim();
+  if (statusHere === undefined) return [place, "but your worktree does not have it"];
+  return [place, `but your worktree ${isUnchanged ? "still " : ""}has it as ${showName(statusHere)}`];
 }
 
 function recordFacts(record: NetChange, { nameOf }: Screen): string[] {
-  const { authors, isEditedOutside, revisions, statusHere } = record;
-  const facts = authors.length > 2 ? [counted(authors.length, "session")] : authors.map(nameOf);
+  const { authors, isEditedOutside, revisions } = record;
+  const facts = authors.length > NAMED_IN_A_ROW ? [counted(authors.length, "session")] : authors.map(nameOf);
   if (isEditedOutside) facts.push("edited outside");
   if (revisions > 0) facts.push(counted(revisions, "revision"));
-  if (statusHere !== statusIn(record.after))
-    facts.push(statusHere === undefined ? "not in this worktree" : `${showName(statusHere)} in this worktree`);
-  return facts;
+  return [...facts, ...ownCopyFacts(record)];
 }
 
 function recordLines(records: readonly NetChange[], screen: Screen): string[] {

@@ -5,6 +5,7 @@ import { GUARD_CONFIG } from "../check/config.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { displayFor } from "../report/display.ts";
 import { readOverview } from "../status/overview.ts";
+import { DEFAULT_SINCE } from "../status/period.ts";
 import { startTime } from "./arguments.ts";
 import {
   confirmEditsIn,
@@ -16,8 +17,6 @@ import {
 } from "./command.ts";
 import { statusJson } from "./status-json.ts";
 import { statusLines } from "./status-screen.ts";
-
-const DEFAULT_SINCE = "7d";
 
 export async function status({ switches, values: { since } }: Invocation): Promise<number> {
   const period = { since: startTime(since ?? DEFAULT_SINCE), sinceFlag: since === undefined ? [] : ["--since", since] };

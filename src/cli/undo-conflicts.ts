@@ -5,25 +5,17 @@ import { clip, showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
-import { ENTITIES, placeOf } from "../forge/entities.ts";
 import type { TimelineItem } from "../history/timeline.ts";
 import { blockMessage, problemLines } from "../report/block.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { paintFor } from "../report/paint.ts";
+import { recordArguments } from "../report/record-arguments.ts";
 import { fieldName } from "../schema/explain.ts";
 import type { Conflict } from "../undo/conflict.ts";
 import { type Head, wasMadeOn } from "../undo/head.ts";
 
 export function entryAndBranch({ id, branch }: TimelineItem): string {
   return branch ? `entry ${id}, made on branch ${showName(branch)}` : `entry ${id}`;
-}
-
-/** The entity and the id by which a command names a file's record. A progress log has none. */
-function recordWords(file: string): string[] {
-  const place = placeOf(file);
-  const kind = place?.kind === "event-sidecar" ? "event" : place?.kind;
-  const entity = ENTITIES.find((one) => one === kind);
-  return entity && place?.id ? [entity, place.id] : [];
 }
 
 export function conflictReason({ type, file, fields, by, item }: Conflict): string {
@@ -38,7 +30,7 @@ export function conflictReason({ type, file, fields, by, item }: Conflict): stri
 export function conflictHint({ type, file, by, item }: Conflict, head: Head): string {
   if (type === "changed-again" && by) return `Take that back first: store-guard undo ${by.id}`;
 
-  const record = recordWords(file);
+  const record = recordArguments(file);
   const recover = shellLine(["store-guard", "recover", ...record]);
   if (item.branch && !wasMadeOn(head, item)) {
     const switchAdvice = `To undo it where it was made, first run: ${shellLine(["git", "switch", item.branch])}`;

@@ -1,5 +1,6 @@
-// A block on a record that has lost work names recover. Its usual advice is left out, because that would have the
-// caller do the lost work again.
+// Changes the advice of a block when the blocked record has lost work. Suppose that `git reset --hard` wiped a task's
+// move to `planned`, so that the agent's next move is illegal. The usual advice would have the agent do the lost work
+// again, so it is replaced by a hint to run `store-guard recover`.
 
 import path from "node:path";
 import { debugFault } from "../base/debug.ts";
@@ -10,25 +11,23 @@ import { messageOf } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { isBlocked, type Judgement } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { isTracked, placeOf } from "../forge/entities.ts";
 import { filesWithLostWork } from "../lost/among-files.ts";
 import type { Line } from "./block.ts";
+import { recordArguments } from "./record-arguments.ts";
 import type { VerdictJson } from "./verdict-json.ts";
 
 const ADVICE_LABELS = ["route", "hint", "fix", "example"];
 
 /** How a shell with this process's PATH can start store-guard. The preload also works where it is not on PATH. */
-export function guardCommand(): string {
+function guardCommand(): string {
   const isOnPath = (process.env.PATH ?? "").split(path.delimiter).some((folder) => isFile(`${folder}/store-guard`));
   return isOnPath ? "store-guard" : packagePath("shims/store-guard");
 }
 
 function hintFor(file: string, command: string): string {
-  const { kind, id } = placeOf(file) ?? {};
-  const entity = isTracked(kind) ? kind : "event";
-  const record = id === undefined || hasControls(id) ? [] : [entity, id];
-  const endOfFlags = record[1]?.startsWith("-") ? ["--"] : [];
-  const recovery = shellLine([command, "recover", ...endOfFlags, ...record]);
+  // An id with control characters cannot be printed as it is, so the command then recovers every record.
+  const record = hasControls(file) ? [] : recordArguments(file);
+  const recovery = shellLine([command, "recover", ...record]);
   return `This record has lost work. Bring it back, or add --dismiss if it was dropped on purpose, and then try again. Run: ${recovery}`;
 }
 
@@ -65,6 +64,7 @@ export function linesWithRecovery(lines: readonly Line[], hint: string | undefin
   return kept.toSpliced(afterReasons, 0, ["hint", hint]);
 }
 
+/** Does for the JSON of a block what linesWithRecovery does for its lines. */
 export function jsonWithRecovery<Json extends Pick<VerdictJson, "reasons" | "fix" | "example">>(
   json: Json,
   hint: string | undefined,

@@ -9,6 +9,7 @@ import type { FileChange } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
 import type { Worktree } from "./worktrees.ts";
 
+/** An entry of the history that was made in the time that status covers. */
 export interface RecentEntry extends TimelineItem {
   time: number;
   madeIn: Worktree;
@@ -16,6 +17,7 @@ export interface RecentEntry extends TimelineItem {
 
 /** One entry's change to a sprint, task, bug or feature. */
 export interface RecordChange extends FileChange {
+  record: RecordName;
   entry: RecentEntry;
 }
 
@@ -24,7 +26,7 @@ export interface Activity {
   entries: RecentEntry[];
   /** Each record's changes, oldest first. */
   changesByFile: Map<string, RecordChange[]>;
-  /** The sessions of every entry, however old. */
+  /** The session of every entry, however old. A shortened id must differ from all of them. */
   sessionIds: Set<string>;
 }
 
@@ -39,18 +41,45 @@ export function recordNameOf(file: string): RecordName | undefined {
   return isTracked(kind) && id !== undefined ? { entity: kind, id } : undefined;
 }
 
+/** The status of the record in a file's content. Undefined where the content is no record with a status. */
 export function statusIn(content: Buffer | undefined): string | undefined {
   const status = storedFrom(content).record?.status;
   return typeof status === "string" ? status : undefined;
 }
 
+export interface StatusMove {
+  from: string;
+  to: string;
+}
+
+/** Undefined unless both statuses are known, and differ. */
+export function moveBetween(from: string | undefined, to: string | undefined): StatusMove | undefined {
+  return from !== undefined && to !== undefined && from !== to ? { from, to } : undefined;
+}
+
+/** A change stands until an undo takes it back. */
 export function isStanding({ entry, file }: RecordChange): boolean {
   return !isUndoneIn(entry, file);
 }
 
-/** Whether the change stands and is its author's own work. An undo or a recovery only reverses or repeats another's. */
+/** Whether the change stands and is new work. An undo only reverses earlier work, and a recovery only repeats it. */
 export function isOriginalWork(change: RecordChange): boolean {
-  return isStanding(change) && !isUndo(change.entry) && change.entry.settled === undefined;
+  const isRecovery = change.entry.settled !== undefined;
+  return isStanding(change) && !isUndo(change.entry) && !isRecovery;
+}
+
+function groupByFile(entries: readonly RecentEntry[]): Map<string, RecordChange[]> {
+  const changesByFile = new Map<string, RecordChange[]>();
+  for (const entry of entries) {
+    for (const change of entry.changes) {
+      const record = recordNameOf(change.file);
+      if (!record) continue;
+      const changes = changesByFile.get(change.file) ?? [];
+      changes.push({ ...change, record, entry });
+      changesByFile.set(change.file, changes);
+    }
+  }
+  return changesByFile;
 }
 
 export function readActivity(view: ProjectView, worktrees: readonly Worktree[], since: number): Activity {
@@ -66,14 +95,5 @@ export function readActivity(view: ProjectView, worktrees: readonly Worktree[], 
     return [...timelineOf(recent)].reverse().map((item) => ({ ...item, time: item.time ?? 0, madeIn }));
   });
   entries.sort((one, other) => one.time - other.time);
-
-  const changesByFile = new Map<string, RecordChange[]>();
-  for (const entry of entries) {
-    for (const change of entry.changes.filter(({ file }) => recordNameOf(file))) {
-      const changes = changesByFile.get(change.file) ?? [];
-      changes.push({ ...change, entry });
-      changesByFile.set(change.file, changes);
-    }
-  }
-  return { entries, changesByFile, sessionIds };
+  return { entries, changesByFile: groupByFile(entries), sessionIds };
 }

@@ -4,24 +4,25 @@ import path from "node:path";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { placeOf } from "../forge/entities.ts";
 import { type FileStatus, uncommittedFiles } from "../git/status.ts";
 import type { Readings } from "../lost/find.ts";
 import type { StoreRepository } from "../lost/store-repository.ts";
 import { subjectOfFile } from "../report/changes.ts";
+import { recordArguments } from "../report/record-arguments.ts";
 import { rulesBrokenBy } from "../undo/broken-rules.ts";
 import { findEditsSinceHead, findOutsideEdits, type OutsideEdit, readEntriesOf } from "../undo/outside-edits.ts";
-import { recordNameOf, statusIn } from "./activity.ts";
+import { moveBetween, recordNameOf, statusIn } from "./activity.ts";
 import { moveText } from "./moves.ts";
 import type { Need } from "./need.ts";
 import { inWorktree, type LiveWorktree } from "./worktrees.ts";
 
-/** Each file is named from inside the store. Undefined without git, and where git cannot say. */
+/** The store's uncommitted files, named from inside the store. Undefined without git, and where git cannot say. */
 function uncommittedIn(repository: StoreRepository | undefined): Map<string, FileStatus> | undefined {
   const states = repository && uncommittedFiles(repository.checkout.top, repository.place);
   return states && new Map([...states].map(([file, state]) => [path.relative(repository.place, file), state]));
 }
 
+/** The edits of records that the history has never seen, and that can only be compared with HEAD. */
 function editsWithoutEntries(view: ProjectView, uncommitted: ReadonlyMap<string, FileStatus>): OutsideEdit[] {
   const isEdited = (file: string): boolean => uncommitted.get(file) === "edited" || uncommitted.get(file) === "staged";
   const edited = [...uncommitted.keys()].filter((file) => isEdited(file) && recordNameOf(file));
@@ -31,7 +32,7 @@ function editsWithoutEntries(view: ProjectView, uncommitted: ReadonlyMap<string,
   return findEditsSinceHead(view, withoutEntries);
 }
 
-/** Every edit, whether or not it breaks a rule. */
+/** Every uncommitted outside edit since that time, whether or not it breaks a rule. */
 export function recentEdits(view: ProjectView, { filesWithGaps, repository }: Readings, since: number): OutsideEdit[] {
   const uncommitted = uncommittedIn(repository);
   // An edited file differs both from its entries and from HEAD. Few files do, and only those are looked at closely.
@@ -47,21 +48,19 @@ function describeEdit(
 ): string {
   const subject = subjectOfFile(file) + inWorktree(worktree);
   const entity = recordNameOf(file)?.entity;
-  const from = statusIn(before);
-  const to = statusIn(after);
-  if (entity && from && to && problems.some(({ rule }) => rule === "transition"))
-    return `${subject} was edited ${moveText(worktree.view.machine(entity), from, to)}`;
+  const move = moveBetween(statusIn(before), statusIn(after));
+  if (entity && move && problems.some(({ rule }) => rule === "transition"))
+    return `${subject} was edited ${moveText(worktree.view.machine(entity), move)}`;
   return `${subject} was edited: ${problems[0]?.reason}`;
 }
 
 export function outsideNeeds(worktree: LiveWorktree, edits: readonly OutsideEdit[]): Need[] {
   return edits.flatMap((edit): Need[] => {
     const { file, time } = edit;
-    const id = placeOf(file)?.id;
+    const record = recordArguments(file);
     const problems = rulesBrokenBy(edit, worktree.view);
-    if (id === undefined || problems.length === 0) return [];
-    const record = [recordNameOf(file)?.entity ?? "event", id];
-    const command = shellLine(["store-guard", "undo", ...(id.startsWith("-") ? ["--"] : []), ...record]);
+    if (record.length === 0 || problems.length === 0) return [];
+    const command = shellLine(["store-guard", "undo", ...record]);
     const problem = describeEdit(edit, problems, worktree);
     return [{ kind: "outside", files: [file], worktree, time, problem, action: "Take it back", command }];
   });

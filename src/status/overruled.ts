@@ -1,5 +1,5 @@
-// Finds the changes in the history that went against a rule and still stand: those that were forced, and the outside
-// edits that a later write has built on. A move stands until the record has returned to the status that it had before.
+// Finds the changes in the history that went against a rule, and whose effect the record still has. Such a change is
+// called an overruling here. It was either forced, or it is an outside edit that a later write has built on.
 
 import { isSameValue } from "../base/json/value.ts";
 import { showName } from "../base/text/escape.ts";
@@ -8,44 +8,92 @@ import type { StateMachine } from "../forge/transitions.ts";
 import { changedKeys, partsOf } from "../lost/parts.ts";
 import { readPresent } from "../lost/store-files.ts";
 import { changeJson, subjectOfFile } from "../report/changes.ts";
-import { type Activity, isStanding, type RecordChange, type RecordName, recordNameOf, statusIn } from "./activity.ts";
+import {
+  type Activity,
+  isOriginalWork,
+  isStanding,
+  moveBetween,
+  type RecordChange,
+  type StatusMove,
+  statusIn,
+} from "./activity.ts";
+import type { CurrentCopy } from "./current-copy.ts";
 import { moveCommand, moveText } from "./moves.ts";
 import type { Need } from "./need.ts";
+import type { OverwrittenEdits } from "./overwritten-edits.ts";
 import { inWorktree, isLive, type LiveWorktree } from "./worktrees.ts";
+
+const FIELDS_NAMED = 3;
 
 interface Overruling {
   kind: "forced" | "outside";
-  /** The forced change, or the change that found the edit. */
+  /** The forced change, or the write that built on the outside edit. */
   change: RecordChange;
   /** Undefined where the status stayed, as when a forced write dropped summaries. */
-  move: { from: string; to: string } | undefined;
+  move: StatusMove | undefined;
 }
 
-function moveOf(from: string | undefined, to: string | undefined): Overruling["move"] {
-  return from !== undefined && to !== undefined && from !== to ? { from, to } : undefined;
+/** All that is known of one record. */
+interface RecordHistory {
+  /** Its recent changes in every worktree, oldest first. */
+  changes: readonly RecordChange[];
+  overwrittenEdits: OverwrittenEdits;
+  machine: StateMachine | undefined;
+  currentCopy: CurrentCopy;
 }
 
-function standingOverrulings(
-  changes: readonly RecordChange[],
-  statusesBeforeEdits: ReadonlyMap<RecordChange, string>,
-  machine: StateMachine | undefined,
-): Overruling[] {
-  let standing: Overruling[] = [];
+function moveOf({ before, after }: RecordChange): StatusMove | undefined {
+  return moveBetween(statusIn(before), statusIn(after));
+}
+
+/** The record's overrulings, oldest first. A move is dropped once the record returns to the status that it left. */
+function unreversedOverrulings({ changes, overwrittenEdits, machine }: RecordHistory): Overruling[] {
+  let overrulings: Overruling[] = [];
   for (const change of changes) {
-    const edit = moveOf(statusesBeforeEdits.get(change), statusIn(change.before));
-    if (edit) standing.push({ kind: "outside", change, move: edit });
+    const edit = overwrittenEdits.get(change);
+    if (edit) overrulings.push({ kind: "outside", change, move: edit });
     if (!isStanding(change)) continue;
 
-    const move = moveOf(statusIn(change.before), statusIn(change.after));
-    const reversed = move ? standing.findIndex((earlier) => earlier.move?.from === move.to) : -1;
+    const move = moveOf(change);
+    const reversedIndex = move ? overrulings.findIndex((earlier) => earlier.move?.from === move.to) : -1;
+    const isReversal = reversedIndex >= 0;
     // The moves that came after a reversed one are taken back with it.
-    if (reversed >= 0) standing = standing.filter((other, index) => index < reversed || !other.move);
+    if (isReversal) overrulings = overrulings.filter((other, index) => index < reversedIndex || !other.move);
     // A person who forces a record back, or out of a dead end, is following the advice of status.
-    const isRepair = reversed >= 0 || (move !== undefined && machine?.isDeadEnd(move.from));
+    const isRepair = isReversal || (move !== undefined && machine?.isDeadEnd(move.from));
     const isByPerson = change.entry.agent === undefined && change.entry.session === undefined;
-    if (change.isForced && !(isByPerson && isRepair)) standing.push({ kind: "forced", change, move });
+    if (change.isForced && !(isByPerson && isRepair)) overrulings.push({ kind: "forced", change, move });
   }
-  return standing;
+  return overrulings;
+}
+
+/** The changes after this one that bear on the worktree's copy of the record. */
+function changesAfter(change: RecordChange, worktree: LiveWorktree, { changes }: RecordHistory): RecordChange[] {
+  const later = changes.slice(changes.indexOf(change) + 1);
+  return later.filter(({ entry }) => entry.madeIn === worktree || entry.madeIn === change.entry.madeIn);
+}
+
+/**
+ * Whether the record came to its status by way of the overruling's move: each later move must start where the one
+ * before it ended. After a wipe, a switch or a pull they do not join up, and to move the record back would then
+ * discard work that owes nothing to the overruling.
+ */
+function leadsTo(
+  status: string,
+  { kind, change, move }: Overruling,
+  later: readonly RecordChange[],
+  { overwrittenEdits }: RecordHistory,
+): boolean {
+  const workMoveOf = (one: RecordChange): StatusMove | undefined => (isOriginalWork(one) ? moveOf(one) : undefined);
+  const laterMoves = later.flatMap((one) => [overwrittenEdits.get(one), workMoveOf(one)]);
+  // The write that built on an edit came after that edit, and may have moved the record too.
+  if (kind === "outside") laterMoves.unshift(workMoveOf(change));
+  let reached = move?.to;
+  for (const { from, to } of laterMoves.filter((one) => one !== undefined)) {
+    if (from !== reached) return false;
+    reached = to;
+  }
+  return reached === status;
 }
 
 function keysOf({ file, before, after }: RecordChange): string[] {
@@ -62,49 +110,57 @@ function canBeUndone(change: RecordChange, later: readonly RecordChange[], onDis
 
 function describe({ kind, change, move }: Overruling, machine: StateMachine | undefined): string {
   const subject = subjectOfFile(change.file) + inWorktree(change.entry.madeIn);
-  if (move) return `${subject} was ${kind === "forced" ? "forced" : "edited"} ${moveText(machine, move.from, move.to)}`;
+  if (move) return `${subject} was ${kind === "forced" ? "forced" : "edited"} ${moveText(machine, move)}`;
   const fields = changeJson(change).fields.map(({ field }) => showName(field));
-  return `${subject} had a forced write of ${listed(fields, 3)}`;
+  return `${subject} had a forced write of ${listed(fields, FIELDS_NAMED)}`;
 }
 
 /** Undefined where the files no longer hold the change, as after a wipe or on another branch. */
-function needOf(overruling: Overruling, changes: readonly RecordChange[], own: LiveWorktree): Need | undefined {
+function needOf(overruling: Overruling, history: RecordHistory): Need | undefined {
   const { kind, change, move } = overruling;
-  const { file, entry } = change;
-  const record = recordNameOf(file) as RecordName;
-  const machine = own.view.machine(record.entity);
-  // The work of a removed worktree may have come here by a merge or a recovery.
-  const worktree = isLive(entry.madeIn) ? entry.madeIn : own;
+  const { file, record, entry } = change;
+  const { machine, currentCopy } = history;
+  // Only an undo takes back a write that moved no status, and only the entry's own worktree can undo it.
+  const worktree = !move && isLive(entry.madeIn) ? entry.madeIn : currentCopy(change);
   const onDisk = readPresent(worktree.view.project.store, file);
-  const later = changes
-    .slice(changes.indexOf(change) + 1)
-    .filter((other) => other.entry.madeIn === worktree || other.entry.madeIn === entry.madeIn);
+  const later = changesAfter(change, worktree, history);
   const author = kind === "forced" ? entry : undefined;
   const need = { kind, files: [file], worktree, time: entry.time, problem: describe(overruling, machine), author };
 
-  // An undo of a batch would take back its other records too, so a move in one is taken back by itself.
-  const isUndoFitting = kind === "forced" && worktree === entry.madeIn && (!move || entry.changes.length === 1);
-  if (isUndoFitting && canBeUndone(change, later, onDisk))
+  // An undo of a batch would take back its other records too, so a move in a batch is taken back by another move.
+  const isMoveInBatch = move !== undefined && entry.changes.length > 1;
+  const suitsUndo = kind === "forced" && worktree === entry.madeIn && !isMoveInBatch;
+  if (suitsUndo && canBeUndone(change, later, onDisk))
     return { ...need, action: "Take it back", command: `store-guard undo ${entry.id}` };
 
-  const status = statusIn(onDisk);
-  const isHeld = status === statusIn((later.at(-1) ?? change).after);
-  if (!move || status === undefined || status === move.from || !isHeld) return undefined;
-  return { ...need, action: "Move it back", command: moveCommand(machine, record, status, move.from) };
+  const moveBack = moveBetween(statusIn(onDisk), move?.from);
+  if (!moveBack || !leadsTo(moveBack.from, overruling, later, history)) return undefined;
+  return { ...need, action: "Move it back", command: moveCommand(machine, record, moveBack) };
+}
+
+/** Taking back a record's first move takes back the later ones too, so only the first is listed. */
+function needsOfRecord(history: RecordHistory): Need[] {
+  const needs: Need[] = [];
+  let isMoveListed = false;
+  for (const overruling of unreversedOverrulings(history)) {
+    if (overruling.move && isMoveListed) continue;
+    const need = needOf(overruling, history);
+    if (!need) continue;
+    needs.push(need);
+    if (overruling.move) isMoveListed = true;
+  }
+  return needs;
 }
 
 export function overruledNeeds(
   own: LiveWorktree,
-  activity: Activity,
-  statusesBeforeEdits: ReadonlyMap<RecordChange, string>,
+  { changesByFile }: Activity,
+  overwrittenEdits: OverwrittenEdits,
+  currentCopy: CurrentCopy,
 ): Need[] {
-  return [...activity.changesByFile].flatMap(([file, changes]) => {
-    if (!changes.some((change) => change.isForced || statusesBeforeEdits.has(change))) return [];
-    const machine = own.view.machine((recordNameOf(file) as RecordName).entity);
-    const standing = standingOverrulings(changes, statusesBeforeEdits, machine);
-    // Taking back a record's first move takes back the later ones too, so only the first is listed.
-    const firstMove = standing.find(({ move }) => move);
-    const listedOnes = standing.filter((overruling) => !overruling.move || overruling === firstMove);
-    return listedOnes.flatMap((overruling) => needOf(overruling, changes, own) ?? []);
+  return [...changesByFile.values()].flatMap((changes) => {
+    const suspect = changes.find((change) => change.isForced || overwrittenEdits.has(change));
+    if (!suspect) return [];
+    return needsOfRecord({ changes, overwrittenEdits, machine: own.view.machine(suspect.record.entity), currentCopy });
   });
 }

@@ -4,26 +4,21 @@ import { debugFault } from "../base/debug.ts";
 import { counted, messageOf } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { findLostWork } from "../lost/find.ts";
+import { findLostWork, type Readings } from "../lost/find.ts";
 import { StoreFiles } from "../lost/store-files.ts";
 import { olderLossLines } from "../report/lost-work.ts";
-import { type Activity, type RecordChange, readActivity } from "./activity.ts";
+import { type Activity, readActivity } from "./activity.ts";
+import { currentCopyFinder } from "./current-copy.ts";
 import { lostNeeds, strandedWorkNotes } from "./lost.ts";
 import { NEED_KINDS, type Need } from "./need.ts";
 import { outsideNeeds, recentEdits } from "./outside.ts";
 import { overruledNeeds } from "./overruled.ts";
-import { findOverwrittenEdits } from "./overwritten-edits.ts";
+import { findOverwrittenEdits, type OverwrittenEdits } from "./overwritten-edits.ts";
+import type { Period } from "./period.ts";
 import { type NetChange, netChanges, type PlacedEdit } from "./records.ts";
 import { readSessions, type Session } from "./sessions.ts";
 import { waitingNeeds } from "./waiting.ts";
 import { commandIn, inWorktree, isLive, type LiveWorktree, openWorktrees, type Worktree } from "./worktrees.ts";
-
-export interface Period {
-  /** In milliseconds since 1970. */
-  since: number;
-  /** The user's --since and its value, for the commands that are suggested. It is empty for the default. */
-  sinceFlag: readonly string[];
-}
 
 export interface Overview {
   needs: Need[];
@@ -37,23 +32,24 @@ export interface Overview {
   warnings: string[];
 }
 
+/** What a comparison of one worktree's files with its history and with git shows. */
 interface FileFindings {
   worktree: LiveWorktree;
-  disk: StoreFiles;
+  readings: Readings;
   needs: Need[];
   edits: PlacedEdit[];
-  overwrittenEdits: Map<RecordChange, string>;
+  overwrittenEdits: OverwrittenEdits;
   notes: string[];
 }
 
 function examineFiles(worktree: LiveWorktree, activity: Activity, { since, sinceFlag }: Period): FileFindings {
   const { view, history, isOwn } = worktree;
-  // The work of the removed worktrees is looked for only once, from the user's own.
+  // The work of the removed worktrees is looked for only once, together with that of the user's own worktree.
   const lostWork = findLostWork(view, { lostSince: since, worktree: isOwn ? undefined : history.worktree });
   const edits = recentEdits(view, lostWork.readings, since);
   return {
     worktree,
-    disk: lostWork.readings.disk,
+    readings: lostWork.readings,
     needs: [...outsideNeeds(worktree, edits), ...lostNeeds(worktree, lostWork, sinceFlag)],
     edits: edits.map((edit) => ({ ...edit, worktree })),
     overwrittenEdits: findOverwrittenEdits(worktree, lostWork.readings.repository, activity),
@@ -94,12 +90,14 @@ export async function readOverview(project: ProjectView, period: Period): Promis
   const activity = readActivity(own.view, worktrees, period.since);
 
   const findings = live.flatMap((worktree) => examineOrWarn(worktree, activity, period) ?? []);
-  const overwrittenEdits = findings.flatMap((found) => [...found.overwrittenEdits]);
-  const disk = findings.find(({ worktree }) => worktree.isOwn)?.disk ?? new StoreFiles(own.view.project.store);
+  const overwrittenEdits = new Map(findings.flatMap((found) => [...found.overwrittenEdits]));
+  const ownReadings = findings.find(({ worktree }) => worktree.isOwn)?.readings;
+  const disk = ownReadings?.disk ?? new StoreFiles(own.view.project.store);
+  const currentCopy = currentCopyFinder(own, ownReadings?.repository, period.since);
   const needs = [
     ...findings.flatMap((found) => found.needs),
-    ...overruledNeeds(own, activity, new Map(overwrittenEdits)),
-    ...waitingNeeds(own, activity, disk),
+    ...overruledNeeds(own, activity, overwrittenEdits, currentCopy),
+    ...waitingNeeds(own, activity, disk, currentCopy),
   ];
   const { sessions, faults } = await readSessions(worktrees, activity.entries, period.since);
   const edits = findings.flatMap((found) => found.edits);

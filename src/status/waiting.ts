@@ -1,12 +1,15 @@
-// Finds the records that wait for a person: those that are blocked or escalated, and work that has stopped halfway.
+// Finds the records that wait for a person: a halted record is blocked or escalated, and a stalled one is work that
+// was begun and has not changed for a day.
 
 import { namesIn } from "../base/paths.ts";
 import { showName } from "../base/text/escape.ts";
 import { counted } from "../base/text/phrases.ts";
+import { shellLine } from "../base/text/shell-quote.ts";
 import { entityFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
-import type { StateMachine } from "../forge/transitions.ts";
+import { isSetback, type StateMachine } from "../forge/transitions.ts";
 import type { StoreFiles } from "../lost/store-files.ts";
 import { subjectOfFile } from "../report/changes.ts";
+import { recordArguments } from "../report/record-arguments.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { readEntriesOf } from "../undo/outside-edits.ts";
 import {
@@ -17,14 +20,15 @@ import {
   recordNameOf,
   statusIn,
 } from "./activity.ts";
+import type { CurrentCopy } from "./current-copy.ts";
 import { moveCommand } from "./moves.ts";
 import type { Need } from "./need.ts";
-import { inWorktree, isLive, type LiveWorktree } from "./worktrees.ts";
+import { inWorktree, type LiveWorktree } from "./worktrees.ts";
 
 const DAY_MS = 86_400_000;
 const HALTED_STATUSES = ["blocked", "escalated"];
 
-/** A record as it is now, in the worktree that changed it last. */
+/** A record as it is now, in the worktree that has its current copy. */
 interface CurrentRecord extends RecordName {
   file: string;
   status: string;
@@ -35,7 +39,7 @@ interface CurrentRecord extends RecordName {
 
 type DatedChange = FileChange & { time: number };
 
-/** A search of each record's text is far quicker than parsing it, and few records pass. */
+/** The records whose text has the word `blocked` or `escalated`. This search is far quicker than parsing each. */
 function filesThatMayBeHalted(store: string, disk: StoreFiles): string[] {
   const folders = TRACKED_ENTITIES.map(entityFolder);
   const files = folders.flatMap((folder) => namesIn(`${store}/${folder}`).map((name) => `${folder}/${name}`));
@@ -45,12 +49,22 @@ function filesThatMayBeHalted(store: string, disk: StoreFiles): string[] {
   });
 }
 
+/** Only a change of status tells which worktree has taken up the work. A new title, say, does not. */
+function lastStatusChange(changes: readonly RecordChange[]): RecordChange | undefined {
+  return changes.findLast(({ before, after }) => statusIn(before) !== statusIn(after));
+}
+
 /** The records that were changed recently, and those that may be halted. */
-function* currentRecords(own: LiveWorktree, { changesByFile }: Activity, disk: StoreFiles): Generator<CurrentRecord> {
+function* currentRecords(
+  own: LiveWorktree,
+  { changesByFile }: Activity,
+  disk: StoreFiles,
+  currentCopy: CurrentCopy,
+): Generator<CurrentRecord> {
   for (const file of new Set([...changesByFile.keys(), ...filesThatMayBeHalted(own.view.project.store, disk)])) {
     const recentChanges = changesByFile.get(file) ?? [];
-    const changedIn = recentChanges.at(-1)?.entry.madeIn;
-    const worktree = changedIn && isLive(changedIn) ? changedIn : own;
+    const statusChange = lastStatusChange(recentChanges);
+    const worktree = statusChange ? currentCopy(statusChange) : own;
     const name = recordNameOf(file);
     const status = worktree.view.store.read(file).record?.status;
     if (name && typeof status === "string")
@@ -62,37 +76,62 @@ function daysSince(time: number): number {
   return Math.floor((Date.now() - time) / DAY_MS);
 }
 
-/** Sprints and features stay active for weeks, and a bug may stay triaged for as long. */
+/** Whether someone should be working on the record. A sprint, a feature or a triaged bug may rightly rest for weeks. */
 function isUnderWay({ entity, status, machine }: CurrentRecord): boolean {
   if (entity === "bug") return status === "in-progress";
   return entity === "task" && status !== "draft" && (machine?.next(status).length ?? 0) > 0;
 }
 
+/** The command only shows the next step. The one command that would clear this need abandons the work. */
 function stalledNeed(record: CurrentRecord): Need | undefined {
-  const { file, status, worktree, machine, recentChanges } = record;
-  const time = recentChanges.at(-1)?.entry.time;
-  if (time === undefined || daysSince(time) < 1 || !isUnderWay(record)) return undefined;
-  // A status that no entry wrote has come by a pull or an edit, so the record has moved since then.
-  if (status !== statusIn(recentChanges.at(-1)?.after)) return undefined;
+  const { file, status, worktree, recentChanges } = record;
+  const newest = recentChanges.at(-1);
+  if (!newest || !isUnderWay(record)) return undefined;
+  const days = daysSince(newest.entry.time);
+  // A status that the newest entry did not leave has come by a pull or an edit, so the record has moved since then.
+  if (days < 1 || status !== statusIn(newest.after)) return undefined;
+  const subject = subjectOfFile(file) + inWorktree(worktree);
   return {
     kind: "waiting",
     files: [file],
     worktree,
-    time,
-    problem: `${subjectOfFile(file)}${inWorktree(worktree)} is ${showName(status)}, and has not moved for ${counted(daysSince(time), "day")}`,
-    action: "Have an agent go on, or give it up",
-    command: moveCommand(machine, record, status, "abandoned"),
+    time: newest.entry.time,
+    problem: `${subject} is ${showName(status)}, and has not moved for ${counted(days, "day")}`,
+    action: "Have an agent go on with it. To see what comes next",
+    command: shellLine(["store-guard", "next", ...recordArguments(file)]),
   };
 }
 
-/** `olderChanges` are from this worktree's whole history. */
+function isHalted(content: Buffer | undefined): boolean {
+  return HALTED_STATUSES.includes(statusIn(content) ?? "");
+}
+
+/**
+ * The change that halted the record. It is undefined where the history does not have it, as when a pull brought the
+ * status. `olderChanges` are from the whole history of the user's own worktree.
+ */
 function haltingChange(
   { recentChanges }: CurrentRecord,
   olderChanges: readonly DatedChange[],
 ): DatedChange | undefined {
   const recent = recentChanges.filter(isOriginalWork).map((change) => ({ ...change, time: change.entry.time }));
-  const isHalted = (content: Buffer | undefined): boolean => HALTED_STATUSES.includes(statusIn(content) ?? "");
-  return [...olderChanges, ...recent].findLast(({ before, after }) => isHalted(after) && !isHalted(before));
+  const last = [...olderChanges, ...recent].findLast(({ before, after }) => !isHalted(before) || !isHalted(after));
+  // If the last of these left the record at work, an earlier halt was ended, and says nothing of this one.
+  return last && isHalted(last.after) ? last : undefined;
+}
+
+/** How a halted record goes back to work. */
+interface Resumption {
+  action: string;
+  status: string;
+}
+
+function resumptionOf({ status, machine }: CurrentRecord, halting: DatedChange | undefined): Resumption {
+  // Forge has a legal way back for a blocked sprint, though not for a task.
+  const resumeAt = statusIn(halting?.before) ?? machine?.next(status).find((next) => !isSetback(next));
+  if (resumeAt !== undefined) return { action: "Once the cause is gone, resume it", status: resumeAt };
+  // Nothing says how far the work had come, and only the first status is sure to skip no review.
+  return { action: "Once the cause is gone, start it again", status: machine?.states[0] ?? "draft" };
 }
 
 function haltedNeed(record: CurrentRecord, olderChanges: readonly DatedChange[]): Need {
@@ -100,40 +139,39 @@ function haltedNeed(record: CurrentRecord, olderChanges: readonly DatedChange[])
   const halting = haltingChange(record, olderChanges);
   const days = halting ? daysSince(halting.time) : 0;
   const state = days > 0 ? `has been ${status} for ${counted(days, "day")}` : `is ${status}`;
-  const earlierStatus = statusIn(halting?.before);
-  // Where the history does not say how far the work had come, the first status is the one that skips no review.
-  const resumeAt = earlierStatus ?? machine?.states[0] ?? "draft";
+  const resumption = resumptionOf(record, halting);
   return {
     kind: "waiting",
     files: [file],
     worktree,
     time: halting?.time,
     problem: `${subjectOfFile(file)}${inWorktree(worktree)} ${state}`,
-    action: earlierStatus ? "Once the cause is gone, resume it" : "Once the cause is gone, start it again",
-    command: moveCommand(machine, record, status, resumeAt),
+    action: resumption.action,
+    command: moveCommand(machine, record, { from: status, to: resumption.status }),
   };
 }
 
-/** A record that is blocked or escalated is listed however long ago that happened. */
-export function waitingNeeds(own: LiveWorktree, activity: Activity, disk: StoreFiles): Need[] {
-  const halted: CurrentRecord[] = [];
-  const stalled: Need[] = [];
-  for (const record of currentRecords(own, activity, disk)) {
-    if (HALTED_STATUSES.includes(record.status)) halted.push(record);
-    else {
-      const need = stalledNeed(record);
-      if (need) stalled.push(need);
-    }
-  }
-  if (halted.length === 0) return stalled;
-
-  const entries = readEntriesOf(
-    own.view,
-    halted.map(({ file }) => file),
-  );
-  const olderChangesOf = (file: string): DatedChange[] =>
-    (entries.get(file) ?? [])
+function haltedNeeds(own: LiveWorktree, records: readonly CurrentRecord[]): Need[] {
+  if (records.length === 0) return [];
+  const files = records.map(({ file }) => file);
+  const entries = readEntriesOf(own.view, files);
+  return records.map((record) => {
+    const olderChanges = (entries.get(record.file) ?? [])
       .filter(({ isUndo, isUndone, isRecovery }) => !isUndo && !isUndone && !isRecovery)
       .map(({ change, occasion }) => ({ ...change, time: occasion.time }));
-  return [...halted.map((record) => haltedNeed(record, olderChangesOf(record.file))), ...stalled];
+    return haltedNeed(record, olderChanges);
+  });
+}
+
+/** A record that is halted in the user's own worktree is listed however long ago that happened. */
+export function waitingNeeds(
+  own: LiveWorktree,
+  activity: Activity,
+  disk: StoreFiles,
+  currentCopy: CurrentCopy,
+): Need[] {
+  const records = [...currentRecords(own, activity, disk, currentCopy)];
+  const halted = records.filter(({ status }) => HALTED_STATUSES.includes(status));
+  const others = records.filter(({ status }) => !HALTED_STATUSES.includes(status));
+  return [...haltedNeeds(own, halted), ...others.flatMap((record) => stalledNeed(record) ?? [])];
 }

@@ -14,16 +14,18 @@ export interface Worktree {
   base: string;
   /** Undefined for a worktree that was removed, or whose checkout lacks the project. */
   view: ProjectView | undefined;
+  /** Whether this is the worktree in which the user ran status. */
   isOwn: boolean;
 }
 
+/** A worktree that exists and has the project, so that its records can be read. */
 export type LiveWorktree = Worktree & { view: ProjectView };
 
 export function isLive(worktree: Worktree): worktree is LiveWorktree {
   return worktree.view !== undefined;
 }
 
-/** This worktree comes first. The views share one reading of each history, so nothing may be written through them. */
+/** The user's own comes first. The views share one reading of each history, so nothing may be written through them. */
 export function openWorktrees({ project, sources }: ProjectView): [LiveWorktree, ...Worktree[]] {
   const [own, ...others] = worktreeHistories(project) as [WorktreeHistory, ...WorktreeHistory[]];
   const sharedSources = { ...sources, historyCache: new Map() };
@@ -47,13 +49,13 @@ export function worktreeName(folder: string): string {
   return showName(path.relative(process.cwd(), folder) || ".");
 }
 
-/** Such as " in worktree ../T4". It is empty for this worktree. */
+/** Such as " in worktree ../T4". It is empty for the user's own. */
 export function inWorktree({ history, isOwn }: Worktree): string {
   if (isOwn) return "";
   return ` in ${history.removedAt === undefined ? "" : "removed "}worktree ${worktreeName(history.worktree)}`;
 }
 
-/** The subshell leaves the user's working folder as it is. */
+/** Makes a command act in that worktree. The parentheses start a subshell, so that the user stays where they are. */
 export function commandIn({ base, isOwn }: Worktree, command: string): string {
   return isOwn ? command : `(${shellLine(["cd", base])} && ${command})`;
 }

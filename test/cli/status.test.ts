@@ -4,7 +4,7 @@ import { git, gitProject } from "../support/git.ts";
 import { askHook } from "../support/hook.ts";
 import { call, set, storeOf } from "../support/lost-work.ts";
 import { makeProject } from "../support/project.ts";
-import { inStore, manyTasks, move, summary, task, write } from "../support/records.ts";
+import { inStore, manyTasks, move, sprint, summary, task, write } from "../support/records.ts";
 import { hoursAgo, SESSIONS, weekendProject } from "../support/weekend.ts";
 
 const FORCING_AGENT = { env: { ...SESSIONS.bad, FORGE_ALLOW_FORCE: "1" } };
@@ -52,7 +52,7 @@ test("a weekend can be understood from the screen, and put right with its comman
     /bug B2 created, now triaged claude 7f3a9c21\n/,
     /task T1 draft → committed claude 7f3a9c21, 1 revision\n/,
     /task T3 changed estimate codex 019a2b6e\n/,
-    /task T4 draft → plan-approved claude c41d08e7, draft in this worktree\n/,
+    /task T4 draft → plan-approved claude c41d08e7, in removed worktree \S+T4,\s+but your worktree still has it as draft\n/,
     /task T7 draft → committed edited outside\n/,
   ])
     expect(screen).toMatch(line);
@@ -76,10 +76,13 @@ test("works without git, for an edit, a forced write and work that has stopped",
   edit(project, "N1", { estimate: "huge" });
   call(project, write("task", task(), "--force"), FORCING_AGENT);
   expect(statusOf(project, "--since", "1d").needs.map(({ kind }) => kind)).toEqual(["outside", "forced"]);
+  const stalled = statusOf(project, "--since", "99999999999w").needs.at(-1);
+  expect(stalled.problem).toBe("task N0 is planned, and has not moved for 2 days");
+  expect(project.run(["sh", "-c", stalled.command]).stdout).toMatch(/next: +plan-approved/);
+  call(project, move("N0", "plan-approved"));
   expect(putRight(project)).toEqual([
     expect.stringMatching(/^outside: task N1 was edited: estimate/),
     expect.stringMatching(/^forced: task T1 had a forced write of summaries/),
-    "waiting: task N0 is planned, and has not moved for 2 days",
   ]);
   expect(project.record("tasks/T1").summaries.plan).toBeDefined();
 });
@@ -172,4 +175,49 @@ test("the commands land where one record has several needs, and for a forced mov
     { status: "draft", estimate: "L" },
     { estimate: "S" },
   ]);
+});
+
+test("a forced move that was wiped is not held against the work that was done afterwards", () => {
+  const project = gitProject(manyTasks(1));
+  call(project, move("N0", "approved", "--force"), FORCING_AGENT);
+  git(project, "reset -q --hard");
+  call(project, move("N0", "planned"));
+  expect(statusOf(project).needs.filter(({ kind }) => kind === "forced")).toEqual([]);
+});
+
+test("once a worktree is merged, its records are judged and mended here", () => {
+  const project = gitProject(manyTasks(3));
+  git(project, "worktree add -qb side ../side");
+  call(project, move("N0", "implemented", "--force"), { ...FORCING_AGENT, cwd: "../side" });
+  call(project, move("N1", "blocked"), { cwd: "../side" });
+  git(project, "-C ../side commit -qam work", "merge -q side");
+  edit(project, "N1", { status: "committed" });
+  git(project, "commit -qam finished");
+  call(project, move("N2", "blocked"));
+  set(project, "task N2 title=Renamed", { cwd: "../side" });
+  expect(putRight(project)).toEqual([
+    "forced: task N0 in worktree ../side was forced from draft to implemented, skipping 3 steps",
+    "waiting: task N2 is blocked",
+  ]);
+  expect(project.record("tasks/N0").status).toBe("draft");
+});
+
+test("a halt that came by a commit is not taken for an earlier one, and a sprint resumes without force", () => {
+  const project = gitProject(manyTasks(1));
+  call(project, move("N0", "blocked"), { env: hoursAgo(100) });
+  call(project, move("N0", "planned", "--force"), { env: { FORGE_ALLOW_FORCE: "1" } });
+  edit(project, "N0", { status: "escalated" });
+  project.put(inStore({ "sprints/S9": sprint({ sprintId: "S9", status: "blocked", taskIds: [] }) }));
+  git(project, "add -A", "commit -qm halted");
+  expect(statusOf(project).needs).toMatchObject([
+    { problem: "task N0 is escalated", time: null },
+    { command: "store-cli update-status sprint S9 status active" },
+  ]);
+});
+
+test("a record whose outside edit was taken back has not changed", () => {
+  const project = gitProject(manyTasks(1));
+  edit(project, "N0", { status: "committed" });
+  putRight(project);
+  expect(statusOf(project).records).toEqual([]);
 });
