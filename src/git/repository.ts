@@ -1,7 +1,7 @@
 // What git says of a repository.
 import path from "node:path";
 import { SetupFailure } from "../base/failure.ts";
-import { askGit, runGit } from "./run.ts";
+import { askGit, runGit, splitAtNuls } from "./run.ts";
 
 /** The top folder of the work tree. Undefined where there is no repository; throws where git refuses the one there is. */
 export function findRepositoryTop(cwd: string): string | undefined {
@@ -32,4 +32,10 @@ export function gitPath(cwd: string, name: string): string | undefined {
 /** A path as a pattern of .gitignore or .gitattributes that matches it alone. */
 export function escapeGlob(name: string): string {
   return name.replace(/[\\*?[\]]/g, "\\$&");
+}
+
+/** The value that .gitattributes and the like give one of a file's attributes. */
+export function gitAttribute(cwd: string, attribute: string, file: string): string | undefined {
+  // git prints the file, the attribute's name and its value.
+  return splitAtNuls(askGit(cwd, "check-attr", "-z", attribute, "--", file))[2];
 }

@@ -1,4 +1,4 @@
-// What the merge driver says of a conflict.
+// The message that the merge driver prints for each kind of conflict: what happened, and the commands that resolve it.
 
 import path from "node:path";
 import { type JsonObject, objectAt } from "../base/json/value.ts";
@@ -19,15 +19,20 @@ export interface ConflictedFile {
   place: Place;
 }
 
-/** The numbers under which git's index holds the two sides of a conflict. The base is number 1. */
-const STAGES = { ours: 2, theirs: 3 };
+/** The numbers under which git's index holds the three versions of a file in conflict. */
+const STAGES = { base: 1, ours: 2, theirs: 3 };
+
+/** git's name for one version of a file in conflict, such as `:3:tasks/T1.json`. */
+function inIndex(version: keyof typeof STAGES, name: string): string {
+  return `:${STAGES[version]}:${name}`;
+}
 
 function checkoutLine(side: Side, name: string): string {
   return shellLine(["git", "checkout", `--${side}`, "--", name]);
 }
 
 function explainTwoRecords(detail: string, { file, name }: ConflictedFile): string[] {
-  const saveTheirs = `${shellLine(["git", "show", `:3:${name}`])} > ${shellQuote(path.dirname(name))}/<new id>.json`;
+  const saveTheirs = `${shellLine(["git", "show", inIndex("theirs", name)])} > ${shellQuote(path.dirname(name))}/<new id>.json`;
   return [
     `both sides created ${subjectOfFile(file)}, as different records: ${detail}. To keep both, give the incoming one (git's "theirs") a new id:`,
     `  ${saveTheirs} && ${checkoutLine("ours", name)}`,
@@ -35,7 +40,10 @@ function explainTwoRecords(detail: string, { file, name }: ConflictedFile): stri
   ];
 }
 
-/** For a rename, git before 2.34 may give the driver the old name, although it records the conflict under the new one. */
+/**
+ * When git takes the change for a rename, versions before 2.34 may give the driver the old name, although they record
+ * the conflict under the new one. The printed commands work only with the new name.
+ */
 function underNewName(conflicted: ConflictedFile, earlier: JsonObject, created: JsonObject): ConflictedFile {
   const { file, name, place } = conflicted;
   const id = idOf(place.kind, created);
@@ -44,6 +52,7 @@ function underNewName(conflicted: ConflictedFile, earlier: JsonObject, created: 
   return { file: newFile, name: name.slice(0, -file.length) + newFile, place };
 }
 
+/** `replacer` is the side that holds another record in the file. The other side has edited the earlier record. */
 function explainReplaced(merge: BranchMerge, replacer: Side, detail: string, conflicted: ConflictedFile): string[] {
   const editor: Side = replacer === "ours" ? "theirs" : "ours";
   const { file, name, place } = underNewName(conflicted, merge[editor], merge[replacer]);
@@ -55,18 +64,21 @@ function explainReplaced(merge: BranchMerge, replacer: Side, detail: string, con
       `One side deleted ${quote(earlierId)} and the other changed it. Nothing is merged. To keep the new record as it was written:`,
       keepNew,
       `To keep ${quote(earlierId)} too, save what this prints under its old name:`,
-      `  ${shellLine(["git", "show", `:${STAGES[editor]}:${name}`])}`,
+      `  ${shellLine(["git", "show", inIndex(editor, name)])}`,
     ];
   return [
     `${subjectOfFile(file)} may be two different records: ${detail}.`,
     "One side seems to have put another record in the file, and the other changed the earlier one. Nothing is merged. To keep the new one:",
     keepNew,
     "Then make the change that this prints in the record that it belongs to, which may have a new id:",
-    `  ${shellLine(["git", "diff", `:1:${name}`, `:${STAGES[editor]}:${name}`])}`,
+    `  ${shellLine(["git", "diff", inIndex("base", name), inIndex(editor, name)])}`,
   ];
 }
 
-/** A commit with one parent does not show CI that there was a conflict, so the side that was kept may look like a reset. */
+/**
+ * A rebase and the like end in a commit with one parent, which does not show CI that there was a conflict. If the
+ * sides differ in their status or their summaries, CI may then take the side that was kept for a reset.
+ */
 function trailerAdvice({ ours, theirs }: BranchMerge): string[] {
   const phasesOf = (record: JsonObject): string =>
     Object.keys(objectAt(record, ["summaries"]))

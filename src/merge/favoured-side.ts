@@ -1,28 +1,31 @@
-// Finds out whether the user gave -X ours or -X theirs. git does not pass these to a merge driver, so they are read
-// from the command line of the git that started it, which only Linux shows, and from where that git keeps its options.
+// Finds out whether the user gave -X ours or -X theirs. git does not pass these options to a merge driver. So they are
+// read from the command line of the git that started the driver, which only Linux shows, and from the config and the
+// state files in which git keeps them.
 
 import path from "node:path";
 import { ancestors } from "../base/runtime.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
-import { gitPath } from "../git/repository.ts";
+import { gitAttribute, gitPath } from "../git/repository.ts";
 import { askGit, splitAtNuls } from "../git/run.ts";
-import type { Side } from "./text-merge.ts";
+import { DEFAULT_MARKER_SIZE, type Side } from "./text-merge.ts";
 
+/** For `git -C app merge -X ours topic`, the name is `merge` and the arguments are the three words after it. */
 export interface GitCommand {
   name: string;
   args: string[];
 }
 
+/** The options before the command's name whose value is the next word, as in `git -C app merge`. */
 const GLOBAL_OPTION_WITH_VALUE = /^(-[cC]|--(git-dir|work-tree|namespace|super-prefix|config-env|attr-source))$/;
 const LONG_OPTION_WITH_VALUE = /^--(message|file|strategy|into-name|cleanup|mainline)$/;
-/** git takes any start of a long option that no other option shares. */
+/** `--strategy-option` and its value. git accepts any unique abbreviation of it, such as `--strategy-o=ours`. */
 const LONG_STRATEGY_OPTION = /^--strategy-[a-z]*(?:=(.*))?$/s;
-/** Letters without a value may come before the first one that takes the rest of the word. */
+/** Captures the first letter of a group that takes a value, and the rest of the word: `X` and `ours` in `-nXours`. */
 const SHORT_OPTION_WITH_VALUE = /^-[^-XmFS]*?([XmFS])(.*)$/s;
-/** In git merge, -s takes a value too. In cherry-pick and revert it signs off. */
+/** In git merge, the rest of the word after -s is a strategy's name. In cherry-pick and revert, -s takes no value. */
 const SHORT_STRATEGY_OF_MERGE = /^-[^-XmFS]*s./;
 
-/** Undefined for a program other than git. */
+/** Reads a process's command line. The result is undefined for a program other than git. */
 export function gitCommandIn([program = "", ...words]: readonly string[]): GitCommand | undefined {
   const programName = path.basename(program);
   if (programName.startsWith("git-")) return { name: programName.slice("git-".length), args: words };
@@ -42,10 +45,12 @@ export function strategyOptionsIn({ name, args }: GitCommand): string[] {
     const short = isStrategy ? null : SHORT_OPTION_WITH_VALUE.exec(word);
     if (long) values.push(long[1] ?? rest.shift() ?? "");
     else if (LONG_OPTION_WITH_VALUE.test(word)) rest.shift();
-    // -S has a value only within its own word.
-    else if (short && short[1] !== "S") {
-      const value = short[2] || (rest.shift() ?? "");
-      if (short[1] === "X") values.push(value);
+    else if (short) {
+      const [, letter, attached] = short;
+      // The value of -S is optional, so it is never the next word.
+      if (letter === "S") continue;
+      const value = attached || (rest.shift() ?? "");
+      if (letter === "X") values.push(value);
     }
   }
   return values;
@@ -59,13 +64,15 @@ function enclosingGitCommand(): GitCommand | undefined {
   return undefined;
 }
 
+/** Splits options that git has saved as one text, such as `'--ours' '--patience'`, and drops their quotes. */
 function unquotedWords(text: string | undefined): string[] {
   const words = text?.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
   return words.map((word) => word.replace(/["']/g, ""));
 }
 
+/** The options that `branch.<name>.mergeOptions` adds to each merge into the current branch. */
 function branchMergeOptions(): string[] {
-  // Few users have this setting, so one call spares most merges the other two.
+  // Few users have this setting, so asking whether any branch has it spares most merges two runs of git.
   if (askGit(".", "config", "--get-regexp", "^branch\\..*\\.mergeoptions$") === undefined) return [];
   const branch = askGit(".", "symbolic-ref", "-q", "HEAD")?.replace(/^refs\/heads\//, "") ?? "HEAD";
   return unquotedWords(askGit(".", "config", `branch.${branch}.mergeOptions`));
@@ -75,6 +82,7 @@ function withoutDashes(words: readonly string[]): string[] {
   return words.map((word) => word.replace(/^--/, ""));
 }
 
+/** The values of -X that are in force for a command. Each command keeps them in a different place. */
 function strategyOptionsOf({ name, args }: GitCommand): string[] {
   switch (name) {
     case "merge":
@@ -83,8 +91,9 @@ function strategyOptionsOf({ name, args }: GitCommand): string[] {
       return withoutDashes(unquotedWords(readTextIfFile(gitPath(".", "rebase-merge/strategy_opts") ?? "")));
     case "cherry-pick":
     case "revert": {
-      if (!args.some((word) => /^--(con|sk)/.test(word))) return strategyOptionsIn({ name, args });
-      // With --continue or --skip, git goes on with the options that it saved at the start.
+      const isResuming = args.some((word) => /^--(con|sk)/.test(word));
+      if (!isResuming) return strategyOptionsIn({ name, args });
+      // With --continue or --skip, which may be abbreviated, git uses the options that it saved at the start.
       const saved = gitPath(".", "sequencer/opts") ?? "";
       return unquotedWords(askGit(".", "config", "--file", saved, "--get-all", "options.strategy-option"));
     }
@@ -103,8 +112,8 @@ function strategyOptionsOf({ name, args }: GitCommand): string[] {
  * It shows this only by making the markers longer, by two for each level.
  */
 function isMergeOfBases(name: string, markerSize: number): boolean {
-  const attribute = splitAtNuls(askGit(".", "check-attr", "-z", "conflict-marker-size", "--", name))[2];
-  return markerSize >= (Number(attribute) || 7) + 2;
+  const usualSize = Number(gitAttribute(".", "conflict-marker-size", name)) || DEFAULT_MARKER_SIZE;
+  return markerSize >= usualSize + 2;
 }
 
 /** The side that wins conflicting lines of the file with this name, which is a path from the repository's top. */

@@ -1,4 +1,5 @@
-// What git's history says of one record's file, on every branch.
+// Reads what the commits on every branch did to one record's file. The merge needs this where the three versions alone
+// leave a doubt, such as whether the file has held two different records.
 
 import type { JsonObject } from "../base/json/value.ts";
 import { askGit } from "../git/run.ts";
@@ -12,7 +13,10 @@ export interface PastEdit {
   after: JsonObject;
 }
 
-/** A line of --raw for a file that was added or modified. A merge commit's line has one old id for each parent. */
+/**
+ * Captures the old id, the new id and the status letters in a line of `git log --raw`, for a file that was added (A)
+ * or modified (M). A merge commit's line has an old id and a letter for each parent, and the last old id is captured.
+ */
 const RAW_LINE = /(\w{40,}) (\w{40,}) ([AM]+)\t/g;
 
 /** Leaves out deletions, and versions that are no sound record. Outside a repository there are no edits. */

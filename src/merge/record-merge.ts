@@ -1,11 +1,12 @@
-// Merges two branches' versions of a record. The driver writes the result, and the checks judge a merge commit by it.
+// Merges two branches' versions of a record by field. The merge driver writes the result. The checks of commits work
+// it out again, to see what a merge commit changed beyond merging.
 
 import { fieldChanges } from "../base/json/diff.ts";
 import { patched } from "../base/json/patch.ts";
 import { isSameValue, type JsonObject, type JsonPath, valueAt } from "../base/json/value.ts";
 import { quote } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
-import { targetAt } from "../check/change.ts";
+import { type Change, targetAt } from "../check/change.ts";
 import { identityOf, judgeChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isTracked, type Place } from "../forge/entities.ts";
@@ -23,13 +24,13 @@ export type Conflict =
   | { code: "fields" | "new-fault"; detail: string }
   /** Both sides created the file, as different records. */
   | { code: "two-records"; detail: string }
-  /** Both sides deleted the record, and git took a new record of each, with different ids, for its renaming. */
+  /** Each side deleted the record and created another with a different id, and git took both for renames of it. */
   | { code: "two-successors"; detail: string }
   /** One side changed the base's record, and the side named in `by` holds another record. */
   | { code: "replaced"; detail: string; by: Side };
 
 export interface BranchMerge {
-  /** Each has all that merged, and its own side of each conflict. Without conflicts they are equal. */
+  /** Both records hold every change that merged, and their own side of each conflict. Without one they are equal. */
   ours: JsonObject;
   theirs: JsonObject;
   /** Why the two conflict, if they do. */
@@ -43,11 +44,18 @@ interface Choice {
   theirs: unknown;
 }
 
+const FIELDS_NAMED = 10;
+
+/** Whether the two sides are different records, so that nothing of them was merged. */
 export function holdsTwoRecords({ conflict }: BranchMerge): boolean {
   return conflict !== undefined && conflict.code !== "fields" && conflict.code !== "new-fault";
 }
 
-/** Of two statuses on one forward path, the further. A side that has gone back has had a setback, which must be seen. */
+/**
+ * Resolves two statuses on one forward path to the further of them. If only one side has gone back from the base's
+ * status, as after a failed review, the result is a conflict, because taking the further status would hide that
+ * setback.
+ */
 function furtherStatus(
   { base, ours, theirs }: Sides,
   machine: StateMachine | undefined,
@@ -55,14 +63,14 @@ function furtherStatus(
   if (!machine || typeof ours !== "string" || typeof theirs !== "string") return undefined;
   const wentBack = (status: string): boolean => typeof base === "string" && machine.isPast(base, status);
   if (wentBack(ours) !== wentBack(theirs)) return undefined;
-  return machine.isPast(ours, theirs) ? { value: ours } : machine.isPast(theirs, ours) ? { value: theirs } : undefined;
+  if (machine.isPast(ours, theirs)) return { value: ours };
+  return machine.isPast(theirs, ours) ? { value: theirs } : undefined;
 }
 
-function faultsOf(file: string, place: Place, record: JsonObject, view: ProjectView): Problem[] {
-  return judgeChange({ ...targetAt(file, place, NOT_KNOWN), action: "inspect", after: record }, view, [
-    "schema",
-    "record-id",
-  ]).blocks;
+/** The faults that a record has on its own, whatever the rest of the store holds. */
+export function faultsOf(file: string, place: Place, record: JsonObject, view: ProjectView): Problem[] {
+  const change: Change = { ...targetAt(file, place, NOT_KNOWN), action: "inspect", after: record };
+  return judgeChange(change, view, ["schema", "record-id"]).blocks;
 }
 
 /** A fault of a merged record that neither of the sides has. */
@@ -95,8 +103,9 @@ function choiceAt(path: JsonPath, records: Sides): Choice {
 }
 
 /**
- * Without a base, whatever only one side has looks like an addition. That would take back a removal or a setback on
- * the other side, so a field that some commit has reduced is left to a person.
+ * Without a base, whatever only one side has looks like an addition, although the other side may have removed it. So
+ * if git's history shows a commit that removed a field, dropped an id from it or moved the status back, and the sides
+ * differ in that field, a person must decide it.
  */
 function choicesWithoutBase({ past, machine }: IdentityFacts, ours: JsonObject, theirs: JsonObject): Choice[] {
   const changes = past().flatMap((edit) => (edit.before ? fieldChanges(edit.before, edit.after) : []));
@@ -123,19 +132,19 @@ function mergeFields(
   const choices = conflicts.map((path) => choiceAt(path, { base, ours, theirs }));
   if (!base) choices.push(...choicesWithoutBase(facts, ours, theirs));
   if (choices.length === 0) return { ours: record, theirs: record };
-  const choosing = (side: Side): JsonObject =>
-    patched(
-      record,
-      choices.map((choice) => ({ path: choice.path, value: choice[side] })),
-    );
+  const choosing = (side: Side): JsonObject => {
+    const patch = choices.map((choice) => ({ path: choice.path, value: choice[side] }));
+    return patched(record, patch);
+  };
   const names = new Set(choices.map(({ path }) => fieldName(path)));
   return {
     ours: choosing("ours"),
     theirs: choosing("theirs"),
-    conflict: { code: "fields", detail: listed([...names], 10) },
+    conflict: { code: "fields", detail: listed([...names], FIELDS_NAMED) },
   };
 }
 
+/** Merges the sides by field if they are the same record. Otherwise the conflict says in what way they are not. */
 function mergeVersions(
   facts: IdentityFacts,
   base: JsonObject | undefined,
@@ -153,16 +162,18 @@ function mergeVersions(
       return { ours, theirs, conflict: { code: "replaced", detail, by: isOursAnother ? "ours" : "theirs" } };
     if (!hasSameId(kind, ours, theirs)) return { ours, theirs, conflict: { code: "two-successors", detail } };
   }
-  // Here there is no base, or it may be a record that neither side holds, and so cannot say what they changed.
+  // Either there is no base, or both sides may have replaced its record. In both cases the sides are merged as if
+  // each had created the file.
   const twoRecords: BranchMerge = { ours, theirs, conflict: { code: "two-records", detail } };
   if (!areCreatedAlike(kind, ours, theirs)) return twoRecords;
   const editsOfBase = base ? [ours, theirs].map((after) => ({ before: base, after })) : [];
   const merge = mergeFields({ ...facts, past: () => [...facts.past(), ...editsOfBase] }, undefined, ours, theirs);
+  // Forge never edits an event, so two events that disagree on a field are two different events.
   const isWrittenOnce = kind === "event" || kind === "event-sidecar";
   return merge.conflict && isWrittenOnce ? twoRecords : merge;
 }
 
-/** `base` is undefined where both branches created the file. */
+/** `base` is undefined where both branches created the file. `readPast` is called at most once. */
 export function mergeBranches(
   file: string,
   place: Place,

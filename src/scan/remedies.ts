@@ -3,19 +3,20 @@
 
 import path from "node:path";
 import { isFailure } from "../base/failure.ts";
-import { type Patch, patched } from "../base/json/patch.ts";
+import { patched } from "../base/json/patch.ts";
 import { isFile, isInside } from "../base/paths.ts";
 import { hasControls } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
-import { type Change, targetAt, UNKNOWN } from "../check/change.ts";
-import { identityOf, isBlocked, judgeChange, type Problem } from "../check/judge.ts";
+import { UNKNOWN } from "../check/change.ts";
+import { identityOf, isBlocked, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { FindingCode, Remedy } from "../check/rules/rule.ts";
 import { COLLATION_FILE, EVENTS_FOLDER, isTracked, type Place, placeOf } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { findProjectScript } from "../forge/real-tool.ts";
+import { faultsOf } from "../merge/record-merge.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
-import { MISSING, NOT_KNOWN } from "../store/source.ts";
+import { MISSING } from "../store/source.ts";
 import { planUndo } from "../undo/plan.ts";
 import { inspect } from "./inspect.ts";
 
@@ -85,17 +86,11 @@ export function checkedRemedy(
   const { record, flaw } = remedy ? view.store.read(remedy.file) : MISSING;
   if (!remedy || !record || flaw) return undefined;
   const { file, patch } = remedy;
-  const bringsFault = (tried: Patch): boolean => {
-    const change: Change = {
-      ...targetAt(file, placeOf(file) as Place, NOT_KNOWN),
-      action: "inspect",
-      after: patched(record, tried),
-    };
-    return judgeChange(change, view, ["schema", "record-id"]).blocks.some(
-      (problem) => !knownFaults.has(identityOf(problem)),
-    );
+  const bringsFault = (): boolean => {
+    const faults = faultsOf(file, placeOf(file) as Place, patched(record, patch), view);
+    return faults.some((problem) => !knownFaults.has(identityOf(problem)));
   };
-  if (rule === "reference" || patch.some(({ value }) => value === UNKNOWN) || !bringsFault(patch)) return remedy;
+  if (rule === "reference" || patch.some(({ value }) => value === UNKNOWN) || !bringsFault()) return remedy;
   // The patch that renames a field ends with the edit that removes the old name.
   if (code === "unknown-field") return { file, patch: patch.slice(-1) };
   return { file, patch: patch.map(({ path }) => ({ path, value: UNKNOWN })) };
