@@ -1,4 +1,6 @@
-// All that a writing call runs of the guard, through either door. It is one bundle, so it is one read of the code cache.
+// Where the shim and the preload hand over a call that writes. Both functions lead to guardCall in guard-call.ts. The
+// build makes one bundle of this file and its imports, so that a write loads them with one read of V8's code cache.
+
 import fs from "node:fs";
 import path from "node:path";
 import { debug } from "../base/debug.ts";
@@ -9,7 +11,10 @@ import { SCRIPT_NAME, withExportedMoves } from "../forge/real-tool.ts";
 import { guardCall } from "./guard-call.ts";
 import { prepareShimCall } from "./shim-call.ts";
 
-/** Node has made argv[1] absolute. Linux still has it as it was typed. */
+/**
+ * The words that came before the call's arguments, such as `node .forge/tools/store-cli.cjs`, with which a suggested
+ * call starts. Node makes argv[1] absolute, but on Linux /proc still has the path as it was typed.
+ */
 function commandAsTyped(script: string, argv: readonly string[]): string[] {
   try {
     const words = fs
@@ -18,29 +23,32 @@ function commandAsTyped(script: string, argv: readonly string[]): string[] {
       .slice(0, -1 - argv.length);
     if (path.resolve(words.at(-1) ?? "") === script) return words;
   } catch {
-    // No /proc here.
+    // Systems without /proc, such as macOS, get the absolute path.
   }
   return [process.argv0, script];
 }
 
-/** Returns the function that runs the real tool. */
+/** Checks a call that came through the shim. Unless it is blocked, returns the function that runs the real tool. */
 export function guardShimCall(calledAs: string, argv: readonly string[]): () => void {
   return prepareShimCall(calledAs, argv, guardCall);
 }
 
-/** Checks the call if the script is Forge's. Node runs the script afterwards. */
+/** Checks a call that came through the preload, if the script is Forge's store-cli. Node runs the script afterwards. */
 export function guardPreloadCall(script: string, argv: readonly string[]): void {
   const project = findProject(process.cwd());
   debug("real tool", `${script}, from the command line`);
   const tool = withExportedMoves({ file: script, origin: "the command line" }, project);
+  // Forge's store-cli is recognised by the table of status moves that it exports.
   if (tool.moves) {
     const typedCommand = (): string[] => commandAsTyped(script, argv);
-    process.argv.splice(2, Infinity, ...guardCall({ door: "preload", argv, project, tool, typedCommand }).argv);
-
+    const checked = guardCall({ door: "preload", argv, project, tool, typedCommand });
+    process.argv.splice(2, Infinity, ...checked.argv);
     return;
   }
-  // Under the shim, which has checked the call, there is nothing to warn of.
-  if (script.endsWith(`/${SCRIPT_NAME}`) && isFile(script) && !process.env.STORE_GUARD_MARK)
+  const isNamedLikeForge = script.endsWith(`/${SCRIPT_NAME}`) && isFile(script);
+  // The shim sets this variable for a tool that it starts, and has checked the call already.
+  const isUnderShim = Boolean(process.env.STORE_GUARD_MARK);
+  if (isNamedLikeForge && !isUnderShim)
     printWarnings([
       `${script} does not export isLegalTransition as Forge's does, so this call runs unchecked. Reinstall Forge's tools, or upgrade store-guard.`,
     ]);

@@ -1,4 +1,7 @@
-// Begins the transaction of one writing call, and reports its verdict. The real tool runs after this returns.
+// Takes one writing call from its verdict to its entry in the history. The shim and the preload both come here.
+//
+// guardCall exits if the call is blocked. Otherwise it returns with the lock held and a transaction open, and its
+// caller runs the real tool. The transaction is committed when the process exits.
 
 import { exitWith } from "../base/exit.ts";
 import { describeFault, EXIT_BLOCKED, isFailure } from "../base/failure.ts";
@@ -18,33 +21,37 @@ import { asStoreToolInput, shellSpeller, verdictMessage } from "../report/block.
 import { type Door, faultRecord, isAuditMode, logDecisions, verdictRecord } from "../report/log.ts";
 import { paintFor } from "../report/paint.ts";
 import { recoveryHint } from "../report/recover-first.ts";
-import { readEnclosingCall } from "../transaction/nested-call.ts";
-import { beginTransaction, type Plan, type Work } from "../transaction/transaction.ts";
+import { type EnclosingCall, readEnclosingCall } from "../transaction/nested-call.ts";
+import { beginTransaction, type Plan, type Transaction, type Work } from "../transaction/transaction.ts";
 import { saveWaitingInput, withSavedInput } from "./waiting-input.ts";
 
 export interface WriteRequest {
   door: Door;
   argv: readonly string[];
   project: Project;
+  /** Undefined if the real tool was not found. The call is still judged. */
   tool: Tool | undefined;
-  /** The words that the caller put before the arguments. */
+  /** The words that the caller typed before the arguments, such as `store-cli`. A suggested call starts with them. */
   typedCommand(): string[];
 }
 
 export interface CheckedCall {
   /** The arguments for the real tool. */
   argv: readonly string[];
+  /** The lock that is held for this call. A child process is told of it, so that it does not wait for it. */
   lockFile?: string;
-  /** Ends the transaction. It is called when this process exits, if not before. */
+  /** Commits the transaction. It runs when this process exits, and a caller may run it earlier. */
   finish?(exitCode: number | undefined): void;
 }
 
 interface CallPlan extends Plan {
+  /** Absent if a rule threw, or if the shim that started this process has judged the call already. */
   verdict?: Verdict;
+  /** The warning to print if a rule threw. */
   fault?: string;
 }
 
-/** An exception in a rule is caught here, so that the call still gets its lock and its journal. */
+/** Judges the call. If a rule throws, the call is allowed with a warning, and still gets its lock and its journal. */
 function planCall(call: Call, view: ProjectView, isAudit: boolean): CallPlan {
   try {
     const verdict = decide(call, view);
@@ -61,12 +68,13 @@ function planCall(call: Call, view: ProjectView, isAudit: boolean): CallPlan {
   }
 }
 
-/** Forge's MCP server gives its model only the stdout of a call that succeeds. */
+/** Warnings go to stderr, except under Forge's MCP server, which shows its model only a successful call's stdout. */
 function warningOutput(): number {
   return isStartedByServer() ? STDOUT : STDERR;
 }
 
-function report(
+/** Prints the block or the warnings, if there are any, and exits if the call is blocked. Audit mode prints nothing. */
+function reportAndExitIfBlocked(
   { typedCommand }: WriteRequest,
   { verdict, fault, isRefused }: CallPlan,
   view: ProjectView,
@@ -75,7 +83,8 @@ function report(
   const recovery = isRefused ? recoveryHint(view, verdict) : undefined;
   const notices = [...view.notices, ...warnings];
   if (fault) notices.unshift(fault);
-  if (isAuditMode(process.env) || (!isRefused && !verdict?.warnings.length && notices.length === 0)) return;
+  const hasMessage = isRefused || Boolean(verdict?.warnings.length) || notices.length > 0;
+  if (!hasMessage || isAuditMode(process.env)) return;
   const spell = isStartedByServer() ? asStoreToolInput : shellSpeller(() => shellLine(typedCommand()));
   const message = verdictMessage(verdict, spell, notices, paintFor(STDERR), {
     offersForce: isRefused && isTerminal(STDERR),
@@ -85,22 +94,9 @@ function report(
   if (isRefused) process.exit(EXIT_BLOCKED);
 }
 
-function checkCall(request: WriteRequest, call: Call): CheckedCall {
-  const { door, argv, project, tool } = request;
-  const isAudit = isAuditMode(process.env);
-  const view = new ProjectView(project, sourcesFor(project, tool));
-  const outer = process.env.STORE_GUARD_MARK ? readEnclosingCall(argv, project.store) : undefined;
-  const judge = (current: ProjectView): CallPlan =>
-    outer?.isChecked ? { isRefused: false } : planCall(call, current, isAudit);
-  if (!tool || isAudit || call.isDryRun) {
-    const plan = judge(view);
-    logDecisions(project, door, plan.logRecords ?? []);
-    report(request, plan, view);
-    return { argv };
-  }
-
-  saveWaitingInput(call, view);
-  const work: Work = {
+/** Describes the call for the lock and the history. */
+function workFor({ door, argv }: WriteRequest, call: Call, outer: EnclosingCall | undefined): Work {
+  return {
     door,
     name: call.name,
     command: commandText([TOOL_NAME, ...argv]),
@@ -108,13 +104,45 @@ function checkCall(request: WriteRequest, call: Call): CheckedCall {
     longestWait: isStartedByServer() ? SERVER_LOCK_WAIT_SECONDS : undefined,
     enclosing: outer?.lockFile || outer?.isChecked ? { records: outer.chain.length > 0 } : undefined,
   };
-  const { plan, transaction } = beginTransaction(view, work, judge);
-  report(request, plan, view, transaction.warnings.splice(0));
+}
+
+/**
+ * Arranges for the transaction to be committed when this process exits, and returns the function that does it. Forge's
+ * script may finish its work later or call process.exit, so no earlier moment is sure to follow its writes.
+ */
+function commitAtExit(transaction: Transaction, plan: CallPlan): (exitCode: number | undefined) => void {
   const finish = (exitCode: number | undefined): void => {
     transaction.commit(plan, { hasLanded: exitCode === 0 });
     printWarnings(transaction.warnings.splice(0), warningOutput());
   };
   process.prependListener("exit", finish);
+  return finish;
+}
+
+function checkCall(request: WriteRequest, call: Call): CheckedCall {
+  const { door, argv, project, tool } = request;
+  const isAudit = isAuditMode(process.env);
+  const view = new ProjectView(project, sourcesFor(project, tool));
+  // If the real tool is a wrapper, the shim that started it may have judged this same call already.
+  const outer = process.env.STORE_GUARD_MARK ? readEnclosingCall(argv, project.store) : undefined;
+  const judge = (current: ProjectView): CallPlan =>
+    outer?.isChecked ? { isRefused: false } : planCall(call, current, isAudit);
+
+  // Nothing will be written without a tool or in a dry run, and audit mode only logs, so these take no lock.
+  if (!tool || isAudit || call.isDryRun) {
+    const plan = judge(view);
+    logDecisions(project, door, plan.logRecords ?? []);
+    reportAndExitIfBlocked(request, plan, view);
+    return { argv };
+  }
+
+  saveWaitingInput(call, view);
+  // The call is judged under the lock, so that no other writer changes the record between the verdict and the write.
+  const { plan, transaction } = beginTransaction(view, workFor(request, call, outer), judge);
+  reportAndExitIfBlocked(request, plan, view, transaction.warnings.splice(0));
+  const finish = commitAtExit(transaction, plan);
+
+  // The journal cannot intercept every write, such as a child process's, so it saves the expected files beforehand.
   const change = plan.verdict?.change;
   const isInOtherProcess = !runsInThisProcess(tool);
   if (change)
@@ -122,7 +150,10 @@ function checkCall(request: WriteRequest, call: Call): CheckedCall {
   return { argv: withSavedInput(call, view), lockFile: transaction.lock?.file, finish };
 }
 
-/** Ends the process if the call is blocked. If the checks throw, it warns, and the real tool still runs. */
+/**
+ * Checks a call and opens its transaction. The process exits if the call is blocked, or on an expected failure such as
+ * a lock that stays busy. Any other error is a fault in the guard: it prints a warning, and the real tool still runs.
+ */
 export function guardCall(request: WriteRequest): CheckedCall {
   try {
     const call = readCall(request.argv);

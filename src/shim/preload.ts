@@ -1,13 +1,15 @@
-// The preload: Node loads this, through NODE_OPTIONS, before a script that may be Forge's store-cli, and then runs the script.
+// The preload's entry point. Through NODE_OPTIONS, Node loads this file before a script that may be Forge's store-cli.
+// The call is checked here as it is in the shim (see shim.ts), and Node itself runs the script afterwards.
 
 import { claimThisProcess } from "../base/runtime.ts";
 import { guardPreloadCall } from "./checks.ts";
 import { checkIfWriting } from "./load-checks.ts";
 
-/** With these, argv[1] is no script that Node is about to run. */
+/** Node's flags, such as `-e` and `--check`, with which this process will not run argv[1] as its script. */
 const RUNS_NO_SCRIPT = /^(-[cep]|-pe|--(check|eval|print|test|watch)(=.*)?)$/s;
 
 const [, script = "", ...argv] = process.argv;
 
-if (!process.execArgv.some((flag) => RUNS_NO_SCRIPT.test(flag)) && claimThisProcess())
-  checkIfWriting(argv[0], () => guardPreloadCall(script, argv));
+const runsScript = !process.execArgv.some((flag) => RUNS_NO_SCRIPT.test(flag));
+
+if (runsScript && claimThisProcess()) checkIfWriting(argv[0], () => guardPreloadCall(script, argv));

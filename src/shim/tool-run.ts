@@ -1,6 +1,10 @@
-// The preload for Forge's other tools, and for any script that loads its store library. What they write is not known
-// beforehand, so a transaction begins at a write into the store, and its changes are judged when it ends. For one of
-// Forge's tools that is at its exit. Any other script may run for hours, so each of its writes is a transaction.
+// The preload's entry point for Forge's other tools, such as seed-store.cjs, and for any script that loads Forge's
+// store library.
+//
+// What such a program will write is not known beforehand. So a transaction, called a run here, begins at its first
+// write into the store. The changes are judged when the run ends, and are rolled back if a rule blocks them. One of
+// Forge's tools has a single run, which ends when it exits. Any other script may work for hours, so each of its writes
+// is a run of its own, and the lock is released in between.
 
 import path from "node:path";
 import { exitWith } from "../base/exit.ts";
@@ -21,7 +25,7 @@ import { blockMessage, type Line, problemLines } from "../report/block.ts";
 import { changeRecord, isAuditMode, type LogRecord, logDecisions } from "../report/log.ts";
 import { manyWarningsText } from "../report/many-calls.ts";
 import { paintFor } from "../report/paint.ts";
-import { describeUndone, undoAdvice } from "../report/undone.ts";
+import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
 import { storedFrom } from "../store/source.ts";
 import { fileChanges } from "../transaction/file-changes.ts";
 import {
@@ -36,7 +40,7 @@ import { enclosingTool, shareLockWithChildren } from "../transaction/nested-call
 import type { Reads } from "../transaction/stale-write.ts";
 import { beginTransaction, type Plan, type Transaction, type Work } from "../transaction/transaction.ts";
 
-/** A script that keeps a file open gives the lock back after this long. */
+/** If a script keeps a store file open, its run is ended after this long, so that other writers get the lock. */
 const LONGEST_HOLD_MS = 1000;
 
 interface RunPlan extends Plan {
@@ -44,15 +48,19 @@ interface RunPlan extends Plan {
   forcedFiles: Set<string>;
 }
 
-/** Ends the open transaction, if there is one. Returns whether its changes stand. */
-let endOpenRun: (() => boolean) | undefined;
+type RunOutcome = "committed" | "rolled back";
+
+/** Ends the run that is open. It is undefined between runs. */
+let endOpenRun: (() => RunOutcome) | undefined;
 
 const script = process.argv[1] ?? "node";
 const toolBeside = `${path.dirname(realPathOf(path.resolve(script)))}/${SCRIPT_NAME}`;
+/** Forge's tools are recognised by being in the same folder as its store-cli.cjs. */
 const isForgeTool = isFile(toolBeside);
 const reads: Reads = { contents: new Map(), yields: isForgeTool };
 const views = new Map<Project, ProjectView>();
 
+/** Judges each file that the run changed, prints the warnings, and returns the blocks. It also fills in `plan`. */
 function judgeRun({ notes }: Journal, view: ProjectView, plan: RunPlan): Problem[] {
   const blocks: Problem[] = [];
   const warnings: Problem[] = [];
@@ -72,8 +80,23 @@ function judgeRun({ notes }: Journal, view: ProjectView, plan: RunPlan): Problem
   return blocks;
 }
 
-/** Returns whether the changes stand. */
-function endRun(transaction: Transaction, view: ProjectView): boolean {
+/** The message for a run that was rolled back: the reasons, then what was taken back, then what to do instead. */
+function rolledBackMessage(blocks: readonly Problem[], undone: Undone): string {
+  const hint = "Change these records with store-guard set, which keeps their status and summaries.";
+  const caution = isTerminal(STDERR) ? `To do this on purpose, run it again with ${CONSENT}.` : undefined;
+  const lines = problemLines({
+    blocks: blocks.map(({ rule, reason }, at) => ({ rule, reason, hint, caution: at === 0 ? caution : undefined })),
+    restAt: "store-guard log",
+  });
+  const takenBack = isForgeTool
+    ? `All of its changes to the store were taken back: ${describeUndone(undone)}. What it wrote outside the store stays.`
+    : `That write was taken back, and the earlier ones stay: ${describeUndone(undone)}.`;
+  const outcome: Line = ["hint", `${takenBack}${undoAdvice(undone)}`];
+  const firstHint = lines.findIndex(([label]) => label === "hint");
+  return blockMessage(lines.toSpliced(firstHint, 0, outcome), paintFor(STDERR));
+}
+
+function endRun(transaction: Transaction, view: ProjectView): RunOutcome {
   const plan: RunPlan = { isRefused: false, logRecords: [], forcedFiles: new Set() };
   let blocks: Problem[] = [];
   try {
@@ -84,36 +107,13 @@ function endRun(transaction: Transaction, view: ProjectView): boolean {
   if (blocks.length === 0) {
     transaction.commit(plan);
     printWarnings(transaction.warnings);
-    return true;
+    return "committed";
   }
   logDecisions(view.project, "tool", plan.logRecords);
   const undone = transaction.rollBack();
-  const stands = isForgeTool
-    ? "All of its changes to the store were taken back"
-    : "That write was taken back, and the earlier ones stay";
-  const hint = "Change these records with store-guard set, which keeps their status and summaries.";
-  const caution = isTerminal(STDERR) ? `To do this on purpose, run it again with ${CONSENT}.` : undefined;
-  const lines = problemLines({
-    blocks: blocks.map(({ rule, reason }, at) => ({ rule, reason, hint, caution: at === 0 ? caution : undefined })),
-    restAt: "store-guard log",
-  });
-  const outcome: Line = [
-    "hint",
-    `${stands}: ${describeUndone(undone)}.${isForgeTool ? " What it wrote outside the store stays." : ""}${undoAdvice(undone)}`,
-  ];
-  print(
-    STDERR,
-    blockMessage(
-      lines.toSpliced(
-        lines.findIndex(([label]) => label === "hint"),
-        0,
-        outcome,
-      ),
-      paintFor(STDERR),
-    ),
-  );
+  print(STDERR, rolledBackMessage(blocks, undone));
   printWarnings(transaction.warnings);
-  return false;
+  return "rolled back";
 }
 
 function viewOf(project: Project): ProjectView {
@@ -127,6 +127,7 @@ function viewOf(project: Project): ProjectView {
   return view;
 }
 
+/** Begins a run in the project that is about to be written to. `projects` are all those that are being watched. */
 function beginRun(project: Project, projects: readonly Project[]): Journal | undefined {
   const command = commandText([path.basename(script), ...process.argv.slice(2)]);
   const work: Work = {
@@ -141,18 +142,18 @@ function beginRun(project: Project, projects: readonly Project[]): Journal | und
   const { journal, lock } = transaction;
   printWarnings(transaction.warnings.splice(0));
   const stopSharing = lock && shareLockWithChildren(lock.file);
-  const giveLockBack = (): void => {
-    if (endOpenRun?.() === false) process.exit(EXIT_BLOCKED);
+  const endRunAndWatchAgain = (): void => {
+    if (endOpenRun?.() === "rolled back") process.exit(EXIT_BLOCKED);
     beginAtNextWrite(projects);
   };
-  const timer = isForgeTool ? undefined : setTimeout(giveLockBack, LONGEST_HOLD_MS).unref();
-  endOpenRun = (): boolean => {
+  const timer = isForgeTool ? undefined : setTimeout(endRunAndWatchAgain, LONGEST_HOLD_MS).unref();
+  endOpenRun = (): RunOutcome => {
     endOpenRun = undefined;
     clearTimeout(timer);
     stopSharing?.();
     return withoutIntercepting(() => endRun(transaction, viewOf(project).reread()));
   };
-  if (!isForgeTool) interceptWrites({ projects: [project], journal: () => journal, onIdle: giveLockBack });
+  if (!isForgeTool) interceptWrites({ projects: [project], journal: () => journal, onIdle: endRunAndWatchAgain });
   return journal;
 }
 
@@ -163,27 +164,32 @@ function beginAtNextWrite(projects: readonly Project[]): void {
     } catch (error) {
       if (isFailure(error)) exitWith(error, "store-guard");
       printWarnings([describeFault(error)]);
-      return void stopIntercepting();
+      stopIntercepting();
+      return undefined;
     }
   };
   interceptWrites({ projects, journal });
 }
 
-/** A listener of the guard's own would miss what the script writes in one of its own. */
+/**
+ * Ends the open run after all of the process's `exit` listeners have run. It wraps process.emit because a listener
+ * added here would run before the script's own, and so would miss what they write.
+ */
 function endAfterExitListeners(): void {
   const emit = process.emit as (event: string, ...args: unknown[]) => boolean;
   const emitThenEnd = (event: string, ...args: unknown[]): boolean => {
     try {
       return emit.call(process, event, ...args);
     } finally {
-      if (event === "exit" && endOpenRun?.() === false) process.exitCode = EXIT_BLOCKED;
+      if (event === "exit" && endOpenRun?.() === "rolled back") process.exitCode = EXIT_BLOCKED;
     }
   };
   process.emit = emitThenEnd as typeof process.emit;
 }
 
 if (claimThisProcess() && !isAuditMode(process.env) && !runtimeProblem()) {
-  // Most tools write to the working folder's project, and some to the agent's or to the one that holds them.
+  // Most tools write to the project of the working folder. Some write to the project that the agent was started in, or
+  // to the one that they are installed in.
   const folders = [process.cwd(), serverFolder(process.env, undefined), path.dirname(script)];
   const roots = new Set(folders.flatMap((folder) => (folder && findRoot(path.resolve(folder))) ?? []));
   endAfterExitListeners();
