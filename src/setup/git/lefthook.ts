@@ -3,14 +3,13 @@
 import path from "node:path";
 import { applyEdits, modify, parse as parseJson } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
-import { parse as parseYaml } from "yaml";
 import { isSameValue, type JsonObject, type JsonPath, stringAt, valueAt } from "../../base/json/value.ts";
 import { isFile } from "../../base/paths.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import { withMarkedLines, withoutMarkedLines } from "../marked-lines.ts";
 import type { TextEdit } from "../text-edits.ts";
 import { CHECK_HOOKS, type CheckHook, checkCommand } from "./hook-lines.ts";
-import { editYaml, setAt } from "./yaml-edits.ts";
+import { editYaml, parseYaml, setAt } from "./yaml-edits.ts";
 
 export const COMMAND_NAME = "store-guard";
 
@@ -50,7 +49,7 @@ interface Language {
 }
 
 const YAML: Language = {
-  parse: (text) => parseYaml(text, { logLevel: "error" }),
+  parse: parseYaml,
   set: (text, keys, command) => editYaml(text, (document) => setAt(document, keys, command)),
   delete: (text, keys) => editYaml(text, (document) => document.hasIn(keys) && document.deleteIn(keys)),
 };

@@ -1,7 +1,12 @@
 // Edits of a YAML file that keep its comments, indentation and line ends.
+// Only this module may import the yaml library. It loads lazily, so the other commands do not pay for the library.
 
-import { type Document, isMap, parseDocument } from "yaml";
+import { type Document, isMap, isSeq, parse, parseDocument } from "yaml";
 import { isSameValue, valueAt } from "../../base/json/value.ts";
+
+export function parseYaml(text: string): unknown {
+  return parse(text, { logLevel: "error" });
+}
 
 export function editYaml(text: string, change: (document: Document) => void): string {
   const document: Document = parseDocument(text.replaceAll("\r\n", "\n"));
@@ -24,4 +29,13 @@ export function setAt(document: Document, keys: readonly string[], value: unknow
   if (depth >= 0 && valueAt(document.toJS(), place))
     throw new SyntaxError(`${place.join(".") || "it"} is not a plain map`);
   document.setIn(place, document.createNode(nested));
+}
+
+/** Deletes the first matching item from the list under a top-level key, if there is such a list. */
+export function deleteFirstItem(document: Document, key: string, matches: (item: unknown) => boolean): void {
+  const list = document.get(key);
+  if (!isSeq(list)) return;
+  const items: unknown[] = list.toJS(document);
+  const index = items.findIndex(matches);
+  if (index >= 0) list.delete(index);
 }
