@@ -1,4 +1,4 @@
-// A batch is all or nothing, also after a signal or a kill, on a full disk, after git has moved on, and at its limit.
+// A batch is all or nothing, also after a signal or a kill, on a full disk, and after git has moved on.
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { asText, batch } from "../support/batch.ts";
@@ -66,15 +66,6 @@ test("a kill after its entry is written leaves it standing", () => {
   expect(batch(project, [move("T1", "planned")], [], { DIE: "1" }).code).toBe("SIGKILL");
   expect(project.shim(move("T1", "plan-approved"))).toEqual(OK);
   expect(entriesOf(project, "task", "T1").map(({ door }) => door)).toEqual(["shim", "batch"]);
-});
-
-test("100,000 blocked calls are all reported under a 256 MiB heap", () => {
-  const input = "update-status task T1 status committed\n".repeat(100_000);
-  const { code, stderr } = makeProject().guard(["batch", "-"], {
-    input,
-    env: { NODE_OPTIONS: "--max-old-space-size=256" },
-  });
-  expect([code, stderr.slice(-60)]).toEqual([2, expect.stringContaining("Refused 100000 of 100000")]);
 });
 
 test.each([

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { entriesOf } from "../support/history.ts";
-import { OK, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
+import { newHome, OK, SYSTEM_PATH } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
 import { move, task, words, write } from "../support/records.ts";
 
@@ -20,7 +20,7 @@ process.exitCode = spawnSync(file, args, { stdio: "inherit" }).status;
 
 function withForge(folder) {
   const project = makeProject({ "package.json": { type: "module" }, [`${folder}/forge.mjs`]: PROGRAM });
-  const env = { HOME: scratchFolder(), PATH: `${project.at("sub")}:${SYSTEM_PATH}`, SHELL: "/bin/bash" };
+  const env = { ...newHome(), PATH: `${project.at("sub")}:${SYSTEM_PATH}`, SHELL: "/bin/bash" };
   fs.chmodSync(project.at(`${folder}/forge.mjs`), 0o755);
   fs.symlinkSync(project.at(`${folder}/forge.mjs`), project.at("sub/forge"));
   return { project, env, guard: (line) => project.guard(words(line), { env }) };

@@ -6,7 +6,17 @@ import { LAUNCHER } from "../../src/agents/agent.ts";
 import { AGENT_NAMES, agentNamed } from "../../src/agents/agents.ts";
 import { GIT_ENV, git } from "../support/git.ts";
 import { PAYLOADS } from "../support/hook.ts";
-import { copyPackage, isInstalled, OK, run, SHIMS, SYSTEM_PATH, scratchFolder, script } from "../support/processes.ts";
+import {
+  CACHE_HOME,
+  copyPackage,
+  isInstalled,
+  OK,
+  run,
+  SHIMS,
+  SYSTEM_PATH,
+  scratchFolder,
+  script,
+} from "../support/processes.ts";
 import { forgeProject, makeProject, REAL_FORGE, TOOL } from "../support/project.ts";
 import { inStore, task, words } from "../support/records.ts";
 import { IS_ROOT, OWNER } from "../support/users.ts";
@@ -16,7 +26,13 @@ const BAD = "store-cli update-status task T1 status committed";
 
 function machine(files = {}, guard = `${SHIMS}/store-guard`) {
   const project = makeProject(files);
-  const env = { ...GIT_ENV, HOME: project.at("../home"), SHELL: "/bin/bash", PATH: SYSTEM_PATH };
+  const env = {
+    ...GIT_ENV,
+    HOME: project.at("../home"),
+    XDG_CACHE_HOME: CACHE_HOME,
+    SHELL: "/bin/bash",
+    PATH: SYSTEM_PATH,
+  };
   project.put({ "../home/.bashrc": "alias l=ls" });
   git(project, "init -q");
   const setup = (line, options) => project.run([guard, "setup", ...words(line).filter(Boolean)], { env, ...options });

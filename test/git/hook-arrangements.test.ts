@@ -4,7 +4,7 @@
 import { expect, test } from "vitest";
 import { gitProject } from "../support/git.ts";
 import { canRun, HAS_CONFIG_HOOKS, PATH, REMOTE, refusals } from "../support/hooks.ts";
-import { scratchFolder } from "../support/processes.ts";
+import { newHome } from "../support/processes.ts";
 
 /** The user's hook notes how it was called, and fails on request. Object names differ from run to run. */
 const SPY = `echo "\${0##*/} in $(pwd -P) with [$*] reads [$(sed 's/[0-9a-f]\\{40\\}/id/g')]" >>~/calls\ntest ! -e ~/fail || exit 7\n`;
@@ -149,7 +149,7 @@ for (const [title, arrangement] of Object.entries(ARRANGEMENTS)) {
 
   test.skipIf(!canRun(needs))(title, () => {
     const project = gitProject({ ...FILES, ...files });
-    const env = { HOME: scratchFolder(), PATH };
+    const env = { ...newHome(), PATH };
     const start = (line) => project.run(["sh", "-ec", line], { env });
     const sh = (line) => start(`${enter}; ${line}`);
     const commitAll = "git add .; git commit -qn --allow-empty -m all";

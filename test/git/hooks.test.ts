@@ -4,19 +4,24 @@ import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { CHECK_HOOKS, checkCommand } from "../../src/setup/git/hook-lines.ts";
 import { lefthookEdit } from "../../src/setup/git/lefthook.ts";
-import { gitProject, teamProject as plainTeamProject } from "../support/git.ts";
+import { gitProject, projectWithHome, SETUP, teamProject } from "../support/git.ts";
 import { BREAK, canRun, expectGuarded, HAS_CONFIG_HOOKS, has, PATH, REMOTE } from "../support/hooks.ts";
 import { OK, ROOT, scratchFolder, script } from "../support/processes.ts";
 import { words } from "../support/records.ts";
 
-const teamProject = (files = {}, options = {}) => plainTeamProject(files, { PATH, ...options });
+/** A project in which setup has really run, with its result as `setUp`. */
+function projectAfterSetup(files = {}, options = {}) {
+  const project = projectWithHome(files, { PATH, ...options });
+  return { ...project, setUp: project.sh(SETUP) };
+}
+
 const sample = (name) => fs.readFileSync(`${ROOT}/test/fixtures/version-3/${name}`, "utf8");
 
 /** A git that takes hooks from its config needs none of what these tests are about. */
 const withHookFiles = test.skipIf(HAS_CONFIG_HOOKS);
 
 test("setup is repeatable, guards a new worktree and a renamed project, is silent on other commits, and leaves nothing", () => {
-  const project = teamProject({}, { before: `${REMOTE}; cp -r .git/config .git/info .git/hooks ~` });
+  const project = projectAfterSetup({}, { before: `${REMOTE}; cp -r .git/config .git/info .git/hooks ~` });
   expect([project.setUp.code, project.sh("store-guard setup pi --git").stdout]).toEqual([
     0,
     expect.stringMatching(/^Nothing to change/),
@@ -34,7 +39,7 @@ test("version 1.1's line is taken out of a hook that it broke", () => {
   const [, line] = fs.readFileSync(`${ROOT}/test/fixtures/version-2/pre-commit.txt`, "utf8").split("\n");
   const interpreter = `${scratchFolder("dash-app/venv/bin")}/python`;
   fs.symlinkSync(process.execPath, interpreter);
-  const project = teamProject(
+  const project = projectAfterSetup(
     { old: `#!${interpreter}\n${line}\nconsole.error("theirs")\n` },
     { before: `${REMOTE}; install old .git/hooks/pre-commit` },
   );
@@ -51,7 +56,10 @@ test("doctor does not take version 1.1's line for all of the checks", () => {
 });
 
 withHookFiles("a hooks folder of the user's changes only with --user", () => {
-  const project = teamProject({}, { before: `${REMOTE}; mkdir ~/hooks; git config --global core.hooksPath '~/hooks'` });
+  const project = projectAfterSetup(
+    {},
+    { before: `${REMOTE}; mkdir ~/hooks; git config --global core.hooksPath '~/hooks'` },
+  );
   expect([project.setUp.code, project.sh("ls ~/hooks").stdout]).toEqual([1, ""]);
   expect(project.setUp.stdout.replace(/\s+/g, " ")).toContain("store-guard setup --git --user");
   project.sh("store-guard setup pi --git --user");
@@ -60,7 +68,7 @@ withHookFiles("a hooks folder of the user's changes only with --user", () => {
 });
 
 withHookFiles("an empty core.hooksPath is named, and no hook lands in the project", () => {
-  const project = teamProject({}, { before: "git config core.hooksPath ''" });
+  const project = projectAfterSetup({}, { before: "git config core.hooksPath ''" });
   expect([project.setUp, project.has("pre-commit")]).toMatchObject([
     { code: 1, stdout: expect.stringContaining("core.hooksPath") },
     false,
@@ -68,7 +76,7 @@ withHookFiles("an empty core.hooksPath is named, and no hook lands in the projec
 });
 
 test("of two projects in one repository, removing one leaves the other guarded", () => {
-  const project = teamProject({}, { before: `${REMOTE}; cp -r .forge sub; git add sub; git commit -qm second` });
+  const project = projectAfterSetup({}, { before: `${REMOTE}; cp -r .forge sub; git add sub; git commit -qm second` });
   project.sh("cd sub; store-guard setup pi --git; store-guard setup --git --remove");
   expectGuarded(project);
   expect(project.sh(`cd sub; ${BREAK}; git commit -qam unchecked`).code).toBe(0);
@@ -90,7 +98,7 @@ describe.each([
     ["before", install],
     ["after", ":"],
   ])("installed %s setup, and again, keeps the checks on, also in a new worktree", (_, first) => {
-    const project = teamProject(files, { before: `${REMOTE}; ${first}` });
+    const project = projectAfterSetup(files, { before: `${REMOTE}; ${first}` });
     expect(project.text(config)).toMatch(/# Ours/);
     expect(
       project.sh(
@@ -106,7 +114,7 @@ describe.each([
   });
 
   whereInstalled("adopted later is either still guarded, or reported until setup runs again", () => {
-    const project = teamProject({}, { before: REMOTE });
+    const project = teamProject({}, { before: REMOTE, PATH });
     project.put(files);
     project.sh(`git add .; git commit -qm adopt; ${install}`);
     expect(project.sh("store-guard doctor --git").code).toBe(program === "pre-commit" || HAS_CONFIG_HOOKS ? 0 : 1);
@@ -116,7 +124,10 @@ describe.each([
 });
 
 withHookFiles("husky in another folder keeps the checks on in a new worktree", () => {
-  const project = teamProject({ "web app/hooks/pre-commit": "true\n" }, { before: `${REMOTE}; husky 'web app/hooks'` });
+  const project = projectAfterSetup(
+    { "web app/hooks/pre-commit": "true\n" },
+    { before: `${REMOTE}; husky 'web app/hooks'` },
+  );
   project.sh("git add .; git commit -qm setup; git worktree add -q ../tree");
   expectGuarded(project, "../tree");
 });
@@ -132,7 +143,7 @@ describe("a hook that setup leaves alone", () => {
   })) {
     test.skipIf(HAS_CONFIG_HOOKS || !has(program))(`in ${program} is guarded by the line that setup prints`, () => {
       const start = `#!/usr/bin/env ${program}\n`;
-      const project = teamProject(
+      const project = projectAfterSetup(
         { hook: `${start}${rest}\n` },
         { before: `${REMOTE}; install hook .git/hooks/pre-commit` },
       );
@@ -146,7 +157,7 @@ describe("a hook that setup leaves alone", () => {
 
   withHookFiles("before a push is guarded by the script that setup prints, and still gets git's lines", () => {
     const hook = '#!/usr/bin/env node\nconst fs = require("fs");\nfs.writeFileSync("lines", fs.readFileSync(0));\n';
-    const project = teamProject({ hook }, { before: `${REMOTE}; install hook .git/hooks/pre-push` });
+    const project = projectAfterSetup({ hook }, { before: `${REMOTE}; install hook .git/hooks/pre-push` });
     project.put({ wrapper: toAdd(project) });
     project.sh("mv .git/hooks/pre-push .git/hooks/pre-push.own; install wrapper .git/hooks/pre-push");
     expectGuarded(project);
@@ -155,7 +166,7 @@ describe("a hook that setup leaves alone", () => {
 
   withHookFiles("behind a link to a shared script is guarded by the line that setup prints", () => {
     const before = `${REMOTE}; install hook ~/hook; ln -s ~/hook .git/hooks/pre-commit`;
-    const project = teamProject({ hook: "#!/bin/sh\n" }, { before });
+    const project = projectAfterSetup({ hook: "#!/bin/sh\n" }, { before });
     fs.appendFileSync(`${project.env.HOME}/hook`, `${toAdd(project)}\n`);
     expectGuarded(project);
   });
@@ -181,7 +192,7 @@ test.each(["setup pi --git", "setup --git --remove"])(
 );
 
 test("setup removes the local config by which an earlier version hid the user's", () => {
-  const project = teamProject({
+  const project = projectAfterSetup({
     "lefthook.toml": "",
     "lefthook-local.toml": '[pre-commit.commands.own]\nrun = "true"\n',
     "lefthook-local.yml": `pre-commit:\n  commands:\n    store-guard:\n      run: ${checkCommand("pre-commit")}\n`,
@@ -192,7 +203,7 @@ test("setup removes the local config by which an earlier version hid the user's"
 test("only a removal takes an earlier version's checks out of the pre-commit framework's config", () => {
   const own = "repos:\n- repo: local # ours\n  hooks: [{id: a}]\n";
   const config = `${own}- repo: local\n  hooks:\n  - id: store-guard-pre-commit\n`;
-  const project = teamProject({ ".pre-commit-config.yaml": config });
+  const project = projectAfterSetup({ ".pre-commit-config.yaml": config });
   expect(project.text(".pre-commit-config.yaml")).toBe(config);
   project.sh("store-guard setup --git --remove");
   expect(project.text(".pre-commit-config.yaml")).toBe(own);
@@ -207,21 +218,21 @@ describe.skipIf(!has("git-lfs"))("Git LFS uploads its files", () => {
     ["before", ADOPT, ":"],
     ["after", ":", ADOPT],
   ])("when adopted %s setup", (_, first, then) => {
-    const project = teamProject({}, { before: `${REMOTE}; ${first}` });
+    const project = projectAfterSetup({}, { before: `${REMOTE}; ${first}` });
     project.sh(then);
     expect(uploads(project)).toMatch(ONE_FILE);
     expectGuarded(project);
   });
 
   test("once setup has upgraded an earlier version's hook", () => {
-    const project = teamProject({}, { before: REMOTE });
+    const project = teamProject({}, { before: REMOTE, PATH });
     project.put({ ".git/hooks/pre-push": sample("pre-push.txt") });
     project.sh(`chmod +x .git/hooks/pre-push; ${ADOPT}; store-guard setup pi --git`);
     expect(uploads(project)).toMatch(ONE_FILE);
   });
 
   test("after the guard is removed", () => {
-    const project = teamProject({}, { before: REMOTE });
+    const project = teamProject({}, { before: REMOTE, PATH });
     project.sh(`${ADOPT}; store-guard setup --remove`);
     expect(uploads(project)).toMatch(ONE_FILE);
     expect(project.sh("git lfs install").code).toBe(0);
@@ -231,7 +242,7 @@ describe.skipIf(!has("git-lfs"))("Git LFS uploads its files", () => {
 test("a git that is too old is named, and setup changes nothing", () => {
   const folder = scratchFolder();
   script(`${folder}/git`, `case $* in *" version") echo git version 2.9.5 ;; *) PATH='${PATH}' exec git "$@" ;; esac`);
-  const project = teamProject({}, { PATH: `${folder}:${PATH}` });
+  const project = projectAfterSetup({}, { PATH: `${folder}:${PATH}` });
   expect(project.setUp).toMatchObject({ code: 1, stderr: expect.stringContaining("need 2.25") });
   expect(project.sh("grep -rl store-guard .git").stdout).toBe("");
   expect(project.sh("store-guard doctor --git")).toMatchObject({ code: 1, stdout: expect.stringContaining("2.25") });
@@ -247,7 +258,10 @@ test("doctor fails where GIT_DIR names another repository", () => {
 });
 
 test("doctor runs none of a hook's own commands where the guard is missing", () => {
-  const project = teamProject({ hook: "#!/bin/sh\ntouch ran\n" }, { before: "install hook .git/hooks/pre-commit" });
+  const project = projectAfterSetup(
+    { hook: "#!/bin/sh\ntouch ran\n" },
+    { before: "install hook .git/hooks/pre-commit" },
+  );
   expect(project.sh("rm ~/.local/share/store-guard/store-guard; store-guard doctor --git").code).toBe(1);
   expect(project.has("ran")).toBe(false);
 });

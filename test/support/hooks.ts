@@ -1,9 +1,12 @@
 // Projects with hooks and hook managers.
 
+import path from "node:path";
+import { getExePath } from "lefthook/get-exe.js";
 import { expect } from "vitest";
 import { ENV, ROOT, run } from "./processes.ts";
 
-export const PATH = `${ROOT}/node_modules/.bin:${ENV.PATH}`;
+/** lefthook's own binary comes first. The one in node_modules/.bin is a Node script that starts it, twice for each hook. */
+export const PATH = `${path.dirname(getExePath())}:${ROOT}/node_modules/.bin:${ENV.PATH}`;
 export const has = (program) => run(["sh", "-c", `command -v ${program}`], { env: { PATH } }).code === 0;
 
 const gitVersion = /\d+\.\d+/.exec(run(["git", "version"], { env: { PATH } }).stdout)[0];

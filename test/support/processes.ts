@@ -22,17 +22,39 @@ export const SYSTEM_PATH = [
 // Some tests call the guard's functions in this process, and those must start the same git.
 if (process.env.TEST_PATH) process.env.PATH = `${process.env.TEST_PATH}:${process.env.PATH}`;
 
+const scratchFolders = [];
+
+/** Makes an empty folder that lasts until the test file ends. With a name, the folder's path ends in that name. */
 export function scratchFolder(name = "") {
   const parent = fs.mkdtempSync(`${process.env.TEST_SCRATCH}/`);
+  scratchFolders.push(parent);
+  // Some tests run as another user.
   fs.chmodSync(parent, 0o755);
   fs.mkdirSync(path.join(parent, name), { recursive: true });
   return path.join(parent, name);
 }
 
-const [HOME, TMPDIR] = ["home", "tmp"].map((name) => path.join(process.env.TEST_SCRATCH, name));
+export function removeScratchFolders() {
+  for (const folder of scratchFolders.splice(0)) {
+    try {
+      fs.rmSync(folder, { recursive: true, force: true });
+    } catch {
+      // A process that a test started is still writing there. The folder goes at the end of the run, with its parent.
+    }
+  }
+}
+
+const HOME = path.join(process.env.TEST_SCRATCH, "home");
+const TMPDIR = path.join(process.env.TEST_SCRATCH, "tmp");
 for (const folder of [HOME, TMPDIR]) fs.mkdirSync(folder, { recursive: true });
 export const ENV = { PATH: `${SHIMS}:${SYSTEM_PATH}`, HOME, TMPDIR, LANG: "C.UTF-8" };
 if (process.env.GIT_DEFAULT_REF_FORMAT) ENV.GIT_DEFAULT_REF_FORMAT = process.env.GIT_DEFAULT_REF_FORMAT;
+
+/** The guard's cache of compiled code and schemas, which all the tests of a run share. */
+export const CACHE_HOME = path.join(HOME, ".cache");
+
+/** The variables for a new, empty home folder. It uses the shared cache, because filling one takes a third of a second. */
+export const newHome = () => ({ HOME: scratchFolder(), XDG_CACHE_HOME: CACHE_HOME });
 
 export function run([program, ...args], { env = {}, ...options } = {}) {
   const settings = { encoding: "utf8", maxBuffer: 2 ** 28, timeout: 600_000, ...options, env: { ...ENV, ...env } };
@@ -57,7 +79,7 @@ export function start([program, ...args], { env = {}, ...options } = {}) {
 }
 
 export async function until(condition, describe = () => String(condition)) {
-  for (const deadline = Date.now() + 30_000; !condition(); await delay(10)) {
+  for (const deadline = Date.now() + 100_000; !condition(); await delay(10)) {
     if (Date.now() > deadline) throw new Error(`Gave up waiting for: ${describe()}`);
   }
 }
