@@ -1,26 +1,35 @@
-// The cache of generated code. It is never needed: any entry that is missing, stale or damaged is made again.
+// The cache on disk, which holds results that are slow to make, such as a compiled schema. The guard works without it:
+// a cache entry that is missing, stale or damaged is made again. Each entry is one file.
+
 import fs from "node:fs";
 import path from "node:path";
 import { isInside, namesIn, statOf } from "./paths.ts";
 import { isPrivateFolder, saveInFirst, userCacheFolder, userTempFolder } from "./user-folders.ts";
 
-/** The folders that may hold entries, best first. */
+/** The folders that may hold cache entries, in the order in which they are tried. */
 export type Cache = readonly string[];
 
-function outside(projectRoot: string | undefined, folders: (string | undefined)[]): Cache {
+function foldersOutside(projectRoot: string | undefined, folders: (string | undefined)[]): Cache {
   return folders.filter((folder): folder is string => !!folder && !(projectRoot && isInside(folder, projectRoot)));
 }
 
-/** Never in the project: whoever can edit a project must not thereby run code. */
+/**
+ * The cache holds code that the guard runs. It is never inside the project, because anyone who can edit the project
+ * could then make the guard run their code.
+ */
 export function cacheFor(projectRoot: string | undefined): Cache {
-  return outside(projectRoot, [userCacheFolder(), userTempFolder()]);
+  return foldersOutside(projectRoot, [userCacheFolder(), userTempFolder()]);
 }
 
-/** For code that runs outside an agent's sandbox, which can write to the temp folder as well. */
+/**
+ * The cache for code that runs outside an agent's sandbox, such as the hook. It leaves out the temp folder, because a
+ * sandboxed agent can write there.
+ */
 export function unsandboxedCacheFor(projectRoot: string | undefined): Cache {
-  return outside(projectRoot, [userCacheFolder()]);
+  return foldersOutside(projectRoot, [userCacheFolder()]);
 }
 
+/** The folders that have passed isPrivateFolder in this process. */
 const trusted = new Set<string>();
 
 function findEntry<Body extends Buffer | string>(
@@ -35,54 +44,68 @@ function findEntry<Body extends Buffer | string>(
       const body = read(`${folder}/${name}`);
       if (body?.length) return body;
     } catch {
-      // No entry here.
+      // This folder has no such entry, but the next one may.
     }
   }
   return undefined;
 }
 
+/**
+ * Returns the entry's body, or undefined if it is missing, has another key or is damaged. See writeEntry for its form.
+ */
 export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | undefined {
   return findEntry(cache, name, (file) => {
     const entry = fs.readFileSync(file);
-    const middle = (entry.length + key.length) / 2;
-    const body = entry.subarray(key.length, middle);
-    return key.equals(entry.subarray(0, key.length)) && body.equals(entry.subarray(middle)) ? body : undefined;
-  });
-}
-
-/** Reads the entry as a string, because a reading call uses no Buffer otherwise, and their first use is slow. */
-export function readTextEntry(cache: Cache, name: string, key: string): string | undefined {
-  return findEntry(cache, name, (file) => {
-    const entry = fs.readFileSync(file, "utf8");
-    const middle = (entry.length + key.length) / 2;
-    const body = entry.slice(key.length, middle);
-    return entry.startsWith(key) && body === entry.slice(middle) ? body : undefined;
+    const secondCopyAt = (entry.length + key.length) / 2;
+    const body = entry.subarray(key.length, secondCopyAt);
+    return key.equals(entry.subarray(0, key.length)) && body.equals(entry.subarray(secondCopyAt)) ? body : undefined;
   });
 }
 
 /**
- * Writes the key, and then the body twice. V8 crashes on damaged compiled code, so a reader compares the two copies.
- * A checksum would need node:crypto, and loading that takes a tenth of a call.
+ * Like readEntry, but with strings only. A store-cli call that only reads needs no Buffer otherwise, and Node's first
+ * use of one is slow.
+ */
+export function readTextEntry(cache: Cache, name: string, key: string): string | undefined {
+  return findEntry(cache, name, (file) => {
+    const entry = fs.readFileSync(file, "utf8");
+    const secondCopyAt = (entry.length + key.length) / 2;
+    const body = entry.slice(key.length, secondCopyAt);
+    return entry.startsWith(key) && body === entry.slice(secondCopyAt) ? body : undefined;
+  });
+}
+
+/**
+ * Saves an entry. `key` is whatever the body was made from, so that a reader can tell when the entry is stale.
+ *
+ * The file holds the key, and then the body twice. V8 crashes on damaged compiled code, so a reader compares the two
+ * copies. A checksum would need node:crypto, and loading that takes a tenth of the time of a call.
  */
 export function writeEntry(cache: Cache, name: string, key: Buffer, body: Buffer): void {
   const saved = saveInFirst(cache, name, Buffer.concat([key, body, body]));
   if (saved) dropOldEntries(path.dirname(saved));
 }
 
-const KEPT_MS = 30 * 86_400_000;
+const DAY_MS = 86_400_000;
+const KEPT_MS = 30 * DAY_MS;
 
-/** An entry that is still in use is then made again, at the cost of one slow call. */
+/** Deletes old entries, even those that are still in use. Making one again costs only one slow call. */
 function dropOldEntries(folder: string): void {
-  // The temp folder may also hold the preload's file, without which Node does not start.
+  // The temp folder may also hold the preload's file. NODE_OPTIONS names it, so Node would not start without it.
   for (const name of namesIn(folder).filter((one) => !one.startsWith("preload-"))) {
     const stats = statOf(`${folder}/${name}`);
     if (stats?.isFile() && stats.mtimeMs < Date.now() - KEPT_MS) fs.rmSync(`${folder}/${name}`, { force: true });
   }
 }
 
-/** Tells texts apart well enough to name their entries. A clash costs a cache miss and nothing more. */
+const FINGERPRINT_SAMPLES = 512;
+
+/**
+ * A quick hash of some of a text's characters, for use in an entry's name. If two texts get the same one, the entry's
+ * key still tells them apart, so the only cost is a cache miss.
+ */
 export function fingerprint(text: string): string {
-  const stride = Math.ceil(text.length / 512);
+  const stride = Math.ceil(text.length / FINGERPRINT_SAMPLES);
   let hash = text.length;
   for (let index = 0; index < text.length; index += stride) hash = (hash * 31 + text.charCodeAt(index)) % 1_000_003;
   return `${text.length.toString(36)}-${hash.toString(36)}`;

@@ -1,10 +1,15 @@
-// Runs other programs through execa, which takes longer to load than a whole guarded call takes to run.
+// Runs other programs through execa. The build makes this file a bundle of its own, because execa takes longer to load
+// than a whole guarded call takes to run.
 
 import { setTimeout as delay } from "node:timers/promises";
 import { execa, type Options } from "execa";
 import type { Ending } from "./exit.ts";
 
 const RELAYED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
+/** How long to wait for the idle process of relaySignals to die. */
+const GROUP_SIGNAL_WAIT_MS = 100;
+
+type CommandLine = [file: string, args: string[]];
 
 export interface Captured extends Ending {
   stdout: string;
@@ -12,8 +17,10 @@ export interface Captured extends Ending {
 }
 
 /**
+ * Passes signals on to a child, unless the child has received them too. Returns the function that stops doing so.
+ *
  * Ctrl-C signals the whole process group, child included, while `kill` signals this process alone. Node cannot tell
- * which it was, but an idle process in the same group can: it dies only of the first kind.
+ * which it was. So this starts an idle process in the same group, which dies only if the whole group was signalled.
  */
 function relaySignals(send: (signal: NodeJS.Signals) => void): () => void {
   const startIdleProcess = (): ReturnType<typeof execa> =>
@@ -23,24 +30,24 @@ function relaySignals(send: (signal: NodeJS.Signals) => void): () => void {
       cleanup: false,
     });
   let idle = startIdleProcess();
-  let isOver = false;
+  let isStopped = false;
   const relay = async (signal: NodeJS.Signals): Promise<void> => {
     const watched = idle;
-    const reachedGroup = await Promise.race([watched.then(() => true), delay(100, false)]);
+    const reachedGroup = await Promise.race([watched.then(() => true), delay(GROUP_SIGNAL_WAIT_MS, false)]);
     if (!reachedGroup) send(signal);
-    else if (watched === idle && !isOver) idle = startIdleProcess();
+    else if (watched === idle && !isStopped) idle = startIdleProcess();
   };
   for (const signal of RELAYED_SIGNALS) process.on(signal, relay);
   return () => {
-    isOver = true;
+    isStopped = true;
     for (const signal of RELAYED_SIGNALS) process.off(signal, relay);
     idle.kill("SIGKILL");
   };
 }
 
-/** Runs a program on this process's own input and output. `code` says why it could not start. */
+/** Runs a program on this process's own input and output. If it cannot start, `code` says why, such as ENOENT. */
 export async function runAttached(
-  [file, args]: [string, string[]],
+  [file, args]: CommandLine,
   env: NodeJS.ProcessEnv,
 ): Promise<Ending & { code?: string }> {
   const stopRelay = relaySignals((signal) => child.kill(signal));
@@ -59,7 +66,7 @@ export async function runAttached(
 
 /** Runs a program and returns what it printed. One that cannot start has no exit code, and the reason as stderr. */
 export async function runCaptured(
-  [file, args]: [string, string[]],
+  [file, args]: CommandLine,
   options: Pick<Options, "cwd" | "env" | "input" | "timeout" | "cancelSignal">,
 ): Promise<Captured> {
   const stdin = options.input === undefined ? "ignore" : "pipe";

@@ -1,4 +1,4 @@
-// Runs CommonJS code with V8's compiled form of it kept between calls.
+// Runs CommonJS code, and keeps V8's compiled form of it in the cache, so that later calls need not compile it again.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -18,7 +18,10 @@ export type ModuleFunction = (
 ) => void;
 
 export interface Code {
-  /** Tells apart the uses of one source: V8 keeps only the functions that have run. */
+  /**
+   * Names the cache entry. V8 saves only the functions that have run, so runs that use different parts of one source
+   * should have different names.
+   */
   name: string;
   /** Changes whenever the source does. */
   key: Buffer;
@@ -27,46 +30,55 @@ export interface Code {
   filename: string;
 }
 
-/** A success and a failure run different functions. An entry's last byte says which of the two it has seen. */
+/**
+ * A process that succeeds runs other functions than one that fails, so an entry is complete only when it has been
+ * saved after both. Its last byte holds these bits, which say after which of the two it has been saved.
+ */
 const SUCCESS = 1;
 const FAILURE = 2;
+const BOTH_OUTCOMES = SUCCESS | FAILURE;
 
-const pendingSaves: ((ending: number) => void)[] = [];
+const pendingSaves: ((outcome: number) => void)[] = [];
 
-/** By then V8 has compiled all that the call needed. One listener serves, as Node warns of more than ten. */
-function saveAtExit(save: (ending: number) => void): void {
-  if (pendingSaves.push(save) > 1) return;
+/**
+ * Saving waits for the exit, because V8 has by then compiled every function that the process needed.
+ * All saves share one listener, since Node prints a warning when an event has more than ten.
+ */
+function saveAtExit(save: (outcome: number) => void): void {
+  pendingSaves.push(save);
+  if (pendingSaves.length > 1) return;
   process.on("exit", (exitCode) => {
     for (const pending of pendingSaves) pending(exitCode === 0 ? SUCCESS : FAILURE);
   });
 }
 
 function compile(cache: Cache, { name, key, source, filename }: Code): ModuleFunction {
-  // V8 refuses code that was compiled under other flags.
+  // V8 refuses code that was compiled by another version or under other flags, so each of those has its own entry.
   const engine = fingerprint(`${process.version}${process.arch}${process.env.NODE_OPTIONS}${process.execArgv}`);
   const entry = `${name}-${source.length}-${engine}.v8`;
   const saved = readEntry(cache, entry, key);
   const script = new vm.Script(source, { filename, cachedData: saved?.subarray(0, -1) });
-  const seen = script.cachedDataRejected ? 0 : (saved?.at(-1) ?? 0);
-  if (cache.length > 0 && seen !== SUCCESS + FAILURE) {
-    saveAtExit((ending) => {
-      if (seen !== ending)
-        writeEntry(cache, entry, key, Buffer.concat([script.createCachedData(), Buffer.of(seen | ending)]));
+  const savedOutcomes = script.cachedDataRejected ? 0 : (saved?.at(-1) ?? 0);
+  if (cache.length > 0 && savedOutcomes !== BOTH_OUTCOMES) {
+    saveAtExit((outcome) => {
+      if (savedOutcomes === outcome) return;
+      writeEntry(cache, entry, key, Buffer.concat([script.createCachedData(), Buffer.of(savedOutcomes | outcome)]));
     });
   }
   return script.runInThisContext();
 }
 
-/** A #! line is allowed only at the start of a script, so here it becomes a comment. */
+/** Turns a script's #! line into a comment, because such a line is a syntax error inside a function. */
 export function asFunctionBody(source: string): string {
   return source.replace(/^\ufeff?#!/, "//");
 }
 
+/** Wraps a module's source in a function, as Node's own loader does. */
 export function asModuleFunction(source: string): string {
   return `(function(${MODULE_PARAMETERS}){${source}\n})`;
 }
 
-/** Runs the code, and returns its exports. */
+/** Runs the code, and returns its exports. `load` serves as the code's `require`. */
 export function runCached<Exports>(cache: Cache, code: Code, load: (name: string) => unknown): Exports {
   const module = { exports: {} };
   compile(IS_NODE ? cache : [], code)(module.exports, load, module, code.filename, path.dirname(code.filename));
@@ -75,12 +87,15 @@ export function runCached<Exports>(cache: Cache, code: Code, load: (name: string
 
 let bundleCache: { cache: Cache; use: string } = { cache: [], use: "" };
 
-/** Says where cached bundles keep their compiled code. `use` tells apart runs that call different functions. */
+/**
+ * Sets the cache that requireCached uses. `use` names this kind of run, such as a store-cli verb. Each kind has an
+ * entry of its own, because it runs different functions.
+ */
 export function cacheBundlesIn(cache: Cache, use: string): void {
   bundleCache = { cache, use };
 }
 
-/** The build calls this in place of an import of one of its CACHED_MODULES. */
+/** Loads one of the CACHED_MODULES of esbuild.config.js. Only code that the build generates calls this. */
 export function requireCached(name: string): unknown {
   const filename = bundlePath(name);
   const source = fs.readFileSync(filename, "utf8");

@@ -1,4 +1,6 @@
-// STORE_GUARD_DEBUG=1 makes the guard say what it found and did, since it otherwise fails open with one line.
+// The lines that STORE_GUARD_DEBUG=1 prints. Without them, a fault in the guard shows only as one warning,
+// which is seldom enough to find its cause.
+
 import { print, STDERR } from "./output.ts";
 import { toLines } from "./text/escape.ts";
 

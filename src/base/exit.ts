@@ -1,4 +1,5 @@
-// How a process ends: this one, or a child.
+// Ends this process, and describes how a child process ended.
+
 import os from "node:os";
 import type { Failure } from "./failure.ts";
 import { print, STDERR } from "./output.ts";
@@ -9,13 +10,14 @@ export function exitWith(failure: Failure, program: string = "store-cli"): never
   process.exit(failure.exitCode);
 }
 
-/** Dies of the signal, so that the caller sees what happened and not an exit code. */
+/** Kills this process with the signal, so that its parent sees a death by that signal and not an exit code. */
 export function exitBySignal(signal: NodeJS.Signals): void {
   if (signal !== "SIGKILL") {
     // Removing the last listener restores the default action, also for the signals that Node ignores.
     process.on(signal, () => {});
     process.removeAllListeners(signal);
   }
+  // If the process survives the signal, it ends with the code that a shell reports for such a death.
   process.exitCode = 128 + os.constants.signals[signal];
   process.kill(process.pid, signal);
 }

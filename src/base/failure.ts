@@ -1,7 +1,10 @@
+// The two kinds of error. A Failure is expected, and is printed for the user. Any other error is a fault,
+// which means a bug in the guard or something that it did not foresee.
+
 import { debugFault } from "./debug.ts";
 import { messageOf } from "./text/phrases.ts";
 
-/** An expected end to a call or command, whose message gives the problem and the remedy. Anything else is a fault. */
+/** An expected end to a call or command. Its message gives the problem and the remedy. */
 export class Failure extends Error {
   readonly exitCode: number;
 
@@ -13,7 +16,10 @@ export class Failure extends Error {
 
 export const EXIT_BLOCKED = 2;
 
-/** Goes by shape, since each bundle has its own copy of the class. */
+/**
+ * Use this in place of `instanceof Failure`, which fails across bundles because each has its own copy of the class.
+ * execa's errors have an `exitCode` too, and are told apart by their `command`.
+ */
 export function isFailure(error: unknown): error is Failure {
   return error instanceof Error && typeof (error as Failure).exitCode === "number" && !("command" in error);
 }
@@ -24,7 +30,7 @@ export function describeFault(error: unknown): string {
   return `store-guard failed (${messageOf(error).split("\n", 1)[0]}), so this call runs unchecked.`;
 }
 
-/** A failure that doctor lists, which shows the remedy apart from the problem. */
+/** A failure that keeps its problem and its remedy apart, because doctor prints them separately. */
 export class SetupFailure extends Failure {
   readonly problem: string;
   readonly remedy: string;

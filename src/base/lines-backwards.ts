@@ -1,16 +1,19 @@
+// Reads a file from its end, so that the newest lines of a long log can be had without reading the rest.
+
 import fs from "node:fs";
 
-const CHUNK = 256 * 1024;
+const CHUNK_BYTES = 256 * 1024;
 
 /**
- * A file's lines that are not empty, last one first. Each character of a line stands for one byte, as in latin1,
- * because a chunk may end inside a UTF-8 character. Strings are also far quicker to cut and compare than Buffers.
+ * Yields a file's lines, last one first, and skips empty ones. The lines are decoded as latin1, with one character for
+ * each byte, because a chunk may end inside a UTF-8 character. They are not Buffers, since strings are far quicker to
+ * cut and compare.
  */
 export function* linesBackwards(descriptor: number): Generator<string> {
-  const chunk = Buffer.allocUnsafeSlow(CHUNK);
+  const chunk = Buffer.allocUnsafeSlow(CHUNK_BYTES);
   let endOfLine = "";
   for (let position = fs.fstatSync(descriptor).size; position > 0; ) {
-    const length = Math.min(CHUNK, position);
+    const length = Math.min(CHUNK_BYTES, position);
     position -= length;
     fs.readSync(descriptor, chunk, 0, length, position);
     const lines = chunk.toString("latin1", 0, length).split("\n");

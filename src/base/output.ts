@@ -1,4 +1,6 @@
-// Writes straight to a descriptor: Node's streams take milliseconds to load, and lose text at process.exit.
+// Prints by writing straight to a file descriptor. process.stdout and process.stderr take milliseconds to load,
+// and may lose text at process.exit.
+
 import fs from "node:fs";
 import tty from "node:tty";
 import { errorCode } from "./paths.ts";
@@ -8,6 +10,10 @@ export const STDIN = 0;
 export const STDOUT = 1;
 export const STDERR = 2;
 
+const FULL_PIPE_WAIT_MS = 2;
+const CHARACTERS_PER_WRITE = 65_536;
+
+/** Blocks the whole process, timers included. */
 export function sleep(milliseconds: number): void {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
 }
@@ -18,20 +24,21 @@ export function print(descriptor: number, text: string): void {
     try {
       rest = rest.subarray(fs.writeSync(descriptor, rest));
     } catch (error) {
-      // A full pipe drains. A closed one has no reader left to tell, and neither has a broken stderr.
-      if (errorCode(error) === "EAGAIN") sleep(2);
+      // EAGAIN means that the pipe is full until its reader catches up. If the reader has gone, or if stderr
+      // itself is broken, there is nowhere to report the error.
+      if (errorCode(error) === "EAGAIN") sleep(FULL_PIPE_WAIT_MS);
       else if (errorCode(error) === "EPIPE" || descriptor === STDERR) return;
       else throw error;
     }
   }
 }
 
-/** For output of any length: it is neither held whole nor written in small pieces. */
+/** Prints output of any length in large pieces, which bounds both the memory used and the number of writes. */
 export function printAll(descriptor: number, texts: Iterable<string>): void {
   let pending = "";
   for (const text of texts) {
     pending += text;
-    if (pending.length < 65_536) continue;
+    if (pending.length < CHARACTERS_PER_WRITE) continue;
     print(descriptor, pending);
     pending = "";
   }
@@ -42,6 +49,7 @@ export function printWarnings(warnings: readonly string[], descriptor: number = 
   if (warnings.length > 0) print(descriptor, toLines(warnings.map((warning) => `warning: ${warning}`)));
 }
 
+/** The first test spares loading node:tty when the descriptor is a pipe or a file. */
 export function isTerminal(descriptor: number): boolean {
   return fs.fstatSync(descriptor).isCharacterDevice() && tty.isatty(descriptor);
 }

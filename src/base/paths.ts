@@ -1,11 +1,14 @@
+// Small helpers for paths and files. Most of them return a plain answer for a missing file, where node:fs would throw.
+
 import fs from "node:fs";
 import path from "node:path";
 
+/** A folder counts as inside itself. The paths are compared as text, so no symlink is followed. */
 export function isInside(file: string, folder: string): boolean {
   return file === folder || file.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
 }
 
-/** Undefined for whatever cannot be reached, not only for what is absent. */
+/** Returns undefined if the file is missing, and also on any error, such as a folder that may not be read. */
 export function statOf(file: string): fs.Stats | undefined {
   try {
     return fs.statSync(file, { throwIfNoEntry: false });
@@ -31,7 +34,7 @@ export function mayAccess(file: string, mode: number): boolean {
   }
 }
 
-/** Every program of this name on a PATH, first one first. */
+/** Lists every program of this name on a PATH, in the order in which a shell would try them. */
 export function programsOnPath(name: string, searchPath: string | undefined): string[] {
   return (searchPath?.split(":") ?? [])
     .map((folder) => path.resolve(folder, name))
@@ -42,21 +45,21 @@ export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
-/** Makes a file's name differ from any that another process picks. */
+/** A random word, for a file name that no other process will pick. */
 export function uniqueWord(): string {
   return Math.random().toString(36).slice(2);
 }
 
-/** Changes whenever the file is written or replaced. */
+/** Returns a text that changes whenever the file is written or replaced. The file itself is not read. */
 export function versionOf(file: string): string {
   const stats = statOf(file);
   return stats ? `${stats.ino}:${stats.size}:${stats.ctimeMs}` : "absent";
 }
 
-/** Starts the name of a file that is still being written. */
+/** Starts the name of a draft: a temporary file that is written in full, and then renamed to its real name. */
 export const DRAFT_PREFIX = "draft.";
 
-/** Undefined where nothing is at this path. A symlink is not followed. */
+/** Like lstat, so a symlink is not followed. Returns undefined if nothing is at this path. */
 export function linkStatOf(file: string): fs.Stats | undefined {
   try {
     return fs.lstatSync(file, { throwIfNoEntry: false });
@@ -66,7 +69,7 @@ export function linkStatOf(file: string): fs.Stats | undefined {
   }
 }
 
-/** Undefined where there is no regular file that can be read. */
+/** Returns undefined unless the path leads to a regular file that can be read. */
 export function readBytesIfFile(file: string): Buffer | undefined {
   try {
     return isFile(file) ? fs.readFileSync(file) : undefined;
@@ -75,7 +78,7 @@ export function readBytesIfFile(file: string): Buffer | undefined {
   }
 }
 
-/** The real path, also of a file that is not there yet. */
+/** Resolves the symlinks in a path. If the end of the path does not exist, that part is kept as it is. */
 export function realPathOf(file: string): string {
   try {
     return fs.realpathSync.native(file);
@@ -84,34 +87,49 @@ export function realPathOf(file: string): string {
   }
 }
 
-/** Empty where there is no such folder. */
+/** Lists a folder. A missing folder counts as empty. */
 export function namesIn(folder: string): string[] {
   return isFolder(folder) ? fs.readdirSync(folder) : [];
 }
 
-/** The files that a name with * or ? in its last part stands for. */
-export function filesMatching(file: string): string[] {
-  const [folder, name] = [path.dirname(file), path.basename(file)];
-  if (!/[*?]/.test(name) || name.split("*").length > 4 || !isFolder(folder)) return [file];
-  const pattern = new RegExp(
-    `^${name
-      .replace(/[^\w*?]/g, "\\$&")
-      .replaceAll("?", ".")
-      .replaceAll("*", ".*")}$`,
-    "s",
-  );
-  return fs
-    .readdirSync(folder)
-    .flatMap((other) => (pattern.test(other) && !other.startsWith(".") ? `${folder}/${other}` : []));
+/** Each star multiplies the time that a pattern can take to fail on a long name. */
+const MOST_STARS = 3;
+
+/** Turns a shell pattern such as `T?.*` into a regular expression for a whole name. */
+function wildcardPattern(name: string): RegExp {
+  const escaped = name.replace(/[^\w*?]/g, "\\$&");
+  return new RegExp(`^${escaped.replaceAll("?", ".").replaceAll("*", ".*")}$`, "s");
 }
-/** The path itself, after all that it holds. */
+
+/**
+ * Expands * and ? in the last part of a path, such as `tasks/T*.json`. The path is returned as it is if it has no
+ * wildcard, if it has too many stars, or if its folder is missing.
+ */
+export function filesMatching(file: string): string[] {
+  const folder = path.dirname(file);
+  const name = path.basename(file);
+  const stars = name.split("*").length - 1;
+  if (!/[*?]/.test(name) || stars > MOST_STARS || !isFolder(folder)) return [file];
+  const pattern = wildcardPattern(name);
+  // As in a shell, a name that starts with a dot is matched only by a pattern that starts with one.
+  const candidates = fs.readdirSync(folder).filter((other) => name.startsWith(".") || !other.startsWith("."));
+  return candidates.filter((other) => pattern.test(other)).map((other) => `${folder}/${other}`);
+}
+
+/** Lists a path and everything under it. Each folder comes after its contents, as for deleting them. */
 export function withContents(file: string): string[] {
   if (!linkStatOf(file)?.isDirectory()) return [file];
   return [...fs.readdirSync(file).flatMap((name) => withContents(`${file}/${name}`)), file];
 }
 
-/** The first of the files, or the nearest folder above it that exists, that this user cannot write to. */
+function nearestExisting(file: string): string {
+  return fs.existsSync(file) ? file : nearestExisting(path.dirname(file));
+}
+
+/**
+ * Returns the first of the files that this user may not write to. For a file that does not exist yet,
+ * the nearest existing folder above it is tested and returned instead.
+ */
 export function firstUnwritable(files: readonly string[]): string | undefined {
-  const existing = (file: string): string => (fs.existsSync(file) ? file : existing(path.dirname(file)));
-  return files.map(existing).find((file) => !mayAccess(file, fs.constants.W_OK));
+  return files.map(nearestExisting).find((file) => !mayAccess(file, fs.constants.W_OK));
 }

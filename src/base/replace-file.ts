@@ -1,27 +1,38 @@
-// Replaces a file in one step, keeping its mode, its owner and any symlink to it.
+// Replaces a file's content in one step, so that no reader sees half of it. The new content goes into a draft, which is
+// renamed over the file. The file keeps its mode, its owner and any symlink to it. Where a rename cannot do that,
+// the file is overwritten in place.
 
 import fs from "node:fs";
 import path from "node:path";
 import { DRAFT_PREFIX, errorCode, linkStatOf, mayAccess, readBytesIfFile, statOf, uniqueWord } from "./paths.ts";
 import { giveTo } from "./sharing.ts";
 
-/** The file that a write to this path reaches, also through a link to nothing. */
+/** Linux gives up after this many symlinks, too. */
+const MOST_LINKS = 40;
+
+/** Follows symlinks to the file that a write to this path would reach. That file need not exist. */
 export function linkTarget(file: string): string {
   let target = file;
-  for (let hops = 0; hops < 40 && linkStatOf(target)?.isSymbolicLink(); hops += 1) {
+  for (let hops = 0; hops < MOST_LINKS && linkStatOf(target)?.isSymbolicLink(); hops += 1) {
     target = path.resolve(fs.realpathSync.native(path.dirname(target)), fs.readlinkSync(target));
   }
   return target;
 }
 
-export interface Replacing {
-  /** Where the draft goes, so that a kill leaves no litter beside the file. */
+interface ReplaceOptions {
+  /** The folder for the draft. By default it goes beside the file, where it would be left behind by a kill. */
   draftFolder?: string;
-  /** Asked just before the file changes: `target` is the file behind any link, and `draft` takes its place, if it is replaced. */
+  /**
+   * Is called just before the file changes, and stops the write by returning false. `target` is the file behind any
+   * symlink. `draft` describes the file that will take its place, and is absent for a write in place.
+   */
   mayProceed?(target: string, draft?: fs.Stats): boolean;
 }
 
-/** Overwrites before it truncates, so that the old content can be put back without new disk space. */
+/**
+ * Overwrites a file, and puts the old content back if that fails. The file is truncated only after the write, so that
+ * even on a full disk there is still room for the old content.
+ */
 export function writeInPlace(file: string, content: Uint8Array): void {
   const old = readBytesIfFile(file);
   const overwrite = (bytes: Uint8Array): void => {
@@ -37,56 +48,61 @@ export function writeInPlace(file: string, content: Uint8Array): void {
   }
 }
 
-/** Returns whether it was written. Undefined, with nothing changed, where the file would get another owner or group. */
+/** "declined" means that `mayProceed` returned false. After that and after "cannot-rename", the file is unchanged. */
+type RenameOutcome = "written" | "declined" | "cannot-rename";
+
 function writeThenRename(
   target: string,
   content: Uint8Array,
   old: fs.Stats | undefined,
-  how: Replacing,
-): boolean | undefined {
+  options: ReplaceOptions,
+): RenameOutcome {
   const folder = path.dirname(target);
   const name = `${DRAFT_PREFIX}${uniqueWord()}`;
-  // A draft beside the file has a name that no tool takes for a record.
-  const draft = how.draftFolder ? `${how.draftFolder}/${name}` : `${folder}/.${name}`;
+  // A draft beside the file is hidden and does not end in .json, so that no tool takes it for a record.
+  const draft = options.draftFolder ? `${options.draftFolder}/${name}` : `${folder}/.${name}`;
   const descriptor = fs.openSync(draft, "wx", old ? 0o600 : 0o666);
   let isRenamed = false;
   try {
-    if (old && !giveTo(descriptor, old)) return undefined;
+    // After the rename, the file would have another owner or group.
+    if (old && !giveTo(descriptor, old)) return "cannot-rename";
     if (old) fs.fchmodSync(descriptor, old.mode);
     else giveTo(descriptor, fs.statSync(folder));
     fs.writeFileSync(descriptor, content);
-    if (how.mayProceed?.(target, fs.fstatSync(descriptor)) === false) return false;
+    if (options.mayProceed?.(target, fs.fstatSync(descriptor)) === false) return "declined";
     fs.renameSync(draft, target);
     isRenamed = true;
-    return true;
+    return "written";
   } finally {
     fs.closeSync(descriptor);
     if (!isRenamed) fs.rmSync(draft, { force: true });
   }
 }
 
-/** False where `mayProceed` said no. */
-export function replaceFile(file: string, content: Uint8Array, how: Replacing = {}): boolean {
+/** A rename would replace a read-only file, which a plain write may not change, and it fails in a read-only folder. */
+function mayRenameOver(target: string, old: fs.Stats | undefined): boolean {
+  const isWritable = !old || (old.isFile() && mayAccess(target, fs.constants.W_OK));
+  return isWritable && mayAccess(path.dirname(target), fs.constants.W_OK);
+}
+
+/** Returns false if `mayProceed` stopped the write. */
+export function replaceFile(file: string, content: Uint8Array, options: ReplaceOptions = {}): boolean {
   const found = linkStatOf(file);
   const isLink = found?.isSymbolicLink();
   const target = isLink ? linkTarget(file) : file;
   const old = isLink ? statOf(target) : found;
-  // A rename would get round a read-only file, and fail in a read-only folder.
-  const isReplaceable = !old || (old.isFile() && mayAccess(target, fs.constants.W_OK));
   try {
-    const isWritten =
-      isReplaceable && mayAccess(path.dirname(target), fs.constants.W_OK)
-        ? writeThenRename(target, content, old, how)
-        : undefined;
-    if (isWritten !== undefined) return isWritten;
+    const outcome = mayRenameOver(target, old) ? writeThenRename(target, content, old, options) : "cannot-rename";
+    if (outcome !== "cannot-rename") return outcome === "written";
   } catch (error) {
-    const code = errorCode(error) ?? "";
-    if (how.draftFolder && ["EXDEV", "EACCES"].includes(code))
-      return replaceFile(file, content, { mayProceed: how.mayProceed });
-    // A file that is a mount point cannot be renamed over.
+    const code = errorCode(error);
+    // The draft folder is on another file system or is closed to this user, so try a draft beside the file.
+    if (options.draftFolder && (code === "EXDEV" || code === "EACCES"))
+      return replaceFile(file, content, { mayProceed: options.mayProceed });
+    // EBUSY means that the file is a mount point, which can only be written in place.
     if (code !== "EBUSY") throw error;
   }
-  if (how.mayProceed?.(target) === false) return false;
+  if (options.mayProceed?.(target) === false) return false;
   writeInPlace(file, content);
   return true;
 }

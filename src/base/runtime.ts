@@ -1,16 +1,17 @@
 // Facts about this process: its runtime, and whether a guard is at work in it already.
 import { readTextIfFile } from "./text/decode.ts";
 
-/** Bun and Deno answer to the name `node`, but lack its loader and V8's code cache. */
+/** Bun and Deno can be installed under the name `node`, but they lack Node's module loader and its code cache. */
 export const IS_NODE = !process.versions.bun && !process.versions.deno;
 
-/** Differs between any two runtimes, and between two versions of one. */
+/** Names the runtime and its version, such as v22.1.0 or bun1.2.0. */
 export function runtimeName(): string {
   const { bun, deno } = process.versions;
-  return IS_NODE ? process.version : bun ? `bun${bun}` : `deno${deno}`;
+  if (bun) return `bun${bun}`;
+  return deno ? `deno${deno}` : process.version;
 }
 
-/** Undefined where this runtime is new enough. */
+/** Says that this runtime is too old, or returns undefined if it is new enough. */
 export function runtimeProblem(): string | undefined {
   const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
   if (major > 20 || (major === 20 && minor >= 19)) return undefined;
@@ -19,14 +20,20 @@ export function runtimeProblem(): string | undefined {
 
 const GUARDED = Symbol.for("store-guard.passed");
 
-/** True the first time only. Two installs may both be in NODE_OPTIONS, and the second would wait for the first one's lock. */
+/**
+ * Marks this process as guarded, and returns false if it was marked already. NODE_OPTIONS may name the preloads of two
+ * installations. If both guarded a call, the second would wait for the lock that the first holds.
+ */
 export function claimThisProcess(): boolean {
   if (GUARDED in globalThis) return false;
   Object.defineProperty(globalThis, GUARDED, { value: true });
   return true;
 }
 
-/** The pids of the processes that this one descends from, nearest first. Only Linux tells of those above the parent. */
+/**
+ * Yields the process ids of this process's parent, its parent and so on. Without Linux's /proc, it yields only the
+ * first.
+ */
 export function* ancestors(): Generator<number> {
   for (let pid = process.ppid; pid > 0; ) {
     yield pid;

@@ -1,7 +1,11 @@
-// A list of plain data that is held outside V8's heap, so that its length is not bound by the heap's limit.
+// Helpers for sequences that may be too long for V8's heap, such as the changes of a large batch.
 
-const ITEMS_A_CHUNK = 256;
+const ITEMS_PER_CHUNK = 256;
 
+/**
+ * A list that keeps its items as JSON in Buffers, which do not count towards the heap's limit. The items must therefore
+ * be plain data, and a reader may get copies of them.
+ */
 export class Spool<Item> implements Iterable<Item> {
   length = 0;
   readonly #chunks: Buffer[] = [];
@@ -9,7 +13,8 @@ export class Spool<Item> implements Iterable<Item> {
 
   push(item: Item): void {
     this.length += 1;
-    if (this.#newest.push(item) < ITEMS_A_CHUNK) return;
+    this.#newest.push(item);
+    if (this.#newest.length < ITEMS_PER_CHUNK) return;
     this.#chunks.push(Buffer.from(JSON.stringify(this.#newest)));
     this.#newest = [];
   }
@@ -20,7 +25,7 @@ export class Spool<Item> implements Iterable<Item> {
   }
 }
 
-/** As Array's map, one item at a time. */
+/** Like an array's map, but each item is converted only when it is asked for. */
 export function* mapped<Item, Result>(items: Iterable<Item>, convert: (item: Item) => Result): Generator<Result> {
   for (const item of items) yield convert(item);
 }

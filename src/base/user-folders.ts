@@ -5,7 +5,9 @@ import path from "node:path";
 import { uniqueWord } from "./paths.ts";
 
 const USER_ID = process.getuid?.() ?? 0;
+const WRITABLE_BY_GROUP_OR_OTHERS = 0o022;
 
+/** The guard's folder under the one that an XDG variable names. The XDG standard says to ignore a relative path. */
 function xdgFolder(variable: string, underHome: string): string | undefined {
   const { HOME, [variable]: chosen } = process.env;
   const base = chosen?.startsWith("/") ? chosen : HOME && `${HOME}/${underHome}`;
@@ -28,13 +30,16 @@ export function userTempFolder(): string {
 export function isPrivateFolder(folder: string): boolean {
   try {
     const stats = fs.lstatSync(folder, { throwIfNoEntry: false });
-    return stats?.isDirectory() === true && stats.uid === USER_ID && (stats.mode & 0o022) === 0;
+    return stats?.isDirectory() === true && stats.uid === USER_ID && (stats.mode & WRITABLE_BY_GROUP_OR_OTHERS) === 0;
   } catch {
     return false;
   }
 }
 
-/** Saves a file, whole, in the first folder that is private and writable. Returns its path. */
+/**
+ * Saves a file in the first of the folders that is private and writable, and returns its path. The file appears in one
+ * step. Returns undefined if no folder takes it.
+ */
 export function saveInFirst(
   folders: readonly string[],
   name: string,

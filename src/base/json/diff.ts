@@ -1,12 +1,16 @@
-// Which fields differ between two versions of a record.
+// Finds the fields that differ between two versions of a record.
 
 import { isObject, isSameValue, type JsonObject, type JsonPath, valueAt } from "./value.ts";
 
-/** A side is undefined where the field is absent. */
+/** `before` is undefined for a field that was added, and `after` for one that was removed. */
 export interface FieldChange {
   path: JsonPath;
   before: unknown;
   after: unknown;
+}
+
+function isObjectOrAbsent(value: unknown): boolean {
+  return value === undefined || isObject(value);
 }
 
 function differences(before: unknown, after: unknown, parent: JsonPath): FieldChange[] {
@@ -14,14 +18,17 @@ function differences(before: unknown, after: unknown, parent: JsonPath): FieldCh
   return [...keys].flatMap((key) => {
     const change = { path: [...parent, key], before: valueAt(before, [key]), after: valueAt(after, [key]) };
     if (isSameValue(change.before, change.after)) return [];
-    const isNested =
-      parent.length === 0 && [change.before, change.after].every((side) => side === undefined || isObject(side));
-    const inner = isNested ? differences(change.before, change.after, change.path) : [];
+    const isTopLevelObject = parent.length === 0 && isObjectOrAbsent(change.before) && isObjectOrAbsent(change.after);
+    const inner = isTopLevelObject ? differences(change.before, change.after, change.path) : [];
+    // An empty object that was added or removed has no inner change, so it is listed itself.
     return inner.length > 0 ? inner : [change];
   });
 }
 
-/** Each key of an object field counts as a field of its own, such as summaries.plan. A list is one field. */
+/**
+ * Each key of a top-level object counts as a field of its own, such as summaries.plan. Anything deeper is compared as a
+ * whole, and so is a list.
+ */
 export function fieldChanges(before: JsonObject | undefined, after: JsonObject | undefined): FieldChange[] {
   return differences(before, after, []);
 }

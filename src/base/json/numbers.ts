@@ -3,10 +3,16 @@
 
 import { type NumberText, numberTexts } from "./syntax.ts";
 
-/** A double holds any number of up to 15 digits that has no exponent. This spares most texts a second parse. */
+/**
+ * Finds a number with an exponent or with more than 15 digits. No other number can be rounded, so a text without a
+ * match need not be parsed again.
+ */
 const LONG_NUMBER = /[:,[]\s*-?\d(?:[\d.]{15}|[\d.]*[eE])/;
 
-/** The same for every spelling of one value, such as 1.50 and 15e-1. The sign is left out, as parsing keeps it. */
+/**
+ * Spells a number in one standard way, so that 1.50 and 15e-1 both give 0.15e1. The sign is left out, because parsing
+ * never changes it.
+ */
 function plainSpelling(number: string): string {
   const [, whole = "", fraction = "", exponent = "0"] = /^-?(\d+)(?:\.(\d+))?(?:e(.+))?$/i.exec(number) ?? [];
   const digits = (whole + fraction).replace(/^0+/, "");
@@ -29,7 +35,10 @@ export function roundedNumberIn(json: string): string | undefined {
   return LONG_NUMBER.test(json) ? numberTexts(json).find(isRounded)?.text : undefined;
 }
 
-/** Equal for a number and its rounded copy in the same field, even where items of a list have moved. */
+/**
+ * Identifies a number by its field and its rounded value. A number and its rounded copy thus have the same key, even if
+ * the items of a list have moved.
+ */
 function keyOf(number: NumberText): string {
   return JSON.stringify([number.keys, writtenBack(number)]);
 }

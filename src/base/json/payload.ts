@@ -1,4 +1,5 @@
-// Reads a payload as the real tool does, within the guard's limits.
+// Parses a payload, which is the JSON object that a call passes to store-cli as an argument or in a file.
+// The parsing is as strict as the real tool's, and the guard adds limits on size and depth.
 
 import { utf8Text } from "../text/decode.ts";
 import { quote } from "../text/escape.ts";
@@ -10,17 +11,20 @@ const PAYLOAD_LEVELS = 64;
 
 export type Payload =
   | { record: JsonObject; problem?: undefined }
-  /** `problem` completes a sentence such as "the payload …"; `correctedText` is the text that was probably intended. */
+  /** `problem` completes a sentence such as "the payload …". `correctedText` is what the caller probably intended. */
   | { record?: undefined; problem: string; correctedText?: string };
 
 export const NOT_UTF8 = "is not UTF-8 text, so store-cli would garble it: save it as UTF-8.";
 export const TOO_LARGE: Payload = { problem: "is larger than the limit of 1 MiB." };
 
+/** Matches a bracket, or a whole string so that the brackets inside it are skipped. */
+const STRING_OR_BRACKET = /"[^"\\]*(?:\\.[^"\\]*)*"?|[{}[\]]/gs;
+
 function isTooDeep(text: string): boolean {
-  // Few payloads have this many brackets, and splitting is much quicker than the pattern.
+  // Most payloads have fewer opening brackets than the limit, and counting those is much quicker than the loop below.
   if (text.split("{", PAYLOAD_LEVELS).length + text.split("[", PAYLOAD_LEVELS).length <= PAYLOAD_LEVELS) return false;
   let depth = 0;
-  for (const [token] of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"?|[{}[\]]/gs)) {
+  for (const [token] of text.matchAll(STRING_OR_BRACKET)) {
     if (token === "{" || token === "[") depth += 1;
     else if (token === "}" || token === "]") depth = Math.max(0, depth - 1);
     if (depth > PAYLOAD_LEVELS) return true;
@@ -36,7 +40,7 @@ function notAnObject(value: unknown): Payload {
   return { problem: `must be one JSON object, not ${given}.` };
 }
 
-/** For a file's bytes. A byte-order mark is kept, since the real tool trips on it. */
+/** Parses a file's content. A byte-order mark is not stripped, because the real tool fails on one. */
 export function readPayloadBytes(bytes: Buffer): Payload {
   const text = utf8Text(bytes);
   return text === undefined ? { problem: NOT_UTF8 } : readPayload(text);

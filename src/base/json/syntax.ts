@@ -1,9 +1,11 @@
-// Says where and why a text is not JSON, and finds what JSON.parse hides. A bundle of its own, since good calls never need it.
+// Says where and why a text is not JSON. It also finds what JSON.parse does not show: repeated keys, and the exact digits
+// of numbers. The build makes this file a bundle of its own, since a good call seldom needs it.
 
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { quote } from "../text/escape.ts";
 
-const EXPECTATIONS: Record<string, string> = {
+/** A sentence for each of jsonc-parser's error codes. It is used when no likelier cause is found. */
+const PARSER_ERRORS: Record<string, string> = {
   CommaExpected: "A comma is missing, or a quote inside a string is not escaped",
   ColonExpected: "A colon is missing after a key",
   CloseBraceExpected: "A closing } is missing",
@@ -17,8 +19,8 @@ const EXPECTATIONS: Record<string, string> = {
 
 const NUMBER_OR_NULL = /^(null|-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?)$/i;
 
-/** Causes that show in the text at the error, most specific first. */
-const SIGNS: [RegExp, string][] = [
+/** Common mistakes, each with a pattern for the text that starts at the error. The first match is reported. */
+const COMMON_MISTAKES: [pattern: RegExp, cause: string][] = [
   [/^\ufeff/, "It starts with a byte-order mark, which store-cli cannot read: save it as UTF-8 without one"],
   [/^\ufffd|^.?\0/, "It is not UTF-8 text: save it as UTF-8"],
   [/^'/, "JSON needs double quotes, not single ones"],
@@ -31,17 +33,18 @@ const SIGNS: [RegExp, string][] = [
 ];
 
 function likelyCause(text: string, { error, offset }: ParseError): string {
-  const [before, rest] = [text.slice(0, offset).trimEnd(), text.slice(offset)];
-  const sign = SIGNS.find(([pattern]) => pattern.test(rest));
-  if (sign) return sign[1];
+  const before = text.slice(0, offset).trimEnd();
+  const rest = text.slice(offset);
+  for (const [pattern, cause] of COMMON_MISTAKES) if (pattern.test(rest)) return cause;
   if (text.trim() === "") return "It is empty";
   if (before === "") return "It must be the JSON text itself, starting with {, not a name, a file or standard input";
   if (before.endsWith(",") && /^[}\]]/.test(rest)) return "A comma follows the last item";
   if (rest.trim() === "") return "It ends before the object is closed: keep the whole JSON in one quoted argument";
-  if (/[{,:[]$/.test(before) && /^[A-Za-z_]/.test(rest)) {
+  const isBareWord = /[{,:[]$/.test(before) && /^[A-Za-z_]/.test(rest);
+  if (isBareWord) {
     return "Keys and strings need double quotes. If you typed them, the shell took them: put the JSON in single quotes";
   }
-  return EXPECTATIONS[printParseErrorCode(error)] ?? "A value is missing or misspelt";
+  return PARSER_ERRORS[printParseErrorCode(error)] ?? "A value is missing or misspelt";
 }
 
 function firstError(text: string): ParseError {
@@ -53,7 +56,7 @@ function firstError(text: string): ParseError {
   try {
     visit(text, { onError }, { disallowComments: true });
   } catch {
-    // Thrown above, since the parser would otherwise go on to the end of the text.
+    // onError throws to stop the parser, which would otherwise go on to the end of the text.
   }
   return first;
 }
@@ -81,7 +84,10 @@ export interface NumberText {
   keys: string[];
 }
 
-/** Each null counts too, since JSON.stringify writes that for a number beyond a double's range. */
+/**
+ * Lists the numbers of a JSON text in order. Each null is listed too, because JSON.stringify writes null for a number
+ * beyond a double's range.
+ */
 export function numberTexts(json: string): NumberText[] {
   const numbers: NumberText[] = [];
   visit(json, {
@@ -89,20 +95,30 @@ export function numberTexts(json: string): NumberText[] {
       const text = json.slice(offset, offset + length);
       // The parser also reports what it can make of a broken text.
       if ((typeof value !== "number" && value !== null) || !NUMBER_OR_NULL.test(text)) return;
-      numbers.push({ text, offset, keys: pathOf().filter((step) => typeof step === "string") });
+      numbers.push({ text, offset, keys: pathOf().filter((key) => typeof key === "string") });
     },
   });
   return numbers;
 }
 
-/** `problem` completes a sentence such as "the payload …". */
+const EXCERPT_LENGTH = 24;
+const LONGEST_CORRECTED_TEXT = 16_384;
+
+/** Returns the text as strict JSON if its only mistakes are comments, trailing commas or odd spaces around it. */
+function corrected(text: string): string | undefined {
+  if (text.length >= LONGEST_CORRECTED_TEXT) return undefined;
+  const errors: ParseError[] = [];
+  const value = parse(text.trim(), errors, { allowTrailingComma: true });
+  return value && errors.length === 0 ? JSON.stringify(value) : undefined;
+}
+
+/** Explains a text that JSON.parse has refused. `problem` completes a sentence such as "the payload …". */
 export function explainSyntax(text: string): { problem: string; correctedText?: string } {
   const error = firstError(text);
   const lines = text.slice(0, error.offset).split("\n");
   const place = `position ${error.offset} (line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1})`;
-  const near = error.offset < text.length ? `, near ${quote(text.slice(error.offset, error.offset + 24))}` : "";
+  const excerpt = text.slice(error.offset, error.offset + EXCERPT_LENGTH);
+  const near = excerpt === "" ? "" : `, near ${quote(excerpt)}`;
   const problem = `is not valid JSON at ${place}${near}. ${likelyCause(text, error)}.`;
-  const errors: ParseError[] = [];
-  const lenient = text.length < 16_384 && parse(text.trim(), errors, { allowTrailingComma: true });
-  return lenient && errors.length === 0 ? { problem, correctedText: JSON.stringify(lenient) } : { problem };
+  return { problem, correctedText: corrected(text) };
 }

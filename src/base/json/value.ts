@@ -1,3 +1,5 @@
+// Reads and compares parsed JSON of unknown shape. A value of the wrong type is treated as absent, and nothing throws.
+
 import util from "node:util";
 
 export type JsonObject = Record<string, unknown>;
@@ -14,7 +16,7 @@ export function isSameValue(one: unknown, other: unknown): boolean {
   return typeof one === "object" && typeof other === "object" ? util.isDeepStrictEqual(one, other) : one === other;
 }
 
-/** Undefined where the text is not one JSON object. */
+/** Parses a text. Returns undefined unless it is one JSON object. */
 export function objectFrom(text: string | undefined): JsonObject | undefined {
   try {
     const value: unknown = text === undefined ? undefined : JSON.parse(text);
@@ -24,7 +26,7 @@ export function objectFrom(text: string | undefined): JsonObject | undefined {
   }
 }
 
-/** Follows own keys only, so that a key such as `constructor` finds nothing. */
+/** Returns the value at a path. Inherited keys are not followed, so a key such as `constructor` finds nothing. */
 export function valueAt(root: unknown, path: JsonPath): unknown {
   let value = root;
   for (const key of path) {
@@ -34,6 +36,7 @@ export function valueAt(root: unknown, path: JsonPath): unknown {
   return value;
 }
 
+/** Returns an empty object if there is no object at the path. */
 export function objectAt(root: unknown, path: JsonPath): JsonObject {
   const value = valueAt(root, path);
   return isObject(value) ? value : {};
@@ -44,6 +47,7 @@ export function stringAt(root: unknown, path: JsonPath): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
+/** Returns the strings in the list at the path, and skips its other items. */
 export function stringsAt(root: unknown, path: JsonPath): string[] {
   const value = valueAt(root, path);
   return Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];

@@ -1,3 +1,5 @@
+// Turns bytes and files into text.
+
 import buffer from "node:buffer";
 import fs from "node:fs";
 
@@ -6,13 +8,19 @@ export function withoutByteOrderMark(text: string): string {
   return text.startsWith("\ufeff") ? text.slice(1) : text;
 }
 
-/** Undefined where the bytes are not UTF-8. Only a replacement character in the text calls for a closer look. */
+/**
+ * Returns undefined if the bytes are not UTF-8. Decoding turns a bad byte into U+FFFD, so the exact test is needed only
+ * for a text with that character.
+ */
 export function utf8Text(bytes: Buffer): string | undefined {
   const text = bytes.toString();
   return !text.includes("\ufffd") || buffer.isUtf8(bytes) ? text : undefined;
 }
 
-/** Undefined where there is no regular file: reading a pipe would hang, or take the real tool's input. */
+/**
+ * Reads a file without its byte-order mark. Returns undefined unless it is a regular file that can be read, because
+ * reading a pipe could hang, or use up the input that is meant for the real tool.
+ */
 export function readTextIfFile(file: string): string | undefined {
   try {
     return fs.statSync(file, { throwIfNoEntry: false })?.isFile()

@@ -3,8 +3,12 @@
 import { padToWidth, widthOf } from "./width.ts";
 
 const WIDTH = 80;
+const COLUMN_GAP = 2;
 
-/** Joins the parts with spaces, and breaks lines only between them. Later lines are indented as far as `opening` reaches. */
+/**
+ * Joins the parts with spaces, and breaks lines only between parts. The first line starts with `opening`, and the
+ * others are indented by its width.
+ */
 export function wrapParts(parts: readonly string[], opening: string = "", width: number = WIDTH): string[] {
   const indent = widthOf(opening);
   const lines: string[] = [];
@@ -24,7 +28,10 @@ export function wrap(text: string, opening: string = "", width: number = WIDTH):
   return wrapParts(text.trim().split(" "), opening, width);
 }
 
-/** A command in advice follows "run: " or "with: ", and ends with its sentence or at ", or". */
+/**
+ * Matches a whole suggested command, or else one word. A command follows "run: " or "with: ". It ends where its
+ * sentence does, or at ", or".
+ */
 const COMMAND_OR_WORD = /(?<=(?:[Rr]un|with): ).+?(?:\.(?= [A-Z])|,(?= or )|$)|\S+/g;
 
 /** Like wrap, but a suggested command stays on one line, so that it can be copied. */
@@ -35,7 +42,7 @@ export function wrapAdvice(text: string, opening: string = "", width: number = W
 /** Aligns rows of cells. The last cell of each row wraps. */
 export function columns(rows: readonly (readonly string[])[], indent: string = ""): string[] {
   const width = (column: number): number =>
-    rows.reduce((most, row) => Math.max(most, widthOf(row[column] ?? "")), 0) + 2;
+    rows.reduce((most, row) => Math.max(most, widthOf(row[column] ?? "")), 0) + COLUMN_GAP;
   const widths = (rows[0] ?? []).map((_, column) => width(column));
   return rows.flatMap((row) => {
     const opening = row.slice(0, -1).map((cell, column) => padToWidth(cell, widths[column] ?? 0));

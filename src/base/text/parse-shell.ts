@@ -1,22 +1,29 @@
+// Parses shell text with unbash, unless the text is so intricate that parsing would take too much memory or time.
+
 import { type ParsedScript, parse } from "unbash";
 
-/** The tree takes some hundred bytes for each, so a few megabytes of short words would fill a small heap. */
+/** Each piece takes some hundred bytes in the parsed tree, so a few megabytes of short words would fill a small heap. */
 const MOST_PIECES = 100_000;
 
-/** The parser reads the text again for each level. */
+/** The parser reads the text again for each level of nested `$(…)` or `${…}`. */
 const MOST_LEVELS = 200;
 
+/** Roughly matches where the parser starts a new node: a single-quoted string, a bracket, a space or a special sign. */
+const PIECE = /'[^']*'|\$?[({]|[\s;&|)}$`"*?[]/g;
+
 function isTooIntricate(text: string): boolean {
-  let [pieces, levels] = [0, 0];
-  for (const [piece] of text.matchAll(/'[^']*'|\$?[({]|[\s;&|)}$`"*?[]/g)) {
+  let pieces = 0;
+  let levels = 0;
+  for (const [piece] of text.matchAll(PIECE)) {
+    pieces += 1;
     if (piece === "$(" || piece === "${") levels += 1;
     else if (piece === ")" || piece === "}") levels = Math.max(0, levels - 1);
-    if (++pieces > MOST_PIECES || levels > MOST_LEVELS) return true;
+    if (pieces > MOST_PIECES || levels > MOST_LEVELS) return true;
   }
   return false;
 }
 
-/** Undefined for text with too many words, signs or nested substitutions outside single quotes. */
+/** Returns undefined for a text that is over one of the limits above. */
 export function parseShell(text: string): ParsedScript | undefined {
   return isTooIntricate(text) ? undefined : parse(text);
 }

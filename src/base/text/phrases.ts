@@ -1,3 +1,6 @@
+// Small pieces of English for messages.
+
+/** Gives "1 task" or "2 tasks". */
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
@@ -16,12 +19,12 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** For text that another sentence follows. */
+/** Ends a text with a full stop if it needs one, so that another sentence can follow it. */
 export function withFullStop(text: string): string {
   return /[.?!]$/.test(text) ? text : `${text}.`;
 }
 
-/** Such as `a, b and c`. */
+/** Joins items as "a, b and c". */
 export function inSentence(items: readonly string[]): string {
   return items.length > 1 ? `${items.slice(0, -1).join(", ")} and ${items.at(-1)}` : items.join("");
 }

@@ -1,9 +1,15 @@
+// Writes commands that a user can paste into a shell.
+
 import { clip } from "./escape.ts";
+
+/** A word that needs no quotes. It may not start with = or %, which zsh or fish would expand. */
+const PLAIN_WORD = /^[\w@+:,./-][\w@%+=:,./-]*$/;
 
 /** Quotes a word so that sh, bash, zsh and fish all read it back unchanged. */
 export function shellQuote(word: string): string {
-  if (/^[\w@+:,./-][\w@%+=:,./-]*$/.test(word)) return word;
-  // Inside single quotes fish takes a backslash before a backslash or a quote as an escape, so those go outside.
+  if (PLAIN_WORD.test(word)) return word;
+  // A single quote has to be escaped outside the quotes. So has a backslash that stands before a quote or another
+  // backslash, because fish would read that pair as an escape even inside single quotes.
   return `'${word.replace(/'|\\(?=[\\']|$)/g, (special) => `'\\${special}'`)}'`;
 }
 
@@ -11,7 +17,12 @@ export function shellLine(words: readonly string[]): string {
   return words.map(shellQuote).join(" ");
 }
 
-/** A command as it is shown and remembered, with long words cut short. */
+const MOST_WORDS = 50;
+const LONGEST_WORD = 200;
+const LONGEST_COMMAND = 400;
+
+/** Shortens a command for the history and for messages. The result is for reading, and may not be fit to run. */
 export function commandText(words: readonly string[]): string {
-  return clip(shellLine(words.slice(0, 50).map((word) => clip(word, 200))), 400);
+  const shortWords = words.slice(0, MOST_WORDS).map((word) => clip(word, LONGEST_WORD));
+  return clip(shellLine(shortWords), LONGEST_COMMAND);
 }

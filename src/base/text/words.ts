@@ -1,4 +1,4 @@
-// Reads the words of a command line.
+// Helpers for reading the words of store-guard's own command lines.
 
 import { Failure } from "../failure.ts";
 import { quote } from "./escape.ts";
@@ -13,6 +13,7 @@ export const LITERAL_WORDS = {
   "dot-notation": false,
 };
 
+/** Returns the word if it is one of the choices, and otherwise throws a Failure. `what` names it, such as "entity". */
 export function oneOf<Choice extends string>(
   what: string,
   word: string | undefined,
