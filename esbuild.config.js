@@ -1,9 +1,13 @@
+// Builds dist/. A guarded call lasts only some tens of milliseconds, and loading code is much of that. So the source is
+// split into bundles, and a call loads only those that it uses. The source imports everything in the usual way:
+// the plugin below replaces an import of a lazy module with functions that load its bundle when first called.
+
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { build } from "esbuild";
 
-/** The files that Node is started with. Installed hooks and preload stubs name them. */
+/** The files that Node is started with. Installed hooks and preload files refer to them by name, so keep the names. */
 const ENTRY_POINTS = {
   shim: "src/shim/shim.ts",
   preload: "src/shim/preload.ts",
@@ -32,7 +36,7 @@ const LAZY_MODULES = {
   "yaml-edits": "src/setup/git/yaml-edits.ts",
 };
 
-/** These load lazily too, and run from V8's code cache. */
+/** These load lazily too. They are large and often used, so V8's compiled form of them is kept between calls. */
 const CACHED_MODULES = {
   checks: "src/shim/checks.ts",
   "hook-answer": "src/hook/answer.ts",
@@ -43,6 +47,7 @@ const CACHED_MODULES = {
 /** Loading one of these takes 0.5 ms or more, so a default import of it loads it at its first use. */
 const LAZY_BUILTINS = ["buffer", "child_process", "crypto", "module", "os", "tty", "util", "vm"];
 
+/** Lists a lazy module's exports. They must be functions, because only a call can wait to load the bundle. */
 function exportedFunctions(file) {
   const source = fs.readFileSync(file, "utf8");
   if (/^export (const|let|class|\{)/m.test(source))
@@ -50,7 +55,7 @@ function exportedFunctions(file) {
   return [...source.matchAll(/^export (?:async )?function\*? (\w+)/gm)].map(([, name]) => name);
 }
 
-/** A module with the same functions as the bundle, each of which loads the bundle and calls into it. */
+/** Writes a module with the same functions as the bundle. Each of them loads the bundle and calls into it. */
 function forwardingModule(name) {
   const isCached = name in CACHED_MODULES;
   const load = isCached ? `requireCached("${name}")` : `require(__dirname + "/${name}.cjs")`;
@@ -63,24 +68,31 @@ function forwardingModule(name) {
   ].join("\n");
 }
 
+/** Writes a module whose default export is one of Node's own modules, or for a lazy one a proxy that loads it. */
 function builtinModule(name) {
   const load = `require("node:${name}")`;
   return `export default ${LAZY_BUILTINS.includes(name) ? `new Proxy({}, { get: (_, key) => ${load}[key] })` : load};`;
 }
 
+const BUNDLE_OF_FILE = new Map(
+  Object.entries({ ...LAZY_MODULES, ...CACHED_MODULES }).map(([name, file]) => [path.resolve(file), name]),
+);
+
 const lazyImports = {
   name: "lazy-imports",
   setup(bundler) {
-    const bundles = Object.entries({ ...LAZY_MODULES, ...CACHED_MODULES });
     bundler.onResolve({ filter: /\.ts$/ }, ({ path: imported, resolveDir, kind }) => {
-      const found = bundles.find(([, file]) => path.resolve(file) === path.resolve(resolveDir, imported));
-      return found && kind !== "entry-point" ? { path: found[0], namespace: "bundle" } : undefined;
+      // A lazy module is the entry point of its own bundle, and there it must not be replaced.
+      if (kind === "entry-point") return undefined;
+      const name = BUNDLE_OF_FILE.get(path.resolve(resolveDir, imported));
+      return name ? { path: name, namespace: "bundle" } : undefined;
     });
     bundler.onLoad({ filter: /./, namespace: "bundle" }, ({ path: name }) => ({
       contents: forwardingModule(name),
       resolveDir: ".",
     }));
-    // esbuild would copy each of a built-in module's properties for a default import, at 4 ms in all.
+    // For a default import, esbuild's own code copies each property of a built-in module, which adds 4 ms to a call.
+    // So the guard's own files, which end in .ts, get the module itself.
     bundler.onResolve(
       { filter: new RegExp(`^node:(fs|path|${LAZY_BUILTINS.join("|")})$`) },
       ({ path: name, importer }) =>
@@ -90,14 +102,17 @@ const lazyImports = {
   },
 };
 
-// A cache entry holds for one build only, so its key includes this digest.
-const sources = ["src", "schemas"].flatMap((folder) =>
-  fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`),
-);
-const buildId = ["package.json", "package-lock.json", "esbuild.config.js", ...sources.sort()]
-  .filter((file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile())
-  .reduce((hash, file) => hash.update(fs.readFileSync(file)), createHash("sha256"))
-  .digest("hex");
+/** A digest of all that goes into the build. The keys of cache entries include it, so that no build uses another's. */
+function buildId() {
+  const sources = ["src", "schemas"].flatMap((folder) =>
+    fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`),
+  );
+  const hash = createHash("sha256");
+  for (const file of ["package.json", "package-lock.json", "esbuild.config.js", ...sources.sort()]) {
+    if (fs.statSync(file, { throwIfNoEntry: false })?.isFile()) hash.update(fs.readFileSync(file));
+  }
+  return hash.digest("hex");
+}
 
 const options = {
   outdir: "dist",
@@ -115,7 +130,7 @@ const options = {
     "import.meta.filename": "__filename",
     // yargs-parser only passes this to createRequire, which takes a path as well.
     "import.meta.url": "__filename",
-    "process.env.STORE_GUARD_BUILD_ID": JSON.stringify(buildId),
+    "process.env.STORE_GUARD_BUILD_ID": JSON.stringify(buildId()),
   },
   logLevel: "warning",
 };
@@ -125,7 +140,7 @@ await build({ ...options, entryPoints: { ...ENTRY_POINTS, ...LAZY_MODULES } });
 await build({
   ...options,
   entryPoints: CACHED_MODULES,
-  // This is the form that asModuleFunction in src/base/code-cache.ts gives.
+  // requireCached in src/base/code-cache.ts runs these bundles itself, and needs each to be a function expression.
   banner: { js: "(function(exports,require,module,__filename,__dirname){" },
   footer: { js: "})" },
 });

@@ -23,11 +23,12 @@ fail() {
   exit 1
 }
 
-# Backslashes go outside the quotes, where fish reads them as sh does.
+# Quotes a word for sh and fish alike. Backslashes go outside the quotes, because fish treats them as escapes inside.
 quoted() {
   printf "'%s'" "$(printf '%s' "$1" | sed "s/['\\\\]/'\\\\&'/g")"
 }
 
+# Prints the line that puts the shims first on PATH, for the shell named in $1.
 path_line() {
   if [ "$1" = fish ]; then
     printf "set -gx PATH %s \$PATH" "$(quoted "$bin")"
@@ -51,6 +52,8 @@ zsh_folder() {
   printf '%s' "${folder:-${ZDOTDIR:-$HOME}}"
 }
 
+# Prints the start-up file of the shell named in $1, or nothing for an unknown shell. "bashrc" is no shell:
+# uninstall passes it so that .bashrc is cleaned on macOS too.
 rc_file() {
   case $1 in
     bash) if [ "$(uname)" = Darwin ]; then login_file; else printf '%s' "$HOME/.bashrc"; fi ;;
@@ -64,7 +67,8 @@ is_in_rc() {
   [ -f "$(rc_file "$1")" ] && grep -qF -- "$(path_line "$1") $RC_NOTE" "$(rc_file "$1")"
 }
 
-# The note says what else was added, so that remove_from_rc can give back the very same bytes.
+# The line's comment says whether the file, or a line break before the line, had to be added too.
+# remove_from_rc reads that, so that it can leave everything exactly as it was.
 add_to_rc() {
   rc=$(rc_file "$1")
   line="$(path_line "$1") $RC_NOTE"
@@ -82,6 +86,7 @@ remove_from_rc() {
   is_in_rc "$1" || return 0
   rc=$(rc_file "$1")
   line="$(path_line "$1") $RC_NOTE"
+  # The dot keeps the final line breaks, which $(...) would strip.
   text=$(cat "$rc" && echo .)
   text=${text%.}
   before=${text%%"$line"*}
@@ -93,7 +98,7 @@ remove_from_rc() {
   if [ -z "$before$after" ] && [ "$note" = ', with this file' ] && [ ! -L "$rc" ]; then
     rm "$rc"
   else
-    # Written in place, so that a symlink stays one.
+    # The file is written in place, so that a symlink stays a symlink.
     printf '%s' "$before$after" >"$rc"
   fi
   printf 'Removed the PATH line from %s.\n' "$rc"
@@ -116,6 +121,7 @@ offer_path() {
   fi
 }
 
+# Whether the file is one of the two shims, which both have this comment on their second line.
 is_ours() {
   [ -f "$1" ] && head -n 2 "$1" | grep -q '^# store-guard: '
 }
@@ -128,6 +134,7 @@ check_node() {
   esac
 }
 
+# A clone is built if its source is newer than its build. An installed copy has no src/, and is built already.
 build_if_needed() (
   cd "$source"
   [ -d src ] || return 0
@@ -158,12 +165,14 @@ install() {
   mv "$lib.new" "$lib"
   for name in store-cli store-guard; do
     rm -f "$bin/.$name.new"
-    # A copy starts sooner than a link, but looks for its build in ../lib, which is elsewhere if bin is a link.
+    # A copied shim starts sooner than a symlink. But it looks for the build in ../lib,
+    # which is the wrong folder if bin is itself a symlink.
     if [ -L "$bin" ]; then ln -s "$lib/shims/$name" "$bin/.$name.new"; else cp "$lib/shims/$name" "$bin/.$name.new"; fi
     mv -f "$bin/.$name.new" "$bin/$name"
   done
   version=$("$bin/store-guard" --version) || fail "$bin/store-guard was installed, but does not run."
-  # Open shells and agents' settings name the preload's file, which only store-guard can bring up to date.
+  # Open shells and agents' settings may name the preload's file from an earlier install.
+  # "store-guard env" rewrites that file for this version.
   for stub in "${XDG_DATA_HOME:-${HOME-}/.local/share}"/store-guard/preload-*.cjs; do
     if [ -f "$stub" ]; then "$bin/store-guard" env >/dev/null && break; fi
   done
@@ -191,7 +200,7 @@ uninstall() {
 
 source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 prefix=${HOME:+$HOME/.local}
-# An installed copy of this script looks after its own installation.
+# For the installed copy of this script, the default prefix is the one that it is installed in.
 case $source in */lib/store-guard) [ -d "$source/src" ] || prefix=${source%lib/store-guard} ;; esac
 add_to_shell=false
 action=install

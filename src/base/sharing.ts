@@ -1,5 +1,5 @@
-// Gives the files that the guard creates the owner and permissions of the folder around them. Otherwise one call by root,
-// or by another user of a shared store, would leave files that the store's owner cannot change.
+// Gives the files that the guard creates the owner and permissions of the folder around them. Otherwise one
+// call by root, or by another user of a shared store, would leave files that the store's owner cannot change.
 
 import fs from "node:fs";
 import path from "node:path";

@@ -1,9 +1,10 @@
-// What Forge itself writes although its schemas forbid it. Blocking any of this would stop its own workflows.
+// What Forge itself writes although its schemas forbid it. The guard allows all of this, because blocking it
+// would stop Forge's own workflows.
 
 import { isObject, type JsonObject, keepEntries, objectAt, stringsAt } from "../base/json/value.ts";
 import { type Kind, SUMMARY_PHASES } from "./entities.ts";
 
-/** May be null even where they are required. */
+/** Forge lets these fields be null even where a schema requires them. */
 export const NULLABLE_FIELDS = [
   "sprintId",
   "taskId",
@@ -15,27 +16,36 @@ export const NULLABLE_FIELDS = [
   "resolvedAt",
 ];
 
-/** What `set-summary` takes in `files_changed`, which no schema file has. */
+/**
+ * The limits that `set-summary` puts on a summary's `files_changed`. Forge's schema files do not mention that field.
+ */
 export const FILES_CHANGED = { mostItems: 100, longestItem: 300 };
 
-/** Statuses outside the schema that `update-status` sets and `write` refuses. */
+/** The statuses that the schema does not list, but that `update-status` sets anyway. `write` refuses them. */
 export function unlistedStatuses(kind: Kind): string[] {
   return kind === "bug" ? ["escalated", "abandoned"] : [];
 }
 
-/** Widens one object of a schema, in place, for the phases and fields that `set-summary` stores. */
+/**
+ * Changes one object of a schema in place, so that it allows what `set-summary` stores. The schema of a summary gains
+ * `files_changed`, and the schema of `summaries` gains each phase that it lacks.
+ */
 export function widenSchemaNode(node: JsonObject): void {
   const fields = objectAt(node, ["properties"]);
-  if (fields.objective && fields.verdict) fields.files_changed ??= { type: "array", items: { type: "string" } };
+  const isSummarySchema = fields.objective && fields.verdict;
+  if (isSummarySchema) fields.files_changed ??= { type: "array", items: { type: "string" } };
   const phases = objectAt(fields, ["summaries", "properties"]);
   if (phases.plan) for (const phase of SUMMARY_PHASES) phases[phase] ??= phases.plan;
 }
 
-/** The record as Forge reads it, where a null stands for a field left out. */
+/**
+ * Drops the null fields of a record and of its summaries, because Forge reads a null as a field that was left out. A
+ * top-level field that the schema forbids is kept even if it is null, so that it is still reported.
+ */
 export function withoutNulls(record: JsonObject, schema: JsonObject): JsonObject {
   const declared = objectAt(schema, ["properties"]);
-  const isClosed = schema.additionalProperties === false;
-  const kept = keepEntries(record, (key, value) => value !== null || (isClosed && !Object.hasOwn(declared, key)));
+  const isForbidden = (key: string): boolean => schema.additionalProperties === false && !Object.hasOwn(declared, key);
+  const kept = keepEntries(record, (key, value) => value !== null || isForbidden(key));
   if (!isObject(kept.summaries)) return kept;
   const summaries = Object.entries(kept.summaries).map(([phase, summary]) => [
     phase,
@@ -48,14 +58,17 @@ export function listedStatuses(schema: JsonObject | undefined): string[] {
   return stringsAt(schema, ["properties", "status", "enum"]);
 }
 
-/** The spellings that Forge takes. Unlike RFC 3339, they include an offset without a colon. */
-const SPELLING = /^(\d{4})-(\d\d)-(\d\d)T(\d\d):[0-5]\d:(?:[0-5]\d|60)(?:\.\d{1,9})?(?:Z|[+-](\d\d):?[0-5]\d)$/;
+/** A time as Forge accepts it, such as 2026-01-31T09:30:00Z. Unlike RFC 3339, this allows an offset such as +0530. */
+const DATE_TIME = /^(\d{4})-(\d\d)-(\d\d)T(\d\d):[0-5]\d:(?:[0-5]\d|60)(?:\.\d{1,9})?(?:Z|[+-](\d\d):?[0-5]\d)$/;
 
-/** Also consults the calendar, which Forge does not. */
+/** Forge checks only the spelling. This also refuses a time that does not exist, such as one on 30 February. */
 export function isDateTime(text: string): boolean {
-  const [, year = Number.NaN, month = 0, day, hour = 0, offset] = SPELLING.exec(text)?.map(Number) ?? [];
+  const match = DATE_TIME.exec(text);
+  if (!match) return false;
+  const [year = 0, month = 0, day = 0, hour = 0, offsetHours = 0] = match.slice(1).map((digits) => Number(digits ?? 0));
+  // Date moves a day that does not exist into the next month.
   const date = new Date(Date.UTC(year, month - 1, day));
-  return date.getUTCMonth() === month - 1 && date.getUTCDate() === day && hour < 24 && (offset || 0) < 24;
+  return date.getUTCMonth() === month - 1 && date.getUTCDate() === day && hour < 24 && offsetHours < 24;
 }
 
 /** Fields that one version of Forge requires, or writes, and that another does not know. */

@@ -1,13 +1,17 @@
 // Forge's kinds of record, and where each is kept in the store.
 
+/** An entity is a kind of record that a store-cli call can name, as in `store-cli write task …`. */
 export const ENTITIES = ["sprint", "task", "bug", "event", "feature"] as const;
 export type Entity = (typeof ENTITIES)[number];
 
-/** The entities that have a status and a folder of their own. */
+/** The entities that have a status and a folder of their own. "Tracked" has nothing to do with git here. */
 export const TRACKED_ENTITIES = ["sprint", "task", "bug", "feature"] as const;
 export type TrackedEntity = (typeof TRACKED_ENTITIES)[number];
 
-/** Each kind has a schema named `<kind>.schema.json`. */
+/**
+ * Every kind of data in the store. Each has a schema named `<kind>.schema.json`. Besides the entities, there are an
+ * event's sidecar, which is a file with its token usage, the one file of collation state, and a line of a progress log.
+ */
 export const KINDS = [...ENTITIES, "event-sidecar", "collation-state", "progress-entry"] as const;
 export type Kind = (typeof KINDS)[number];
 
@@ -20,6 +24,7 @@ export const ID_FIELDS: Partial<Record<Kind, string>> & Record<Entity, string> =
   "event-sidecar": "eventId",
 };
 
+/** The phases of work for which a task or bug can hold a summary, as `summaries.<phase>`. */
 export const SUMMARY_PHASES = [
   "plan",
   "review_plan",
@@ -31,9 +36,14 @@ export const SUMMARY_PHASES = [
 ] as const;
 
 export const EVENTS_FOLDER = "events";
-/** Take events although no sprint has their name. */
+
+/**
+ * An event is normally kept in `events/<sprintId>/`, and its sprint must exist. Forge also uses these folders, for the
+ * events of bug fixes and enhancements, which belong to no sprint.
+ */
 export const RESERVED_EVENT_FOLDERS = ["bugs", "enhancement"];
 
+/** Whether `emit` accepts this folder of events without a sprint of that name. `SYS-…` is for Forge's system events. */
 export function needsNoSprint(folder: string): boolean {
   return RESERVED_EVENT_FOLDERS.includes(folder) || folder.startsWith("SYS-");
 }
@@ -58,7 +68,7 @@ export function eventFolder(sprintId: string): string {
   return `${EVENTS_FOLDER}/${sprintId}`;
 }
 
-/** A record's place, relative to the store. `sprintId` is read only for what is filed under a sprint. */
+/** Returns a record's path relative to the store. `sprintId` matters only for an event, a sidecar or a progress log. */
 export function storeFile(kind: Kind, id: string, sprintId: string): string {
   if (isTracked(kind)) return recordFile(kind, id);
   if (kind === "collation-state") return COLLATION_FILE;
@@ -66,37 +76,41 @@ export function storeFile(kind: Kind, id: string, sprintId: string): string {
   return `${eventFolder(sprintId)}/${kind === "event" ? id : `_${id}_usage`}.json`;
 }
 
-/** The id in a record's file name; undefined for a file that Forge does not take for a record. */
+/** Returns the id in a record's file name, or undefined if the name does not end in .json. */
 export function idOfFile(name: string): string | undefined {
   return name.endsWith(".json") ? name.slice(0, -".json".length) : undefined;
 }
 
-/** The event that a sidecar's file name refers to. */
+/** Returns the event's id from a sidecar's file name, such as E1 from `_E1_usage.json`. */
 export function eventOfSidecar(name: string): string | undefined {
   return /^_(.+)_usage\.json$/s.exec(name)?.[1];
 }
 
-/** What a file of the store holds. An event directly in events/ has no `sprintId`. */
+/** What a file's path in the store says about the file. An event directly in events/ has no `sprintId`. */
 export interface Place {
   kind: Kind;
   id?: string;
   sprintId?: string;
 }
 
-/** The inverse of storeFile. Undefined for a file that Forge takes for no record. */
+function placeUnderEvents(name: string, sprintId: string | undefined): Place | undefined {
+  if (name === PROGRESS_LOG) return { kind: "progress-entry", sprintId };
+  const eventId = eventOfSidecar(name);
+  if (eventId) return { kind: "event-sidecar", id: eventId, sprintId };
+  const id = idOfFile(name);
+  // Forge skips any other file whose name starts with an underscore.
+  return id === undefined || name.startsWith("_") ? undefined : { kind: "event", id, sprintId };
+}
+
+/** The inverse of storeFile. Returns undefined for a path at which Forge keeps nothing, such as `tasks/notes.txt`. */
 export function placeOf(file: string): Place | undefined {
   if (file === COLLATION_FILE) return { kind: "collation-state" };
-  const [folder, ...rest] = file.split("/");
-  const [name = "", sprintId, deeper] = rest.reverse();
-  const id = idOfFile(name);
+  const [folder, ...subfolders] = file.split("/");
+  const name = subfolders.pop() ?? "";
+  if (folder === EVENTS_FOLDER) return subfolders.length > 1 ? undefined : placeUnderEvents(name, subfolders[0]);
   const entity = TRACKED_ENTITIES.find((tracked) => entityFolder(tracked) === folder);
-  if (entity) return id === undefined || sprintId !== undefined ? undefined : { kind: entity, id };
-  if (folder !== EVENTS_FOLDER || deeper !== undefined) return undefined;
-  if (name === PROGRESS_LOG) return { kind: "progress-entry", sprintId };
-  const usageOf = eventOfSidecar(name);
-  if (usageOf) return { kind: "event-sidecar", id: usageOf, sprintId };
-  // Forge passes over an event file that starts with an underscore.
-  return id === undefined || name.startsWith("_") ? undefined : { kind: "event", id, sprintId };
+  const id = idOfFile(name);
+  return entity && id !== undefined && subfolders.length === 0 ? { kind: entity, id } : undefined;
 }
 
 /** Whether an id stays inside its folder when Forge makes a path of it. */
@@ -104,17 +118,23 @@ export function staysInFolder(id: unknown): id is string {
   return typeof id === "string" && !["", ".", ".."].includes(id) && !id.includes("/") && !id.includes("\0");
 }
 
-/** Where `set-summary` looks when it is given no file. */
-export function defaultSummaryFile(entity: Kind, phase: string, recordPath: string): string {
-  const folder = recordPath.replace(/(^|\/)[^/]*\.(md|json)$/i, "") || ".";
-  const stems: Record<string, string> = {
-    code_review: "review_code",
-    plan: entity === "bug" ? "bug_fix_plan" : "plan",
-  };
-  const stem = Object.hasOwn(stems, phase) ? stems[phase] : phase;
-  return `${folder}/${stem?.replaceAll("_", "-").toUpperCase()}-SUMMARY.json`;
+/** A summary's file is named after its phase, with two exceptions. */
+function summaryFileStem(entity: Kind, phase: string): string {
+  if (phase === "code_review") return "REVIEW-CODE";
+  if (phase === "plan" && entity === "bug") return "BUG-FIX-PLAN";
+  return phase.replaceAll("_", "-").toUpperCase();
 }
 
+/**
+ * Returns the file that `set-summary` reads when it is given none, such as `work/T1/PLAN-SUMMARY.json`.
+ * `recordPath` is the record's `path` field, which names either its folder of documents or a file in that folder.
+ */
+export function defaultSummaryFile(entity: Kind, phase: string, recordPath: string): string {
+  const folder = recordPath.replace(/(^|\/)[^/]*\.(md|json)$/i, "") || ".";
+  return `${folder}/${summaryFileStem(entity, phase)}-SUMMARY.json`;
+}
+
+/** Whether the path is that of a JSON file that Forge reads. A progress log is not one. */
 export function isRecordFile(file: string): boolean {
   const kind = placeOf(file)?.kind;
   return kind !== undefined && kind !== "progress-entry";

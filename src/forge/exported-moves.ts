@@ -1,4 +1,6 @@
-// A script counts as Forge's if it exports isLegalTransition. That function's answers are cached until a file changes.
+// Learns which status moves the installed Forge allows, by asking the isLegalTransition function that its
+// script exports. That export is also how the guard recognises Forge's script. Loading the script is slow, so
+// the answers for every pair of statuses are cached until a file that the script read changes.
 
 import { type Cache, fingerprint, readTextEntry, writeEntry } from "../base/cache.ts";
 import { objectFrom } from "../base/json/value.ts";
@@ -14,14 +16,19 @@ interface ScriptExports {
 }
 
 export interface ExportedMoves {
-  /** Forge's table. It gives the states their order, but only the function tells what is legal. */
+  /**
+   * Forge's TRANSITION_MAP. It is used only to put statuses in order, since the function allows more moves than it
+   * lists.
+   */
   rows: unknown;
+  /** Every word in that table. The names of the entities are among them, which does no harm. */
   states: string[];
-  /** For each entity, a 1 or a 0 for each pair of states. */
+  /** For each entity, a "1" or a "0" for each pair of states. A move is at index `from * states.length + to`. */
   legal: Record<string, string>;
 }
 
-interface Saved {
+interface CachedMoves {
+  /** The files that the script read, each with its versionOf at that time. */
   versions: [file: string, version: string][];
   moves?: ExportedMoves;
 }
@@ -34,12 +41,12 @@ function tabulate({ isLegalTransition, TRANSITION_MAP: rows = {} }: ScriptExport
   return { rows, states, legal: Object.fromEntries(TRACKED_ENTITIES.map((entity) => [entity, answers(entity)])) };
 }
 
-/** Undefined for a program that is not Forge's script. */
+/** Returns undefined for a program that is not Forge's script. */
 export function exportedMoves(script: string, cache: Cache): ExportedMoves | undefined {
-  // A script that one runtime cannot load must not go unrecognised by another.
+  // Each runtime has its own entry, because Bun, say, may fail to load a script that Node can load.
   const name = `moves-${runtimeName()}-${fingerprint(script)}`;
   const key = `${BUILD_ID}${script}\0`;
-  const saved = objectFrom(readTextEntry(cache, name, key)) as Saved | undefined;
+  const saved = objectFrom(readTextEntry(cache, name, key)) as CachedMoves | undefined;
   if (saved?.versions.every(([file, version]) => versionOf(file) === version)) return saved.moves;
   const { exports, files } = probeScript(script);
   const moves = tabulate(exports ?? {});
@@ -48,7 +55,10 @@ export function exportedMoves(script: string, cache: Cache): ExportedMoves | und
   return moves;
 }
 
-/** Answers from the saved table, and asks the script itself about a state that the table lacks. */
+/**
+ * Returns a function that tells whether a move is legal. It loads the script only for a status that is not in the
+ * table.
+ */
 export function legalityIn(
   script: string,
   { states, legal }: ExportedMoves,

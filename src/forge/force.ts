@@ -1,4 +1,5 @@
-// Forge takes --force on update-status only from an operator, who shows consent with a variable.
+// Forge accepts --force on update-status only with consent. An operator, meaning the person in charge,
+// gives that by setting a variable.
 
 export const CONSENT = "FORGE_ALLOW_FORCE=1";
 

@@ -1,4 +1,5 @@
-// The order in which Forge's orchestrator wants work done and reviewed. store-cli itself does not check it.
+// Gates are the conditions that Forge's orchestrator checks before a phase of work, such as an approved review
+// of the plan before implementation. store-cli itself does not check them.
 
 import path from "node:path";
 import { type JsonObject, keepEntries, objectAt, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
@@ -6,19 +7,25 @@ import { readTextIfFile } from "../base/text/decode.ts";
 import type { Kind } from "./entities.ts";
 import { CONFIG_FILE, type Project } from "./project.ts";
 
-/** A task in one of these keeps no sprint open. */
+/** A sprint can be completed once each of its tasks has one of these statuses. */
 export const CLOSED_TASK_STATUSES = ["committed", "abandoned"];
 
-/** Nobody works on a record in one of these. */
+/** Nobody is working on a record that has one of these statuses. */
 export const HALTED_STATUSES = ["blocked", "escalated", "abandoned"];
 
-/** Setting one of these takes up a record's work. Any other status reports a result, which a later phase may repeat. */
+/**
+ * Whether a session that sets this status starts to work on the record. Any other status reports a result, and the
+ * session of a later phase may rightly set it again.
+ */
 export function isTakingUp(kind: Kind, status: unknown): boolean {
   if (kind === "task") return status === "planned" || status === "implementing";
   return kind === "bug" && (status === "triaged" || status === "in-progress");
 }
 
-/** Whether a task's planning or its implementation begins with this move. A round of revision begins neither. */
+/**
+ * Whether a task's planning or implementation begins with this move. Going back to either after a review does not
+ * count.
+ */
 export function isStartOfWork(from: unknown, to: unknown): boolean {
   return (from === "draft" && to === "planned") || (from === "plan-approved" && to === "implementing");
 }
@@ -31,27 +38,34 @@ export function freesDependents(status: unknown): boolean {
   return status === "approved" || CLOSED_TASK_STATUSES.includes(status as string);
 }
 
-/** Differs between two versions of a record where a review has sent the work back in between. */
+/**
+ * Identifies a record's round of revision, by the summaries whose verdict is `revision`. The result changes whenever a
+ * review sends the work back, and is meant only for comparing.
+ */
 export function revisionRound(record: JsonObject | undefined): string {
   const summaries = objectAt(record, ["summaries"]);
   return JSON.stringify(keepEntries(summaries, (_, summary) => valueAt(summary, ["verdict"]) === "revision"));
 }
 
-/** A reviewer sets the status before the summary, so the review that leads into a status is not among its gates. */
+/**
+ * Lists the reviews that must not be asking for a revision when this move is made.
+ *
+ * The review that makes the move is not among them. A reviewer sets the status first and the summary second, so at that
+ * point its stored verdict is still that of the round before.
+ */
 export function reviewsBefore(kind: Kind, from: unknown, to: unknown): string[] {
   if (kind === "task" && from === "plan-approved" && to === "implementing") return ["review_plan"];
   if (kind === "task" && to === "approved") return ["code_review", "validation"];
-  return (kind === "task" && to === "committed") || (kind === "bug" && to === "fixed")
-    ? ["code_review", "validation", "approve"]
-    : [];
+  const isFinishing = (kind === "task" && to === "committed") || (kind === "bug" && to === "fixed");
+  return isFinishing ? ["code_review", "validation", "approve"] : [];
 }
 
-/** A review that a task cannot pass without an approving summary. Those of validation and approval are optional. */
+/** A review that a task cannot pass without an approving summary. Validation and final approval need no summary. */
 interface RequiredReview {
   phase: string;
-  /** Its name in a pipeline of Forge's config. */
+  /** The review's name in a pipeline of Forge's config. */
   role: string;
-  /** The first status that needs its summary. */
+  /** The first status that a task may reach only with this review's approval. */
   neededFor: string;
 }
 
@@ -60,7 +74,10 @@ const REQUIRED_REVIEWS: readonly RequiredReview[] = [
   { phase: "code_review", role: "review-code", neededFor: "approved" },
 ];
 
-/** A task's statuses in order. One that asks for a revision stands before the review that the task must pass again. */
+/**
+ * A task's statuses, from least to most advanced. A status that asks for a revision is placed before the review that
+ * the task must pass again.
+ */
 const TASK_PROGRESS: readonly unknown[] = [
   "draft",
   "plan-revision-required",
@@ -82,7 +99,10 @@ export function requiredReviewsBetween(from: unknown, to: unknown): string[] {
   return REQUIRED_REVIEWS.filter(({ neededFor }) => reached.includes(neededFor)).map(({ phase }) => phase);
 }
 
-/** The required reviews that the task's pipeline leaves out. A project may define pipelines of its own in its config. */
+/**
+ * The required reviews that the task's pipeline leaves out. A project may define pipelines of its own
+ * in its config.
+ */
 export function reviewsLeftOut(task: JsonObject | undefined, project: Project): string[] {
   const config = objectFrom(readTextIfFile(path.resolve(project.base, CONFIG_FILE)));
   const phases = valueAt(config, ["pipelines", stringAt(task, ["pipeline"]) || "default", "phases"]);

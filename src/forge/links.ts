@@ -1,4 +1,4 @@
-// The fields by which one record names others.
+// Links are the fields in which one record names others, such as a task's sprintId.
 
 import { type JsonObject, valueAt } from "../base/json/value.ts";
 import type { TrackedEntity } from "./entities.ts";
@@ -21,11 +21,14 @@ export const LINKS: readonly Link[] = [
   { from: "task", field: "feature_id", to: "feature" },
 ];
 
-/** The ids that a field holds, whether it is one or a list. An empty string is a link that is not there yet. */
+/**
+ * Returns the ids in a field, which may hold one id or a list. An empty string means that no link has been made yet,
+ * and a string with a NUL cannot name a file, so both are skipped.
+ */
 export function linkedIds(record: JsonObject | undefined, field: string): string[] {
-  return [valueAt(record, [field])]
-    .flat()
-    .filter((id): id is string => typeof id === "string" && id !== "" && !id.includes("\0"));
+  const value = valueAt(record, [field]);
+  const items: unknown[] = Array.isArray(value) ? value : [value];
+  return items.filter((id): id is string => typeof id === "string" && id !== "" && !id.includes("\0"));
 }
 
 /** The ids that a field holds in `record` and not in `other`. */

@@ -12,7 +12,11 @@ export interface Located {
   file: string;
 }
 
-function nameIn({ store }: Project, spellings: readonly string[], real: string): string | undefined {
+/**
+ * Returns the file's path relative to this project's store, or undefined if it is not one of that store's files.
+ * `spellings` are the path as it was given and, if that differs, its real path.
+ */
+function pathInStore({ store }: Project, spellings: readonly string[], real: string): string | undefined {
   for (const folder of [store, realPathOf(store)]) {
     const inside = spellings.find(
       (spelling) => isInside(spelling, folder) && placeOf(spelling.slice(folder.length + 1)),
@@ -24,22 +28,27 @@ function nameIn({ store }: Project, spellings: readonly string[], real: string):
   return names.find((name) => fs.existsSync(`${store}/${name}`) && realPathOf(`${store}/${name}`) === real);
 }
 
+/** Like locateStoreFile, but a progress log is not found. */
 export function locateRecord(file: string, cwd: string | undefined): Located | undefined {
   const located = locateStoreFile(file, cwd);
   return located && isRecordFile(located.file) ? located : undefined;
 }
 
-/** Finds a record or a progress log. `cwd` gives the project of a store that lies outside it. */
+/**
+ * Finds the project to which a record or a progress log belongs. It looks above the file, and then above `cwd`, because
+ * a project may keep its store outside its own folder.
+ */
 export function locateStoreFile(file: string, cwd: string | undefined): Located | undefined {
   const real = realPathOf(file);
   const spellings = [...new Set([file, real])].filter(
     (spelling) => spelling.endsWith(".json") || spelling.endsWith(`/${PROGRESS_LOG}`),
   );
   if (spellings.length === 0) return undefined;
-  const folders = [...spellings.map((spelling) => path.dirname(spelling)), ...(cwd ? [cwd] : [])];
+  const folders = spellings.map((spelling) => path.dirname(spelling));
+  if (cwd) folders.push(cwd);
   for (const root of new Set(folders.map(findRoot))) {
     const project = root ? findProject(root) : undefined;
-    const name = project && nameIn(project, spellings, real);
+    const name = project && pathInStore(project, spellings, real);
     if (project && name) return { project, file: name };
   }
   return undefined;

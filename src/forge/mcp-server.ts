@@ -1,8 +1,9 @@
-// How Forge's MCP server starts store-cli.
+// Facts about Forge's MCP server, which offers store-cli to an agent as a tool and starts the script for each call.
+
 import { isFolder } from "../base/paths.ts";
 import { findRoot } from "./project.ts";
 
-/** The folder that the server works in. It stays there when the agent moves, as to a worktree. */
+/** Returns the folder that the server works in. The server stays there even if the agent moves to another worktree. */
 export function serverFolder(
   { CLAUDE_PROJECT_DIR }: NodeJS.ProcessEnv,
   agentFolder: string | undefined,
@@ -12,19 +13,26 @@ export function serverFolder(
 }
 
 export const SERVER_SCRIPT = "mcp/server.cjs";
-/** The preload stub sets this, in the server, to the server's process id. */
+/** In the server's process, the preload sets this variable to that process's id. The server's children inherit it. */
 export const SERVER_VARIABLE = "STORE_GUARD_SERVER";
-/** Follows the process id where that process also starts shells, as forge-cli does. */
+/**
+ * forge-cli starts store-cli both as a server does and through shells. It appends this to the id in SERVER_VARIABLE,
+ * and unsets `_`. A shell sets `_` again, so a call without that variable came from the store tool.
+ */
 export const WITHOUT_SHELL = " without a shell";
 
-/** The server kills a call after 10 seconds, which must leave time to say why it could not have the lock. */
+/**
+ * The server kills a call after 10 seconds. The guard stops waiting for the lock sooner, so that it can still say why.
+ */
 export const SERVER_LOCK_WAIT_SECONDS = 7;
 
-/** The server gives its model a call's stdout alone, and takes {command, args} in place of a command line. */
+/**
+ * Such a call needs other messages, because the server shows its model only the stdout of a call that succeeds, and the
+ * model sends {command, args} in place of a command line.
+ */
 export function isStartedByServer(): boolean {
   const server = process.env[SERVER_VARIABLE];
-  return (
-    server !== undefined &&
-    (server === String(process.ppid) || (server === process.ppid + WITHOUT_SHELL && !process.env._))
-  );
+  if (server === undefined) return false;
+  if (server === String(process.ppid)) return true;
+  return server === `${process.ppid}${WITHOUT_SHELL}` && !process.env._;
 }

@@ -9,12 +9,19 @@ import { asFunctionBody, MODULE_PARAMETERS } from "../base/code-cache.ts";
 import { errorCode } from "../base/paths.ts";
 
 const LARGEST_SCRIPT = 2 * 1024 * 1024;
+/**
+ * The script gets these built-in modules as they are. Apart from fs and process, any other one throws
+ * when it is used.
+ */
 const PURE_MODULES = ["path", "util", "os", "url", "assert", "events", "crypto", "buffer"];
 const FILE_READERS = /^(readFile|readdir|exists|l?stat|realpath|access)Sync$/;
 
-export interface Probed {
+interface Probed {
   exports: unknown;
-  /** The files that the answer depends on, also those loaded later. Undefined where one was missing, so that the answer may change. */
+  /**
+   * The files that the script has read. The set grows if one of its exported functions reads more. It is undefined if a
+   * module was missing, since installing that module would change the exports without changing any of these files.
+   */
   files: ReadonlySet<string> | undefined;
 }
 
@@ -24,9 +31,10 @@ function refuse(): never {
 
 function ignore(): void {}
 
+/** Makes a stand-in for node:fs that can only read. It adds each path that it is asked about to `files`. */
 function readOnlyFs(files: Set<string>): object {
   const reader = (name: string) => (file: unknown, options: unknown) => {
-    // Standard input belongs to the real run.
+    // A descriptor or a device could be standard input, which must be left unread for the real run of the script.
     if (typeof file !== "string" || /^\/(dev|proc)\//.test(file)) refuse();
     files.add(path.resolve(file));
     return Reflect.get(fs, name)(file, options);
@@ -34,6 +42,7 @@ function readOnlyFs(files: Set<string>): object {
   return new Proxy({}, { get: (_, name) => (FILE_READERS.test(String(name)) ? reader(String(name)) : refuse) });
 }
 
+/** Makes a stand-in for `process` that has no arguments, prints nothing and cannot exit. */
 function inertProcess(file: string): object {
   const { execPath, platform, version, versions, cwd, env } = process;
   const stream = { write: ignore, on: ignore };
@@ -41,7 +50,10 @@ function inertProcess(file: string): object {
   return { ...facts, stdout: stream, stderr: stream, on: ignore, once: ignore, exit: refuse };
 }
 
-/** A script whose async code fails in the probe must not end this process. Its promises are of another context. */
+/**
+ * A rejected promise in the probed script must not end this process. The script runs in another context, so its
+ * promises are not instances of this context's Promise.
+ */
 function throwUnlessFromProbe(reason: unknown, promise: unknown): void {
   if (promise instanceof Promise) throw reason;
 }
@@ -73,11 +85,12 @@ export function probeScript(script: string): Probed {
     const { resolve } = nodeModule.createRequire(file);
     const requireInProbe = (name: string): unknown =>
       nodeModule.isBuiltin(name) ? builtin(name.replace(/^node:/, "")) : load(resolve(name));
-    const mainless = Object.assign(requireInProbe, { resolve, main: {} });
+    // `require.main` is not this module, so the script does not run its command line.
+    const requireOfModule = Object.assign(requireInProbe, { resolve, main: {} });
     if (file.endsWith(".json")) module.exports = JSON.parse(source);
     else {
       const body = vm.compileFunction(asFunctionBody(source), MODULE_PARAMETERS, { filename: file, parsingContext });
-      body.call(module.exports, module.exports, mainless, module, file, path.dirname(file));
+      body.call(module.exports, module.exports, requireOfModule, module, file, path.dirname(file));
     }
     return module.exports;
   }
@@ -87,7 +100,7 @@ export function probeScript(script: string): Probed {
   try {
     load(fs.realpathSync.native(script), main);
   } catch (error) {
-    // What the script had exported by then still counts.
+    // A script may export its functions and then fail, so whatever it has exported is still returned.
     isComplete = errorCode(error) !== "MODULE_NOT_FOUND";
   }
   return { exports: main.exports, files: isComplete ? files : undefined };

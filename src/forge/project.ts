@@ -15,17 +15,20 @@ const DEFAULT_STORE = ".forge/store";
 
 export interface Project {
   cwd: string;
-  /** Undefined outside any Forge project. */
+  /** The nearest folder at or above `cwd` that has .forge/config.json. It is undefined outside any Forge project. */
   root: string | undefined;
-  /** The root, or where there is none the working folder, which is then what Forge uses. */
+  /** The folder that Forge resolves paths against: the root, or `cwd` if there is no root. */
   base: string;
   store: string;
+  /**
+   * The folder where Forge is installed, if the config's paths.forgeRoot names one. It need not exist on this machine.
+   */
   forgeRoot: string | undefined;
-  /** Why the real tool will pass over the config and use the default store. */
+  /** Set if the real tool cannot read the config, and so will use the default store. It completes "the config …". */
   configProblem: string | undefined;
 }
 
-/** Progress logs go to the default store whatever paths.store says. */
+/** Whether Forge keeps this kind in the store that the config names. It always puts progress logs in .forge/store. */
 export function followsConfig(kind: Kind): boolean {
   return kind !== "progress-entry";
 }
@@ -35,7 +38,9 @@ export function storeFor({ base, store }: Project, kind: Kind): string {
   return followsConfig(kind) ? store : path.resolve(base, DEFAULT_STORE);
 }
 
-/** `emit` looks its sprint up under the working folder, whatever the root and the config are. */
+/**
+ * `emit` checks that its sprint exists in .forge/store under the working folder. It ignores the root and the config.
+ */
 export function storeThatEmitReads({ cwd }: Project): string {
   return path.resolve(cwd, DEFAULT_STORE);
 }
@@ -52,7 +57,10 @@ export function findRoot(cwd: string): string | undefined {
   }
 }
 
-/** Undefined also where the working folder is gone, which is for the caller to report later. */
+/**
+ * Finds the root of the working folder's project. If that folder has been deleted, this returns undefined and leaves
+ * the error for later code to report.
+ */
 export function workingRoot(): string | undefined {
   try {
     return findRoot(process.cwd());
@@ -82,6 +90,7 @@ function readProject(cwd: string): Project {
   const forgeRoot = stringAt(config, ["paths", "forgeRoot"]);
   if (forgeRoot) project.forgeRoot = path.resolve(root, forgeRoot);
   const configured = configuredStore(root, config);
+  // The mark makes the real tool fall back to the default store, which matters only if the config names another.
   if (configured !== store && startsWithByteOrderMark(file)) {
     return { ...project, configProblem: "starts with a byte-order mark, which store-cli cannot read" };
   }

@@ -1,4 +1,4 @@
-// Where the real store-cli is.
+// Finds the real tool, which is the store-cli that the shim stands in front of, and tells how to start it.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -20,13 +20,14 @@ export const SCRIPT_NAME = "store-cli.cjs";
 export const LIBRARY_NAME = "store.cjs";
 export const EXIT_NO_TOOL = 127;
 
-/** The comment in shims/store-cli by which any copy of it is known. */
+/** A comment near the top of shims/store-cli, by which the guard recognises any copy of the shim. */
 const SHIM_MARK = "store-guard: the store-cli shim";
+const SHIM_MARK_WITHIN = 200;
 const LARGEST_SHIM = 8192;
 
 export interface Tool {
   file: string;
-  /** Which setting or place led here. */
+  /** The setting or place by which the tool was found, such as PATH. Messages show it. */
   origin: string;
   /** Set by `withExportedMoves`, and only for Forge's own script. */
   moves?: ExportedMoves;
@@ -39,10 +40,13 @@ export function isToolName(word: string): boolean {
 
 export function isShim(file: string): boolean {
   if ((statOf(file)?.size ?? 0) > LARGEST_SHIM) return false;
-  return readTextIfFile(file)?.slice(0, 200).includes(SHIM_MARK) ?? false;
+  return readTextIfFile(file)?.slice(0, SHIM_MARK_WITHIN).includes(SHIM_MARK) ?? false;
 }
 
-/** Loads the tool to see what it exports, so this is not for code that runs outside an agent's sandbox. */
+/**
+ * Adds the status moves that the tool allows. This runs the project's code, so nothing that runs outside an agent's
+ * sandbox, such as the hook, may call it.
+ */
 export function withExportedMoves(tool: Tool, project: Project): Tool {
   try {
     return { ...tool, moves: exportedMoves(tool.file, cacheFor(project.root)) };
@@ -53,7 +57,10 @@ export function withExportedMoves(tool: Tool, project: Project): Tool {
   }
 }
 
-/** A second Node process would double a call's time. Any other program, and any other runtime, needs one. */
+/**
+ * Forge's own script is run inside the guard's process, because a second Node process would double a call's time. Any
+ * other program is run as a child, and so is the script under Bun or Deno.
+ */
 export function runsInThisProcess(tool: Tool | undefined): boolean {
   return IS_NODE && tool?.moves !== undefined;
 }
@@ -69,7 +76,7 @@ function scriptPlaces(project: Project, env: NodeJS.ProcessEnv): [origin: string
   ];
 }
 
-/** The project's Forge, whatever stands on PATH. */
+/** Finds the script of the project's own Forge. PATH and STORE_CLI_REAL are not consulted. */
 export function findProjectScript(project: Project, env: NodeJS.ProcessEnv): Tool | undefined {
   for (const [origin, file] of scriptPlaces(project, env))
     if (file && isFile(file) && !isShim(file)) return { file, origin };
@@ -88,11 +95,14 @@ export function findServerScript(project: Project, env: NodeJS.ProcessEnv): Tool
 function nextOnPath(env: NodeJS.ProcessEnv): Tool | undefined {
   const files = programsOnPath(TOOL_NAME, env.PATH);
   const shims = files.map(isShim);
-  // What stands ahead of the shim comes last: it may be a wrapper that led here.
-  const file = files.find((_, at) => !shims[at] && at > shims.indexOf(true)) ?? files[shims.indexOf(false)];
+  const firstShim = shims.indexOf(true);
+  const afterShim = files.find((_, index) => index > firstShim && !shims[index]);
+  // A store-cli ahead of the shim on PATH is the last choice, because it may be a wrapper that has called the shim.
+  const file = afterShim ?? files.find((_, index) => !shims[index]);
   return file === undefined ? undefined : { file, origin: "PATH" };
 }
 
+/** `chosen` is the value of STORE_CLI_REAL: a path, or the name of a program on PATH. */
 function chosenTool(chosen: string, project: Project, env: NodeJS.ProcessEnv): Tool | SetupFailure {
   const onPath = chosen.includes("/") ? undefined : programsOnPath(chosen, env.PATH)[0];
   const file = onPath ?? path.resolve(project.cwd, chosen);
@@ -134,8 +144,11 @@ export function forgeVersionIn(forgeFolder: string): string | undefined {
     .find(Boolean);
 }
 
-/** Forge's copies of its script often lack the executable bit. */
-export function commandFor({ file }: Tool, argv: readonly string[]): [string, string[]] {
+/**
+ * Returns the program and arguments that start the tool. A script is started through Node, because Forge's copies of it
+ * often lack the executable bit.
+ */
+export function commandFor({ file }: Tool, argv: readonly string[]): [file: string, args: string[]] {
   const needsNode = file.endsWith(SCRIPT_NAME) || (/\.[cm]?js$/.test(file) && !mayAccess(file, fs.constants.X_OK));
   return needsNode ? [process.execPath, [file, ...argv]] : [file, [...argv]];
 }

@@ -1,4 +1,5 @@
-// Which moves between statuses are legal: by the installed Forge's own function, else by the bundled table.
+// Tells which moves between statuses are legal. The installed Forge's own function decides where the guard can load it.
+// Otherwise the bundled table in schemas/transitions.json does.
 
 import bundled from "../../schemas/transitions.json";
 import { objectAt, stringsAt } from "../base/json/value.ts";
@@ -7,9 +8,13 @@ import { legalityIn } from "./exported-moves.ts";
 import type { Tool } from "./real-tool.ts";
 
 export interface Transitions {
+  /** Where the answers come from, for messages. */
   source: string;
   isLegal(entity: TrackedEntity, from: unknown, to: string): boolean;
-  /** The table's rows. They give states their order, but only isLegal tells what is legal. */
+  /**
+   * The table of moves, as `{entity: {from: [to, …]}}`. It only puts statuses in order, since isLegal allows more
+   * moves.
+   */
   rows: unknown;
 }
 
@@ -24,18 +29,22 @@ export const BUNDLED_TRANSITIONS: Transitions = {
 };
 
 const PATCHES_PER_MINOR = 1e4;
+const PATCHES_PER_MAJOR = 1e8;
 
 /** A number that sorts as the versions do, or NaN. A suffix such as `-beta.1` does not count. */
 function versionRank(version: string): number {
   const [, major, minor, patch] = /^v?(\d+)\.(\d+)\.(\d+)(?:[-+].*)?$/.exec(version.trim()) ?? [];
-  return Number(major) * 1e8 + Number(minor) * PATCHES_PER_MINOR + Number(patch);
+  return Number(major) * PATCHES_PER_MAJOR + Number(minor) * PATCHES_PER_MINOR + Number(patch);
 }
 
 function minorRank(version: string): number {
   return Math.floor(versionRank(version) / PATCHES_PER_MINOR);
 }
 
-/** Later patch releases of the last version that was compared with the table are taken to have the same table. */
+/**
+ * Whether the bundled table holds for this version of Forge. The table was compared with a range of versions, and later
+ * patch releases of the last one are assumed to keep it.
+ */
 export function bundledTableMatches(version: string): boolean {
   const { first, last } = bundled.forgeVersions;
   return versionRank(version) >= versionRank(first) && minorRank(version) <= minorRank(last);
@@ -51,7 +60,10 @@ export function transitionsOf(tool: Tool | undefined): Transitions {
   return { source: tool.file, rows: tool.moves.rows, isLegal: legalityIn(tool.file, tool.moves) };
 }
 
-/** A status that records a rejection or a failure, and so should not be set just to get somewhere else. */
+/**
+ * A setback is a status that records a rejection or a failure, such as `blocked`. Advice avoids setting one merely as a
+ * way to another status.
+ */
 export function isSetback(state: string): boolean {
   return state.endsWith("-revision-required") || state === "blocked" || bundled.openToAll.includes(state);
 }
@@ -74,19 +86,20 @@ export class StateMachine {
     return this.#transitions.isLegal(this.#entity, from, to);
   }
 
+  /** Lists the statuses that one legal move leads to. Those in the table's row for `from` come first. */
   next(from: string): string[] {
     const ordered = new Set([...this.#row(from), ...this.states]);
     return [...ordered].filter((to) => to !== from && this.states.includes(to) && this.isLegal(from, to));
   }
 
-  /** The shortest way, with both its ends. It passes a setback only where there is no other. */
+  /** Returns the shortest chain of legal moves, including both ends. It goes through a setback only if it has to. */
   route(from: string, to: string): string[] | undefined {
     return this.#search(from, to, (state) => state === to || !isSetback(state)) ?? this.#search(from, to, () => true);
   }
 
-  /** Whether work that went well would have come to `from` by way of `earlier`. */
-  isPast(from: string, earlier: string): boolean {
-    return !isSetback(earlier) && this.#search(earlier, from, (state) => !isSetback(state)) !== undefined;
+  /** Whether `status` is `earlier` or comes after it, when work goes forward with no setback. */
+  isPast(status: string, earlier: string): boolean {
+    return !isSetback(earlier) && this.#search(earlier, status, (state) => !isSetback(state)) !== undefined;
   }
 
   /** Whether this is a setback from which no legal moves lead back to the work, as `blocked` is for a task. */
@@ -94,6 +107,7 @@ export class StateMachine {
     return isSetback(state) && this.states.every((to) => isSetback(to) || !this.route(state, to));
   }
 
+  /** Searches breadth first. Iterating over a Map also visits the entries that are added meanwhile. */
   #search(from: string, to: string, mayEnter: (state: string) => boolean): string[] | undefined {
     const routes = new Map([[from, [from]]]);
     for (const [state, route] of routes) {

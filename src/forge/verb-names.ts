@@ -1,4 +1,5 @@
-// The names alone, so that a door can let a reading call through without loading the rules.
+// The names of store-cli's verbs that change the store. They are kept apart from check/call/verbs.ts, so that
+// the shim and the preload can let any other call through without loading the rules.
 
 export const WRITING_VERBS = [
   "write",

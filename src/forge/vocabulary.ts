@@ -1,4 +1,6 @@
-// Words that agents often use for Forge's, too far off for spelling to find.
+// Words that agents often use in place of Forge's, such as "done" for "committed". No search by spelling would
+// find these.
+
 import { nearMiss } from "../base/text/near-miss.ts";
 
 const FINISHED = ["committed", "fixed", "completed", "shipped"];
@@ -22,7 +24,7 @@ const USUAL_MEANINGS = new Map<string, string[]>([
   ["agent", ["role"]],
 ]);
 
-/** The candidate that the caller probably meant. */
+/** Returns the candidate that a wrong word probably stands for, by its usual meaning or else by its spelling. */
 export function probablyMeant(word: unknown, candidates: readonly string[]): string | undefined {
   if (typeof word !== "string") return undefined;
   const meanings = USUAL_MEANINGS.get(word.toLowerCase().replace(/[ _]/g, "-")) ?? [];

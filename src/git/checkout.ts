@@ -1,4 +1,5 @@
-// Facts about a checkout, read from git's own files. Every write needs them, and starting git would cost it 5 ms.
+// Facts about a checkout, such as its branch and commit. They are read from git's own files,
+// because every write needs them, and starting git would add 5 ms to it.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -6,18 +7,21 @@ import { namesIn, realPathOf } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { askGit } from "./run.ts";
 
+/** One worktree of a repository, which may be the main one. */
 export interface Checkout {
+  /** The worktree's top folder. */
   top: string;
-  /** Holds this worktree's HEAD and index. */
+  /** The folder with this worktree's HEAD and index: `.git`, or `.git/worktrees/<name>` for a linked worktree. */
   gitFolder: string;
 }
 
+/** Reads one of git's files that hold only a path, such as `commondir` or a linked worktree's `.git`. */
 function pathIn(file: string): string | undefined {
   const place = readTextIfFile(file)?.replace(/^gitdir: |\r?\n$/g, "");
   return place && path.resolve(path.dirname(file), place);
 }
 
-/** The checkout that holds a path. The path need not exist. */
+/** Finds the checkout that holds a path. The path need not exist. */
 export function findCheckout(file: string): Checkout | undefined {
   for (let top = realPathOf(file); ; top = path.dirname(top)) {
     const dotGit = `${top}/.git`;
@@ -29,7 +33,7 @@ export function findCheckout(file: string): Checkout | undefined {
   }
 }
 
-/** A path as seen from the checkout's top. */
+/** Returns a file's path relative to the checkout's top. Throughout the code, such a path is called a `place`. */
 export function placeIn({ top }: Checkout, file: string): string {
   return path.relative(top, realPathOf(file));
 }
@@ -89,10 +93,12 @@ export function worktreesOf(checkout: Checkout): Checkout[] {
     const dotGit = pathIn(`${gitFolder}/gitdir`);
     return dotGit ? [{ top: path.dirname(dotGit), gitFolder }] : [];
   });
-  const others = [{ top: path.dirname(common), gitFolder: common }, ...linked];
-  return [checkout, ...others.filter(({ gitFolder }) => realPathOf(gitFolder) !== realPathOf(checkout.gitFolder))];
+  const main = { top: path.dirname(common), gitFolder: common };
+  const others = [main, ...linked].filter(({ gitFolder }) => realPathOf(gitFolder) !== realPathOf(checkout.gitFolder));
+  return [checkout, ...others];
 }
 
+/** Counts the worktrees of the repository that holds a folder. Outside git, the answer is 1. */
 export function worktreeCount(folder: string): number {
   const checkout = findCheckout(folder);
   return checkout ? worktreesOf(checkout).length : 1;

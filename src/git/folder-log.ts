@@ -1,23 +1,27 @@
-// The commits that a branch, a tag, a stash or a worktree still reaches, and what each did to the files of one folder.
+// Reads a repository's commits in bulk, for the search for lost work. CommitGraph has the commits that a branch, a tag,
+// a stash or a worktree still reaches. FolderLog has what those commits did to the files of one folder.
 
 import { askGit, gitOutput, splitAtNuls } from "./run.ts";
 
 export interface Commit {
   id: string;
   parents: string[];
-  /** Both times are whole seconds since 1970. A rebase or an amend keeps the first and renews the second. */
+  /** Both times are whole seconds since 1970. A rebase or an amend keeps authorTime and renews commitTime. */
   authorTime: number;
   commitTime: number;
 }
 
-/** What one commit did to one file. A blob is undefined where there was no file. */
+/**
+ * What one commit did to one file. A blob is git's id for a file's content, and is undefined where there was no file.
+ */
 export interface FileEdit {
   commit: Commit;
-  /** One for each parent. A merge is listed only where its file differs from that of every parent. */
+  /** One blob for each parent. A merge counts as an edit only if its file differs from that of every parent. */
   oldBlobs: (string | undefined)[];
   newBlob: string | undefined;
 }
 
+/** Lists the commits that any branch, any tag or one of `starts` reaches. A start that git has pruned is skipped. */
 function listCommits(top: string, starts: readonly string[]): Commit[] {
   const args = ["rev-list", "--ignore-missing", "--branches", "--tags", "--remotes", "--format=%at %ct %P", "--stdin"];
   const listing = gitOutput(top, args, starts.map((start) => `${start}\n`).join("")).toString();
@@ -31,29 +35,35 @@ function listCommits(top: string, starts: readonly string[]): Commit[] {
   );
 }
 
-/** Older stashes and detached HEADs are under no ref, so git must be told of them. */
+/** Returns the stashes and each worktree's HEAD. No branch or tag need reach these, so rev-list is given their ids. */
 function unnamedTips(top: string, stashes: readonly string[]): string[] {
   const worktrees = askGit(top, "worktree", "list", "--porcelain") ?? "";
   return [...stashes, ...(worktrees.match(/(?<=^HEAD )\w+$/gm) ?? [])].filter((id) => !isNullId(id));
 }
 
+/** git prints an id of all zeros where there is no object. */
 function isNullId(id: string): boolean {
   return /^0*$/.test(id);
 }
 
-/** Reads the start of a line of git's raw diff: a colon for each parent, the modes, the blobs, and a status. */
+/**
+ * Reads the blobs from a line of git's raw diff, such as `:100644 100644 <old blob> <new blob> M`. A merge's line has
+ * one more mode and one more old blob for each further parent.
+ */
 function blobsOf(rawLine: string): Omit<FileEdit, "commit"> {
   const words = rawLine.split(" ");
-  const blobs = words.slice((words.length - 1) / 2, -1).map((id) => (isNullId(id) ? undefined : id));
+  const modeCount = (words.length - 1) / 2;
+  const blobs = words.slice(modeCount, -1).map((id) => (isNullId(id) ? undefined : id));
   return { oldBlobs: blobs.slice(0, -1), newBlob: blobs.at(-1) };
 }
 
 export class CommitGraph {
-  /** Newest first. */
+  /** The commits that a branch, a tag, a stash or a worktree reaches, newest first. */
   readonly reachable: readonly Commit[];
   readonly #top: string;
   readonly #parents: Map<string, string[]>;
   readonly #reachableIds: ReadonlySet<string>;
+  /** The ancestors that `reaches` worked out last, kept because its callers ask about one start many times. */
   #lastAncestry: { start: string; ancestors: Set<string> } | undefined;
 
   constructor(top: string, reachable: readonly Commit[]) {
@@ -63,7 +73,7 @@ export class CommitGraph {
     this.#reachableIds = new Set(this.#parents.keys());
   }
 
-  /** Learns the parents of commits that nothing reaches any more, as far as git still has them. */
+  /** Adds commits that may be unreachable, such as those from before a rebase, if git has not pruned them yet. */
   include(ids: Iterable<string>): void {
     const unknown = [...new Set(ids)].filter((id) => /^[\da-f]+$/.test(id) && !this.knows(id));
     if (unknown.length === 0) return;
@@ -74,7 +84,7 @@ export class CommitGraph {
     return id !== undefined && this.#parents.has(id);
   }
 
-  /** The commit itself if something reaches it, and otherwise the first such commit along its first parents. */
+  /** Follows first parents from `start` until it meets a reachable commit, which may be `start` itself. */
   nearestReachable(start: string | undefined): string | undefined {
     let id = start;
     while (id !== undefined && !this.#reachableIds.has(id)) id = this.#parents.get(id)?.[0];
@@ -108,7 +118,7 @@ export function readCommitGraph(top: string): CommitGraph {
  */
 const SMALL_DELTA_CACHE = ["-c", "core.deltaBaseCacheLimit=16m"];
 
-/** What the commits did to each of the files, which are named from inside the folder at `place`. */
+/** Reads what the commits did to each of the files. The files' paths are relative to the folder at `place`. */
 function readFileEdits(
   top: string,
   place: string,
@@ -120,6 +130,7 @@ function readFileEdits(
   const ids = commits.map(({ id, parents }) => `${[id, ...parents].join(" ")}\n`).join("");
   const items = splitAtNuls(gitOutput(top, [...SMALL_DELTA_CACHE, ...args, "--", `:(literal)${place}/`], ids));
   const edits = new Map([...files].map((file): [string, FileEdit[]] => [file, []]));
+  // git prints a commit's id, and then two items for each changed file: its raw line and its path.
   let commit: Commit | undefined;
   for (let at = 0; at < items.length; at += 1) {
     const item = items[at] as string;
@@ -134,7 +145,10 @@ function readFileEdits(
   return edits;
 }
 
-/** The edits of some files in a folder. Comparing a commit is slow, so each is compared only on demand, and once. */
+/**
+ * The edits that commits made to some files of a folder. Comparing a commit with its parents is slow, so a commit is
+ * compared only when `read` asks for it, and only once.
+ */
 export class FolderLog {
   readonly #top: string;
   readonly #place: string;
@@ -166,7 +180,7 @@ export class FolderLog {
     if (this.#unread.size > 0) this.read(() => true);
   }
 
-  /** The edits by the commits that have been read so far, in the order in which the constructor was given those. */
+  /** Returns a file's edits by the commits that have been read so far, in the order of the constructor's `commits`. */
   editsOf(file: string): readonly FileEdit[] {
     return this.#edits.get(file) ?? [];
   }

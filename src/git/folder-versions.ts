@@ -1,4 +1,5 @@
-// One folder of a checkout in git's versions of it, each listed once.
+// Gives one folder of a checkout as git has it in a commit, a stash or the index.
+// git is asked to list each of those versions only once.
 
 import { type Checkout, placeIn } from "./checkout.ts";
 import { type GitFolder, openGitFolder, openIndexFolder } from "./tree.ts";
@@ -14,7 +15,7 @@ export class FolderVersions {
     this.place = placeIn(checkout, folder);
   }
 
-  /** Without a name, the index. */
+  /** `name` is anything that git takes for a commit, such as HEAD. Without a name, this gives the index. */
   version(name?: string): GitFolder {
     const { top } = this.checkout;
     const folder =

@@ -13,7 +13,10 @@ interface Move {
   to: string;
 }
 
-/** The moves of HEAD since it left `commit`, other than plain commits. Where the reflog does not tell, they count as one. */
+/**
+ * Lists the moves of HEAD since it was at `commit`, leaving out plain commits. If the reflog does not reach back that
+ * far, the whole way from `commit` to `head` counts as one move.
+ */
 function movesThatWrite(folder: string, commit: string | undefined, head: string): Move[] {
   const reflog = askGit(folder, "log", "--walk-reflogs", `-${MOST_MOVES_READ}`, "--format=%H %gs", "HEAD", "--");
   const lines = reflog ? reflog.split("\n") : [];
@@ -28,8 +31,9 @@ function movesThatWrite(folder: string, commit: string | undefined, head: string
 }
 
 /**
- * The files under `folder`, relative to it, that a merge, switch, reset or the like has changed since HEAD was at
- * `commit`. It starts git only if HEAD is now elsewhere, and gives "any" where git cannot tell.
+ * Returns the files that a merge, switch, reset or the like has changed under `folder` since HEAD was at `commit`.
+ * Their paths are relative to `folder`. It returns "any" if git cannot tell which they are. git is not started while
+ * HEAD is still at `commit`.
  */
 export function filesBroughtByGit(folder: string, commit: string | undefined): ReadonlySet<string> | "any" {
   const files = new Set<string>();

@@ -1,11 +1,15 @@
-// Asks git which files a pathspec names. These commands read no file of the worktree, so they start no filter.
+// Asks git which files a pathspec names. The commands used here read no file of the worktree,
+// so git starts none of the filter programs that a project's config may name.
 
 import { askGit, splitAtNuls } from "./run.ts";
 
 /** Takes pathspecs as they would be typed in one folder, and gives paths from the repository's top. */
 export class Pathspecs {
   readonly #cwd: string;
-  /** Comparing a version with the empty tree lists all of its files. Unlike ls-tree, that understands every pathspec. */
+  /**
+   * The id of the empty tree. A diff against it lists all the files of a version. ls-tree would list them too, but it
+   * does not understand every pathspec.
+   */
   readonly #emptyTree: string;
 
   constructor(cwd: string) {

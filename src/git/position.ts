@@ -12,8 +12,8 @@ export interface GitPosition {
   /** The commit that HEAD was at. */
   commit?: string;
   /**
-   * Other commits and stashes that were made earlier in the same second. git keeps a commit's time in whole seconds,
-   * so their times cannot show that they came first.
+   * Other commits and stashes that were made just before the change, within the same second. git keeps a commit's time
+   * in whole seconds, so their times cannot show that they came first.
    */
   commitsJustBefore?: string[];
 }
@@ -34,6 +34,7 @@ export function storedBranch(head: Head): string | null {
 /** A line of a reflog has the old id, the new id, a name with an address in angle brackets, and the time. */
 const REFLOG_LINE = /^\w+ (\w+) [^>]*> (\d+) /;
 
+/** Lists the commits that a reflog has gained in or after a second, which is counted from 1970. */
 function commitsLoggedSince(reflog: string, second: number): string[] {
   if ((statOf(reflog)?.mtimeMs ?? 0) < second * 1000) return [];
   const commits: string[] = [];
@@ -63,6 +64,7 @@ function reflogsLeftByRemovedWorktrees(commonFolder: string, second: number): st
   return names.map((name) => `${branchLogs}/${name}`).filter((reflog) => !isFolder(reflog));
 }
 
+/** Lists the commits that any worktree has made, stashed or moved to in this second. */
 function commitsOfSecond(checkout: Checkout, second: number): Set<string> {
   const commonFolder = commonFolderOf(checkout);
   const reflogs = worktreesOf(checkout).map(({ gitFolder }) => `${gitFolder}/logs/HEAD`);

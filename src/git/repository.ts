@@ -1,13 +1,17 @@
-// What git says of a repository.
+// Asks git where a repository and its own files are. Unlike checkout.ts, this starts git, so it respects all
+// its settings.
+
 import path from "node:path";
 import { SetupFailure } from "../base/failure.ts";
 import { askGit, runGit, splitAtNuls } from "./run.ts";
 
-/** The top folder of the work tree. Undefined where there is no repository; throws where git refuses the one there is. */
-export function findRepositoryTop(cwd: string): string | undefined {
+/**
+ * Returns the worktree's top folder, or undefined outside a repository. Throws if git is missing or refuses to work.
+ */
+function findRepositoryTop(cwd: string): string | undefined {
   const { exitCode, stdout, complaint } = runGit(cwd, ["rev-parse", "--show-toplevel"]);
   if (exitCode === 0) return stdout.toString().replace(/\n$/, "");
-  // git has one exit code for every fatal error. The runner's LC_ALL=C keeps this message in English.
+  // git has one exit code for every fatal error, so only the message tells them apart. runGit keeps it in English.
   if (complaint.includes("not a git repository (or any")) return undefined;
   if (exitCode === null) throw new SetupFailure(`cannot run git (${complaint}).`, "Install it, or put it on PATH.");
   const remedy = complaint.includes("dubious ownership")
@@ -16,20 +20,23 @@ export function findRepositoryTop(cwd: string): string | undefined {
   throw new SetupFailure(`git refuses the repository of ${cwd} (${complaint}).`, remedy);
 }
 
-/** `need` starts the sentence for a folder in no repository, such as "--git needs". */
+/**
+ * Returns the worktree's top folder. Outside a repository it throws, with a message that starts with `need`, such as
+ * "--git needs".
+ */
 export function requireRepositoryTop(cwd: string, need: string): string {
   const top = findRepositoryTop(cwd);
   if (top === undefined) throw new SetupFailure(`${need} a git repository.`, "Run git init first.");
   return top;
 }
 
-/** A file in git's own folder, such as `hooks`. Undefined outside a repository. */
+/** Returns the path that git uses for one of its own files, such as `hooks`, or undefined outside a repository. */
 export function gitPath(cwd: string, name: string): string | undefined {
   const place = askGit(cwd, "rev-parse", "--git-path", name);
   return place && path.resolve(cwd, place);
 }
 
-/** A path as a pattern of .gitignore or .gitattributes that matches it alone. */
+/** Escapes the wildcards in a path, for use as a pattern in .gitignore or .gitattributes. */
 export function escapeGlob(name: string): string {
   return name.replace(/[\\*?[\]]/g, "\\$&");
 }

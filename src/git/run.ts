@@ -1,4 +1,6 @@
-// The one way to run git. It uses spawnSync, because the hook has no time to load execa.
+// Runs git. Everything in the guard does so through this file, so that the user's settings cannot change the answers.
+// It uses spawnSync, because loading execa would make the hook too slow.
+
 import childProcess from "node:child_process";
 import path from "node:path";
 import { debug } from "../base/debug.ts";
@@ -15,15 +17,18 @@ const OVERRIDES = [
   "i18n.logOutputEncoding=UTF-8",
 ].flatMap((setting) => ["-c", setting]);
 
-export interface GitResult {
+interface GitResult {
   /** Null where git could not be started. */
   exitCode: number | null;
   stdout: Buffer;
-  /** The first line of git's complaint. */
+  /** The first line of git's stderr, or the reason why git could not be started. */
   complaint: string;
 }
 
-/** Options such as --literal-pathspecs reach a hook as these variables, which would change what our own paths match. */
+/**
+ * git passes options such as --literal-pathspecs to its hooks in these variables. They would change what the guard's
+ * own pathspecs match.
+ */
 const PATHSPEC_VARIABLES = [
   "GIT_LITERAL_PATHSPECS",
   "GIT_GLOB_PATHSPECS",
@@ -33,16 +38,19 @@ const PATHSPEC_VARIABLES = [
 
 function gitEnvironment(): NodeJS.ProcessEnv {
   const env: NodeJS.ProcessEnv = { ...process.env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
-  // In a worktree's hook git sets GIT_DIR alone, which would make any working folder the repository's top.
+  // For a hook in a linked worktree, git sets GIT_DIR without GIT_WORK_TREE. With only that set,
+  // git would take whichever folder it is run in for the worktree's top.
   if (!env.GIT_WORK_TREE) delete env.GIT_DIR;
   for (const name of PATHSPEC_VARIABLES) delete env[name];
   return env;
 }
 
-/** When git is stopped, in milliseconds since 1970. It is set only during withGitTimeLimit. */
+/** The time at which a running git is killed, in milliseconds since 1970. It is set only during withGitTimeLimit. */
 let deadline: number | undefined;
 
-/** Once the time is up, git is stopped, and runGit throws a Failure. */
+/**
+ * Limits the time of all the git commands in `work` together. When it is up, git is killed and runGit throws a Failure.
+ */
 export function withGitTimeLimit<Result>(milliseconds: number, work: () => Result): Result {
   deadline = Date.now() + milliseconds;
   try {
@@ -52,7 +60,7 @@ export function withGitTimeLimit<Result>(milliseconds: number, work: () => Resul
   }
 }
 
-/** The arguments may start with settings, each as `-c name=value`. */
+/** Finds git's subcommand, such as `status`, after any settings of the form `-c name=value`. */
 function commandIn(args: readonly string[]): string | undefined {
   return args[0] === "-c" ? commandIn(args.slice(2)) : args[0];
 }
@@ -74,20 +82,20 @@ export function runGit(cwd: string, args: readonly string[], input?: string): Gi
   return { exitCode: status, stdout: stdout ?? Buffer.alloc(0), complaint };
 }
 
-/** What git prints, without the last newline. Undefined where git fails, or is not there. */
+/** Returns what git prints, without the last newline. Returns undefined if git fails or is not installed. */
 export function askGit(cwd: string, ...args: string[]): string | undefined {
   const { exitCode, stdout } = runGit(cwd, args);
   return exitCode === 0 ? stdout.toString().replace(/\n$/, "") : undefined;
 }
 
-/** What git prints. Throws a Failure where git fails. */
+/** Returns what git prints, and throws a Failure if git fails. */
 export function gitOutput(cwd: string, args: readonly string[], input?: string): Buffer {
   const { exitCode, stdout, complaint } = runGit(cwd, args, input);
   if (exitCode !== 0) throw new Failure(`git ${commandIn(args)} failed: ${complaint}`);
   return stdout;
 }
 
-/** The items of an output that git has ended with NULs, as -z asks. */
+/** Splits the output of a git command that was given -z, which ends each item with a NUL. */
 export function splitAtNuls(output: Buffer | string | undefined): string[] {
   return output?.toString().split("\0").slice(0, -1) ?? [];
 }

@@ -1,10 +1,14 @@
-// Which files of a worktree no commit holds, asked of git without letting it start a program.
+// Asks git which files of a worktree have uncommitted changes, without letting it start a program that the
+// project names.
 
 import { runGit, splitAtNuls } from "./run.ts";
 
 /** `staged` means that the file is as the index has it, and `edited` that it differs from the index. */
 export type FileStatus = "staged" | "edited" | "conflicted" | "untracked" | "ignored";
 
+/**
+ * `code` is the two letters of `git status --porcelain`. The first is for the index, and the second for the worktree.
+ */
 function statusOf(code: string): FileStatus {
   if (code === "??") return "untracked";
   if (code === "!!") return "ignored";
@@ -14,7 +18,7 @@ function statusOf(code: string): FileStatus {
 
 /**
  * git status passes a changed file through its clean filter, which is a program that the project's config names.
- * These options turn each filter off. Undefined where a filter's name cannot be given to -c.
+ * This returns the options that turn each filter off, or undefined if a name has an = sign, which -c cannot take.
  */
 function withoutFilters(top: string): string[] | undefined {
   const keys = splitAtNuls(runGit(top, ["config", "-z", "--name-only", "--get-regexp", "^filter\\."]).stdout);
@@ -23,8 +27,8 @@ function withoutFilters(top: string): string[] | undefined {
 }
 
 /**
- * The files under `place` that differ from HEAD, deleted ones too, by their paths from the repository's top.
- * Undefined where git cannot say.
+ * Lists the files under `place` that differ from HEAD, including deleted, untracked and ignored ones. Their paths are
+ * relative to the repository's top. Returns undefined if git cannot say.
  */
 export function uncommittedFiles(top: string, place: string): Map<string, FileStatus> | undefined {
   const settings = withoutFilters(top);

@@ -1,30 +1,37 @@
-// One folder in one git version, with its files read in bulk.
+// Reads files as git has them in a version, which means a commit or a stash, or in the index.
+// Each question to git costs a process, so many files are read at once where possible.
 
 import crypto from "node:crypto";
 import { Failure } from "../base/failure.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "./run.ts";
 
-/** A file that was not asked for beforehand is fetched with this many of its neighbours, since each fetch is a process. */
-const FILES_A_FETCH = 500;
+/** When GitFolder.read needs a file that has not been fetched, it fetches a group of this many files around it. */
+const FILES_PER_FETCH = 500;
 
-export interface TreeEntry {
+interface TreeEntry {
+  /** git's id for the content. */
   id: string;
   /** False for a symlink or a submodule. */
   isFile: boolean;
 }
 
-/** Reads the output of `git ls-tree -r -z`. */
+/** git's mode for a regular file is 100644 or 100755. */
+function treeEntry(id: string, mode: string): TreeEntry {
+  return { id, isFile: mode.startsWith("100") };
+}
+
+/** Reads the output of `git ls-tree -r -z`, where each item is `<mode> <type> <id>`, a tab and the path. */
 export function parseTree(listing: Buffer): Map<string, TreeEntry> {
   const entries = new Map<string, TreeEntry>();
   for (const item of splitAtNuls(listing)) {
     const [, mode = "", id = "", name] = /^(\d+) \w+ (\w+)\t(.*)$/s.exec(item) ?? [];
     if (name === undefined) throw new Failure("git gave a tree that cannot be read. Try git fsck.");
-    entries.set(name, { id, isFile: mode.startsWith("100") });
+    entries.set(name, treeEntry(id, mode));
   }
   return entries;
 }
 
-/** The id of what a version holds at a path, which is relative to the repository's top. */
+/** Returns the id of the file or folder that a version has at `place`, or undefined if it has none there. */
 export function objectIdAt(top: string, version: string | undefined, place: string): string | undefined {
   return version && askGit(top, "rev-parse", "--verify", "--quiet", `${version}:${place}`);
 }
@@ -43,52 +50,65 @@ export function readStagedFile(cwd: string, file: string): Buffer | undefined {
   return readGitFile(cwd, "", file);
 }
 
-/** The contents of objects, from one git process. A name is an id or `commit:path`. One that git lacks is left out. */
+/** Reads many objects with one git process. A name is an id or `commit:path`. An object that git lacks is left out. */
 export function readObjectsIfThere(cwd: string, names: readonly string[]): Map<string, Buffer> {
   const objects = new Map<string, Buffer>();
-  // git reads one name from each line.
+  // git reads one name from each line, so a name with a line break cannot be asked for.
   const asked = names.filter((name) => !name.includes("\n"));
   if (asked.length === 0) return objects;
   const output = gitOutput(cwd, ["cat-file", "--batch", "--buffer"], `${asked.join("\n")}\n`);
+  // For each name, git prints the line `<id> <type> <size>`, the content and a newline, or only `<name> missing`.
   let at = 0;
   for (const name of asked) {
-    const start = output.indexOf("\n", at) + 1;
-    const size = /^\w+ \w+ (\d+)\n$/.exec(output.toString("latin1", at, start))?.[1];
-    at = start;
+    const contentStart = output.indexOf("\n", at) + 1;
+    const size = /^\w+ \w+ (\d+)\n$/.exec(output.toString("latin1", at, contentStart))?.[1];
+    at = contentStart;
     if (size === undefined) continue;
-    objects.set(name, output.subarray(start, start + Number(size)));
+    objects.set(name, output.subarray(contentStart, contentStart + Number(size)));
     at += Number(size) + 1;
   }
   return objects;
 }
 
-/** The contents of objects by their ids, from one git process. */
-export function readObjects(cwd: string, ids: readonly string[]): Map<string, Buffer> {
+/** Like readObjectsIfThere, but throws a Failure if git lacks one of the objects. */
+function readObjects(cwd: string, ids: readonly string[]): Map<string, Buffer> {
   const objects = readObjectsIfThere(cwd, ids);
   const missing = ids.find((id) => !objects.has(id));
   if (missing) throw new Failure(`git lacks the object ${missing}. If this is a partial clone, fetch it whole.`);
   return objects;
 }
 
-/** The id that git gives this content. The length of any other id shows which hash the repository uses. */
+const SHA1_ID_LENGTH = 40;
+
+/**
+ * Works out the id that git gives this content. `otherId` is any id from the same repository, whose length shows
+ * whether it uses SHA-1 or SHA-256.
+ */
 export function blobId(content: Buffer, otherId: string): string {
-  const hash = crypto.createHash(otherId.length === 40 ? "sha1" : "sha256");
+  const hash = crypto.createHash(otherId.length === SHA1_ID_LENGTH ? "sha1" : "sha256");
   return hash.update(`blob ${content.length}\0`).update(content).digest("hex");
 }
 
-/** Tells whether one of the commits has put a content in the folder. git is asked at the first question. */
+/** Matches the new blob in a line of git's raw diff, such as `:100644 100644 <old blob> <new blob> M`. */
+const NEW_BLOB = /\b[0-9a-f]{40,64}(?= [A-Z]\t)/g;
+
+/**
+ * Returns a function that tells whether any of the commits gave a file under `place` exactly some content. `commits`
+ * are arguments for `git log`, such as --all. git is run only when that function is first called.
+ */
 export function committedIn(top: string, place: string, commits: readonly string[]): (content: Buffer) => boolean {
   const log = ["log", "--full-history", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=", ...commits];
   let ids: Set<string> | undefined;
   return (content) => {
-    ids ??= new Set(askGit(top, ...log, "--", `:(literal)${place}/`)?.match(/\b[0-9a-f]{40,64}(?= [A-Z]\t)/g));
+    ids ??= new Set(askGit(top, ...log, "--", `:(literal)${place}/`)?.match(NEW_BLOB));
     const [anyId = ""] = ids;
     return ids.has(blobId(content, anyId));
   };
 }
 
+/** One folder as git has it in one version. Its files are listed at once, and their contents are read on demand. */
 export class GitFolder {
-  /** By their paths inside the folder, at any depth. */
+  /** The files at any depth, by their paths relative to the folder. */
   readonly entries: ReadonlyMap<string, TreeEntry>;
   readonly #top: string;
   readonly #contents = new Map<string, Buffer>();
@@ -98,6 +118,7 @@ export class GitFolder {
     this.entries = entries;
   }
 
+  /** Reads these files with one git process, so that `read` has them at hand. */
   fetch(files: Iterable<string>): void {
     const ids = [...files]
       .map((file) => this.entries.get(file))
@@ -105,14 +126,14 @@ export class GitFolder {
     for (const [id, content] of readObjects(this.#top, ids)) this.#contents.set(id, content);
   }
 
-  /** Undefined where there is no regular file. */
+  /** Returns undefined if the version has no regular file at this path. */
   read(file: string): Buffer | undefined {
     const entry = this.entries.get(file);
     if (!entry?.isFile) return undefined;
     if (!this.#contents.has(entry.id)) {
       const files = [...this.entries.keys()];
-      const start = FILES_A_FETCH * Math.floor(files.indexOf(file) / FILES_A_FETCH);
-      this.fetch(files.slice(start, start + FILES_A_FETCH));
+      const start = FILES_PER_FETCH * Math.floor(files.indexOf(file) / FILES_PER_FETCH);
+      this.fetch(files.slice(start, start + FILES_PER_FETCH));
     }
     return this.#contents.get(entry.id);
   }
@@ -123,7 +144,7 @@ export class GitFolder {
     return [...new Set(inside.map((file) => file.slice(folder.length + 1).split("/", 1)[0] ?? ""))];
   }
 
-  /** The paths at which the two differ. */
+  /** Lists the files that were added, changed or removed between `old` and this version. */
   changedSince(old: GitFolder): string[] {
     const changed = [...this.entries]
       .filter(([file, { id }]) => old.entries.get(file)?.id !== id)
@@ -132,7 +153,10 @@ export class GitFolder {
   }
 }
 
-/** The first of `places` that is a folder in the version. Without one, the result is empty. */
+/**
+ * Opens the first of `places` that is a folder in the version. If none is, or if there is no version, as before the
+ * first commit, the result has no files.
+ */
 export function openGitFolder(top: string, version: string | undefined, places: readonly string[]): GitFolder {
   for (const place of version ? new Set(places) : []) {
     const { exitCode, stdout } = runGit(top, ["ls-tree", "-r", "-z", `${version}:${place}`]);
@@ -144,9 +168,10 @@ export function openGitFolder(top: string, version: string | undefined, places: 
 /** A folder as the index has it. A file in conflict is left out. */
 export function openIndexFolder(top: string, place: string): GitFolder {
   const entries = new Map<string, TreeEntry>();
+  // Each item is `<mode> <id> <stage>`, a tab and the path. Only a file in conflict has a stage other than 0.
   for (const item of splitAtNuls(runGit(top, ["ls-files", "--stage", "-z", "--", `:(literal)${place}/`]).stdout)) {
     const [, mode = "", id = "", name] = /^(\d+) (\w+) 0\t(.*)$/s.exec(item) ?? [];
-    if (name) entries.set(name.slice(place.length + 1), { id, isFile: mode.startsWith("100") });
+    if (name) entries.set(name.slice(place.length + 1), treeEntry(id, mode));
   }
   return new GitFolder(top, entries);
 }

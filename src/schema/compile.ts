@@ -1,4 +1,5 @@
-// Turns a schema into a standalone validator with ajv. A bundle of its own: it runs only when the cache misses.
+// Turns a schema into the source code of a validator, with ajv. The build makes this file a bundle of its own,
+// because ajv is slow to load and is needed only when the cache has no validator for the schema.
 
 import { _, Ajv2020 } from "ajv/dist/2020.js";
 import standaloneCode from "ajv/dist/standalone/index.js";
@@ -9,16 +10,20 @@ import { widenSchemaNode } from "../forge/allowances.ts";
 import { type Documents, referencedName } from "./documents.ts";
 import { stringFormats } from "./formats.ts";
 
-function prepare(name: string, documents: Documents): object {
+/**
+ * Parses one document for ajv. It is widened to allow what Forge writes, and each `$ref` is rewritten to the id that
+ * this function gives the target.
+ */
+function prepareDocument(name: string, documents: Documents): object {
   const schema = JSON.parse(documents.get(name) ?? "{}", (key, value: unknown) => {
     if (isObject(value)) widenSchemaNode(value);
     if (key !== "$ref" || typeof value !== "string") return value;
     const [file = "", pointer = ""] = value.split("#");
     const target = file === "" ? name : referencedName(name, file);
-    // The real tool follows no reference, so one that leads nowhere must not stop a call.
+    // A reference to a missing file is dropped. The real tool follows no references, so it would accept the call.
     return documents.has(target) ? `guard:/${encodeURI(target)}#${pointer}` : undefined;
   });
-  // Documents are known by their file names, whatever they call themselves.
+  // The id is made from the file's name, and replaces any `$id` that the document has.
   return { ...schema, $schema: undefined, $async: undefined, $id: `guard:/${encodeURI(name)}` };
 }
 
@@ -26,7 +31,7 @@ function standaloneValidator(documents: Documents): string {
   const ajv = new Ajv2020({
     allErrors: true,
     verbose: true,
-    // A copy of the summary schema for each phase would treble the code that each call loads.
+    // Inlining would copy the summary's schema for each phase, and treble the code that each call loads.
     inlineRefs: false,
     // Loops take less code than one test for each name.
     loopRequired: 2,
@@ -43,17 +48,18 @@ function standaloneValidator(documents: Documents): string {
     code: {
       source: true,
       optimize: 2,
+      // The generated code gets these two from HELPERS in validator.ts.
       regExp: Object.assign((pattern: string) => new RegExp(pattern), { code: 'require("pattern")' }),
       formats: _`require("formats")`,
     },
   });
-  const [root = {}, ...referenced] = [...documents.keys()].map((name) => prepare(name, documents));
+  const [root = {}, ...referenced] = [...documents.keys()].map((name) => prepareDocument(name, documents));
   const code = standaloneCode(ajv, ajv.addSchema(referenced).compile(root));
-  // One dash in a description would make V8 hold all of the code at two bytes a character.
+  // One character such as a long dash in a description would make V8 store the whole code at two bytes a character.
   return code.replace(/[\u0080-\uffff]/g, unicodeEscape);
 }
 
-/** `source` is a CommonJS module that exports the validator of the first document. */
+/** `source` is a CommonJS module that exports the first document's validator. If ajv fails, `problem` says why. */
 export function compileValidator(documents: Documents): { source?: string; problem?: string } {
   try {
     return { source: standaloneValidator(documents) };

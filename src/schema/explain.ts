@@ -9,8 +9,9 @@ import type { Violation } from "./violations.ts";
 
 export interface Explanation {
   reason: string;
+  /** Further help, such as the list of allowed fields. */
   hint?: string;
-  /** The name or the value that was probably meant. */
+  /** The field name or the value that the caller probably intended. */
   suggestion?: { name: string } | { value: unknown };
 }
 
@@ -19,48 +20,52 @@ const FORMAT_NAMES: Record<string, string> = {
   uri: "a full URL",
 };
 
+/** Spells a path for a message, such as `summaries.plan.key_changes[0]`. */
 export function fieldName(path: JsonPath): string {
-  const steps = path.map((key, depth) => {
+  const parts = path.map((key, depth) => {
     if (depth > 0 && /^\d+$/.test(key)) return `[${key}]`;
     return `${depth > 0 ? "." : ""}${showName(key)}`;
   });
-  return clip(steps.join(""), 240) || "the record";
+  return clip(parts.join(""), 240) || "the record";
 }
 
 function typeNames(type: unknown): string {
-  const types = [type].flat().map(String);
+  const types = Array.isArray(type) ? type.map(String) : [String(type)];
   return types.map((name) => (name === "null" ? name : withArticle(name))).join(" or ");
 }
 
 function choices(values: readonly unknown[], given: unknown, source: string): string {
-  return `one of: ${listedOrNearest(
-    values.map((value) => (typeof value === "string" ? showName(value) : quote(value))),
-    given,
-    source,
-  )}`;
+  const names = values.map((value) => (typeof value === "string" ? showName(value) : quote(value)));
+  return `one of: ${listedOrNearest(names, given, source)}`;
 }
 
 /** What a field's schema asks for, in a few words. */
 export function expectation(fieldSchema: unknown, source: string): string {
-  const [values, type, minimum] = ["enum", "type", "minimum"].map((keyword) => valueAt(fieldSchema, [keyword]));
+  const values = valueAt(fieldSchema, ["enum"]);
   if (Array.isArray(values)) return choices(values, "", source);
   const format = FORMAT_NAMES[stringAt(fieldSchema, ["format"]) ?? ""];
   if (format) return format;
-  return (type === undefined ? "any value" : typeNames(type)) + (minimum === undefined ? "" : `, ${minimum} or more`);
+  const type = valueAt(fieldSchema, ["type"]);
+  const minimum = valueAt(fieldSchema, ["minimum"]);
+  const typeName = type === undefined ? "any value" : typeNames(type);
+  return minimum === undefined ? typeName : `${typeName}, ${minimum} or more`;
 }
 
-/** The same value in the type that the schema wants, where there is no doubt about it. */
+/** Converts a value to the type that the schema wants, such as "3" to 3. Returns undefined if there is any doubt. */
 function retyped(value: unknown, type: unknown): unknown {
-  // Parsing may have rounded a larger number.
+  // A number beyond the safe range may have been rounded by parsing, so its digits cannot be trusted.
   if (type === "string" && typeof value === "number")
     return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? String(value) : undefined;
   if (typeof value !== "string") return undefined;
   if (type === "array") return /^[\w.:-]+$/.test(value) ? [value] : undefined;
-  if (type === "boolean") return value === "true" || value === "false" ? value === "true" : undefined;
+  if (type === "boolean" && (value === "true" || value === "false")) return value === "true";
   return (type === "integer" || type === "number") && /^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined;
 }
 
-/** Forge starts an event's id with a time such as 20260131T093000Z, which agents copy into its fields. */
+/**
+ * Turns 20260131T093000Z into 2026-01-31T09:30:00Z. An event's id starts with a time in the short form, and agents copy
+ * it into fields that need the long one.
+ */
 function withSeparators(time: unknown): string | undefined {
   const spelt = String(time).replace(/^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z$/, "$1-$2-$3T$4:$5:$6Z");
   return spelt === time ? undefined : spelt;
@@ -77,14 +82,16 @@ function unknownField({ path, error }: Violation, source: string): Explanation {
   };
 }
 
+/** Completes a sentence that starts with the field's name. */
 function requirement({ error }: Violation, source: string): string {
   const { keyword, params, data, parentSchema } = error;
   const given = `, not ${quote(data)}`;
   const size = typeof data === "string" || Array.isArray(data) ? [...data].length : 0;
   const bound = keyword.startsWith("max") ? "at most" : "at least";
-  if (/^m..Length$/.test(keyword)) return `must have ${bound} ${params.limit} characters, not ${size}`;
-  if (/^m..Items$/.test(keyword)) return `must have ${bound} ${params.limit} items, not ${size}`;
-  if (/^m..imum$/.test(keyword)) return `must be ${bound} ${params.limit}${given}`;
+  if (keyword === "minLength" || keyword === "maxLength")
+    return `must have ${bound} ${params.limit} characters, not ${size}`;
+  if (keyword === "minItems" || keyword === "maxItems") return `must have ${bound} ${params.limit} items, not ${size}`;
+  if (keyword === "minimum" || keyword === "maximum") return `must be ${bound} ${params.limit}${given}`;
   if (keyword === "const") return `must be ${quote(params.allowedValue)}${given}`;
   if (keyword === "format") return `must be ${FORMAT_NAMES[params.format] ?? `in the format ${params.format}`}${given}`;
   if (keyword === "type")
@@ -92,21 +99,35 @@ function requirement({ error }: Violation, source: string): string {
   return `${error.message}, but is ${quote(data)}`;
 }
 
-/** `source` names the command or file that lists what a long list leaves out. */
+function notInEnum({ path, error }: Violation, source: string): Explanation {
+  const { data, params } = error;
+  const allowed: unknown[] = params.allowedValues;
+  const words = allowed.filter((value) => typeof value === "string");
+  const value = probablyMeant(data, words);
+  const problem = `${fieldName(path)} cannot be ${quote(data)}.`;
+  return {
+    reason: `${problem} It must be ${choices(allowed, data, source)}.${didYouMean(value)}`,
+    suggestion: value === undefined ? undefined : { value },
+  };
+}
+
+/** Returns undefined unless the value is only in the wrong type or in the wrong form of a time. */
+function correctedValue({ error }: Violation): unknown {
+  if (error.keyword === "type") return retyped(error.data, error.params.type);
+  return error.params.format === "date-time" ? withSeparators(error.data) : undefined;
+}
+
+/**
+ * A long list of allowed names is cut short. `source` is the command or file to which the reader is
+ * sent for the rest.
+ */
 export function explainViolation(violation: Violation, source: string): Explanation {
-  const { keyword, params, data } = violation.error;
+  const { keyword, params } = violation.error;
   const field = fieldName(violation.path);
   if (params.missingProperty !== undefined) return { reason: `missing required field: ${field}` };
   if (keyword === "additionalProperties" || keyword === "unevaluatedProperties") return unknownField(violation, source);
-  if (keyword === "enum") {
-    const allowed: unknown[] = params.allowedValues;
-    const words = allowed.filter((value) => typeof value === "string");
-    const value = probablyMeant(data, words);
-    const reason = `${field} cannot be ${quote(data)}. It must be ${choices(allowed, data, source)}.${didYouMean(value)}`;
-    return { reason, suggestion: value === undefined ? undefined : { value } };
-  }
-  const value =
-    keyword === "type" ? retyped(data, params.type) : params.format === "date-time" ? withSeparators(data) : undefined;
+  if (keyword === "enum") return notInEnum(violation, source);
+  const value = correctedValue(violation);
   return {
     reason: `${field} ${requirement(violation, source)}.`,
     suggestion: value === undefined ? undefined : { value },

@@ -1,16 +1,18 @@
-// The part of a schema that applies to one field, behind any references.
+// Finds the part of a schema that describes one field, and follows any `$ref` on the way.
 
 import { isObject, type JsonPath, stringAt, valueAt } from "../base/json/value.ts";
 import { widenSchemaNode } from "../forge/allowances.ts";
 import { referencedName } from "./documents.ts";
 import type { Schema } from "./validator.ts";
 
+/** Stops references that lead in a circle. */
 const MOST_REFERENCES = 8;
 
 type WithDocuments = Pick<Schema, "documents">;
 
 const parsedDocuments = new WeakMap<WithDocuments, Map<string, unknown>>();
 
+/** Parses a schema's documents once, and widens them to allow what Forge writes. */
 function documentsOf(schema: WithDocuments): Map<string, unknown> {
   const widen = (_: string, value: unknown): unknown => {
     if (isObject(value)) widenSchemaNode(value);
@@ -23,6 +25,7 @@ function documentsOf(schema: WithDocuments): Map<string, unknown> {
   return parsed;
 }
 
+/** Returns undefined if the schema does not declare the field. */
 export function fieldSchema(schema: WithDocuments | undefined, path: JsonPath): unknown {
   const documents = schema ? documentsOf(schema) : new Map<string, unknown>();
   let [name = ""] = documents.keys();

@@ -1,8 +1,11 @@
-// The string formats of JSON Schema. A bundle of its own, since most records use none but date-time.
+// Tests for the string formats of JSON Schema, such as `uri`. The build makes this file a bundle of its own,
+// because most records use only `date-time`, which forge/allowances.ts checks.
+
 import { fullFormats } from "ajv-formats/dist/formats.js";
 
 type Test = RegExp | string | ((text: string) => unknown);
 
+// ajv-formats gives a format as `true` for "anything passes", as a test, or as an object with a test in `validate`.
 const TESTS = Object.entries(fullFormats).flatMap(([name, format]): [string, Test][] => {
   if (format === true) return [];
   if (typeof format !== "object" || format instanceof RegExp) return [[name, format]];

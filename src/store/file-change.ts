@@ -1,15 +1,18 @@
-/** A side is undefined where there is no file. */
+// A change to one file of the store. Transactions make these, and each entry of the history lists them.
+
+/** `before` is undefined for a file that was created, and `after` for one that was deleted. */
 export interface FileChange {
   /** Relative to the store. */
   file: string;
   before: Buffer | undefined;
   after: Buffer | undefined;
-  /** `after` holds only the bytes that were added to the end, and `before` is empty. */
+  /** If this is true, `after` holds only the bytes that were added to the end of the file, and `before` is empty. */
   isAppend?: boolean;
-  /** Of a deleted file: its mode, or where it was a symlink, its target. */
+  /** The permissions of a deleted file. */
   mode?: number;
+  /** The target of a deleted symlink. */
   link?: string;
-  /** An operator overrode a rule for it. */
+  /** Whether an operator overrode a rule to make this change. */
   isForced?: boolean;
 }
 

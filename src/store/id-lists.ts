@@ -1,4 +1,5 @@
-// Forge's lists of ids, such as a sprint's taskIds, in which two writers can change different ids without a conflict.
+// Merges Forge's lists of ids, such as a sprint's taskIds. Two writers can add or remove different ids without
+// a conflict. `base` is the list that both started from, and `ours` and `theirs` are what each made of it.
 
 import type { JsonPath } from "../base/json/value.ts";
 import { LINKS } from "../forge/links.ts";
@@ -25,7 +26,10 @@ export function isSameOrder(one: readonly string[], other: readonly string[]): b
   return sharedIds(one, other).every((id, index) => id === inOtherOrder[index]);
 }
 
-/** Adds each id that only `other` has. It goes before the shared id that follows it there, or else to the end. */
+/**
+ * Adds to `ordered` each id that only `other` has. Such an id goes just before the next id of `other` that both lists
+ * have, or else at the end. So [A, C] and [B, C, D] give [A, B, C, D].
+ */
 function withIdsOf(ordered: readonly string[], other: readonly string[]): string[] {
   const inOrdered = new Set(ordered);
   const goBefore = new Map<string, string[]>();

@@ -1,16 +1,18 @@
-// The names in one folder, which can be looked up as a file system that ignores case would.
+// The names in one folder. They can also be looked up as on macOS, where T1.json and t1.json are the same file.
 
-/** A name as macOS compares it. */
+/** Returns the form in which macOS compares a name: in lower case, and with one Unicode spelling for each accent. */
 export function folded(name: string): string {
-  // The first normalize loads Unicode tables, which a plain name does not need.
+  // The first call of normalize loads Unicode tables, which an ASCII name does not need.
   return (/[^ -~]/.test(name) ? name.normalize() : name).toLowerCase();
 }
 
 export class Listing {
-  /** False for a folder too large to list: then only the names that earlier calls added are here. */
+  /**
+   * It is false for a folder that is too large to list. The listing then has only the names that were given to `add`.
+   */
   readonly isWhole: boolean;
   readonly #names: Set<string>;
-  /** By their folded form. A name that has been deleted stays here. */
+  /** The names by their folded form, built when first needed. A deleted name stays in its group. */
   #groups: Map<string, Set<string>> | undefined;
   #lookups = 0;
 
@@ -29,20 +31,23 @@ export class Listing {
   }
 
   delete(name: string): void {
+    // The groups are built first, so that spellingsEverHeld still finds the name.
     this.#grouped();
     this.#names.delete(name);
   }
 
-  /** The names that fold to the same as this one, itself included. */
+  /** Lists the names in the folder that differ from this one at most by case or Unicode form. */
   spellingsOf(name: string): string[] {
     return this.spellingsEverHeld(name).filter((spelling) => this.#names.has(spelling));
   }
 
-  /** As `spellingsOf`, with the deleted names too: their files may still be on the disk. */
+  /** Like spellingsOf, but includes deleted names. A deletion may only be assumed, with the file still on the disk. */
   spellingsEverHeld(name: string): string[] {
     const key = folded(name);
-    // A single call mostly asks once, about a new name. One search then spares grouping every name.
-    if (this.#lookups++ === 0 && !this.#groups && !folded([...this.#names].join("/")).includes(key)) return [];
+    const isFirstLookup = this.#lookups === 0 && !this.#groups;
+    this.#lookups += 1;
+    // Most calls look up only one name, which is new. One search of the joined names is quicker than grouping them.
+    if (isFirstLookup && !folded([...this.#names].join("/")).includes(key)) return [];
     return [...(this.#grouped().get(key) ?? [])];
   }
 

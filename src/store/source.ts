@@ -1,4 +1,5 @@
-// Where a view of the store gets its files from. Files and folders are named relative to the store.
+// Reads the store's files as records. A StoreSource is where a StoreView gets them from, such as the disk or a commit.
+// The paths of files and folders are relative to the store.
 
 import fs from "node:fs";
 import { roundedNumberIn } from "../base/json/numbers.ts";
@@ -8,10 +9,14 @@ import { errorCode, mayAccess, statOf } from "../base/paths.ts";
 import { utf8Text, withoutByteOrderMark } from "../base/text/decode.ts";
 import { isSameContent } from "./file-change.ts";
 
+/**
+ * What the store has at one path. "unreadable" means that something is there, but it is not a JSON object. "unknown"
+ * means that the guard cannot tell, as when an earlier command in the same shell text may have changed the file.
+ */
 export type Stored = {
-  /** Why a file that is there cannot be taken as it stands. */
+  /** What is wrong with the file: it is not UTF-8, it has git's conflict markers, or it is empty. */
   flaw?: "encoding" | "conflict" | "empty";
-  /** The stored name that a file system took this one for. */
+  /** Set for a missing file if a disk that ignores case answered with another file. It is that file's name. */
   twin?: string;
 } & ({ state: "found"; record: JsonObject } | { state: "missing" | "unreadable" | "unknown"; record?: undefined });
 
@@ -20,14 +25,17 @@ export const NOT_KNOWN: Stored = { state: "unknown" };
 
 export interface StoreSource {
   read(file: string): Stored;
-  /** Undefined for a folder too large to list. */
+  /** Returns undefined for a folder that is too large to list. */
   list(folder: string): readonly string[] | undefined;
 }
 
-/** For a store that something else may have changed in any way. */
+/** The source for a store that something else may have changed in any way. */
 export const UNKNOWN_SOURCE: StoreSource = { read: () => NOT_KNOWN, list: () => [] };
 
-/** In bytes, about a thousand names. No call lists a larger folder, so that its cost does not grow with the store. */
+/**
+ * A folder's own size in bytes, which is enough for about a thousand names. A call does not list a larger folder, so
+ * that its time does not grow with the store.
+ */
 const LARGEST_LISTED_FOLDER = 32 * 1024;
 
 export function isMissingOrUnreadable({ state }: Stored): boolean {
@@ -38,14 +46,19 @@ export function hasConflictMarkers(text: string): boolean {
   return /^(<{7}|={7}|>{7})( |\r?$)/m.test(text);
 }
 
+function flawOfUnreadable(text: string): Stored["flaw"] {
+  if (text === "") return "empty";
+  return hasConflictMarkers(text) ? "conflict" : undefined;
+}
+
+/** Parses a file's content. `bytes` is undefined for a file that is missing. */
 export function storedFrom(bytes: Buffer | undefined): Stored {
   if (!bytes) return MISSING;
-  const exact = utf8Text(bytes);
-  const text = withoutByteOrderMark(exact ?? bytes.toString());
+  const validText = utf8Text(bytes);
+  const text = withoutByteOrderMark(validText ?? bytes.toString());
   const record = objectFrom(text);
-  if (!record)
-    return { state: "unreadable", flaw: text === "" ? "empty" : hasConflictMarkers(text) ? "conflict" : undefined };
-  return { state: "found", record, flaw: exact === undefined ? "encoding" : undefined };
+  if (!record) return { state: "unreadable", flaw: flawOfUnreadable(text) };
+  return { state: "found", record, flaw: validText === undefined ? "encoding" : undefined };
 }
 
 export function diskSource(store: string, largestListed: number = LARGEST_LISTED_FOLDER): StoreSource {
@@ -54,7 +67,8 @@ export function diskSource(store: string, largestListed: number = LARGEST_LISTED
       const file = `${store}/${name}`;
       try {
         const stats = fs.statSync(file, { throwIfNoEntry: false });
-        return !stats || stats.isFile() ? storedFrom(stats && fs.readFileSync(file)) : { state: "unreadable" };
+        if (!stats) return MISSING;
+        return stats.isFile() ? storedFrom(fs.readFileSync(file)) : { state: "unreadable" };
       } catch (error) {
         return errorCode(error) === "ENOTDIR" ? MISSING : { state: "unreadable" };
       }
@@ -68,20 +82,26 @@ export function diskSource(store: string, largestListed: number = LARGEST_LISTED
   };
 }
 
-/** Undefined where the bytes are no record, or one that could not be written back unharmed. */
+/**
+ * Parses a record. Returns undefined if the bytes are no JSON object, or are not UTF-8, since writing such a record
+ * back would garble its text.
+ */
 export function soundRecord(bytes: Buffer | undefined): JsonObject | undefined {
   const { record, flaw } = storedFrom(bytes);
   return flaw ? undefined : record;
 }
 
-/** Undefined where reading it as a record would lose something of it: one value of a repeated key, or digits of a number. */
+/**
+ * Like soundRecord, but also returns undefined if parsing would lose something: one value of a repeated key, or some
+ * digits of a long number.
+ */
 export function wholeRecord(bytes: Buffer): JsonObject | undefined {
   const record = soundRecord(bytes);
   const text = bytes.toString();
   return record && repeatedKey(text) === undefined && roundedNumberIn(text) === undefined ? record : undefined;
 }
 
-/** Line ends and layout do not count. */
+/** Whether two files hold the same record. Line ends, layout and the order of keys do not count. */
 export function isSameRecord(one: Buffer | undefined, other: Buffer | undefined): boolean {
   if (isSameContent(one, other)) return true;
   const record = soundRecord(one);

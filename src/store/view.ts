@@ -1,4 +1,5 @@
-// The store as the rules see it: a source, under the changes of calls that have not been run yet.
+// The store as the rules see it. The calls of a batch or of a shell command are all judged before any of them runs,
+// so the view can assume what earlier calls will write, and lays that over what its source holds.
 
 import path from "node:path";
 import { stringAt } from "../base/json/value.ts";
@@ -13,9 +14,13 @@ const MOST_CACHED = 2000;
 export class StoreView {
   #source: StoreSource;
   readonly #cached = new Map<string, Stored>();
-  /** Records are held as bytes, which lie outside the heap that a large batch must fit in. */
+  /**
+   * What earlier calls will leave at each path. Records are held in Buffers, which do not count towards the heap's
+   * limit, so that a large batch fits in memory.
+   */
   readonly #assumed = new Map<string, Buffer | Stored>();
   readonly #listings = new Map<string, Listing>();
+  /** The folders that an earlier call will have emptied, as `purge-events` does. */
   readonly #emptied = new Set<string>();
 
   constructor(source: StoreSource) {
@@ -45,7 +50,10 @@ export class StoreView {
     return listing;
   }
 
-  /** Whether a listing that has been read already shows the file. That spares reading the file. */
+  /**
+   * Whether the file is in a listing that has been read already. If so, a caller knows that it exists without reading
+   * it.
+   */
   isListed(file: string): boolean {
     return this.#listings.get(path.dirname(file))?.names.has(path.basename(file)) ?? false;
   }
@@ -63,9 +71,11 @@ export class StoreView {
     return this.names(entityFolder(entity)).flatMap((name) => idOfFile(name) ?? []);
   }
 
-  /** From now on the file reads as given. */
+  /** Makes the view answer with `stored` for this file. Nothing is written. */
   assume(file: string, stored: Stored): void {
-    if (!stored.record || !this.#cached.get(file)?.record) {
+    // Replacing a record does not change the folder's names, so the folder need not be listed for that.
+    const replacesRecord = stored.record && this.#cached.get(file)?.record;
+    if (!replacesRecord) {
       const listing = this.list(path.dirname(file));
       const name = path.basename(file);
       if (stored.record || stored.state === "unreadable") listing.add(name);
@@ -82,25 +92,32 @@ export class StoreView {
     this.#emptied.add(folder);
   }
 
-  /** From now on nothing is known, since something else may have changed any record. */
+  /** Makes every file read as unknown. It is for use after a command that may have changed any record. */
   forget(): void {
     for (const known of [this.#cached, this.#assumed, this.#listings, this.#emptied]) known.clear();
     this.#source = UNKNOWN_SOURCE;
   }
 
-  /** A file system that folds names answers with another record's file. That counts as missing, as it does elsewhere. */
+  /**
+   * Reads the file that has exactly this name. Asked for t1.json, a disk that ignores case answers with T1.json. That
+   * counts as missing here, so that a call gets the same verdict on macOS as on Linux.
+   */
   #readExactly(file: string): Stored {
     const stored = this.#source.read(file);
     const place = placeOf(file);
     if (place?.id === undefined || stored.state === "missing" || stored.state === "unknown") return stored;
-    const held = stringAt(stored.record, [ID_FIELDS[place.kind] ?? ""]) ?? "";
-    if (held === place.id) return stored;
+    const idInRecord = stringAt(stored.record, [ID_FIELDS[place.kind] ?? ""]) ?? "";
+    if (idInRecord === place.id) return stored;
+
+    // Either the record has a wrong id, or the disk has answered with another file.
     const listing = this.list(path.dirname(file));
     const name = path.basename(file);
-    if (listing.isWhole)
-      return !listing.names.has(name) && listing.spellingsEverHeld(name).length > 0 ? MISSING : stored;
-    return folded(held) === folded(place.id)
-      ? { ...MISSING, twin: path.basename(storeFile(place.kind, held, "")) }
-      : stored;
+    if (listing.isWhole) {
+      const isOtherFile = !listing.names.has(name) && listing.spellingsEverHeld(name).length > 0;
+      return isOtherFile ? MISSING : stored;
+    }
+    // The folder is too large to list, so the record's id is the only sign of the file's real name.
+    if (folded(idInRecord) !== folded(place.id)) return stored;
+    return { ...MISSING, twin: path.basename(storeFile(place.kind, idInRecord, "")) };
   }
 }

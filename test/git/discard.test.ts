@@ -33,6 +33,12 @@ test("a pattern that takes the config along with the store is denied", () => {
   expect(askHook(worked(), "rm -rf .forge/*")).toMatchObject({ code: 2, stderr: expect.stringContaining("discard") });
 });
 
+test("a wildcard reaches .forge only if it starts with a dot, as in a shell", () => {
+  const project = worked();
+  expect(askHook(project, "rm -rf .fo*")).toMatchObject({ code: 2, stderr: expect.stringContaining("discard") });
+  expect(askHook(project, "rm -rf *ge")).toEqual(OK);
+});
+
 test.each([
   "git reset --hard",
   "git fetch -q; git add -A && git reset -q --hard other",

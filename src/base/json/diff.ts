@@ -1,16 +1,12 @@
 // Finds the fields that differ between two versions of a record.
 
-import { isObject, isSameValue, type JsonObject, type JsonPath, valueAt } from "./value.ts";
+import { isObjectOrAbsent, isSameValue, type JsonObject, type JsonPath, valueAt } from "./value.ts";
 
 /** `before` is undefined for a field that was added, and `after` for one that was removed. */
 export interface FieldChange {
   path: JsonPath;
   before: unknown;
   after: unknown;
-}
-
-function isObjectOrAbsent(value: unknown): boolean {
-  return value === undefined || isObject(value);
 }
 
 function differences(before: unknown, after: unknown, parent: JsonPath): FieldChange[] {

@@ -1,5 +1,5 @@
-// Says where and why a text is not JSON. It also finds what JSON.parse does not show: repeated keys, and the exact digits
-// of numbers. The build makes this file a bundle of its own, since a good call seldom needs it.
+// Says where and why a text is not JSON. It also finds what JSON.parse does not show: repeated keys, and the
+// exact digits of numbers. The build makes this file a bundle of its own, since a good call seldom needs it.
 
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { quote } from "../text/escape.ts";

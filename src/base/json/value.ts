@@ -11,6 +11,10 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+export function isObjectOrAbsent(value: unknown): boolean {
+  return value === undefined || isObject(value);
+}
+
 /** Deep equality of JSON values. Only objects are given to node:util, which takes 0.4 ms to load. */
 export function isSameValue(one: unknown, other: unknown): boolean {
   return typeof one === "object" && typeof other === "object" ? util.isDeepStrictEqual(one, other) : one === other;

@@ -54,7 +54,8 @@ export function listedOrNearest(words: readonly string[], given: unknown, whereA
   const all = words.join(", ");
   if (all.length <= LONGEST_FULL_LIST) return all;
   const givenWord = normalized(String(given).slice(0, LONGEST_WORD));
-  // A long word is many edits from anything, so part of its length is taken off. Otherwise short words would always win.
+  // A long word is many edits from anything, so part of its length is taken off. Otherwise short words would
+  // always win.
   const scored = words.map((word) => ({ word, score: editDistance(givenWord, normalized(word)) - word.length / 2 }));
   scored.sort((a, b) => a.score - b.score);
   const nearest = scored.slice(0, NEAREST_SHOWN).map(({ word }) => word);

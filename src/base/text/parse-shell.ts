@@ -2,7 +2,10 @@
 
 import { type ParsedScript, parse } from "unbash";
 
-/** Each piece takes some hundred bytes in the parsed tree, so a few megabytes of short words would fill a small heap. */
+/**
+ * Each piece takes some hundred bytes in the parsed tree, so a few megabytes of short words would fill
+ * a small heap.
+ */
 const MOST_PIECES = 100_000;
 
 /** The parser reads the text again for each level of nested `$(…)` or `${…}`. */
