@@ -1,25 +1,34 @@
-// Lets later calls be judged as if an earlier one had already run.
+// Updates a view of the store as if a call had already run, so that later calls are judged on its result. A batch needs
+// this for its next line, and the hook for the next command of a shell script. Nothing is written to the disk.
 
 import { eventFolder, staysInFolder } from "../forge/entities.ts";
-import { MISSING, NOT_KNOWN } from "../store/source.ts";
+import { MISSING, NOT_KNOWN, type Stored } from "../store/source.ts";
 import type { StoreView } from "../store/view.ts";
+import type { Change } from "./change.ts";
 import type { Verdict } from "./decide.ts";
 
-/** Where it is not certain that the call runs and succeeds, what it touches becomes unknown instead. */
+function assumeFileChanged(file: string, change: Change, store: StoreView, isCertain: boolean): void {
+  const { action, before, after, alsoRemoves, renamesTo } = change;
+  // The real tool refuses to amend a record that is not there, so the store stays as it is.
+  if (action === "amend" && !before.record && isCertain) return;
+  const assume = (name: string, result: Stored): void => store.assume(name, isCertain ? result : NOT_KNOWN);
+  assume(renamesTo ?? file, after ? { state: "found", record: after } : MISSING);
+  if (alsoRemoves) assume(alsoRemoves, MISSING);
+  if (renamesTo) assume(file, MISSING);
+}
+
+/** If it is not certain that the call runs and succeeds, the files that it would change become unknown instead. */
 export function assumeRun({ call, change }: Verdict, store: StoreView, isCertain: boolean = true): void {
   if (call.isDryRun) return;
   if (change?.action === "log") {
+    // A progress log is not JSON, so a view always holds it as unreadable.
     if (change.file && isCertain)
       store.assume(change.file, { state: "unreadable", flaw: change.after ? undefined : "empty" });
     return;
   }
   const folder = change?.folder?.value;
   if (change?.action === "purge" && isCertain && staysInFolder(folder)) store.assumeEmptied(eventFolder(folder));
-  else if (!change?.file) store.forget();
-  else if (change.action !== "amend" || change.before.record || !isCertain) {
-    const { file, after, alsoRemoves, renamesTo } = change;
-    const result = after ? ({ state: "found", record: after } as const) : MISSING;
-    store.assume(renamesTo ?? file, isCertain ? result : NOT_KNOWN);
-    for (const gone of [alsoRemoves, renamesTo && file]) if (gone) store.assume(gone, isCertain ? MISSING : NOT_KNOWN);
-  }
+  else if (change?.file) assumeFileChanged(change.file, change, store, isCertain);
+  // The call's file cannot be told, so it may have changed any record.
+  else store.forget();
 }

@@ -35,12 +35,14 @@ export interface Config {
   keepsHistory: boolean;
 }
 
+const MOST_MISTAKES_SHOWN = 5;
+
 export const DEFAULT_CONFIG: Config = { levels: DEFAULT_LEVELS, keepsHistory: true };
 
-/** What a config file sets, or what is wrong with it. */
+/** The settings in a config file. If it breaks its schema, returns the rest of a sentence that starts with its name. */
 export function configIn(config: JsonObject, schema: Schema): Config | string {
   const explanations = plainViolations(schema, config)
-    .slice(0, 5)
+    .slice(0, MOST_MISTAKES_SHOWN)
     .map((violation) => explainViolation(violation, schema.file));
   if (explanations.length === 0)
     return { levels: { ...DEFAULT_LEVELS, ...objectAt(config, ["rules"]) }, keepsHistory: config.history !== false };

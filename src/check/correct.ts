@@ -1,12 +1,13 @@
-// Looks for a call that lands in place of a blocked one. It applies the findings' corrections and asks the rules again.
+// Works out the call to suggest in place of a blocked one. It applies one finding's correction, judges the corrected
+// call, and repeats that until no rule blocks. So a call is suggested only if the guard would allow it.
 
 import { patched } from "../base/json/patch.ts";
-import { objectAt, valueAt } from "../base/json/value.ts";
+import { type JsonObject, valueAt } from "../base/json/value.ts";
 import { showName } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { SOME_TIME } from "../forge/defaults.ts";
 import { isTracked } from "../forge/entities.ts";
-import { type Call, indexOf, patchedCall } from "./call/call.ts";
+import { type Call, patchedCall, positionOf } from "./call/call.ts";
 import { readCall } from "./call/read-call.ts";
 import { type Change, UNKNOWN } from "./change.ts";
 import { isBlocked, type Judgement, judgeCall, type Problem } from "./judge.ts";
@@ -14,20 +15,26 @@ import type { ProjectView } from "./project-view.ts";
 import { subjectOf } from "./rules/rule.ts";
 import { forcesWithoutConsent, refusalOfWrite } from "./tool-refusal.ts";
 
+/** The most corrections that are applied to one call. */
 const MOST_ROUNDS = 16;
-/** A longer call is no help on one line. */
+/** In characters. A longer call is too long to read or copy, so it is not suggested. */
 const LONGEST_CALL = 16_384;
 
 export interface Correction {
   /** The caller's own call, corrected. */
   fix?: readonly string[];
-  /** A call that lacks what cannot be stored, with `<field>` for each value that only the caller knows. */
+  /**
+   * A call to complete by hand. It leaves out what cannot be stored, and has `<field>` where the caller must choose.
+   */
   example?: readonly string[];
   /** What would still be wrong after the corrections that the guard can make. */
   laterReasons?: string[];
 }
 
-function spelt(
+/**
+ * The arguments of the call with one finding's fix applied. Undefined if the finding has no fix that they can express.
+ */
+function callWithFix(
   call: Call,
   change: Change | undefined,
   { fix, fixCall, needsWholeRecord }: Problem,
@@ -38,81 +45,112 @@ function spelt(
 }
 
 function withFirstFix(call: Call, { blocks, change }: Judgement): readonly string[] | undefined {
-  // A misspelt field is renamed before the stored record fills the gap that it left.
-  const laysOver = ({ fix }: Problem): number => (fix?.[0]?.base ? 1 : 0);
-  for (const problem of blocks.toSorted((a, b) => laysOver(a) - laysOver(b))) {
-    const argv = spelt(call, change, problem);
+  // A fix that copies the missing fields from the stored record comes last. Otherwise, for a payload that has "titel"
+  // instead of "title", it would copy the old title, and the misspelt field could then not be renamed.
+  const rank = ({ fix }: Problem): number => (fix?.[0]?.base ? 1 : 0);
+  for (const problem of blocks.toSorted((a, b) => rank(a) - rank(b))) {
+    const argv = callWithFix(call, change, problem);
     if (argv) return argv;
   }
   return undefined;
 }
 
+/** The arguments with the findings' examples applied, for when no finding has a fix. */
 function withExamples(call: Call, { blocks, change }: Judgement): readonly string[] | undefined {
-  const patch = blocks.flatMap(({ example = [] }) => example);
-  // Items leave a list from its end, so that the indexes of the others hold.
-  const ordered = [...patch.filter(({ value }) => value), ...patch.filter(({ value }) => !value).reverse()];
-  const byWords = blocks.find(({ exampleCall }) => exampleCall)?.exampleCall?.();
-  return byWords ?? (change && patchedCall(call, change, call.payload ? ordered : patch.slice(0, 1)));
+  const exampleCall = blocks.find((problem) => problem.exampleCall)?.exampleCall;
+  if (exampleCall) return exampleCall();
+  if (!change) return undefined;
+  const edits = blocks.flatMap(({ example = [] }) => example);
+  // Plain arguments can express only one edit at a time.
+  if (!call.payload) return patchedCall(call, change, edits.slice(0, 1));
+  const settings = edits.filter(({ value }) => value);
+  // Removals go in reverse, so that removing one item of a list does not shift the indexes of the others.
+  const removals = edits.filter(({ value }) => !value).reverse();
+  return patchedCall(call, change, [...settings, ...removals]);
 }
 
-/** A payload's placeholder has no quotes where its value must not have any. */
+/** UNKNOWN followed by a field's name, as JSON.stringify writes it, with its quotes. */
+const QUOTED_MARKER = /"\\u0000unknown\\u0000(\w+)"/g;
+
+/** The payload with `"<title>"` for an unknown text, and `<count>`, without quotes, for a value of another type. */
+function payloadWithPlaceholders(record: JsonObject, schema: JsonObject | undefined): string {
+  const withMarker = (field: string, value: unknown): unknown => {
+    if (value !== UNKNOWN) return value;
+    const type = valueAt(schema, ["properties", field, "type"]) ?? "string";
+    const isText = Array.isArray(type) ? type.includes("string") : type === "string";
+    return isText ? `<${field}>` : `${UNKNOWN}${field}`;
+  };
+  return JSON.stringify(record, withMarker).replace(QUOTED_MARKER, "<$1>");
+}
+
+/** The call's arguments, with a placeholder such as `<id>` for each UNKNOWN. */
 function withPlaceholders(call: Call, change: Change | undefined, view: ProjectView): string[] {
-  const fields = objectAt(change && view.schema(change.kind)?.json, ["properties"]);
-  const isText = (field: string): boolean => [valueAt(fields, [field, "type"]) ?? "string"].flat().includes("string");
-  const named = (field: string, value: unknown): unknown =>
-    value !== UNKNOWN ? value : isText(field) ? `<${field}>` : `${UNKNOWN}${field}`;
-  const payload = JSON.stringify(call.payload?.record ?? {}, named).replace(/"\\u0000unknown\\u0000(\w+)"/g, "<$1>");
+  const record = call.payload?.record;
   return call.argv.map((word, at) => {
-    if (call.payload?.record && at === indexOf(call, "json")) return payload;
+    if (record && at === positionOf(call, "json"))
+      return payloadWithPlaceholders(record, change && view.schema(change.kind)?.json);
+    if (word !== UNKNOWN) return word;
+    // An option's value is named after the flag before it.
     const param = call.verb.params[at - 1] ?? call.argv[at - 1]?.replace(/^--/, "");
-    return word === UNKNOWN ? `<${param === "value" ? call.args.field : param}>` : word;
+    return `<${param === "value" ? call.args.field : param}>`;
   });
 }
 
-/** A correction may copy from a record that is only assumed, and with it a stand-in for the tool's clock. */
+/**
+ * Whether a call can be suggested. In a batch, a fix may copy from a record that an earlier line has yet to write. Such
+ * a record holds SOME_TIME where the real tool will put the time, and that must not be shown as a value.
+ */
 function isShowable(argv: readonly string[]): boolean {
   const text = argv.join(" ");
   return text.length <= LONGEST_CALL && !text.includes(SOME_TIME);
 }
 
-/** Says so where an example would ask for a new status, and the record can take none. */
-function deadEnd(change: Change | undefined, view: ProjectView): string | undefined {
-  const from = change?.before.record?.status;
-  if (!change || !isTracked(change.kind) || typeof from !== "string" || change.after?.status !== UNKNOWN)
-    return undefined;
+/** The caution to show instead of an example that asks for a new status, if the record's status has no next one. */
+function deadEndCaution(change: Change | undefined, view: ProjectView): string | undefined {
+  if (!change || !isTracked(change.kind) || change.after?.status !== UNKNOWN) return undefined;
+  const from = change.before.record?.status;
+  if (typeof from !== "string") return undefined;
   const machine = view.machine(change.kind);
-  if (!machine || machine.next(from).length > 0 || (change.action === "replace" && !machine.states.includes(from)))
-    return undefined;
-  const way = machine.states.includes(from)
+  if (!machine || machine.next(from).length > 0) return undefined;
+  const isKnownStatus = machine.states.includes(from);
+  // A write of the whole record may replace a status that Forge does not have, so its example is of use.
+  if (change.action === "replace" && !isKnownStatus) return undefined;
+  const advice = isKnownStatus
     ? "Leave its status as it is."
     : `Only this replaces it: ${shellLine(["store-guard", "set", change.kind, String(change.id?.value), "status=<value>"])}`;
-  return `No move leads on from ${showName(from)} for ${subjectOf(change)}. ${way}`;
+  return `No move leads on from ${showName(from)} for ${subjectOf(change)}. ${advice}`;
 }
 
+/** Returns what to add to the verdict on a blocked call. It has `blocks` only if a caution was added to them. */
 export function correct(first: Call, original: Judgement, view: ProjectView): Correction & Partial<Judgement> {
   if (first.argv.includes(UNKNOWN) || !isShowable(first.argv)) return {};
-  let [call, judgement, isExample] = [first, original, false];
+  let call = first;
+  let judgement = original;
+  let isExample = false;
   for (let round = 0; round < MOST_ROUNDS && isBlocked(judgement); round += 1) {
     const fixed = withFirstFix(call, judgement);
     const next = fixed ?? withExamples(call, judgement);
     if (!next || !isShowable(next)) break;
     isExample ||= !fixed;
-    const corrected = readCall(
-      forcesWithoutConsent(call) ? next.filter((word) => word !== "--force") : next,
-      first.hasConsent,
-    );
+    const argv = forcesWithoutConsent(call) ? next.filter((word) => word !== "--force") : next;
+    const corrected = readCall(argv, first.hasConsent);
+    // A call that does not write, such as `store-cli --help`, needs no judging.
     if (!corrected) return { fix: next };
     call = { ...corrected, isFromSet: first.isFromSet, directFile: first.directFile };
     judgement = judgeCall(call, view);
   }
+  // No finding had a correction.
   if (judgement === original) return {};
-  const caution = deadEnd(judgement.change, view);
+
+  const caution = deadEndCaution(judgement.change, view);
   if (caution) return { blocks: original.blocks.map((block) => ({ ...block, caution })) };
   const refusal = isBlocked(judgement) ? undefined : refusalOfWrite(call, judgement.change, view);
-  // Whether a change to a stored record lands depends on that record.
+  // If the id is still a placeholder, the record to amend is not known, so the call cannot be said to work.
   const lacksRecord = judgement.change?.action === "amend" && !judgement.change.file;
   if (!isBlocked(judgement) && !refusal && !lacksRecord)
     return isExample ? { example: withPlaceholders(call, judgement.change, view) } : { fix: call.argv };
+
+  // No call can be suggested, so the caller is told what else is wrong. Reasons that quote UNKNOWN are left out.
   const told = new Set(original.blocks.map(({ reason }) => reason));
   const reasons = refusal ? [refusal] : judgement.blocks.map(({ reason }) => reason);
   return { laterReasons: reasons.filter((reason) => !told.has(reason) && !reason.includes("\\u0000unknown")) };

@@ -1,4 +1,5 @@
-// The one verdict on a call, which every door and command gives.
+// Gives the verdict on a call: what the rules find (judge.ts) and, if it is blocked, a corrected call (correct.ts). The
+// shim, the preload, the hook, `check` and `batch` all use it, so they always agree.
 
 import { isMissingOrUnreadable } from "../store/source.ts";
 import type { Call } from "./call/call.ts";
@@ -6,11 +7,11 @@ import { type Correction, correct } from "./correct.ts";
 import { type CallJudging, isBlocked, type Judgement, judgeCall } from "./judge.ts";
 import type { ProjectView } from "./project-view.ts";
 import { updatedField } from "./rules/transition.ts";
-import { refusalOfOther, refusalOfWrite } from "./tool-refusal.ts";
+import { refusalOfReading, refusalOfWrite } from "./tool-refusal.ts";
 
 export interface Verdict extends Judgement, Correction {
   call: Call;
-  /** The record of an `update-status` cannot be read, so its move went unchecked. */
+  /** The call is an update-status whose record is missing or unreadable, so its move could not be checked. */
   lookupFailed: boolean;
 }
 
@@ -24,11 +25,11 @@ export function decide(call: Call, view: ProjectView, { isProjectKnown = true }:
   return { ...judgement, call, lookupFailed, ...correction };
 }
 
-/** Why the real tool will refuse an allowed call. Without a verdict, the call does not write. */
+/** Why the real tool will refuse a call that the guard allows. `verdict` is undefined for a call that only reads. */
 export function toolRefusal(
   argv: readonly string[],
   verdict: Verdict | undefined,
   view: ProjectView,
 ): string | undefined {
-  return verdict ? refusalOfWrite(verdict.call, verdict.change, view) : refusalOfOther(argv, view);
+  return verdict ? refusalOfWrite(verdict.call, verdict.change, view) : refusalOfReading(argv, view);
 }

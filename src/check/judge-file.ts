@@ -12,8 +12,9 @@ import { type Judgement, judgeChange } from "./judge.ts";
 import type { ProjectView } from "./project-view.ts";
 import type { Finding } from "./rules/rule.ts";
 
-/** Reads a stored file as the real tool does. A payload's limits do not apply to it. */
+/** Reads a stored file as the real tool does. The limits on a call's payload, such as its size, do not apply. */
 export function readRecordFile(bytes: Buffer): Payload & Pick<Finding, "code"> {
+  // Forge's workflows write a bug's dates without a time, so they are completed here as store-cli would complete them.
   const record = objectFrom(utf8Text(bytes));
   if (record) return { record };
   const text = bytes.toString();
@@ -23,13 +24,15 @@ export function readRecordFile(bytes: Buffer): Payload & Pick<Finding, "code"> {
 }
 
 export interface FileJudging {
-  /** Without it, every rule applies. */
+  /** The rules to apply. By default, all of them are. */
   rules?: readonly RuleName[];
   /** The two contents may lie several changes apart, so a status may have moved several steps. */
   spansSeveralWrites?: boolean;
+  /** An operator has consented, which overrides the rules that --force overrides. */
   isForced?: boolean;
 }
 
+/** The change that replaces the file's content with `after`, or that removes the file. */
 function changeOfFile(file: string, place: Place, before: Stored, after: Buffer | undefined): Change {
   const target = targetAt(file, place, before);
   if (!after) return { ...target, action: "remove" };
@@ -46,7 +49,7 @@ function changeOfFile(file: string, place: Place, before: Stored, after: Buffer 
   };
 }
 
-/** `after` is undefined where the file is removed. Nothing is found in a file that Forge takes for no record. */
+/** `after` is undefined if the file is removed. Progress logs and files that are not records have no findings. */
 export function judgeFileChange(
   file: string,
   before: Stored,
@@ -56,5 +59,5 @@ export function judgeFileChange(
 ): Judgement {
   const place = placeOf(file);
   if (!place || place.kind === "progress-entry") return { blocks: [], warnings: [], overridden: [] };
-  return judgeChange({ ...changeOfFile(file, place, before, after), spansSeveralWrites }, view, rules, isForced);
+  return judgeChange({ ...changeOfFile(file, place, before, after), spansSeveralWrites }, view, rules, { isForced });
 }

@@ -1,4 +1,4 @@
-// Puts a call, or a stored record, before the rules.
+// Runs the rules on a call or on a change, and sorts their findings into blocks and warnings by each rule's level.
 
 import type { Call } from "./call/call.ts";
 import { isComplete } from "./call/read-call.ts";
@@ -20,6 +20,10 @@ import { summaries } from "./rules/summaries.ts";
 import { transition } from "./rules/transition.ts";
 import { usage } from "./rules/usage.ts";
 
+/**
+ * The rules that judge a Change, in the order in which their findings are shown. Of the other rules, `usage` and
+ * `force` judge a call's words, in judgeCall, and `direct-edit` and `discard` are applied by the hook.
+ */
 const CHANGE_RULES: Record<Exclude<RuleName, "usage" | "force" | "direct-edit" | "discard">, ChangeRule> = {
   json,
   schema,
@@ -34,8 +38,12 @@ const CHANGE_RULES: Record<Exclude<RuleName, "usage" | "force" | "direct-edit" |
   claim,
 };
 
+/** The rules that --force overrides. */
 export const FORCEABLE_RULES: readonly RuleName[] = ["transition", "summaries"];
 
+const RULES_NEEDING_NO_PROJECT: readonly RuleName[] = ["json", "record-id"];
+
+/** A finding, with the name of the rule that made it. */
 export interface Problem extends Finding {
   rule: RuleName;
 }
@@ -43,11 +51,16 @@ export interface Problem extends Finding {
 export interface Judgement {
   blocks: Problem[];
   warnings: Problem[];
-  /** What --force let through. */
+  /** The findings that --force overrode. */
   overridden: Problem[];
   change?: Change;
 }
 
+interface Forcing {
+  isForced?: boolean;
+}
+
+/** Runs a rule by calling `find`, unless the project has turned that rule off. */
 function problemsOf(rule: RuleName, levels: Levels, find: () => Finding[]): Problem[] {
   return levels[rule] === "off" ? [] : find().map((finding) => ({ ...finding, rule }));
 }
@@ -58,7 +71,7 @@ function changeProblems(change: Change, view: ProjectView, only?: readonly RuleN
     .flatMap(([name, rule]) => problemsOf(name as RuleName, view.levels, () => rule(change, view)));
 }
 
-function sort(problems: readonly Problem[], levels: Levels, isForced: boolean): Judgement {
+function sortByLevel(problems: readonly Problem[], levels: Levels, { isForced }: Forcing = {}): Judgement {
   const judgement: Judgement = { blocks: [], warnings: [], overridden: [] };
   for (const problem of problems) {
     if (isForced && FORCEABLE_RULES.includes(problem.rule)) judgement.overridden.push(problem);
@@ -79,40 +92,36 @@ export interface CallJudging {
 export function judgeCall(call: Call, view: ProjectView, { isProjectKnown = true }: CallJudging = {}): Judgement {
   const { levels } = view;
   const misuses = problemsOf("usage", levels, () => usage(call, view.store));
-  if (levels.usage === "block" && misuses.some(({ misreads }) => misreads)) return sort(misuses, levels, false);
+  // If the arguments are in the wrong places, the other rules would only report the effects of that one mistake.
+  if (levels.usage === "block" && misuses.some(({ misreads }) => misreads)) return sortByLevel(misuses, levels);
 
   const change = isComplete(call) ? call.verb.change(call, view) : undefined;
-  const problems = [
-    ...misuses,
-    ...problemsOf("json", levels, () => payloadJson(call)),
-    ...(change ? changeProblems(change, view, isProjectKnown ? undefined : ["json", "record-id"]) : []),
-  ];
+  const payloadProblems = problemsOf("json", levels, () => payloadJson(call));
+  const rules = isProjectKnown ? undefined : RULES_NEEDING_NO_PROJECT;
+  const problems = [...misuses, ...payloadProblems, ...(change ? changeProblems(change, view, rules) : [])];
+
   const forceable = problems.filter(({ rule }) => FORCEABLE_RULES.includes(rule) && levels[rule] === "block");
-  return {
-    ...sort([...problems, ...problemsOf("force", levels, () => force(call, forceable))], levels, call.isForced),
-    change,
-  };
+  const forcing = problemsOf("force", levels, () => force(call, forceable));
+  return { ...sortByLevel([...problems, ...forcing], levels, { isForced: call.isForced }), change };
 }
 
+/** Judges a change that does not come from a call. Without `rules`, all the rules on a change apply. */
 export function judgeChange(
   change: Change,
   view: ProjectView,
   rules?: readonly RuleName[],
-  isForced: boolean = false,
+  forcing?: Forcing,
 ): Judgement {
-  return { ...sort(changeProblems(change, view, rules), view.levels, isForced), change };
+  return { ...sortByLevel(changeProblems(change, view, rules), view.levels, forcing), change };
 }
 
-/** For what is found wrong with a file where no change can be worked out. */
+/** Applies a rule's level to findings that the caller has made itself, such as that a file cannot be parsed. */
 export function judgeFindings(rule: RuleName, findings: Finding[], { levels }: ProjectView): Judgement {
-  return sort(
-    problemsOf(rule, levels, () => findings),
-    levels,
-    false,
-  );
+  const problems = problemsOf(rule, levels, () => findings);
+  return sortByLevel(problems, levels);
 }
 
-/** The change's file, if a rule was overridden for it. */
+/** The files that the history marks as forced: the change's file if a rule was overridden, and otherwise none. */
 export function forcedFilesOf({ overridden, change }: Judgement): string[] {
   return overridden.length > 0 && change?.file ? [change.file] : [];
 }
@@ -121,7 +130,10 @@ export function isBlocked({ blocks }: Pick<Judgement, "blocks">): boolean {
   return blocks.length > 0;
 }
 
-/** Equal for one fault in two versions of a record, although its reason may be worded differently. */
+/**
+ * A key that is the same for the same fault in two versions of a record, even if its reason is worded differently.
+ * Callers use it to tell a new fault from one that the record already had.
+ */
 export function identityOf({ rule, code, path, value }: Problem): string {
   return JSON.stringify([rule, code, path, value]);
 }

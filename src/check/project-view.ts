@@ -1,4 +1,5 @@
-// All that a rule may know of a project. Each part is read when it is first asked for, and only once.
+// Everything that a rule may know about a project: its records, schemas, legal status moves and the guard's config.
+// Each part is read when it is first asked for, and then kept.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -19,7 +20,7 @@ import { StoreView } from "../store/view.ts";
 import { type Config, configIn, DEFAULT_CONFIG, GUARD_CONFIG, type Levels } from "./config.ts";
 import type { Sources } from "./sources.ts";
 
-/** What the views of one project have in common, whichever store they show. */
+/** What is kept across the views of one project, which differ only in the records that they show. */
 interface Shared {
   notices: Set<string>;
   inputs: Map<string, string | undefined>;
@@ -28,6 +29,9 @@ interface Shared {
   machines: Partial<Record<TrackedEntity, StateMachine>>;
   config?: Config;
 }
+
+/** Paths such as /dev/stdin, whose content depends on the process that reads them, and may be read only once. */
+const PROCESS_SPECIFIC_PATH = /^\/(dev\/(stdin|fd)|proc\/)/;
 
 export class ProjectView {
   readonly project: Project;
@@ -62,12 +66,15 @@ export class ProjectView {
     return this.withStore(new StoreView(diskSource(this.project.store, Infinity)));
   }
 
-  /** What is wrong with the project's set-up, as opposed to a call. */
+  /** Warnings about the project's set-up, such as a broken schema. They are printed beside a call's findings. */
   get notices(): Set<string> {
     return this.#shared.notices;
   }
 
-  /** For a file that a call names, the file that holds its content instead; undefined where that is not yet known. */
+  /**
+   * Maps the path of a JSON file that a call names to the file to read in its place, such as the saved copy of a pipe.
+   * The hook maps a path to undefined if an earlier command will write content there that cannot be known.
+   */
   get inputs(): Map<string, string | undefined> {
     return this.#shared.inputs;
   }
@@ -87,23 +94,24 @@ export class ProjectView {
     return schemas.get(kind);
   }
 
-  /** The schemas that would apply if the project had none of its own. */
+  /** The schemas that the project's own copy hides, such as those of the installed Forge, which may be newer. */
   hiddenSchemas(kind: Kind): HiddenSchemas {
     this.#shared.hiddenSchemas ??= {};
     this.#shared.hiddenSchemas[kind] ??= hiddenSchemas(this.schema(kind)?.file ?? "", this.sources.schemaFolders);
     return this.#shared.hiddenSchemas[kind];
   }
 
+  /** The entity's legal status moves. Undefined only in the hook, if it does not know this Forge's version. */
   machine(entity: TrackedEntity): StateMachine | undefined {
     this.#shared.machines[entity] ??= this.#loadMachine(entity);
     return this.#shared.machines[entity];
   }
 
-  /** A JSON file that a call names. Undefined where the guard cannot tell what the real tool will find there. */
+  /** Reads a JSON file that a call names. Undefined if the guard cannot tell what the real tool will find in it. */
   input(name: string): Payload | undefined {
     const named = path.resolve(this.project.cwd, name);
     const file = this.inputs.has(named) ? this.inputs.get(named) : named;
-    if (!file || this.store.isUnknown || /^\/(dev\/(stdin|fd)|proc\/)/.test(file)) return undefined;
+    if (!file || this.store.isUnknown || PROCESS_SPECIFIC_PATH.test(file)) return undefined;
     const stats = statOf(file);
     if (!stats?.isFile() || !mayAccess(file, fs.constants.R_OK)) return undefined;
     return stats.size > PAYLOAD_BYTES ? TOO_LARGE : readPayloadBytes(fs.readFileSync(file));

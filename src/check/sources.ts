@@ -1,4 +1,6 @@
-// Where a project's schemas and transitions come from.
+// Says where a ProjectView gets its schemas and legal status moves. Most code asks the project's Forge for the moves,
+// which means loading its script. The hook must run nothing from the project, so it uses the guard's own table.
+
 import path from "node:path";
 import { type Cache, cacheFor, unsandboxedCacheFor } from "../base/cache.ts";
 import { packagePath } from "../base/package-files.ts";
@@ -15,19 +17,22 @@ import { BUNDLED_TRANSITIONS, bundledTableMatches, type Transitions, transitions
 import { currentAuthor } from "../history/author.ts";
 import type { HistoryCache } from "../history/read.ts";
 
-/** Where a view's knowledge comes from. */
 export interface Sources {
+  /** The folders to search for a schema. The first that has it wins. */
   schemaFolders: readonly string[];
-  /** Undefined leaves transitions unchecked. */
+  /** The legal status moves. If it returns undefined, moves are not checked. */
   transitions(): Transitions | undefined;
   cache: Cache;
-  /** The view's `inputs`, where several views share them. */
+  /** The map to use as ProjectView's `inputs`, if several views must share one. */
   inputs?: Map<string, string | undefined>;
   /** With this, each history is read from the disk only once. */
   historyCache?: HistoryCache;
-  /** Gives the text of the guard's config, where that is not the file on disk. */
+  /** Gives the text of the guard's config, if it is not to be read from the disk, as when a commit is judged. */
   config?(): string | undefined;
-  /** The caller's session. A hook has none: its variables may be those of an agent that started its own. */
+  /**
+   * The caller's session. The hook leaves this out, because its environment may name another agent's session: that of
+   * an agent which started the one whose action is being checked.
+   */
   session?(): string | undefined;
 }
 
@@ -41,7 +46,10 @@ function projectScriptWithMoves(project: Project): Tool | undefined {
   return script && withExportedMoves(script, project);
 }
 
-/** For code that may load the real tool. A wrapper is taken to lead to the project's own Forge. */
+/**
+ * The sources for code that may load Forge's script. If the real tool is a wrapper, which has no table of moves to
+ * read, it is assumed to run the project's own Forge.
+ */
 export function sourcesFor(project: Project, tool: Tool | undefined): Sources {
   const cache = cacheFor(project.root);
   let transitions: Transitions | undefined;
@@ -56,7 +64,11 @@ export function sourcesFor(project: Project, tool: Tool | undefined): Sources {
   };
 }
 
-/** Reads data only: a hook runs outside the sandbox, and the agent can write to the project. */
+/**
+ * The sources for the hook, which reads files but runs none. A hook runs outside the agent's sandbox, and the agent can
+ * write to the project, so loading the project's Forge would let it run any code there. `isByServer` is for a call
+ * through Forge's MCP server, which may use another copy of Forge than the shell does.
+ */
 export function passiveSources(project: Project, { isByServer }: { isByServer?: boolean } = {}): Sources {
   const script = (isByServer ? findServerScript : findProjectScript)(project, process.env);
   const folder = script && forgeFolderOf(script);

@@ -1,4 +1,5 @@
-// Why the real tool will refuse a call that the guard allows. The tool has the last word, so this never blocks.
+// Predicts why the real tool will refuse a call that the guard allows, so that a dry run can say so and a suggested
+// call is never one that fails. It never blocks a call, because the real tool will refuse the call by itself.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -20,14 +21,17 @@ import type { ProjectView } from "./project-view.ts";
 import { subjectOf } from "./rules/rule.ts";
 import { updatedField } from "./rules/transition.ts";
 
+/** emit refuses an event whose sprint it cannot find, and it may look in another store than the project's. */
 function unknownSprint({ name, args: { sprintId }, argv }: Call, { project, store }: ProjectView): string | undefined {
-  if (name !== "emit" || !staysInFolder(sprintId) || needsNoSprint(sprintId) || argv.includes("--allow-synthetic"))
-    return undefined;
-  const [file, searched] = [recordFile("sprint", sprintId), storeThatEmitReads(project)];
-  if (store.read(file).state === "missing" && searched === project.store) {
+  if (name !== "emit" || !staysInFolder(sprintId)) return undefined;
+  if (needsNoSprint(sprintId) || argv.includes("--allow-synthetic")) return undefined;
+  const file = recordFile("sprint", sprintId);
+  const searched = storeThatEmitReads(project);
+  if (searched === project.store) {
+    if (store.read(file).state !== "missing") return undefined;
     return `sprint ${showName(sprintId)} does not exist, so store-cli will refuse this call.${didYouMean(nearMiss(sprintId, store.ids("sprint")))}`;
   }
-  if (searched === project.store || fs.existsSync(`${searched}/${file}`)) return undefined;
+  if (fs.existsSync(`${searched}/${file}`)) return undefined;
   const remedy = project.cwd === project.base ? "add --allow-synthetic" : "run it in the project's root";
   return `emit looks for its sprint only in ${searched}, so store-cli will refuse this call: ${remedy}.`;
 }
@@ -36,7 +40,8 @@ function badSummaryFile(call: Call, change: Change, { project, inputs }: Project
   if (call.verb.optional !== "file" || !change.before.record) return undefined;
   const name = summaryFileOf(call, change) ?? "";
   const file = path.resolve(project.cwd, name);
-  if (!name.includes(UNKNOWN) && !inputs.has(file) && !(name && fs.existsSync(file))) {
+  const mayExist = name.includes(UNKNOWN) || inputs.has(file) || (name !== "" && fs.existsSync(file));
+  if (!mayExist) {
     return `the summary file ${showName(name)} does not exist, so store-cli will refuse this call.`;
   }
   const { mostItems, longestItem } = FILES_CHANGED;
@@ -47,6 +52,7 @@ function badSummaryFile(call: Call, change: Change, { project, inputs }: Project
     : `store-cli refuses a files_changed of over ${mostItems} entries, or with one over ${longestItem} characters.`;
 }
 
+/** A call that amends a record fails if the record, its sidecar or the field to set is not there. */
 function missingPart(change: Change, { store }: ProjectView): string | undefined {
   const { action, before, alsoRemoves } = change;
   if (action !== "amend") return undefined;
@@ -59,31 +65,36 @@ function missingPart(change: Change, { store }: ProjectView): string | undefined
   return lack && `${subjectOf(change)} ${lack}, so store-cli will refuse this call.`;
 }
 
-/** What the rules let through because it was stored already, or because the project has lowered them. */
-function brokenRule(call: Call, change: Change, view: ProjectView): string | undefined {
+/** update-status refuses an illegal move, which the guard allows if the project has lowered the rule `transition`. */
+function refusedMove(call: Call, change: Change, view: ProjectView): string | undefined {
+  if (updatedField(change) !== "status" || call.isForced || !isTracked(change.kind)) return undefined;
+  const from = change.before.record?.status;
+  const to = change.after?.status;
+  if (typeof from !== "string" || typeof to !== "string" || to === UNKNOWN) return undefined;
+  if (view.levels.transition === "block" || view.machine(change.kind)?.isLegal(from, to) !== false) return undefined;
+  return `store-cli will refuse the move from ${showName(from)} to ${showName(to)}.`;
+}
+
+/**
+ * The real tool refuses some schema violations that the guard allows. When it amends an event it validates the whole
+ * record, while the guard judges only the fields that are set. And a project may have lowered the rule `schema`.
+ */
+function refusedField(change: Change, view: ProjectView): string | undefined {
   const { kind, action, before, after } = change;
-  const [from, to] = [before.record?.status, after?.status];
-  const isMove =
-    updatedField(change) === "status" &&
-    !call.isForced &&
-    typeof from === "string" &&
-    typeof to === "string" &&
-    to !== UNKNOWN;
-  if (
-    isMove &&
-    isTracked(kind) &&
-    view.levels.transition !== "block" &&
-    view.machine(kind)?.isLegal(from, to) === false
-  ) {
-    return `store-cli will refuse the move from ${showName(from)} to ${showName(to)}.`;
-  }
-  const isUnchecked = action === "amend" ? kind === "event" && before.record : view.levels.schema !== "block";
-  const schema = isUnchecked ? view.schema(kind) : undefined;
-  const refused =
-    schema &&
-    after &&
-    recordViolations(schema, after).find((one) => realToolRefuses(one) && one.error.data !== UNKNOWN);
+  const mayBeInvalid = action === "amend" ? kind === "event" && before.record : view.levels.schema !== "block";
+  const schema = mayBeInvalid ? view.schema(kind) : undefined;
+  if (!schema || !after) return undefined;
+  const refused = recordViolations(schema, after).find((one) => realToolRefuses(one) && one.error.data !== UNKNOWN);
   return refused && `store-cli will refuse ${subjectOf(change)} for its field ${fieldName(refused.path)}.`;
+}
+
+function refusalOfChange(call: Call, change: Change, view: ProjectView): string | undefined {
+  return (
+    missingPart(change, view) ??
+    badSummaryFile(call, change, view) ??
+    refusedMove(call, change, view) ??
+    refusedField(change, view)
+  );
 }
 
 export function forcesWithoutConsent({ name, argv, hasConsent }: Call): boolean {
@@ -94,17 +105,15 @@ export function refusalOfWrite(call: Call, change: Change | undefined, view: Pro
   if (call.directFile) return undefined;
   const refusedFlag = call.verb.refusedFlags?.find((flag) => call.argv.includes(flag));
   if (refusedFlag) return `store-cli refuses ${refusedFlag}.`;
-  const byChange =
-    change && (missingPart(change, view) ?? badSummaryFile(call, change, view) ?? brokenRule(call, change, view));
   return (
-    byChange ??
+    (change && refusalOfChange(call, change, view)) ??
     unknownSprint(call, view) ??
     (forcesWithoutConsent(call) ? `store-cli refuses --force unless ${CONSENT} is set.` : undefined)
   );
 }
 
-/** For a call that does not write. */
-export function refusalOfOther([verb = "", ...args]: readonly string[], { store }: ProjectView): string | undefined {
+/** Why the real tool will refuse a call that only reads, or whose verb the guard does not know. */
+export function refusalOfReading([verb = "", ...args]: readonly string[], { store }: ProjectView): string | undefined {
   if (!allVerbs().includes(verb)) {
     if (verb.startsWith("-")) return undefined;
     return `${quote(verb)} is not a verb that the guard knows, so store-cli will probably refuse it.${didYouMean(nearMiss(verb, allVerbs()))}`;

@@ -1,4 +1,5 @@
-// How an operator moves a record where no legal route exists, such as a task that is blocked or escalated.
+// The advice for a status move that has no legal route, as for a task that is blocked or escalated: an operator must
+// force it.
 
 import { shellLine } from "../base/text/shell-quote.ts";
 import { CONSENT } from "../forge/force.ts";

@@ -1,4 +1,5 @@
-// A store-cli call, read by position as the real tool reads it.
+// The types of a parsed store-cli call, and helpers that give its arguments with a correction applied. read-call.ts
+// does the parsing.
 
 import { type Edit, type Patch, patched } from "../../base/json/patch.ts";
 import type { Payload } from "../../base/json/payload.ts";
@@ -28,30 +29,36 @@ export interface Option {
   isRequired?: true;
 }
 
+/** One verb of store-cli, such as update-status. verbs.ts has the table of them. */
 export interface Verb {
+  /** The arguments that follow the verb, in order. */
   params: readonly Param[];
   /** One more argument that may be left out. */
   optional?: Param;
   /** Any further words are free text. */
   takesDetail?: true;
-  /** The entities that <entity> may be, or the one that <id> always names. */
+  /** The values that the <entity> argument may have. */
   entities?: readonly Entity[];
+  /** For a verb without an <entity> argument, the entity that <id> names. */
   entity?: Entity;
+  /** The flags that take no value, apart from those that every verb has. */
   switches?: readonly string[];
   /** Flags that make the real tool fail. */
   refusedFlags?: readonly string[];
   options?: Readonly<Record<string, Option>>;
+  /** The real tool writes even when it is given --dry-run. */
   ignoresDryRun?: true;
-  /** It removes data, so the guard never guesses at what was meant. */
+  /** The verb removes data, so the guard never suggests a call with a guessed id. */
   destroys?: true;
+  /** Works out what the call would do to the store. Undefined if that cannot be told. */
   change(call: Call, view: ProjectView): Change | undefined;
 }
 
-/** A word after the arguments. `at` is its index in argv. */
+/** A word after the verb's arguments, which is usually a flag. `at` is its index in argv. */
 export interface Trailing {
   at: number;
   word: string;
-  /** What the real tool takes as the value of a known option. */
+  /** If the word is one of the verb's options, the next word, which the real tool takes as its value. */
   value?: string;
 }
 
@@ -60,51 +67,55 @@ export interface Call {
   verb: Verb;
   /** As given, starting with the verb. */
   argv: readonly string[];
-  /** Lacks the arguments that are missing or empty. */
+  /** The arguments by name. One that is missing or empty is undefined. */
   args: Partial<Record<Param, string>>;
   trailing: readonly Trailing[];
+  /** The parsed <json> argument. Undefined if there is none, or if it is UNKNOWN. */
   payload: Payload | undefined;
+  /** The call has --force, or an UNKNOWN word that may turn out to be --force. */
   isForced: boolean;
   /** An operator has allowed --force. */
   hasConsent: boolean;
   /** The real tool will change nothing. */
   isDryRun: boolean;
-  /** `set` made it from the stored record. */
+  /** `store-guard set` made this call from the stored record. */
   isFromSet?: boolean;
-  /** `set` writes the record to this file itself, without the real tool. */
+  /** `set` will write the record to this file itself, without the real tool. The call is made only to be judged. */
   directFile?: string;
 }
 
-export function indexOf(call: Call, param: Param): number {
+/** The index of an argument in argv. */
+export function positionOf(call: Call, param: Param): number {
   return call.verb.params.indexOf(param) + 1;
 }
 
+/** The call's argv with the word at `at` replaced by `words`. With no words, it is removed. */
 export function withArgument(call: Call, at: number, ...words: string[]): string[] {
   return call.argv.toSpliced(at, 1, ...words);
 }
 
 function withPayload(call: Call, record: JsonObject): string[] {
-  return withArgument(call, indexOf(call, "json"), JSON.stringify(record));
+  return withArgument(call, positionOf(call, "json"), JSON.stringify(record));
 }
 
-/** The argument that holds the value at a path of the changed record, or -1. */
+/** The index in argv of the word that an edit would replace, or -1. It is an id, a value, or a field to rename. */
 function argumentAt(call: Call, { id, folder, after }: Change, { path, name }: Edit): number {
   const named = [id, folder].find((one) => one && path.join() === one.label);
   if (named) return call.argv.findIndex((word, at) => at > 0 && word === named.value);
   return call.argv.lastIndexOf((name === undefined ? valueAt(after, path) : path.at(-1)) as string);
 }
 
-/** The call that makes the change with a patch applied. Undefined where its arguments cannot say that. */
+/** The call's argv with a patch to its record applied. Undefined if the arguments cannot express the patch. */
 export function patchedCall(call: Call, change: Change, patch: Patch): string[] | undefined {
   const [edit] = patch;
   if (call.verb.destroys || !edit) return undefined;
-  const [at, word] = [argumentAt(call, change, edit), edit.name ?? edit.value];
+  const at = argumentAt(call, change, edit);
+  const word = edit.name ?? edit.value;
   if (call.payload?.record) {
     const argv = withPayload(call, patched(call.payload.record, patch));
-    // emit names the sprint both in its payload and as an argument.
-    return edit.path.join() === "sprintId" && at === indexOf(call, "sprintId") && typeof word === "string"
-      ? argv.with(at, word)
-      : argv;
+    // emit names the sprint both in its payload and as an argument, so both are corrected.
+    const isSprintArgument = edit.path.join() === "sprintId" && at === positionOf(call, "sprintId");
+    return isSprintArgument && typeof word === "string" ? argv.with(at, word) : argv;
   }
   return patch.length === 1 && at > 0 && typeof word === "string" ? withArgument(call, at, word) : undefined;
 }
@@ -114,7 +125,7 @@ export function optionValue(call: Call, flag: string): string | undefined {
   return call.trailing.findLast(({ word, value }) => word === flag && value)?.value;
 }
 
-/** The number that the real tool makes of an option's text. */
+/** The number that the real tool reads from an option's text. For example, it reads the count "12,345" as 12. */
 export function numberFrom(option: Option, text: string): number {
   return option.type === "count" ? Number.parseInt(text, 10) : Number.parseFloat(text);
 }

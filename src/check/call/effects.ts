@@ -1,4 +1,4 @@
-// What each verb would do to the store.
+// Works out, for each writing verb, the Change that the real tool would make. Nothing is written here.
 
 import { type JsonObject, keepEntries, objectAt, stringAt } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
@@ -24,7 +24,7 @@ function argument(call: Call, param: Param, label: string = param): Name {
   return { label, value: call.args[param] };
 }
 
-/** The folder of a sprint's events. Completing a path leaves a slash after it, which the real tool passes over. */
+/** The argument that names a folder of events. A shell's completion adds a slash, which the real tool also accepts. */
 function folderArgument(call: Call, param: Param): Name {
   return { label: param, value: call.args[param]?.replace(/(?<=[^/])\/$/, "") };
 }
@@ -34,9 +34,10 @@ function payloadField(record: JsonObject, label: string): Name {
   return { label, value: typeof value === "number" ? String(value) : value };
 }
 
+/** Finds the file that an id and a folder name, and reads what is stored there. */
 function target(view: ProjectView, kind: Kind, id?: Name, folder?: Name): Target {
-  const isPlaced = [id, folder].every((name) => !name || staysInFolder(name.value));
-  const file = isPlaced ? storeFile(kind, String(id?.value), String(folder?.value)) : undefined;
+  const namesOneFile = [id, folder].every((name) => !name || staysInFolder(name.value));
+  const file = namesOneFile ? storeFile(kind, String(id?.value), String(folder?.value)) : undefined;
   return { kind, id, folder, file, before: file && kind !== "progress-entry" ? view.store.read(file) : NOT_KNOWN };
 }
 
@@ -57,7 +58,7 @@ function amend(place: Target, fields: JsonObject): Change {
   return { ...place, action: "amend", after: { ...place.before.record, ...fields }, sets };
 }
 
-/** The fields that a call's options give. A number that cannot be read is the usage rule's to report. */
+/** The fields that a call's options set. A number that cannot be read is left out, and the rule `usage` reports it. */
 function optionFields(call: Call): JsonObject {
   const fields: JsonObject = {};
   for (const [flag, option] of Object.entries(call.verb.options ?? {})) {
@@ -73,12 +74,10 @@ export function write(call: Call, view: ProjectView): Change | undefined {
   const record = call.payload?.record;
   if (!record) return undefined;
   const { directFile } = call;
-  if (directFile)
-    return {
-      ...replace(targetAt(directFile, placeOf(directFile) as Place, view.store.read(directFile)), record),
-      isFromSet: true,
-      isDirect: true,
-    };
+  if (directFile) {
+    const stored = targetAt(directFile, placeOf(directFile) as Place, view.store.read(directFile));
+    return { ...replace(stored, record), isFromSet: true, isDirect: true };
+  }
   const folder = entity === "event" ? payloadField(record, "sprintId") : undefined;
   const place = target(view, entity, payloadField(record, ID_FIELDS[entity]), folder);
   return { ...replace(place, record, entity === "bug" ? bugDefaults(record) : {}), isFromSet: call.isFromSet };
@@ -97,7 +96,7 @@ export function emit(call: Call, view: ProjectView): Change | undefined {
   const kind = call.argv.includes("--sidecar") ? "event-sidecar" : "event";
   const place = target(view, kind, payloadField(record, "eventId"), argument(call, "sprintId"));
   if (kind === "event-sidecar") return replace(place, record);
-  // An older Forge has no provider, neither in its schema nor among its defaults.
+  // Older versions of Forge neither have the field `provider` in their schema nor fill it in.
   const declared = objectAt(view.schema("event")?.json, ["properties"]);
   const defaults = keepEntries(eventDefaults(record), (field) => field !== "provider" || field in declared);
   return replace(place, record, defaults);
@@ -129,14 +128,13 @@ export function recordUsage(call: Call, view: ProjectView): Change {
   return replace(namedEvent(call, view, "event-sidecar"), { eventId: call.args.eventId, ...optionFields(call) });
 }
 
+/** If the event's file is not named after its eventId, Forge renames it, unless a file of that name exists. */
 function amendEvent(call: Call, view: ProjectView, fields: JsonObject): Change {
   const change = amend(namedEvent(call, view, "event"), fields);
-  const held = change.before.record?.eventId;
-  const own =
-    staysInFolder(held) && held !== change.id?.value
-      ? storeFile("event", held, String(change.folder?.value))
-      : undefined;
-  return own && view.store.read(own).state === "missing" ? { ...change, renamesTo: own } : change;
+  const storedId = change.before.record?.eventId;
+  if (!staysInFolder(storedId) || storedId === change.id?.value) return change;
+  const properFile = storeFile("event", storedId, String(change.folder?.value));
+  return view.store.read(properFile).state === "missing" ? { ...change, renamesTo: properFile } : change;
 }
 
 export function resolveEvent(call: Call, view: ProjectView): Change {
@@ -156,7 +154,7 @@ export function purgeEvents(call: Call, { store }: ProjectView): Change {
   return { action: "purge", kind: "event", folder, file: undefined, before: isEmpty ? MISSING : NOT_KNOWN };
 }
 
-/** The log is not read, so that a line costs the same however long the log is. */
+/** A change to a progress log. The log is not read, so that adding a line is no slower when the log is long. */
 function progressLog(call: Call, view: ProjectView): Change {
   return { ...target(view, "progress-entry", undefined, folderArgument(call, "id")), action: "log" };
 }

@@ -1,3 +1,6 @@
+// Parses store-cli's arguments by position, as the real tool does, so that the call that is judged is the one that
+// runs.
+
 import { readPayload } from "../../base/json/payload.ts";
 import { hasConsent } from "../../forge/force.ts";
 import { isWritingVerb } from "../../forge/verb-names.ts";
@@ -16,7 +19,7 @@ function readTrailing(argv: readonly string[], start: number, verb: Verb): Trail
   return trailing;
 }
 
-/** Undefined for a call that does not write, which the guard leaves alone. */
+/** Returns undefined for a call that does not write. `consents` says whether an operator has allowed --force. */
 export function readCall(argv: readonly string[], consents: boolean = hasConsent(process.env)): Call | undefined {
   const [name] = argv;
   if (!isWritingVerb(name)) return undefined;

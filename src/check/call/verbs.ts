@@ -3,38 +3,38 @@
 import { ENTITIES, TRACKED_ENTITIES } from "../../forge/entities.ts";
 import type { WritingVerb } from "../../forge/verb-names.ts";
 import type { Verb } from "./call.ts";
-import * as changes from "./effects.ts";
+import * as effects from "./effects.ts";
 
 const GENERAL_SWITCHES = ["--dry-run", "--verbose"];
 export const HELP_FLAGS = ["--help", "-h"];
 
 export const VERBS: Record<WritingVerb, Verb> = {
-  write: { params: ["entity", "json"], entities: ENTITIES, switches: ["--force"], change: changes.write },
+  write: { params: ["entity", "json"], entities: ENTITIES, switches: ["--force"], change: effects.write },
   "update-status": {
     params: ["entity", "id", "field", "value"],
     entities: TRACKED_ENTITIES,
     switches: ["--force"],
-    change: changes.updateStatus,
+    change: effects.updateStatus,
   },
-  emit: { params: ["sprintId", "json"], switches: ["--sidecar", "--allow-synthetic"], change: changes.emit },
+  emit: { params: ["sprintId", "json"], switches: ["--sidecar", "--allow-synthetic"], change: effects.emit },
   "set-summary": {
     params: ["id", "phase"],
     optional: "file",
     entity: "task",
-    change: changes.setSummary,
+    change: effects.setSummary,
   },
   "set-bug-summary": {
     params: ["id", "phase"],
     optional: "file",
     entity: "bug",
-    change: changes.setSummary,
+    change: effects.setSummary,
   },
   delete: {
     params: ["entity", "id"],
     entities: TRACKED_ENTITIES,
     ignoresDryRun: true,
     destroys: true,
-    change: changes.remove,
+    change: effects.remove,
   },
   "record-usage": {
     params: ["sprintId", "eventId"],
@@ -50,7 +50,7 @@ export const VERBS: Record<WritingVerb, Verb> = {
       "--duration-minutes": { field: "durationMinutes", type: "minutes" },
     },
     refusedFlags: ["--estimated-cost-usd"],
-    change: changes.recordUsage,
+    change: effects.recordUsage,
   },
   "resolve-event": {
     params: ["sprintId", "eventId"],
@@ -59,21 +59,24 @@ export const VERBS: Record<WritingVerb, Verb> = {
       "--proposal-ref": { field: "proposalRef", type: "text" },
       "--bug-ref": { field: "bugRef", type: "text" },
     },
-    change: changes.resolveEvent,
+    change: effects.resolveEvent,
   },
-  "merge-sidecar": { params: ["sprintId", "eventId"], change: changes.mergeSidecar },
-  "purge-events": { params: ["sprintId"], destroys: true, change: changes.purgeEvents },
+  "merge-sidecar": { params: ["sprintId", "eventId"], change: effects.mergeSidecar },
+  "purge-events": { params: ["sprintId"], destroys: true, change: effects.purgeEvents },
   progress: {
     params: ["id", "agent", "banner", "status"],
     takesDetail: true,
     ignoresDryRun: true,
-    change: changes.logProgress,
+    change: effects.logProgress,
   },
-  "progress-clear": { params: ["id"], ignoresDryRun: true, destroys: true, change: changes.clearProgress },
-  "write-collation-state": { params: ["json"], change: changes.writeCollationState },
+  "progress-clear": { params: ["id"], ignoresDryRun: true, destroys: true, change: effects.clearProgress },
+  "write-collation-state": { params: ["json"], change: effects.writeCollationState },
 };
 
-/** The guard leaves these alone. It knows them to complete them, and to spot a misspelt verb in a batch. */
+/**
+ * The verbs that only read, which the guard never checks. They are listed for shell completion, and so that a batch can
+ * notice a misspelt verb. `startsProgram` marks those for which the real tool starts another process.
+ */
 export const READING_VERBS: Record<string, Pick<Verb, "params" | "entity"> & { startsProgram?: true }> = {
   read: { params: ["entity", "id"] },
   get: { params: ["entity", "id"] },
@@ -99,16 +102,12 @@ export function knownFlags(verb: Verb): string[] {
   return [...Object.keys(verb.options ?? {}), ...(verb.switches ?? []), ...GENERAL_SWITCHES];
 }
 
-/** How a verb is called. It leaves out --force, which agents take for an invitation. */
+/** A verb's usage line. It leaves out the switches, because an agent that is shown --force tends to use it. */
 export function synopsis(name: string, verb: Verb): string {
-  const options = Object.entries(verb.options ?? {}).map(([flag, { type, isRequired }]) =>
-    isRequired ? `${flag} <${type}>` : `[${flag} <${type}>]`,
-  );
-  return [
-    name,
-    ...verb.params.map((param) => (param === "json" ? "'<json>'" : `<${param}>`)),
-    ...(verb.optional ? [`[<${verb.optional}>]`] : []),
-    ...(verb.takesDetail ? ["[<detail>…]"] : []),
-    ...options,
-  ].join(" ");
+  const words = [name, ...verb.params.map((param) => (param === "json" ? "'<json>'" : `<${param}>`))];
+  if (verb.optional) words.push(`[<${verb.optional}>]`);
+  if (verb.takesDetail) words.push("[<detail>…]");
+  for (const [flag, { type, isRequired }] of Object.entries(verb.options ?? {}))
+    words.push(isRequired ? `${flag} <${type}>` : `[${flag} <${type}>]`);
+  return words.join(" ");
 }

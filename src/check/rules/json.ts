@@ -1,16 +1,17 @@
-// json: a payload, or the file that a call names, is not one JSON object.
+// The rule `json`: a call's payload, or the file that it names, is not one JSON object.
 
 import { NOT_UTF8 } from "../../base/json/payload.ts";
-import { type Call, indexOf, withArgument } from "../call/call.ts";
+import { type Call, positionOf, withArgument } from "../call/call.ts";
 import type { Change } from "../change.ts";
 import { type Finding, subjectOf } from "./rule.ts";
 
+/** Judges the <json> argument. It takes the call, because a payload that cannot be parsed gives no Change. */
 export function payloadJson(call: Call): Finding[] {
   const { payload } = call;
   if (!payload || payload.record) return [];
   const { problem, correctedText } = payload;
   const fixCall = (): string[] | undefined =>
-    correctedText ? withArgument(call, indexOf(call, "json"), correctedText) : undefined;
+    correctedText ? withArgument(call, positionOf(call, "json"), correctedText) : undefined;
   return [{ reason: `the payload ${problem}`, fixCall }];
 }
 
