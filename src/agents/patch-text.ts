@@ -53,7 +53,7 @@ function pathMeantBy(given: string): string {
 }
 
 /** The same edit with absolute paths. Undefined where they cannot be known. */
-export function placedEdit(edit: FileEdit, cwd: string | undefined): FileEdit | undefined {
+export function withAbsolutePaths(edit: FileEdit, cwd: string | undefined): FileEdit | undefined {
   const from = edit.type === "patch" ? edit.from : undefined;
   const names = (from === undefined ? [edit.file] : [edit.file, from]).map(pathMeantBy);
   if (names.some((name) => name.includes("\0") || (!cwd && !name.startsWith("/")))) return undefined;

@@ -1,4 +1,6 @@
-// The hook: an agent runs this before it uses a tool. Exit 0 with no output allows.
+// The hook's entry point. An agent runs it before each use of a tool, with a JSON payload on standard input that
+// describes the use. To allow the tool use, the hook exits 0 and prints nothing on standard output.
+
 import fs from "node:fs";
 import type { Agent } from "../agents/agent.ts";
 import { agentNamed } from "../agents/agents.ts";
@@ -15,18 +17,25 @@ import { answer } from "./answer.ts";
 import { readCaller, readToolUse } from "./payload.ts";
 
 const MOST_INPUT_BYTES = 4 * 1024 * 1024;
+/** Input past the limit is read into this much spare room, and thrown away. */
+const SPARE_BYTES = 65_536;
+const STDIN = 0;
 const LONGEST_LOCK_WAIT_SECONDS = 0.1;
 
-/** Empty past the limit. It reads to the end even then, so that the agent meets no closed pipe. */
+/**
+ * Returns the payload, or an empty text if it is longer than MOST_INPUT_BYTES. A payload that is too long is still read
+ * to its end, because the agent would get an error if it wrote to a closed pipe.
+ */
 function readInput(): string {
-  const input = Buffer.allocUnsafeSlow(MOST_INPUT_BYTES + 65_536);
+  const input = Buffer.allocUnsafeSlow(MOST_INPUT_BYTES + SPARE_BYTES);
   let size = 0;
   for (let count = -1; count !== 0; ) {
     try {
       const offset = Math.min(size, MOST_INPUT_BYTES);
-      count = fs.readSync(0, input, offset, input.length - offset, null);
+      count = fs.readSync(STDIN, input, offset, input.length - offset, null);
       size += count;
     } catch (error) {
+      // EAGAIN means that the pipe does not block and the agent has not yet written the rest.
       if (errorCode(error) !== "EAGAIN") throw error;
       sleep(1);
     }
@@ -34,12 +43,15 @@ function readInput(): string {
   return size > MOST_INPUT_BYTES ? "" : input.toString("utf8", 0, size);
 }
 
-/** Whether a fix may call store-cli and store-guard by name. */
+/** Whether the agent's shell has the shims on its PATH, so that a fix may start store-cli and store-guard by name. */
 function hasShims(agent: Agent | undefined): boolean {
   return !agent || agent.givesShims === true || programsOnPath("store-guard", process.env.PATH).length > 0;
 }
 
-/** Every call does this, since the command that it announces may be a wipe that the hook does not recognise. */
+/**
+ * Adds to the history the edits that the hook allowed earlier and that have happened since. This is done before every
+ * tool use, because any command might be a wipe that the hook does not recognise, and would erase those edits.
+ */
 function confirmEarlierEdits(folder: string): void {
   const { root, store } = findProject(folder);
   if (!mayHaveEditsToConfirm(store) || runtimeProblem()) return;
@@ -61,8 +73,9 @@ function deny(reason: string, agent: Agent | undefined): void {
   }
 }
 
-try {
-  // One agent may run another's hook, so the name decides only the form of the answer.
+function runHook(): void {
+  // The last argument names the agent that the hook was installed for. One agent may run another's hooks, as Copilot CLI
+  // runs those of Claude Code, so the payload is read without regard to that name.
   const agent = agentNamed(process.argv.at(-1));
   const input = readInput();
   const use = readToolUse(input);
@@ -70,9 +83,15 @@ try {
   const problem = use && runtimeProblem();
   if (problem) throw new Error(problem);
   if (caller?.folder) confirmEarlierEdits(caller.folder);
-  if (use) cacheBundlesIn(unsandboxedCacheFor(findRoot(use.cwd ?? process.cwd())), use.type);
-  const reason = use && answer(use, hasShims(agent), caller);
+  if (!use) return;
+  cacheBundlesIn(unsandboxedCacheFor(findRoot(use.cwd ?? process.cwd())), use.type);
+  const reason = answer(use, hasShims(agent), caller);
   if (reason) deny(reason, agent);
+}
+
+try {
+  runHook();
 } catch (error) {
+  // A fault in the hook must not stop the agent's work, so the tool use is allowed with a warning.
   printWarnings([describeFault(error)]);
 }

@@ -1,10 +1,12 @@
-// Recognises the agent from its hook's payload, and takes out what is about to run.
+// Reads the payload that an agent sends to the hook: which tool it is about to use, with what input, and who is asking.
+// This runs before every tool use, so it rules out those that cannot change the store as cheaply as it can.
+
 import fs from "node:fs";
 import path from "node:path";
 import { type Agent, STORE_TOOL_PATTERN } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
 import type { FileEdit } from "../agents/file-edit.ts";
-import { editsOfPatch, placedEdit } from "../agents/patch-text.ts";
+import { editsOfPatch, withAbsolutePaths } from "../agents/patch-text.ts";
 import { type JsonObject, objectAt, objectFrom, stringAt } from "../base/json/value.ts";
 import { isFile, isFolder, isInside, namesIn } from "../base/paths.ts";
 import { EVENTS_FOLDER, entityFolder, eventFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
@@ -14,30 +16,40 @@ import { TOOL_NAME } from "../forge/real-tool.ts";
 import type { Author } from "../history/author.ts";
 import { mayDiscard } from "./discard/quick-test.ts";
 
+/** A tool use that may change the store. `cwd` is undefined where the payload names no usable folder. */
 export type ToolUse = { cwd: string | undefined } & (
   | { type: "shell"; command: string }
+  /** A call through the store tool of Forge's MCP server, as the arguments that store-cli will get. */
   | { type: "store"; argv: string[] }
   | { type: "edit"; edits: FileEdit[] }
   /** A file tool's input that names the store, in a shape that the hook does not know. */
   | { type: "unread"; tool: string }
 );
 
+/** A file that may be the store's: a record, a progress log, or whatever a pattern matches. */
+const MAY_NAME_STORE_FILE = /\.json|progress\.log|\*/;
+/** A redirection other than `2>`, or one of the programs that shell/file-commands.ts can follow. */
+const MAY_WRITE_FILE = /(?<!2)>|\b(g?sed|perl|cp|mv|rm|tee|sponge|apply_patch)\b/;
+/** A tool's name is cut to this length before it is matched, so that a huge one cannot make the match slow. */
+const LONGEST_TOOL_NAME = 200;
+
+/** Undefined where the input is not a command with a list of texts, which no process could be started with. */
 function storeToolArguments({ command, args = [], dryRun }: Record<string, unknown>): string[] | undefined {
-  const argv: unknown[] = Array.isArray(args) ? [command, ...args] : [];
-  const isPlain = argv.length > 0 && argv.every((word) => typeof word === "string" && !word.includes("\0"));
-  return isPlain ? [...(argv as string[]), ...(dryRun === true ? ["--dry-run"] : [])] : undefined;
+  if (!Array.isArray(args)) return undefined;
+  const argv: unknown[] = [command, ...args];
+  if (!argv.every((word): word is string => typeof word === "string" && !word.includes("\0"))) return undefined;
+  return dryRun === true ? [...argv, "--dry-run"] : argv;
 }
 
-/** A quick test that most commands fail, so that they are not parsed. */
+/** A test of the text alone. Most commands fail it, and are then allowed without being parsed. */
 function mayChangeStore(command: string): boolean {
-  return (
-    command.includes(TOOL_NAME) ||
-    (/\.json|progress\.log|\*/.test(command) &&
-      /(?<!2)>|\b(g?sed|perl|cp|mv|rm|tee|sponge|apply_patch)\b/.test(command))
-  );
+  return command.includes(TOOL_NAME) || (MAY_NAME_STORE_FILE.test(command) && MAY_WRITE_FILE.test(command));
 }
 
-/** The record that a relative path names by its end, where nothing is at the path itself. */
+/**
+ * Gemini CLI takes `tasks/T1.json` to mean `.forge/store/tasks/T1.json` if there is no file at the shorter path.
+ * This finds the record that such a path means, and returns any other path as it is.
+ */
 function completedPath(name: string, cwd: string | undefined): string {
   if (!cwd || !name.endsWith(".json") || name.startsWith("/") || fs.existsSync(`${cwd}/${name}`)) return name;
   const { store } = findProject(cwd);
@@ -50,55 +62,83 @@ function completedPath(name: string, cwd: string | undefined): string {
   return files.find((file) => file.endsWith(`/${path.normalize(name)}`) && isFile(file)) ?? name;
 }
 
-/** Copilot CLI with a GPT-5 model sends a patch as the whole input. */
+/**
+ * The edits that the input of an agent's file tool asks for, or undefined if it does not have that agent's shape.
+ * The input is usually an object, but Copilot CLI with a GPT-5 model sends the text of a patch as the whole input.
+ */
 function editsBy(agent: Agent, tool: string, input: unknown): FileEdit[] | undefined {
   const edits = typeof input === "string" ? editsOfPatch(input) : agent.fileTools[tool]?.(objectAt(input, []));
   return edits?.length ? edits : undefined;
 }
 
-function useBy(agent: Agent, payload: JsonObject): ToolUse | undefined {
-  const [tool = "", input] = [stringAt(payload, ["tool_name"]), objectAt(payload, ["tool_input"])];
-  const folder = stringAt(payload, [agent.folderKey]);
-  const subfolder = stringAt(input, [agent.subfolderKey ?? ""]) ?? "";
-  const cwd =
-    folder?.startsWith("/") && !(folder + subfolder).includes("\0") ? path.resolve(folder, subfolder) : undefined;
-  if (agent.shellTools.includes(tool)) {
-    const { command } = input;
-    return typeof command === "string" && (mayChangeStore(command) || mayDiscard(command, cwd))
-      ? { type: "shell", command, cwd }
-      : undefined;
-  }
-  if (Object.hasOwn(agent.fileTools, tool)) {
-    const edits = editsBy(agent, tool, payload.tool_input)?.flatMap((edit) => {
-      const file = agent.completesPaths && edit.type === "replace" ? completedPath(edit.file, cwd) : edit.file;
-      return placedEdit({ ...edit, file, isLoose: agent.matchesLoosely }, cwd) ?? [];
-    });
-    return edits?.some(({ file }) => locateStoreFile(file, cwd)) ? { type: "edit", edits, cwd } : undefined;
-  }
-  // The name's end is tested first, which spares most calls the cost of compiling the pattern.
-  const argv = tool.endsWith("store") ? storeToolArguments(input) : undefined;
-  return argv && new RegExp(`^${STORE_TOOL_PATTERN}$`).test(tool.slice(0, 200))
-    ? { type: "store", argv, cwd }
-    : undefined;
+function toolNameIn(payload: JsonObject): string {
+  return stringAt(payload, ["tool_name"]) ?? "";
 }
 
+/** The agents that announce a tool use with the event that this payload names. Several use the same event. */
+function possibleSenders(payload: JsonObject): Agent[] {
+  return AGENTS.filter(({ eventKey, event }) => payload[eventKey] === event);
+}
+
+/** The folder that the tool will run in. */
+function toolFolder(agent: Agent, payload: JsonObject): string | undefined {
+  const folder = stringAt(payload, [agent.folderKey]);
+  const subfolder = stringAt(payload, ["tool_input", agent.subfolderKey ?? ""]) ?? "";
+  const isUsable = folder?.startsWith("/") && !(folder + subfolder).includes("\0");
+  return folder && isUsable ? path.resolve(folder, subfolder) : undefined;
+}
+
+function shellUse({ command }: JsonObject, cwd: string | undefined): ToolUse | undefined {
+  if (typeof command !== "string") return undefined;
+  return mayChangeStore(command) || mayDiscard(command, cwd) ? { type: "shell", command, cwd } : undefined;
+}
+
+function fileToolUse(agent: Agent, tool: string, input: unknown, cwd: string | undefined): ToolUse | undefined {
+  const edits = editsBy(agent, tool, input)?.flatMap((edit) => {
+    const file = agent.completesPaths && edit.type === "replace" ? completedPath(edit.file, cwd) : edit.file;
+    return withAbsolutePaths({ ...edit, file, isLoose: agent.matchesLoosely }, cwd) ?? [];
+  });
+  return edits?.some(({ file }) => locateStoreFile(file, cwd)) ? { type: "edit", edits, cwd } : undefined;
+}
+
+function storeToolUse(tool: string, input: JsonObject, cwd: string | undefined): ToolUse | undefined {
+  // The end of the name is tested first, which spares most tool uses the cost of compiling the pattern.
+  if (!tool.endsWith("store")) return undefined;
+  if (!new RegExp(`^${STORE_TOOL_PATTERN}$`).test(tool.slice(0, LONGEST_TOOL_NAME))) return undefined;
+  const argv = storeToolArguments(input);
+  return argv && { type: "store", argv, cwd };
+}
+
+/** Reads the payload as if this agent had sent it. */
+function useBy(agent: Agent, payload: JsonObject): ToolUse | undefined {
+  const tool = toolNameIn(payload);
+  const input = objectAt(payload, ["tool_input"]);
+  const cwd = toolFolder(agent, payload);
+  if (agent.shellTools.includes(tool)) return shellUse(input, cwd);
+  if (Object.hasOwn(agent.fileTools, tool)) return fileToolUse(agent, tool, payload.tool_input, cwd);
+  return storeToolUse(tool, input, cwd);
+}
+
+/**
+ * A new version of an agent may change the input of its file tools, and the hook would then stop checking edits in
+ * silence. So an input that cannot be read, but that mentions the store, is passed on to become a warning.
+ */
 function unreadEdit(agents: readonly Agent[], payload: JsonObject): ToolUse | undefined {
-  const tool = stringAt(payload, ["tool_name"]) ?? "";
+  const tool = toolNameIn(payload);
   const owners = agents.filter(({ fileTools }) => Object.hasOwn(fileTools, tool));
   const cwd = owners
     .map(({ folderKey }) => stringAt(payload, [folderKey]))
     .find((folder) => folder && isFolder(folder));
   if (!cwd || owners.some((agent) => editsBy(agent, tool, payload.tool_input))) return undefined;
   const { base, store } = findProject(cwd);
-  return JSON.stringify(payload.tool_input ?? "").includes(isInside(store, base) ? path.relative(base, store) : store)
-    ? { type: "unread", tool, cwd }
-    : undefined;
+  const storePath = isInside(store, base) ? path.relative(base, store) : store;
+  return JSON.stringify(payload.tool_input ?? "").includes(storePath) ? { type: "unread", tool, cwd } : undefined;
 }
 
-/** Undefined for all that cannot change the store: another event or tool, another command, a file elsewhere. */
+/** Returns undefined for whatever cannot change the store: another event, tool or command, or a file elsewhere. */
 export function readToolUse(text: string): ToolUse | undefined {
   const payload = objectFrom(text.trimStart()) ?? {};
-  const agents = AGENTS.filter(({ eventKey, event }) => payload[eventKey] === event);
+  const agents = possibleSenders(payload);
   for (const agent of agents) {
     const use = useBy(agent, payload);
     if (use) return use;
@@ -106,27 +146,28 @@ export function readToolUse(text: string): ToolUse | undefined {
   return unreadEdit(agents, payload);
 }
 
-/** What a payload says of who sends it, whatever the tool. */
+/** The agent and session that sent a payload, with the name of the tool and the folder that the session works in. */
 export interface Caller extends Author {
   tool: string;
   folder: string | undefined;
 }
 
 function knowsTool(agent: Agent, tool: string, input: unknown): boolean {
-  return agent.shellTools.includes(tool) || (Object.hasOwn(agent.fileTools, tool) && !!editsBy(agent, tool, input));
+  if (agent.shellTools.includes(tool)) return true;
+  return Object.hasOwn(agent.fileTools, tool) && editsBy(agent, tool, input) !== undefined;
 }
 
-/** `named` is the agent that the hook was installed for. Undefined where the payload announces no tool call. */
-export function readCaller(text: string, named: Agent | undefined): Caller | undefined {
+/** Returns undefined where the payload announces no tool use. `installedFor` is the agent that the hook's line names. */
+export function readCaller(text: string, installedFor: Agent | undefined): Caller | undefined {
   const payload = objectFrom(text.trimStart()) ?? {};
-  const agents = AGENTS.filter(({ eventKey, event }) => payload[eventKey] === event);
+  const agents = possibleSenders(payload);
   if (!agents[0]) return undefined;
-  const tool = stringAt(payload, ["tool_name"]) ?? "";
+  const tool = toolNameIn(payload);
   const folder = stringAt(payload, [agents[0].folderKey]);
-  // One agent may run another's hook, so an input that only one of them sends counts for more than the name.
+  // One agent may run another's hook. So if only one agent has a tool with this name and input, that agent is the sender.
   const senders = agents.filter((agent) => knowsTool(agent, tool, payload.tool_input));
   return {
-    agent: (senders.length === 1 ? senders[0] : named)?.name,
+    agent: (senders.length === 1 ? senders[0] : installedFor)?.name,
     session: stringAt(payload, ["session_id"]) || undefined,
     tool,
     folder: folder?.startsWith("/") ? folder : undefined,

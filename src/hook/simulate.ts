@@ -1,4 +1,6 @@
-// Judges a command's calls and edits before any of them runs, each against what is sure to hold by then.
+// Judges the steps of a command before any of them has run. Each step is judged against the store as the earlier steps
+// will have left it, so a command may create a task and then move it. Whatever an earlier step may or may not have
+// changed counts as unknown, and the rules find no fault with what is unknown.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -17,187 +19,239 @@ import { isRecordFile } from "../forge/entities.ts";
 import { hasConsent, needsConsentToForce } from "../forge/force.ts";
 import { type Located, locateStoreFile } from "../forge/locate.ts";
 import { CONFIG_FILE, findProject, findRoot, type Project } from "../forge/project.ts";
-import { diskSource, NOT_KNOWN, storedFrom, UNKNOWN_SOURCE } from "../store/source.ts";
+import { diskSource, NOT_KNOWN, type Stored, storedFrom, UNKNOWN_SOURCE } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { isInBatch } from "../store/work-folder.ts";
-import { type EarlierSteps, isForeseeable, withStep } from "./discard/decision.ts";
-import { type DiscardVerdict, judgeDiscard } from "./discard/judge.ts";
+import { type EarlierSteps, judgeIfForeseeable, withStep } from "./discard/decision.ts";
+import type { DiscardVerdict } from "./discard/judge.ts";
 import { ForeseenChanges } from "./edits/foreseen.ts";
 import { type EditVerdict, judgeEdit, judgeUnknownRewrite } from "./edits/judge.ts";
-import { PlannedFiles, type Result } from "./edits/planned-files.ts";
-import {
-  type CallStep,
-  type DiscardStep,
-  type EditStep,
-  type ShellStep,
-  type UnknownStep,
-  unknownEffect,
-} from "./shell/steps.ts";
+import { type PlannedContent, PlannedFiles } from "./edits/planned-files.ts";
+import { type CallStep, type DiscardStep, type EditStep, type ShellStep, unknownEffect } from "./shell/steps.ts";
 
-export type Simulated = { project: Project } & (
+export type JudgedStep = { project: Project } & (
   | { step: CallStep; verdict: Verdict; view: ProjectView }
   | { step: EditStep; verdict: EditVerdict; view: ProjectView }
   | { step: DiscardStep; verdict: DiscardVerdict }
 );
 
-/** The hook has ten seconds. What is not reached by then is left to the other doors. */
+/**
+ * Agents give the hook ten seconds in all. Steps that are not reached within this part of them are not judged here.
+ * The shim or the preload still checks each call when it runs.
+ */
 const MOST_MS = 3000;
 
-/** Whether an allowed call surely does what it says. The real tool may refuse --force, or miss a summary's file. */
+/** Whether a call that the guard allows is sure to run and to store what it says. */
 function isSureToLand({ call, change }: Verdict, step: CallStep): boolean {
-  const needsConsent = call.isForced && needsConsentToForce(call.name);
+  if (step.isConditional || step.isConcurrent || call.argv.includes(UNKNOWN)) return false;
+  // The real tool may refuse --force.
+  if (call.isForced && needsConsentToForce(call.name)) return false;
+  // A summary may be left out of the call and read from a file. If the hook found no such file, the tool may not either.
   const lacksInput = call.verb.optional !== undefined && !change?.input;
-  return !(step.isConditional || step.isConcurrent || needsConsent || lacksInput || call.argv.includes(UNKNOWN));
+  return !lacksInput;
+}
+
+function storedAs(content: PlannedContent): Stored {
+  if (content === "removed") return storedFrom(undefined);
+  return Buffer.isBuffer(content) ? storedFrom(content) : NOT_KNOWN;
+}
+
+function judgeNewContent(
+  { file }: Located,
+  before: Buffer | undefined,
+  after: PlannedContent,
+  view: ProjectView,
+): EditVerdict | undefined {
+  if (after === "unsure") return undefined;
+  // A file that Forge cannot read, such as one with a merge conflict, may be mended in several edits.
+  if (before && !readRecordFile(before).record) return undefined;
+  if (after === "computed") return judgeUnknownRewrite(file, storedFrom(before), view);
+  return judgeEdit(file, after === "removed" ? undefined : after, view);
 }
 
 class Simulation {
   readonly #sessionFolder: string;
   readonly #foreseen: ForeseenChanges;
-  readonly #views = new Map<string, ProjectView>();
+  /** For each folder that a step runs in, the project with its schemas and config. */
+  readonly #projects = new Map<string, ProjectView>();
+  /** For each store, its records as the steps so far will have left them. */
   readonly #stores = new Map<string, StoreView>();
   readonly #files = new PlannedFiles();
-  /** The files written so far. A call that names one will not find there what the disk has now. */
-  readonly #inputs = new Map<string, undefined>();
-  /** For each file, the last step that edits it, until that step is reached. */
+  /** The files that the steps so far write. A call that takes one as its input must not be judged by what is on disk. */
+  readonly #staleInputs = new Map<string, undefined>();
+  /** For each file, the last step that edits it. A file is taken out when that step is reached. */
   readonly #lastEdits = new Map<string, EditStep>();
-  /** What each unfinished file held before the command began on it. */
-  readonly #unfinished = new Map<string, Result>();
+  /** The records that one step has left faulty and a later step edits again, each with its content before the first. */
+  readonly #unfinished = new Map<string, PlannedContent>();
+  /** This turns false once a step may have changed the schemas or the config, as `git switch` may. */
   #knowsRules = true;
-  #earlierSteps: EarlierSteps = "left-them";
+  #earlierSteps: EarlierSteps = "left-changes";
 
   constructor(sessionFolder: string, steps: readonly ShellStep[], foreseen: ForeseenChanges) {
     this.#foreseen = foreseen;
     this.#sessionFolder = sessionFolder;
     for (const step of steps) {
-      // A stored record must not depend on a condition for its repair.
-      if (step.type === "edit" && !(step.isConditional && isFile(step.edit.file)))
-        this.#lastEdits.set(step.edit.file, step);
+      if (step.type !== "edit") continue;
+      // An edit that may not run cannot be relied on to mend an existing record that an earlier edit broke.
+      if (step.isConditional && isFile(step.edit.file)) continue;
+      this.#lastEdits.set(step.edit.file, step);
     }
   }
 
-  *take(step: ShellStep): Generator<Simulated> {
+  /** Takes in the step's effects and yields its verdicts. An edit of a pattern has one for each file that matches. */
+  *take(step: ShellStep): Generator<JudgedStep> {
     this.#earlierSteps = withStep(this.#earlierSteps, step);
-    if (step.type === "staging") return;
-    if (step.type === "unknown") this.#forget(step);
-    else if (step.type === "discard") yield* this.#discard(step);
-    else if (step.type === "edit")
-      for (const file of filesMatching(step.edit.file)) yield* this.#edit({ ...step.edit, file }, step);
-    else {
-      const call = readCall(step.argv, step.hasConsent || hasConsent(process.env));
-      if (call && (step.openFrom ?? Infinity) > call.verb.params.length) yield this.#call(call, step);
-      else if (call || step.argv[0] === UNKNOWN) yield* this.take(unknownEffect(""));
+    switch (step.type) {
+      case "call":
+        yield* this.#takeCall(step);
+        break;
+      case "edit":
+        for (const file of filesMatching(step.edit.file)) yield* this.#takeEdit({ ...step.edit, file }, step);
+        break;
+      case "discard":
+        yield* this.#takeDiscard(step);
+        break;
+      case "unknown":
+        if (step.changesRules) this.#knowsRules = false;
+        this.#forgetContents();
+        break;
+      case "staging":
+        break;
     }
   }
 
-  *#discard(step: DiscardStep): Generator<Simulated> {
-    const { command, cwd } = step;
-    if (cwd && command.discarding?.type === "remove") this.#foreseeRemoval(command.discarding.paths, cwd);
-    else this.#foreseen.storesAtRisk.add(findProject(path.resolve(cwd ?? this.#sessionFolder, command.folder)).store);
-    if (!cwd || !isForeseeable(step, this.#earlierSteps)) return;
-    const verdict = judgeDiscard(command, cwd, this.#sessionFolder);
-    if (verdict) yield { step, verdict, project: verdict.project };
-  }
-
-  #foreseeRemoval(names: readonly string[], cwd: string): void {
-    for (const target of names.map((name) => path.resolve(cwd, name))) {
-      const project = findProject(findRoot(target) ?? cwd);
-      if (project.root && this.#keepsHistory(project)) this.#foreseen.addRemoval(project, target);
-    }
-  }
-
-  #keepsHistory({ base }: Project): boolean {
-    return this.#viewAt(base, false).config.keepsHistory;
-  }
-
-  #forget({ changesRules }: UnknownStep): void {
-    this.#knowsRules &&= !changesRules;
+  #forgetContents(): void {
     this.#files.forget();
     for (const store of this.#stores.values()) store.forget();
   }
 
   #storeOf({ store }: Project): StoreView {
-    // An unfinished batch will have landed, or been undone, by the time the call gets the lock.
-    const known =
-      this.#stores.get(store) ??
-      new StoreView(this.#files.isDiskStale || isInBatch(store) ? UNKNOWN_SOURCE : diskSource(store));
-    this.#stores.set(store, known);
-    return known;
+    let view = this.#stores.get(store);
+    if (!view) {
+      // A batch that is under way will have been finished or rolled back by the time the agent's call gets the lock.
+      const isUnknown = this.#files.isDiskStale || isInBatch(store);
+      view = new StoreView(isUnknown ? UNKNOWN_SOURCE : diskSource(store));
+      this.#stores.set(store, view);
+    }
+    return view;
   }
 
-  /** A condition may well be there to test the very record, so under one its present state proves nothing. */
-  #viewAt(folder: string, isStoreKnown: boolean, isByServer: boolean = false): ProjectView {
-    let view = this.#views.get(folder);
+  #projectAt(folder: string, isByServer: boolean = false): ProjectView {
+    let view = this.#projects.get(folder);
     if (!view) {
       const project = findProject(fs.realpathSync.native(folder));
-      view = new ProjectView(project, { ...passiveSources(project, { isByServer }), inputs: this.#inputs });
-      this.#views.set(folder, view);
+      view = new ProjectView(project, { ...passiveSources(project, { isByServer }), inputs: this.#staleInputs });
+      this.#projects.set(folder, view);
     }
-    return view.withStore(isStoreKnown ? this.#storeOf(view.project) : new StoreView(UNKNOWN_SOURCE));
+    return view;
   }
 
-  #call(call: Call, step: CallStep): Simulated {
+  /**
+   * The project as a step will find it. For a step under a condition, every record counts as unknown: the condition may
+   * test the very record that the step changes, so that the step runs only when it is right.
+   */
+  #viewFor(step: CallStep | EditStep, view: ProjectView): ProjectView {
+    return view.withStore(step.isConditional ? new StoreView(UNKNOWN_SOURCE) : this.#storeOf(view.project));
+  }
+
+  #keepsHistory({ base }: Project): boolean {
+    return this.#projectAt(base).config.keepsHistory;
+  }
+
+  *#takeCall(step: CallStep): Generator<JudgedStep> {
+    const call = readCall(step.argv, step.hasConsent || hasConsent(process.env));
+    if (!call) {
+      // A verb that only reads changes nothing, but a verb that is unknown may change anything.
+      if (step.argv[0] === UNKNOWN) yield* this.take(unknownEffect());
+      return;
+    }
+    // In `store-cli update-status $ARGS`, the hook cannot tell which word is which of the verb's parameters.
+    const areParametersPlaced = (step.unknownCountFrom ?? Infinity) > call.verb.params.length;
+    if (areParametersPlaced) yield this.#judgeCall(call, step);
+    else yield* this.take(unknownEffect());
+  }
+
+  #judgeCall(call: Call, step: CallStep): JudgedStep {
     const folder = step.cwd && isFolder(step.cwd) ? step.cwd : undefined;
-    const isPlaced = folder !== undefined && this.#knowsRules;
-    const view = this.#viewAt(folder ?? this.#sessionFolder, isPlaced && !step.isConditional, step.isByServer);
-    const verdict = decide(call, view, { isProjectKnown: isPlaced });
-    if (!isPlaced) this.#forget(unknownEffect(""));
-    else assumeRun(verdict, this.#storeOf(view.project), !isBlocked(verdict) && isSureToLand(verdict, step));
-    for (const file of verdict.change ? expectedFiles(verdict.change, view.project) : [])
-      this.#files.note(file, "unsure");
+    const isProjectKnown = folder !== undefined && this.#knowsRules;
+    const project = this.#projectAt(folder ?? this.#sessionFolder, step.isByServer);
+    const view = isProjectKnown ? this.#viewFor(step, project) : project.withStore(new StoreView(UNKNOWN_SOURCE));
+    const verdict = decide(call, view, { isProjectKnown });
+    if (isProjectKnown) {
+      const willLand = !isBlocked(verdict) && isSureToLand(verdict, step);
+      assumeRun(verdict, this.#storeOf(view.project), willLand);
+    } else this.#forgetContents();
+    // The exact bytes that the real tool will write are not known, so a later edit of these files cannot be worked out.
+    const written = verdict.change ? expectedFiles(verdict.change, view.project) : [];
+    for (const file of written) this.#files.note(file, "unsure");
     return { step, verdict, view, project: view.project };
   }
 
-  *#edit(edit: FileEdit, step: EditStep): Generator<Simulated> {
-    const old = this.#unfinished.get(edit.file) ?? this.#files.read(edit.file);
-    const result = this.#files.resultOf(edit);
-    this.#unfinished.delete(edit.file);
-    if (this.#lastEdits.get(edit.file) === step) this.#lastEdits.delete(edit.file);
-    const isSure = !step.isConditional && !step.isConcurrent;
-    this.#files.note(edit.file, isSure || result === "computed" ? result : "unsure");
-    this.#inputs.set(edit.file, undefined);
-    const located = locateStoreFile(edit.file, step.cwd ?? this.#sessionFolder);
-    if (located && this.#keepsHistory(located.project)) this.#foreseen.add(located, old, result);
+  *#takeEdit(edit: FileEdit, step: EditStep): Generator<JudgedStep> {
+    const { file } = edit;
+    const before = this.#unfinished.get(file) ?? this.#files.read(file);
+    const after = this.#files.resultOf(edit);
+    const isSureToRun = !step.isConditional && !step.isConcurrent;
+    this.#unfinished.delete(file);
+    if (this.#lastEdits.get(file) === step) this.#lastEdits.delete(file);
+    this.#files.note(file, isSureToRun || after === "computed" ? after : "unsure");
+    this.#staleInputs.set(file, undefined);
+
+    const located = locateStoreFile(file, step.cwd ?? this.#sessionFolder);
+    if (located && this.#keepsHistory(located.project)) this.#foreseen.add(located, before, after);
     if (!located || !isRecordFile(located.file)) {
-      const effect = unknownEffect(edit.file);
-      if (effect.changesRules || edit.file.endsWith(`/${CONFIG_FILE}`)) this.#forget(effect);
+      this.#takeEditOfOtherFile(file);
       return;
     }
-    const view = this.#viewAt(located.project.base, !step.isConditional);
-    // direct-edit guards what is stored already, and not a file that this command has just made.
-    const before = Buffer.isBuffer(old) && result !== "computed" ? old : readBytesIfFile(edit.file);
-    const verdict = this.#knowsRules ? judgeResult(located, before, result, view) : undefined;
-    // A record may be built in several steps, and then only the finished file counts.
-    if (verdict && isBlocked(verdict) && this.#lastEdits.has(edit.file)) {
-      this.#unfinished.set(edit.file, old);
+
+    const view = this.#viewFor(step, this.#projectAt(located.project.base));
+    // The rule direct-edit protects only a record that is already stored, and not one that this command has just made.
+    // So a rewrite whose result is not known is judged against the disk.
+    const judgedBefore = Buffer.isBuffer(before) && after !== "computed" ? before : readBytesIfFile(file);
+    const verdict = this.#knowsRules ? judgeNewContent(located, judgedBefore, after, view) : undefined;
+    // A record may be built in several steps, as with `>` and then `>>`. Only the finished file counts.
+    if (verdict && isBlocked(verdict) && this.#lastEdits.has(file)) {
+      this.#unfinished.set(file, before);
       return;
     }
-    const isKnown = isSure && (result === "removed" || Buffer.isBuffer(result));
-    this.#storeOf(view.project).assume(
-      located.file,
-      isKnown ? storedFrom(Buffer.isBuffer(result) ? result : undefined) : NOT_KNOWN,
-    );
+    this.#storeOf(view.project).assume(located.file, isSureToRun ? storedAs(after) : NOT_KNOWN);
     if (verdict) yield { step, verdict, view, project: view.project };
+  }
+
+  /** A file that is no record matters only if it holds rules, or is Forge's config, which says where the store is. */
+  #takeEditOfOtherFile(file: string): void {
+    const { changesRules } = unknownEffect(file);
+    if (changesRules) this.#knowsRules = false;
+    if (changesRules || file.endsWith(`/${CONFIG_FILE}`)) this.#forgetContents();
+  }
+
+  *#takeDiscard(step: DiscardStep): Generator<JudgedStep> {
+    this.#foreseeDiscard(step);
+    const verdict = judgeIfForeseeable(step, this.#earlierSteps, this.#sessionFolder);
+    if (verdict) yield { step, verdict, project: verdict.project };
+  }
+
+  /** What `rm -r` removes inside a store can be listed, and becomes the session's change. What git removes cannot. */
+  #foreseeDiscard({ command: { discarding, folder }, cwd }: DiscardStep): void {
+    if (!cwd || discarding.type !== "remove") {
+      const { store } = findProject(path.resolve(cwd ?? this.#sessionFolder, folder));
+      this.#foreseen.storesAtRisk.add(store);
+      return;
+    }
+    for (const name of discarding.paths) {
+      const target = path.resolve(cwd, name);
+      const project = findProject(findRoot(target) ?? cwd);
+      if (project.root && this.#keepsHistory(project)) this.#foreseen.addRemoval(project, target);
+    }
   }
 }
 
-function judgeResult(
-  { file }: Located,
-  old: Buffer | undefined,
-  result: Result,
-  view: ProjectView,
-): EditVerdict | undefined {
-  // A file that Forge cannot read may be mended one step at a time, as a merge conflict is.
-  if (result === "unsure" || (old && !readRecordFile(old).record)) return undefined;
-  if (result === "computed") return judgeUnknownRewrite(file, storedFrom(old), view);
-  return judgeEdit(file, result === "removed" ? undefined : result, view);
-}
-
-/** What the steps will do to the store's files is added to `foreseen`. */
+/** Yields each step that has a verdict. What the steps will do to the store's files is added to `foreseen`. */
 export function* simulate(
   steps: readonly ShellStep[],
   sessionFolder: string,
   foreseen: ForeseenChanges = new ForeseenChanges(),
-): Generator<Simulated> {
+): Generator<JudgedStep> {
   const simulation = new Simulation(sessionFolder, steps, foreseen);
   const deadline = Date.now() + MOST_MS;
   for (const step of steps) {

@@ -24,7 +24,7 @@ export function projectsAtRisk(command: string, steps: readonly ShellStep[], ses
     const { folder, discarding } = step.command;
     const cwd = path.resolve(step.cwd, folder);
     workingFolders.push(cwd);
-    if (discarding?.type === "remove")
+    if (discarding.type === "remove")
       places.push(...discarding.paths.flatMap((name) => filesMatching(path.resolve(cwd, name))));
   }
   const existing = [...new Set(places)].filter((place) => fs.existsSync(place));

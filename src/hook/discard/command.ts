@@ -1,4 +1,5 @@
-// Reads a git or rm command for what it throws away. Any option that is not known here makes it unsure.
+// Reads the words of a git or rm command to find out what it throws away. A command with an option that is not known
+// here is never denied, since that option may make it harmless. The hook takes a snapshot before it instead.
 
 import path from "node:path";
 
@@ -8,12 +9,12 @@ export interface BranchSwitch {
   unforced: string[];
   /** `mayExist` is true for -B and -C, which move a branch that is already there. */
   newBranch?: { name: string; mayExist: boolean };
-  /** git switch takes no other commit than a branch's, unless it is told to detach. */
+  /** The target must be a branch unless `detaches` is true. That holds for git switch, but not for git checkout. */
   needsBranch: boolean;
   detaches: boolean;
 }
 
-/** Every tracked file becomes that of `target`. */
+/** `git reset --hard`, or a forced checkout or switch. Every tracked file gets the content that it has in `target`. */
 export interface Reset {
   type: "reset";
   target: string;
@@ -25,7 +26,7 @@ export interface Restore {
   type: "restore";
   source?: string;
   paths: string[];
-  /** The first path may be the source instead, which only git can tell. */
+  /** In `git checkout a b`, the word `a` may be the source and not a path. Only git can tell. */
   mayStartWithSource?: boolean;
   /** git restore removes a tracked file that the source lacks, whereas git checkout leaves it. */
   removesMissing?: boolean;
@@ -33,7 +34,7 @@ export interface Restore {
 
 export interface Clean {
   type: "clean";
-  /** Each -e is followed by its pattern. */
+  /** The options as they were given, with the pattern of each `-e`. */
   options: string[];
   paths: string[];
   removesOnlyIgnored: boolean;
@@ -50,17 +51,27 @@ export type Discarding =
 export interface DiscardCommand {
   /** The words before the subcommand, such as `git -C sub`. */
   program: string[];
+  /** The subcommand and the words after it. */
   args: string[];
-  /** Relative to the shell's folder. */
+  /** The folder that the command works in, relative to the shell's. It is "." unless git has `-C`. */
   folder: string;
-  /** Undefined where it surely throws nothing away, or that is not sure. */
-  discarding?: Discarding;
+  discarding: Discarding;
 }
 
-/** The subcommands that neither commit nor stash. */
-const SAVE_NOTHING = ["reset", "checkout", "switch", "restore", "clean", "worktree"];
+export type DiscardReading =
+  | { type: "discards"; command: DiscardCommand }
+  /** A command such as `git switch main`. It is not sure to throw anything away, but it makes no commit or stash. */
+  | { type: "saves-nothing" }
+  | { type: "other" };
 
-function splitWords(args: readonly string[]): { options: string[]; operands: string[]; afterDashes?: string[] } {
+interface Words {
+  options: string[];
+  operands: string[];
+  /** The words after `--`. Undefined if there is no `--`. */
+  afterDashes?: string[];
+}
+
+function splitWords(args: readonly string[]): Words {
   const at = args.indexOf("--");
   const before = at < 0 ? args : args.slice(0, at);
   return {
@@ -70,66 +81,101 @@ function splitWords(args: readonly string[]): { options: string[]; operands: str
   };
 }
 
-function readReset(args: readonly string[]): Discarding | undefined {
-  const {
-    options,
-    operands: [target, surplus],
-    afterDashes = [],
-  } = splitWords(args);
+function readReset(args: readonly string[]): Reset | undefined {
+  const { options, operands, afterDashes = [] } = splitWords(args);
+  const [target = "HEAD", surplus] = operands;
   const isHard = options.includes("--hard") && options.every((option) => /^(--hard|-q|--quiet)$/.test(option));
   if (!isHard || surplus || afterDashes.length > 0) return undefined;
-  return { type: "reset", target: target ?? "HEAD" };
+  return { type: "reset", target };
 }
 
-function readCheckout(verb: string, args: readonly string[]): Discarding | undefined {
-  const { options, operands, afterDashes } = splitWords(args);
-  const isForce = (word: string): boolean => /^(-q?fq?|--force|--discard-changes)$/.test(word);
-  const isBranchOption = (word: string): boolean => (verb === "switch" ? /^-[cC]$/ : /^-[bB]$/).test(word);
-  const makesBranch = args.some((word, at) => isBranchOption(word) && args[at + 1] === operands[0]);
-  const isKnown = (word: string): boolean =>
-    isForce(word) || /^(-q|--quiet|--detach)$/.test(word) || (makesBranch && isBranchOption(word));
-  if (!options.every(isKnown)) return undefined;
-  if (afterDashes?.length) {
-    const isRestore = verb === "checkout" && operands.length <= 1 && !makesBranch && !options.includes("--detach");
-    return isRestore ? { type: "restore", source: operands[0], paths: afterDashes } : undefined;
+/** The words of a git checkout or git switch, and what its options ask for. */
+interface CheckoutWords extends Words {
+  subcommand: "checkout" | "switch";
+  args: readonly string[];
+  isForced: boolean;
+  detaches: boolean;
+  /** The first operand is the name of a new branch, as after `-b`. */
+  makesBranch: boolean;
+}
+
+function isForceOption(word: string): boolean {
+  return /^(-q?fq?|--force|--discard-changes)$/.test(word);
+}
+
+/** Reads the form that replaces some files and stays on the branch, such as `git checkout main -- src`. */
+function readCheckoutOfPaths(words: CheckoutWords): Restore | undefined {
+  const { subcommand, operands, afterDashes, isForced, detaches, makesBranch } = words;
+  if (subcommand !== "checkout" || makesBranch || detaches) return undefined;
+  if (afterDashes) {
+    const isValid = afterDashes.length > 0 && operands.length <= 1;
+    return isValid ? { type: "restore", source: operands[0], paths: afterDashes } : undefined;
   }
-  const isForced = options.some(isForce);
-  const detaches = options.includes("--detach");
-  // No branch has a name that starts with a dot or a colon, or that holds a wildcard.
-  const hasPath = operands.length > 1 || /^[.:/]|[*?[]/.test(operands[0] ?? "");
-  if (verb === "checkout" && !makesBranch && !detaches && !afterDashes && operands.length > 0 && (hasPath || !isForced))
-    return { type: "restore", paths: operands, mayStartWithSource: true };
-  if (!isForced || operands.length > (makesBranch ? 2 : 1)) return undefined;
+  const [first] = operands;
+  if (first === undefined) return undefined;
+  // No branch has a name that starts with a dot, a colon or a slash, or that holds a wildcard.
+  const hasPath = operands.length > 1 || /^[.:/]|[*?[]/.test(first);
+  // A single word that could be a branch is taken for one if the checkout is forced.
+  return hasPath || !isForced ? { type: "restore", paths: operands, mayStartWithSource: true } : undefined;
+}
+
+/** Reads the form that replaces every tracked file, such as `git switch -f main` or a bare `git checkout -f`. */
+function readForcedSwitch(words: CheckoutWords): Reset | undefined {
+  const { subcommand, args, options, operands, afterDashes, isForced, detaches, makesBranch } = words;
+  if (!isForced || afterDashes?.length || operands.length > (makesBranch ? 2 : 1)) return undefined;
   const [first, second] = operands;
-  if (first === undefined && !detaches)
-    return makesBranch || verb === "switch" ? undefined : { type: "reset", target: "HEAD" };
+  if (first === undefined && !detaches) {
+    // git refuses a switch, or a new branch, that has no name.
+    return makesBranch || subcommand === "switch" ? undefined : { type: "reset", target: "HEAD" };
+  }
   const mayExist = options.some((option) => /^-[BC]$/.test(option));
   const branchSwitch: BranchSwitch = {
-    unforced: [verb, ...args.filter((word) => !isForce(word))],
+    unforced: [subcommand, ...args.filter((word) => !isForceOption(word))],
     newBranch: makesBranch ? { name: first ?? "", mayExist } : undefined,
-    needsBranch: verb === "switch",
+    needsBranch: subcommand === "switch",
     detaches,
   };
   return { type: "reset", target: (makesBranch ? second : first) ?? "HEAD", branchSwitch };
 }
 
-function readRestore(args: readonly string[]): Discarding | undefined {
-  const at = args.findIndex((word) => word === "-s" || word === "--source");
-  const {
-    options,
-    operands,
-    afterDashes = [],
-  } = splitWords(at < 0 ? args : args.toSpliced(at, 2, `--source=${args[at + 1]}`));
-  const has = (pattern: RegExp): boolean => options.some((option) => pattern.test(option));
-  const isStaged = has(/^(--staged|-\w*S\w*)$/);
-  if (!options.every((option) => /^(-[SWq]+|--(staged|worktree|quiet|source=.+))$/.test(option))) return undefined;
-  if (isStaged && !has(/^(--worktree|-\w*W\w*)$/)) return undefined;
-  const source = options.findLast((option) => option.startsWith("--source="))?.slice("--source=".length);
-  const paths = [...operands, ...afterDashes];
-  return { type: "restore", source: source ?? (isStaged ? "HEAD" : undefined), paths, removesMissing: true };
+function readCheckout(subcommand: "checkout" | "switch", args: readonly string[]): Discarding | undefined {
+  const split = splitWords(args);
+  const { options, operands } = split;
+  const newBranchOption = subcommand === "switch" ? /^-[cC]$/ : /^-[bB]$/;
+  const makesBranch = args.some((word, at) => newBranchOption.test(word) && args[at + 1] === operands[0]);
+  const isKnown = (word: string): boolean =>
+    isForceOption(word) || /^(-q|--quiet|--detach)$/.test(word) || (makesBranch && newBranchOption.test(word));
+  if (!options.every(isKnown)) return undefined;
+  const isForced = options.some(isForceOption);
+  const detaches = options.includes("--detach");
+  const words: CheckoutWords = { ...split, subcommand, args, isForced, detaches, makesBranch };
+  return readCheckoutOfPaths(words) ?? readForcedSwitch(words);
 }
 
-function readClean(args: readonly string[]): Discarding | undefined {
+/** Rewrites `-s main` and `--source main` as `--source=main`, so that the version is not taken for a path. */
+function withSourceAsOneWord(args: readonly string[]): readonly string[] {
+  const at = args.findIndex((word) => word === "-s" || word === "--source");
+  return at < 0 ? args : args.toSpliced(at, 2, `--source=${args[at + 1]}`);
+}
+
+function readRestore(args: readonly string[]): Restore | undefined {
+  const { options, operands, afterDashes = [] } = splitWords(withSourceAsOneWord(args));
+  if (!options.every((option) => /^(-[SWq]+|--(staged|worktree|quiet|source=.+))$/.test(option))) return undefined;
+  const hasStaged = options.some((option) => /^(--staged|-\w*S\w*)$/.test(option));
+  const hasWorktree = options.some((option) => /^(--worktree|-\w*W\w*)$/.test(option));
+  // With --staged alone, git changes only the index.
+  if (hasStaged && !hasWorktree) return undefined;
+  const source = options.findLast((option) => option.startsWith("--source="))?.slice("--source=".length);
+  const paths = [...operands, ...afterDashes];
+  return { type: "restore", source: source ?? (hasStaged ? "HEAD" : undefined), paths, removesMissing: true };
+}
+
+/** An option of git clean that is known here, such as `-fdx`, `-fe`, `-epattern` or `--exclude=pattern`. */
+const CLEAN_OPTION = /^(-[dfqxX]+|-[dfqxX]*e.*|--(force|quiet|exclude(=.*)?))$/s;
+/** An option of git clean whose pattern is the next word. */
+const CLEAN_OPTION_BEFORE_PATTERN = /^(-[dfqxX]*e|--exclude)$/;
+
+function readClean(args: readonly string[]): Clean | undefined {
   const options: string[] = [];
   const paths: string[] = [];
   let letters = "";
@@ -137,15 +183,17 @@ function readClean(args: readonly string[]): Discarding | undefined {
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     if (word === "--") paths.push(...words.splice(0));
     else if (!word.startsWith("-")) paths.push(word);
-    else if (/^(-[dfqxX]+|-[dfqxX]*e.*|--(force|quiet|exclude(=.*)?))$/s.test(word)) {
+    else if (!CLEAN_OPTION.test(word)) return undefined;
+    else {
       options.push(word);
       letters += word === "--force" ? "f" : /^-([dfqxX]*)/.exec(word)?.[1];
-      if (!/^(-[dfqxX]*e|--exclude)$/.test(word)) continue;
+      if (!CLEAN_OPTION_BEFORE_PATTERN.test(word)) continue;
       const pattern = words.shift();
       if (pattern === undefined) return undefined;
       options.push(pattern);
-    } else return undefined;
+    }
   }
+  // Without force, git clean removes nothing unless the user's config allows it.
   if (!letters.includes("f")) return undefined;
   return { type: "clean", options, paths, removesOnlyIgnored: letters.includes("X") };
 }
@@ -158,37 +206,46 @@ function readWorktree(args: readonly string[]): Discarding | undefined {
   return action === "remove" && isForced && name && !surplus ? { type: "remove-worktree", name } : undefined;
 }
 
-function readGit(words: readonly string[]): DiscardCommand | undefined {
+/** The subcommands that can throw files away. None of them makes a commit or a stash. */
+const READERS = new Map<string, (args: readonly string[]) => Discarding | undefined>([
+  ["reset", readReset],
+  ["checkout", (args) => readCheckout("checkout", args)],
+  ["switch", (args) => readCheckout("switch", args)],
+  ["restore", readRestore],
+  ["clean", readClean],
+  ["worktree", readWorktree],
+]);
+
+function readGit(words: readonly string[]): DiscardReading {
+  // git's own options come before the subcommand. Each -C is relative to the one before it.
   let at = 1;
   let folder = ".";
   for (; /^(-C|--no-pager|-P)$/.test(words[at] ?? ""); at += 1) {
     if (words[at] !== "-C") continue;
-    const next = words[++at] ?? "";
+    at += 1;
+    const next = words[at] ?? "";
     folder = next.startsWith("/") ? next : path.join(folder, next);
   }
-  const [verb = "", ...args] = words.slice(at);
-  if (!SAVE_NOTHING.includes(verb)) return undefined;
-  const read = { reset: readReset, restore: readRestore, clean: readClean, worktree: readWorktree }[verb];
-  return {
-    program: words.slice(0, at),
-    args: words.slice(at),
-    folder,
-    discarding: read ? read(args) : readCheckout(verb, args),
-  };
+  const read = READERS.get(words[at] ?? "");
+  if (!read) return { type: "other" };
+  const discarding = read(words.slice(at + 1));
+  if (!discarding) return { type: "saves-nothing" };
+  return { type: "discards", command: { program: words.slice(0, at), args: words.slice(at), folder, discarding } };
 }
 
-/** Undefined for any other command, which may have saved the store's changes. */
-export function readDiscardCommand(words: readonly string[]): DiscardCommand | undefined {
-  const [program = "", ...args] = words;
-  if (path.basename(program) === "git") return readGit(words);
+/** Only a recursive rm counts. An rm of single files is judged as an edit of each. */
+function readRm(program: string, args: string[]): DiscardReading {
   const { options, operands, afterDashes = [] } = splitWords(args);
-  const isPlain = options.every((option) => /^(-[frRv]+|--(recursive|force|verbose))$/.test(option));
-  if (path.basename(program) !== "rm" || !isPlain || !options.some((option) => /^(-\w*r|--recursive)/i.test(option)))
-    return undefined;
-  return {
-    program: [program],
-    args,
-    folder: ".",
-    discarding: { type: "remove", paths: [...operands, ...afterDashes] },
-  };
+  const areOptionsKnown = options.every((option) => /^(-[frRv]+|--(recursive|force|verbose))$/.test(option));
+  const isRecursive = options.some((option) => /^(-\w*r|--recursive)/i.test(option));
+  if (!areOptionsKnown || !isRecursive) return { type: "other" };
+  const discarding: Discarding = { type: "remove", paths: [...operands, ...afterDashes] };
+  return { type: "discards", command: { program: [program], args, folder: ".", discarding } };
+}
+
+export function readDiscardCommand(words: readonly string[]): DiscardReading {
+  const [program = "", ...args] = words;
+  const name = path.basename(program);
+  if (name === "git") return readGit(words);
+  return name === "rm" ? readRm(program, args) : { type: "other" };
 }

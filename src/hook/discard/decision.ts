@@ -1,21 +1,27 @@
-// The hook does one of three things with a command that may discard files.
+// Decides what the hook does about a wipe: a command such as `git reset --hard` or `rm -r`, which throws files away.
 //
-// - It denies the command if it is sure that uncommitted records would be lost. `isForeseeable` says whether it can be
-//   sure at all, and judge.ts then asks git what would go.
-// - It takes a snapshot before it allows any other command that might reach a store, so that recover can undo the loss.
-// - It does nothing for all other commands, which quick-test.ts tells from their text.
+// 1. It denies the command if it is sure that uncommitted changes to records would be lost. `judgeIfForeseeable` decides
+//    this for each step of the command.
+// 2. It allows any other command that might throw away files of a store, but takes a snapshot first, so that
+//    `store-guard recover` can bring them back. `snapshotIfMayDiscard` decides this for the command as a whole.
+// 3. It does nothing for all other commands.
+//
+// A wrong denial stops good work, whereas a needless snapshot costs only time. So every doubt leads to the snapshot.
 
 import type { DiscardStep, ShellStep } from "../shell/steps.ts";
 import type { Discarding } from "./command.ts";
+import { type DiscardVerdict, judgeDiscard } from "./judge.ts";
 import { mayDiscard } from "./quick-test.ts";
+import { snapshotBefore } from "./snapshot.ts";
 
-export type WipeDecision = "deny" | "snapshot" | "nothing";
+/**
+ * What the earlier steps of the same command may have done with the store's uncommitted changes. The hook runs before
+ * any step does, so in `git stash && git reset --hard` it still sees changes that the stash will have saved.
+ */
+export type EarlierSteps = "left-changes" | "staged-changes" | "may-have-saved-changes";
 
-/** What the earlier steps of the same command may have done with the store's uncommitted changes. */
-export type EarlierSteps = "left-them" | "staged-them" | "may-have-saved-them";
-
-/** git add puts files out of the reach of a clean, and of a restore from the index. */
-const IS_CHANGED_BY_STAGING: Record<Discarding["type"], boolean> = {
+/** After `git add`, a file is safe from `git clean` and from a restore from the index, but not from the others. */
+const DEPENDS_ON_STAGING: Record<Discarding["type"], boolean> = {
   clean: true,
   restore: true,
   reset: false,
@@ -23,19 +29,36 @@ const IS_CHANGED_BY_STAGING: Record<Discarding["type"], boolean> = {
   "remove-worktree": false,
 };
 
+/** Adds one more step to what is known of the earlier ones. */
 export function withStep(earlier: EarlierSteps, step: ShellStep): EarlierSteps {
-  if (step.type === "unknown" && !step.savesNothing) return "may-have-saved-them";
-  return step.type === "staging" && earlier === "left-them" ? "staged-them" : earlier;
+  // A program that the hook does not know may commit or stash.
+  if (step.type === "unknown" && !step.savesNothing) return "may-have-saved-changes";
+  if (step.type === "staging" && earlier === "left-changes") return "staged-changes";
+  return earlier;
 }
 
-/** Whether the repository as it is now shows what the step would throw away. */
-export function isForeseeable({ command: { discarding }, isConditional }: DiscardStep, earlier: EarlierSteps): boolean {
-  if (!discarding || isConditional || earlier === "may-have-saved-them") return false;
-  return earlier === "left-them" || !IS_CHANGED_BY_STAGING[discarding.type];
+/**
+ * Asks the rule `discard` about a step, provided that the repository as it is now shows what the step would throw away.
+ * Returns undefined if it does not show that, or if no record would be lost.
+ */
+export function judgeIfForeseeable(
+  { command, cwd, isConditional }: DiscardStep,
+  earlier: EarlierSteps,
+  sessionFolder: string,
+): DiscardVerdict | undefined {
+  // The step runs in a folder that is not known, as after `cd "$1"`.
+  if (!cwd) return undefined;
+  // The step may not run at all, as in `git diff --quiet && git reset --hard`.
+  if (isConditional) return undefined;
+  if (earlier === "may-have-saved-changes") return undefined;
+  if (earlier === "staged-changes" && DEPENDS_ON_STAGING[command.discarding.type]) return undefined;
+  return judgeDiscard(command, cwd, sessionFolder);
 }
 
-/** `isDenied` is true where `discard`, or any other rule, has blocked one of the command's steps. */
-export function decideOnWipe(command: string, sessionFolder: string, isDenied: boolean): WipeDecision {
-  if (isDenied) return "deny";
-  return mayDiscard(command, sessionFolder) ? "snapshot" : "nothing";
+/**
+ * Runs just before a command is allowed. It goes by the command's text and not by its discard steps, because many
+ * commands that can lose work have no such step, such as `git rebase --abort` and `find . -delete`.
+ */
+export function snapshotIfMayDiscard(command: string, steps: readonly ShellStep[], sessionFolder: string): void {
+  if (mayDiscard(command, sessionFolder)) snapshotBefore(command, steps, sessionFolder);
 }

@@ -55,7 +55,7 @@ function isProtected({ levels }: ProjectView): boolean {
 /** The projects that the command may reach. git reaches its whole checkout from any folder of it. */
 function projectsReached({ discarding }: DiscardCommand, cwd: string, sessionFolder: string): Project[] {
   const folders = [cwd, sessionFolder];
-  if (discarding?.type === "remove") {
+  if (discarding.type === "remove") {
     const removed = discarding.paths.flatMap((operand) => foldersNamed(operand, cwd));
     folders.push(...removed, ...removed.flatMap(rootsBelow));
   } else folders.push(...rootsInCheckout(cwd));
@@ -65,9 +65,9 @@ function projectsReached({ discarding }: DiscardCommand, cwd: string, sessionFol
 
 function gitWipeBy(command: DiscardCommand, cwd: string, checkout: Checkout): GitWipe | undefined {
   const { program, discarding } = command;
-  if (discarding?.type === "reset") return wipeByReset(program, discarding, checkout);
-  if (discarding?.type === "restore") return wipeByRestore(command, discarding, cwd, checkout);
-  if (discarding?.type === "clean") return wipeByClean(program, discarding, cwd);
+  if (discarding.type === "reset") return wipeByReset(program, discarding, checkout);
+  if (discarding.type === "restore") return wipeByRestore(command, discarding, cwd, checkout);
+  if (discarding.type === "clean") return wipeByClean(program, discarding, cwd);
   return undefined;
 }
 
@@ -153,7 +153,7 @@ function judgeWorktreeRemovals(
 
 function judgeDamage({ discarding }: DiscardCommand, { losses, fix }: Damage): DiscardVerdict | undefined {
   const onPurpose =
-    discarding?.type === "remove"
+    discarding.type === "remove"
       ? "To remove records on purpose, use store-cli delete or purge-events."
       : "To drop those changes on purpose, run git restore or git clean on the store's folder alone.";
   const opening = fix ? fix.note : "Commit the store's changes first.";
@@ -176,7 +176,7 @@ export function judgeDiscard(
     .map(viewOf)
     .filter(isProtected);
   const damage =
-    discarding?.type === "remove"
+    discarding.type === "remove"
       ? damageByRemoval(command, discarding.paths, cwd, views)
       : damageByGit(command, cwd, views);
   const verdict = damage && judgeDamage(command, damage);

@@ -30,13 +30,13 @@ function removedBy(
   cwd: string,
   worktrees: readonly WorktreeProject[],
 ): WorktreeProject[] {
-  if (discarding?.type === "remove-worktree") {
+  if (discarding.type === "remove-worktree") {
     const named = worktreeNamed(discarding.name, cwd, worktrees);
     // git removes only the worktrees of the repository that it runs in.
     const isInRepository = worktrees.some(({ top }) => top === findCheckout(cwd)?.top);
     return named && isInRepository ? [named] : [];
   }
-  const operands = discarding?.type === "remove" ? discarding.paths : [];
+  const operands = discarding.type === "remove" ? discarding.paths : [];
   const folders = operands.flatMap((operand) => foldersNamed(operand, cwd));
   return worktrees.filter(({ top }) => folders.some((folder) => isInside(top, folder)));
 }

@@ -15,7 +15,7 @@ import { placeOf } from "../../forge/entities.ts";
 import type { Located } from "../../forge/locate.ts";
 import type { Project } from "../../forge/project.ts";
 import { type FileChange, isSameContent } from "../../store/file-change.ts";
-import type { Result } from "./planned-files.ts";
+import type { PlannedContent } from "./planned-files.ts";
 
 export interface StoreChanges {
   changes: FileChange[];
@@ -36,7 +36,7 @@ export class ForeseenChanges {
   readonly #stores = new Map<string, { changes: Map<string, FileChange>; removesFolders?: boolean }>();
 
   /** `old` is what the file holds when the step is reached, and `result` what the step makes of it. */
-  add({ project: { store }, file }: Located, old: Result, result: Result): void {
+  add({ project: { store }, file }: Located, old: PlannedContent, result: PlannedContent): void {
     if (result === "computed" || result === "unsure") return;
     const place = `${store}/${file}`;
     const foreseen = this.#stores.get(store) ?? { changes: new Map<string, FileChange>() };

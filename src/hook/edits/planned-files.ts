@@ -7,14 +7,14 @@ import { withHunks, withReplacements } from "./apply.ts";
 const LARGEST_READ = 16 * 1024 * 1024;
 
 /** What a file will hold: bytes, nothing at all, text that a program works out, or anything. */
-export type Result = Buffer | "removed" | "computed" | "unsure";
+export type PlannedContent = Buffer | "removed" | "computed" | "unsure";
 
 export class PlannedFiles {
-  readonly #results = new Map<string, Result>();
+  readonly #results = new Map<string, PlannedContent>();
   /** A program has run that may have changed any file. */
   isDiskStale = false;
 
-  read(file: string): Result {
+  read(file: string): PlannedContent {
     const planned = this.#results.get(file);
     if (planned) return planned;
     if (this.isDiskStale) return "unsure";
@@ -23,7 +23,7 @@ export class PlannedFiles {
   }
 
   /** What the edit makes of its file. */
-  resultOf(edit: FileEdit): Result {
+  resultOf(edit: FileEdit): PlannedContent {
     if (edit.type === "remove") return "removed";
     if (edit.type === "write") return this.#written(edit.file, edit.content, edit.appends ?? false);
     const old = this.read((edit.type === "patch" && edit.from) || edit.file);
@@ -39,7 +39,7 @@ export class PlannedFiles {
     return edit.isLoose && text ? "computed" : "unsure";
   }
 
-  note(file: string, result: Result): void {
+  note(file: string, result: PlannedContent): void {
     this.#results.set(file, result);
   }
 
@@ -49,7 +49,7 @@ export class PlannedFiles {
     for (const [file, result] of this.#results) if (result !== "computed") this.#results.set(file, "unsure");
   }
 
-  #written(file: string, content: Content, appends: boolean): Result {
+  #written(file: string, content: Content, appends: boolean): PlannedContent {
     if (typeof content === "string") return content;
     const added = "text" in content ? Buffer.from(content.text) : this.read(content.copyOf);
     if (!Buffer.isBuffer(added)) return added === "removed" ? "unsure" : added;

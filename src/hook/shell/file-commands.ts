@@ -1,9 +1,9 @@
-// The commands whose output, or whose effect on files, is sure.
+// Works out what commands such as `echo` and `cat` print, and which files commands such as `cp` and `sed -i` change.
 
 import path from "node:path";
 import type { Command } from "unbash";
 import type { Content, FileEdit } from "../../agents/file-edit.ts";
-import { editsOfPatch, placedEdit } from "../../agents/patch-text.ts";
+import { editsOfPatch, withAbsolutePaths } from "../../agents/patch-text.ts";
 import { isFolder } from "../../base/paths.ts";
 import type { Scope } from "./scope.ts";
 import { type Field, inputOf, temporaryPath, textOf } from "./words.ts";
@@ -27,52 +27,75 @@ export function inputContent({ redirects }: Command, scope: Scope): Content {
   return text === undefined ? "computed" : { text: input.type === "HereString" ? `${text}\n` : text };
 }
 
-function printed(name: string, words: readonly string[]): Content {
-  const [format = "", value, ...rest] = words;
-  // The shells differ on echo's backslashes and options, so that text is neither sure nor a program's.
-  if (name === "echo")
-    return /\\/.test(words.join("")) || format.startsWith("-") ? "unsure" : { text: `${words.join(" ")}\n` };
-  if (/^%s(\\n)?$/.test(format) && rest.length === 0) return { text: `${value ?? ""}${format === "%s" ? "" : "\n"}` };
-  return /[%\\]/.test(format.replace(/\\n$/, "")) ? "computed" : { text: format.replace(/\\n$/, "\n") };
+/** Shells differ on what echo does with backslashes and options, so the output of such an echo is not judged at all. */
+function echoOutput(words: readonly string[]): Content {
+  const dependsOnShell = words.some((word) => word.includes("\\")) || words[0]?.startsWith("-");
+  return dependsOnShell ? "unsure" : { text: `${words.join(" ")}\n` };
 }
 
-/** What a command prints. */
+/** Only the formats `%s` and `%s\n`, and plain text with an optional `\n` at its end, are worked out. */
+function printfOutput([format = "", ...values]: readonly string[]): Content {
+  const line = format.replace(/\\n$/, "");
+  const ending = line === format ? "" : "\n";
+  if (line === "%s" && values.length <= 1) return { text: `${values[0] ?? ""}${ending}` };
+  return /[%\\]/.test(line) ? "computed" : { text: `${line}${ending}` };
+}
+
+/** What a command prints. `input` is what it reads on its standard input. */
 export function outputOf([program, ...args]: readonly Field[], input: Content, scope: Scope): Content {
-  const [name, words] = [programName(program), args.map(({ value }) => value)];
+  const name = programName(program);
+  const words = args.map(({ value }) => value);
   if (!program || name === ":" || name === "true") return { text: "" };
+  // `git show HEAD:T1.json > T1.json` is a way to restore a record, so what git prints is not held against it.
   if (name === "git" || scope.functions.has(name)) return "unsure";
   if (name === "tee" || (name === "cat" && args.length === 0)) return input;
   if (name === "cat" && args.length === 1 && !words[0]?.startsWith("-")) return copyOf(words[0], scope);
-  return (name === "echo" || name === "printf") && !words.includes(undefined)
-    ? printed(name, words as string[])
-    : "computed";
+  if (!words.every((word) => word !== undefined)) return "computed";
+  if (name === "echo") return echoOutput(words);
+  return name === "printf" ? printfOutput(words) : "computed";
 }
 
+function isPattern(name: string): boolean {
+  return /[*?]/.test(name);
+}
+
+/** The path that an operand gives: its value, the made-up path of a temporary file, or a pattern such as `tasks/*.json`. */
 export function valueOrPattern({ value, spelling }: Field, scope: Scope): string | undefined {
-  return (
-    value ??
-    temporaryPath(spelling, scope) ??
-    (/^[\w./*?-]+$/.test(spelling) && /[*?]/.test(spelling) ? spelling : undefined)
-  );
+  const known = value ?? temporaryPath(spelling, scope);
+  if (known !== undefined) return known;
+  const hasNoOtherExpansion = /^[\w./*?-]+$/.test(spelling);
+  return hasNoOtherExpansion && isPattern(spelling) ? spelling : undefined;
 }
 
-function copies(name: string, operands: readonly (string | undefined)[], scope: Scope): FileEdit[] | undefined {
+/** The edits of cp or mv. Returns undefined if a source is a pattern or a folder. */
+function editsOfCopy(name: "cp" | "mv", operands: readonly string[], scope: Scope): FileEdit[] | undefined {
   const destination = absolute(operands.at(-1), scope);
   const sources = operands.slice(0, -1);
   if (!destination || sources.length === 0) return undefined;
+  if (sources.some((source) => isPattern(source) || isFolder(absolute(source, scope) ?? ""))) return undefined;
   const isIntoFolder = isFolder(destination);
-  if (sources.some((source = "") => /[*?]/.test(source) || isFolder(absolute(source, scope) ?? ""))) return undefined;
-  return sources.flatMap((source): FileEdit[] => {
-    const file = isIntoFolder ? path.join(destination, path.basename(source ?? "")) : destination;
+  const edits: FileEdit[] = [];
+  for (const source of sources) {
+    const file = isIntoFolder ? path.join(destination, path.basename(source)) : destination;
+    edits.push({ file, type: "write", content: copyOf(source, scope) });
     const moved = name === "mv" ? absolute(source, scope) : undefined;
-    return [
-      { file, type: "write", content: copyOf(source, scope) },
-      ...(moved ? [{ file: moved, type: "remove" } as const] : []),
-    ];
-  });
+    if (moved) edits.push({ file: moved, type: "remove" });
+  }
+  return edits;
 }
 
-/** For each command, the options that leave its effect as it is. */
+/** apply_patch takes its patch as its first operand, or else on its standard input. */
+function editsOfApplyPatch(operand: string | undefined, input: Content, scope: Scope): FileEdit[] | undefined {
+  const inputText = typeof input === "object" && "text" in input ? input.text : undefined;
+  const patch = operand ?? inputText;
+  if (patch === undefined) return undefined;
+  return editsOfPatch(patch).flatMap((edit) => withAbsolutePaths(edit, scope.cwd) ?? []);
+}
+
+/** The option by which sed and perl rewrite their files: `--in-place`, or `-i` alone or after others, as in `-pi`. */
+const IN_PLACE = /^(-[0EnprsuzlwW]*i|--in-place)/;
+
+/** For each command, the options that the hook understands. With any other option, its effect counts as unknown. */
 const PLAIN_OPTIONS: Record<string, RegExp> = {
   cp: /^-[afpv]+$/,
   mv: /^-[fv]+$/,
@@ -81,29 +104,27 @@ const PLAIN_OPTIONS: Record<string, RegExp> = {
   sponge: /^-a$/,
 };
 
-/** The files that a command changes. Undefined where it is not such a command, or may change others too. */
+function hasOnlyPlainOptions(name: string, options: readonly string[]): boolean {
+  const plain = Object.hasOwn(PLAIN_OPTIONS, name) ? PLAIN_OPTIONS[name] : undefined;
+  return plain !== undefined && options.every((option) => option === "--" || plain.test(option));
+}
+
+/** The edits that a command makes. Returns undefined for another program, or where the edits cannot be listed. */
 export function editsOf([program, ...args]: readonly Field[], input: Content, scope: Scope): FileEdit[] | undefined {
   const name = programName(program);
   const isOption = ({ value }: Field): boolean => value?.startsWith("-") ?? false;
   const options = args.filter(isOption).map(({ spelling }) => spelling);
   const operands = args.filter((field) => !isOption(field)).map((field) => valueOrPattern(field, scope));
   const files = operands.flatMap((operand) => absolute(operand, scope) ?? []);
-  if (name === "apply_patch") {
-    const patch = operands[0] ?? (typeof input === "object" && "text" in input ? input.text : undefined);
-    return patch === undefined ? undefined : editsOfPatch(patch).flatMap((edit) => placedEdit(edit, scope.cwd) ?? []);
-  }
-  if (/^(g?sed|perl)$/.test(name) && options.some((option) => /^(-[0EnprsuzlwW]*i|--in-place)/.test(option))) {
-    // The script among the operands is taken for a file too, which is no record's.
+  if (name === "apply_patch") return editsOfApplyPatch(operands[0], input, scope);
+  if (["sed", "gsed", "perl"].includes(name) && options.some((option) => IN_PLACE.test(option))) {
+    // The script is among the operands, and is taken for a file too. That does no harm, since no record has such a name.
     return files.map((file) => ({ file, type: "write", content: "computed" }));
   }
-  if (
-    !Object.hasOwn(PLAIN_OPTIONS, name) ||
-    options.some((option) => option !== "--" && !PLAIN_OPTIONS[name]?.test(option))
-  )
-    return undefined;
-  if (name === "cp" || name === "mv") return operands.includes(undefined) ? undefined : copies(name, operands, scope);
+  if (!hasOnlyPlainOptions(name, options) || !operands.every((operand) => operand !== undefined)) return undefined;
+  if (name === "cp" || name === "mv") return editsOfCopy(name, operands, scope);
   if (files.length < operands.length || files.some(isFolder)) return undefined;
-  return files.map((file) =>
-    name === "rm" ? { file, type: "remove" } : { file, type: "write", content: input, appends: options.includes("-a") },
-  );
+  if (name === "rm") return files.map((file) => ({ file, type: "remove" }));
+  // What remains is tee or sponge.
+  return files.map((file) => ({ file, type: "write", content: input, appends: options.includes("-a") }));
 }

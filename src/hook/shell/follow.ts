@@ -1,4 +1,5 @@
-// Follows a shell command's lists, branches and loops to find its store-cli calls and the files that it writes. Nothing is run.
+// Walks the syntax tree of a shell command, through its lists, branches and loops, and collects the steps that matter to
+// the store. Nothing is run. simple-command.ts follows each single command that the walk reaches.
 
 import {
   type AndOr,
@@ -11,13 +12,29 @@ import {
 } from "unbash";
 import type { Content } from "../../agents/file-edit.ts";
 import { parseShell } from "../../base/text/parse-shell.ts";
-import type { Outcome } from "./builtins.ts";
-import { Scope } from "./scope.ts";
-import { followCommand, noteRedirections, type ShellContext } from "./simple-command.ts";
+import { redirectionSteps } from "./redirections.ts";
+import { type Outcome, Scope } from "./scope.ts";
+import { followCommand, type ShellContext } from "./simple-command.ts";
 import type { ShellStep } from "./steps.ts";
 
-/** Past this much work, in about one unit for each piece of syntax, the rest is left to the other doors. */
+/**
+ * The walk stops after this much work, so that a huge command cannot use up the hook's time. The shim or the preload
+ * still checks the calls that it did not reach. One unit is about the cost of visiting one node of the tree.
+ */
 const MOST_WORK = 300_000;
+/** How much of each other kind of work makes one unit. */
+const PER_UNIT = {
+  scriptCharacters: 40,
+  /** The parser reads the text of a `$(…)` again for each level of nesting. */
+  substitutionCharacters: 8,
+  expandedCharacters: 400,
+  /** Each fork of a scope copies its variables and functions. */
+  namesInScope: 20,
+};
+
+/** A word that is not the name in `$name` or `${name}`, and so may be a variable that is being set. */
+const BARE_WORD = /(?<![\w$]|\$\{)\w+/g;
+const MAY_CHANGE_FOLDER = ["cd", "pushd", "popd", "source", "eval"];
 
 class Follower implements ShellContext {
   readonly steps: ShellStep[] = [];
@@ -26,7 +43,7 @@ class Follower implements ShellContext {
   #work = 0;
 
   follow(script: string, scope: Scope): Outcome {
-    this.#spend(script.length / 40);
+    this.#spend(script.length / PER_UNIT.scriptCharacters);
     return this.#script(parseShell(script), script, scope);
   }
 
@@ -38,9 +55,9 @@ class Follower implements ShellContext {
 
   #script(script: ParsedScript | undefined, source: string, scope: Scope): Outcome {
     if (!script || script.errors?.length) {
-      // It may be another shell's syntax, of which the tree would give a wrong picture.
+      // Text that does not parse may be right in another shell, such as fish. What was parsed of it cannot be trusted.
       this.steps.push({ type: "unknown", changesRules: true });
-      return "asks";
+      return "unknown";
     }
     const outer = this.source;
     this.source = script.source ?? source;
@@ -54,33 +71,40 @@ class Follower implements ShellContext {
     for (const statement of statements) {
       outcome = this.#node(statement.command, statement.background ? scope.fork({ isConcurrent: true }) : scope);
       if (statement.background) outcome = "succeeds";
-      scope.mayHaveEnded ||= scope.stopsOnError && (outcome === "asks" || outcome === "fails");
+      const mayFail = outcome === "unknown" || outcome === "fails";
+      if (scope.stopsOnError && mayFail) scope.mayHaveEnded = true;
     }
     return outcome;
   }
 
+  /** Follows commands that may or may not run. */
   #branch(scope: Scope, follow: (branch: Scope) => void): Outcome {
     const branch = scope.fork({ isBranch: true });
     follow(branch);
     scope.merge(branch);
-    return "asks";
+    return "unknown";
   }
 
+  /** Follows a chain such as `a && b || c`. From the first command that may not run, the rest is followed as a branch. */
   #andOr({ commands: [first, ...rest], operators }: AndOr, scope: Scope): Outcome {
     let outcome = first ? this.#node(first, scope) : "succeeds";
     let branch: Scope | undefined;
     for (const [index, command] of rest.entries()) {
       const isAnd = operators[index] === "&&";
+      // In `a && b || c`, c may run whether or not b did, so the branch ends where the operator changes.
       if (branch && operators[index] !== operators[index - 1]) {
         scope.merge(branch);
-        [branch, outcome] = [undefined, "asks"];
+        branch = undefined;
+        outcome = "unknown";
       }
-      if (!branch && outcome === (isAnd ? "fails" : "succeeds")) continue;
-      if (isAnd ? outcome === "asks" : outcome !== "fails") branch ??= scope.fork({ isBranch: true });
+      const isSkipped = outcome === (isAnd ? "fails" : "succeeds");
+      if (!branch && isSkipped) continue;
+      const mayBeSkipped = isAnd ? outcome === "unknown" : outcome !== "fails";
+      if (mayBeSkipped) branch ??= scope.fork({ isBranch: true });
       outcome = this.#node(command, branch ?? scope);
     }
     if (branch) scope.merge(branch);
-    return branch ? "asks" : outcome;
+    return branch ? "unknown" : outcome;
   }
 
   #pipeline({ commands, prefixes }: Pipeline, scope: Scope): Outcome {
@@ -91,31 +115,33 @@ class Follower implements ShellContext {
       if (command !== commands[0]) own.input = this.output;
       outcome = this.#node(command, own);
       if (command.type !== "Command") this.output = "computed";
-      // zsh runs the last part in the shell itself, and bash does not.
+      // zsh runs the last part in the shell itself and bash does not, so what that part changes becomes unknown.
       if (own !== scope && command === commands.at(-1)) scope.merge(own);
     }
     // The parts of a pipeline run side by side, so of two calls neither surely sees the other's effect.
     const calls = this.steps.slice(start).filter((step) => step.type === "call");
     if (commands.length > 1 && calls.length > 1) for (const call of calls) call.isConcurrent = true;
-    return prefixes.some(({ type }) => type === "Negation") ? "asks" : outcome;
+    return prefixes.some(({ type }) => type === "Negation") ? "unknown" : outcome;
   }
 
   #if(node: If, scope: Scope): Outcome {
     const outcome = this.#node(node.clause, scope);
     if (outcome === "succeeds") return this.#node(node.then, scope);
-    const others = [...node.elif.flatMap(({ clause, then }) => [clause, then]), ...(node.else ? [node.else] : [])];
-    for (const list of outcome === "fails" ? others : [node.then, ...others])
-      this.#branch(scope, (branch) => this.#node(list, branch));
-    return "asks";
+    const mayRun: SyntaxNode[] = outcome === "fails" ? [] : [node.then];
+    for (const { clause, then } of node.elif) mayRun.push(clause, then);
+    if (node.else) mayRun.push(node.else);
+    for (const list of mayRun) this.#branch(scope, (branch) => this.#node(list, branch));
+    return "unknown";
   }
 
   #loop(node: SyntaxNode, scope: Scope): Outcome {
-    // A later round starts from what an earlier one left, so whatever the loop names bare is unknown throughout.
+    // The body is followed only once, but a later round starts from what an earlier round left. So every variable that
+    // the loop may set is unknown from its start, and so is the folder if the loop may change it.
     const text = this.source.slice(node.pos, node.end);
-    this.#spend(text.length / 40);
-    for (const [name] of text.matchAll(/(?<![\w$]|\$\{)\w+/g)) {
+    this.#spend(text.length / PER_UNIT.scriptCharacters);
+    for (const [name] of text.matchAll(BARE_WORD)) {
       scope.variables.delete(name);
-      if (["cd", "pushd", "popd", "source", "eval"].includes(name)) scope.cwd = undefined;
+      if (MAY_CHANGE_FOLDER.includes(name)) scope.cwd = undefined;
     }
     return this.#branch(scope, (branch) => this.#children(node, branch));
   }
@@ -125,7 +151,7 @@ class Follower implements ShellContext {
   }
 
   #node(node: SyntaxNode, scope: Scope): Outcome {
-    this.#spend(1 + (scope.variables.size + scope.exported.size + scope.functions.size) / 20);
+    this.#spend(1 + (scope.variables.size + scope.exported.size + scope.functions.size) / PER_UNIT.namesInScope);
     switch (node.type) {
       case "CompoundList":
         return this.#list(node.commands, scope);
@@ -146,20 +172,18 @@ class Follower implements ShellContext {
         return this.#node(node.body, scope);
       case "Redirected":
         for (const redirection of node.redirects) this.#children(redirection, scope);
-        noteRedirections(node.redirects, "computed", scope, this);
+        this.steps.push(...redirectionSteps(node.redirects, "computed", scope, this.source));
         return this.#node(node.command, scope);
       case "Function":
         scope.functions.add(node.name.value);
         return "succeeds";
       case "CommandExpansion":
-      case "ProcessSubstitution":
-        // Each level of nesting reads its text again.
-        this.#spend(node.text.length / 8);
-        return this.#script(
-          node.script,
-          this.source,
-          scope.fork(node.type === "CommandExpansion" ? {} : { isConcurrent: true }),
-        );
+      case "ProcessSubstitution": {
+        this.#spend(node.text.length / PER_UNIT.substitutionCharacters);
+        // The shell waits for `$(…)`, whereas `<(…)` runs beside its command.
+        const subshell = node.type === "CommandExpansion" ? scope.fork() : scope.fork({ isConcurrent: true });
+        return this.#script(node.script, this.source, subshell);
+      }
       case "Command":
         this.#children(node, scope);
         return followCommand(node, scope, this);
@@ -172,27 +196,30 @@ class Follower implements ShellContext {
         return this.#branch(scope, (branch) => this.#children(node, branch));
       case "ArithmeticCommand":
       case "ArithmeticExpansion":
+        // Arithmetic can assign to any variable.
         scope.variables.clear();
     }
     this.#children(node, scope);
-    return "asks";
+    return "unknown";
   }
 
   #expansion(node: SyntaxNode & { type: "SimpleExpansion" | "ParameterExpansion" }, scope: Scope): Outcome {
     const name = node.type === "SimpleExpansion" ? node.text.slice(1) : node.parameter;
-    this.#spend((scope.variables.get(name)?.length ?? 0) / 400);
-    if (node.type === "SimpleExpansion" || !node.operation) return "asks";
+    this.#spend((scope.variables.get(name)?.length ?? 0) / PER_UNIT.expandedCharacters);
+    if (node.type === "SimpleExpansion" || !node.operation) return "unknown";
+    // An operation such as `${name:=$(command)}` may set the variable, and may or may not run the command.
     scope.variables.delete(name);
     return this.#branch(scope, (branch) => this.#children(node, branch));
   }
 }
 
+/** The steps of a shell command that starts in `cwd`, in the order in which they would run. */
 export function followShell(command: string, cwd: string | undefined): ShellStep[] {
   const follower = new Follower();
   try {
     follower.follow(command, new Scope(cwd));
   } catch (error) {
-    // Too much work, or nested too deep for the stack. The steps so far still stand.
+    // A RangeError means that the work ran out or the stack overflowed. The steps found before that are still right.
     if (!(error instanceof RangeError)) throw error;
   }
   return follower.steps;

@@ -1,23 +1,36 @@
 // What is known of a shell's state at one point of a command.
+
 import type { Content } from "../../agents/file-edit.ts";
 import { AUDIT_VARIABLES } from "../../report/log.ts";
 import type { Circumstances } from "./steps.ts";
 
-export class Scope {
-  /** Undefined where it cannot be known. */
-  cwd: string | undefined;
-  /** Only the variables whose values are known. */
-  variables = new Map<string, string>();
-  exported = new Set<string>();
-  functions = new Set<string>();
-  /** What comes here may not run at all. */
-  isBranch = false;
-  mayHaveEnded = false;
-  stopsOnError = false;
-  /** It runs beside other calls, in no known order. */
-  isConcurrent = false;
+/**
+ * What is known of a command's exit status, which decides whether the commands after `&&`, `||` or `then` run.
+ *
+ * "likely-succeeds" is for a command that is run for its effect, such as `mkdir` or a store-cli call. The agent expects
+ * it to succeed, so a command after `&&` is judged as one that will run. "unknown" is for a command that may be a test,
+ * such as `grep`, and makes what follows conditional.
+ */
+export type Outcome = "succeeds" | "fails" | "likely-succeeds" | "unknown";
 
-  /** What the part of a pipeline before this one prints. */
+export class Scope {
+  /** The shell's folder. It is undefined where it cannot be known. */
+  cwd: string | undefined;
+  /** The variables whose values are known. Any other variable may hold anything. */
+  variables = new Map<string, string>();
+  /** The names of the variables that the command exports. */
+  exported = new Set<string>();
+  /** The names of the functions that the command defines. */
+  functions = new Set<string>();
+  /** The commands here are in a branch or a loop, and may not run. */
+  isBranch = false;
+  /** An earlier command, such as `exit`, may have ended the shell. */
+  mayHaveEnded = false;
+  /** `set -e` is on. */
+  stopsOnError = false;
+  /** The commands here run beside others, in no known order. */
+  isConcurrent = false;
+  /** What the previous part of the pipeline prints. */
   input: Content | undefined;
 
   constructor(cwd: string | undefined) {
@@ -51,7 +64,7 @@ export class Scope {
     else this.variables.set(name, value);
   }
 
-  /** A copy, whose changes stay its own unless it is merged. */
+  /** Makes a copy for a subshell or a branch. Changes to the copy reach this scope only through `merge`. */
   fork(changes: Partial<Pick<Scope, "isBranch" | "isConcurrent" | "stopsOnError">> = {}): Scope {
     const copies = {
       variables: new Map(this.variables),
@@ -61,7 +74,7 @@ export class Scope {
     return Object.assign(new Scope(this.cwd), this, copies, changes);
   }
 
-  /** What a new shell started from here begins with. */
+  /** The state of a new shell that is started from here. It gets only the exported variables, and no functions. */
   inherited(): Scope {
     const child = this.fork({ stopsOnError: false });
     for (const name of this.variables.keys()) if (!this.exported.has(name)) child.variables.delete(name);
@@ -69,7 +82,7 @@ export class Scope {
     return child;
   }
 
-  /** Keeps only what holds whether or not the branch ran. */
+  /** Takes in a branch that may or may not have run. A folder or a variable that the branch changed becomes unknown. */
   merge(branch: Scope): void {
     if (branch.cwd !== this.cwd) this.cwd = undefined;
     for (const [name, value] of this.variables) if (branch.variables.get(name) !== value) this.variables.delete(name);
@@ -78,7 +91,7 @@ export class Scope {
     this.stopsOnError ||= branch.stopsOnError;
   }
 
-  /** After code that cannot be followed has run in this shell. */
+  /** Gives up what is known, after code that cannot be followed has run in this shell, as with `source` or `eval`. */
   forget(): void {
     this.cwd = undefined;
     this.variables.clear();

@@ -1,165 +1,197 @@
-// Follows one simple command: its assignments, its redirections and the program that it starts.
-import path from "node:path";
-import type { Assignment, Command, Redirection } from "unbash";
-import type { Content, FileEdit } from "../../agents/file-edit.ts";
+// Follows one simple command, such as `A=1 timeout 5 store-cli list task > out`, and adds the steps that it stands for.
+
+import type { Assignment, Command, Word } from "unbash";
+import type { Content } from "../../agents/file-edit.ts";
 import { UNKNOWN } from "../../check/change.ts";
 import { hasConsent } from "../../forge/force.ts";
 import { isToolName } from "../../forge/real-tool.ts";
-import { readDiscardCommand } from "../discard/command.ts";
-import { mayChangeShell, type Outcome, runHarmless } from "./builtins.ts";
+import { type DiscardReading, readDiscardCommand } from "../discard/command.ts";
+import { assign, DECLARING_COMMANDS, followDeclaration } from "./assignments.ts";
+import { followHarmless, mayChangeShell } from "./builtins.ts";
 import { editsOf, inputContent, outputOf, valueOrPattern } from "./file-commands.ts";
-import type { Scope } from "./scope.ts";
-import { type CallStep, type ShellStep, unknownEffect } from "./steps.ts";
-import { type Field, fieldsOf, inputOf, SOME_TEMPORARY_FILE, SOME_TOOL_PATH, temporaryPath, textOf } from "./words.ts";
+import { redirectionSteps } from "./redirections.ts";
+import type { Outcome, Scope } from "./scope.ts";
+import { type ShellStep, type UnknownStep, unknownEffect } from "./steps.ts";
+import { argumentField, type Field, inputOf, nameFields } from "./words.ts";
 import { programName, shellStart, unwrap } from "./wrappers.ts";
 
+/** What a simple command needs from the code that follows the script around it. */
 export interface ShellContext {
+  /** The steps found so far. */
   steps: ShellStep[];
-  /** The text that positions refer to. */
+  /** The shell text that the positions in the syntax tree refer to. */
   source: string;
-  /** What the last simple command prints. */
+  /** What the last simple command prints, which the next part of a pipeline reads. */
   output: Content;
+  /** Follows a script that the command hands to another shell. */
   follow(script: string, scope: Scope): Outcome;
 }
 
-function standInFor(unknown: string): string | undefined {
-  if (isToolName(unknown)) return SOME_TOOL_PATH;
-  return /^\$\(mktemp\b[^()]*\)$/.test(unknown) ? SOME_TEMPORARY_FILE : undefined;
+/** A simple command that starts a program, with its words expanded. */
+interface Invocation {
+  command: Command;
+  /** Where the command starts in the source, counting its assignments but not a redirection before them. */
+  start: number;
+  /** The words as they were given, with any wrappers such as `env` and `timeout`. */
+  given: readonly Field[];
+  /** The program that really runs, and its arguments. */
+  fields: readonly Field[];
+  /** What the program reads on its standard input. */
+  input: Content;
+  /** The state of the shell that runs the command. */
+  shell: Scope;
+  /** The folder and variables that the program gets, after the command's own assignments and wrappers. */
+  environment: Scope;
 }
 
-function assign({ name, value, append, index }: Assignment, scope: Scope): void {
-  const word = value.type === "Word" && !append && !index ? value : undefined;
-  const text = word && (textOf(word, scope) ?? standInFor(word.value));
-  // Their being set at all changes how words and folders are found.
-  scope.set(name, name === "IFS" || name === "CDPATH" ? "" : text);
-}
+/** With one of these variables set, git works on another repository or reads its paths in another way. */
+const REDIRECTS_GIT = /^GIT_(DIR|WORK_TREE|INDEX|\w+_PATHSPECS)/;
+/** A long payload is cut to this length, so that it does not hide the words after it from `unknownEffect`. */
+const LONGEST_WORD_SEARCHED = 200;
 
-function declare(command: Command, scope: Scope): Outcome {
-  const hasOptions = command.args.some((arg) => arg.type === "Word" && arg.value.startsWith("-"));
-  for (const arg of command.args) {
-    if (arg.type === "Assignment") assign(arg, scope);
-    else if (hasOptions || !/^\w+$/.test(arg.value)) scope.variables.clear();
-    if (command.name?.value === "export") scope.exported.add(arg.type === "Word" ? arg.value : arg.name);
-  }
-  if (hasOptions) scope.variables.clear();
-  return "succeeds";
-}
-
-function noteEdits(edits: readonly FileEdit[], scope: Scope, { steps }: ShellContext): void {
-  for (const edit of edits) steps.push({ type: "edit", edit, ...scope.circumstances });
-}
-
-/** `output` is what the command prints. */
-export function noteRedirections(
-  redirections: readonly Redirection[],
-  output: Content,
-  scope: Scope,
+/** Follows a command with no program, such as `id=T1`. It has the exit status of a `$(…)` in it, which is not known. */
+function followAssignments(
+  command: Command,
+  assignments: readonly Assignment[],
+  shell: Scope,
   context: ShellContext,
-): void {
-  for (const redirection of redirections) {
-    if (redirection.type !== "Redirect" || !redirection.operator.includes(">") || !redirection.target) continue;
-    const { operator, target } = redirection;
-    const name = textOf(target, scope) ?? temporaryPath(target.value, scope);
-    if (name && (/^\/dev\/(null|stdout|stderr|tty)$/.test(name) || (operator === ">&" && /^(\d+|-)$/.test(name))))
-      continue;
-    const from = name?.startsWith("/") ? "/" : scope.cwd;
-    const isOutput = /^[1&]?>[>|]?(?![&>|])/.test(context.source.slice(redirection.pos, redirection.end));
-    if (!name || !from) context.steps.push(unknownEffect(target.text));
-    else {
-      const file = path.resolve(from, name);
-      // The shell empties the file before the command reads it.
-      const content = typeof output === "object" && "copyOf" in output && output.copyOf === file ? "computed" : output;
-      noteEdits(
-        [{ file, type: "write", content: isOutput ? content : "unsure", appends: operator.endsWith(">>") }],
-        scope,
-        context,
-      );
-    }
-  }
+): Outcome {
+  context.steps.push(...redirectionSteps(command.redirects, { text: "" }, shell, context.source));
+  for (const assignment of assignments) assign(assignment, shell);
+  return assignments.every(({ name }) => shell.variables.has(name)) ? "succeeds" : "likely-succeeds";
 }
 
-function callStep([tool, ...args]: readonly Field[], opening: string, scope: Scope): CallStep {
-  const openFrom = args.findIndex(({ isOpen }) => isOpen);
-  return {
+function invocationOf(command: Command, name: Word, assignments: readonly Assignment[], shell: Scope): Invocation {
+  const args = command.args.filter((arg) => arg.type === "Word");
+  const given = [...nameFields(name, shell), ...args.map((word) => argumentField(word, shell))];
+  const environment = shell.fork();
+  for (const assignment of assignments) {
+    assign(assignment, environment);
+    environment.exported.add(assignment.name);
+  }
+  const fields = unwrap(given, environment);
+  const start = assignments[0]?.pos ?? name.pos;
+  return { command, start, given, fields, input: inputContent(command, shell), shell, environment };
+}
+
+function followStoreCall({ fields, start, environment }: Invocation, context: ShellContext): Outcome | undefined {
+  const [tool, ...args] = fields;
+  if (!tool || !isToolName(tool.spelling)) return undefined;
+  const firstOfUnknownCount = args.findIndex(({ hasUnknownCount }) => hasUnknownCount);
+  // After `CLI="store-cli write"`, the word `$CLI` holds the verb too. A fix that began with it would have two verbs.
+  const sharesWordWithVerb = args[0]?.end === tool.end;
+  context.steps.push({
     type: "call",
     argv: args.map(({ value }) => value ?? UNKNOWN),
-    openFrom: openFrom < 0 ? undefined : openFrom,
-    // One variable may hold the verb too, and then its name cannot start the corrected call.
-    opening: args[0]?.end === tool?.end ? (tool?.spelling ?? "") : opening,
-    hasConsent: hasConsent({ FORGE_ALLOW_FORCE: scope.exportedValue("FORGE_ALLOW_FORCE") }),
-    ...scope.circumstances,
-  };
-}
-
-/** The script that a command hands to a new shell. */
-function innerScript(fields: readonly Field[], command: Command, scope: Scope): [string, boolean] | undefined {
-  const start = shellStart(fields);
-  const input = command.redirects.findLast(({ operator }) => operator.startsWith("<"));
-  const fed = input && input.type !== "Redirect" ? inputOf(input, scope) : undefined;
-  const script = start?.script === "input" ? fed : start?.script.value;
-  return start && script !== undefined ? [script, start.stopsOnError] : undefined;
-}
-
-/** Substitutions inside its words have been followed already. */
-export function followCommand(command: Command, scope: Scope, context: ShellContext): Outcome {
-  const assignments = command.prefix.filter((item) => item.type === "Assignment");
-  if (!command.name) {
-    noteRedirections(command.redirects, { text: "" }, scope, context);
-    for (const assignment of assignments) assign(assignment, scope);
-    return assignments.every(({ name }) => scope.variables.has(name)) ? "succeeds" : "works";
-  }
-  if (["export", "declare", "typeset", "local", "readonly"].includes(command.name.value))
-    return declare(command, scope);
-
-  const words = [command.name, ...command.args.filter((arg) => arg.type === "Word")];
-  const given = words.flatMap((word, index) => fieldsOf(word, scope, index === 0));
-  const own = scope.fork();
-  for (const assignment of assignments) {
-    assign(assignment, own);
-    own.exported.add(assignment.name);
-  }
-  scope.mayHaveEnded ||= given[0]?.value === "exec" && given.length > 1;
-  const fields = unwrap(given, own);
-  const [program] = fields;
-  const input = inputContent(command, scope);
-  const output = outputOf(fields, input, own);
-  noteRedirections(command.redirects, output, scope, context);
-  context.output = output;
-  if (!program) return "succeeds";
-  const isFunction = scope.functions.has(given[0]?.value ?? "");
-
-  if (!isFunction && isToolName(program.spelling)) {
-    context.steps.push(
-      callStep(fields, context.source.slice(assignments[0]?.pos ?? command.name.pos, program.end), own),
-    );
-    return "works";
-  }
-  const inner = isFunction ? undefined : innerScript(fields, command, scope);
-  if (inner) return context.follow(inner[0], own.inherited().fork({ stopsOnError: inner[1] }));
-  const isInThisShell = fields === given || given[0]?.value === "command";
-  const outcome = isFunction ? undefined : runHarmless(fields, isInThisShell ? scope : own, context.steps.length === 0);
-  // git add changes no record, but it changes what a later clean or restore would lose.
-  if (outcome && programName(program) === "git" && fields.some(({ value }) => value === "add"))
-    context.steps.push({ type: "staging" });
-  if (outcome) return outcome;
-  const edits = isFunction ? undefined : editsOf(fields, input, own);
-  noteEdits(edits ?? [], own, context);
-  // sed and perl may have files that cannot be known among their operands.
-  if (edits && fields.every(({ value }) => value !== undefined) && programName(program) !== "perl") return "works";
-  const values = fields.flatMap(
-    (field) => (programName(program) === "rm" ? valueOrPattern(field, own) : field.value) ?? [],
-  );
-  const isSure =
-    !isFunction &&
-    values.length === fields.length &&
-    ![...own.exported].some((name) => /^GIT_(DIR|WORK_TREE|INDEX|\w+_PATHSPECS)/.test(name));
-  const discard = isSure ? readDiscardCommand(values) : undefined;
-  if (discard?.discarding) context.steps.push({ type: "discard", command: discard, ...own.circumstances });
-  context.steps.push({
-    ...unknownEffect(fields.map(({ spelling }) => spelling.slice(0, 200)).join(" ")),
-    savesNothing: !!discard,
+    unknownCountFrom: firstOfUnknownCount < 0 ? undefined : firstOfUnknownCount,
+    opening: sharesWordWithVerb ? tool.spelling : context.source.slice(start, tool.end),
+    hasConsent: hasConsent({ FORGE_ALLOW_FORCE: environment.exportedValue("FORGE_ALLOW_FORCE") }),
+    ...environment.circumstances,
   });
-  if (discard) return "works";
-  if (isFunction || mayChangeShell(program, scope)) scope.forget();
-  return "asks";
+  return "likely-succeeds";
+}
+
+/** The text of the here-document or here-string that the command reads, if it has one and the text is known. */
+function hereText({ redirects }: Command, shell: Scope): string | undefined {
+  const input = redirects.findLast(({ operator }) => operator.startsWith("<"));
+  return input && input.type !== "Redirect" ? inputOf(input, shell) : undefined;
+}
+
+/** Follows the script of `bash -c '…'` or `bash <<EOF`. */
+function followInnerShell(invocation: Invocation, context: ShellContext): Outcome | undefined {
+  const { command, fields, shell, environment } = invocation;
+  const start = shellStart(fields);
+  if (!start) return undefined;
+  const script = start.script === "input" ? hereText(command, shell) : start.script.value;
+  if (script === undefined) return undefined;
+  return context.follow(script, environment.inherited().fork({ stopsOnError: start.stopsOnError }));
+}
+
+/** Follows a command that changes no record, such as `cd`, `ls` or `git status`. */
+function followHarmlessCommand(invocation: Invocation, { steps }: ShellContext): Outcome | undefined {
+  const { given, fields, shell, environment } = invocation;
+  // `cd x` and `command cd x` move this shell. Under any other wrapper the command runs in a process of its own.
+  const isInThisShell = fields === given || given[0]?.value === "command";
+  const isDiskCurrent = steps.length === 0;
+  const outcome = followHarmless(fields, isInThisShell ? shell : environment, isDiskCurrent);
+  // git add changes no record, but it changes what a later clean or restore would lose.
+  const isGitAdd = programName(fields[0]) === "git" && fields.some(({ value }) => value === "add");
+  if (outcome && isGitAdd) steps.push({ type: "staging" });
+  return outcome;
+}
+
+/**
+ * Adds the edits of a command such as `cp`, `rm` or `sed -i`. It returns undefined also where those may not be all that
+ * the command does: a word that is unknown may name a further file, and a perl script can do anything.
+ */
+function followFileCommand({ fields, input, environment }: Invocation, { steps }: ShellContext): Outcome | undefined {
+  const edits = editsOf(fields, input, environment);
+  if (!edits) return undefined;
+  for (const edit of edits) steps.push({ type: "edit", edit, ...environment.circumstances });
+  const doesNothingElse = fields.every(({ value }) => value !== undefined) && programName(fields[0]) !== "perl";
+  return doesNothingElse ? "likely-succeeds" : undefined;
+}
+
+function unknownEffectOf(fields: readonly Field[]): UnknownStep {
+  return unknownEffect(fields.map(({ spelling }) => spelling.slice(0, LONGEST_WORD_SEARCHED)).join(" "));
+}
+
+/** A command is read only if all of its words are known. Those of rm may also be patterns, such as `build/*`. */
+function discardReadingOf({ fields, environment }: Invocation): DiscardReading {
+  const isRm = programName(fields[0]) === "rm";
+  const words = fields.map((field) => (isRm ? valueOrPattern(field, environment) : field.value));
+  const isGitRedirected = [...environment.exported].some((name) => REDIRECTS_GIT.test(name));
+  if (isGitRedirected || !words.every((word) => word !== undefined)) return { type: "other" };
+  return readDiscardCommand(words);
+}
+
+/** Follows `git reset`, `git clean`, `rm -r` and the like. What the files hold after one of them is unknown. */
+function followDiscard(invocation: Invocation, { steps }: ShellContext): Outcome | undefined {
+  const reading = discardReadingOf(invocation);
+  if (reading.type === "other") return undefined;
+  if (reading.type === "discards")
+    steps.push({ type: "discard", command: reading.command, ...invocation.environment.circumstances });
+  steps.push({ ...unknownEffectOf(invocation.fields), savesNothing: true });
+  return "likely-succeeds";
+}
+
+function followUnknownProgram({ fields, shell }: Invocation, { steps }: ShellContext): Outcome {
+  steps.push(unknownEffectOf(fields));
+  if (fields[0] && mayChangeShell(fields[0], shell)) shell.forget();
+  return "unknown";
+}
+
+/** Each function here returns undefined for a command that is not of its kind, and the next one is then tried. */
+function followProgram(invocation: Invocation, context: ShellContext): Outcome {
+  const { given, shell } = invocation;
+  // A function's body is not followed. It may have the name of any program, and may change the shell's state.
+  if (shell.functions.has(given[0]?.value ?? "")) {
+    shell.forget();
+    return followUnknownProgram(invocation, context);
+  }
+  return (
+    followStoreCall(invocation, context) ??
+    followInnerShell(invocation, context) ??
+    followHarmlessCommand(invocation, context) ??
+    followFileCommand(invocation, context) ??
+    followDiscard(invocation, context) ??
+    followUnknownProgram(invocation, context)
+  );
+}
+
+/** The caller has already followed any `$(…)` inside the command's words, since the shell runs those first. */
+export function followCommand(command: Command, shell: Scope, context: ShellContext): Outcome {
+  const assignments = command.prefix.filter((item) => item.type === "Assignment");
+  if (!command.name) return followAssignments(command, assignments, shell, context);
+  if (DECLARING_COMMANDS.includes(command.name.value)) {
+    followDeclaration(command, shell);
+    return "succeeds";
+  }
+  const invocation = invocationOf(command, command.name, assignments, shell);
+  const { given, fields, input, environment } = invocation;
+  // `exec program` replaces the shell, so the commands after it do not run.
+  if (given[0]?.value === "exec" && given.length > 1) shell.mayHaveEnded = true;
+  context.output = outputOf(fields, input, environment);
+  context.steps.push(...redirectionSteps(command.redirects, context.output, shell, context.source));
+  return fields.length > 0 ? followProgram(invocation, context) : "succeeds";
 }

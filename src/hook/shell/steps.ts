@@ -1,23 +1,28 @@
-// What a shell command would do, in order, as far as the store is concerned.
+// The steps of a shell command. A step is one thing that the command would do and that matters to the store: a call of
+// store-cli, an edit of a file, a wipe, a `git add`, or something whose effect is unknown.
+
 import type { FileEdit } from "../../agents/file-edit.ts";
 import type { DiscardCommand } from "../discard/command.ts";
 
+/** Where and how surely a step runs. */
 export interface Circumstances {
+  /** The folder that the step runs in. It is undefined where that cannot be known, as after `cd "$1"`. */
   cwd: string | undefined;
-  /** Something that cannot be foreseen decides whether, or after what, it runs. */
+  /** The step may not run, or may run more than once, as in a branch or a loop. */
   isConditional: boolean;
-  /** Later steps may start before it ends. */
+  /** Later steps may start before this one ends, as after `&`. */
   isConcurrent: boolean;
+  /** The command turns audit mode on for this step, so that a block is only logged. */
   isAudit: boolean;
 }
 
 export interface CallStep extends Circumstances {
   type: "call";
-  /** With UNKNOWN for each argument that cannot be known. */
+  /** The arguments of store-cli, with UNKNOWN for each that cannot be known. */
   argv: string[];
-  /** From this index on, even the number of arguments is unknown. */
-  openFrom?: number;
-  /** The shell text before the arguments. */
+  /** The index of the first word that may expand to any number of arguments, such as an unquoted `$ARGS`. */
+  unknownCountFrom?: number;
+  /** The shell text before the arguments, such as `node tools/store-cli.cjs`. A fix starts with the same text. */
   opening: string;
   /** The command itself sets FORGE_ALLOW_FORCE=1. */
   hasConsent?: boolean;
@@ -27,15 +32,16 @@ export interface CallStep extends Circumstances {
 
 export interface EditStep extends Circumstances {
   type: "edit";
-  /** With absolute paths. A name may be a pattern with * or ?. */
+  /** Its paths are absolute. The file may be a pattern with `*` or `?`. */
   edit: FileEdit;
 }
 
-/** Something that may change any record; with `changesRules`, the schemas or the config too. */
+/** Something that the hook cannot follow, such as `npm test`. It may change any record. */
 export interface UnknownStep {
   type: "unknown";
+  /** It may also change the schemas, the guard's config or Forge's tools. */
   changesRules: boolean;
-  /** It neither commits nor stashes. */
+  /** It is known to make no commit and no stash, so a later wipe would still lose the uncommitted changes. */
   savesNothing?: boolean;
 }
 
@@ -45,13 +51,24 @@ export interface DiscardStep extends Circumstances {
   command: DiscardCommand;
 }
 
-export type ShellStep = CallStep | EditStep | DiscardStep | UnknownStep | { type: "staging" };
+/** `git add`, which changes what a later clean or restore would lose. */
+interface StagingStep {
+  type: "staging";
+}
 
-// Not Forge's config, which its own preamble reads: a change there moves the store, and leaves the schemas as they are.
-const RULE_SOURCES =
-  /\.schema\.json|\.forge\/(schemas|guard|tools\/(?!store-cli))|\bgit\b.*\b(checkout|switch|pull|merge|rebase|reset|restore|stash)\b/;
+export type ShellStep = CallStep | EditStep | DiscardStep | UnknownStep | StagingStep;
 
-/** `text` is the command that cannot be followed. */
-export function unknownEffect(text: string): UnknownStep {
-  return { type: "unknown", changesRules: RULE_SOURCES.test(text.slice(0, 2000)) };
+/**
+ * The files that the rules come from. Forge's own config is left out on purpose: Forge's workflows read it at the start
+ * of many commands, and a change to it can move the store but leaves the schemas as they are.
+ */
+const RULE_FILES = /\.schema\.json|\.forge\/(schemas|guard|tools\/(?!store-cli))/;
+/** The git commands that may replace any file, and so those files too. */
+const GIT_REPLACING_FILES = /\bgit\b.*\b(checkout|switch|pull|merge|rebase|reset|restore|stash)\b/;
+const LONGEST_SEARCHED = 2000;
+
+/** The step for a command or a path that cannot be followed. Its text is searched for signs that it changes the rules. */
+export function unknownEffect(text: string = ""): UnknownStep {
+  const start = text.slice(0, LONGEST_SEARCHED);
+  return { type: "unknown", changesRules: RULE_FILES.test(start) || GIT_REPLACING_FILES.test(start) };
 }

@@ -1,13 +1,17 @@
-// Sees through programs that only start another one.
+// Finds the command behind wrappers, which are programs that only start another one, as in `timeout 5 store-cli …`.
+
 import path from "node:path";
 import { isToolName } from "../../forge/real-tool.ts";
 import type { Scope } from "./scope.ts";
 import type { Field } from "./words.ts";
 
+/** How to skip a wrapper's own arguments. After an option that neither pattern matches, the command cannot be found. */
 interface Wrapper {
-  /** Options that stand alone, and options whose value is the next word. Any other hides the command. */
+  /** The options that are one word. */
   plain?: RegExp;
+  /** The options whose value is the next word. */
   valued?: RegExp;
+  /** How many words come between the options and the command, such as the duration of `timeout`. */
   operands?: number;
 }
 
@@ -33,10 +37,13 @@ const WRAPPERS = new Map<string, Wrapper>([
   ["node", { plain: /^--(no-[\w-]+|enable-[\w-]+|trace-[\w-]+|(?!eval|print)[\w-]+=.*)$/, valued: /^(-r|--require)$/ }],
 ]);
 
+const MOST_NESTED_WRAPPERS = 16;
+
 export function programName(field: Field | undefined): string {
   return path.basename(field?.spelling ?? "");
 }
 
+/** Applies a wrapper's option to the folder and variables of the command that it starts. */
 function noteOption(wrapper: string, option: string, value: string | undefined, scope: Scope): void {
   if (option === "--audit") {
     scope.set("STORE_GUARD_AUDIT", "1");
@@ -44,38 +51,51 @@ function noteOption(wrapper: string, option: string, value: string | undefined, 
   } else if (wrapper === "env" && /^(-C|--chdir)/.test(option)) {
     const folder = value ?? /=(.*)/s.exec(option)?.[1];
     scope.cwd = folder === undefined || scope.cwd === undefined ? undefined : path.resolve(scope.cwd, folder);
-  } else if (wrapper === "env") scope.variables.clear();
+  } else if (wrapper === "env") {
+    // The other options of env remove some variables, or all.
+    scope.variables.clear();
+  }
 }
 
-/** How many fields the wrapper at the start takes up; 0 where there is none, or it cannot be followed. */
+/** Applies the `NAME=value` words that env and sudo take before the command, and returns how many there are. */
+function noteVariables(fields: readonly Field[], scope: Scope): number {
+  let count = 0;
+  for (const { spelling, value } of fields) {
+    const variable = /^(\w+)=/.exec(spelling)?.[1];
+    if (variable === undefined) break;
+    scope.set(variable, value?.slice(variable.length + 1));
+    scope.exported.add(variable);
+    count += 1;
+  }
+  return count;
+}
+
+/** How many fields belong to the wrapper at the start. It is 0 if there is no wrapper, or its command cannot be found. */
 function wrapperLength(fields: readonly Field[], scope: Scope): number {
-  const isRun = programName(fields[0]) === "store-guard";
-  const name = programName(fields[0]) + (isRun ? ` ${fields[1]?.value}` : "");
+  const hasSubcommand = programName(fields[0]) === "store-guard";
+  const name = hasSubcommand ? `store-guard ${fields[1]?.value}` : programName(fields[0]);
   const wrapper = WRAPPERS.get(name);
   if (!wrapper) return 0;
-  let at = isRun ? 2 : 1;
+  let at = hasSubcommand ? 2 : 1;
   for (let option = fields[at]?.value; option?.startsWith("-"); option = fields[at]?.value) {
     at += 1;
     if (option === "--") break;
     const isValued = wrapper.valued?.test(option);
     if (!isValued && !wrapper.plain?.test(option)) return 0;
-    noteOption(name, option, isValued ? fields[at++]?.value : undefined, scope);
+    noteOption(name, option, isValued ? fields[at]?.value : undefined, scope);
+    if (isValued) at += 1;
   }
-  for (; (name === "env" || name === "sudo") && /^\w+=/.test(fields[at]?.spelling ?? ""); at += 1) {
-    const { spelling, value } = fields[at] as Field;
-    const variable = spelling.slice(0, spelling.indexOf("="));
-    scope.set(variable, value?.slice(variable.length + 1));
-    scope.exported.add(variable);
-  }
+  if (name === "env" || name === "sudo") at += noteVariables(fields.slice(at), scope);
   at += wrapper.operands ?? 0;
-  const isFollowed = name !== "node" || isToolName(fields[at]?.spelling ?? "");
-  return isFollowed && at < fields.length ? at : 0;
+  // Node counts as a wrapper only around Forge's store-cli script.
+  if (name === "node" && !isToolName(fields[at]?.spelling ?? "")) return 0;
+  return at < fields.length ? at : 0;
 }
 
 /** The command that would really run. `scope` gets the folder and variables that the wrappers give it. */
 export function unwrap(fields: readonly Field[], scope: Scope): readonly Field[] {
   let rest = fields;
-  for (let depth = 0; depth < 16; depth += 1) {
+  for (let depth = 0; depth < MOST_NESTED_WRAPPERS; depth += 1) {
     const length = wrapperLength(rest, scope);
     if (length === 0) break;
     rest = rest.slice(length);
@@ -84,19 +104,25 @@ export function unwrap(fields: readonly Field[], scope: Scope): readonly Field[]
 }
 
 export interface ShellStart {
-  /** The text of `-c`; "input" where the shell reads its standard input instead. */
+  /** The argument of `-c`, or "input" where the shell reads its script from standard input. */
   script: Field | "input";
   stopsOnError: boolean;
 }
 
-/** Undefined for another program, or a shell that runs a file or nothing. */
+/** Reads a command that starts a shell. Returns undefined for another program, and for a shell that runs a file. */
 export function shellStart([program, ...args]: readonly Field[]): ShellStart | undefined {
   if (!["sh", "bash", "dash", "zsh"].includes(programName(program))) return undefined;
-  let [letters, at] = ["", 0];
+  let letters = "";
+  let at = 0;
   for (let option = args[at]?.value; option?.startsWith("-"); option = args[at]?.value) {
+    // -o takes the next word, as in `-euo pipefail`.
     at += /^-[a-z]*o$/.test(option) ? 2 : 1;
     if (!option.startsWith("--")) letters += option;
   }
-  const script = letters.includes("c") ? args[at] : at >= args.length || letters.includes("s") ? "input" : undefined;
-  return script && !letters.includes("n") ? { script, stopsOnError: letters.includes("e") } : undefined;
+  // With -n, the shell only checks the script's syntax.
+  if (letters.includes("n")) return undefined;
+  const stopsOnError = letters.includes("e");
+  const operand = args[at];
+  if (letters.includes("c")) return operand && { script: operand, stopsOnError };
+  return !operand || letters.includes("s") ? { script: "input", stopsOnError } : undefined;
 }
