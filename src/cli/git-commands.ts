@@ -81,7 +81,7 @@ export function gitHook([name = ""]: readonly string[]): number {
   const top = requireRepositoryTop(process.cwd(), "a git hook needs");
   if (name === "post-checkout") {
     // This hook checks nothing. It gives a new worktree its hooks until husky is installed there.
-    writeFiles(planFiles(huskyStandIns(top), false), false, [top]);
+    writeFiles(planFiles(huskyStandIns(top), "add"), "add", [top]);
     return 0;
   }
   const checks = checkProjects(name, top);

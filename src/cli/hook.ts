@@ -17,8 +17,9 @@ export function hook({ words: [verb, name], switches }: Invocation): number {
   // setup may have put the hook in a personal file too.
   const personal = isInstall ? [] : personalHooks(agent, site);
   const settings = [...agent.hook(site), ...personal];
-  const files = planFiles([launcherEdit(), ...settings.map((setting) => editFor(setting, String))], !isInstall);
-  writeFiles(files, !isInstall, topsOf(site));
+  const direction = isInstall ? "add" : "remove";
+  const files = planFiles([launcherEdit(), ...settings.map((setting) => editFor(setting, String))], direction);
+  writeFiles(files, direction, topsOf(site));
 
   const [file, changed] = [settings[0]?.file, files.length > 0];
   const [done, idle] = isInstall

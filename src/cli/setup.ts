@@ -67,13 +67,14 @@ export async function setup({ words, switches }: Invocation): Promise<number> {
   const hasCheck =
     switches.has("git") ||
     (removesAll && root && gitPath(root, "hooks") && (site.root || findHooksPlace(root).isShared));
+  const direction = isRemoval ? "remove" : "add";
   const edits = [
     launcherEdit(),
     ...works.flatMap((work) => work.edits),
-    ...(root && hasCheck ? gitEdits(root, isRemoval, switches.has("user")) : []),
+    ...(root && hasCheck ? gitEdits(root, direction, switches.has("user")) : []),
   ];
-  const files = planFiles(edits, isRemoval);
-  if (!isDryRun) writeFiles(files, isRemoval, topsOf(site));
+  const files = planFiles(edits, direction);
+  if (!isDryRun) writeFiles(files, direction, topsOf(site));
   printLines(files.length > 0 ? files.map((file) => fileLine(file, isDryRun)) : ["Nothing to change."]);
   if (isRemoval && files.length > 0 && site.top && (site.top !== site.root || worktreeCount(site.top) > 1)) {
     printWarnings([

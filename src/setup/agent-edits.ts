@@ -1,4 +1,5 @@
-// The edits that set one agent up, and what its user must still do.
+// Plans `setup` for one agent: the edits to its settings, and the steps that are left for the user.
+
 import path from "node:path";
 import type { Agent, Setting, Site } from "../agents/agent.ts";
 import { worktreeCount } from "../git/checkout.ts";
@@ -6,6 +7,7 @@ import { escapeGlob, gitPath } from "../git/repository.ts";
 import { askGit } from "../git/run.ts";
 import { nodeOptionAt } from "./environment.ts";
 import { portablePreloadEdit } from "./launcher.ts";
+import { withLastNewline } from "./marked-lines.ts";
 import { functionNames, needsStartFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
 import { editFor, isInFileInAnyForm, type TextEdit } from "./text-edits.ts";
 
@@ -14,62 +16,75 @@ export interface AgentSetup {
   toDo: string[];
 }
 
-/** Keeps a personal setting out of git. Undefined where git tracks its file, so that it cannot go there. */
-function excludeFromGit({ file }: Setting, { top = "" }: Site): TextEdit[] | undefined {
+function isTrackedByGit({ file }: Setting, { top = "" }: Site): boolean {
+  return askGit(top, "ls-files", "--error-unmatch", "--", file) !== undefined;
+}
+
+/** Lists a personal setting's file in .git/info/exclude, so that it is not committed. There is no edit without git. */
+function excludeFromGit({ file }: Setting, { top = "" }: Site): TextEdit[] {
   const exclude = gitPath(top, "info/exclude");
   if (!exclude) return [];
-  if (askGit(top, "ls-files", "--error-unmatch", "--", file) !== undefined) return undefined;
-  const name = `/${escapeGlob(path.relative(top, file))}`;
   const isIgnored = askGit(top, "check-ignore", "-q", "--", file) !== undefined;
-  // Every worktree reads this one list, and may have such a file of its own.
+  // Every worktree reads this one list and may have such a file of its own, so a removal must then leave the entry.
   const isShared = worktreeCount(top) > 1;
   // git takes a comment only on a line of its own.
-  const block = `# store-guard setup\n${name}\n`;
-  const add = (text: string): string =>
-    isIgnored ? text : `${text}${text === "" || text.endsWith("\n") ? "" : "\n"}${block}`;
+  const block = `# store-guard setup\n/${escapeGlob(path.relative(top, file))}\n`;
   return [
     {
       file: exclude,
-      add: (text) => (text.includes(block) ? text : add(text)),
+      add: (text) => (isIgnored || text.includes(block) ? text : withLastNewline(text) + block),
       remove: (text) => (isShared ? text : text.replace(block, "")),
     },
   ];
 }
 
-/** `stub` gives the path of the preload's stub. */
+function setupForUser(agent: Agent): string {
+  return `store-guard setup ${agent.name} --user`;
+}
+
+/** The edits for one setting. A personal setting must not go into a file that git tracks. */
+function planSetting(setting: Setting, agent: Agent, site: Site, stub: () => string): AgentSetup {
+  const edit = editFor(setting, () => nodeOptionAt(site, stub));
+  if (!setting.isPersonal) return { edits: [edit], toDo: [] };
+  if (!isTrackedByGit(setting, site)) return { edits: [...excludeFromGit(setting, site), edit], toDo: [] };
+  // A personal setting that was committed all the same must still be upgraded and removed.
+  if (isInFileInAnyForm(edit)) return { edits: [edit], toDo: [] };
+  const advice = `git tracks ${setting.file}, so setup leaves it alone. To have Forge's own calls recorded in the history, run: ${setupForUser(agent)}`;
+  return { edits: [], toDo: [advice] };
+}
+
+/** What an agent that needs a start function lacks without one, and how to get it. */
+function adviceWithoutStartFunction(agent: Agent, { root }: Site): string {
+  if (agent.directCommand) {
+    const remedy = root ? `run: ${setupForUser(agent)}` : "start it with store-guard run";
+    return `${agent.directCommand} is not guarded when you run it in a terminal, as it loads no extension there. To guard that too, ${remedy}`;
+  }
+  const remedy = root ? `run: ${setupForUser(agent)}` : `start it with: store-guard run -- ${agent.name}`;
+  return `The calls of ${agent.title} are checked, but not recorded in the history. To be able to undo them, ${remedy}`;
+}
+
+/** Only `setup --user` edits the shell's start-up file, since that file serves all of the user's projects. */
+async function planStartFunction(agent: Agent, site: Site): Promise<AgentSetup> {
+  if (!needsStartFunction(agent)) return { edits: [], toDo: [] };
+  const startUp = site.root ? undefined : await startUpFile(site);
+  if (!startUp) return { edits: [], toDo: [adviceWithoutStartFunction(agent, site)] };
+  const [program] = functionNames(agent, startUp);
+  const advice = program
+    ? `Open a new terminal, in which ${program} will start with the guard.`
+    : adviceWithoutStartFunction(agent, site);
+  return { edits: [startFunctionEdit(agent, startUp)], toDo: [advice] };
+}
+
+/** `stub` gives the path of the preload's stub. It may write that file, so it is called only where it is needed. */
 export async function planAgentSetup(agent: Agent, site: Site, stub: () => string): Promise<AgentSetup> {
-  const work: AgentSetup = { edits: [], toDo: [agent.stillToDo] };
-  const forUser = `store-guard setup ${agent.name} --user`;
   const environment = agent.environment?.(site) ?? [];
-  if (environment.length > 0) work.edits.push(portablePreloadEdit(stub));
-  for (const setting of [...agent.hook(site), ...environment]) {
-    const edit = editFor(setting, () => nodeOptionAt(site, stub));
-    const ignored = setting.isPersonal ? excludeFromGit(setting, site) : [];
-    if (ignored) work.edits.push(...ignored, edit);
-    // A personal setting that was committed all the same must still be upgraded and removed.
-    else if (isInFileInAnyForm(edit)) work.edits.push(edit);
-    else
-      work.toDo.push(
-        `git tracks ${setting.file}, so setup leaves it alone. To have Forge's own calls recorded in the history, run: ${forUser}`,
-      );
-  }
-  const startUp = needsStartFunction(agent) && !site.root ? await startUpFile(site) : undefined;
-  if (startUp) work.edits.push(startFunctionEdit(agent, startUp));
-  const [program] = startUp ? functionNames(agent, startUp) : [];
-  if (program) work.toDo.push(`Open a new terminal, in which ${program} will start with the guard.`);
-  else if (agent.directCommand) {
-    const remedy = site.root ? `run: ${forUser}` : "start it with store-guard run";
-    work.toDo.push(
-      `${agent.directCommand} is not guarded when you run it in a terminal, as it loads no extension there. To guard that too, ${remedy}`,
-    );
-  } else if (!agent.environment) {
-    const remedy = site.root ? `run: ${forUser}` : `start it with: store-guard run -- ${agent.name}`;
-    work.toDo.push(
-      `The calls of ${agent.title} are checked, but not recorded in the history. To be able to undo them, ${remedy}`,
-    );
-  }
-  if (site.root && !agent.looksUpwards && !agent.environment?.(site).length) {
-    work.toDo.push(`Start ${agent.title} in the project's root, or run: ${forUser}`);
-  }
-  return work;
+  const parts = [...agent.hook(site), ...environment].map((setting) => planSetting(setting, agent, site, stub));
+  parts.push(await planStartFunction(agent, site));
+
+  const edits = parts.flatMap((part) => part.edits);
+  if (environment.length > 0) edits.unshift(portablePreloadEdit(stub));
+  const toDo = [agent.stillToDo, ...parts.flatMap((part) => part.toDo)];
+  const worksOnlyAtRoot = site.root && !agent.looksUpwards && environment.length === 0;
+  if (worksOnlyAtRoot) toDo.push(`Start ${agent.title} in the project's root, or run: ${setupForUser(agent)}`);
+  return { edits, toDo };
 }

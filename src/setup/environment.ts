@@ -1,4 +1,5 @@
-// The environment that puts a process and its children behind the shim and the preload.
+// The environment that puts a process and its children behind the shim and the preload: the shims' folder on PATH, and
+// an option in NODE_OPTIONS. `store-guard run` takes it as values, and `store-guard env` as a script for a shell.
 
 import type { Site } from "../agents/agent.ts";
 import { Failure } from "../base/failure.ts";
@@ -8,24 +9,31 @@ import { importOption, portableOption } from "./portable-preload.ts";
 import { ensurePreloadStub } from "./preload-stub.ts";
 
 export interface Settings {
-  /** Goes first on PATH. */
+  /** The folder that goes first on PATH. */
   shims: string;
-  /** Goes last in NODE_OPTIONS. */
+  /** The option that loads the preload, and goes last in NODE_OPTIONS. */
   nodeOption: string;
   isAudit: boolean;
 }
 
+/** The usual option, which is the quickest. Node refuses to start if it cannot read the stub that this names. */
 export function requireOption(stub: string): string {
   // NODE_OPTIONS knows only double quotes, with a backslash to escape.
   return `--require=${/^[\w/.@+-]+$/.test(stub) ? stub : `"${stub.replace(/["\\]/g, "\\$&")}"`}`;
 }
 
-/** Node starts even where it cannot read the stub. The price is that it loads its ES module loader first. */
+/**
+ * The option for `--inline`. Node starts even where it cannot read the stub, as in a container. It starts more slowly,
+ * because it loads its ES module loader first.
+ */
 function inlineOption(stub: string): string {
   return importOption(JSON.stringify(stub));
 }
 
-/** The option for an agent's settings. Only settings in the home folder may name a file there. */
+/**
+ * The option for an agent's settings. A project's settings may be read under another home folder, so they name no
+ * stub.
+ */
 export function nodeOptionAt({ root }: Site, stub: () => string): string {
   return root ? portableOption() : requireOption(stub());
 }
@@ -33,24 +41,27 @@ export function nodeOptionAt({ root }: Site, stub: () => string): string {
 export function guardSettings(switches: ReadonlySet<string>): Settings {
   const shims = packagePath("shims");
   if (shims.includes(":")) throw new Failure(`${shims} cannot go on PATH, as it has a colon in it. Install elsewhere.`);
-  const nodeOption = (switches.has("inline") ? inlineOption : requireOption)(ensurePreloadStub());
+  const stub = ensurePreloadStub();
+  const nodeOption = switches.has("inline") ? inlineOption(stub) : requireOption(stub);
   return { shims, nodeOption, isAudit: switches.has("audit") };
 }
 
-/** The variables' values once the settings are applied to `env`. */
+/** The variables' values once the settings are applied to `env`. Applying them twice changes nothing more. */
 export function asValues({ shims, nodeOption, isAudit }: Settings, env: NodeJS.ProcessEnv): Record<string, string> {
   const { PATH = "", NODE_OPTIONS = "" } = env;
-  return {
-    PATH: `${PATH}:`.startsWith(`${shims}:`) ? PATH : [shims, PATH].filter(Boolean).join(":"),
+  const isFirstOnPath = `${PATH}:`.startsWith(`${shims}:`);
+  const values: Record<string, string> = {
+    PATH: isFirstOnPath ? PATH : [shims, PATH].filter(Boolean).join(":"),
     NODE_OPTIONS: NODE_OPTIONS.includes(nodeOption) ? NODE_OPTIONS : `${NODE_OPTIONS} ${nodeOption}`.trimStart(),
-    ...(isAudit && { STORE_GUARD_AUDIT: "1" }),
   };
+  if (isAudit) values.STORE_GUARD_AUDIT = "1";
+  return values;
 }
 
-// The scripts build on the variables as they are when run, so they also suit a file that is saved and loaded later.
-
+/** The script reads PATH and NODE_OPTIONS when it runs, so it can also be saved to a file and loaded later. */
 export function asPosixScript({ shims, nodeOption, isAudit }: Settings): string[] {
-  const [folder, option] = [shellQuote(shims), shellQuote(nodeOption)];
+  const folder = shellQuote(shims);
+  const option = shellQuote(nodeOption);
   return [
     `case "\${PATH-}:" in ${folder}:*) ;; *) PATH=${folder}"\${PATH:+:$PATH}" ;; esac;`,
     `case "\${NODE_OPTIONS-}" in *${option}*) ;; *) NODE_OPTIONS="\${NODE_OPTIONS:+$NODE_OPTIONS }"${option} ;; esac;`,
@@ -69,11 +80,14 @@ export function droppingPortableOption(env: NodeJS.ProcessEnv): string[] {
   return [`case "\${NODE_OPTIONS-}" in *${option}*) NODE_OPTIONS=${without} ;; esac;`];
 }
 
+/** The same as asPosixScript, for fish. */
 export function asFishScript({ shims, nodeOption, isAudit }: Settings): string[] {
-  const [folder, option] = [shellQuote(shims), shellQuote(nodeOption)];
-  return [
+  const folder = shellQuote(shims);
+  const option = shellQuote(nodeOption);
+  const lines = [
     `test "$PATH[1]" = ${folder}; or set -gx PATH ${folder} $PATH;`,
     `string replace -q -- ${option} '' "$NODE_OPTIONS"; or set -gx NODE_OPTIONS (string trim -l -- "$NODE_OPTIONS "${option});`,
-    ...(isAudit ? ["set -gx STORE_GUARD_AUDIT 1;"] : []),
   ];
+  if (isAudit) lines.push("set -gx STORE_GUARD_AUDIT 1;");
+  return lines;
 }

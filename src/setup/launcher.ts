@@ -1,4 +1,6 @@
-// The one script that names this machine's paths. Committed hooks call it by its place under the home folder.
+// The launcher is a shell script in the user's home folder that starts the guard. Only it holds this machine's paths
+// to Node and to the package. Hooks call it by its place under `~`, so they can be committed and work for every
+// teammate.
 
 import os from "node:os";
 import path from "node:path";
@@ -9,7 +11,7 @@ import { requireOption } from "./environment.ts";
 import { portableOption, portablePreloadFile } from "./portable-preload.ts";
 import type { TextEdit } from "./text-edits.ts";
 
-/** Where version managers and installers put Node. */
+/** Where version managers and installers put Node. The launcher tries these once the Node that ran setup is gone. */
 const USUAL_NODES = [
   '"$HOME"/.nvm/versions/node/*/bin/node',
   '"$HOME"/.local/share/fnm/node-versions/*/installation/bin/node',
@@ -47,7 +49,7 @@ export function launcherFile(): string {
   return path.join(os.homedir(), LAUNCHER);
 }
 
-/** It serves all of the user's projects, so a removal leaves it. */
+/** The launcher serves all of the user's projects, so a removal leaves it in place. */
 export function launcherEdit(): TextEdit {
   return { file: launcherFile(), add: launcherText, remove: (text) => text, isExecutable: true };
 }

@@ -1,7 +1,13 @@
-// The guard's lines in a file that is someone else's, such as a shell's start-up file. Each ends in a comment that marks it.
+// Adds and removes the guard's lines in a file that belongs to someone else, such as a shell's start-up file. Each of
+// those lines ends in a comment such as "# store-guard setup: codex", by which a later run finds it again.
 
 function markOf(name: string): string {
   return ` # store-guard setup: ${name}`;
+}
+
+/** The text with its last line ended, so that another line can follow. */
+export function withLastNewline(text: string, newline: string = "\n"): string {
+  return text === "" || text.endsWith("\n") ? text : text + newline;
 }
 
 export function withoutMarkedLines(text: string, name: string): string {
@@ -11,7 +17,10 @@ export function withoutMarkedLines(text: string, name: string): string {
     .join("");
 }
 
-/** `place` gives the offset at which they go. Without it, they go last. */
+/**
+ * Replaces the lines that are marked with `name`. If they are already as wanted, they stay where they are. Otherwise
+ * they go last, or at the offset that `place` gives in the text without them.
+ */
 export function withMarkedLines(
   text: string,
   name: string,
@@ -22,8 +31,8 @@ export function withMarkedLines(
   const block = lines.map((line) => line + markOf(name) + newline).join("");
   const bare = withoutMarkedLines(text, name);
   if (lines.length === 0) return bare;
-  if (text.includes(block) && text.length === bare.length + block.length) return text;
+  const isUpToDate = text.includes(block) && text.length === bare.length + block.length;
+  if (isUpToDate) return text;
   const at = place?.(bare) ?? bare.length;
-  const before = bare.slice(0, at);
-  return before + (before === "" || before.endsWith("\n") ? "" : newline) + block + bare.slice(at);
+  return withLastNewline(bare.slice(0, at), newline) + block + bare.slice(at);
 }

@@ -1,5 +1,6 @@
-// How a project's settings reach the preload. The same checkout may be opened under another home folder, as in a
-// container, and Node does not start where `--require` names a missing file. So these settings name no machine's path.
+// How a project's settings load the preload. The same checkout may be opened under another home folder, as in a
+// container, and Node does not start if `--require` names a missing file. So these settings use an `--import` option
+// that holds a little code, which looks for the preload under the current home folder.
 
 import os from "node:os";
 import path from "node:path";
@@ -22,7 +23,11 @@ const UNKNOWN_EXTENSION_HOOK = [
   "return{format:`commonjs`,shortCircuit:true}})",
 ].join("");
 
-/** A Node option that holds its code, and loads the file that the expression names if it can. */
+/**
+ * A Node option whose code loads the file that `fileExpression`, a piece of JavaScript, names. If that fails, Node
+ * goes on, with a warning if it is running store-cli. For a main script that is not .js, .cjs or .mjs, the code also
+ * registers UNKNOWN_EXTENSION_HOOK, except under Node's permission model.
+ */
 export function importOption(fileExpression: string): string {
   const warning = "warning: store-guard's preload is out of reach, so this call runs unchecked.";
   const code = [

@@ -1,5 +1,7 @@
-// The file that NODE_OPTIONS names. Node refuses to start without it, so it lives outside the package and is never
-// removed: it outlasts an upgrade, an uninstall or a deleted checkout, and then does nothing.
+// The stub is the small file that NODE_OPTIONS names, and it loads the preload. Node refuses to start if that file is
+// missing, so the stub lives outside the package and is never removed. After an uninstall or a deleted checkout it
+// finds no preload, and does nothing.
+
 import crypto from "node:crypto";
 import path from "node:path";
 import { printWarnings } from "../base/output.ts";
@@ -10,8 +12,8 @@ import { SERVER_SCRIPT, SERVER_VARIABLE } from "../forge/mcp-server.ts";
 import { LIBRARY_NAME, SCRIPT_NAME, TOOL_NAME } from "../forge/real-tool.ts";
 
 /**
- * Every Node process runs this, so it loads the guard only for store-cli, for a script beside it, and for a script
- * that comes to load the store library.
+ * Every Node process runs this text, so it loads the guard only for store-cli, for a script in the same folder as
+ * store-cli, and for a script that later loads Forge's store library.
  */
 function stubText(preload: string): string {
   return `// Written by store-guard, and named in NODE_OPTIONS. Node does not start in such a shell once this file is gone.
@@ -46,6 +48,7 @@ try {
 `;
 }
 
+/** Each installation of the guard has a stub of its own, named after the path of its preload. */
 function stubName(): string {
   return `preload-${crypto.createHash("sha256").update(bundlePath("preload")).digest("hex").slice(0, 8)}.cjs`;
 }
@@ -62,16 +65,18 @@ export function isStubCurrent(): boolean {
 /** Writes the stub if it is not there yet, or is an older version's. Returns the path to preload. */
 export function ensurePreloadStub(): string {
   const preload = bundlePath("preload");
-  const [name, text] = [stubName(), stubText(preload)];
-  const inFolder = (folder: string | undefined): string | undefined => {
+  const name = stubName();
+  const text = stubText(preload);
+  const ensureIn = (folder: string | undefined): string | undefined => {
     if (!folder) return undefined;
     const file = path.join(folder, name);
-    // Readable by all, since sudo and su may keep NODE_OPTIONS.
-    return isPrivateFolder(folder) && readTextIfFile(file) === text ? file : saveInFirst([folder], name, text, 0o755);
+    if (isPrivateFolder(folder) && readTextIfFile(file) === text) return file;
+    // Other users must be able to read the stub, since sudo and su may keep NODE_OPTIONS.
+    return saveInFirst([folder], name, text, 0o755);
   };
-  const lasting = inFolder(userDataFolder());
+  const lasting = ensureIn(userDataFolder());
   if (lasting) return lasting;
-  const file = inFolder(userTempFolder()) ?? preload;
+  const file = ensureIn(userTempFolder()) ?? preload;
   printWarnings([
     `cannot write to ${userDataFolder() ?? "a home folder"}, so NODE_OPTIONS names ${file}. Keep that file, since Node does not start with this NODE_OPTIONS once it is gone.`,
   ]);

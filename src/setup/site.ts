@@ -1,4 +1,4 @@
-// Where settings go, and what git says of them.
+// What a command of setup applies to: the site, which is the project or the user's home folder, and the agents.
 
 import fs from "node:fs";
 import os from "node:os";
@@ -18,19 +18,21 @@ export function projectSite(root: string): Site {
 }
 
 export function chosenSite(isForUser: boolean): Site {
+  if (isForUser) return userSite();
   const root = findRoot(process.cwd());
-  if (!root && !isForUser)
+  if (!root)
     throw new Failure(
       "this folder is in no Forge project. Run this inside one, or add --user to guard all of your projects.",
     );
-  return root && !isForUser ? projectSite(root) : userSite();
+  return projectSite(root);
 }
 
-/** The folders that a removal must leave, however empty. */
+/** The folders that a removal must not delete, even if it leaves them empty. */
 export function topsOf({ root, top, home }: Site): string[] {
-  return [root, top, home].flatMap((folder) => folder ?? []);
+  return [root, top, home].filter((folder) => folder !== undefined);
 }
 
+/** Whether the agent's program is on PATH, or the project has one of its files. */
 export function isInUse(agent: Agent, root: string | undefined): boolean {
   return (
     programsOf(agent, process.env.PATH).length > 0 ||
@@ -38,7 +40,7 @@ export function isInUse(agent: Agent, root: string | undefined): boolean {
   );
 }
 
-/** Throws a Failure for a word that names no agent. */
+/** The agent that a word names, by its own name or by its program's. Throws a Failure if there is none. */
 export function chosenAgent(word: string | undefined): Agent {
   const byProgram = AGENTS.find(({ programs }) => programs?.names.includes(word ?? ""));
   return byProgram ?? (agentNamed(oneOf("agent", word, AGENT_NAMES)) as Agent);

@@ -1,4 +1,5 @@
-// For an agent whose settings take no environment: a shell function of its name, which starts it behind the guard.
+// Some agents have no setting for the environment of their commands. For those, `setup --user` adds a start function
+// to the shell's start-up file: a function with the agent's name, which starts the agent through `store-guard run`.
 
 import path from "node:path";
 import { type Agent, programsOf, type Site } from "../agents/agent.ts";
@@ -24,7 +25,10 @@ export async function startUpFile({ home, env }: Site): Promise<string | undefin
   return process.platform === "darwin" ? (profiles.find(isFile) ?? profiles[0]) : `${home}/.bashrc`;
 }
 
-/** The names that get a function. None replaces one that the user has written, or another product's program. */
+/**
+ * The program names that get a function. A name is left out if the user has defined a function of that name in `file`,
+ * or if the program on PATH with that name belongs to another product.
+ */
 export function functionNames(agent: Agent, file: string): string[] {
   const isDefined = (name: string): boolean =>
     new RegExp(`^\\s*(function\\s+${name}\\b(?![\\w-])|${name}\\s*\\(\\))`, "m").test(readTextIfFile(file) ?? "");

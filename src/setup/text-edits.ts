@@ -1,13 +1,18 @@
-// Each kind of setting, as a pair of changes to a file's text.
+// Describes each kind of setting as a TextEdit: a pair of functions that add the setting to a file's text and remove
+// it again. Setup, its dry run, its removal and doctor all work from the same pair. settings-files.ts does the
+// writing.
 
-import { parse as parseToml } from "smol-toml";
 import type { Setting } from "../agents/agent.ts";
-import { type JsonPath, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
+import { objectFrom, stringAt } from "../base/json/value.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
+import { withoutTomlEnv, withTomlEnv } from "./codex-environment.ts";
 import { withMarkedLines, withoutMarkedLines } from "./marked-lines.ts";
 import { withGuardHook, withNodeOptions, withoutGuardHooks } from "./settings-text.ts";
 
-/** A missing file has the empty text, and a file that is left empty is removed. Both throw on text that they cannot parse. */
+/**
+ * A missing file is passed in as the empty text, and a file whose text comes back empty is deleted. Both functions
+ * throw on text that they cannot parse.
+ */
 export interface TextEdit {
   file: string;
   add(text: string): string;
@@ -15,72 +20,45 @@ export interface TextEdit {
   isExecutable?: boolean;
 }
 
+/** Which of an edit's two functions to apply. */
+export type Direction = "add" | "remove";
+
+const EMPTY_OBJECT = /^\{\s*\}\s*$/;
+/** The option that loads the preload's stub, with its path in double quotes or bare. */
+const REQUIRE_OF_STUB =
+  / ?--require=("(\\.|[^"\\])*store-guard[^"/]*\/preload-\w+\.cjs"|\S*store-guard[^\s/]*\/preload-\w+\.cjs)/g;
+/** The option from portable-preload.ts. */
+const IMPORT_OF_PRELOAD = / ?--import=data:text\/javascript,\S*store-guard%2Fpreload\.cjs\S*/g;
+
+/** An edit of a JSON file. A blank file counts as `{}`, and a file that the removal leaves as `{}` is deleted. */
 function inJson(file: string, add: TextEdit["add"], remove: TextEdit["remove"]): TextEdit {
   return {
     file,
     add: (text) => add(text.trim() === "" ? "{}\n" : text),
     remove(text: string): string {
       const rest = text.trim() === "" ? text : remove(text);
-      return rest !== text && /^\{\s*\}\s*$/.test(rest) ? "" : rest;
+      return rest !== text && EMPTY_OBJECT.test(rest) ? "" : rest;
     },
   };
 }
 
+/** NODE_OPTIONS without the guard's options, whichever release or installation wrote them. */
 function withoutPreloads(options: string): string {
-  return options
-    .replace(
-      / ?--require=("(\\.|[^"\\])*store-guard[^"/]*\/preload-\w+\.cjs"|\S*store-guard[^\s/]*\/preload-\w+\.cjs)/g,
-      "",
-    )
-    .replace(/ ?--import=data:text\/javascript,\S*store-guard%2Fpreload\.cjs\S*/g, "")
-    .trimStart();
+  return options.replace(REQUIRE_OF_STUB, "").replace(IMPORT_OF_PRELOAD, "").trimStart();
 }
 
-/** The tables of Codex's config that take an environment: its shell's, and Forge's server's if this file has it. */
-function envTables(config: unknown): JsonPath[] {
-  return [
-    ["shell_environment_policy", "set"],
-    ...(valueAt(config, ["mcp_servers", "forge", "command"]) ? [["mcp_servers", "forge", "env"]] : []),
-  ];
+/**
+ * NODE_OPTIONS with `nodeOption` as the guard's only option. If `options` is empty, the result starts from `inherited`,
+ * the value in a weaker settings file, because the new value will hide that one.
+ */
+function withPreload(options: string, nodeOption: string, inherited: string): string {
+  // An earlier release that runs setup adds its own option beside the current one, and that option must go again.
+  const others = options.replace(nodeOption, "").trimStart();
+  if (options.includes(nodeOption) && withoutPreloads(others) === others) return options;
+  return `${withoutPreloads(options || inherited)} ${nodeOption}`.trimStart();
 }
 
-function tomlLines(table: JsonPath, nodeOption: string): string[] {
-  const nodeOptions = `NODE_OPTIONS = ${JSON.stringify(nodeOption)}`;
-  // Codex gives its MCP servers no variable that names it.
-  if (table[0] === "mcp_servers") return [nodeOptions, 'STORE_GUARD_AGENT = "codex"'];
-  return [nodeOptions];
-}
-
-function withTomlEnv(text: string, nodeOption: string): string {
-  let result = text;
-  for (const table of envTables(parseToml(text))) {
-    const name = table.join(".");
-    const lines = tomlLines(table, nodeOption);
-    const header = new RegExp(`^[ \\t]*\\[${name}\\][^\\n]*\\n`, "m").exec(withoutMarkedLines(result, name));
-    const edited = header
-      ? withMarkedLines(result, name, lines, () => header.index + header[0].length)
-      : withMarkedLines(result, name, [`[${name}]`, ...lines]);
-    try {
-      parseToml(edited);
-      result = edited;
-    } catch {
-      // The table is inline, or has that variable already. doctor then tells the user to add the preload to it.
-    }
-  }
-  return result;
-}
-
-/** Codex adds its own keys to a table, which must then keep its header. */
-function withoutTomlEnv(text: string): string {
-  const names = ["shell_environment_policy.set", "mcp_servers.forge.env"];
-  const keepsHeaders = text.replace(
-    /^(\[[\w.]+\]) # store-guard setup: .*((?:\r?\n\w.* # store-guard setup: .*)+\r?\n\s*(?!.* # store-guard setup: )[^\s[#])/gm,
-    "$1$2",
-  );
-  return names.reduce(withoutMarkedLines, keepsHeaders);
-}
-
-/** `nodeOption` loads the preload. */
+/** The edit for one of an agent's settings. `nodeOption` gives the option that loads the preload. */
 export function editFor(setting: Setting, nodeOption: () => string): TextEdit {
   const { file } = setting;
   switch (setting.type) {
@@ -91,18 +69,12 @@ export function editFor(setting: Setting, nodeOption: () => string): TextEdit {
         (text) => withoutGuardHooks(text, setting.event, setting.entry),
       );
     case "json-env": {
-      const hidden = (setting.weaker ?? [])
+      const inherited = (setting.weaker ?? [])
         .map((other) => stringAt(objectFrom(readTextIfFile(other)), ["env", "NODE_OPTIONS"]))
         .find(Boolean);
-      const added = (options: string): string => {
-        // An earlier release adds its own option beside the current one, and that option must go again.
-        const others = options.replace(nodeOption(), "").trimStart();
-        if (options.includes(nodeOption()) && withoutPreloads(others) === others) return options;
-        return `${withoutPreloads(options || (hidden ?? ""))} ${nodeOption()}`.trimStart();
-      };
       return inJson(
         file,
-        (text) => withNodeOptions(text, added),
+        (text) => withNodeOptions(text, (options) => withPreload(options, nodeOption(), inherited ?? "")),
         (text) => withNodeOptions(text, withoutPreloads),
       );
     }
@@ -141,7 +113,7 @@ export function isInFileInAnyForm({ file, remove }: TextEdit): boolean {
   }
 }
 
-/** Whether the file has the setting already. */
+/** Whether the file has the setting exactly as this release writes it. */
 export function isInFile({ file, add, remove }: TextEdit): boolean {
   const text = readTextIfFile(file) ?? "";
   try {

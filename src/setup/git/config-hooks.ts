@@ -1,4 +1,5 @@
-// Since version 2.54, git runs hooks that its config names, beside any hook file. No hook manager touches those.
+// Puts the checks in git's config. Since version 2.54, git runs the hooks that its config names in addition to any
+// hook file. Hook managers do not touch the config, so this works beside all of them.
 
 import { askGit } from "../../git/run.ts";
 import { markedLinesEdit, type TextEdit } from "../text-edits.ts";
@@ -9,17 +10,21 @@ export function configHookName(name: CheckHook): string {
   return `store-guard-${name}`;
 }
 
-/** git appends the hook's arguments to the command, and the closing `:` takes them. */
+/** git appends the hook's arguments to the command. The closing `:` is the shell's no-op, which takes them. */
 export function configHookCommand(name: CheckHook): string {
   return `${checkCommand(name)} || exit 1; :`;
 }
 
-/** The hooks that git would run. It puts a word before each one that is disabled, and an older git lists none. */
+/**
+ * The lines of `git hook list`, with `settings` added to the config. An enabled hook's line is just its name, and a
+ * disabled hook has a word before its name. An older git lacks the command, and so gives no lines.
+ */
 function listedHooks(top: string, name: CheckHook, ...settings: string[]): string[] {
   const options = settings.flatMap((setting) => ["-c", setting]);
   return askGit(top, ...options, "hook", "list", name)?.split("\n") ?? [];
 }
 
+/** Whether this git runs hooks from its config. It is given a made-up hook, and asked whether it lists that. */
 export function gitHasConfigHooks(top: string): boolean {
   const trial = ["hook.store-guard-trial.event=pre-commit", "hook.store-guard-trial.command=:"];
   return listedHooks(top, "pre-commit", ...trial).some((line) => line.endsWith("store-guard-trial"));

@@ -1,13 +1,14 @@
-// All that setup --git changes.
+// Collects every edit of `setup --git`: the merge driver's settings, and the checks of commits and pushes. The checks
+// go in git's config where git supports that, and otherwise in hook files or in a hook manager's files.
 
 import path from "node:path";
 import { SetupFailure } from "../../base/failure.ts";
 import { isFolder } from "../../base/paths.ts";
 import { findProject } from "../../forge/project.ts";
 import { requireRepositoryTop } from "../../git/repository.ts";
-import type { TextEdit } from "../text-edits.ts";
+import type { Direction, TextEdit } from "../text-edits.ts";
 import { configHooksEdit, gitHasConfigHooks } from "./config-hooks.ts";
-import { type HookScript, hookCleanUp, hookFileEdits, movedHookReturn, type Tops } from "./hook-files.ts";
+import { type HookScript, hookCleanUp, hookFileEdits, restoreMovedHook, type SetupFolders } from "./hook-files.ts";
 import { CHECK_HOOKS, type CheckHook, hookLine } from "./hook-lines.ts";
 import { findHooksPlace, ownHooksFolder } from "./hooks-place.ts";
 import { huskyScriptEdits, huskyStandInsEverywhere, isHuskyFolder } from "./husky.ts";
@@ -16,7 +17,16 @@ import { attributesEdit, driverEdit, servesOtherProject } from "./merge-settings
 import { isPreCommitHook, preCommitCleanUp } from "./pre-commit.ts";
 import { unmetRequirement } from "./requirements.ts";
 
-/** A hook, and the names that the pre-commit framework and lefthook give it when they take its place. */
+/** The folder that git takes hook files from, and whether this run of setup may change them. */
+interface HooksFolder {
+  folder: string;
+  mayEdit: boolean;
+}
+
+/**
+ * The files that may hold the check for one hook. When the pre-commit framework takes a hook's place, it renames the
+ * script that was there to `.legacy`. lefthook renames it to `.old`.
+ */
 function scriptsOf(folder: string, name: CheckHook): HookScript[] {
   return [
     { file: `${folder}/${name}`, name, runner: "git" },
@@ -25,75 +35,87 @@ function scriptsOf(folder: string, name: CheckHook): HookScript[] {
   ];
 }
 
-function folderCleanUp(folder: string, tops: Tops): TextEdit[] {
-  return CHECK_HOOKS.flatMap((name) => scriptsOf(folder, name)).flatMap((script) => hookCleanUp(script, tops));
+/** Takes the guard's lines out of every script in a hooks folder. */
+function folderCleanUp(folder: string, folders: SetupFolders): TextEdit[] {
+  return CHECK_HOOKS.flatMap((name) => scriptsOf(folder, name)).flatMap((script) => hookCleanUp(script, folders));
 }
 
-/** Puts the check in one script of the hook, and takes it out of the others. Under lefthook it is in the config instead. */
-function editsOfHook(folder: string, name: CheckHook, tops: Tops): TextEdit[] {
+/** Puts the check in the script that runs for this hook, and takes it out of the others. */
+function editsOfHook(folder: string, name: CheckHook, folders: SetupFolders): TextEdit[] {
   const hook = `${folder}/${name}`;
+  const scripts = scriptsOf(folder, name);
+  // lefthook runs the check from its config, so no script needs it.
+  if (isLefthookHook(hook)) return scripts.flatMap((script) => hookCleanUp(script, folders));
   const chosen = isPreCommitHook(hook) ? `${hook}.legacy` : hook;
-  return scriptsOf(folder, name).flatMap((script) =>
-    script.file === chosen && !isLefthookHook(hook)
-      ? hookFileEdits(script, hookLine(name), tops)
-      : hookCleanUp(script, tops),
+  return scripts.flatMap((script) =>
+    script.file === chosen ? hookFileEdits(script, hookLine(name), folders) : hookCleanUp(script, folders),
   );
 }
 
-/** The checks in hook files and in the files of hook managers. */
-function fileEdits(tops: Tops, mayEditShared: boolean): TextEdit[] {
-  const { top } = tops;
-  const { folder, isShared } = findHooksPlace(top);
-  const edits: TextEdit[] = [];
+function lefthookEdits(top: string, hooksFolder: string): TextEdit[] {
   const config = lefthookConfig(top);
-  if (config) {
-    const installed = CHECK_HOOKS.filter((name) => isLefthookHook(`${folder}/${name}`));
-    edits.push(lefthookEdit(config, top, installed));
+  if (!config) return [];
+  const installed = CHECK_HOOKS.filter((name) => isLefthookHook(`${hooksFolder}/${name}`));
+  return [lefthookEdit(config, top, installed)];
+}
+
+/** The checks in hook files and in the files of hook managers, for a git that has no hooks in its config. */
+function fileEdits(folders: SetupFolders, { folder, mayEdit }: HooksFolder): TextEdit[] {
+  const { top } = folders;
+  const edits = lefthookEdits(top, folder);
+  if (isHuskyFolder(folder) && mayEdit) {
+    edits.push(...huskyScriptEdits(folder, folders), ...huskyStandInsEverywhere(top));
+    return edits;
   }
-  const mayEditFolder = !isShared || mayEditShared;
-  if (isHuskyFolder(folder) && mayEditFolder)
-    return [...edits, ...huskyScriptEdits(folder, tops), ...huskyStandInsEverywhere(top)];
-  // In a new clone husky is not installed yet, and will take over at the first npm install.
+  // In a new clone husky is not installed yet, and will take over the hooks at the first npm install.
   const awaitsHusky = isFolder(`${top}/.husky`) && folder !== path.join(top, ".husky");
-  if (awaitsHusky) edits.push(...huskyScriptEdits(`${top}/.husky/_`, tops));
-  if (!mayEditFolder) return edits;
-  return [...edits, ...CHECK_HOOKS.flatMap((name) => editsOfHook(folder, name, tops))];
+  if (awaitsHusky) edits.push(...huskyScriptEdits(`${top}/.husky/_`, folders));
+  if (mayEdit) edits.push(...CHECK_HOOKS.flatMap((name) => editsOfHook(folder, name, folders)));
+  return edits;
 }
 
-/** The checks in git's config. Those in files that may be committed stay, because a teammate's git may be older. */
-function configEdits(tops: Tops, mayEditShared: boolean): TextEdit[] {
-  const ownFolder = ownHooksFolder(tops.top);
-  const edits = [configHooksEdit(tops.top), ...folderCleanUp(ownFolder, tops)];
-  const { folder, isShared } = findHooksPlace(tops.top);
-  if (folder === ownFolder || (isShared && !mayEditShared)) return edits;
-  const scripts = CHECK_HOOKS.flatMap((name) => scriptsOf(folder, name));
-  return [...edits, ...scripts.flatMap((script) => movedHookReturn(script, tops))];
+/**
+ * The checks in git's config. Any in .git/hooks are taken out, so that they do not run twice. Those in files that may
+ * be committed stay, because a teammate's git may be older.
+ */
+function configEdits(folders: SetupFolders, { folder, mayEdit }: HooksFolder): TextEdit[] {
+  const ownFolder = ownHooksFolder(folders.top);
+  const edits = [configHooksEdit(folders.top), ...folderCleanUp(ownFolder, folders)];
+  if (folder !== ownFolder && mayEdit) {
+    const scripts = CHECK_HOOKS.flatMap((name) => scriptsOf(folder, name));
+    edits.push(...scripts.flatMap((script) => restoreMovedHook(script, folders)));
+  }
+  return edits;
 }
 
-/** Every place where this or an earlier version, under any git, may have put the checks. */
-function removalEdits(tops: Tops, mayEditShared: boolean): TextEdit[] {
-  const { top } = tops;
-  const edits = [configHooksEdit(top), ...fileEdits(tops, mayEditShared), ...preCommitCleanUp(top)];
+/** A removal looks in every place where this release or an earlier one, under any git, may have put the checks. */
+function removalEdits(folders: SetupFolders, hooks: HooksFolder): TextEdit[] {
+  const { top } = folders;
+  const edits = [configHooksEdit(top), ...fileEdits(folders, hooks), ...preCommitCleanUp(top)];
   const ownFolder = ownHooksFolder(top);
-  return findHooksPlace(top).folder === ownFolder ? edits : [...edits, ...folderCleanUp(ownFolder, tops)];
+  if (hooks.folder !== ownFolder) edits.push(...folderCleanUp(ownFolder, folders));
+  return edits;
 }
 
-function hookEdits(tops: Tops, isRemoval: boolean, mayEditShared: boolean): TextEdit[] {
-  if (isRemoval) return removalEdits(tops, mayEditShared);
-  return gitHasConfigHooks(tops.top) ? configEdits(tops, mayEditShared) : fileEdits(tops, mayEditShared);
+function hookEdits(folders: SetupFolders, direction: Direction, mayEditShared: boolean): TextEdit[] {
+  const { folder, isShared } = findHooksPlace(folders.top);
+  const hooks = { folder, mayEdit: !isShared || mayEditShared };
+  if (direction === "remove") return removalEdits(folders, hooks);
+  return gitHasConfigHooks(folders.top) ? configEdits(folders, hooks) : fileEdits(folders, hooks);
 }
 
-/** `mayEditShared` allows a hooks folder that all of the user's repositories use. */
-export function gitEdits(root: string, isRemoval: boolean, mayEditShared: boolean): TextEdit[] {
+/** `mayEditShared` allows edits in a hooks folder that all of the user's repositories use. */
+export function gitEdits(root: string, direction: Direction, mayEditShared: boolean): TextEdit[] {
   const top = requireRepositoryTop(root, "--git needs");
   const project = findProject(root);
-  const gap = isRemoval ? undefined : unmetRequirement(top, project);
+  const gap = direction === "add" ? unmetRequirement(top, project) : undefined;
   if (gap) throw new SetupFailure(`${gap.cause}.`, `Nothing was changed. ${gap.remedy}`);
-  if (isRemoval && servesOtherProject(top, root)) return [attributesEdit(top, project)];
+  // The hooks and the driver stay for the other projects. Only this project's attributes go.
+  if (direction === "remove" && servesOtherProject(top, root)) return [attributesEdit(top, project)];
   return [
     attributesEdit(top, project),
     driverEdit(top),
-    ...hookEdits({ top, root }, isRemoval, mayEditShared),
+    ...hookEdits({ top, root }, direction, mayEditShared),
     ...localConfigCleanUp(top),
   ];
 }

@@ -1,4 +1,4 @@
-// The lines by which a git hook runs the guard's check.
+// The lines by which a git hook runs the guard's check, and how to recognise them in a script.
 
 import path from "node:path";
 import { LAUNCHER } from "../../agents/agent.ts";
@@ -10,7 +10,10 @@ export type HookName = CheckHook | "post-checkout";
 
 const GUARD = `~/${LAUNCHER}`;
 
-/** Only a fault in the store fails the command: a guard that cannot run has said so, and must not stop work. */
+/**
+ * The shell command that runs the check. It fails only if the check exits 2, for a fault in the store. So it succeeds
+ * for a teammate who has no launcher, and where the guard itself breaks, which must not stop work.
+ */
 export function checkCommand(name: HookName): string {
   return `test ! -x ${GUARD} || ${GUARD} git-hook ${name} >&2 || test $? != 2`;
 }
@@ -23,7 +26,8 @@ export function trialAnswer(name: string, input: string): string {
 /** The line for a shell script. */
 export function hookLine(name: CheckHook): string {
   if (name !== "pre-push") return `${checkCommand(name)} || exit 1`;
-  // The rest of the hook may read git's lines too, so they pass through a file.
+  // git writes the pushed refs to the hook's stdin, and the rest of the hook may need them too. So the line saves them
+  // in a temporary file, makes that file the script's stdin, and opens it a second time for the check.
   const refs = '"$store_guard_refs"';
   return `store_guard_refs=$(mktemp) && cat >${refs} && exec <${refs} && { { ${checkCommand(name)}; } <${refs} || { rm ${refs}; exit 1; }; rm ${refs}; }`;
 }
@@ -38,16 +42,27 @@ export function postCheckoutLine(huskyRunners: string): string {
   return `test -d ${shellQuote(huskyRunners)} || ${checkCommand("post-checkout")}`;
 }
 
+/** The words of a #! line that come before the program: `env`, its options and its variables. */
+const BEFORE_INTERPRETER = /^-|=|(^|\/)env$/;
+const SHELL_NAME = /^(ba|da|z|k|a)?sh$/;
+const COMMAND_SUBSTITUTION = /\$\([^)]*\)/g;
+/** A line such as `exec python "$0" "$@"`, outside a comment. */
+const EXEC_WITH_OWN_FILE = /^[^#\n]*\bexec\b.* "?\$\{?0\}?"?(\s|$)/m;
+
 /** The program that a script's #! line starts. git gives a script without such a line to sh. */
 function interpreterOf(text: string): string {
   const words = /^#!(.*)/.exec(text)?.[1]?.trim().split(/\s+/) ?? ["sh"];
-  return path.basename(words.find((word) => !/^-|=|(^|\/)env$/.test(word)) ?? "");
+  return path.basename(words.find((word) => !BEFORE_INTERPRETER.test(word)) ?? "");
 }
 
-/** A script that starts in a shell and then hands its own file to another program, as pip's do, does not count. */
+/**
+ * Whether only a shell reads the script. Some scripts, such as those that pip installs, start in a shell and then pass
+ * their own file to another program, for which a line of shell would be a syntax error.
+ */
 export function isShellScript(text: string): boolean {
-  const handsItselfOn = /^[^#\n]*\bexec\b.* "?\$\{?0\}?"?(\s|$)/m.test(text.replace(/\$\([^)]*\)/g, ""));
-  return /^(ba|da|z|k|a)?sh$/.test(interpreterOf(text)) && !handsItselfOn && !text.includes("\0");
+  // The $0 in `exec "$(dirname $0)/other"` only finds a folder, so substitutions are left out.
+  const passesItselfOn = EXEC_WITH_OWN_FILE.test(text.replace(COMMAND_SUBSTITUTION, ""));
+  return SHELL_NAME.test(interpreterOf(text)) && !passesItselfOn && !text.includes("\0");
 }
 
 /**
@@ -67,13 +82,16 @@ export function lineToAdd(text: string, name: CheckHook): string | undefined {
   return undefined;
 }
 
-/** Comments, imports and shell options, none of which ends a script or changes anything. */
+/**
+ * One piece of what may come before the check, because it cannot end the script: white space, a comment, a docstring,
+ * "use strict", an import or a shell's `set` line.
+ */
 const PREAMBLE =
   /^(\s+|#.*|\/\/.*|\/\*[\s\S]*?\*\/|"""[\s\S]*?"""|["']use strict["'];?|(import|from|use|require|set) [^;&|\n]*;?(?=\r?\n))/;
 
 /**
- * Whether the check is the first thing that the script does. Any command before it might end the script,
- * and only running that command could tell.
+ * Whether the check is the first thing that the script does. An earlier command might end the script before the check,
+ * and doctor could find that out only by running the user's command.
  */
 export function startsWithCheck(text: string, name: CheckHook): boolean {
   let rest = text;

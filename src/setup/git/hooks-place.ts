@@ -1,4 +1,4 @@
-// Where git takes its hooks from.
+// Finds the folder that git takes its hook files from, which the setting core.hooksPath can move or turn off.
 
 import path from "node:path";
 import { quote } from "../../base/text/escape.ts";
@@ -8,7 +8,7 @@ export interface HooksPlace {
   folder: string;
   /** The user's or the system's config names the folder, so other repositories use it too. */
   isShared: boolean;
-  /** Why git runs no hook file at all here. */
+  /** If git runs no hook file at all here, this names the setting that is the cause. */
   offBy?: string;
 }
 
@@ -22,6 +22,7 @@ export function ownHooksFolder(top: string): string {
   return `${gitCommonFolder(top)}/hooks`;
 }
 
+/** The values of core.hooksPath, from the weakest config to the strongest. */
 function hooksPaths(top: string, ...options: string[]): string[] {
   return splitAtNuls(
     askGit(top, "config", ...options, "--includes", "-z", "--type=path", "--get-all", "core.hooksPath"),
@@ -32,18 +33,24 @@ function turnsHooksOff(value: string): boolean {
   return value === "" || value === "/dev/null";
 }
 
-/** A setting from the environment, as Gemini CLI's shell has, turns the hooks off but does not move them. */
+/** A relative path is resolved in each repository, so only an absolute one from outside the repository is shared. */
+function isSharedHooksPath(top: string, value: string): boolean {
+  if (!path.isAbsolute(value)) return false;
+  return !hooksPaths(top, "--local").includes(value) && !hooksPaths(top, "--worktree").includes(value);
+}
+
+/**
+ * A value that turns the hooks off, as Gemini CLI's shell sets in its environment, is passed over when the folder is
+ * chosen. So setup in such a shell still puts the checks where git looks for them in any other.
+ */
 export function findHooksPlace(top: string): HooksPlace {
   // git prints each origin before its value. The clearer --show-scope is missing from git 2.25.
   const originsAndValues = hooksPaths(top, "--show-origin");
   const values = originsAndValues.filter((_, index) => index % 2 === 1);
   const usable = values.findLast((value) => !turnsHooksOff(value));
-  const isAbsolute = usable !== undefined && path.isAbsolute(usable);
-  const place: HooksPlace = {
-    folder: usable ? path.resolve(top, usable) : ownHooksFolder(top),
-    isShared:
-      isAbsolute && !hooksPaths(top, "--local").includes(usable) && !hooksPaths(top, "--worktree").includes(usable),
-  };
+  const place: HooksPlace = usable
+    ? { folder: path.resolve(top, usable), isShared: isSharedHooksPath(top, usable) }
+    : { folder: ownHooksFolder(top), isShared: false };
   const strongest = values.at(-1);
   if (strongest === undefined || !turnsHooksOff(strongest)) return place;
   const origin = /^file:(.*)/s.exec(originsAndValues.at(-2) ?? "")?.[1] ?? "this shell's environment";

@@ -1,5 +1,6 @@
-// husky points core.hooksPath at a folder named `_`, which it writes anew at each install and git ignores.
-// Each hook there is a runner for the script of the same name in the folder above.
+// Puts the checks in husky's scripts. husky points core.hooksPath at a folder named `_`, usually `.husky/_`, which git
+// ignores and husky writes anew at each install. Each hook there is a "runner", which starts the user's script of the
+// same name in the folder above. So the checks go in those scripts, and not in the runners.
 
 import path from "node:path";
 import { isFolder, isInside, realPathOf } from "../../base/paths.ts";
@@ -7,7 +8,7 @@ import { readTextIfFile } from "../../base/text/decode.ts";
 import { findCheckout, worktreesOf } from "../../git/checkout.ts";
 import { askGit } from "../../git/run.ts";
 import type { TextEdit } from "../text-edits.ts";
-import { hookCleanUp, hookFileEdits, type Tops } from "./hook-files.ts";
+import { type HookScript, hookCleanUp, hookFileEdits, type SetupFolders } from "./hook-files.ts";
 import { CHECK_HOOKS, type HookName, hookLine, postCheckoutLine } from "./hook-lines.ts";
 import { findHooksPlace } from "./hooks-place.ts";
 
@@ -17,6 +18,7 @@ export function isHuskyFolder(folder: string): boolean {
   return path.basename(folder) === "_";
 }
 
+/** A runner loads husky's helper script, which is named `h`, with a line such as `. "$(dirname "$0")/h"`. */
 export function isHuskyRunner(hook: string): boolean {
   return isHuskyFolder(path.dirname(hook)) && /^\. .*\/h"/m.test(readTextIfFile(hook) ?? "");
 }
@@ -26,27 +28,29 @@ function lineFor(name: HookName, runners: string, top: string): string {
 }
 
 /** The checks in the scripts that the runners in this folder start. */
-export function huskyScriptEdits(runners: string, tops: Tops): TextEdit[] {
-  const names = isInside(runners, tops.top) ? HOOKS : CHECK_HOOKS;
-  return names.flatMap((name) =>
-    hookFileEdits(
-      { file: path.join(runners, "..", name), name, runner: "husky" },
-      lineFor(name, runners, tops.top),
-      tops,
-    ),
-  );
+export function huskyScriptEdits(runners: string, folders: SetupFolders): TextEdit[] {
+  // A new worktree lacks the runners only if they are inside the worktree, so only then is post-checkout needed.
+  const names = isInside(runners, folders.top) ? HOOKS : CHECK_HOOKS;
+  return names.flatMap((name) => {
+    const script: HookScript = { file: path.join(runners, "..", name), name, runner: "husky" };
+    return hookFileEdits(script, lineFor(name, runners, folders.top), folders);
+  });
 }
 
-/** A new worktree has no runners until husky is installed there, so until then the guard's hooks stand in their place. */
+/**
+ * A new worktree has no runners until husky is installed there, so git would run no hook in it. These edits put
+ * "stand-in" hooks, which run only the guard's checks, in the runners' place. husky overwrites them when it is
+ * installed.
+ */
 export function huskyStandIns(top: string): TextEdit[] {
   const { folder } = findHooksPlace(top);
   if (!isHuskyFolder(folder) || !isInside(folder, top)) return [];
-  const tops = { top, root: top };
+  const folders = { top, root: top };
   const hooks = HOOKS.flatMap((name) => {
     const script = { file: `${folder}/${name}`, name, runner: "git" } as const;
     return isHuskyRunner(script.file)
-      ? hookCleanUp(script, tops)
-      : hookFileEdits(script, lineFor(name, folder, top), tops);
+      ? hookCleanUp(script, folders)
+      : hookFileEdits(script, lineFor(name, folder, top), folders);
   });
   const ignoreFile: TextEdit = {
     file: `${folder}/.gitignore`,
@@ -60,10 +64,13 @@ function isTopOfWorktree(folder: string): boolean {
   return isFolder(folder) && askGit(folder, "rev-parse", "--show-toplevel") === realPathOf(folder);
 }
 
-/** The stand-ins of every worktree. A bare repository has no main worktree, and under GIT_WORK_TREE there may be no .git. */
+/** The stand-ins of this worktree and of the repository's other ones. */
 export function huskyStandInsEverywhere(top: string): TextEdit[] {
+  // Under GIT_WORK_TREE the top may have no .git, and the checkout that is found may then be another repository's.
   const checkout = findCheckout(top);
+  // The first in the list is this worktree.
   const worktrees = checkout?.top === top ? worktreesOf(checkout).slice(1) : [];
+  // A listed folder may be gone or belong to something else, and a bare repository has no main worktree.
   const others = worktrees
     .filter((other) => findCheckout(other.top)?.gitFolder === other.gitFolder)
     .map((other) => other.top);

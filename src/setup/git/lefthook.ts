@@ -1,4 +1,5 @@
-// The guard's checks in lefthook's config, which may be YAML, TOML or JSON.
+// Puts the checks in lefthook's config, which may be YAML, TOML or JSON. Each check is a command named `store-guard`
+// under its hook, such as `pre-commit.commands.store-guard`.
 
 import path from "node:path";
 import { applyEdits, modify, parse as parseJson } from "jsonc-parser";
@@ -8,6 +9,7 @@ import { isFile } from "../../base/paths.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import { withMarkedLines, withoutMarkedLines } from "../marked-lines.ts";
 import type { TextEdit } from "../text-edits.ts";
+import { isValidToml } from "../toml.ts";
 import { CHECK_HOOKS, type CheckHook, checkCommand } from "./hook-lines.ts";
 import { editYaml, parseYaml, setAt } from "./yaml-edits.ts";
 
@@ -27,14 +29,18 @@ function configsNamed(top: string, suffix: string): string[] {
   return files.filter(isFile);
 }
 
-/** The config that gets the checks. The guard creates none, since lefthook loads one local config and ignores the rest. */
+/**
+ * The config that gets the checks: the main one, or else a local one. The guard never creates a config, because
+ * lefthook loads only one local config, and the guard's could hide the user's.
+ */
 export function lefthookConfig(top: string): string | undefined {
   return configsNamed(top, "")[0] ?? configsNamed(top, "-local")[0];
 }
 
 /**
- * lefthook skips a command that has no files to work on, and looks for them in HEAD alone, whatever ref is pushed.
- * So the command is given a file that is always there, the config itself, which it ignores in a comment.
+ * lefthook skips a command that has no files to work on. For a push it looks for them in HEAD alone, whatever ref is
+ * pushed. So the command is given a file that is always there, the config itself, and puts its name in a shell
+ * comment. lefthook passes git's list of pushed refs only to a command with `use_stdin`.
  */
 export function lefthookCommand(name: CheckHook, configName: string): JsonObject {
   const command = { run: `${checkCommand(name)} # {files}`, files: `echo ${configName}` };
@@ -67,13 +73,8 @@ const TOML: Language = {
   set(text: string, keys: JsonPath, command: JsonObject): string {
     const fields = Object.entries(command).map(([key, value]) => `${key} = ${JSON.stringify(value)}`);
     const edited = withMarkedLines(text, keys.join("."), [`[${keys.join(".")}]`, ...fields]);
-    try {
-      parseToml(edited);
-      return edited;
-    } catch {
-      // An inline table cannot be added to from outside. doctor then prints the command to add.
-      return text;
-    }
+    // TOML does not let a later header add to an inline table. In that case doctor prints the command to add.
+    return isValidToml(edited) ? edited : text;
   },
   delete: (text, keys) => withoutMarkedLines(text, keys.join(".")),
 };
@@ -83,6 +84,7 @@ function languageOf(file: string): Language {
   return /\.jsonc?$/.test(file) ? JSONC : YAML;
 }
 
+/** Removes the check of one hook, and the parents of its entry if that leaves them empty. */
 function withoutCommand(text: string, name: CheckHook, language: Language): string {
   const keys = [name, "commands", COMMAND_NAME];
   // An entry of this name that does not run the check is the user's, such as a local `skip: true`.
@@ -95,8 +97,9 @@ function withoutCommand(text: string, name: CheckHook, language: Language): stri
 }
 
 /**
- * Adds the check to the hooks that the config already has, and to those in `installed`. Naming any other hook would
- * make lefthook set aside the script that is in its place, in each teammate's clone too, and never run it again.
+ * Adds the check to the hooks that the config already has, and to those in `installed`, whose files are lefthook's. If
+ * the config named any other hook, lefthook would rename the script that is in that hook's place and never run it
+ * again. That would happen in each teammate's clone too.
  */
 export function lefthookEdit(file: string, top: string, installed: readonly CheckHook[]): TextEdit {
   const language = languageOf(file);

@@ -1,4 +1,6 @@
-// The merge driver's settings. They go in git's own folder, so they hold in every worktree and on every branch.
+// The merge driver's settings: its command in .git/config, and the records that it merges in .git/info/attributes.
+// Both are in git's own folder, so they hold in every worktree and on every branch. The attributes file also serves as
+// the list of projects that the hooks check.
 
 import path from "node:path";
 import { LAUNCHER } from "../../agents/agent.ts";
@@ -8,10 +10,16 @@ import { CONFIG_FILE, type Project } from "../../forge/project.ts";
 import { escapeGlob, gitPath } from "../../git/repository.ts";
 import { askGit, splitAtNuls } from "../../git/run.ts";
 import { DRIVER_EXIT } from "../../merge/driver.ts";
+import { withLastNewline } from "../marked-lines.ts";
 import { markedLinesEdit, type TextEdit } from "../text-edits.ts";
 
-const BLOCK = /^# store-guard setup: project (".*")\r?\n.* merge=store-guard\r?\n/gm;
+/** One project's two lines in the attributes file: a comment with its folder as a JSON string, and its pattern. */
+const PROJECT_BLOCK = /^# store-guard setup: project (".*")\r?\n.* merge=store-guard\r?\n/gm;
 
+/**
+ * The command runs the guard's driver. If that is missing or merges nothing (see DRIVER_EXIT), it runs git's text
+ * merge.
+ */
 export const DRIVER_COMMAND = [
   `test -x ~/${LAUNCHER} && ~/${LAUNCHER} merge-driver %O %A %B %L %P`,
   `case $? in ${DRIVER_EXIT.merged}) exit 0;; ${DRIVER_EXIT.conflict}) exit 1;; esac`,
@@ -28,16 +36,26 @@ function hasProject(top: string, folder: string): boolean {
 
 /** The folders in which setup --git has been run, from the repository's top. */
 function listedProjects(top: string): string[] {
-  return [...(readTextIfFile(attributesFile(top)) ?? "").matchAll(BLOCK)].map(([, folder = ""]) => JSON.parse(folder));
+  return [...(readTextIfFile(attributesFile(top)) ?? "").matchAll(PROJECT_BLOCK)].map(([, folder = ""]) =>
+    JSON.parse(folder),
+  );
 }
 
-/** The roots of the projects that the hooks check. Where none is listed, or one has moved, those that git tracks. */
+/**
+ * The roots of the projects that the hooks check. These are the listed ones. If the list is empty, or a listed project
+ * has moved, every project that git tracks is checked too, so that the checks do not stop in silence.
+ */
 export function checkedProjects(top: string): string[] {
   const listed = listedProjects(top);
-  const isListGood = listed.length > 0 && listed.every((folder) => hasProject(top, folder));
-  const tracked = isListGood ? [] : splitAtNuls(askGit(top, "ls-files", "-z", "--", `:(glob)**/${CONFIG_FILE}`));
-  const folders = isListGood ? listed : [".", ...listed, ...tracked.map((file) => path.join(file, "../.."))];
+  const isListCurrent = listed.length > 0 && listed.every((folder) => hasProject(top, folder));
+  const folders = isListCurrent ? listed : [".", ...listed, ...trackedProjects(top)];
   return [...new Set(folders.filter((folder) => hasProject(top, folder)).map((folder) => path.resolve(top, folder)))];
+}
+
+/** The folders of the projects whose config git tracks, from the repository's top. */
+function trackedProjects(top: string): string[] {
+  const configs = splitAtNuls(askGit(top, "ls-files", "-z", "--", `:(glob)**/${CONFIG_FILE}`));
+  return configs.map((file) => path.join(file, "../.."));
 }
 
 /** Whether another project of the repository still needs the hooks and the driver. */
@@ -45,22 +63,21 @@ export function servesOtherProject(top: string, root: string): boolean {
   return listedProjects(top).some((folder) => path.resolve(top, folder) !== root && hasProject(top, folder));
 }
 
+/** Lists the project in the attributes file. Both directions also drop the lines of projects that are gone. */
 export function attributesEdit(top: string, { base, store }: Project): TextEdit {
   const folder = path.relative(top, base) || ".";
-  // The pattern leaves out the project's folder, so that it outlasts a rename.
+  // The pattern leaves out the project's folder, so that it still matches after that folder is renamed.
   const place = escapeGlob(path.relative(isInside(store, base) ? base : top, store));
   const block = `# store-guard setup: project ${JSON.stringify(folder)}\n${JSON.stringify(`**/${place}/**/*.json`)} merge=store-guard\n`;
   const isReplaced = (other: string): boolean => other === folder || !hasProject(top, other);
   const remove = (text: string): string =>
-    text.replace(BLOCK, (whole, other) => (isReplaced(JSON.parse(other)) ? "" : whole));
-  return {
-    file: attributesFile(top),
-    add: (text) =>
-      text.includes(block) && remove(text).length + block.length === text.length
-        ? text
-        : remove(text).replace(/(?<=[^\n])$/, "\n") + block,
-    remove,
+    text.replace(PROJECT_BLOCK, (whole, other) => (isReplaced(JSON.parse(other)) ? "" : whole));
+  const add = (text: string): string => {
+    const rest = remove(text);
+    const isUpToDate = text.includes(block) && rest.length + block.length === text.length;
+    return isUpToDate ? text : withLastNewline(rest) + block;
   };
+  return { file: attributesFile(top), add, remove };
 }
 
 export function driverEdit(top: string): TextEdit {

@@ -1,6 +1,8 @@
-// The pre-commit framework runs <hook>.legacy before its own checks, with git's arguments and all of git's input.
-// The guard's check goes there. An entry in the framework's config would be told of only one pushed ref, and its
-// stages have no names that every version accepts, so it could stop a teammate's commits.
+// Support for the pre-commit framework. Before its own checks, it runs the script <hook>.legacy with git's arguments
+// and all of git's input, so the guard's check goes there.
+//
+// The check does not go in the framework's config, for two reasons. An entry there is told of only one pushed ref. And
+// no name for its stages is accepted by every version, so the entry could stop a teammate's commits.
 
 import { stringAt } from "../../base/json/value.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";

@@ -9,7 +9,7 @@ const OLDEST_GIT = "2.25";
 
 export const RUN_SETUP = "Run: store-guard setup --git";
 
-/** Why something goes unchecked. */
+/** Why commits or merges go unguarded, and what to do about it. */
 export interface Gap {
   cause: string;
   remedy: string;
@@ -26,7 +26,10 @@ function gapInVersion(top: string): Gap | undefined {
   };
 }
 
-/** The guard ignores GIT_DIR without GIT_WORK_TREE, so it would look at another repository than the user's git does. */
+/**
+ * runGit ignores GIT_DIR unless GIT_WORK_TREE is set too. If GIT_DIR names another repository than the one around the
+ * project, the guard and the user's git would therefore look at different repositories.
+ */
 function gapInEnvironment(top: string): Gap | undefined {
   const { GIT_DIR, GIT_WORK_TREE } = process.env;
   if (!GIT_DIR || GIT_WORK_TREE) return undefined;
@@ -45,7 +48,7 @@ function gapInStore(top: string, project: Project): Gap | undefined {
   return { cause: `the store is in a submodule or a repository of its own, ${storeTop ?? store}`, remedy };
 }
 
-/** Why nothing that setup --git installs could work here. */
+/** The reason, if there is one, why the hooks and the driver could not work here even once they are installed. */
 export function unmetRequirement(top: string, project: Project): Gap | undefined {
   return gapInVersion(top) ?? gapInEnvironment(top) ?? gapInStore(top, project);
 }
