@@ -1,57 +1,62 @@
-// Runs an agent's hooks on a bad call, a bad store-tool call and a bad edit, since a dead hook allows everything in silence.
+// Tests whether one agent is guarded. A hook that is broken allows everything in silence, so reading the settings is
+// not enough. Each installed hook is run on a bad attempt by each of the agent's routes to the store: its shell,
+// Forge's store tool, and its file edits.
 
-import type { Agent, Site } from "../agents/agent.ts";
+import type { Agent } from "../agents/agent.ts";
 import { type JsonObject, objectFrom, valueAt } from "../base/json/value.ts";
-import { isFile } from "../base/paths.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
-import { ProjectView } from "../check/project-view.ts";
-import { passiveSources } from "../check/sources.ts";
 import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { auditRemedy, isAuditMode } from "../report/log.ts";
-import { nodeOptionAt } from "../setup/environment.ts";
-import { portableOption, portablePreloadFile } from "../setup/portable-preload.ts";
-import { preloadStubFile } from "../setup/preload-stub.ts";
 import { projectSite, userSite } from "../setup/site.ts";
-import { startFunctionEdit, startUpFile } from "../setup/start-function.ts";
-import { editFor, isInFile } from "../setup/text-edits.ts";
+import { diagnoseLimits } from "./agent-limits.ts";
 import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
-import { diagnoseEarlierForms } from "./earlier-forms.ts";
-import { ruleLevels } from "./examine.ts";
-import { type Gap, type InstalledHook, installedHooks, needsSetup } from "./installed-hooks.ts";
+import { type HookGap, type InstalledHook, installedHooks, needsSetup } from "./installed-hooks.ts";
 import { attempt, BAD_CALL, outcomeOf, wasBlocked } from "./trials.ts";
 
 export interface AgentTrial {
   isGuarded: boolean;
-  /** Some of its ways to the store are guarded, and some are not. */
+  /** Some of its routes to the store are guarded, and some are not. */
   isPartlyGuarded: boolean;
-  /** One line on the whole. */
+  /** The one line that sums up the agent. */
   summary: Diagnosis;
-  /** One for each way to the store, and one for the environment. */
+  /** A line for each route to the store, followed by those from diagnoseLimits. */
   checks: Diagnosis[];
-  /** One for each hook that is installed. */
+  /** A line for each hook that is installed. */
   hooks: Diagnosis[];
 }
 
-interface Way {
+/** One way in which an agent can change the store. */
+interface Route {
   name: string;
+  /** The agent's tools that the hook's matcher must cover. The first is used for the attempt. */
   tools: readonly string[];
+  /** The tool's input for an attempt that the hook must block. */
   input: JsonObject;
 }
 
-function waysOf(agent: Agent, { store }: Project): Way[] {
+/** One installed hook, with the result of each attempt. A route that the hook guards is not in `gaps`. */
+interface TriedHook {
+  file: string;
+  gaps: Map<Route, HookGap>;
+}
+
+/** Outside a project there is no store whose files could be edited, so that route is left out. */
+function routesOf(agent: Agent, { root, store }: Project): Route[] {
   const [command, ...args] = BAD_CALL;
-  const [file, content] = [`${store}/${recordFile("task", "store-guard-doctor")}`, '{"taskId":"other"}'];
-  const patch = `*** Begin Patch\n*** Add File: ${file}\n+${content}\n*** End Patch`;
-  // One input serves every agent's first file tool, whatever that calls its parts.
-  const edit = { path: file, file_path: file, filePath: file, content, file_text: content, command: patch };
-  return [
+  const calls = [
     { name: "shell", tools: agent.shellTools.slice(0, 1), input: { command: shellLine([TOOL_NAME, ...BAD_CALL]) } },
     { name: "store tool", tools: [agent.storeTool], input: { command, args } },
-    { name: "edits", tools: Object.keys(agent.fileTools).slice(0, 2), input: edit },
   ];
+  if (!root) return calls;
+  const file = `${store}/${recordFile("task", "store-guard-doctor")}`;
+  const content = '{"taskId":"other"}';
+  const patch = `*** Begin Patch\n*** Add File: ${file}\n+${content}\n*** End Patch`;
+  // Agents have different names for the path and the content, so this input holds them under all of those names.
+  const input = { path: file, file_path: file, filePath: file, content, file_text: content, command: patch };
+  return [...calls, { name: "edits", tools: Object.keys(agent.fileTools).slice(0, 2), input }];
 }
 
 function matches(matcher: string | undefined, tool: string): boolean {
@@ -62,13 +67,13 @@ function matches(matcher: string | undefined, tool: string): boolean {
   }
 }
 
-/** Why the hook does not guard this way; undefined if it does. */
+/** Runs the hook as the agent would. Returns why it does not guard this route, or undefined if it does. */
 async function gapIn(
   { file, command, matcher, gap }: InstalledHook,
-  { tools, input }: Way,
+  { tools, input }: Route,
   agent: Agent,
   cwd: string,
-): Promise<Gap | undefined> {
+): Promise<HookGap | undefined> {
   if (gap) return gap;
   const missed = tools.filter((tool) => !matches(matcher, tool));
   if (missed.length > 0) return needsSetup(`the hook's matcher in ${file} lacks ${listed(missed)}`);
@@ -81,106 +86,61 @@ async function gapIn(
   return needsSetup(`the hook in ${file} is dead: it did not block a bad call (${outcomeOf(result)})`);
 }
 
-function hasEnvironmentAt(agent: Agent, site: Site): boolean {
-  const settings = agent.environment?.(site) ?? [];
-  const edits = (settings.length > 0 ? settings : agent.hook(site)).map((setting) =>
-    editFor(setting, () => nodeOptionAt(site, preloadStubFile)),
+async function tryHook(hook: InstalledHook, routes: readonly Route[], agent: Agent, cwd: string): Promise<TriedHook> {
+  const results = await Promise.all(
+    routes.map(async (route) => ({ route, gap: await gapIn(hook, route, agent, cwd) })),
   );
-  const needsHomeFile = site.root !== undefined && settings.length > 0;
-  return edits.every(isInFile) && (!needsHomeFile || isFile(portablePreloadFile()));
+  const gaps = new Map<Route, HookGap>();
+  for (const { route, gap } of results) if (gap) gaps.set(route, gap);
+  return { file: hook.file, gaps };
 }
 
-/** Whether its calls also get the lock and the history. */
-async function environmentOf(agent: Agent, sites: readonly Site[]): Promise<Diagnosis> {
-  if (agent.environment && sites.some((site) => hasEnvironmentAt(agent, site)))
-    return fine("preload", "set by its settings, so its calls are also recorded and can be undone");
-  const startUp = agent.environment ? undefined : await startUpFile(userSite());
-  if (startUp && isInFile(startFunctionEdit(agent, startUp)))
-    return fine("preload", `set by ${startUp}, when it is started from a terminal`);
-  const remedy = agent.environment
-    ? `Run: store-guard setup ${agent.name}, or start it with store-guard run. If setup leaves a NODE_OPTIONS of yours in its settings as it is, add this to that: ${portableOption()}`
-    : `Run: store-guard setup ${agent.name} --user, or start it with store-guard run.`;
-  return note(
-    "preload",
-    "its calls are checked, but they cannot be undone, and two at once may overwrite each other",
-    remedy,
-  );
+function remedyFor({ code }: HookGap, agent: Agent, { root }: Project): string {
+  if (code === "bad-settings") return "Correct that file.";
+  const needsUserSettings = code === "subfolder" || !root;
+  return `Run: store-guard setup ${agent.name}${needsUserSettings ? " --user" : ""}`;
 }
 
-/** For a command of the agent's that loads none of its settings. */
-async function diagnoseDirectCommand(agent: Agent): Promise<Diagnosis[]> {
-  const { name, directCommand } = agent;
-  if (!directCommand) return [];
-  const startUp = await startUpFile(userSite());
-  return [
-    startUp && isInFile(startFunctionEdit(agent, startUp))
-      ? fine(directCommand, `guarded in a terminal, by ${startUp}`)
-      : note(
-          directCommand,
-          "unguarded in a terminal, where it loads no extension",
-          `With ${name} on PATH, run: store-guard setup ${name} --user`,
-        ),
-  ];
+/** A route is guarded if any hook blocked the attempt. Otherwise the first hook's gap is reported. */
+function diagnoseRoute(route: Route, hooks: readonly TriedHook[], agent: Agent, project: Project): Diagnosis {
+  if (isAuditMode(process.env)) return problem(route.name, "audit mode is on", auditRemedy(process.env));
+  const guarding = hooks.find(({ gaps }) => !gaps.has(route));
+  if (guarding) return fine(route.name, `blocked a bad attempt (${guarding.file})`);
+  const gap = hooks[0]?.gaps.get(route) ?? needsSetup("no hook is installed");
+  return problem(route.name, gap.detail, remedyFor(gap, agent, project));
 }
 
-/** What the hook lets through although it works. */
-function diagnoseLoweredChecks(project: Project): Diagnosis[] {
-  const sources = passiveSources(project);
-  const rules = ruleLevels(new ProjectView(project, sources));
-  if (rules.status !== "ok") return [rules];
-  if (sources.transitions()) return [];
-  return [
-    note(
-      "transitions",
-      "the hook leaves status moves unchecked, as it does not know this Forge's version",
-      "Upgrade store-guard, or reinstall Forge's tools if they name no version. Calls that go through the guard's store-cli are still checked.",
-    ),
-  ];
+function diagnoseHook({ file, gaps }: TriedHook, agent: Agent, project: Project): Diagnosis {
+  const name = `${agent.name} hook`;
+  const [gap] = gaps.values();
+  return gap ? note(name, gap.detail, remedyFor(gap, agent, project)) : fine(name, `blocked a bad call (${file})`);
+}
+
+/** Names the unguarded routes if there are any, and otherwise the first limit. */
+function summaryOf(agent: Agent, routes: readonly Diagnosis[], limits: readonly Diagnosis[]): Diagnosis {
+  const namesOf = (diagnoses: readonly Diagnosis[]): string => listed(diagnoses.map(({ name }) => name));
+  const unguarded = routes.filter(({ status }) => status === "problem");
+  const [first] = unguarded;
+  if (first) return problem(agent.name, `not covered: ${namesOf(unguarded)}; ${first.detail}`, first.remedy ?? "");
+  const covered = `covered: ${namesOf(routes)}`;
+  const limit = limits.find(({ status }) => status !== "ok");
+  if (!limit) return fine(agent.name, covered);
+  return note(agent.name, `${covered}. Note on ${limit.name}: ${limit.detail}`, limit.remedy ?? "");
 }
 
 export async function tryAgent(agent: Agent, project: Project): Promise<AgentTrial> {
   const { root, cwd } = project;
-  const sites = [...(root ? [projectSite(root)] : []), userSite()];
-  const [installed, ways] = [installedHooks(agent, sites, cwd), waysOf(agent, project).slice(0, root ? 3 : 2)];
-  const gaps = await Promise.all(installed.map((hook) => Promise.all(ways.map((way) => gapIn(hook, way, agent, cwd)))));
-  const remedyFor = ({ code }: Gap): string => {
-    if (code === "audit") return auditRemedy(process.env);
-    if (code === "bad-settings") return "Correct that file.";
-    return `Run: store-guard setup ${agent.name}${code === "subfolder" || !root ? " --user" : ""}`;
+  const sites = root ? [projectSite(root), userSite()] : [userSite()];
+  const routes = routesOf(agent, project);
+  const tried = await Promise.all(installedHooks(agent, sites, cwd).map((hook) => tryHook(hook, routes, agent, cwd)));
+  const routeChecks = routes.map((route) => diagnoseRoute(route, tried, agent, project));
+  const limits = tried.length > 0 ? await diagnoseLimits(agent, sites, project) : [];
+  const guardedCount = routeChecks.filter(({ status }) => status === "ok").length;
+  return {
+    isGuarded: guardedCount === routes.length,
+    isPartlyGuarded: guardedCount > 0 && guardedCount < routes.length,
+    summary: summaryOf(agent, routeChecks, limits),
+    checks: [...routeChecks, ...limits],
+    hooks: tried.map((hook) => diagnoseHook(hook, agent, project)),
   };
-  const checks = ways.map(({ name }, at) => {
-    const guarding = installed.find((_, hook) => gaps[hook]?.[at] === undefined);
-    const hookGap = guarding ? undefined : (gaps[0]?.[at] ?? needsSetup("no hook is installed"));
-    const gap: Gap | undefined = isAuditMode(process.env) ? { code: "audit", detail: "audit mode is on" } : hookGap;
-    return gap ? problem(name, gap.detail, remedyFor(gap)) : fine(name, `blocked a bad attempt (${guarding?.file})`);
-  });
-  const hooks = installed.map(({ file }, hook) => {
-    const gap = gaps[hook]?.find(Boolean);
-    return gap
-      ? note(`${agent.name} hook`, gap.detail, remedyFor(gap))
-      : fine(`${agent.name} hook`, `blocked a bad call (${file})`);
-  });
-  const open = checks.filter(({ status }) => status === "problem");
-  const earlierForms = sites.flatMap((site) => (site.root ? diagnoseEarlierForms(agent, site) : []));
-  const extras =
-    installed.length > 0
-      ? [
-          ...(earlierForms.length > 0 ? earlierForms : [await environmentOf(agent, sites)]),
-          ...(await diagnoseDirectCommand(agent)),
-          ...(root ? diagnoseLoweredChecks(project) : []),
-        ]
-      : [];
-  const lacks = extras.find(({ status }) => status !== "ok");
-  const covered = `covered: ${listed(checks.map(({ name }) => name))}`;
-  let summary = lacks
-    ? note(agent.name, `${covered}. Note on ${lacks.name}: ${lacks.detail}`, lacks.remedy ?? "")
-    : fine(agent.name, covered);
-  if (open[0])
-    summary = problem(
-      agent.name,
-      `not covered: ${listed(open.map(({ name }) => name))}; ${open[0].detail}`,
-      open[0].remedy ?? "",
-    );
-  const isPartlyGuarded = open.length > 0 && open.length < checks.length;
-  return { isGuarded: open.length === 0, isPartlyGuarded, summary, checks: [...checks, ...extras], hooks };
 }

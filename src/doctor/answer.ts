@@ -5,6 +5,7 @@ import type { AgentTrial } from "./agent.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import type { Overview } from "./overview.ts";
 
+/** Gives "claude is" or "claude and codex are". */
 function withVerb(names: readonly string[]): string {
   return `${inSentence(names)} ${names.length === 1 ? "is" : "are"}`;
 }
@@ -18,11 +19,11 @@ function namesOf(diagnoses: readonly Diagnosis[]): string[] {
   return [...new Set(diagnoses.map(({ name }) => name))];
 }
 
-function isOpen({ status }: Diagnosis): boolean {
+function needsAttention({ status }: Diagnosis): boolean {
   return status !== "ok";
 }
 
-/** `guarded` says what works, and `notes` are what still limits it. */
+/** `guarded` is the clause that says what works. `notes` are the limits that remain. */
 function doneSentence(guarded: string, notes: readonly Diagnosis[]): string {
   if (notes.length === 0) return `You are done: ${guarded}.`;
   return `You are nearly done: ${guarded}, but see what is noted below for ${inSentence(namesOf(notes))}.`;
@@ -30,12 +31,12 @@ function doneSentence(guarded: string, notes: readonly Diagnosis[]): string {
 
 export function answerForAgent(trial: AgentTrial): string {
   if (!trial.isGuarded) return `You are not done: ${notGuarded([trial])} in this folder.`;
-  return doneSentence(`${trial.summary.name} is guarded in this folder`, trial.checks.filter(isOpen));
+  return doneSentence(`${trial.summary.name} is guarded in this folder`, trial.checks.filter(needsAttention));
 }
 
 export function answerForGit(checks: readonly Diagnosis[]): string {
-  const open = namesOf(checks.filter(isOpen));
-  if (open.length > 0) return `You are not done: ${inSentence(open)} are not guarded.`;
+  const unguarded = namesOf(checks.filter(needsAttention));
+  if (unguarded.length > 0) return `You are not done: ${inSentence(unguarded)} are not guarded.`;
   return "You are done: commits and pushes are checked, and records are merged by field.";
 }
 
@@ -51,16 +52,16 @@ export function answerForEverything(overview: Overview): string {
     const contrast = guarded.length > 0 ? `${withVerb(guarded)} guarded, but ` : "";
     return `You are not done: ${contrast}${notGuarded(unguarded)}.`;
   }
-  if (guarded.length === 0 && shell.some(isOpen)) {
+  if (guarded.length === 0 && shell.some(needsAttention)) {
     const inShell = isShimOnPath ? "only a command that calls store-cli by name" : "nothing";
     return `You are not done: no agent is set up, and in this shell ${inShell} is guarded.`;
   }
 
   const working =
     guarded.length > 0 ? `${withVerb(guarded)} guarded in this project` : "calls from this shell are guarded";
-  const gitGaps = isGitSetUp ? namesOf(git.filter(isOpen)) : [];
+  const gitGaps = isGitSetUp ? namesOf(git.filter(needsAttention)) : [];
   if (gitGaps.length > 0) return `You are not done: ${working}, but ${inSentence(gitGaps)} are not.`;
   if (!isShimOnPath)
     return `You are nearly done: ${working}, but the guard's store-cli is not first on this shell's PATH.`;
-  return doneSentence(working, [...own, ...agents.map(({ summary }) => summary)].filter(isOpen));
+  return doneSentence(working, [...own, ...agents.map(({ summary }) => summary)].filter(needsAttention));
 }

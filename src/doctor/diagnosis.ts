@@ -1,3 +1,5 @@
+// One line of doctor's report: what was checked, what was found, and what to do about it.
+
 export interface Diagnosis {
   name: string;
   /** Only a `problem` makes doctor fail. A `note` is about something optional. */

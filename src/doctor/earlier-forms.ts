@@ -1,11 +1,14 @@
-// Finds settings that an earlier release wrote into a project. They still guard, but they can stop or mislead others.
+// Finds settings that an earlier release wrote into a project. They still guard the store, but each has a drawback for
+// teammates or in containers, which running setup again removes.
 
 import crypto from "node:crypto";
 import type { Agent, Setting, Site } from "../agents/agent.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { type Diagnosis, note } from "./diagnosis.ts";
 
+/** A `--require` of the preload's stub, whose path is in one user's home folder. */
 const REQUIRED_PRELOAD = /--require=[^\n]*store-guard[^/\n]*\/preload-\w+\.cjs/;
+/** A hook command that starts with `test ! -x`, which PowerShell does not know. */
 const UNIX_ONLY_HOOK = /"command"\s*:\s*"test ! -x [^\n]*store-guard'? (hook|env)\b/;
 
 /** Whether the text is a whole file as an earlier release wrote it. */

@@ -1,6 +1,5 @@
-// Whether one git hook reaches the guard's check.
-// A script is really run, but only if the check is its first command. In a trial the check always refuses,
-// so the script ends there, and none of the user's own commands run.
+// Tests whether one git hook reaches the guard's check. The hook's script is really run, but only if the check is its
+// first command. In a trial the check always refuses, so the script ends there and none of the user's commands run.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -23,13 +22,16 @@ import { attempt, outcomeOf } from "./trials.ts";
 /** A pushed ref, as git writes it to a pre-push hook. */
 const PUSHED_REF = `HEAD ${"1".repeat(40)} refs/heads/store-guard-doctor ${"0".repeat(40)}\n`;
 
-/** Where the hooks run, and whether doctor may run them. */
+/** `top` is the folder in which the hooks run. Unless `canTry` is set, they are only read; see launcherAnswersTrial. */
 interface Trial {
   top: string;
   canTry: boolean;
 }
 
-/** Only a guard that knows of trials stops a hook in one, so this is asked before any hook is run. */
+/**
+ * Whether the launcher starts a guard that knows about trials. An older guard, or none, would let the hook go on to
+ * the user's commands, so this is asked before any hook is run.
+ */
 export async function launcherAnswersTrial(): Promise<boolean> {
   const { exitCode, stderr } = await attempt([launcherFile(), ["git-hook", "pre-commit"]], "");
   return exitCode === EXIT_BLOCKED && stderr.includes(trialAnswer("pre-commit", ""));
@@ -44,6 +46,10 @@ async function tryCommand(command: string, name: CheckHook, { top, canTry }: Tri
   return result.exitCode !== 0 && result.stderr.includes(trialAnswer(name, input)) ? undefined : outcomeOf(result);
 }
 
+/**
+ * The gap for a script that does not run the check. Where setup cannot add the check, the remedy says how to do so by
+ * hand.
+ */
 function missingCheck(script: HookScript, name: CheckHook, top: string): Gap {
   const { file } = script;
   const obstacle = obstacleIn(script, top);
@@ -67,7 +73,10 @@ function missingCheck(script: HookScript, name: CheckHook, top: string): Gap {
   };
 }
 
-/** The script that holds the check, where git runs this hook. */
+/**
+ * The script that should hold the check. A hook manager's hook only starts another script, and the check goes in that
+ * one.
+ */
 function scriptBehind(hook: string, name: CheckHook): HookScript {
   if (isHuskyRunner(hook)) return { file: path.join(hook, "../..", name), name, runner: "husky" };
   if (isPreCommitHook(hook)) return { file: `${hook}.legacy`, name, runner: "pre-commit" };
@@ -81,7 +90,8 @@ async function gapInHookFile(hook: string, name: CheckHook, trial: Trial): Promi
   const script = scriptBehind(hook, name);
   const isSkipped = obstacleIn(script, top) === "not executable";
   if (isSkipped || !startsWithCheck(readTextIfFile(script.file) ?? "", name)) return missingCheck(script, name, top);
-  // The pre-commit framework goes on to its other checks after a refusal, so its own hook is not run.
+  // The pre-commit framework goes on to its other checks after a refusal. So only the script is run here,
+  // and not the framework's hook.
   const started = script.runner === "pre-commit" ? script.file : hook;
   const outcome = await tryCommand(shellQuote(started), name, trial);
   if (outcome === undefined) return undefined;
@@ -90,6 +100,7 @@ async function gapInHookFile(hook: string, name: CheckHook, trial: Trial): Promi
   return { cause: `${started} did not get to the check (${outcome})`, remedy };
 }
 
+/** Why git would not run the check for this hook, from its config or from a file. Undefined if it would. */
 export async function gapInHook(name: CheckHook, place: HooksPlace, trial: Trial): Promise<Gap | undefined> {
   const { top } = trial;
   if (runsConfigHook(top, name)) {

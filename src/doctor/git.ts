@@ -1,12 +1,13 @@
-// Whether commits and merges are guarded.
+// The checks of `doctor --git`: whether git's hooks check commits and pushes, and whether records are merged by field.
 
 import path from "node:path";
 import { isFolder, realPathOf } from "../base/paths.ts";
 import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
-import { requireRepositoryTop } from "../git/repository.ts";
-import { askGit, splitAtNuls } from "../git/run.ts";
+import { gitAttribute, requireRepositoryTop } from "../git/repository.ts";
+import { askGit } from "../git/run.ts";
 import { DRIVER_EXIT } from "../merge/driver.ts";
+import { groupedBy } from "../report/causes.ts";
 import { runsConfigHook } from "../setup/git/config-hooks.ts";
 import { CHECK_HOOKS } from "../setup/git/hook-lines.ts";
 import { findHooksPlace } from "../setup/git/hooks-place.ts";
@@ -21,13 +22,11 @@ function unchecked({ cause, remedy, toAdd }: Gap): Diagnosis {
   return { ...problem("commits", `not checked: ${cause}`, remedy), toAdd };
 }
 
-/** Gaps with the same remedy are told as one. */
+/** Joins the gaps that have the same remedy, so that three missing hooks make one line of the report. */
 function joinedByRemedy(gaps: readonly Gap[]): Gap[] {
-  const haveSameRemedy = (one: Gap, other: Gap): boolean => one.remedy === other.remedy && one.toAdd === other.toAdd;
-  const firsts = gaps.filter((gap) => gaps.find((other) => haveSameRemedy(gap, other)) === gap);
-  return firsts.map((first) => {
-    const causes = gaps.filter((gap) => haveSameRemedy(gap, first)).map(({ cause }) => cause);
-    return { ...first, cause: [...new Set(causes)].join("; ") };
+  return groupedBy(gaps, ({ remedy, toAdd }) => JSON.stringify([remedy, toAdd])).map(({ items }) => {
+    const causes = new Set(items.map(({ cause }) => cause));
+    return { ...items[0], cause: [...causes].join("; ") };
   });
 }
 
@@ -45,27 +44,19 @@ async function diagnoseCommits(top: string, root: string): Promise<Diagnosis[]> 
   return [fine("commits", `checked before each commit, merge commit and push, from ${source}`)];
 }
 
-function diagnoseMerges(top: string, { store }: Project): Diagnosis {
-  const attribute = splitAtNuls(
-    askGit(top, "check-attr", "-z", "merge", "--", `${realPathOf(store)}/${recordFile("task", "any")}`),
-  )[2];
-  const isSetUp = attribute === "store-guard" && askGit(top, "config", "merge.store-guard.driver") === DRIVER_COMMAND;
-  return isSetUp
-    ? fine("merges", "records are merged by field")
-    : problem("merges", "git merges records as text", RUN_SETUP);
+function isDriverSetUp(top: string, { store }: Project): boolean {
+  const anyRecord = `${realPathOf(store)}/${recordFile("task", "any")}`;
+  if (gitAttribute(top, "merge", anyRecord) !== "store-guard") return false;
+  return askGit(top, "config", "merge.store-guard.driver") === DRIVER_COMMAND;
 }
 
-/** Given no record, a working driver says that it has merged nothing. */
-async function tryMerges(top: string, project: Project): Promise<Diagnosis> {
-  const settings = diagnoseMerges(top, project);
-  if (settings.status !== "ok") return settings;
+async function diagnoseMerges(top: string, project: Project): Promise<Diagnosis> {
+  if (!isDriverSetUp(top, project)) return problem("merges", "git merges records as text", RUN_SETUP);
+  // Given empty files that are no record, a working driver reports that it has merged nothing.
   const started = await attempt([launcherFile(), ["merge-driver", "/dev/null", "/dev/null", "/dev/null", "7", "none"]]);
-  if (started.exitCode === DRIVER_EXIT.notMerged) return settings;
-  return problem(
-    "merges",
-    `${launcherFile()} does not start this version of the guard (${outcomeOf(started)})`,
-    RUN_SETUP,
-  );
+  if (started.exitCode === DRIVER_EXIT.notMerged) return fine("merges", "records are merged by field");
+  const detail = `${launcherFile()} does not start this version of the guard (${outcomeOf(started)})`;
+  return problem("merges", detail, RUN_SETUP);
 }
 
 function gapUnderJj(top: string): Gap | undefined {
@@ -80,6 +71,6 @@ export async function diagnoseGit(project: Project): Promise<Diagnosis[]> {
   const top = requireRepositoryTop(project.base, "--git needs");
   const gap = unmetRequirement(top, project) ?? gapUnderJj(top);
   if (gap) return [unchecked(gap), problem("merges", "records may be merged as text, for the same reason", gap.remedy)];
-  const [commits, merges] = await Promise.all([diagnoseCommits(top, project.base), tryMerges(top, project)]);
+  const [commits, merges] = await Promise.all([diagnoseCommits(top, project.base), diagnoseMerges(top, project)]);
   return [...commits, merges];
 }

@@ -1,4 +1,5 @@
-// Reads the guard's hooks as an agent would load them in one folder.
+// Finds the guard's hooks in an agent's settings, and tells for each whether the agent would run it when started in a
+// given folder. Nothing is run here.
 
 import { stripComments } from "jsonc-parser";
 import { type Agent, personalHooks, type Setting, type Site } from "../agents/agent.ts";
@@ -10,12 +11,12 @@ import { guardCommandIn } from "../setup/settings-text.ts";
 import { isEarlierFile } from "./earlier-forms.ts";
 
 /** Why a hook does not guard. The code picks the remedy. */
-export interface Gap {
-  code: "bad-settings" | "subfolder" | "audit" | "needs-setup";
+export interface HookGap {
+  code: "bad-settings" | "subfolder" | "needs-setup";
   detail: string;
 }
 
-export function needsSetup(detail: string): Gap {
+export function needsSetup(detail: string): HookGap {
   return { code: "needs-setup", detail };
 }
 
@@ -23,40 +24,52 @@ export interface InstalledHook {
   file: string;
   command: string;
   matcher?: string;
-  /** Why the agent will not run it. */
-  gap?: Gap;
+  /** It is set if the settings alone show that the hook cannot guard. */
+  gap?: HookGap;
 }
 
-/** As the agent parses it. Throws where the agent would pass over the file. */
-function parsed(text: string, { allowsComments }: Agent): unknown {
+/** A file that may hold the hook. */
+interface HookPlace {
+  setting: Setting;
+  /** Most agents load a project's shared settings only when they are started in its root. */
+  isLoaded: boolean;
+  /** A file that the hook needs, and that is not there. */
+  missingFile?: string;
+}
+
+/** Parses settings as strictly as the agent does. Throws where the agent would ignore the file. */
+function parseAsAgent(text: string, { allowsComments }: Agent): unknown {
   const bare = withoutByteOrderMark(text);
-  return bare.trim() === "" ? {} : JSON.parse(allowsComments ? stripComments(bare) : bare);
+  if (bare.trim() === "") return {};
+  return JSON.parse(allowsComments ? stripComments(bare) : bare);
+}
+
+function asList(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [value];
+}
+
+/** Some agents list their hooks in groups with a matcher, and others list the hooks themselves. */
+function hooksInGroup(group: unknown, file: string): InstalledHook[] {
+  return asList(valueAt(group, ["hooks"]) ?? group).flatMap((hook) => {
+    const command = guardCommandIn(hook);
+    if (!command) return [];
+    const isAwaited = valueAt(hook, ["type"]) === "command" && valueAt(hook, ["async"]) !== true;
+    const gap = isAwaited ? undefined : needsSetup(`the hook in ${file} is async, or lacks "type": "command"`);
+    return [{ file, command, matcher: stringAt(group, ["matcher"]), gap }];
+  });
 }
 
 function hooksInJson(file: string, text: string, agent: Agent): InstalledHook[] {
-  let groups: unknown;
+  let settings: unknown;
   try {
-    groups = valueAt(parsed(text, agent), ["hooks", agent.event]);
+    settings = parseAsAgent(text, agent);
   } catch {
-    const slip = agent.allowsComments ? "a trailing comma" : "a comment or a trailing comma";
-    return text.includes("store-guard")
-      ? [
-          {
-            file,
-            command: "",
-            gap: { code: "bad-settings", detail: `${agent.title} cannot parse ${file}: look for ${slip}` },
-          },
-        ]
-      : [];
+    if (!text.includes("store-guard")) return [];
+    const likelyCause = agent.allowsComments ? "a trailing comma" : "a comment or a trailing comma";
+    const detail = `${agent.title} cannot parse ${file}: look for ${likelyCause}`;
+    return [{ file, command: "", gap: { code: "bad-settings", detail } }];
   }
-  return [groups].flat().flatMap((group) => {
-    return [valueAt(group, ["hooks"]) ?? group].flat().flatMap((hook) => {
-      const command = guardCommandIn(hook);
-      const isAwaited = valueAt(hook, ["type"]) === "command" && valueAt(hook, ["async"]) !== true;
-      const gap = isAwaited ? undefined : needsSetup(`the hook in ${file} is async, or lacks "type": "command"`);
-      return command ? { file, command, matcher: stringAt(group, ["matcher"]), gap } : [];
-    });
-  });
+  return asList(valueAt(settings, ["hooks", agent.event])).flatMap((group) => hooksInGroup(group, file));
 }
 
 function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
@@ -64,17 +77,15 @@ function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
   const text = readTextIfFile(file);
   if (text === undefined) return [];
   if (setting.type !== "whole-file" || file.endsWith(".json")) return hooksInJson(file, text, agent);
-  // An extension is the project's code, so it is compared and not run.
-  const plain = text.replaceAll("\r\n", "\n");
-  const gap =
-    plain === setting.text || isEarlierFile(setting, text)
-      ? undefined
-      : needsSetup(`${file} is not as store-guard writes it`);
+  // This file is an extension, and so is code from the project, which doctor must not run. Its text is compared with
+  // what setup writes, and the trial then runs the guard's hook directly.
+  const isAsWritten = text.replaceAll("\r\n", "\n") === setting.text || isEarlierFile(setting, text);
+  const gap = isAsWritten ? undefined : needsSetup(`${file} is not as store-guard writes it`);
   return [{ file, command: hookLine(agent.name), gap }];
 }
 
-/** The files are in the order in which their settings count, the strongest first. */
-function switchedOff(agent: Agent, files: readonly string[]): Gap | undefined {
+/** Finds a setting that turns the agent's hooks off. Where several files have it, the first in `files` counts. */
+function switchedOff(agent: Agent, files: readonly string[]): HookGap | undefined {
   const settings = files.map((file) => ({ file, json: objectFrom(stripComments(readTextIfFile(file) ?? "")) }));
   for (const [place, isOff] of agent.offSwitches ?? []) {
     const strongest = settings.find(({ json }) => valueAt(json, place) !== undefined);
@@ -84,31 +95,34 @@ function switchedOff(agent: Agent, files: readonly string[]): Gap | undefined {
   return undefined;
 }
 
-export function installedHooks(agent: Agent, sites: readonly Site[], cwd: string): InstalledHook[] {
-  const settings = sites.flatMap((site) => {
-    const personal = personalHooks(agent, site);
-    const lacks = agent.hook(site).find(({ file }) => !isFile(file))?.file;
-    const isLoaded = !site.root || site.root === cwd || agent.looksUpwards;
-    return [
-      ...personal.map((setting) => ({ setting, isLoaded: true, lacks: undefined })),
-      ...agent
-        .hook(site)
-        .slice(0, 1)
-        .map((setting) => ({ setting, isLoaded, lacks })),
-    ];
-  });
+function hookPlacesAt(agent: Agent, site: Site, cwd: string): HookPlace[] {
+  const places: HookPlace[] = personalHooks(agent, site).map((setting) => ({ setting, isLoaded: true }));
+  // The first of these settings holds the hook. The others only support it.
+  const settings = agent.hook(site);
+  const [setting] = settings;
+  const isLoaded = !site.root || site.root === cwd || agent.looksUpwards === true;
+  if (setting) places.push({ setting, isLoaded, missingFile: settings.find(({ file }) => !isFile(file))?.file });
+  return places;
+}
+
+/** The settings files that the agent reads when it is started in `cwd`, the strongest first. */
+function loadedFiles(agent: Agent, sites: readonly Site[], places: readonly HookPlace[], cwd: string): string[] {
+  const loaded = places.filter(({ isLoaded }) => isLoaded).map(({ setting }) => setting);
+  const personal = loaded.filter(({ isPersonal }) => isPersonal);
   const inThisFolder = sites.flatMap((site) => (site.root ? agent.hook({ ...site, root: cwd }) : []));
-  const loaded = settings.filter(({ isLoaded }) => isLoaded).map(({ setting }) => setting);
-  const off = switchedOff(
-    agent,
-    [...loaded.filter(({ isPersonal }) => isPersonal), ...inThisFolder, ...loaded].map(({ file }) => file),
-  );
-  return settings.flatMap(({ setting, isLoaded, lacks }) =>
-    hooksIn(setting, agent).map((hook) => {
-      const skipped: Gap | undefined = isLoaded
-        ? undefined
-        : { code: "subfolder", detail: `${agent.title} does not load ${hook.file} when started in a subfolder` };
-      return { ...hook, gap: hook.gap ?? off ?? skipped ?? (lacks ? needsSetup(`${lacks} is missing`) : undefined) };
-    }),
+  return [...personal, ...inThisFolder, ...loaded].map(({ file }) => file);
+}
+
+function gapInPlace({ setting, isLoaded, missingFile }: HookPlace, agent: Agent): HookGap | undefined {
+  if (!isLoaded)
+    return { code: "subfolder", detail: `${agent.title} does not load ${setting.file} when started in a subfolder` };
+  return missingFile ? needsSetup(`${missingFile} is missing`) : undefined;
+}
+
+export function installedHooks(agent: Agent, sites: readonly Site[], cwd: string): InstalledHook[] {
+  const places = sites.flatMap((site) => hookPlacesAt(agent, site, cwd));
+  const off = switchedOff(agent, loadedFiles(agent, sites, places, cwd));
+  return places.flatMap((place) =>
+    hooksIn(place.setting, agent).map((hook) => ({ ...hook, gap: hook.gap ?? off ?? gapInPlace(place, agent) })),
   );
 }

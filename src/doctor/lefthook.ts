@@ -1,5 +1,6 @@
-// Whether lefthook runs the guard's check. Running a hook would stash changes and start the user's commands,
-// so doctor asks lefthook for its config instead, as merged from the main, local, extended and remote files.
+// Tells whether lefthook runs the guard's check. Running one of lefthook's hooks would stash changes and start the
+// user's commands. So doctor asks lefthook for its config instead, as merged from the main, local, extended and remote
+// files.
 
 import path from "node:path";
 import { type JsonObject, objectAt, objectFrom, stringsAt } from "../base/json/value.ts";
@@ -17,6 +18,7 @@ function isSet(value: unknown): boolean {
   return Array.isArray(value) ? value.length > 0 : !!value;
 }
 
+/** Whether running setup would change the file. If it would not, the user has to edit the config by hand. */
 function wouldChange({ file, add }: TextEdit): boolean {
   const text = readTextIfFile(file) ?? "";
   try {
@@ -26,9 +28,13 @@ function wouldChange({ file, add }: TextEdit): boolean {
   }
 }
 
+/** Braces, a character class, stars or a question mark. */
+const GLOB_WILDCARD = /\{.*\}|\[.*\]|\*+\/?|\?/;
+
+/** Every wildcard is taken to match any text, so this errs towards yes. */
 function mayMatch(glob: string, file: string): boolean {
-  const pattern = glob.replace(/\{.*\}|\[.*\]|\*+\/?|\?/g, "\0").replace(/[^\w\0]/g, "\\$&");
-  return new RegExp(`^${pattern.replaceAll("\0", ".*")}$`).test(file);
+  const literalParts = glob.split(GLOB_WILDCARD).map((part) => part.replace(/\W/g, "\\$&"));
+  return new RegExp(`^${literalParts.join(".*")}$`).test(file);
 }
 
 /** Names a setting that can make lefthook skip the check. One that depends on the branch or on a command counts too. */
@@ -48,7 +54,7 @@ function skippingSetting(hook: JsonObject, name: CheckHook, configName: string):
 export async function gapInLefthook(hookFile: string, name: CheckHook, top: string): Promise<Gap | undefined> {
   if (/^(0|false)$/.test(process.env.LEFTHOOK ?? ""))
     return { cause: "LEFTHOOK in this shell turns lefthook off", remedy: "Unset it." };
-  // The hook's own script knows where lefthook is installed.
+  // The hook's script knows where lefthook is installed, so it is run with its last line changed to print the config.
   const script = (readTextIfFile(hookFile) ?? "").replace(LEFTHOOK_CALL, "call_lefthook dump --format json");
   const dump = await attempt(["sh", ["-c", script, hookFile]], undefined, top);
   const config = objectFrom(dump.stdout.slice(dump.stdout.search(/^\{/m)));

@@ -1,4 +1,4 @@
-// Sums up what is covered in this shell, from all of doctor's checks.
+// Runs every check for plain `doctor`, and sums up what is covered: this shell, each agent in use, and git.
 
 import type { Agent } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
@@ -12,9 +12,9 @@ import { askGit } from "../git/run.ts";
 import { isInUse } from "../setup/site.ts";
 import { type AgentTrial, tryAgent } from "./agent.ts";
 import { type Diagnosis, fine, note } from "./diagnosis.ts";
-import { examineSetup, preloadFile } from "./examine.ts";
+import { diagnosePreloadFile, examineSetup } from "./examine.ts";
 import { diagnoseGit } from "./git.ts";
-import { tryLoginShell, tryPreload, tryShim } from "./trials.ts";
+import { diagnosePath, tryLoginShell, tryPreload, tryShim } from "./trials.ts";
 
 function coverageLine(name: string, gap: Diagnosis | undefined, covered: string): Diagnosis {
   return gap ? { ...gap, name, detail: `not covered: ${gap.detail}` } : fine(name, `covered: ${covered}`);
@@ -24,7 +24,7 @@ function asNote(diagnosis: Diagnosis): Diagnosis {
   return diagnosis.status === "problem" ? { ...diagnosis, status: "note" } : diagnosis;
 }
 
-/** A gap here leaves the exit code alone, as the shim works without git. */
+/** The shim works without git, so a problem here is lowered to a note and does not make plain `doctor` fail. */
 async function gitCoverage(project: Project): Promise<Diagnosis[]> {
   try {
     const checks = project.root && findCheckout(project.root) ? await diagnoseGit(project) : [];
@@ -35,6 +35,7 @@ async function gitCoverage(project: Project): Promise<Diagnosis[]> {
 }
 
 export interface Overview {
+  /** None of `checks` is a problem. This decides doctor's exit code. */
   isProtected: boolean;
   isInProject: boolean;
   isShimOnPath: boolean;
@@ -57,22 +58,32 @@ function isGitSetUp({ root }: Project): boolean {
 export async function examineEverything(view: ProjectView, tool: Tool | SetupFailure): Promise<Overview> {
   const { project } = view;
   const setup = examineSetup(view, tool);
-  const [[onPath, shim], preload, login, trials] = await Promise.all([
+  const onPath = diagnosePath();
+  const [shim, preload, login, trials] = await Promise.all([
     tryShim(),
     tryPreload(project, isFailure(tool) ? undefined : tool),
     tryLoginShell(),
     Promise.all(AGENTS.map(async (agent) => ({ agent, ...(await tryAgent(agent, project)) }))),
   ]);
-  // forge-cli shares pi's extension, so that alone does not show it to be in use.
+  // An installed hook also shows that an agent is in use. The exception is forge-cli, the agent that has `programs`:
+  // it shares pi's extension, so the hook may be there for pi alone.
   const relevant = trials.filter(
     ({ agent, hooks }) => isInUse(agent, project.root) || (hooks.length > 0 && !agent.programs),
   );
   const hooks = relevant.flatMap((trial) => trial.hooks);
   const noHooks = note("hooks", "none installed", "To guard an agent, run: store-guard setup <agent>");
-  const checks = [...setup, onPath, shim, preload, ...preloadFile(), login, ...(hooks.length > 0 ? hooks : [noHooks])];
+  const checks = [
+    ...setup,
+    onPath,
+    shim,
+    preload,
+    ...diagnosePreloadFile(),
+    login,
+    ...(hooks.length > 0 ? hooks : [noHooks]),
+  ];
   const firstProblem = checks.find(({ status }) => status === "problem");
   const preloadGap = checks.find(({ name, status }) => (name === "mode" || name === "preload") && status !== "ok");
-  // An agent's gap leaves the exit code alone, so it is only a note here.
+  // An unguarded agent fails `doctor <agent>`, but not plain `doctor`, so here it is only a note.
   const agents = relevant.map((trial) => ({ ...trial, summary: asNote(trial.summary) }));
   return {
     isProtected: !firstProblem,

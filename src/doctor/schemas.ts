@@ -1,4 +1,4 @@
-// Where the schemas come from, and whether the project's copies are older than its Forge.
+// Reports where the schemas come from, and whether the project's copies are older than the Forge that it uses.
 
 import path from "node:path";
 import { type JsonPath, objectAt } from "../base/json/value.ts";
@@ -31,7 +31,10 @@ function fieldsOnlyIn(newer: SchemaFiles, used: Pick<SchemaFiles, "documents">, 
   });
 }
 
-/** An old Forge rightly lacks some fields of the bundled schemas, so those count only for a Forge that has them all. */
+/**
+ * The fields that Forge's schema has and the project's lacks. Forge's schema is the one installed with its tools.
+ * Without that, the bundled schema stands in, but only for a version of Forge that is known to have all of its fields.
+ */
 function lackingFields(kind: Kind, view: ProjectView, forgeVersion: string | undefined): LackingField[] {
   const used = view.schema(kind);
   const hidden = view.hiddenSchemas(kind);

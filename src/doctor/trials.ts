@@ -1,4 +1,5 @@
-// What doctor finds out by trying: it sends a bad call through each door.
+// The checks that doctor makes by trying: it sends a bad call through the shim and the preload, and sees whether they
+// block it. The trials of the agents' hooks and of git's hooks use `attempt` from here too.
 
 import { type Captured, runCaptured } from "../base/child.ts";
 import { describeEnding } from "../base/exit.ts";
@@ -13,57 +14,57 @@ import type { Project } from "../forge/project.ts";
 import { findProjectScript, isShim, TOOL_NAME, type Tool, withExportedMoves } from "../forge/real-tool.ts";
 import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
 
-/** Breaks three rules. It is harmless twice over: the real tool refuses it too, and it is a dry run. */
+/**
+ * A call that breaks three rules. It does no harm if it gets through, as it is a dry run that the real tool refuses
+ * too.
+ */
 export const BAD_CALL = ["write", "task", '{"taskId":"store-guard-doctor.json"}', "--dry-run", "surplus"];
 
 const ENTER_GUARD = 'To guard this shell, run: eval "$(store-guard env)"';
 
+const TRIAL_TIMEOUT_MS = 10_000;
+const LONGEST_OUTCOME = 200;
+
+/** Runs a command as a trial. Audit mode is turned off for it, since the report has a separate line for that. */
 export function attempt(command: [string, string[]], input?: string, cwd?: string): Promise<Captured> {
-  // Audit mode has a line of its own in the report. Here the question is whether the door works.
   const env = { ...process.env, FORGE_HOOK_AUDIT: undefined, STORE_GUARD_AUDIT: undefined, STORE_GUARD_TRIAL: "1" };
-  return runCaptured(command, {
-    env,
-    input,
-    cwd,
-    timeout: 10_000,
-  });
+  return runCaptured(command, { env, input, cwd, timeout: TRIAL_TIMEOUT_MS });
 }
 
 export function wasBlocked({ exitCode, stderr }: Captured): boolean {
   return exitCode === EXIT_BLOCKED && stderr.includes("block: true\n");
 }
 
+/** How a command ended, with the first line of its stderr. */
 export function outcomeOf(result: Captured): string {
-  const [said = ""] = result.stderr.trim().split("\n");
-  return `${describeEnding(result)}${said && `: ${clip(said, 200)}`}`;
+  const [firstLine] = result.stderr.trim().split("\n");
+  return firstLine ? `${describeEnding(result)}: ${clip(firstLine, LONGEST_OUTCOME)}` : describeEnding(result);
 }
 
-export async function tryShim(): Promise<[onPath: Diagnosis, trial: Diagnosis]> {
+/** Whether the shim is the first store-cli on this shell's PATH. */
+export function diagnosePath(): Diagnosis {
   const programs = programsOnPath(TOOL_NAME, process.env.PATH);
+  const [first] = programs;
   const at = programs.findIndex(isShim);
-  const shim = programs[at] ?? packagePath(`shims/${TOOL_NAME}`);
-  let onPath = fine("PATH", `${shim} is first`);
-  if (at < 0)
-    onPath = problem(
-      "PATH",
-      `the guard's store-cli is not on PATH${programs[0] ? `, so store-cli is ${programs[0]}` : ""}`,
-      ENTER_GUARD,
-    );
-  if (at > 0)
-    onPath = problem(
-      "PATH",
-      `PATH has another store-cli ahead of the guard's: ${listed([...new Set(programs.slice(0, at))])}`,
-      ENTER_GUARD,
-    );
-
-  const result = await attempt([shim, BAD_CALL]);
-  const remedy = `See that ${GUARD_CONFIG} leaves the rules at "block". If it does, install store-guard again.`;
-  const trial = wasBlocked(result)
-    ? fine("shim", "blocked a bad call")
-    : problem("shim", `did not block a bad call (${outcomeOf(result)})`, remedy);
-  return [onPath, trial];
+  if (at === 0) return fine("PATH", `${first} is first`);
+  if (at < 0) {
+    const instead = first ? `, so store-cli is ${first}` : "";
+    return problem("PATH", `the guard's store-cli is not on PATH${instead}`, ENTER_GUARD);
+  }
+  const ahead = listed([...new Set(programs.slice(0, at))]);
+  return problem("PATH", `PATH has another store-cli ahead of the guard's: ${ahead}`, ENTER_GUARD);
 }
 
+/** Tries the shim that is on PATH, or else this package's own. */
+export async function tryShim(): Promise<Diagnosis> {
+  const shim = programsOnPath(TOOL_NAME, process.env.PATH).find(isShim) ?? packagePath(`shims/${TOOL_NAME}`);
+  const result = await attempt([shim, BAD_CALL]);
+  if (wasBlocked(result)) return fine("shim", "blocked a bad call");
+  const remedy = `See that ${GUARD_CONFIG} leaves the rules at "block". If it does, install store-guard again.`;
+  return problem("shim", `did not block a bad call (${outcomeOf(result)})`, remedy);
+}
+
+/** Runs Forge's script by its path, which is guarded only if this shell's NODE_OPTIONS loads the preload. */
 export async function tryPreload(project: Project, tool: Tool | undefined): Promise<Diagnosis> {
   const script = tool?.moves ? tool : findProjectScript(project, process.env);
   if (!script || !withExportedMoves(script, project).moves) {
@@ -78,8 +79,10 @@ export async function tryPreload(project: Project, tool: Tool | undefined): Prom
   );
 }
 
+/** A login shell reads the user's profile, which may put another store-cli ahead of the shim. */
 export async function tryLoginShell(): Promise<Diagnosis> {
   const shell = process.env.SHELL || "sh";
+  // The profile may print text of its own, so `echo` makes sure that the answer starts a line.
   const { stdout } = await attempt([shell, ["-l", "-c", `echo; command -v ${TOOL_NAME}`]]);
   const found = stdout
     .trim()
