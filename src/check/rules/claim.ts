@@ -1,4 +1,5 @@
-// claim: a call takes up work that another session has taken up already, or takes the id of its record.
+// The rule `claim`: a call starts work that another session has started already, or reuses the id of a record that
+// another session created. The history says which session set each status.
 
 import { fieldChanges } from "../../base/json/diff.ts";
 import { quote, showName } from "../../base/text/escape.ts";
@@ -14,7 +15,7 @@ import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 import { updatedField } from "./transition.ts";
 import { claimsOn, otherWorktrees, statusIn } from "./work-done.ts";
 
-/** After this long, whoever takes up the work is taken to resume it. */
+/** One day. After that, a session that takes up the same work is assumed to be resuming it. */
 const CLAIM_LASTS_MS = 86_400_000;
 
 const ADVICE = "Take other work, unless it was handed over.";
@@ -28,7 +29,10 @@ function anotherSession({ agent, session = "", entry }: ClosingLine): string {
   return `another session (${names.map(showName).join(" ")}, entry ${entry})`;
 }
 
-/** Whether the move took up the same work as the change does. Once a review has sent the work back, it is new work. */
+/**
+ * Whether another session has recently made the move that this change makes, in the same round of revision. Work that a
+ * review has sent back starts a new round, which any session may take up.
+ */
 function isRival(move: StatusMove, { after }: Change, view: ProjectView): boolean {
   return (
     move.to === after?.status &&
@@ -38,6 +42,7 @@ function isRival(move: StatusMove, { after }: Change, view: ProjectView): boolea
   );
 }
 
+/** The call only sets the status that the record has already, and another session in this worktree set it. */
 function takenHere(file: string, change: Change, view: ProjectView): Finding[] {
   const stored = replacedRecord(change);
   const setsOnlyStatus =
@@ -48,7 +53,9 @@ function takenHere(file: string, change: Change, view: ProjectView): Finding[] {
   return [{ reason: `${taken}, so it may be working on it. ${ADVICE}` }];
 }
 
-/** It only warns, since a team may try one task in several worktrees on purpose. */
+/**
+ * Another session made the same move in another worktree. This only warns, as a team may try a task twice on purpose.
+ */
 function takenElsewhere(file: string, change: Change, view: ProjectView): Finding[] {
   // Most writes end here, and so do not load the code that finds and reads histories.
   if (worktreeCount(view.project.store) === 1) return [];
@@ -64,6 +71,7 @@ function takenElsewhere(file: string, change: Change, view: ProjectView): Findin
   return [];
 }
 
+/** The call gives a new title to a record that another session created, so both may have picked the same id. */
 function takenId(file: string, change: Change, view: ProjectView): Finding[] {
   const created = claimsOn(file, view)?.created;
   if (!created || !isByAnother(created, view)) return [];

@@ -1,4 +1,5 @@
-// direct-edit: shell text, or an edit whose old text does not match, rewrites a stored record with content that no rule can see beforehand.
+// The rule `direct-edit`: an agent rewrites a stored record, and the hook cannot work out the new content to check it.
+// That happens with a shell command such as `sed -i`, and with an edit whose old text is not in the file.
 
 import { shellQuote } from "../../base/text/shell-quote.ts";
 import { isTracked } from "../../forge/entities.ts";

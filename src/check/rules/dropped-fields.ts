@@ -1,4 +1,4 @@
-// dropped-fields: a write leaves out fields that the stored record has.
+// The rule `dropped-fields`: a write leaves out fields that the stored record has.
 
 import { settingAll } from "../../base/json/patch.ts";
 import { keepEntries } from "../../base/json/value.ts";
@@ -14,7 +14,7 @@ export function droppedFields(change: Change, view: ProjectView): Finding[] {
   const { kind, after } = change;
   if (!after || change.isFromSet) return [];
   const stored = isTracked(kind) || kind === "event" ? replacedRecord(change) : undefined;
-  // A field sent as null is cleared on purpose.
+  // A field that is sent as null is cleared on purpose. Dropped summaries are reported by the rule `summaries`.
   const leftOut = keepEntries(
     stored ?? {},
     (field, value) => field !== "summaries" && value !== null && !Object.hasOwn(after, field),

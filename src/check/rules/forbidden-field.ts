@@ -1,4 +1,5 @@
-// Tells whether a stored field is one that the guard itself asks to have removed.
+// Tells whether the schema forbids a field of the stored record. Dropping such a field is a repair, so the rules
+// `dropped-fields` and `summaries` do not report it.
 
 import { isSameValue, type JsonPath } from "../../base/json/value.ts";
 import { newerField } from "../../schema/outdated.ts";
@@ -6,7 +7,7 @@ import { recordViolations } from "../../schema/violations.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 
-/** A field of Forge's that the project's schemas are merely too old for is good data, and does not count. */
+/** A field that a newer schema of Forge's has is not forbidden: it is good data, and the project's schema is old. */
 export function isForbiddenField(field: JsonPath, { kind, before }: Change, view: ProjectView): boolean {
   const schema = view.schema(kind);
   if (!schema || !before.record) return false;

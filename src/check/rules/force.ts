@@ -1,4 +1,5 @@
-// force: --force overrides a rule on a write, without the consent that Forge asks for on update-status.
+// The rule `force`: --force overrides a rule on a `write` without an operator's consent. Forge itself asks for that
+// consent only on update-status.
 
 import { listed } from "../../base/text/phrases.ts";
 import { CONSENT, needsConsentToForce } from "../../forge/force.ts";
@@ -6,8 +7,8 @@ import type { Call } from "../call/call.ts";
 import type { Finding } from "./rule.ts";
 
 export function force(call: Call, overridden: readonly { rule: string; reason: string }[]): Finding[] {
-  if (overridden.length === 0 || call.hasConsent || needsConsentToForce(call.name) || !call.argv.includes("--force"))
-    return [];
+  if (overridden.length === 0 || !call.argv.includes("--force")) return [];
+  if (call.hasConsent || needsConsentToForce(call.name)) return [];
   const rules = listed([...new Set(overridden.map(({ rule }) => rule))]);
   const reason = `--force overrides ${rules} without an operator's ${CONSENT}: ${overridden[0]?.reason}`;
   return [{ reason, fixCall: () => call.argv.filter((word) => word !== "--force") }];

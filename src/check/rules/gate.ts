@@ -1,4 +1,5 @@
-// gate: work goes on before what it waits for is done: a review, a task that it depends on, or a sprint's tasks.
+// The rule `gate`: a status moves on before the work that it waits for is done. That work is a review, a task that this
+// one depends on, or the tasks of a sprint. Forge's workflows check these things, but store-cli does not.
 
 import { objectAt, valueAt } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
@@ -28,7 +29,7 @@ interface LinkedTask {
   status: string;
 }
 
-/** The tasks that a field names. A missing one is left out, as it is the rule `reference`'s to report. */
+/** The tasks that a field names, with their statuses. A missing task is left out: the rule `reference` reports it. */
 function linkedTasks(change: Change, field: string, store: StoreView): LinkedTask[] {
   const ids = [...new Set(linkedIds(change.after, field))].slice(0, MOST_READ).filter(staysInFolder);
   return ids.flatMap((id) => {
@@ -48,7 +49,7 @@ function openTasks(change: Change, store: StoreView): Finding[] {
   return [{ reason }];
 }
 
-/** It only warns, since Forge's own sprint runner goes on to a task whose dependency was escalated. */
+/** This finding only warns, because Forge's own sprint runner starts a task whose dependency was escalated. */
 function openDependencies(change: Change, view: ProjectView): Finding[] {
   // Forge's parallel modes run each task in a worktree of its own, and leave its status there.
   const isDoneElsewhere = (id: string): boolean =>
@@ -78,13 +79,13 @@ function revisionsAsked(change: Change, reviews: readonly string[]): Finding[] {
   ];
 }
 
-/** A project's schema may be older than its Forge, and then only the record shows that summaries are kept. */
+/** Whether the project's Forge stores summaries. If its schema is too old to list them, only the record shows that. */
 function keepsSummaries({ after }: Change, view: ProjectView): boolean {
   const isInSchema = valueAt(view.schema("task")?.json, ["properties", "summaries"]) !== undefined;
   return isInSchema || Object.keys(objectAt(after, ["summaries"])).length > 0;
 }
 
-/** It only warns, since a person may have made the review, and the calls that set these statuses were allowed. */
+/** This finding only warns, because a person may have done the review without storing a summary. */
 function missingApprovals(change: Change, reviews: readonly string[], view: ProjectView): Finding[] {
   const lacking = reviews.filter((phase) => verdictOf(phase, change) !== "approved");
   if (lacking.length === 0 || !keepsSummaries(change, view)) return [];
@@ -102,7 +103,10 @@ function missingApprovals(change: Change, reviews: readonly string[], view: Proj
   ];
 }
 
-/** Between two git versions only the record itself is judged, since the view's other records are of neither version. */
+/**
+ * The findings for a change between two git versions. Only the record's own reviews are judged, because the other
+ * records in the view may belong to neither version.
+ */
 function reviewsPassed(change: Change, view: ProjectView): Finding[] {
   const from = change.before.record?.status;
   const to = change.after?.status;

@@ -1,4 +1,5 @@
-// Part of the rule schema: a record has a field of Forge's that the project's copy of the schemas is too old for.
+// Part of the rule `schema`: a record has a field that Forge writes, but the project's copy of the schemas is too old
+// to list it. The field is good data, so the advice is to update the schemas and never to remove the field.
 
 import path from "node:path";
 import { isSameValue, type JsonPath, startsWith, valueAt } from "../../base/json/value.ts";
@@ -13,10 +14,11 @@ import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import type { Finding } from "./rule.ts";
 
-/** Copies what Forge's update does, and the shared definitions. Its paths are absolute, so it works in any folder. */
+/** A command that copies Forge's schemas and their shared definitions. Its paths are absolute, so it runs anywhere. */
 function copyCommand(from: string, to: string): string {
-  const definitions = [`${from}/_defs`].filter(isFolder);
-  return `cp -R ${shellQuote(from)}/*.schema.json ${shellLine([...definitions, to])}`;
+  const definitions = `${from}/_defs`;
+  const rest = isFolder(definitions) ? [definitions, to] : [to];
+  return `cp -R ${shellQuote(from)}/*.schema.json ${shellLine(rest)}`;
 }
 
 export function howToUpdate({ installedFolder }: NewerField, { project }: ProjectView): string {
@@ -33,8 +35,8 @@ function isSetBy({ sets }: Change, field: JsonPath): boolean {
 }
 
 /**
- * What is stored already may stay, and a summary may be set, since Forge stores one without asking the record's schema.
- * A write of the whole record is blocked, as the real tool would refuse it.
+ * Whether the field only gets a warning. It does if its value is stored already, or if it is in a summary, which Forge
+ * stores without checking the record's schema. A `write` that the real tool would refuse for the field is blocked.
  */
 function isAllowed(violation: Violation, { action, isDirect, before, after }: Change): boolean {
   if (action === "inspect") return true;
@@ -44,9 +46,11 @@ function isAllowed(violation: Violation, { action, isDirect, before, after }: Ch
 }
 
 /**
- * Undefined for a violation that is not of this kind. The field is good data, so the finding has no fix or remedy
- * that drops it. A call that would bring the field in and be refused for it is left to the usual finding, whose
- * example loses nothing that is stored.
+ * The finding for a violation that an outdated schema causes. It has no fix or remedy, since those would drop the
+ * field.
+ *
+ * Returns undefined for any other violation. It does so too for a blocked call that adds the field to a record that
+ * lacks it: the usual finding's example leaves the field out, and so loses nothing that is stored.
  */
 export function outdatedSchema(violation: Violation, change: Change, view: ProjectView): Finding | undefined {
   const { path: field, error } = violation;

@@ -1,4 +1,4 @@
-// overwrite: a record would replace a different one that has the same id, or both sides of a merge conflict.
+// The rule `overwrite`: a record would replace a different one that has the same id, or both sides of a merge conflict.
 
 import { isSameValue } from "../../base/json/value.ts";
 import { quote, showName } from "../../base/text/escape.ts";
@@ -9,16 +9,19 @@ import { ID_FIELDS } from "../../forge/entities.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
+const MOST_NAMED = 5;
+
 function otherEvent(change: Change): Finding[] {
   const { kind, after = {}, filled = [] } = change;
   const stored = kind === "event" && !change.isFromSet ? replacedRecord(change) : undefined;
-  // What the tool fills in differs from one run to the next, also for the very same event.
-  const differing = Object.keys(stored ? after : {}).filter(
-    (field) =>
-      !filled.includes(field) && stored?.[field] !== SOME_TIME && !isSameValue(stored?.[field] ?? null, after[field]),
+  if (!stored) return [];
+  // The times that the real tool fills in differ between two calls that emit the same event, so they do not count.
+  const isFilledIn = (field: string): boolean => filled.includes(field) || stored[field] === SOME_TIME;
+  const differing = Object.keys(after).filter(
+    (field) => !isFilledIn(field) && !isSameValue(stored[field] ?? null, after[field]),
   );
   if (differing.length === 0) return [];
-  const fields = listed(differing.map(showName), 5);
+  const fields = listed(differing.map(showName), MOST_NAMED);
   return [
     {
       reason: `a different ${subjectOf(change)} is already stored, and this call replaces it. They differ in ${fields}.`,
@@ -27,12 +30,13 @@ function otherEvent(change: Change): Finding[] {
   ];
 }
 
-/** Two agents that pick the same id give it different titles and different folders. */
+/** A task or bug whose title and path both change is probably other work, for which an agent picked a used id. */
 function otherWork(change: Change): Finding[] {
   const { kind, after, isFromSet } = change;
   const stored = (kind === "task" || kind === "bug") && !isFromSet ? replacedRecord(change) : undefined;
-  if (!stored || !["title", "path"].every((field) => stored[field] && after?.[field] && stored[field] !== after[field]))
-    return [];
+  const isChanged = (field: string): boolean =>
+    Boolean(stored?.[field] && after?.[field] && stored[field] !== after[field]);
+  if (!stored || !isChanged("title") || !isChanged("path")) return [];
   const undo = shellLine(["store-guard", "undo", kind, String(change.id?.value)]);
   const reason = `this replaces ${subjectOf(change)}, ${quote(stored.title)}, with another title and another path. If it is other work, it needs its own id (${undo} brings the first back).`;
   return [{ reason, example: [{ path: [ID_FIELDS[kind] ?? ""], value: UNKNOWN }] }];

@@ -1,4 +1,6 @@
-// record-id: a record would land in the wrong file, or outside the store.
+// The rule `record-id`: a record would be stored in the wrong file, or outside the store. Forge builds a file's path
+// from the record's id, and for an event from its sprint too, without checking either.
+
 import path from "node:path";
 import { isSameValue, stringsAt } from "../../base/json/value.ts";
 import { hasControls, quote } from "../../base/text/escape.ts";
@@ -19,12 +21,15 @@ import type { ProjectView } from "../project-view.ts";
 import { caseTwin, listedTwin } from "./case-twin.ts";
 import { type Finding, holdsAnotherId, idIn, ownRemedy, type Remedy, subjectOf } from "./rule.ts";
 
+/** Why an id cannot be the name of a file in its folder. */
 function whyUnsafe(id: unknown): string {
   if (typeof id !== "string" || id === "") return "it must be given as text";
-  return id.includes("/") ? "it holds a /" : id.includes("\0") ? "it holds a NUL" : "it names a folder";
+  if (id.includes("/")) return "it holds a /";
+  if (id.includes("\0")) return "it holds a NUL";
+  return "it names a folder";
 }
 
-/** Why an id is surely a slip, although it does name a file. */
+/** Why an id is almost surely a mistake, although it is a valid file name. */
 function whyOdd(id: string): string | undefined {
   if (hasControls(id)) return "it holds a control character";
   if (id.includes("\\")) return "it holds a \\";
@@ -32,7 +37,9 @@ function whyOdd(id: string): string | undefined {
   return id.toLowerCase().endsWith(".json") ? "it ends in .json, which store-cli adds" : undefined;
 }
 
-/** A record that already has an odd name must stay within reach, if only to be deleted. */
+/**
+ * Whether a record or folder may have this odd name already. Calls on it are then allowed, so that it can be deleted.
+ */
 function mayExist(name: Name, change: Change, { store }: ProjectView): boolean {
   if (change.action === "inspect") return false;
   if (store.isUnknown || change.id?.value === UNKNOWN || change.folder?.value === UNKNOWN) return true;
@@ -42,13 +49,18 @@ function mayExist(name: Name, change: Change, { store }: ProjectView): boolean {
 
 function badName(name: Name, change: Change, view: ProjectView): Finding[] {
   const { label, value } = name;
-  const isReported = view.levels.schema === "block" && (value === undefined || value === "");
-  if (value === UNKNOWN || (isReported && stringsAt(view.schema(change.kind)?.json, ["required"]).includes(label)))
-    return [];
+  if (value === UNKNOWN) return [];
+  // The rule `schema` reports a required field that is missing or empty.
+  const isLeftToSchema =
+    view.levels.schema === "block" &&
+    (value === undefined || value === "") &&
+    stringsAt(view.schema(change.kind)?.json, ["required"]).includes(label);
+  if (isLeftToSchema) return [];
   const opening = `${label} ${value === undefined ? "" : `${quote(value)} `}is not one plain file name`;
   const example = [{ path: [label], value: UNKNOWN }];
   if (!staysInFolder(value)) return [{ reason: `${opening}: ${whyUnsafe(value)}.`, code: "bad-name", example }];
-  if (name === change.id && change.kind === "event" && change.action === "replace" && eventOfSidecar(`${value}.json`)) {
+  const isIdOfWrittenEvent = name === change.id && change.kind === "event" && change.action === "replace";
+  if (isIdOfWrittenEvent && eventOfSidecar(`${value}.json`)) {
     return [
       {
         reason: `${label} ${quote(value)} is the name of a usage sidecar, which the event would be taken for.`,
@@ -67,8 +79,8 @@ function badName(name: Name, change: Change, view: ProjectView): Finding[] {
   ];
 }
 
-/** `isSameRecord`: the caller surely means the stored one. A write may as well mean a new record. */
-function differsByCase(name: Name, twin: string | undefined, isSameRecord: boolean): Finding[] {
+/** Only an `amend` gets a fix, since it must mean the stored record. A `write` may be meant to create a new one. */
+function differsByCase(name: Name, twin: string | undefined, action: Change["action"]): Finding[] {
   if (twin === undefined) return [];
   const difference = twin.normalize() === String(name.value).normalize() ? "Unicode form" : "case";
   return [
@@ -77,7 +89,7 @@ function differsByCase(name: Name, twin: string | undefined, isSameRecord: boole
       code: "case-twin",
       value: twin,
       hint: "Use the stored spelling for that record, or an id that differs more for a new one.",
-      fix: isSameRecord ? [{ path: [name.label], value: twin }] : undefined,
+      fix: action === "amend" ? [{ path: [name.label], value: twin }] : undefined,
     },
   ];
 }
@@ -85,67 +97,66 @@ function differsByCase(name: Name, twin: string | undefined, isSameRecord: boole
 function recordTwin({ action, id, file, before }: Change, store: StoreView): Finding[] {
   if (!id || !file || (action !== "inspect" && before.state !== "missing")) return [];
   const twin = caseTwin(store, path.dirname(file), path.basename(file));
-  return differsByCase(id, twin && placeOf(`${path.dirname(file)}/${twin}`)?.id, action === "amend");
+  return differsByCase(id, twin && placeOf(`${path.dirname(file)}/${twin}`)?.id, action);
 }
 
+/** An event would start a new folder whose name differs only by case from that of a sprint or of another folder. */
 function folderTwin({ action, folder, before }: Change, store: StoreView): Finding[] {
   if (action === "inspect" || !staysInFolder(folder?.value) || before.state === "found") return [];
   const sprint = recordFile("sprint", folder.value);
   if (store.read(sprint).state !== "missing" || store.names(EVENTS_FOLDER).includes(folder.value)) return [];
   const sprintTwin = idOfFile(caseTwin(store, path.dirname(sprint), path.basename(sprint)) ?? "");
-  return differsByCase(folder, sprintTwin ?? listedTwin(store, EVENTS_FOLDER, folder.value), action === "amend");
+  return differsByCase(folder, sprintTwin ?? listedTwin(store, EVENTS_FOLDER, folder.value), action);
 }
 
-/** Forge writes a record back under the id inside it, whichever file it came from. */
-function wrongOwner(change: Change, view: ProjectView): Finding[] {
+/**
+ * Reports a file whose record has another id than the file's name, and a call that would change a record's id. Forge
+ * writes a record back under the id inside it, whichever file it read, so either can overwrite another record.
+ */
+function idMismatch(change: Change, view: ProjectView): Finding[] {
   const { action, kind, id, folder, file, before, after } = change;
   const record = action === "inspect" ? after : before.record;
   if (!id || !record || !after || change.isFromSet) return [];
-  const held = idIn(record, change);
-  const next = idIn(after, change);
-  if (action === "amend" && !isSameValue(next, held) && next !== id.value && next !== UNKNOWN) {
-    return [
-      {
-        reason: `this would change the id of ${subjectOf(change)} to ${quote(next)}, and write it over any record of that id.`,
-      },
-    ];
+  const storedId = idIn(record, change);
+  const newId = idIn(after, change);
+  const keepsId = isSameValue(newId, storedId);
+  if (action === "amend" && !keepsId && newId !== id.value && newId !== UNKNOWN) {
+    const reason = `this would change the id of ${subjectOf(change)} to ${quote(newId)}, and write it over any record of that id.`;
+    return [{ reason }];
   }
-  if (held === id.value || held === UNKNOWN || change.renamesTo) return [];
-  const holds = `${file} holds ${id.label} ${quote(held)}, not ${quote(id.value)}`;
-  // There is no remedy, since either the file's name or the id may be the wrong one, or the file may be a mere copy.
-  if (action === "inspect")
-    return holdsAnotherId(change) ? [{ reason: `${holds}.`, code: "wrong-id", value: held }] : [];
+  if (storedId === id.value || storedId === UNKNOWN || change.renamesTo) return [];
+
+  const mismatch = `${file} holds ${id.label} ${quote(storedId)}, not ${quote(id.value)}`;
+  if (action === "inspect") {
+    // There is no remedy, since either the file's name or the id may be the wrong one, or the file may be a copy.
+    return holdsAnotherId(change) ? [{ reason: `${mismatch}.`, code: "wrong-id", value: storedId }] : [];
+  }
   if (action === "amend") {
+    if (!keepsId) return [];
     const hint = "Put the right id in the file with an editor. store-guard scan lists all such files.";
-    return isSameValue(next, held) && next !== UNKNOWN
-      ? [{ reason: `${holds}, so the change would go to another file.`, hint }]
-      : [];
+    return [{ reason: `${mismatch}, so the change would go to another file.`, hint }];
   }
-  // Writing over a mere copy is its repair. Writing over the only one loses a record.
+  // If the record in this file also has a file of its own, writing over this copy is a repair. Otherwise it is lost.
   const isOnlyCopy =
-    staysInFolder(held) && view.store.read(storeFile(kind, held, String(folder?.value))).state === "missing";
-  return isOnlyCopy && next !== held ? [{ reason: `${holds}, and that record would be lost.` }] : [];
+    staysInFolder(storedId) && view.store.read(storeFile(kind, storedId, String(folder?.value))).state === "missing";
+  return isOnlyCopy && newId !== storedId ? [{ reason: `${mismatch}, and that record would be lost.` }] : [];
 }
 
-/** A call files a record under the id inside it. An edit can make the two differ. */
+/** An edit would give the record an id that differs from its file's name. A call cannot, as its id picks the file. */
 function editedId(change: Change): Finding[] {
   const { isDirect, id, file, before, after } = change;
-  const held = after && idIn(after, change);
-  if (
-    !isDirect ||
-    !id ||
-    !held ||
-    held === id.value ||
-    (before.record && isSameValue(idIn(before.record, change), held))
-  )
-    return [];
-  const reason = `${file} would hold ${id.label} ${quote(held)}, so Forge would write its later changes to another file.`;
+  if (!isDirect || !id || !after) return [];
+  const newId = idIn(after, change);
+  if (!newId || newId === id.value) return [];
+  const isStoredAlready = before.record && isSameValue(idIn(before.record, change), newId);
+  if (isStoredAlready) return [];
+  const reason = `${file} would hold ${id.label} ${quote(newId)}, so Forge would write its later changes to another file.`;
   return [{ reason, fix: [{ path: [id.label], value: id.value }] }];
 }
 
 /**
- * The event may have been moved on purpose, as into an archive, or be in the wrong folder. So its sprintId is offered
- * for change only where the folder is a sprint's and the event names no other that exists, and is never changed unasked.
+ * Suggests setting a stored event's sprintId to its folder's name, if the folder is a sprint's and the event names a
+ * sprint that does not exist. It is never safe, since the event may instead be in the wrong folder.
  */
 function sprintIdRemedy(change: Change, named: string, store: StoreView): Remedy | undefined {
   const filed = change.folder?.value;
@@ -177,7 +188,7 @@ export function recordId(change: Change, view: ProjectView): Finding[] {
     ...badNames,
     ...recordTwin(change, view.store),
     ...folderTwin(change, view.store),
-    ...wrongOwner(change, view),
+    ...idMismatch(change, view),
     ...editedId(change),
     ...misfiledEvent(change, view.store),
   ];

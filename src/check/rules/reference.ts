@@ -1,5 +1,7 @@
-// reference: a link between records is broken. Sprint planning writes tasks before they are listed, and in any order,
-// so a link that a later call may yet make good is reported only for stored records, by `scan`.
+// The rule `reference`: a link between records is broken.
+//
+// Forge plans a sprint by writing its tasks in any order, before the sprint lists them. So a link that a later call may
+// still complete, such as a dependency on a task that does not exist, is reported only by `scan`.
 
 import type { Patch } from "../../base/json/patch.ts";
 import { isListOfText, stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
@@ -16,9 +18,11 @@ import { type Finding, holdsAnotherId, ownRemedy, replacedRecord, subjectOf } fr
 import { unlistedTask } from "./unlisted-task.ts";
 
 const MOST_NAMED = 5;
+const LONGEST_RING_TEXT = 200;
+/** A call reads this many records of an entity at most, so that its cost does not grow with the store. */
 const MOST_READ = 1000;
 
-/** Every record of the entity, or where there are too many those of the same sprint. */
+/** The ids of the records to search for links: all of the entity's, or in a large store only those of one sprint. */
 function candidates(store: StoreView, entity: TrackedEntity, sprintId: string | undefined): string[] {
   const { isWhole, names } = store.list(entityFolder(entity));
   if (isWhole && names.size <= MOST_READ) return store.ids(entity);
@@ -28,6 +32,7 @@ function candidates(store: StoreView, entity: TrackedEntity, sprintId: string | 
   return stringsAt(sprint, ["taskIds"]).slice(0, MOST_READ).filter(staysInFolder);
 }
 
+/** Names each record that links to the change's record. */
 function* referrers(change: Change, store: StoreView): Generator<string> {
   const id = change.id?.value;
   const sprintId = stringAt(change.before.record, ["sprintId"]);
@@ -43,7 +48,11 @@ function* referrers(change: Change, store: StoreView): Generator<string> {
 function stillNamed(change: Change, store: StoreView): Finding[] {
   const names: string[] = [];
   for (const name of referrers(change, store)) {
-    if (names.push(names.length < MOST_NAMED ? name : "and more") > MOST_NAMED) break;
+    if (names.length === MOST_NAMED) {
+      names.push("and more");
+      break;
+    }
+    names.push(name);
   }
   return names.length > 0 ? [{ reason: `${subjectOf(change)} is still referred to by ${listed(names)}.` }] : [];
 }
@@ -55,7 +64,10 @@ function isMissing(entity: TrackedEntity, id: string, store: StoreView): boolean
   );
 }
 
-/** The ids that the change puts in a field. A task's sprint is checked on every write. */
+/**
+ * The ids in a field that must exist. In a stored record that is all of them. In a change it is a task's sprint, and
+ * any new link of a task to a record that is not a task.
+ */
 function linksToCheck({ action, kind, before, after, sets }: Change, { field, to }: Link): string[] {
   const ids = linkedIds(after, field);
   if (action === "inspect") return ids;
@@ -82,14 +94,15 @@ function missingTargets(change: Change, store: StoreView): Finding[] {
 
 function ring(change: Change, store: StoreView): Finding[] {
   const { action, kind, id, before, after } = change;
-  const dependencies = kind === "task" ? linkedIds(after, "dependencies") : [];
-  const isAsStored = action !== "inspect" && linkedOnlyIn(after, before.record, "dependencies").length === 0;
-  const found =
-    isAsStored || dependencies.length === 0
-      ? undefined
-      : ringThrough(String(id?.value), dependencies, store, action === "inspect");
+  if (kind !== "task") return [];
+  const isStored = action === "inspect";
+  const dependencies = linkedIds(after, "dependencies");
+  // A change can close a ring only by adding a dependency.
+  const addedDependencies = isStored ? dependencies : linkedOnlyIn(after, before.record, "dependencies");
+  if (addedDependencies.length === 0) return [];
+  const found = ringThrough(String(id?.value), dependencies, store, { isStored });
   if (!found) return [];
-  const how = found.length > 2 ? `, through a ring: ${clip(found.map(showName).join(" → "), 200)}` : "";
+  const how = found.length > 2 ? `, through a ring: ${clip(found.map(showName).join(" → "), LONGEST_RING_TEXT)}` : "";
   return [
     {
       reason: `${subjectOf(change)} depends on itself${how}.`,
@@ -102,12 +115,17 @@ function ring(change: Change, store: StoreView): Finding[] {
 
 function listedTwice(change: Change): Finding[] {
   const seen = new Set<string>();
-  const repeated = new Set(linkedIds(change.after, "taskIds").filter((id) => seen.has(id) || !seen.add(id)));
+  const repeated = new Set<string>();
+  for (const id of linkedIds(change.after, "taskIds")) {
+    if (seen.has(id)) repeated.add(id);
+    seen.add(id);
+  }
+  const isSafe = isListOfText(change.after?.taskIds);
   return [...repeated].map((id) => ({
     reason: `${subjectOf(change)} lists task ${showName(id)} twice.`,
     code: "listed-twice",
     value: id,
-    remedy: ownRemedy(change, [{ path: ["taskIds"], item: "once", value: id }], isListOfText(change.after?.taskIds)),
+    remedy: ownRemedy(change, [{ path: ["taskIds"], item: "once", value: id }], { isSafe }),
   }));
 }
 
@@ -127,7 +145,8 @@ export function reference(change: Change, { store }: ProjectView): Finding[] {
     return before.state === "found" || before.state === "unreadable" ? stillNamed(change, store) : [];
   if (!after || !isTracked(kind)) return [];
   const isStored = action === "inspect";
-  const ofSprint = kind === "sprint" ? (isStored ? listedTwice(change) : droppedTasks(change, store)) : [];
-  const ofTask = kind === "task" && isStored && !holdsAnotherId(change) ? unlistedTask(change, store) : [];
-  return [...missingTargets(change, store), ...ring(change, store), ...ofSprint, ...ofTask];
+  const findings = [...missingTargets(change, store), ...ring(change, store)];
+  if (kind === "sprint") return findings.concat(isStored ? listedTwice(change) : droppedTasks(change, store));
+  if (kind === "task" && isStored && !holdsAnotherId(change)) return findings.concat(unlistedTask(change, store));
+  return findings;
 }

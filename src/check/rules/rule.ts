@@ -1,3 +1,6 @@
+// What a rule is and what it returns, and the helpers that several rules share. A rule is a function that returns a
+// Finding for each fault. judge.ts decides whether a finding blocks or warns.
+
 import type { Patch } from "../../base/json/patch.ts";
 import type { JsonObject, JsonPath } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
@@ -8,7 +11,7 @@ import type { ProjectView } from "../project-view.ts";
 /** A message shows this many reasons and counts the rest. */
 export const MOST_REASONS = 20;
 
-/** What is wrong, for the findings that other code must tell apart. Logic goes by this, never by a reason's words. */
+/** The kind of fault, for findings that other code must tell apart. Code branches on this, never on a reason's text. */
 export type FindingCode =
   | "unreadable"
   | "conflict-markers"
@@ -30,60 +33,68 @@ export type FindingCode =
   | "illegal-move"
   | "unchecked-move";
 
-/** A change to one stored record. It may be another record than the one with the fault. */
+/** How `scan` suggests mending a stored record. It may change another record, such as the sprint of a faulty task. */
 export interface Remedy {
   /** Relative to the store. */
   file: string;
-  /** With UNKNOWN for a value that only a person knows. */
+  /** It holds UNKNOWN for a value that only a person can supply. */
   patch: Patch;
-  /** The fault has one possible reading, and this invents and discards nothing. So scan --fix applies it. */
+  /** There is only one way to mend the fault, and it invents and discards nothing, so `scan --fix` applies it. */
   isSafe?: boolean;
 }
 
 export interface Finding {
+  /** What is wrong, as a sentence for the user. */
   reason: string;
   code?: FindingCode;
-  /** The field that it is about. */
+  /** The field that has the fault. */
   path?: JsonPath;
-  /** The value or the id that it is about. With the code and the path, it tells one fault of a record from another. */
+  /** The value or id that has the fault. With `code` and `path`, it tells one fault of a record from another. */
   value?: unknown;
-  /** What to do, shown where there is no fix. */
+  /** Advice that is shown only if there is no corrected call to suggest. */
   hint?: string;
-  /** A hint that is shown beside a fix too. */
+  /** Advice that is shown even beside a corrected call. */
   caution?: string;
+  /** For an illegal move, the statuses on the legal route from the stored status to the wanted one. */
   route?: readonly string[];
-  /** Mends this one problem in the record. It is shown only once the rules have allowed the result. */
+  /** A patch to the new record that mends this one fault. correct.ts turns it into a call to suggest. */
   fix?: Patch;
-  /** As `fix`, for a problem in a call's words: gives the corrected arguments. */
+  /** Like `fix`, for a fault in the call's words. It returns the corrected arguments, if there are any. */
   fixCall?: () => readonly string[] | undefined;
-  /** The fix is a write of the whole record, whatever the call was. */
+  /** `fix` works only as a `write` of the whole record, whichever verb the call had. */
   needsWholeRecord?: true;
-  /** As `fix`, but it leaves a value out, or puts UNKNOWN where only the caller knows one. */
+  /** A patch for when the right value is not known. It removes the value, or sets UNKNOWN for the caller to fill in. */
   example?: Patch;
+  /** Like `example`, for a fault in the call's words. */
   exampleCall?: () => readonly string[];
-  /** Mends a stored record. */
+  /** How to mend the fault in a record that is stored already. */
   remedy?: Remedy;
-  /** It is not this call's doing, or may well be right, so it warns whatever the rule's level. */
+  /**
+   * The finding never blocks, whatever the rule's level, because the fault is older than the call or may be no fault.
+   */
   onlyWarns?: boolean;
-  /** The arguments are not where the caller meant them, so other rules would judge a call that nobody made. */
+  /** The real tool would read the arguments in other places than the caller meant, so the other rules are skipped. */
   misreads?: true;
 }
 
 /** A rule on what would happen to the store. */
 export type ChangeRule = (change: Change, view: ProjectView) => Finding[];
 
-/** Such as `task T1`. */
+/** How a message names the record, such as `task T1`. */
 export function subjectOf({ kind, id }: Target): string {
   return id ? `${kind} ${showName(String(id.value))}` : kind;
 }
 
-/** The id that a record gives for itself. */
+/** The value of the record's id field, which may differ from its file's name. A number is returned as text. */
 export function idIn(record: JsonObject, { kind }: Change): unknown {
   const id = record[ID_FIELDS[kind] ?? ""];
   return typeof id === "number" ? String(id) : id;
 }
 
-/** The stored version of the record that a call replaces. A file that holds another record has none. */
+/**
+ * The stored version of the record that a change replaces whole. Undefined for any other action, and if the file holds
+ * a record with another id, since that is not an earlier version of this one.
+ */
 export function replacedRecord(change: Change): JsonObject | undefined {
   const { action, before, id } = change;
   if (action !== "replace" || !before.record) return undefined;
@@ -91,14 +102,18 @@ export function replacedRecord(change: Change): JsonObject | undefined {
   return change.isFromSet || typeof storedId !== "string" || storedId === id?.value ? before.record : undefined;
 }
 
-/** Such a file may be a copy, a backup, a merge tool's version or a record under a descriptive name. */
+/** Whether the id in the record differs from its file's name, as in a backup such as `T1.orig.json`. */
 export function holdsAnotherId(change: Change): boolean {
   const held = change.after && idIn(change.after, change);
   return typeof held === "string" && held !== "" && held !== change.id?.value;
 }
 
-/** A file that holds another id may be someone's backup, so no remedy for it is safe. */
-export function ownRemedy(change: Change, patch: Patch, isSafe: boolean = false): Remedy | undefined {
+/** A remedy for the change's own file. It is never safe for a file that holds another id, which may be a backup. */
+export function ownRemedy(
+  change: Change,
+  patch: Patch,
+  { isSafe = false }: Pick<Remedy, "isSafe"> = {},
+): Remedy | undefined {
   const { file } = change;
   return file === undefined ? undefined : { file, patch, isSafe: isSafe && !holdsAnotherId(change) };
 }

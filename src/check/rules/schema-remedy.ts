@@ -1,4 +1,4 @@
-// Part of the rule schema: how to mend a violation in a stored record, and whether that has only one reading.
+// Part of the rule `schema`: how to mend a violation in a stored record, and whether `scan --fix` may do so unasked.
 
 import { type JsonObject, stringsAt, valueAt } from "../../base/json/value.ts";
 import { recordFile, staysInFolder } from "../../forge/entities.ts";
@@ -9,7 +9,10 @@ import type { StoreView } from "../../store/view.ts";
 import { type Change, type Name, UNKNOWN } from "../change.ts";
 import { ownRemedy, type Remedy } from "./rule.ts";
 
-/** A file or a folder may have any name, such as `T2-login` or `archive`. It is an id where another record says so. */
+/**
+ * Whether another record confirms that the name of the file or folder is an id, as when a task's sprint lists it. The
+ * name alone proves nothing, because people make files such as `T2-login.json` and folders such as `archive`.
+ */
 function isConfirmedId(name: Name, { kind, folder, after }: Change, store: StoreView): boolean {
   const id = String(name.value);
   const recordOf = (entity: "sprint" | "task", other: string): JsonObject | undefined =>
@@ -20,7 +23,7 @@ function isConfirmedId(name: Name, { kind, folder, after }: Change, store: Store
   return kind === "sprint" && linkedIds(after, "taskIds").some((task) => recordOf("task", task)?.sprintId === id);
 }
 
-/** For the field that holds the record's id, or the sprint that an event is filed under. */
+/** Sets a record's id to its file's name, or an event's sprintId to its folder's name. */
 function placeRemedy(name: Name, change: Change, store: StoreView): Remedy | undefined {
   const path = [name.label];
   // An old Forge saved every feature as undefined.json.
@@ -29,10 +32,12 @@ function placeRemedy(name: Name, change: Change, store: StoreView): Remedy | und
   const isConfirmed = isConfirmedId(name, change, store);
   if (name === change.folder && !isConfirmed) return undefined;
   const isAbsent = (valueAt(change.after, path) ?? "") === "";
-  return ownRemedy(change, [{ path, value: name.value }], isAbsent && isConfirmed);
+  return ownRemedy(change, [{ path, value: name.value }], { isSafe: isAbsent && isConfirmed });
 }
 
-/** Whether `suggestion` is the only allowed value of which the stored one is another spelling. */
+/**
+ * Whether the suggested value is the stored one spelt properly, such as `draft` for ` Draft`, and no other would fit.
+ */
 function isRespelling({ error }: Violation, suggestion: unknown): boolean {
   if (error.keyword === "format") return suggestion !== UNKNOWN;
   if (error.keyword !== "enum" || typeof error.data !== "string") return false;
@@ -57,5 +62,5 @@ export function schemaRemedy(
   const byPlace = [id, folder].find((name) => name?.label === path.join());
   if (byPlace) return placeRemedy(byPlace, change, store);
   const value = suggestion && "value" in suggestion ? suggestion.value : UNKNOWN;
-  return ownRemedy(change, [{ path, value }], isRespelling(violation, value));
+  return ownRemedy(change, [{ path, value }], { isSafe: isRespelling(violation, value) });
 }

@@ -1,4 +1,4 @@
-// schema: the record as it would be stored breaks the project's schema.
+// The rule `schema`: the record as it would be stored breaks the project's schema.
 
 import path from "node:path";
 import type { Patch } from "../../base/json/patch.ts";
@@ -11,25 +11,24 @@ import { realToolRefuses, recordViolations, type Violation } from "../../schema/
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { outdatedSchema } from "./outdated-schema.ts";
-import { type Finding, MOST_REASONS, replacedRecord } from "./rule.ts";
+import { type Finding, type FindingCode, MOST_REASONS, replacedRecord } from "./rule.ts";
 import { schemaRemedy } from "./schema-remedy.ts";
 
+/** Whether the violation is in a value that the caller gave, and not in one that is unknown, filled in or untouched. */
 function isCallersDoing({ path, error }: Violation, change: Change): boolean {
   const [field = ""] = path;
   if (error.data === UNKNOWN) return false;
-  // A date that the tool completes is still the caller's.
+  // The real tool completes a date that has no time. If the result has a bad format, the caller's date was bad.
   if (change.filled?.includes(field) && error.keyword !== "format") return false;
-  if (
-    field === "status" &&
-    change.action !== "replace" &&
-    unlistedStatuses(change.kind).includes(error.data as string)
-  ) {
-    return false;
-  }
+  // update-status stores some statuses that the schema does not list, such as `escalated` for a bug.
+  const isUnlistedStatus = field === "status" && unlistedStatuses(change.kind).includes(error.data as string);
+  if (isUnlistedStatus && change.action !== "replace") return false;
   return change.sets?.some((set) => startsWith(path, set)) ?? true;
 }
 
-/** Tells the violations that the stored record has already, and that the real tool would let stand. */
+/**
+ * Returns a test for a violation that the stored record has already, and for which the real tool would not refuse it.
+ */
 function carriedOver(change: Change, schema: Schema): (violation: Violation) => boolean {
   const stored = replacedRecord(change);
   const key = ({ path, error }: Violation): string => [error.keyword, ...path].join("\0");
@@ -40,7 +39,7 @@ function carriedOver(change: Change, schema: Schema): (violation: Violation) => 
     isSameValue(valueAt(stored, violation.path), valueAt(change.after, violation.path));
 }
 
-/** Where all of a schema's fields and values can be read. */
+/** The command or file to which a message points for the schema's full list of fields and values. */
 function sourceOf({ kind }: Change, schema: Schema): string {
   return ENTITIES.includes(kind as Entity) ? `store-cli describe ${kind}` : path.basename(schema.file);
 }
@@ -57,19 +56,21 @@ function missingFieldsHint(missing: readonly Violation[], change: Change, schema
 
 function fixFor({ path, error }: Violation, suggestion: Explanation["suggestion"], change: Change): Patch | undefined {
   const { kind, folder, after, filled = [] } = change;
-  // An event's folder gives its sprintId, which is the field that gets forgotten.
+  // A missing sprintId is taken from the folder that the event is filed under.
   if (staysInFolder(folder?.value) && error.params.missingProperty === folder.label)
     return [{ path, value: folder.value }];
   const stored = isTracked(kind) && !change.isFromSet ? replacedRecord(change) : undefined;
   const isLeftOut = error.keyword === "required" && valueAt(after, path) === undefined;
-  // The caller sent only the fields to change. Adding just the missing ones would destroy the rest.
+  // The caller sent only the fields to change, so the fix takes all the others from the stored record. Adding only the
+  // required ones would drop the optional ones.
   if (isLeftOut && path.length === 1 && valueAt(stored, path) !== undefined) return [{ path: [], base: stored }];
   if (!suggestion || !("name" in suggestion)) return suggestion && [{ path, ...suggestion }];
+  // A misspelt field is not renamed if the caller has also given the field under its right name.
   const isTaken = valueAt(after, path.with(-1, suggestion.name)) !== undefined && !filled.includes(suggestion.name);
   return isTaken ? undefined : [{ path, ...suggestion }];
 }
 
-/** A value that cannot be stored is left out, unless the record needs or has one. */
+/** The example leaves a bad value out. If the field is required or is stored already, it gets a placeholder instead. */
 function exampleFor({ path, error }: Violation, change: Change): Patch {
   const isUnknownField = error.keyword.endsWith("Properties");
   const isNeeded =
@@ -78,16 +79,20 @@ function exampleFor({ path, error }: Violation, change: Change): Patch {
   return [{ path, value: isNeeded && !isUnknownField && !isItem ? UNKNOWN : undefined }];
 }
 
+function codeOf({ error }: Violation): FindingCode {
+  if (error.keyword.endsWith("Properties")) return "unknown-field";
+  return error.params.missingProperty === undefined ? "bad-value" : "missing-field";
+}
+
 function toFinding(violation: Violation, change: Change, schema: Schema, view: ProjectView): Finding {
   const { reason, hint, suggestion } = explainViolation(violation, sourceOf(change, schema));
-  const { path, error } = violation;
-  const isUnknownField = error.keyword.endsWith("Properties");
-
+  const { path } = violation;
+  const code = codeOf(violation);
   return {
     reason,
-    code: isUnknownField ? "unknown-field" : error.params.missingProperty === undefined ? "bad-value" : "missing-field",
+    code,
     path,
-    value: isUnknownField ? undefined : valueAt(change.after, path),
+    value: code === "unknown-field" ? undefined : valueAt(change.after, path),
     remedy: change.action === "inspect" ? schemaRemedy(violation, suggestion, change, view.store) : undefined,
     hint: suggestion ? undefined : hint,
     fix: fixFor(violation, suggestion, change),
@@ -95,37 +100,43 @@ function toFinding(violation: Violation, change: Change, schema: Schema, view: P
   };
 }
 
-function faultFindings(violations: readonly Violation[], change: Change, rules: Schema, view: ProjectView): Finding[] {
+function faultFindings(
+  violations: readonly Violation[],
+  change: Change,
+  recordSchema: Schema,
+  view: ProjectView,
+): Finding[] {
   if (violations.length === 0) return [];
 
-  const isCarried = carriedOver(change, rules);
+  const isCarried = carriedOver(change, recordSchema);
   const fresh = violations.filter((violation) => !isCarried(violation));
   const missing = fresh.filter(({ error }) => error.keyword === "required");
-  const hint = missing.length > 0 ? missingFieldsHint(missing, change, rules) : undefined;
+  const hint = missing.length > 0 ? missingFieldsHint(missing, change, recordSchema) : undefined;
   const findings = fresh.map((violation, index): Finding => {
-    // The rest are only counted, so they need no explanation.
+    // A message only counts the findings after these, so the time to explain them is saved.
     if (index >= MOST_REASONS && change.action !== "inspect")
       return { reason: `${fieldName(violation.path)} breaks the schema.`, example: exampleFor(violation, change) };
-    return { ...toFinding(violation, change, rules, view), ...(missing.includes(violation) && { hint }) };
+    const finding = toFinding(violation, change, recordSchema, view);
+    return missing.includes(violation) ? { ...finding, hint } : finding;
   });
-  // Whoever mends one field of a faulty record need not hear of the others each time.
+  // `set` gives no warning of old faults, because a user who mends one field at a time would see them on every call.
   const carried = change.isFromSet ? [] : violations.filter(isCarried).slice(0, MOST_REASONS);
   const warnings = carried.map(
     (violation) =>
-      `carried over from the stored record: ${explainViolation(violation, sourceOf(change, rules)).reason}`,
+      `carried over from the stored record: ${explainViolation(violation, sourceOf(change, recordSchema)).reason}`,
   );
   return [...findings, ...warnings.map((reason) => ({ reason, onlyWarns: true }))];
 }
 
 export function schema(change: Change, view: ProjectView): Finding[] {
-  const rules = change.after && view.schema(change.kind);
-  if (!change.after || !rules) return [];
+  const recordSchema = change.after && view.schema(change.kind);
+  if (!change.after || !recordSchema) return [];
   const outdated: Finding[] = [];
   const faults: Violation[] = [];
-  for (const violation of recordViolations(rules, change.after)) {
+  for (const violation of recordViolations(recordSchema, change.after)) {
     const finding = outdatedSchema(violation, change, view);
     if (finding) outdated.push(finding);
     else if (isCallersDoing(violation, change)) faults.push(violation);
   }
-  return [...faultFindings(faults, change, rules, view), ...outdated];
+  return [...faultFindings(faults, change, recordSchema, view), ...outdated];
 }

@@ -1,4 +1,4 @@
-// stray-store: the call would write to a store that is not the project's.
+// The rule `stray-store`: the call would write to a store that is not the project's.
 
 import { CONFIG_FILE, followsConfig } from "../../forge/project.ts";
 import type { Change } from "../change.ts";

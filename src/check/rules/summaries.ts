@@ -1,4 +1,4 @@
-// summaries: a write would drop a phase summary, from which Forge's gates read their verdicts.
+// The rule `summaries`: a write would drop a phase summary, from which Forge's gates read their verdicts.
 
 import { settingAll } from "../../base/json/patch.ts";
 import { keepEntries, objectAt, valueAt } from "../../base/json/value.ts";
@@ -13,7 +13,8 @@ export function summaries(change: Change, view: ProjectView): Finding[] {
   if (!change.after) return [];
   const stored = objectAt(replacedRecord(change), ["summaries"]);
   const isKept = (phase: string): boolean => (valueAt(change.after, ["summaries", phase]) ?? null) !== null;
-  // A whole write may drop a phase by accident, and Forge has stored phases that its own schema lacked.
+  // `set` or an edit may remove a phase that the schema forbids. A `write` may not, because it can drop the phase by
+  // accident, and Forge has stored phases that its own schema lacked.
   const isRepair = (phase: string): boolean =>
     Boolean(change.isFromSet || change.isDirect) && isForbiddenField(["summaries", phase], change, view);
   const dropped = keepEntries(stored, (phase, summary) => summary !== null && !isKept(phase) && !isRepair(phase));

@@ -1,4 +1,4 @@
-// transition: a status would make a move that the installed Forge refuses.
+// The rule `transition`: a status would make a move that the installed Forge refuses.
 
 import { fieldChanges } from "../../base/json/diff.ts";
 import type { Patch } from "../../base/json/patch.ts";
@@ -16,14 +16,17 @@ import type { ProjectView } from "../project-view.ts";
 import { forcedMoveAdvice } from "../way-out.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
+/** update-status sets any field that it is given, but it checks no schema, so the guard allows it only for `status`. */
 function otherField(change: Change, field: string): Finding[] {
-  const [from, to] = [valueAt(change.before.record, [field]), valueAt(change.after, [field])];
+  const from = valueAt(change.before.record, [field]);
+  const to = valueAt(change.after, [field]);
   if (!change.before.record || from === to || to === UNKNOWN) return [];
   const meant = probablyMeant(field, ["status"]);
+  const value = clip(String(to)) === to ? to : "<value>";
   return [
     {
       reason: `update-status would set ${showName(field)} of ${subjectOf(change)} to ${quote(to)}, but it is only for status.${didYouMean(meant)}`,
-      hint: `To change another field: ${shellLine(["store-guard", "set", change.kind, String(change.id?.value), `${field}=${clip(String(to)) === to ? to : "<value>"}`])}`,
+      hint: `To change another field: ${shellLine(["store-guard", "set", change.kind, String(change.id?.value), `${field}=${value}`])}`,
       fix: meant ? [{ path: [field], name: meant }] : undefined,
     },
   ];
@@ -31,13 +34,14 @@ function otherField(change: Change, field: string): Finding[] {
 
 const settingStatus = (value: string): Patch => [{ path: ["status"], value }];
 
-/** A write that changes other fields too is right once it keeps the stored status. */
+/** If a write changes other fields too, its fix is to keep the stored status, so that those changes are still made. */
 function keepingStatus({ action, before, after }: Change, from: string): Patch | undefined {
   const hasOtherChanges = action === "replace" && fieldChanges(before.record, after).length > 1;
   return hasOtherChanges ? settingStatus(from) : undefined;
 }
 
-function advice(change: Change, machine: StateMachine, from: string, to: string): Partial<Finding> {
+/** The route, hint and fix for an illegal move. There are none if Forge does not have the wanted status. */
+function adviceOnMove(change: Change, machine: StateMachine, from: string, to: string): Partial<Finding> {
   const subject = subjectOf(change);
   if (!machine.states.includes(to)) return {};
   if (!machine.states.includes(from)) {
@@ -45,22 +49,22 @@ function advice(change: Change, machine: StateMachine, from: string, to: string)
     return { caution, fix: settingStatus(to), needsWholeRecord: true };
   }
   const route = machine.route(from, to);
-  const step = route?.[1];
+  const nextStatus = route?.[1];
   if (machine.isPast(from, to)) {
-    const back = step ? ` Only if the work is really being sent back, move it to ${showName(step)}.` : "";
+    const back = nextStatus ? ` Only if the work is really being sent back, move it to ${showName(nextStatus)}.` : "";
     return {
       caution: `${subject} is already past ${showName(to)}, so its status needs no call.${back}`,
       fix: keepingStatus(change, from),
     };
   }
-  if (!step) {
+  if (!nextStatus) {
     const caution = `No route leads from ${showName(from)} to ${showName(to)}. ${forcedMoveAdvice(change.kind, String(change.id?.value), to)}`;
     return { caution, fix: keepingStatus(change, from) };
   }
-  if (isSetback(step))
-    return { route, hint: `The only route records ${showName(step)}. Take it only if that is what happened.` };
-  // Only the first step: those after it stand for reviews that must really happen.
-  return { route, fix: settingStatus(step), caution: "Take each step only once its work is done." };
+  if (isSetback(nextStatus))
+    return { route, hint: `The only route records ${showName(nextStatus)}. Take it only if that is what happened.` };
+  // The fix makes only the first move of the route, because the later ones stand for reviews that must really happen.
+  return { route, fix: settingStatus(nextStatus), caution: "Take each step only once its work is done." };
 }
 
 function illegalMove(change: Change, machine: StateMachine, from: string, to: string): Finding {
@@ -72,11 +76,11 @@ function illegalMove(change: Change, machine: StateMachine, from: string, to: st
   return {
     ...identity,
     reason: `${move}. Legal next states from ${showName(from)}: ${next}.`,
-    ...advice(change, machine, from, to),
+    ...adviceOnMove(change, machine, from, to),
   };
 }
 
-/** Only the hook can lack a table of moves, since it may not load the project's Forge to ask it. */
+/** The hook may not load the project's Forge, so it has no table of moves for a version that it does not know. */
 function uncheckedMove(change: Change, from: string, to: string): Finding {
   return {
     reason: `store-guard's hook did not check the move of ${subjectOf(change)} from ${showName(from)} to ${showName(to)}, as it does not know this Forge's version. Upgrade store-guard, or reinstall Forge's tools if they name no version.`,
@@ -85,7 +89,7 @@ function uncheckedMove(change: Change, from: string, to: string): Finding {
   };
 }
 
-/** The field that `update-status` sets, where the change is one of its. */
+/** The field that an update-status call sets. Undefined for any other change. */
 export function updatedField({ action, kind, sets }: Change): string | undefined {
   return action === "amend" && isTracked(kind) && sets?.[0]?.length === 1 ? sets[0][0] : undefined;
 }
@@ -101,10 +105,11 @@ export function transition(change: Change, view: ProjectView): Finding[] {
   const machine = view.machine(change.kind);
   if (!machine) return [uncheckedMove(change, from, to)];
   if (machine.isLegal(from, to)) return [];
-  // A status that Forge does not have is the schema rule's to report.
+  // Several writes may have followed any legal route. A status that Forge lacks is reported by the rule `schema`.
   if (change.spansSeveralWrites && (!machine.states.includes(to) || machine.route(from, to))) return [];
 
   const statuses = listedStatuses(view.schema(change.kind)?.json);
+  // A whole write may replace a stored status that is not valid with any other.
   const isRepair = !field && !(statuses.length > 0 ? statuses : machine.states).includes(from);
   return isRepair ? [] : [illegalMove(change, machine, from, to)];
 }

@@ -1,4 +1,4 @@
-// Part of the rule reference: a stored task names a sprint that does not list it.
+// Part of the rule `reference`: a stored task names a sprint that does not list it.
 
 import { isListOfText, type JsonObject } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
@@ -15,9 +15,9 @@ interface SprintLists {
   isComplete: boolean;
 }
 
-/** Kept for each sprint's record, since every one of its tasks asks. */
+/** The ids that each sprint lists. They are cached, because a scan looks them up for each of the sprint's tasks. */
 const listedTasks = new WeakMap<JsonObject, Set<string>>();
-/** Kept for each view, since it takes reading every sprint. */
+/** The lists of each view. They are cached, because building them reads every sprint. */
 const listsOfStores = new WeakMap<StoreView, SprintLists>();
 
 function sprintLists(store: StoreView): SprintLists {
@@ -33,7 +33,7 @@ function sprintLists(store: StoreView): SprintLists {
   return lists;
 }
 
-/** A task that was given up, or that was not finished when its sprint ended, may have been taken off the list. */
+/** Whether the task may have been taken off the list on purpose: it was abandoned, or its sprint ended without it. */
 function mayBeLeftOut(task: JsonObject, sprint: JsonObject): boolean {
   const status = String(task.status).toLowerCase();
   const isSprintOpen = ["planning", "active", "blocked"].includes(String(sprint.status).toLowerCase());
@@ -58,11 +58,11 @@ export function unlistedTask({ id, after: task = {} }: Change, store: StoreView)
   if (otherSprint !== undefined) return [{ ...finding, reason: `${reason} Sprint ${showName(otherSprint)} lists it.` }];
   if (!Array.isArray(sprint.taskIds ?? [])) return [finding];
 
-  const holdOwnIds = task.taskId === taskId && task.sprintId === sprintId && sprint.sprintId === sprintId;
+  const idsMatchFiles = task.taskId === taskId && task.sprintId === sprintId && sprint.sprintId === sprintId;
   const remedy: Remedy = {
     file,
     patch: [{ path: ["taskIds"], item: "add", value: taskId }],
-    isSafe: holdOwnIds && isComplete && isListOfText(sprint.taskIds ?? []) && !mayBeLeftOut(task, sprint),
+    isSafe: idsMatchFiles && isComplete && isListOfText(sprint.taskIds ?? []) && !mayBeLeftOut(task, sprint),
   };
   return [{ ...finding, remedy }];
 }

@@ -1,4 +1,4 @@
-// The part of the usage rule that concerns what follows the arguments.
+// Part of the rule `usage`: the flags, and any other words, that follow a verb's arguments.
 
 import { quote } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
@@ -7,11 +7,12 @@ import { HELP_FLAGS, knownFlags } from "../call/verbs.ts";
 import { UNKNOWN } from "../change.ts";
 import type { Finding } from "./rule.ts";
 
+/** Whether a word has the form `--name`, `--name=value` or `-x`. A negative number does not. */
 export function isFlag(word: string): boolean {
   return word.startsWith("-") && /^(--[a-zA-Z][\w-]*(=.*)?|-[a-zA-Z])$/s.test(word);
 }
 
-/** Editors and chat windows turn two hyphens into a dash. */
+/** Whether a word looks like a flag. En and em dashes count, since editors and chat windows turn `--` into them. */
 function startsWithDash(word: string): boolean {
   return /^[\u2013\u2014-]+[a-zA-Z]/.test(word);
 }
@@ -26,6 +27,7 @@ function meantFlag({ verb }: Call, word: string): string | undefined {
 function misspeltFlag(call: Call, { at, word }: Trailing, meant: string): Finding {
   const value = /=(.*)$/s.exec(word)?.[1];
   const isOption = call.verb.options?.[meant] !== undefined;
+  // `--force=true` can be corrected to `--force`, but `--force=false` cannot.
   const keepsMeaning = isOption || value === undefined || /^(true|1|yes)$/i.test(value);
   const words = isOption && value !== undefined ? [meant, value] : [meant];
   return {
@@ -34,10 +36,12 @@ function misspeltFlag(call: Call, { at, word }: Trailing, meant: string): Findin
   };
 }
 
+/** Whether the real tool would read the whole text as the number that it spells. It reads the count `1e3` as 1. */
 function isPlainNumber(option: Option, text: string): boolean {
   return /^\s*\+?[\d.]+(e[+-]?\d+)?\s*$/i.test(text) && Number(text) - numberFrom(option, text) === 0;
 }
 
+/** Judges the value of one option. `last` is the value that the real tool uses if the option is given several times. */
 function badValue(
   call: Call,
   { at, word, value }: Trailing,
@@ -55,15 +59,16 @@ function badValue(
     return { reason: `${word} is given twice, so ${quote(value)} would be ignored.` };
   if (option.type === "text" || isPlainNumber(option, value)) return undefined;
   const read = numberFrom(option, value);
-  const isGrouped = option.type === "count" && /^\d{1,3}([,_]\d{3})+$/.test(value);
+  const hasThousandsSeparators = option.type === "count" && /^\d{1,3}([,_]\d{3})+$/.test(value);
   const wanted = option.type === "count" ? "a whole number in plain digits" : "a plain number such as 2.5";
   return {
     reason: `${word} must be ${wanted}, not ${quote(value)}${read >= 0 ? `, which would be stored as ${read}` : ""}.`,
-    fixCall: () => (isGrouped ? withArgument(call, at + 1, value.replace(/\D/g, "")) : undefined),
+    fixCall: () => (hasThousandsSeparators ? withArgument(call, at + 1, value.replace(/\D/g, "")) : undefined),
     exampleCall,
   };
 }
 
+/** Reports --help and --dry-run where the real tool would ignore them and write to the store. */
 function ignoredFlags(call: Call): Finding[] {
   const findings: Finding[] = [];
   const help = call.trailing.find(({ word }) => HELP_FLAGS.includes(word))?.word;
@@ -79,15 +84,15 @@ function ignoredFlags(call: Call): Finding[] {
   return findings;
 }
 
-/** Within free text a flag is just a word. Only a last --dry-run may have been meant as one. */
+/** In the free text of `progress`, a flag is an ordinary word. Only a final --dry-run was probably meant as a flag. */
 function freeTextFindings({ name, trailing }: Call): Finding[] {
   if (trailing.at(-1)?.word !== "--dry-run") return [];
   return [{ reason: `${name} ignores --dry-run, which is stored as part of the text.`, onlyWarns: true }];
 }
 
 export function flagFindings(call: Call): Finding[] {
-  if (call.verb.takesDetail && call.trailing.some(({ word }) => !startsWithDash(word) || /\s/.test(word)))
-    return freeTextFindings(call);
+  const isText = ({ word }: Trailing): boolean => !startsWithDash(word) || /\s/.test(word);
+  if (call.verb.takesDetail && call.trailing.some(isText)) return freeTextFindings(call);
   const options = Object.entries(call.verb.options ?? {});
   const values = new Map(options.map(([flag, option]) => [flag, { option, last: optionValue(call, flag) }]));
   const findings = call.trailing.flatMap((trailing) => {
@@ -106,7 +111,10 @@ export function flagFindings(call: Call): Finding[] {
   ];
 }
 
-/** Words that are neither arguments nor flags. One after an unknown flag may be its value to a newer Forge. */
+/**
+ * The words that are neither arguments nor flags, which the real tool ignores. A word after an unknown flag is not
+ * among them, because a newer Forge may take it as that flag's value.
+ */
 export function ignoredWords(call: Call): string[] {
   if (call.verb.takesDetail) return [];
   const known = knownFlags(call.verb);

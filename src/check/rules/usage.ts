@@ -1,4 +1,5 @@
-// usage: the real tool would ignore a word, or take it for something else.
+// The rule `usage`: the real tool would ignore a word of the call, or take it for something else. It reads arguments by
+// position, so one word too many or too few shifts all that follow.
 
 import { objectFrom, stringAt } from "../../base/json/value.ts";
 import { quote, showName } from "../../base/text/escape.ts";
@@ -13,6 +14,15 @@ import { UNKNOWN } from "../change.ts";
 import type { Finding } from "./rule.ts";
 import { flagFindings, ignoredWords, isFlag } from "./usage-flags.ts";
 
+/** Positions in the argv of `update-status <entity> <id> <field> <value>`. */
+const ID_AT = 2;
+const FIELD_AT = 3;
+const VALUE_AT = 4;
+
+const MOST_WORDS_NAMED = 3;
+const MOST_FIELDS_NAMED = 5;
+
+/** A flag stands where an argument belongs, as in `write --force task '{…}'`. */
 function flagInPlace(call: Call): Finding | undefined {
   const { params, optional } = call.verb;
   const places = optional ? [...params, optional] : params;
@@ -57,48 +67,51 @@ function verbGivenTwice(call: Call): Finding | undefined {
   };
 }
 
+/** For example, `update-status T1 status planned`. */
 function entityLeftOut(call: Call, store: StoreView): Finding | undefined {
   const { entity = UNKNOWN, id, field, value } = call.args;
-  if (
-    id !== "status" ||
-    !field ||
-    (value && !isFlag(value)) ||
-    entity === UNKNOWN ||
-    nearMiss(entity, ENTITIES) ||
-    isFlag(entity)
-  )
-    return undefined;
-  const holders = TRACKED_ENTITIES.filter((one) => staysInFolder(entity) && store.read(recordFile(one, entity)).record);
+  const isOnePlaceEarly = id === "status" && field !== undefined && (!value || isFlag(value));
+  if (!isOnePlaceEarly) return undefined;
+  const startsWithId = entity !== UNKNOWN && !nearMiss(entity, ENTITIES) && !isFlag(entity);
+  if (!startsWithId) return undefined;
+  const entitiesWithId = TRACKED_ENTITIES.filter(
+    (one) => staysInFolder(entity) && store.read(recordFile(one, entity)).record,
+  );
   return {
     reason: `missing or empty argument: <entity>, which goes before the id. It is one of: ${listed(TRACKED_ENTITIES)}.`,
-    fixCall: holders.length === 1 ? () => call.argv.toSpliced(1, 0, ...holders) : undefined,
-    exampleCall: holders.length > 1 ? () => call.argv.toSpliced(1, 0, UNKNOWN) : undefined,
+    fixCall: entitiesWithId.length === 1 ? () => call.argv.toSpliced(1, 0, ...entitiesWithId) : undefined,
+    exampleCall: entitiesWithId.length > 1 ? () => call.argv.toSpliced(1, 0, UNKNOWN) : undefined,
   };
 }
 
+/** For example, `update-status task T1 T2 status planned`. */
 function severalIds({ name, argv }: Call): Finding | undefined {
-  const at = name === "update-status" ? argv.indexOf("status", 3) : -1;
-  const [ids, status] = [argv.slice(2, at), argv[at + 1]];
-  if (at <= 3 || !status || isFlag(status) || argv.slice(1, at).some((word) => isFlag(word) || word === UNKNOWN))
-    return undefined;
+  if (name !== "update-status") return undefined;
+  const statusAt = argv.indexOf("status", FIELD_AT);
+  const status = argv[statusAt + 1];
+  if (statusAt <= FIELD_AT || !status || isFlag(status)) return undefined;
+  if (argv.slice(1, statusAt).some((word) => isFlag(word) || word === UNKNOWN)) return undefined;
+  const ids = argv.slice(ID_AT, statusAt);
   return {
-    reason: `update-status takes one id, so ${quote(argv[3])} would be read as the name of a field.`,
+    reason: `update-status takes one id, so ${quote(argv[FIELD_AT])} would be read as the name of a field.`,
     hint: `To move several records: ${commandText(["store-guard", "set", argv[1] ?? "", ...ids, `status=${status}`])}`,
   };
 }
 
+/** For example, `update-status task T1 planned`, or `update-status task T1 status=planned`. */
 function statusLeftOut(call: Call): Finding | undefined {
   const { field, value } = call.args;
   const hasValue = value !== undefined && !isFlag(value);
   if (field === undefined || field === UNKNOWN || field === "status" || isFlag(field) || hasValue) return undefined;
-  if (call.argv.slice(5).some((word) => !isFlag(word))) return undefined;
+  if (call.argv.slice(VALUE_AT + 1).some((word) => !isFlag(word))) return undefined;
   const status = field.replace(/^status[=:]/, "");
   return {
     reason: `the word status is missing before ${quote(status)}, which would be read as the name of a field.`,
-    fixCall: () => withArgument(call, 3, "status", status),
+    fixCall: () => withArgument(call, FIELD_AT, "status", status),
   };
 }
 
+/** For example, `write task T1 '{…}'`. */
 function idBeforePayload(call: Call): Finding | undefined {
   const { json, entity } = call.args;
   const [next] = call.trailing;
@@ -110,11 +123,12 @@ function idBeforePayload(call: Call): Finding | undefined {
   };
 }
 
-/** `write` and `emit` take a word before the payload, which the payload itself can supply. */
+/** For example, `write '{…}'` or `emit '{…}'`. The missing entity or sprint can often be read from the payload. */
 function payloadTooEarly(call: Call): Finding | undefined {
   const [first, second] = call.verb.params;
   const record = second === "json" && !call.args.json?.includes("{") ? objectFrom(call.argv[1]) : undefined;
   if (!record) return undefined;
+  // The order matters: an event may also have a bugId or a taskId, and a task has a sprintId.
   const entity = (["event", "bug", "task", "sprint", "feature"] as const).find((one) => ID_FIELDS[one] in record);
   const word = first === "entity" ? entity : stringAt(record, ["sprintId"]);
   return {
@@ -123,7 +137,9 @@ function payloadTooEarly(call: Call): Finding | undefined {
   };
 }
 
-/** What an example starts from in the place of a missing argument. The schema then asks for a payload's fields. */
+/**
+ * What an example puts for a missing argument. The rule `schema` then adds the required fields to the empty payload.
+ */
 const STARTING_VALUES: Partial<Record<Param, string>> = { field: "status", json: "{}" };
 
 function missingArguments({ name, verb, args, argv }: Call): Finding | undefined {
@@ -145,30 +161,39 @@ function extraArguments(call: Call): Finding[] {
   const advice = call.payload?.problem
     ? "Keep the JSON in one quoted argument."
     : `For several records, use ${several}.`;
-  return [{ reason: `${listed(words, 3)} would be ignored: ${call.name} takes no further argument. ${advice}` }];
+  return [
+    {
+      reason: `${listed(words, MOST_WORDS_NAMED)} would be ignored: ${call.name} takes no further argument. ${advice}`,
+    },
+  ];
 }
 
+/** A value such as `"title": "<title>"` was copied from one of the guard's examples without being filled in. */
 function unfilledExample({ payload }: Call): Finding[] {
   const unfilled = Object.entries(payload?.record ?? {}).flatMap(([field, value]) =>
     value === `<${field}>` ? showName(value) : [],
   );
   return unfilled.length > 0
-    ? [{ reason: `${listed(unfilled, 5)} is stored as it stands, not filled in.`, onlyWarns: true }]
+    ? [{ reason: `${listed(unfilled, MOST_FIELDS_NAMED)} is stored as it stands, not filled in.`, onlyWarns: true }]
     : [];
 }
 
 export function usage(call: Call, store: StoreView): Finding[] {
-  const early = verbGivenTwice(call) ?? payloadTooEarly(call) ?? entityLeftOut(call, store);
-  const shifted =
-    early ??
+  // Only the first mistake of position is reported, since it explains what the later tests would find.
+  const firstArgumentMistake = verbGivenTwice(call) ?? payloadTooEarly(call) ?? entityLeftOut(call, store);
+  const positionMistake =
+    firstArgumentMistake ??
     severalIds(call) ??
     statusLeftOut(call) ??
     flagInPlace(call) ??
     idBeforePayload(call) ??
     missingArguments(call);
-  const entity = isFlag(call.args.entity ?? "") || early ? undefined : unknownEntity(call);
-  const misread = [entity, shifted].flatMap((finding): Finding[] => (finding ? [{ ...finding, misreads: true }] : []));
-  const findings = shifted
+  const isEntityInPlace = !firstArgumentMistake && !isFlag(call.args.entity ?? "");
+  const entityMistake = isEntityInPlace ? unknownEntity(call) : undefined;
+  const misread = [entityMistake, positionMistake]
+    .filter((finding) => finding !== undefined)
+    .map((finding): Finding => ({ ...finding, misreads: true }));
+  const findings = positionMistake
     ? misread
     : [...misread, ...flagFindings(call), ...extraArguments(call), ...unfilledExample(call)];
   return findings.map((finding) => ({ hint: `Usage: store-cli ${synopsis(call.name, call.verb)}`, ...finding }));

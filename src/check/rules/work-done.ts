@@ -1,4 +1,4 @@
-// What sessions have done to a record, in this worktree and in the repository's others.
+// Tells the rules `claim` and `gate` what sessions have done to a record, in this worktree and in the others.
 
 import { type Claims, type ClaimsSource, readClaims } from "../../history/claims.ts";
 import { type WorktreeHistory, worktreeHistories } from "../../history/git-links.ts";
@@ -6,18 +6,31 @@ import { diskSource } from "../../store/source.ts";
 import type { StoreView } from "../../store/view.ts";
 import type { ProjectView } from "../project-view.ts";
 
-/** For each history that a view has asked about, the claims on all its records once those have been read. */
-const historiesAsked = new WeakMap<StoreView, Map<string, Map<string, Claims> | undefined>>();
+/**
+ * What has been read of a history: only the claims on one record, which are not kept, or those on all by their files.
+ */
+type ReadSoFar = "one record" | Map<string, Claims>;
+
+/** For each view, what has been read of each worktree's history. */
+const historiesRead = new WeakMap<StoreView, Map<string, ReadSoFar>>();
 const worktreesOfView = new WeakMap<StoreView, WorktreeHistory[]>();
 
-/** A batch asks about many records. From its second question on, one reading of a history answers all. */
+/**
+ * Which sessions created a record and moved its status. A single call asks about one record, so the first question
+ * reads only that record's claims. A batch asks about many, so the second question reads and keeps them all.
+ */
 export function claimsOn(file: string, view: ProjectView, source: ClaimsSource = view.project): Claims | undefined {
-  const asked = historiesAsked.get(view.store) ?? new Map<string, Map<string, Claims> | undefined>();
-  historiesAsked.set(view.store, asked);
+  const histories = historiesRead.get(view.store) ?? new Map<string, ReadSoFar>();
+  historiesRead.set(view.store, histories);
   const key = source.folder ?? source.store;
-  const all = asked.get(key) ?? (asked.has(key) ? readClaims(source) : undefined);
-  asked.set(key, all);
-  return (all ?? readClaims(source, file)).get(file);
+  const read = histories.get(key);
+  if (read === undefined) {
+    histories.set(key, "one record");
+    return readClaims(source, file).get(file);
+  }
+  const all = read === "one record" ? readClaims(source) : read;
+  histories.set(key, all);
+  return all.get(file);
 }
 
 /** The repository's other worktrees, removed ones too. */
