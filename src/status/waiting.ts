@@ -49,8 +49,7 @@ function filesThatMayBeHalted(store: string, disk: StoreFiles): string[] {
   });
 }
 
-/** Only a change of status tells which worktree has taken up the work. A new title, say, does not. */
-function lastStatusChange(changes: readonly RecordChange[]): RecordChange | undefined {
+function lastStatusChange<Change extends FileChange>(changes: readonly Change[]): Change | undefined {
   return changes.findLast(({ before, after }) => statusIn(before) !== statusIn(after));
 }
 
@@ -63,6 +62,7 @@ function* currentRecords(
 ): Generator<CurrentRecord> {
   for (const file of new Set([...changesByFile.keys(), ...filesThatMayBeHalted(own.view.project.store, disk)])) {
     const recentChanges = changesByFile.get(file) ?? [];
+    // Only a change of status tells which worktree has taken up the work. A new title, say, does not.
     const statusChange = lastStatusChange(recentChanges);
     const worktree = statusChange ? currentCopy(statusChange) : own;
     const name = recordNameOf(file);
@@ -115,8 +115,10 @@ function haltingChange(
   olderChanges: readonly DatedChange[],
 ): DatedChange | undefined {
   const recent = recentChanges.filter(isOriginalWork).map((change) => ({ ...change, time: change.entry.time }));
-  const last = [...olderChanges, ...recent].findLast(({ before, after }) => !isHalted(before) || !isHalted(after));
-  // If the last of these left the record at work, an earlier halt was ended, and says nothing of this one.
+  // A move from blocked to escalated neither starts a halt nor ends one.
+  const moves = [...olderChanges, ...recent].filter(({ before, after }) => !(isHalted(before) && isHalted(after)));
+  const last = lastStatusChange(moves);
+  // If the last move left the record at work, it ended an earlier halt, which says nothing of this one.
   return last && isHalted(last.after) ? last : undefined;
 }
 

@@ -193,13 +193,14 @@ test("once a worktree is merged, its records are judged and mended here", () => 
   git(project, "-C ../side commit -qam work", "merge -q side");
   edit(project, "N1", { status: "committed" });
   git(project, "commit -qam finished");
+  set(project, "task N2 status=planned");
   call(project, move("N2", "blocked"));
   set(project, "task N2 title=Renamed", { cwd: "../side" });
   expect(putRight(project)).toEqual([
     "forced: task N0 in worktree ../side was forced from draft to implemented, skipping 3 steps",
     "waiting: task N2 is blocked",
   ]);
-  expect(project.record("tasks/N0").status).toBe("draft");
+  expect(["N0", "N2"].map((id) => project.record(`tasks/${id}`).status)).toEqual(["draft", "planned"]);
 });
 
 test("a halt that came by a commit is not taken for an earlier one, and a sprint resumes without force", () => {
