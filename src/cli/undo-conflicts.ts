@@ -57,5 +57,5 @@ export function printConflicts(conflicts: readonly Conflict[], head: Head): void
     reason: index < MOST_REASONS ? conflictReason(conflict) : "",
     hint,
   }));
-  print(STDERR, blockMessage(problemLines({ blocks, restAt: "store-guard undo --json" }), paintFor(STDERR)));
+  print(STDERR, blockMessage(problemLines({ blocks, fullListCommand: "store-guard undo --json" }), paintFor(STDERR)));
 }

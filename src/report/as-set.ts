@@ -1,4 +1,5 @@
-// Spells a call on a stored record as the `set` that does the same, which is shorter and cannot lose a field.
+// Writes a change to a stored record as a `store-guard set` command. Such a command is shorter than a store-cli call
+// that carries the whole record, and it cannot lose a field.
 
 import path from "node:path";
 import { fieldChanges } from "../base/json/diff.ts";
@@ -7,40 +8,57 @@ import { readCall } from "../check/call/read-call.ts";
 import { type Change, UNKNOWN } from "../check/change.ts";
 import { ID_FIELDS, isTracked, placeOf } from "../forge/entities.ts";
 
+/** `set` takes a word that starts with a hyphen for a flag, and one with an equals sign for an assignment. */
+const READS_AS_ID = /^[^-=][^=]*$/;
+
+function valueWord(value: unknown): string {
+  if (value === UNKNOWN) return "<value>";
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+/** Such as `title=Parser`, `taskIds+=T1` or `--unset estimate`. */
 function assignmentWords({ path, value, item }: Edit): string[] {
   const field = path.join(".");
   if (value === undefined || value === null) return ["--unset", field];
-  const text = value === UNKNOWN ? "<value>" : typeof value === "string" ? value : JSON.stringify(value);
+  const text = valueWord(value);
+  if (item === "add") return [`${field}+=${text}`];
+  if (item === "remove") return [`${field}-=${text}`];
+  // To leave an item in a list once, every copy is removed and one is added.
   if (item === "once") return [`${field}-=${text}`, `${field}+=${text}`];
-  return [`${field}${item === "add" ? "+=" : item === "remove" ? "-=" : "="}${text}`];
+  return [`${field}=${text}`];
 }
 
-/** The entity and the id by which `set` knows a file. Undefined where it cannot. */
+/** The entity and the id by which `set` names a file's record. Undefined where `set` cannot name it. */
 export function setTarget(file: string): [entity: string, id: string] | undefined {
   const { kind = "", id, sprintId } = placeOf(file) ?? {};
-  const name = isTracked(kind) ? id : sprintId && id && `${sprintId}/${path.basename(file, ".json")}`;
-  return name && /^[^-=][^=]*$/.test(name) ? [isTracked(kind) ? kind : "event", name] : undefined;
+  if (!id) return undefined;
+  if (isTracked(kind)) return READS_AS_ID.test(id) ? [kind, id] : undefined;
+  if (!sprintId) return undefined;
+  const eventName = `${sprintId}/${path.basename(file, ".json")}`;
+  return READS_AS_ID.test(eventName) ? ["event", eventName] : undefined;
 }
 
-/** Undefined where `set` cannot name one of the fields. */
+/** Whether `set` reads the key back as it is. A hyphen at its end would be taken for part of `-=`. */
+function isPlainKey(key: string): boolean {
+  return /^\w[\w-]*$/.test(key) && !key.endsWith("-");
+}
+
+/** The assignments that apply the patch. Undefined where `set` cannot name one of its fields. */
 export function patchWords(patch: Patch): string[] | undefined {
-  const isNameable = ({ path }: Edit): boolean =>
-    path.length > 0 && path.every((key) => /^\w[\w-]*$/.test(key) && !key.endsWith("-"));
-  return patch.every(isNameable) ? patch.flatMap(assignmentWords) : undefined;
+  const canNameAll = patch.every(({ path }) => path.length > 0 && path.every(isPlainKey));
+  return canNameAll ? patch.flatMap(assignmentWords) : undefined;
 }
 
-/** The words after `store-guard`. Undefined where the call is not one that `set` can make. */
+/** The words after `store-guard` that do what the store-cli call `argv` does. Undefined where `set` cannot do it. */
 export function asSetWords(argv: readonly string[], { kind, id, before }: Change): string[] | undefined {
   const call = readCall(argv);
   const after = call?.name === "update-status" ? { ...before.record, status: call.args.value } : call?.payload?.record;
-  if (!isTracked(kind) || !before.record || !after || !/^\w[^=]*$/.test(String(id?.value))) return undefined;
+  const idWord = String(id?.value);
+  const isPlainId = /^\w[^=]*$/.test(idWord);
+  if (!isTracked(kind) || !before.record || !after || !isPlainId) return undefined;
+
   const fields = [...new Set(fieldChanges(before.record, after).map(({ path }) => path[0] ?? ""))];
-  if (fields.length === 0 || fields.some((field) => !/^\w+$/.test(field) || field === ID_FIELDS[kind]))
-    return undefined;
-  return [
-    "set",
-    kind,
-    String(id?.value),
-    ...fields.flatMap((field) => assignmentWords({ path: [field], value: after[field] })),
-  ];
+  const canSet = (field: string): boolean => /^\w+$/.test(field) && field !== ID_FIELDS[kind];
+  if (fields.length === 0 || !fields.every(canSet)) return undefined;
+  return ["set", kind, idWord, ...fields.flatMap((field) => assignmentWords({ path: [field], value: after[field] }))];
 }

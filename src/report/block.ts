@@ -1,4 +1,6 @@
-// The text of a block. Its first two lines are a contract with agents' prompts.
+// Writes the message for a blocked call, and the warnings for an allowed one. Each line is a label and a text.
+// A block always starts with `block: true` and a `reason:` line, because agents' prompts rely on those two.
+// An agent reads the message, so it is kept short: the lines that do not fit are counted instead of shown.
 
 import { objectFrom } from "../base/json/value.ts";
 import { clip, escapeControls, hasControls } from "../base/text/escape.ts";
@@ -17,14 +19,18 @@ import { linesWithRecovery } from "./recover-first.ts";
 
 export type Line = readonly [label: string, text: string];
 
-/** Writes a call the way its caller would send it. Undefined where it cannot be shown safely. */
+/** Writes a suggested call in the form that its caller would send. It gives undefined for one that cannot be printed. */
 export type Speller = (argv: readonly string[]) => string | undefined;
 
-// In characters, less `fix:` and `example:`. The problems leave room for a warning, or for the hook's last line.
+// These limits are in characters. They do not count the `fix:` and `example:` lines, since a command must stay whole.
+// The problems get less than the whole message, which leaves room for a warning or for the hook's closing line.
 const LONGEST_MESSAGE = 977;
 const ROOM_FOR_PROBLEMS = 850;
 const ROOM_FOR_HINTS = 280;
 const LONGEST_LINE = 380;
+/** Besides its label and its text, a line has a colon, a space and a newline. */
+const LINE_PUNCTUATION = 3;
+const FULL_LIST_COMMAND = "store-guard check --json";
 
 const COLOURS: Record<string, Colour> = {
   block: "red",
@@ -35,10 +41,11 @@ const COLOURS: Record<string, Colour> = {
   warning: "yellow",
 };
 
-/** `opening` is shell text, such as `node tools/store-cli.cjs`. */
+/** Writes calls as shell commands. `opening` gives the shell text before the arguments, such as `node store-cli.cjs`. */
 export function shellSpeller(opening: () => string): Speller {
   return (argv) => {
     const words = argv.map((word) => {
+      // A record that was sent over several lines is put on one, so that the command can be printed.
       const record = hasControls(word) ? objectFrom(word) : undefined;
       return record ? escapeControls(JSON.stringify(record)) : word;
     });
@@ -47,116 +54,122 @@ export function shellSpeller(opening: () => string): Speller {
   };
 }
 
-/** As the input of Forge's MCP store tool. */
+/** Writes calls as the input of Forge's MCP store tool. */
 export const asStoreToolInput: Speller = ([command, ...args]) => JSON.stringify({ command, args });
 
+/** One line for each different text. Empty and undefined texts get none. */
 function labelled(label: string, texts: readonly (string | undefined)[]): Line[] {
   return [...new Set(texts)].flatMap((text): Line[] => (text ? [[label, text]] : []));
 }
 
 function lengthOf(lines: readonly Line[]): number {
-  return lines.reduce((sum, [label, text]) => sum + label.length + escapeControls(text).length + 3, 0);
+  return lines.reduce((sum, [label, text]) => sum + label.length + escapeControls(text).length + LINE_PUNCTUATION, 0);
 }
 
-/** The lines that fit, in their order. The first that is picked always does, and those in `favoured` are picked first. */
-function fitting(lines: readonly Line[], room: number, favoured: readonly boolean[] = []): Line[] {
-  const short = lines.slice(0, MOST_REASONS).map(([label, text]): Line => [label, clip(text, LONGEST_LINE)]);
-  const picked = new Set<Line>();
-  let left = room;
-  for (const line of new Set([...short.filter((_, at) => favoured[at]), ...short])) {
-    if (picked.size > 0 && lengthOf([line]) > left) continue;
-    picked.add(line);
-    left -= lengthOf([line]);
+/**
+ * The lines that fit the room, in their order. Those for whose index `isFavoured` is true get their room first.
+ * One line is always kept, even if there is no room at all.
+ */
+function fittingLines(lines: readonly Line[], room: number, isFavoured?: (index: number) => boolean): Line[] {
+  const clipped = lines.slice(0, MOST_REASONS).map(([label, text]): Line => [label, clip(text, LONGEST_LINE)]);
+  const favoured = clipped.filter((_, index) => isFavoured?.(index));
+  const kept = new Set<Line>();
+  let roomLeft = room;
+  for (const line of new Set([...favoured, ...clipped])) {
+    if (kept.size > 0 && lengthOf([line]) > roomLeft) continue;
+    kept.add(line);
+    roomLeft -= lengthOf([line]);
   }
-  return short.filter((line) => picked.has(line));
+  return clipped.filter((line) => kept.has(line));
 }
 
-function countOfRest(count: number, restAt: string | null = "store-guard check --json"): string {
-  return `${counted(count, "more problem")}${restAt ? `; see ${restAt}` : ""}`;
+function moreProblemsText(count: number, fullListCommand: string = FULL_LIST_COMMAND): string {
+  return `${counted(count, "more problem")}; see ${fullListCommand}`;
 }
 
+/** A line for each problem that fits, and one that counts the rest. Missing fields are the last to be left out. */
 function reasonLines(
   label: "reason" | "warning",
   problems: readonly Finding[],
   room: number,
-  restAt?: string | null,
+  fullListCommand?: string,
 ): Line[] {
-  const first = problems.slice(0, MOST_REASONS);
-  const lines = first.map(({ reason }): Line => [label, reason]);
-  const more = (rest: number): Line => [label === "reason" ? "more" : label, `and ${countOfRest(rest, restAt)}`];
+  const lines = problems.slice(0, MOST_REASONS).map(({ reason }): Line => [label, reason]);
+  const restLabel = label === "reason" ? "more" : label;
+  const restLine = (count: number): Line => [restLabel, `and ${moreProblemsText(count, fullListCommand)}`];
   const fitsWhole = lines.length === problems.length && lengthOf(lines) <= room;
-  const isMissingField = first.map(({ code }) => code === "missing-field");
-  const shown = fitting(lines, fitsWhole ? room : room - lengthOf([more(problems.length)]), isMissingField);
-  return shown.length < problems.length ? [...shown, more(problems.length - shown.length)] : shown;
+  const roomForLines = fitsWhole ? room : room - lengthOf([restLine(problems.length)]);
+  const shown = fittingLines(lines, roomForLines, (index) => problems[index]?.code === "missing-field");
+  return shown.length < problems.length ? [...shown, restLine(problems.length - shown.length)] : shown;
 }
 
 export interface Block extends Correction {
   blocks: readonly (Finding & { rule?: RuleName })[];
   call?: Call;
-  /** The command that lists the problems that do not fit, if not `check`. Null where there is none. */
-  restAt?: string | null;
+  /** The command that lists the problems that do not fit. The default is `store-guard check --json`. */
+  fullListCommand?: string;
 }
 
-function hintsOf(
-  { blocks, call, laterReasons = [] }: Block,
-  hasFix: boolean,
-  hasCall: boolean,
-  offersForce: boolean,
-): string[] {
-  const shown = blocks.slice(0, MOST_REASONS);
-  const hints = [
-    ...shown.flatMap(({ hint, caution }) => caution ?? (hasFix ? undefined : hint) ?? []),
-    ...laterReasons.slice(0, MOST_REASONS).map((reason) => `Once that is corrected: ${withFullStop(reason)}`),
-  ];
-  if (offersForce && blocks.every(({ rule }) => rule && FORCEABLE_RULES.includes(rule))) {
-    hints.unshift(
-      `To do this on purpose, add --force${needsConsentToForce(call?.name ?? "") ? ` and set ${CONSENT}` : ""}.`,
-    );
+/** What else the message offers, which decides the hints that it needs. */
+interface Offers {
+  hasFix: boolean;
+  hasExample: boolean;
+  /** Only a person at a terminal is told of --force. */
+  offersForce: boolean;
+}
+
+function forceHint(call: Call | undefined): string {
+  const consent = needsConsentToForce(call?.name ?? "") ? ` and set ${CONSENT}` : "";
+  return `To do this on purpose, add --force${consent}.`;
+}
+
+function hintsOf({ blocks, call, laterReasons = [] }: Block, { hasFix, hasExample, offersForce }: Offers): string[] {
+  const hints: string[] = [];
+  if (offersForce && blocks.every(({ rule }) => rule && FORCEABLE_RULES.includes(rule))) hints.push(forceHint(call));
+  for (const { hint, caution } of blocks.slice(0, MOST_REASONS)) {
+    // A fix makes a hint needless, but a caution holds even then.
+    if (caution !== undefined) hints.push(caution);
+    else if (hint !== undefined && !hasFix) hints.push(hint);
   }
-  return hints.length > 0 || hasCall ? hints : ["Nothing was changed. Correct what the reason names, and try again."];
+  for (const reason of laterReasons.slice(0, MOST_REASONS))
+    hints.push(`Once that is corrected: ${withFullStop(reason)}`);
+  if (hints.length > 0 || hasFix || hasExample) return hints;
+  return ["Nothing was changed. Correct what the reason names, and try again."];
 }
 
-/** From the reasons to the rules' names. */
+/** A block's lines after `block: true`: its reasons, its advice and its rules. Without `spell`, it suggests no call. */
 export function problemLines(block: Block, spell?: Speller, offersForce: boolean = false): Line[] {
-  const { blocks } = block;
-  const [fix, example] = [block.fix, block.example].map((argv) => argv && spell?.(argv));
-  const route = fitting(
-    labelled(
-      "route",
-      blocks.slice(0, MOST_REASONS).map(({ route }) => route?.join(" → ")),
-    ),
-    0,
-  );
-  const hints = fitting(labelled("hint", hintsOf(block, !!fix, !!(fix ?? example), offersForce)), ROOM_FOR_HINTS);
-  const rules = labelled(
-    "rule",
-    blocks.map(({ rule }) => rule),
-  );
-  const reasons = reasonLines(
-    "reason",
-    blocks,
-    ROOM_FOR_PROBLEMS - lengthOf([...route, ...hints, ...rules]),
-    block.restAt,
-  );
-  return [...reasons, ...route, ...hints, ...labelled("fix", [fix]), ...labelled("example", [example]), ...rules];
+  const { blocks, fullListCommand } = block;
+  const fix = block.fix && spell?.(block.fix);
+  const example = block.example && spell?.(block.example);
+  const routes = blocks.slice(0, MOST_REASONS).map(({ route }) => route?.join(" → "));
+  const firstRoute = fittingLines(labelled("route", routes), 0);
+  const offers = { hasFix: Boolean(fix), hasExample: Boolean(example), offersForce };
+  const hints = fittingLines(labelled("hint", hintsOf(block, offers)), ROOM_FOR_HINTS);
+  const ruleNames = blocks.map(({ rule }) => rule);
+  const rules = labelled("rule", ruleNames);
+  const roomForReasons = ROOM_FOR_PROBLEMS - lengthOf([...firstRoute, ...hints, ...rules]);
+  const reasons = reasonLines("reason", blocks, roomForReasons, fullListCommand);
+  return [...reasons, ...firstRoute, ...hints, ...labelled("fix", [fix]), ...labelled("example", [example]), ...rules];
 }
 
+/** Where not even one warning fits, they are only counted. Notices are about the guard itself, and are always shown. */
 export function warningLines(
   warnings: readonly Problem[],
   notices: Iterable<string> = [],
   room: number = LONGEST_MESSAGE,
 ): Line[] {
   const lines = reasonLines("warning", warnings, room);
-  const counts: Line[] = [["warning", countOfRest(warnings.length)]];
-  return [...(lengthOf(lines) > room ? counts : lines), ...labelled("warning", [...notices])];
+  const countOnly: Line[] = [["warning", moreProblemsText(warnings.length)]];
+  return [...(lengthOf(lines) > room ? countOnly : lines), ...labelled("warning", [...notices])];
 }
 
-/** Every block starts with the line that this adds. `lines` come from problemLines. */
+/** Puts `block: true` before the lines, which come from problemLines. */
 export function blockMessage(lines: readonly Line[], paint: Paint): string {
   return renderLines([["block", "true"], ...lines], paint);
 }
 
-/** The block, if it is one, and then the warnings. `recovery` comes from recoveryHint. */
+/** The block, if the verdict is one, and then the warnings. `recovery` comes from recoveryHint. */
 export function verdictMessage(
   verdict: Verdict | undefined,
   spell: Speller,
@@ -164,11 +177,10 @@ export function verdictMessage(
   paint: Paint,
   { offersForce, recovery }: { offersForce?: boolean; recovery?: string } = {},
 ): string {
-  const block =
-    verdict && isBlocked(verdict) ? linesWithRecovery(problemLines(verdict, spell, offersForce), recovery) : [];
+  if (!verdict || !isBlocked(verdict)) return renderLines(warningLines(verdict?.warnings ?? [], notices), paint);
+  const block = linesWithRecovery(problemLines(verdict, spell, offersForce), recovery);
   const used = lengthOf(block.filter(([label]) => label !== "fix" && label !== "example"));
-  const warnings = warningLines(verdict?.warnings ?? [], notices, LONGEST_MESSAGE - used);
-  return (block.length > 0 ? blockMessage : renderLines)([...block, ...warnings], paint);
+  return blockMessage([...block, ...warningLines(verdict.warnings, notices, LONGEST_MESSAGE - used)], paint);
 }
 
 export function renderLines(lines: readonly Line[], paint: Paint): string {

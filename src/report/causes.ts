@@ -9,17 +9,17 @@ import { clip, escapeControls } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { Judgement, Problem } from "../check/judge.ts";
 
-/** In bytes. It leaves some of 4 KB for a report's closing lines, and for what git or the agent adds. */
+/** The bytes that a report's problems may take. With its closing lines and what git adds, it stays under 4 KB. */
 export const REPORT_ROOM = 3000;
 
-/** Equal for the same mistake in two records of one kind. */
+/** A key that is equal for the same mistake in two records of one kind. */
 export function causeOf(kind: string | undefined, { rule, code, path: field = [], value, fix }: Problem): string {
   const move = code === "illegal-move" ? value : undefined;
   const lostSummaries = rule === "summaries" ? fix?.map((edit) => edit.path) : undefined;
   return JSON.stringify([kind, rule, code, field, move, lostSummaries]);
 }
 
-/** Equal for two calls or edits that are blocked for the same mistakes. */
+/** A key that is equal for two calls or edits that are blocked for the same mistakes. */
 export function blockCause({ blocks, change }: Pick<Judgement, "blocks" | "change">): string {
   return [...new Set(blocks.map((problem) => causeOf(change?.kind, problem)))].join();
 }
@@ -27,12 +27,15 @@ export function blockCause({ blocks, change }: Pick<Judgement, "blocks" | "chang
 export interface Group<Item> {
   /** The group's first items, in their order. */
   items: [Item, ...Item[]];
+  /** How many items it has in all. */
   count: number;
 }
 
-/** A batch may have 100,000 problems, which do not fit in a small heap. Items beyond `mostGroups` are left out. */
+/** These bound the memory that grouping takes, since a batch may have 100,000 problems. */
 export interface GroupLimits {
+  /** A group keeps this many items, and only counts the rest. */
   mostItems: number;
+  /** An item that would start a further group is left out. */
   mostGroups: number;
 }
 
@@ -56,7 +59,7 @@ export function groupedBy<Item>(
   return [...groups.values()];
 }
 
-/** It stops reading once the texts are too long. */
+/** Whether the texts together take at most `room` bytes. No more of them are read once the answer is no. */
 export function fitsIn(room: number, texts: Iterable<string>): boolean {
   let left = room;
   for (const text of texts) {
@@ -66,7 +69,7 @@ export function fitsIn(room: number, texts: Iterable<string>): boolean {
   return true;
 }
 
-/** Cuts a text to the bytes that it may take when printed. Never use it on a command. */
+/** Cuts a text so that it takes at most `room` bytes when printed. A command must not be cut, or it would not work. */
 export function clipToBytes(text: string, room: number): string {
   const printed = escapeControls(text);
   let length = room;
@@ -93,8 +96,8 @@ export function fittingSections(sections: Iterable<Section>, room: number): Sect
 }
 
 /**
- * Saves a whole report in a temporary file, and returns the sentence that says how to read it. Running a command again
- * often cannot show the same: a batch has been applied, or the index of `git commit -a` is gone.
+ * Saves a whole report in a temporary file, and returns the sentence that says how to read it. Telling the reader to run
+ * the command again would not do: by then a batch has been applied, or the index of `git commit -a` is gone.
  */
 export function saveWholeReport(texts: Iterable<string>): string {
   try {

@@ -1,4 +1,4 @@
-// A change to one file, for people and as JSON.
+// Describes a change to one file of the store, as text for people and as JSON.
 
 import { fieldChanges } from "../base/json/diff.ts";
 import type { JsonObject } from "../base/json/value.ts";
@@ -13,14 +13,14 @@ import { type Display, fitLine, PIPE } from "./display.ts";
 import { describeValueChange, VALUE_WIDTH } from "./value-change.ts";
 
 /** In a pipe, a field's line has room for two values and the arrow between them. */
-const PIPED_ROOM = 2 * VALUE_WIDTH + 3;
-/** Two verdicts and the start of an objective need this many columns. */
+const PIPED_ROOM = 2 * VALUE_WIDTH + " → ".length;
+/** A changed summary needs this many columns to show both its verdicts and the start of its objective. */
 const LEAST_ROOM = 36;
 const INDENT = "      ";
 
 export interface FieldJson {
   field: string;
-  /** Each is left out where the field is absent. */
+  /** `old` is left out for a field that was added, and `new` for one that was removed. */
   old?: unknown;
   new?: unknown;
 }
@@ -74,16 +74,16 @@ export function subjectOfFile(file: string): string {
   return place?.id === undefined ? showName(file) : `${place.kind} ${showName(place.id)}`;
 }
 
-/** One line for a file that came or went, and otherwise one for each field. */
+/** A file that was created or deleted gets one line. Any other gets a line for each field that changed. */
 export function changeText({ file, action, fields }: ChangeJson, display: Display): string {
   const { paint } = display;
   const opening = `    ${escapeControls(subjectOfFile(file))}  `;
-  if (action !== "update")
-    return `${opening}${action === "create" ? paint("green", "created") : paint("red", "deleted")}\n`;
+  if (action === "create") return `${opening}${paint("green", "created")}\n`;
+  if (action === "delete") return `${opening}${paint("red", "deleted")}\n`;
   return fields.map((field) => fieldLine(opening, field, display)).join("") || `${opening}layout only\n`;
 }
 
-/** `most` bounds how many files are shown. */
+/** Shows the first `most` files, and counts the rest. */
 export function* changesText(changes: readonly FileChange[], display: Display, most: number): Generator<string> {
   for (const change of changes.slice(0, most)) yield changeText(changeJson(change), display);
   if (changes.length > most) yield `    and ${counted(changes.length - most, "more file")}\n`;

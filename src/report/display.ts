@@ -8,7 +8,7 @@ import { type Paint, PLAIN, paintFor } from "./paint.ts";
 
 /** The width of a terminal that does not report its own. */
 const USUAL_WIDTH = 80;
-/** Text that is cut shorter than this says nothing, so its line overflows instead. */
+/** No text is cut shorter than this, since too little of it would be left. Its line overflows instead. */
 const NARROWEST_CUT = 12;
 
 export interface Display {
@@ -29,11 +29,14 @@ export function displayFor(descriptor: number): Display {
 export interface Piece {
   text: string;
   colour?: Colour;
-  /** Only such a piece is ever shortened. A suggested command, an id or a verdict must not be one. */
+  /** Whether fitLine may shorten it. Never set this for a suggested command, an id or a verdict. */
   mayBeCut?: boolean;
 }
 
-/** The widest that each of several texts may be, if they are to share the room. Narrow ones leave the rest more. */
+/**
+ * The width to which several texts must be cut in order to share the room, or Infinity if all fit. What a narrow text
+ * does not use goes to the others: in 60 columns, texts of widths 10, 50 and 80 get a limit of 25.
+ */
 export function fairWidth(texts: readonly string[], room: number): number {
   const widths = texts.map(widthOf).sort((one, other) => one - other);
   let left = room;

@@ -1,3 +1,5 @@
+// Says what an allowed call would do to the store, for `check` and for the dry runs of `batch` and `set`.
+
 import { isSameValue } from "../base/json/value.ts";
 import { showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
@@ -13,34 +15,38 @@ function changesNothing({ action, before, after }: Change): boolean {
   return after ? isSameValue(before.record, after) : before.state === "missing";
 }
 
-/** The fields that a call would change, with words in place of what only the real tool knows. */
+/** The fields that a call would change. A value that only the real tool knows is shown as words, such as "(now)". */
 export function changedFields({ action, before, after, filled = [] }: Change): FieldJson[] {
-  const text = JSON.stringify(
-    action === "log"
-      ? []
-      : fieldsJson(before.record, after).map((field) =>
-          filled.includes(field.field) ? { ...field, new: "(set by store-cli)" } : field,
-        ),
+  if (action === "log") return [];
+  const fields = fieldsJson(before.record, after).map((field) =>
+    filled.includes(field.field) ? { ...field, new: "(set by store-cli)" } : field,
   );
-  return JSON.parse(text.replaceAll(SOME_TIME, "(now)").replaceAll(JSON.stringify(UNKNOWN), '"(unknown)"'));
+  // A placeholder may be nested anywhere in a value, so it is replaced in the JSON text.
+  const text = JSON.stringify(fields).replaceAll(SOME_TIME, "(now)").replaceAll(JSON.stringify(UNKNOWN), '"(unknown)"');
+  return JSON.parse(text);
+}
+
+/** Such as `draft → planned`. Undefined where the change moves no record's status. */
+function statusMoveText({ kind, before, after }: Change): string | undefined {
+  const from = before.record?.status;
+  const to = after?.status;
+  if (kind === "progress-entry" || !from || !to || from === to) return undefined;
+  return `${showName(String(from))} → ${showName(String(to))}`;
 }
 
 /** What a call would do, in a few words. Undefined for one that changes nothing. */
 export function describeEffect({ call, change }: Verdict): string | undefined {
-  if (!change || call.isDryRun) return undefined;
+  if (!change || call.isDryRun || changesNothing(change)) return undefined;
   const { action, before, after, sets = [], folder } = change;
-  if (changesNothing(change)) return undefined;
-  const [subject, sprint] = [subjectOf(change), showName(String(folder?.value))];
-  const [from, to] = [before.record?.status, after?.status];
-  const move =
-    change.kind !== "progress-entry" && from && to && from !== to
-      ? `${showName(String(from))} → ${showName(String(to))}`
-      : "";
+  const sprint = showName(String(folder?.value));
   if (action === "purge") return `delete the events of ${sprint}`;
   if (action === "log") return `${after ? "add to" : "clear"} the progress log of ${sprint}`;
+
+  const subject = subjectOf(change);
+  const move = statusMoveText(change);
   if (action === "remove") return `delete ${subject}`;
-  if (action === "replace")
-    return before.state === "missing" ? `create ${subject}` : `replace ${subject}${move && `: ${move}`}`;
+  if (action === "replace" && before.state === "missing") return `create ${subject}`;
+  if (action === "replace") return move ? `replace ${subject}: ${move}` : `replace ${subject}`;
   if (!before.record) return undefined;
   return move ? `${subject}: ${move}` : `${subject}: set ${listed(sets.map(fieldName))}`;
 }

@@ -1,4 +1,5 @@
-// An entry of the history, for people and as JSON.
+// Describes an entry of the history, as text for people and as JSON.
+
 import os from "node:os";
 import path from "node:path";
 import { clip, escapeControls, showName } from "../base/text/escape.ts";
@@ -12,12 +13,12 @@ import { type Display, fitLine, PIPE, type Piece } from "./display.ts";
 
 /** An item as `history` lists it. With --all, it may come from another worktree. */
 export interface ListedItem extends TimelineItem {
-  /** Each worktree numbers its own entries, so this item's numbers mean other entries here. */
+  /** It was made in another worktree. Each worktree numbers its own entries, so its number means another entry here. */
   isFromElsewhere?: boolean;
   isWorktreeRemoved?: boolean;
 }
 
-/** An entry's number. One from another worktree starts with that worktree's name, so that it cannot be given to undo. */
+/** An entry's number. For another worktree it is such as `T4:12`, so that nobody gives it to undo by mistake. */
 export function entryLabel({ worktree = "", isFromElsewhere }: ListedItem, entry: number | null): string {
   if (entry === null) return "-";
   return isFromElsewhere ? escapeControls(`${showName(path.basename(worktree))}:${entry}`) : String(entry);
@@ -27,21 +28,27 @@ export function itemJson(item: ListedItem): object {
   const { id, time, user, agent = null, session = null, branch = null, worktree, door, command, changes } = item;
   const [undoes = null, ...alsoUndoes] = entriesUndone(item.undoes);
   const isSnapshot = door === SNAPSHOT_DOOR;
-  const who = { user: named(user), agent, session, branch, worktree, worktreeRemoved: item.isWorktreeRemoved };
-  const marks = { undoes, alsoUndoes, undoneBy: item.undoneBy ?? null };
   return {
     id,
     time: time === null ? null : new Date(time).toISOString(),
-    ...who,
+    user: userName(user),
+    agent,
+    session,
+    branch,
+    worktree,
+    worktreeRemoved: item.isWorktreeRemoved,
     door,
     command,
     changes: isSnapshot ? [] : changes.map(changeJson),
     recordedFiles: isSnapshot ? changes.map(({ file }) => file) : undefined,
-    ...marks,
+    undoes,
+    alsoUndoes,
+    undoneBy: item.undoneBy ?? null,
   };
 }
 
-export function entriesUndone(undoes: readonly Undoes[]): number[] {
+/** The numbers of the entries that an undo took back. A change made outside has no number. */
+function entriesUndone(undoes: readonly Undoes[]): number[] {
   return [...new Set(undoes.flatMap(({ entry, outside }) => (outside ? [] : entry)))];
 }
 
@@ -56,47 +63,64 @@ function ownName(): string {
 
 let knownName: string | undefined;
 
-function named(user: string | null): string | null {
+/** An entry may have only its user's numeric id. If that is the id of this process, its name is shown instead. */
+function userName(user: string | null): string | null {
   if (user !== unnamedUser()) return user;
   knownName ??= ownName();
   return knownName;
 }
 
+/** Such as `2026-03-07 09:12`. */
 export function localTime(time: number): string {
-  const date = new Date(time);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16).replace("T", " ");
+  const shifted = new Date(time - new Date(time).getTimezoneOffset() * 60_000);
+  return shifted.toISOString().slice(0, "2026-03-07T09:12".length).replace("T", " ");
 }
 
-/** As much of a session's id as a heading shows. Some ids start with a time, which sessions may share. */
+/** How much of a session's id a heading shows. Some ids start with a time, so fewer characters may not be unique. */
 const SESSION_SHOWN = 18;
 const LONGEST_COMMAND = 100;
+const UNDONE_ENTRIES_NAMED = 3;
+
+/** What a heading shows in square brackets, such as `undone by 12` and `forced`. */
+function marksOf(item: ListedItem): string[] {
+  const { door, undoes, undoneBy, changes } = item;
+  const marks: string[] = [];
+  if (door === SNAPSHOT_DOOR) marks.push(`recorded ${counted(changes.length, "uncommitted file")}`);
+  if (undoes.length > 0) {
+    const labels = entriesUndone(undoes).map((entry) => entryLabel(item, entry));
+    marks.push(`undoes ${listed(labels, UNDONE_ENTRIES_NAMED) || "a change made outside"}`);
+  }
+  if (undoneBy) marks.push(`undone by ${entryLabel(item, undoneBy)}`);
+  if (changes.some(({ isForced }) => isForced)) marks.push("forced");
+  return marks;
+}
+
+/** What a heading shows in parentheses: the entry's source, and who made it, where and when. */
+function originOf(item: ListedItem): string[] {
+  const { time, user, agent, session, branch, worktree, door } = item;
+  const facts: string[] = [];
+  // The command of an outside change already says that it was made outside.
+  if (door && !isMadeOutside(item)) facts.push(door);
+  const author = agent ? showName(agent) : userName(user);
+  if (author && door !== SNAPSHOT_DOOR) facts.push(author);
+  if (session) facts.push(`session ${showName(session.slice(0, SESSION_SHOWN))}`);
+  if (branch) facts.push(`on ${showName(branch)}`);
+  if (worktree) facts.push(`in ${item.isWorktreeRemoved ? "the removed worktree " : ""}${showName(worktree)}`);
+  if (time) facts.push(localTime(time));
+  return facts;
+}
 
 /**
  * An entry's number, command and origin, after `opening`. On a terminal that is too narrow for one line, the origin
  * goes below, so that a session's id is never cut.
  */
 export function itemHeading(item: ListedItem, display: Display, opening: string = ""): string {
-  const { id, time, user, agent, session, branch, worktree, door, command, undoes, undoneBy, changes } = item;
-  const label = (entry: number | null): string => entryLabel(item, entry);
-  const marks = [
-    door === SNAPSHOT_DOOR && `recorded ${counted(changes.length, "uncommitted file")}`,
-    undoes.length > 0 && `undoes ${listed(entriesUndone(undoes).map(label), 3) || "a change made outside"}`,
-    undoneBy && `undone by ${label(undoneBy)}`,
-    changes.some(({ isForced }) => isForced) && "forced",
-  ].filter(Boolean);
-  const facts = [
-    // The command of an outside change already says that it was made outside.
-    !isMadeOutside(item) && door,
-    door !== SNAPSHOT_DOOR && (agent ? showName(agent) : named(user)),
-    session && `session ${showName(session.slice(0, SESSION_SHOWN))}`,
-    branch && `on ${showName(branch)}`,
-    worktree && `in ${item.isWorktreeRemoved ? "the removed worktree " : ""}${showName(worktree)}`,
-    time && localTime(time),
-  ].filter(Boolean);
+  const marks = marksOf(item);
+  const facts = originOf(item);
   const heading: Piece[] = [
     { text: opening },
-    { text: label(id), colour: "yellow" },
-    { text: ` ${clip(command, LONGEST_COMMAND)}`, mayBeCut: true },
+    { text: entryLabel(item, item.id), colour: "yellow" },
+    { text: ` ${clip(item.command, LONGEST_COMMAND)}`, mayBeCut: true },
   ];
   if (marks.length > 0) heading.push({ text: " " }, { text: `[${marks.join(", ")}]`, colour: "cyan" });
   if (facts.length === 0) return `${fitLine(heading, display)}\n`;
@@ -104,6 +128,7 @@ export function itemHeading(item: ListedItem, display: Display, opening: string 
   const { paint, width } = display;
   const isOneLine = width === Infinity || widthOf(`${fitLine(heading, PIPE)} ${origin}`) <= width;
   if (isOneLine) return `${fitLine(heading, display)} ${paint("dim", origin)}\n`;
-  const originLines = wrapParts(origin.split(/(?<=,) /), "  ", width).map((line) => paint("dim", line));
+  const partsBetweenCommas = origin.split(/(?<=,) /);
+  const originLines = wrapParts(partsBetweenCommas, "  ", width).map((line) => paint("dim", line));
   return `${[fitLine(heading, display), ...originLines].join("\n")}\n`;
 }

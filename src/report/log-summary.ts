@@ -1,4 +1,4 @@
-// Sums up the log, to show what enforcing would block.
+// Counts the calls in the log for `store-guard log`: what became of them, by which rules, and for what reasons.
 
 import { objectFrom } from "../base/json/value.ts";
 import { clip } from "../base/text/escape.ts";
@@ -7,9 +7,16 @@ import { REASON_SEPARATOR } from "./log.ts";
 import type { LogEntry } from "./log-entries.ts";
 
 const MOST_SHOWN = 10;
-/** Keeps memory flat on a log of any length. */
+/** A tally tells this many names apart and counts the rest as "(others)", so that a long log needs no more memory. */
 const MOST_KINDS = 5000;
+// These lengths are in characters.
+const LONGEST_NAME = 40;
+const LONGEST_REASON_READ = 8000;
+const LONGEST_REASON_KIND = 160;
+const LONGEST_EXAMPLE = 200;
+const LONGEST_FAULT = 300;
 
+/** The calls that share one kind of reason, with one of them as an example. */
 export interface Group {
   reason: string;
   count: number;
@@ -21,7 +28,7 @@ export type Outcome = "blocked" | "would-block" | "forced" | "warned" | "no-reco
 
 export interface LogSummary {
   calls: number;
-  /** By the word in the log, which is Forge's: `would-allow` stands for any call that went ahead. */
+  /** The counts by Forge's word for the decision, in which `would-allow` is any call that went ahead. */
   decisions: Record<string, number>;
   outcomes: Partial<Record<Outcome, number>>;
   rules: Record<string, number>;
@@ -33,10 +40,11 @@ export interface LogSummary {
   reasons: Group[];
   forced: { count: number; reasons: Group[] };
   faults: { count: number; reasons: Group[] };
-  /** Entries left out because they may be older than asked for. */
+  /** How many calls were left out because they have no time, and may be older than --since. */
   undated: number;
 }
 
+/** Counts how often each name is added, and keeps the first example of each. */
 class Tally {
   total = 0;
   readonly #groups = new Map<string, Group>();
@@ -44,7 +52,7 @@ class Tally {
   add(name: string, example: () => string = () => ""): void {
     this.total += 1;
     const key = this.#groups.size < MOST_KINDS || this.#groups.has(name) ? name : "(others)";
-    // A copy, since a slice of a line would keep a whole chunk of the file in memory.
+    // The texts are copied, since V8 keeps a whole chunk of the file in memory for as long as a slice of it lives.
     const group = this.#groups.get(key) ?? structuredClone({ reason: key, count: 0, example: example() });
     group.count += 1;
     this.#groups.set(group.reason, group);
@@ -59,22 +67,23 @@ class Tally {
   }
 }
 
-/** Reasons without the ids and values that differ from call to call. */
-function reasonKinds(reason: string): Set<string> {
-  const masked = clip(reason, 8000).replace(/"(?:[^"\\]|\\.)*"/g, "…");
-  const kinds = masked.split(REASON_SEPARATOR).map((one) => {
-    const sentence = one.split(/\.(?: |$)/, 1)[0] ?? "";
-    return clip(
-      sentence
-        .replace(/\b((?:for|of) (?:task|sprint|bug|feature|event)) \S*[^\s:]/, "$1")
-        .replace(/ at position .*/, ""),
-      160,
-    );
+const QUOTED_VALUE = /"(?:[^"\\]|\\.)*"/g;
+const SENTENCE_END = /\.(?: |$)/;
+/** Such as `for task T1`. Its first group is the words before the id. */
+const NAMED_RECORD = /\b((?:for|of) (?:task|sprint|bug|feature|event)) \S*[^\s:]/;
+const JSON_ERROR_POSITION = / at position .*/;
+
+/** The first sentence of each of a call's reasons, without the ids and values that differ from call to call. */
+function reasonKinds(reasons: string): Set<string> {
+  const withoutValues = clip(reasons, LONGEST_REASON_READ).replace(QUOTED_VALUE, "…");
+  const kinds = withoutValues.split(REASON_SEPARATOR).map((reason) => {
+    const [sentence = ""] = reason.split(SENTENCE_END, 1);
+    return clip(sentence.replace(NAMED_RECORD, "$1").replace(JSON_ERROR_POSITION, ""), LONGEST_REASON_KIND);
   });
   return new Set(kinds);
 }
 
-/** Forge's own hook names no rule, and has only these two. */
+/** Forge's own hook logs no rule. It checks only transitions and schemas, so its reason tells which it was. */
 function rulesOf({ rules, reason = "" }: LogEntry): string[] {
   return rules ?? [reason.includes("is not a legal transition") ? "transition" : "schema"];
 }
@@ -86,15 +95,14 @@ export function outcomeOf({ decision, isEnforced, isForced, warned }: LogEntry):
   return warned ? "warned" : "allowed";
 }
 
-/** It is empty for a decision that was about no one record, such as one on a git command. */
+/** Such as `update-status task T1 status done`. It is empty for a decision about no one record, as on a git command. */
 function exampleOf({ verb, entity, payload }: LogEntry): string {
   if (entity === "none" && payload === "[]") return "";
   const { entityId, field, value } = (verb === "update-status" && objectFrom(payload)) || {};
-  const words = [entityId, field, value].filter((word) => typeof word === "string");
-  return clip(
-    [verb, entity !== "none" && entity, ...(words.length > 0 ? words : [payload])].filter(Boolean).join(" "),
-    200,
-  );
+  const statusWords = [entityId, field, value].filter((word) => typeof word === "string");
+  const details = statusWords.length > 0 ? statusWords : [payload];
+  const words = entity === "none" ? [verb, ...details] : [verb, entity, ...details];
+  return clip(words.filter(Boolean).join(" "), LONGEST_EXAMPLE);
 }
 
 export async function summariseLog(entries: AsyncIterable<LogEntry>, since: number | undefined): Promise<LogSummary> {
@@ -119,18 +127,20 @@ export async function summariseLog(entries: AsyncIterable<LogEntry>, since: numb
     }
     const { decision, reason, fault } = entry;
     if (fault || !decision) {
-      faults.add(clip(fault ?? "", 300));
+      faults.add(clip(fault ?? "", LONGEST_FAULT));
       continue;
     }
     const isBlock = decision === "would-block";
-    decisions.add(isBlock && entry.isEnforced ? "blocked" : clip(decision, 40));
+    decisions.add(isBlock && entry.isEnforced ? "blocked" : clip(decision, LONGEST_NAME));
     outcomes.add(outcomeOf(entry));
-    entities.add(clip(entry.entity ?? "unknown", 40));
-    doors.add(clip(entry.door ?? "Forge's hook", 40));
-    if (isBlock) blockedAuthors.add(clip(authorName(entry)));
-    for (const rule of entry.warned ?? []) warnings.add(clip(rule, 40));
-    for (const rule of isBlock ? rulesOf(entry) : []) rules.add(clip(rule, 40));
-    for (const kind of isBlock ? reasonKinds(reason ?? "") : []) reasons.add(kind, () => exampleOf(entry));
+    entities.add(clip(entry.entity ?? "unknown", LONGEST_NAME));
+    doors.add(clip(entry.door ?? "Forge's hook", LONGEST_NAME));
+    for (const rule of entry.warned ?? []) warnings.add(clip(rule, LONGEST_NAME));
+    if (isBlock) {
+      blockedAuthors.add(clip(authorName(entry)));
+      for (const rule of rulesOf(entry)) rules.add(clip(rule, LONGEST_NAME));
+      for (const kind of reasonKinds(reason ?? "")) reasons.add(kind, () => exampleOf(entry));
+    }
     if (entry.isForced)
       forced.add([...reasonKinds(reason ?? "--force")].join(REASON_SEPARATOR), () => exampleOf(entry));
   }

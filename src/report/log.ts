@@ -1,4 +1,9 @@
-// Appends decisions to the project's hooks.log, in the lines that Forge's own hook writes and one more.
+// Appends decisions to the project's hooks.log. Each has the two lines that Forge's own hook writes, and then a line
+// of the guard's with what those cannot hold:
+//
+//   [store-cli-intercept] subcmd=update-status entity=task payload={…}
+//   [store-cli-intercept] decision=would-block reason=…
+//   [store-guard] time=… door=shim mode=enforce rule=transition agent=claude session=…
 
 import fs from "node:fs";
 import path from "node:path";
@@ -19,9 +24,11 @@ export const FORGE_PREFIX = "[store-cli-intercept]";
 export const GUARD_PREFIX = "[store-guard]";
 export const REASON_SEPARATOR = "; ";
 
-const ROTATE_AT = 10 * 1024 * 1024;
+const ROTATE_AT_BYTES = 10 * 1024 * 1024;
 const LONGEST_PAYLOAD = 16_384;
+const LONGEST_FAULT = 500;
 
+/** Where a change came from, as the `door` key stores it: one of the three doors, a command, or another Forge tool. */
 export type Door = "shim" | "preload" | "hook" | "batch" | "set" | "undo" | "recover" | "scan" | "tool";
 
 export interface LogContext {
@@ -31,10 +38,10 @@ export interface LogContext {
   author: Author;
 }
 
-/** The guard sets only the first. Forge's also turns off forge-cli's own blocks. */
+/** Either turns audit mode on. --audit sets only the guard's, since Forge's also turns off forge-cli's own blocks. */
 export const AUDIT_VARIABLES = ["STORE_GUARD_AUDIT", "FORGE_HOOK_AUDIT"];
 
-/** Says which of them to unset. */
+/** The advice for leaving audit mode, which names the variables that are set. */
 export function auditRemedy(env: NodeJS.ProcessEnv): string {
   const also = env.FORGE_HOOK_AUDIT === "1" ? " FORGE_HOOK_AUDIT also turns off forge-cli's own blocks." : "";
   return `To enforce, unset ${listed(AUDIT_VARIABLES.filter((name) => env[name] === "1"))}.${also}`;
@@ -51,7 +58,7 @@ export function logFiles(project: Project): [current: string, rotated: string] {
 }
 
 function append(project: Project, lines: readonly string[]): void {
-  // doctor's trial calls would distort the report.
+  // The bad calls that doctor makes on purpose are not logged, since they would count as an agent's.
   if (process.env.STORE_GUARD_TRIAL === "1" || !isFolder(path.join(project.base, ".forge"))) return;
   const [file, rotated] = logFiles(project);
   const folder = path.dirname(file);
@@ -59,20 +66,22 @@ function append(project: Project, lines: readonly string[]): void {
   try {
     makeSharedFolder(folder);
     if (!statOf(`${folder}/.gitignore`)?.size) ignoreInGit(folder);
-    if ((statOf(file)?.size ?? 0) >= ROTATE_AT) fs.renameSync(file, rotated);
+    if ((statOf(file)?.size ?? 0) >= ROTATE_AT_BYTES) fs.renameSync(file, rotated);
   } catch {
-    // Another writer got there first, or the append below fails too.
+    // Either another writer has just done the same, or the log cannot be written, which the append below deals with.
   }
   try {
-    // The hook runs outside the sandbox, so it must not be led elsewhere by a link, nor hang on a pipe.
+    // The hook runs outside the agent's sandbox. These flags keep it from following a symlink that was put in the
+    // log's place, and from hanging on a named pipe.
     const descriptor = fs.openSync(file, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK);
     const { size, nlink } = fs.fstatSync(descriptor);
     if (size === 0) shareLikeParent(file);
     fs.writeSync(descriptor, toLines(lines));
     fs.closeSync(descriptor);
+    // A hard link in git's folder keeps the log when its worktree is removed.
     if (nlink === 1) linkLogs(project);
   } catch {
-    // The log never fails a call.
+    // A log that cannot be written must not make the call fail.
   }
 }
 
@@ -89,19 +98,20 @@ function reasonsOf(problems: readonly Problem[]): string {
     .join(REASON_SEPARATOR);
 }
 
-function rulesOf(key: string, problems: readonly Problem[]): string {
+/** Such as ` rule=schema,transition`. It is empty where there are no problems. */
+function rulesField(key: string, problems: readonly Problem[]): string {
   return problems.length > 0 ? ` ${key}=${[...new Set(problems.map(({ rule }) => rule))].join(",")}` : "";
 }
 
 /** A name is percent-encoded, so that it stays one word and cannot pass for another key. */
-function nameOf(key: string, name: string | undefined): string {
-  // The way through a Buffer replaces half a surrogate pair, on which encodeURIComponent would throw.
+function nameField(key: string, name: string | undefined): string {
+  // encodeURIComponent throws on half a surrogate pair. Converting to a Buffer and back replaces any such half.
   return name ? ` ${key}=${encodeURIComponent(Buffer.from(name).toString())}` : "";
 }
 
 function guardLine({ door, isAudit, author }: LogContext, { rules, ending }: LogRecord): string {
   const opening = `${GUARD_PREFIX} time=${new Date().toISOString()} door=${door} mode=${isAudit ? "audit" : "enforce"}`;
-  return opening + rules + nameOf("agent", author.agent) + nameOf("session", author.session) + ending;
+  return opening + rules + nameField("agent", author.agent) + nameField("session", author.session) + ending;
 }
 
 /** A decision as the log will hold it. */
@@ -124,32 +134,33 @@ function isLogged({ blocks, warnings, overridden }: Judgement, isAudit: boolean)
 /** A block's reasons are on the decision's line, and those of an allowed change end the guard's line. */
 function endingOf({ blocks, warnings, overridden }: Judgement): string {
   if (blocks.length > 0) return "";
-  if (overridden.length > 0) return `${rulesOf("forced", overridden)} reason=${reasonsOf(overridden)}`;
+  if (overridden.length > 0) return `${rulesField("forced", overridden)} reason=${reasonsOf(overridden)}`;
   return warnings.length > 0 ? ` reason=${reasonsOf(warnings)}` : "";
 }
 
-/** `subject` is the first line's `subcmd=… entity=… payload=…`. */
-function recordOf(subject: string, judgement: Judgement, allowed: string): LogRecord {
+/** `subject` is the first line's `subcmd=… entity=… payload=…`. `decisionIfAllowed` is used unless there is a block. */
+function recordOf(subject: string, judgement: Judgement, decisionIfAllowed: string): LogRecord {
   const { blocks, warnings } = judgement;
-  const decision = blocks.length > 0 ? `would-block reason=${reasonsOf(blocks)}` : allowed;
+  const decision = blocks.length > 0 ? `would-block reason=${reasonsOf(blocks)}` : decisionIfAllowed;
   const lines = [`${FORGE_PREFIX} ${subject}`, `${FORGE_PREFIX} decision=${decision}`];
-  const rules = rulesOf("rule", blocks) + rulesOf("warned", warnings);
+  const rules = rulesField("rule", blocks) + rulesField("warned", warnings);
   return { lines, rules, ending: endingOf(judgement), isAllowed: blocks.length === 0 };
 }
 
+/** Returns undefined for a call that is not logged. */
 export function verdictRecord(verdict: Verdict, isAudit: boolean): LogRecord | undefined {
   const { call, change, lookupFailed } = verdict;
-  // The hook takes an unknown word for a possible --force, which is no override to count.
+  // The hook allows for a word such as $FLAG being --force. Only a literal --force is logged as an override.
   const judgement = call.argv.includes("--force") ? verdict : { ...verdict, overridden: [] };
   if (!isLogged(judgement, isAudit)) return undefined;
   const entity = showName(change?.kind ?? call.args.entity ?? "none");
-  const allowed = lookupFailed
+  const decisionIfAllowed = lookupFailed
     ? `lookup-failed entity=${entity} entityId=${showName(call.args.id ?? "")}`
     : "would-allow";
-  return recordOf(`subcmd=${call.name} entity=${entity} payload=${payloadOf(call)}`, judgement, allowed);
+  return recordOf(`subcmd=${call.name} entity=${entity} payload=${payloadOf(call)}`, judgement, decisionIfAllowed);
 }
 
-/** For a change that no call made. `origin` names what did, in one word. */
+/** The record for a change that no store-cli call made, such as an edit. `origin` is logged in place of a verb. */
 export function changeRecord(origin: string, judgement: Judgement, isAudit: boolean): LogRecord | undefined {
   if (!isLogged(judgement, isAudit)) return undefined;
   const { kind = "none", file } = judgement.change ?? {};
@@ -158,7 +169,7 @@ export function changeRecord(origin: string, judgement: Judgement, isAudit: bool
 }
 
 export function faultRecord(message: string): LogRecord {
-  return { lines: [], rules: "", ending: ` fault=${clip(message, 500)}` };
+  return { lines: [], rules: "", ending: ` fault=${clip(message, LONGEST_FAULT)}` };
 }
 
 export function writeLog(context: LogContext, record: LogRecord | undefined): void {
@@ -184,7 +195,7 @@ function writeChosen(
   if (lines.length > 0) append(place.project, lines);
 }
 
-/** When enforcing, an allowed change is left for logLanded. Audit mode logs every decision when it is made. */
+/** Logs blocks. When enforcing, an allowed change is left for logLanded. Audit mode logs every decision when it is made. */
 export function logDecisions(project: Project, door: Door, records: Iterable<LogRecord>): void {
   const isAudit = isAuditMode(process.env);
   writeChosen({ project, door, isAudit }, records, ({ isAllowed }) => isAudit || !isAllowed);

@@ -1,4 +1,5 @@
-// Lost work that does not come back, in words and as JSON.
+// Describes the lost work that `recover` does not bring back, as text and as JSON. Such work is either in the way of
+// newer work, or lacks its record, or was lost before the time that `recover` covers.
 
 import { escapeControls } from "../base/text/escape.ts";
 import { counted, listed } from "../base/text/phrases.ts";
@@ -10,6 +11,7 @@ import { subjectOfFile } from "./changes.ts";
 import { valueText } from "./value-change.ts";
 
 const RECORDS_NAMED = 5;
+const FIELDS_NAMED = 5;
 const DAY_MS = 86_400_000;
 
 export interface KeptJson {
@@ -20,7 +22,7 @@ export interface KeptJson {
   fields: { field: string; lost?: unknown; kept?: unknown }[];
 }
 
-/** The field that a part belongs to. The parts that only hold others together have no name of their own. */
+/** The name to show for a part of a file (see lost/parts.ts). Undefined for a part that only contains other parts. */
 function nameOfPart(key: string): string | undefined {
   const part = partOf(key);
   if (part.kind === "field" || part.kind === "order") return fieldName([part.field]);
@@ -37,12 +39,13 @@ export function keptJson({ file, obstacle, worktree, values, current }: LeftOut)
   return { file, reason: obstacle, worktree, fields };
 }
 
+/** Says why the lost values of one file stay lost, and what they were. */
 export function leftOutLines(leftOut: LeftOut): string[] {
   const opening = `    ${subjectOfFile(leftOut.file)}  `;
   const { fields } = keptJson(leftOut);
   const lostValues = listed(
     fields.map(({ field, lost }) => `${field} ${valueText(lost)}`),
-    RECORDS_NAMED,
+    FIELDS_NAMED,
   );
   if (leftOut.obstacle === "no-record") return [`${opening}is not in this checkout. It lost: ${lostValues}`];
   if (leftOut.obstacle === "other-record") {
@@ -58,7 +61,7 @@ export function leftOutLines(leftOut: LeftOut): string[] {
   );
 }
 
-/** Names the older losses, with the command that takes them too. */
+/** Names the older losses, with a command that shows them. */
 export function olderLossLines(older: readonly Loss[]): string[] {
   if (older.length === 0) return [];
   const subjects = [...new Set(older.map(({ file }) => subjectOfFile(file)))];

@@ -1,4 +1,5 @@
-// The blocks and warnings of many calls, as one message. Where they would be too long, each cause is told once.
+// Joins the blocks and warnings of many calls into one message. Where that would be too long, the calls are grouped by
+// cause, only the first call of each group is shown, and the whole report is saved in a file.
 
 import { mapped } from "../base/spool.ts";
 import { counted, listed } from "../base/text/phrases.ts";
@@ -18,9 +19,10 @@ import {
 } from "./causes.ts";
 import { type Paint, PLAIN } from "./paint.ts";
 
-/** The block of one call, less its first line, or one warning. */
+/** One warning, or the block of one call without its `block: true` line. */
 export interface CallMessage {
   lines: readonly Line[];
+  /** The key by which messages are grouped, from causeOf or blockCause. */
   cause: string;
   /** How the reader finds the call, such as `line 7` or `task T1`. */
   place?: string;
@@ -28,7 +30,7 @@ export interface CallMessage {
 
 export interface CallMessages {
   count: number;
-  /** It may be called more than once. */
+  /** Reads the messages from their start each time, so that they need not all be in memory. */
   read(): Iterable<CallMessage>;
 }
 
@@ -58,6 +60,7 @@ function shortened(lines: readonly Line[]): Line[] {
   });
 }
 
+/** Such as "2 more like this: line 4, line 9." */
 function othersText({ items, count }: Group<CallMessage>): string {
   const others = `${count - 1} more like this`;
   const places = [...new Set(items.slice(1).flatMap(({ place }) => place ?? []))];
@@ -85,7 +88,7 @@ function* inFull(blocks: CallMessages, warnings: CallMessages, gap: string, pain
   for (const { lines } of warnings.read()) yield renderLines(lines, paint);
 }
 
-/** All that follows `block: true`, if anything is blocked. `gap` is printed after each block. */
+/** The whole message except for `block: true`, which the caller prints. `gap` is printed after each block. */
 export function manyCallsText(blocks: CallMessages, warnings: CallMessages, gap: string, paint: Paint): string {
   // A single block is as long as the shim's for the same call, and its fix is always shown.
   const isSingleBlock = blocks.count === 1 && warnings.count === 0;
@@ -100,7 +103,7 @@ export function manyCallsText(blocks: CallMessages, warnings: CallMessages, gap:
   return blockText + warningText + renderLines([closing], paint);
 }
 
-/** For warnings that belong to no call, such as those on what one of Forge's other tools wrote. */
+/** The text of warnings that belong to no call, such as those on what one of Forge's other tools wrote. */
 export function manyWarningsText(warnings: readonly Problem[]): string {
   const messages = warnings.map(
     (warning): CallMessage => ({ lines: [["warning", warning.reason]], cause: causeOf(undefined, warning) }),

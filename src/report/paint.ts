@@ -1,3 +1,5 @@
+// Decides whether the text for an output stream gets colours.
+
 import { isTerminal } from "../base/output.ts";
 import { type Colour, inColour } from "./colour.ts";
 
@@ -6,5 +8,6 @@ export type Paint = (colour: Colour, text: string) => string;
 export const PLAIN: Paint = (_, text) => text;
 
 export function paintFor(descriptor: number): Paint {
-  return process.env.NO_COLOR || process.env.TERM === "dumb" || !isTerminal(descriptor) ? PLAIN : inColour;
+  const hasColours = !process.env.NO_COLOR && process.env.TERM !== "dumb" && isTerminal(descriptor);
+  return hasColours ? inColour : PLAIN;
 }

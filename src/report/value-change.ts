@@ -23,6 +23,7 @@ function jsonText(value: unknown): string {
   return escapeControls(JSON.stringify(value));
 }
 
+/** A value at full length. A text that is one plain word, such as `draft`, has no quotes. */
 function wholeText(value: unknown): string {
   if (value === undefined) return "(none)";
   return typeof value === "string" && /^[\w.:@/+-]+$/.test(value) ? value : jsonText(value);
@@ -50,17 +51,20 @@ function oldAndNew(old: string, next: string): Piece[] {
   ];
 }
 
+/** The length of the start that two texts have in common. */
 function sharedLength(one: string, other: string): number {
   let length = 0;
   while (length < one.length && one[length] === other[length]) length += 1;
-  // A character outside the basic plane is two units long, and two such characters may share the first.
+  // Two emoji may share the first half of their surrogate pairs, and the text must not be split between the halves.
   return /[\ud800-\udbff]/.test(one[length - 1] ?? "") ? length - 1 : length;
 }
 
 /** The last words of a text that fit the width, or the end of its last word. */
 function endingOf(text: string, width: number): string {
+  // Only the end of a long text is split into characters, of which few take more than four code units to a column.
   const kept = [...characters(text.slice(-4 * width))];
   while (widthOf(kept.join("")) > width) kept.shift();
+  // The first word may have lost its start, so it is dropped if another follows.
   return kept.join("").replace(/^\S* (?=\S)/, "");
 }
 
@@ -76,6 +80,7 @@ function fromDifference(old: string, next: string, room: number): Piece[] {
   return oldAndNew(shown(old), shown(next));
 }
 
+/** Shows the first of these that changed: the summary's verdict, its objective, or the names of its other keys. */
 function summaryChange(old: SummaryGist, next: SummaryGist, changedKeys: string[], room: number): Piece[] {
   const objective: Piece = { text: jsonText(next.objective), mayBeCut: true };
   if (old.verdict !== next.verdict)
@@ -91,7 +96,7 @@ function summaryChange(old: SummaryGist, next: SummaryGist, changedKeys: string[
   return [{ text: verdict }, objective, { text: `, changed ${listed(changedKeys, KEYS_NAMED)}`, mayBeCut: true }];
 }
 
-/** The items of a list that have no counterpart in another. An item that is there twice needs two. */
+/** The `items` that `others` lacks. If `items` has a value twice and `others` has it once, one is missing. */
 function itemsMissingFrom(others: readonly unknown[], items: readonly unknown[]): unknown[] {
   const counts = new Map<string, number>();
   for (const key of others.map(jsonText)) counts.set(key, (counts.get(key) ?? 0) + 1);
@@ -103,6 +108,7 @@ function itemsMissingFrom(others: readonly unknown[], items: readonly unknown[])
   });
 }
 
+/** For lists that are too long to show, this names the items that were removed and added. */
 function listChange(old: readonly unknown[], next: readonly unknown[], room: number): Piece[] {
   const removed = itemsMissingFrom(next, old).map(valueText);
   const added = itemsMissingFrom(old, next).map(valueText);

@@ -1,3 +1,5 @@
+// The verdict on a call as JSON, as `check --json` and `batch --json` print it.
+
 import type { Verdict } from "../check/decide.ts";
 import type { Problem } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
@@ -11,12 +13,13 @@ export interface ProblemJson {
 
 export interface VerdictJson {
   block: boolean;
+  /** The stored record could not be read, so the call was left for store-cli to judge. */
   lookupFailed: boolean;
   reasons: ProblemJson[];
   warnings: ProblemJson[];
   /** The arguments of a call that the guard would allow. */
   fix: readonly string[] | null;
-  /** As `fix`, with `<field>` for each value to fill in. */
+  /** Like `fix`, but with a placeholder such as `<title>` for each value that the caller must fill in. */
   example: readonly string[] | null;
 }
 
@@ -24,7 +27,7 @@ export function problemJson({ rule, reason, route, hint, caution }: Problem): Pr
   return { rule, reason, route, hint: caution ?? hint };
 }
 
-export function problemsJson(problems: readonly Problem[] = []): ProblemJson[] {
+function problemsJson(problems: readonly Problem[] = []): ProblemJson[] {
   return problems.slice(0, MOST_REASONS).map(problemJson);
 }
 

@@ -86,7 +86,7 @@ function rolledBackMessage(blocks: readonly Problem[], undone: Undone): string {
   const caution = isTerminal(STDERR) ? `To do this on purpose, run it again with ${CONSENT}.` : undefined;
   const lines = problemLines({
     blocks: blocks.map(({ rule, reason }, at) => ({ rule, reason, hint, caution: at === 0 ? caution : undefined })),
-    restAt: "store-guard log",
+    fullListCommand: "store-guard log",
   });
   const takenBack = isForgeTool
     ? `All of its changes to the store were taken back: ${describeUndone(undone)}. What it wrote outside the store stays.`
