@@ -144,7 +144,9 @@ function entriesByAuthor(query: HistoryQuery, givenFilter: Filter): TimelineItem
   );
   if (chosen.length > 0) return chosen;
   const reason =
-    ownItems.length > 0 ? "none of its entries is left to take back" : "no entry in this worktree's history matches";
+    ownItems.length > 0
+      ? "each entry that matches has already been undone, or is an undo or a recovery"
+      : "no entry in this worktree's history matches";
   throw new NothingByAuthor(`there is nothing to undo: ${reason}. See store-guard history --all.`);
 }
 

@@ -1,5 +1,6 @@
 // A block on a record that has lost work names recover, in place of advice that would have the work done again.
 
+import fs from "node:fs";
 import { expect, test } from "vitest";
 import { git, gitProject } from "../support/git.ts";
 import { askHook, FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";
@@ -87,7 +88,9 @@ test("git is not started for a record without a gap, and no more often for many 
     project.put({ starts: "" });
     const input = Array.from({ length: count }, (_, n) => move(`N${n}`, "committed").join(" ")).join("\n");
     const { stderr } = project.guard(["batch", "-"], { ...counting, input });
-    return { hints: stderr.split("has lost work").length - 1, starts: project.text("starts").length };
+    const savedReport = /run: cat (.*)/.exec(stderr)?.[1];
+    const wholeReport = savedReport ? fs.readFileSync(savedReport, "utf8") : stderr;
+    return { hints: wholeReport.split("has lost work").length - 1, starts: project.text("starts").length };
   };
   set(project, `task ${Array.from({ length: 30 }, (_, n) => `N${n}`).join(" ")} estimate=M`);
   expect(blockedBatch(30)).toEqual({ hints: 0, starts: 0 });

@@ -62,7 +62,10 @@ test.each([
 ])("the history is undone to its start %s", (_, removed) => {
   const project = releasedProject();
   project.put(removed);
-  expect(undo(project, "--session", "second")).toMatchObject({ code: 1, stderr: expect.stringContaining("stands") });
+  expect(undo(project, "--session", "second")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("already been undone"),
+  });
   const report = JSON.parse(undo(project, "--session", "first", "--json").stdout);
   expect(report).toMatchObject({ entry: 8, undoes: 2, alsoUndoes: [1], warnings: [], changedOutside: [] });
   expect(project.record("tasks/T1")).toMatchObject({ status: "planned", estimate: "M" });
