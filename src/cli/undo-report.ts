@@ -9,8 +9,8 @@ import { displayFor } from "../report/display.ts";
 import { itemHeading } from "../report/history.ts";
 import { takeBackLines } from "../report/take-back.ts";
 import { fieldName } from "../schema/explain.ts";
+import type { UndoPlan } from "../undo/effects.ts";
 import type { Head } from "../undo/head.ts";
-import type { UndoPlan } from "../undo/plan.ts";
 import { printLines } from "./command.ts";
 import { conflictHint, conflictReason, entryAndBranch, printConflicts } from "./undo-conflicts.ts";
 

@@ -17,9 +17,10 @@ import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
 import { applyPrepared, type Prepared, prepare } from "../transaction/apply-prepared.ts";
 import { NothingByAuthor } from "../undo/choose.ts";
+import type { UndoPlan } from "../undo/effects.ts";
 import { currentHead } from "../undo/head.ts";
-import { changedOutsideSince } from "../undo/left-outside.ts";
-import { type Choice, foreseeUndo, planIfOutside, planUndo, type UndoPlan } from "../undo/plan.ts";
+import { changedOutsideSince } from "../undo/outside-since-session.ts";
+import { type Choice, foreseeUndo, planIfOutside, planUndo } from "../undo/plan.ts";
 import { filterOf } from "./arguments.ts";
 import {
   confirmEditsIn,

@@ -1,4 +1,5 @@
-// Adds an entry to the history. Its cost does not depend on how many there are. Only the lock's holder may call this.
+// Adds an entry to the end of the history. The cost does not depend on how many entries there are. Only the lock's
+// holder may add one. format.ts describes the files.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -24,23 +25,36 @@ import {
 import { historyFolder, linkHistories, restoreHistory } from "./git-links.ts";
 
 const MIB = 1024 * 1024;
-const FULL_AT = 2 * MIB;
+/** Once the current file has this size, it is renamed, and the next entry starts a new one. */
+const FULL_FILE_BYTES = 2 * MIB;
+/** The oldest files are deleted to keep the whole history within this size. */
 const MOST_BYTES = 64 * MIB;
-const WRITE_EVERY = MIB / 4;
+/** A large entry is written in pieces of about this size, so that it is never all in memory. */
+const PIECE_LENGTH = MIB / 4;
+/** The last closing line nearly always lies within this many bytes of the file's end. */
+const FIRST_READ_BYTES = 2048;
+const READ_AND_WRITE_BITS = 0o666;
 
 export interface Appended {
-  /** Undefined where nothing had changed. */
+  /** The new entry's number. It is undefined if nothing had changed, or if the entry could not be written. */
   id?: number;
   warnings: string[];
 }
 
-/** Asking the system for the name would add 0.5 ms to each call, so without the variable a reader does that. */
+/**
+ * Asking the system for the user's name would add 0.5 ms to each call. Without $USER, the entry gets the uid instead,
+ * and the command that shows the entry looks the name up.
+ */
 function userName(): string {
   return process.env.USER || unnamedUser();
 }
 
+/**
+ * Finds the number of a file's last entry, by reading ever more of the file's end. `isTorn` says that the file ends in
+ * the middle of a line, as after a kill or a full disk.
+ */
 function readEnd(descriptor: number, size: number): { lastEntry?: number; isTorn: boolean } {
-  for (let length = Math.min(size, 2048); ; length = Math.min(size, length * 16)) {
+  for (let length = Math.min(size, FIRST_READ_BYTES); ; length = Math.min(size, length * 16)) {
     const end = Buffer.allocUnsafe(length);
     fs.readSync(descriptor, end, 0, length, size - length);
     const text = end.toString();
@@ -49,7 +63,7 @@ function readEnd(descriptor: number, size: number): { lastEntry?: number; isTorn
   }
 }
 
-/** 0 where there is no entry. It needs no lock. */
+/** Returns 0 if there is no entry. This needs no lock. */
 export function newestEntryNumber(store: string): number {
   const folder = fs.existsSync(`${workFolder(store)}/${CURRENT_HISTORY}`) ? workFolder(store) : historyFolder(store);
   for (const file of historyFiles(folder)) {
@@ -64,12 +78,14 @@ export function newestEntryNumber(store: string): number {
   return 0;
 }
 
-/** Leaves room for the current file to fill. The newest full file stays, whatever its size. */
+/**
+ * Deletes the oldest files, leaving room for the current file to fill. The newest full file stays, whatever its size.
+ */
 function dropOldest(folder: string): void {
   let total = 0;
   for (const [index, { file }] of fullHistories(folder).entries()) {
     total += statOf(file)?.size ?? 0;
-    if (index > 0 && total > MOST_BYTES - FULL_AT) fs.unlinkSync(file);
+    if (index > 0 && total > MOST_BYTES - FULL_FILE_BYTES) fs.unlinkSync(file);
   }
 }
 
@@ -84,33 +100,52 @@ function writeEntryLines(
   for (const change of changes) {
     text += changeLine(change);
     files += 1;
-    if (text.length < WRITE_EVERY) continue;
+    if (text.length < PIECE_LENGTH) continue;
     fs.writeFileSync(descriptor, text);
     text = "";
   }
   fs.writeFileSync(descriptor, `${text}${JSON.stringify({ ...closing, files })}\n`);
 }
 
-function append(folder: string, facts: EntryFacts, changes: Iterable<FileChange>): Appended {
+/** The store may have been shared with a group since the history was begun, and the history must then be shared too. */
+function shareLikeStore(folder: string, file: string, { size, mode, gid }: fs.Stats): void {
+  const store = fs.statSync(path.dirname(folder));
+  const hasOtherAccess = gid !== store.gid || ((mode ^ store.mode) & READ_AND_WRITE_BITS) !== 0;
+  if (size > 0 && !hasOtherAccess) return;
+  shareLikeParent(folder);
+  shareLikeParent(file);
+}
+
+/** A new file starts with the format's name. After a torn line, the new entry must start on a line of its own. */
+function textBeforeEntry(size: number, { isTorn }: { isTorn: boolean }): string {
+  if (size === 0) return `${JSON.stringify(HISTORY_FORMAT)}\n`;
+  return isTorn ? "\n" : "";
+}
+
+/** If the entry cannot be written whole, the file is cut back to what it was, and this throws. */
+function append(store: string, facts: EntryFacts, changes: Iterable<FileChange>): Appended {
+  const folder = workFolder(store);
   const file = `${folder}/${CURRENT_HISTORY}`;
   const isInGit = facts.branch !== undefined;
-  if (isInGit && !fs.existsSync(file)) restoreHistory(path.dirname(folder));
+  if (isInGit && !fs.existsSync(file)) restoreHistory(store);
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW } = fs.constants;
-  const descriptor = fs.openSync(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, 0o666);
-  const { size, mode, gid, nlink } = fs.fstatSync(descriptor);
+  const descriptor = fs.openSync(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, READ_AND_WRITE_BITS);
+  const stats = fs.fstatSync(descriptor);
   try {
-    // The store may have been shared since these were made.
-    const store = fs.statSync(path.dirname(folder));
-    if (size === 0 || gid !== store.gid || (mode ^ store.mode) & 0o666)
-      for (const made of [folder, file]) shareLikeParent(made);
-    const { lastEntry = fullHistories(folder)[0]?.lastEntry ?? 0, isTorn } = readEnd(descriptor, size);
-    const opening = size === 0 ? `${JSON.stringify(HISTORY_FORMAT)}\n` : isTorn ? "\n" : "";
+    shareLikeStore(folder, file, stats);
+    const { lastEntry = fullHistories(folder)[0]?.lastEntry ?? 0, isTorn } = readEnd(descriptor, stats.size);
     const id = lastEntry + 1;
-    writeEntryLines(descriptor, opening, { entry: id, user: userName(), ...facts }, changes);
-    if (isInGit && nlink === 1) linkHistories(path.dirname(folder));
+    writeEntryLines(
+      descriptor,
+      textBeforeEntry(stats.size, { isTorn }),
+      { entry: id, user: userName(), ...facts },
+      changes,
+    );
+    // A file with a single name has no hard link in git's folder yet.
+    if (isInGit && stats.nlink === 1) linkHistories(store);
     return { id, warnings: isTorn ? [`${file} ends in a torn line, so the entry before this one is lost.`] : [] };
   } catch (error) {
-    fs.ftruncateSync(descriptor, size);
+    fs.ftruncateSync(descriptor, stats.size);
     throw error;
   } finally {
     fs.closeSync(descriptor);
@@ -122,15 +157,18 @@ function* withFirst<Item>(first: IteratorResult<Item>, rest: Iterable<Item>): Ge
   yield* rest;
 }
 
-/** Never throws. An entry that marks something as undone or settled is recorded even if it changed no file. */
+/**
+ * Never throws: a failure is returned as a warning. If there are no changes, no entry is written, unless it marks
+ * something as undone or settled.
+ */
 export function appendEntry(store: string, facts: EntryFacts, changes: Generator<FileChange>): Appended {
   const folder = workFolder(store);
   let appended: Appended = { warnings: [] };
   try {
     const first = changes.next();
     if (first.done && !facts.undoes && !facts.settled) return appended;
-    appended = append(folder, facts, withFirst(first, changes));
-    if (fs.statSync(`${folder}/${CURRENT_HISTORY}`).size >= FULL_AT) {
+    appended = append(store, facts, withFirst(first, changes));
+    if (fs.statSync(`${folder}/${CURRENT_HISTORY}`).size >= FULL_FILE_BYTES) {
       fs.renameSync(`${folder}/${CURRENT_HISTORY}`, `${folder}/${fullHistoryName(appended.id ?? 0)}`);
       dropOldest(folder);
     }

@@ -1,4 +1,9 @@
-// Which agent and session this process works for.
+// Works out which agent and session this process works for, from the variables that agents set for the commands they
+// run.
+//
+// Some agents set none. For those, `store-guard run` or the guard's plugin supplies STORE_GUARD_AGENT and
+// STORE_GUARD_SESSION. A user can set the same two, and the user's values win over an agent's own. To tell the cases
+// apart, supplied values are repeated in STORE_GUARD_SUPPLIED, as "<agent> <session>".
 
 import { ancestors } from "../base/runtime.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
@@ -8,46 +13,61 @@ export interface Author {
   session?: string;
 }
 
-/** Any of an agent's variables shows that it started this process. */
+/** The names of the variables that an agent sets. Either of them shows that the agent started this process. */
 interface AgentVariables {
   agent: string;
-  sign?: string;
+  /** A variable whose presence is all that matters. */
+  marker?: string;
+  /** The variable that holds the session's id. */
   session?: string;
 }
 
-/** Where nothing else tells nested agents apart, the first wins. Claude Code is last, as it most often starts the others. */
+/**
+ * If several agents' variables are set and it cannot be told which is the innermost, the first in this list wins.
+ * Claude Code is last, because it is most often the one that starts the others.
+ */
 const AGENT_VARIABLES: readonly AgentVariables[] = [
   { agent: "codex", session: "CODEX_THREAD_ID" },
-  { agent: "copilot", sign: "COPILOT_CLI", session: "COPILOT_AGENT_SESSION_ID" },
-  { agent: "gemini", sign: "GEMINI_CLI" },
-  { agent: "opencode", sign: "OPENCODE" },
-  { agent: "pi", sign: "PI_CODING_AGENT", session: "PI_SESSION_ID" },
+  { agent: "copilot", marker: "COPILOT_CLI", session: "COPILOT_AGENT_SESSION_ID" },
+  { agent: "gemini", marker: "GEMINI_CLI" },
+  { agent: "opencode", marker: "OPENCODE" },
+  { agent: "pi", marker: "PI_CODING_AGENT", session: "PI_SESSION_ID" },
   { agent: "goose", session: "AGENT_SESSION_ID" },
-  { agent: "claude", sign: "CLAUDECODE", session: "CLAUDE_CODE_SESSION_ID" },
+  { agent: "claude", marker: "CLAUDECODE", session: "CLAUDE_CODE_SESSION_ID" },
 ];
 
 const LONGEST_NAME = 200;
 
-/** An agent passes its variables on to one that it starts. The inner one's are the first that an ancestor lacks. */
+/**
+ * Of the agents whose variables are set, the one that is nearest to this process. If Claude Code starts Codex, then
+ * Codex's commands have the variables of both. Going up through the ancestors, Codex's are the first to be missing.
+ */
 function innermost(present: readonly AgentVariables[], env: NodeJS.ProcessEnv): AgentVariables | undefined {
-  for (const pid of present.length > 1 ? ancestors() : []) {
-    const settings = readTextIfFile(`/proc/${pid}/environ`)?.split("\0");
-    const isNew = (name: string | undefined): boolean =>
-      !!name && !!env[name] && !settings?.includes(`${name}=${env[name]}`);
-    const found = present.find(({ sign, session }) => isNew(sign) || isNew(session));
+  if (present.length < 2) return present[0];
+  for (const pid of ancestors()) {
+    const ancestorEnv = readTextIfFile(`/proc/${pid}/environ`)?.split("\0");
+    const isSetBelowAncestor = (name: string | undefined): boolean =>
+      !!name && !!env[name] && !ancestorEnv?.includes(`${name}=${env[name]}`);
+    const found = present.find(({ marker, session }) => isSetBelowAncestor(marker) || isSetBelowAncestor(session));
     if (found) return found;
   }
   return present[0];
 }
 
-/** What the user has set. `run` and the plugins set the same variables, and repeat their values in STORE_GUARD_SUPPLIED. */
-function chosenAuthor({
-  STORE_GUARD_AGENT: agent,
-  STORE_GUARD_SESSION: session,
-  STORE_GUARD_SUPPLIED = "",
-}: NodeJS.ProcessEnv): Author {
-  const supplied = STORE_GUARD_SUPPLIED.split(" ");
-  return { agent: agent === supplied[0] ? undefined : agent, session: session === supplied[1] ? undefined : session };
+/** The agent and session that `store-guard run` or a plugin has supplied. */
+function suppliedAuthor(env: NodeJS.ProcessEnv): Author {
+  const [agent, session] = (env.STORE_GUARD_SUPPLIED ?? "").split(" ");
+  return { agent, session };
+}
+
+/** The agent and session that the user has set, and that were not merely supplied. */
+function chosenAuthor(env: NodeJS.ProcessEnv): Author {
+  const { STORE_GUARD_AGENT: agent, STORE_GUARD_SESSION: session } = env;
+  const supplied = suppliedAuthor(env);
+  return {
+    agent: agent === supplied.agent ? undefined : agent,
+    session: session === supplied.session ? undefined : session,
+  };
 }
 
 function withShortNames({ agent, session }: Author): Author {
@@ -55,29 +75,31 @@ function withShortNames({ agent, session }: Author): Author {
 }
 
 export function currentAuthor(env: NodeJS.ProcessEnv): Author {
-  const present = AGENT_VARIABLES.filter(({ sign = "", session = "" }) => env[sign] || env[session]);
-  const supplied = env.STORE_GUARD_SUPPLIED?.split(" ", 1)[0];
-  // An agent that sets no variable of its own may also have been started by one that does.
+  const present = AGENT_VARIABLES.filter(({ marker = "", session = "" }) => env[marker] || env[session]);
+  const supplied = suppliedAuthor(env).agent;
+  // An agent with no variable of its own may have been started by one that has. It competes by STORE_GUARD_SUPPLIED.
   if (supplied && present.every(({ agent }) => agent !== supplied))
-    present.push({ agent: supplied, sign: "STORE_GUARD_SUPPLIED" });
-  const [chosen, found] = [chosenAuthor(env), innermost(present, env)];
+    present.push({ agent: supplied, marker: "STORE_GUARD_SUPPLIED" });
+  const chosen = chosenAuthor(env);
+  const found = innermost(present, env);
   const agent = chosen.agent || found?.agent || env.STORE_GUARD_AGENT;
   const session = chosen.session || env[found?.session ?? ""] || env.STORE_GUARD_SESSION;
   return withShortNames({ agent, session });
 }
 
 /**
- * The author that the agent's own store-cli calls get, worked out in its hook. `stated` is what the hook's arguments and
- * payload say. The variables alone will not do: they may be those of another agent, which started this one.
+ * The author for what an agent's hook sees. It must equal what `currentAuthor` gives the same agent's store-cli calls,
+ * so that one undo takes back both. `stated` is what the hook's arguments and payload say. The variables alone are not
+ * enough here, because they may be those of another agent, which started this one.
  */
 export function authorInHook(stated: Author, env: NodeJS.ProcessEnv): Author {
-  const [suppliedAgent, suppliedSession] = env.STORE_GUARD_SUPPLIED?.split(" ") ?? [];
-  // One agent may run another's hook, and then the variable that holds the payload's session tells which it is.
+  const { agent: suppliedAgent, session: suppliedSession } = suppliedAuthor(env);
+  // An agent may run a hook that was installed for another. The variable that holds the payload's session shows which.
   const owner = AGENT_VARIABLES.find(({ session }) => session && stated.session && env[session] === stated.session);
   let agent = owner?.agent ?? stated.agent;
   let session = stated.session;
   if (agent === "gemini") {
-    // Gemini CLI tells its shell of no session, so its calls get the one that `run` made up.
+    // Gemini CLI gives its commands no session id, so its calls have the one that `store-guard run` made up.
     session = env.STORE_GUARD_SESSION || session;
   } else if (agent === "pi" && (suppliedAgent === "pi" || suppliedAgent === "forge-cli")) {
     // The extension, which forge-cli loads too, sets these variables just before it starts the hook.
@@ -88,7 +110,9 @@ export function authorInHook(stated: Author, env: NodeJS.ProcessEnv): Author {
   return withShortNames({ agent: chosen.agent || agent, session: chosen.session || session });
 }
 
-/** The variables that name an author for an agent that names none itself. The user's own choice stays. */
+/**
+ * The variables to set for an agent that does not name itself or its session. Values that the user has set are kept.
+ */
 export function supplyAuthor({ agent = "", session = "" }: Author, env: NodeJS.ProcessEnv): Record<string, string> {
   const chosen = chosenAuthor(env);
   return {

@@ -1,4 +1,5 @@
-// Who set a record's statuses, and who created it.
+// Reads from the history who created a record, and who set each of its statuses. The rules use this to warn when two
+// sessions take up the same work.
 
 import { isTracked, placeOf } from "../forge/entities.ts";
 import { revisionRound } from "../forge/gates.ts";
@@ -15,18 +16,22 @@ export interface StatusMove {
 }
 
 export interface Claims {
-  /** The newest is first. */
+  /** The changes of status, newest first. */
   moves: StatusMove[];
+  /** The entry that created the record. If it was created more than once, this is the latest time. */
   created?: ClosingLine;
 }
 
-/** `folder` is for another worktree's history. */
+/** Which history to read. `folder` is given for another worktree's. */
 export interface ClaimsSource {
   store: string;
   folder?: string;
 }
 
-/** With `only`, it reads that file's entries, and no further back than its creation. An undo claims nothing. */
+/**
+ * Returns the claims by file. With `only`, it reads just that file's entries, and stops at the file's creation. An undo
+ * is given no session, because taking a change back is not taking up the work.
+ */
 export function readClaims({ store, folder }: ClaimsSource, only?: string): Map<string, Claims> {
   const claims = new Map<string, Claims>();
   const wants = (file: string): boolean => (only === undefined ? isTracked(placeOf(file)?.kind) : file === only);
@@ -43,7 +48,7 @@ export function readClaims({ store, folder }: ClaimsSource, only?: string): Map<
       else if (record?.status !== from)
         found.moves.push({ by, from, to: record?.status, round: revisionRound(record) });
     }
-    if (claims.get(only ?? "")?.created) break;
+    if (only !== undefined && claims.get(only)?.created) break;
   }
   return claims;
 }

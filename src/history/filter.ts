@@ -1,4 +1,4 @@
-// Picks items by who made them, where and when.
+// Picks items of the history by who made them, on which branch and when, and joins the histories of several worktrees.
 
 import { Failure } from "../base/failure.ts";
 import { quote, showName } from "../base/text/escape.ts";
@@ -26,7 +26,10 @@ export function passesFilter(
   return isByAuthor(filter, made) && branch === made.branch && (made.time ?? Infinity) >= since;
 }
 
-/** Gives the filter the whole id of the one session that starts with the given text. */
+/**
+ * A user may give only the start of a session's id. This returns the filter with the whole id, and throws a Failure if
+ * several sessions start that way.
+ */
 export function withWholeSession(filter: Filter, histories: readonly HistoryQuery[]): Filter {
   const { session: start } = filter;
   if (start === undefined) return filter;
@@ -44,12 +47,22 @@ export function withWholeSession(filter: Filter, histories: readonly HistoryQuer
   return { ...filter, session: [...found][0] ?? start };
 }
 
+/** A timeline that is being read, with the item that it gives next. */
+interface Cursor {
+  items: Generator<TimelineItem>;
+  next: TimelineItem | undefined;
+}
+
+/** An item with no time counts as the newest, and a timeline that has ended as the oldest. */
+function timeOfNext({ next }: Cursor): number {
+  return next ? (next.time ?? Infinity) : -Infinity;
+}
+
 /** Joins timelines, newest first. Each keeps its own order, even where a clock was set back. */
 export function* interleave(timelines: readonly Generator<TimelineItem>[]): Generator<TimelineItem> {
-  const heads = timelines.map((items) => ({ items, next: items.next().value as TimelineItem | undefined }));
-  const timeOf = ({ next }: (typeof heads)[number]): number => (next ? (next.time ?? Infinity) : -Infinity);
+  const cursors = timelines.map((items): Cursor => ({ items, next: items.next().value }));
   for (;;) {
-    const newest = heads.reduce((one, other) => (timeOf(other) > timeOf(one) ? other : one));
+    const newest = cursors.reduce((one, other) => (timeOfNext(other) > timeOfNext(one) ? other : one));
     if (!newest.next) return;
     yield newest.next;
     newest.next = newest.items.next().value;

@@ -1,5 +1,12 @@
-// The history's files. Each starts with the format's name. An entry is one line for each changed file and then a
-// closing line, so an entry that was cut short has no closing line, and a reader that goes backwards meets that first.
+// The format of the history's files. A file's first line names the format. Each entry is one line for each file that it
+// changed, and then a closing line:
+//
+//   "store-guard history 1"
+//   {"file":"tasks/T1.json","before":"{...}","after":"{...}"}
+//   {"entry":1,"user":"uid 1000","time":1767000000000,"door":"shim","command":"store-cli ...","files":1}
+//
+// The closing line is written last, so an entry that was cut short has none and does not count. Readers go backwards
+// from the end of the file, and so meet an entry's closing line before its changes.
 
 import { isObject, stringAt } from "../base/json/value.ts";
 import { isFile, namesIn } from "../base/paths.ts";
@@ -13,13 +20,26 @@ export const CURRENT_HISTORY = "history.jsonl";
 /** An empty file, which says that a change after the newest entry could not be recorded. */
 export const UNRECORDED_MARK = "unrecorded";
 /**
- * The door of an entry that changes nothing, and only records what files held before a command that might discard
- * them. Both sides of each of its lines are the file's whole content, or absent for a tracked file that was deleted.
+ * The source of a snapshot: an entry that changes nothing, and only records what files held before a command that might
+ * discard them. In each of its lines, `before` and `after` are both the file's whole content, or both absent for a
+ * tracked file that was deleted.
  */
 export const SNAPSHOT_DOOR = "snapshot";
 export const CLOSING_START = '{"entry":';
 
-/** What an undo took back: an entry, one file of it, or what changed that file outside just after it. */
+/** Who made a transaction, when, and with which command. Both the journal and the entry's closing line store it. */
+export interface Origin extends Author, GitPosition {
+  /** In milliseconds since 1970. It is a number because formatting a date loads the time zones, at 1 ms for each call. */
+  time: number;
+  /** The entry's source, such as "shim", "batch", "undo" or "edit". */
+  door: string;
+  command: string;
+}
+
+/**
+ * Something that an undo took back. With `entry` alone, it is that whole entry. With `file`, it is the entry's change
+ * to that one file. With `outside` too, it is the change that was made to the file outside the guard after that entry.
+ */
 export interface Undoes {
   entry: number;
   file?: string;
@@ -35,12 +55,13 @@ export interface Settled {
   worktree?: string;
 }
 
+/** What the writer of an entry supplies for its closing line. */
 export interface EntryFacts extends Origin {
   settled?: Settled[];
   undoes?: Undoes;
-  /** The rest, where it took back several things. */
+  /** If an undo took back several things, `undoes` has the first, and this has the others. */
   alsoUndoes?: Undoes[];
-  /** The folders that it made, relative to the store. */
+  /** The folders that the entry made, relative to the store. */
   folders?: string[];
 }
 
@@ -51,7 +72,7 @@ export interface ClosingLine extends EntryFacts {
   files: number;
 }
 
-/** Stands for this process's user where no name is at hand. */
+/** What an entry stores as its user where the name is not known. */
 export function unnamedUser(): string {
   return `uid ${process.geteuid?.()}`;
 }
@@ -91,19 +112,23 @@ export function changeLine({ file, before, after, ...rest }: FileChange): string
   return `${JSON.stringify({ file, before: encoded(before), after: encoded(after), ...rest })}\n`;
 }
 
-/** A torn closing line may have lost digits, so only a number with its comma counts. */
+/**
+ * The number of the entry that a line closes, or undefined for any other line. A torn line may end in the middle of the
+ * number, so the number counts only if its comma follows.
+ */
 export function entryClosedBy(line: string): number | undefined {
   const isClosing = line.startsWith(CLOSING_START) && line.includes(",");
   const entry = isClosing ? Number(line.slice(CLOSING_START.length, line.indexOf(","))) : undefined;
   return Number.isInteger(entry) ? entry : undefined;
 }
 
+/** A Date cannot hold a time much later than this, and formatting one would throw. */
 const LATEST_TIME = 8e15;
 
 /** A changed file's line, with its contents not yet decoded. */
 export interface EncodedChange {
   file: string;
-  /** Each of its characters stands for one byte. */
+  /** The line read as latin1, so that each character stands for one byte. `textOfLine` turns it into text. */
   line: string;
 }
 
@@ -116,8 +141,8 @@ export function textOfLine(line: string): string {
 }
 
 /**
- * A line's two sides as they are written, for comparing them without the cost of decoding. Equal text means equal
- * content, but unequal text proves nothing: `after` includes whatever else the line has at its end.
+ * A line's `before` and `after` as they are written, so that lines can be compared without the cost of decoding them.
+ * Equal text means equal content. Unequal text proves nothing, because `after` here includes any keys that follow it.
  */
 export function encodedSides(line: string): { before: string; after: string } | undefined {
   const start = line.indexOf(BEFORE_KEY) + BEFORE_KEY.length;
@@ -126,13 +151,13 @@ export function encodedSides(line: string): { before: string; after: string } | 
   return { before: line.slice(start, end), after: line.slice(end + AFTER_KEY.length, -1) };
 }
 
-// These three throw on a damaged line.
-
+/** Reads only the file's name from a change's line. Throws if that is damaged. */
 export function encodedChangeOf(line: string): EncodedChange {
   const name = line.slice('{"file":'.length, line.indexOf(BEFORE_KEY) + 1);
   return { file: String(JSON.parse(textOfLine(name))), line };
 }
 
+/** Throws if the line is damaged. */
 export function changeOfLine(text: string): FileChange {
   const { file, before, after, isAppend, isForced, mode, link } = JSON.parse(text);
   const deleted = {
@@ -142,40 +167,26 @@ export function changeOfLine(text: string): FileChange {
   return { file: String(file), before: decoded(before), after: decoded(after), isAppend, isForced, ...deleted };
 }
 
-export function closingOfLine(text: string): ClosingLine {
-  const closing: ClosingLine = JSON.parse(text);
-  const {
-    entry,
-    files,
-    time,
-    user,
-    door,
-    command,
-    agent,
-    session,
-    branch,
-    commit,
-    folders = [],
-    alsoUndoes = [],
-    settled = [],
-    commitsJustBefore = [],
-  } = closing;
-  const isSound =
-    [entry, files, time].every(Number.isInteger) &&
-    [user, door, command, agent ?? "", session ?? "", branch ?? "", commit ?? ""]
-      .concat(folders)
-      .every((text) => typeof text === "string") &&
-    Array.isArray(commitsJustBefore) &&
-    alsoUndoes.every(isObject) &&
-    settled.every(({ values }) => Array.isArray(values));
-  if (!isSound || Math.abs(time) > LATEST_TIME || !Array.isArray(folders)) throw new TypeError("not a closing line");
-  return closing;
+function isText(value: unknown): boolean {
+  return typeof value === "string";
 }
 
-/** Who or what made a transaction. It is the journal's second line. */
-export interface Origin extends Author, GitPosition {
-  /** In milliseconds since 1970. Formatting a date would load the time zones, at 1 ms a call. */
-  time: number;
-  door: string;
-  command: string;
+function isValidClosing(closing: ClosingLine): boolean {
+  const { entry, files, time, user, door, command, agent, session, branch, commit } = closing;
+  const { folders = [], alsoUndoes = [], settled = [], commitsJustBefore = [] } = closing;
+  const hasValidNumbers = [entry, files, time].every(Number.isInteger) && Math.abs(time) <= LATEST_TIME;
+  const hasValidTexts = [user, door, command, agent ?? "", session ?? "", branch ?? "", commit ?? ""].every(isText);
+  const hasValidLists =
+    [folders, alsoUndoes, settled, commitsJustBefore].every(Array.isArray) &&
+    folders.every(isText) &&
+    alsoUndoes.every(isObject) &&
+    settled.every(({ values }) => Array.isArray(values));
+  return hasValidNumbers && hasValidTexts && hasValidLists;
+}
+
+/** Throws if the line is damaged. */
+export function closingOfLine(text: string): ClosingLine {
+  const closing: ClosingLine = JSON.parse(text);
+  if (!isValidClosing(closing)) throw new TypeError("not a closing line");
+  return closing;
 }

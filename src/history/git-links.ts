@@ -1,4 +1,6 @@
-// Makes the history and the log outlive their folders, by hard links in git's common folder. An append then reaches both at no cost.
+// Keeps the history and the log safe from `git clean`, `rm -r` and the removal of a worktree. Each of their files gets
+// a hard link inside git's common folder, at .git/store-guard/<the store's path>/<the worktree's id>/. Both names are
+// one file, so an append reaches both at no cost, and the content outlives the name in the worktree.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -12,10 +14,14 @@ import { type Checkout, commonFolderOf, findCheckout, placeIn, worktreesOf } fro
 import { workFolder } from "../store/work-folder.ts";
 import { historyFiles } from "./format.ts";
 
+/** The links of a removed worktree are deleted after this long. */
 const KEPT_AFTER_REMOVAL_MS = 30 * 86_400_000;
-/** In a linked worktree's git folder. git gives a removed worktree's name to the next one, so the name cannot serve. */
+/**
+ * This file, in a linked worktree's git folder, holds a random id for the worktree. git's own name for the worktree
+ * will not do, because git gives a removed worktree's name to the next one.
+ */
 const ID_FILE = "store-guard-id";
-/** Beside the links. It holds the worktree's path. */
+/** This file, beside the links, holds the worktree's path, so that a removed worktree can still be named. */
 const PATH_FILE = "worktree";
 const LOG_LINK = "hooks.log";
 /** The link to the log that was there before the current one, until it was rotated or wiped. */
@@ -25,7 +31,7 @@ const EARLIER_LOG_LINK = "hooks.log.1";
 export interface WorktreeHistory {
   worktree: string;
   store: string;
-  /** Where its files can be read. */
+  /** The folder from which the history's files can be read. See `historyFolder`. */
   folder: string;
   /** When the worktree was removed, in milliseconds since 1970. Absent while it exists. */
   removedAt?: number;
@@ -33,11 +39,12 @@ export interface WorktreeHistory {
   links?: string;
 }
 
-/** Holds a folder of links for each worktree. `place` is the store's path inside a worktree. */
+/** The folder that holds a folder of links for each worktree. `place` is the store's path inside a worktree. */
 function linksRoot(checkout: Checkout, place: string): string {
   return `${commonFolderOf(checkout)}/store-guard/${encodeURIComponent(`/${place}`)}`;
 }
 
+/** Returns undefined for a linked worktree that has no id yet. */
 function linksFolder(checkout: Checkout, place: string): string | undefined {
   const isMain = commonFolderOf(checkout) === checkout.gitFolder;
   const id = isMain ? "main" : /^\w+$/.exec(readTextIfFile(`${checkout.gitFolder}/${ID_FILE}`) ?? "")?.[0];
@@ -49,18 +56,19 @@ function readableFolder(checkout: Checkout, place: string): string {
   return (historyFiles(own).length === 0 && linksFolder(checkout, place)) || own;
 }
 
-/** The store's own work folder, or after a wipe the links. */
+/** Where the history can be read: in the store's own work folder or, if that has been wiped, in the folder of links. */
 export function historyFolder(store: string): string {
   const checkout = historyFiles(workFolder(store)).length === 0 ? findCheckout(store) : undefined;
   return checkout ? readableFolder(checkout, placeIn(checkout, store)) : workFolder(store);
 }
 
+/** The folders of links that belong to no worktree that git lists. */
 function foldersOfRemoved(checkout: Checkout, place: string): string[] {
-  const [root, live] = [
-    linksRoot(checkout, place),
-    worktreesOf(checkout).map((one) => path.basename(linksFolder(one, place) ?? "")),
-  ];
-  return namesIn(root).flatMap((id) => (live.includes(id) ? [] : `${root}/${id}`));
+  const root = linksRoot(checkout, place);
+  const liveIds = worktreesOf(checkout).map((worktree) => path.basename(linksFolder(worktree, place) ?? ""));
+  return namesIn(root)
+    .filter((id) => !liveIds.includes(id))
+    .map((id) => `${root}/${id}`);
 }
 
 function logLinksIn(folder: string): string[] {
@@ -71,7 +79,7 @@ function keptFiles(folder: string): string[] {
   return [...historyFiles(folder), ...logLinksIn(folder), `${folder}/${PATH_FILE}`];
 }
 
-/** Removing a worktree removes one link of each history file and of the log, which sets that file's ctime. */
+/** When a worktree was removed. That deleted the other name of each linked file, which set the file's ctime. */
 function removalTime(folder: string): number {
   return Math.max(...keptFiles(folder).map((file) => statOf(file)?.ctimeMs ?? 0));
 }
@@ -103,19 +111,23 @@ function dropExpired(folder: string): void {
 }
 
 function isSameFile(one: string, other: string): boolean {
-  const [first, second] = [statOf(one), statOf(other)];
+  const first = statOf(one);
+  const second = statOf(other);
   return first?.ino === second?.ino && first?.dev === second?.dev;
 }
 
-/** Whether the files go on from the newest linked one, so that replacing the links loses nothing. */
-function continues(files: readonly string[], links: string): boolean {
+/**
+ * Whether one of the files is the newest linked file, or starts with its content. Replacing the links then loses
+ * nothing.
+ */
+function continuesLinkedHistory(files: readonly string[], links: string): boolean {
   const [newest] = historyFiles(links);
   if (!newest || files.some((file) => isSameFile(file, newest))) return true;
   const content = fs.readFileSync(newest);
   return files.some((file) => fs.readFileSync(file).subarray(0, content.length).equals(content));
 }
 
-/** Gives a linked worktree its id first, if it has none. */
+/** Returns the worktree's folder of links. A linked worktree that has no id is given one first. */
 function claimLinksFolder(checkout: Checkout, place: string): string {
   if (!linksFolder(checkout, place)) replaceFile(`${checkout.gitFolder}/${ID_FILE}`, Buffer.from(uniqueWord()));
   return linksFolder(checkout, place) as string;
@@ -128,15 +140,15 @@ function linkFiles(checkout: Checkout, place: string): void {
   const linkOf = (file: string): string => `${links}/${path.basename(file)}`;
   const unlinked = files.filter((file) => !isSameFile(file, linkOf(file)));
   if (unlinked.length === 0) return;
-  // Links to another history stay, as those of a removed worktree do.
-  if (!continues(files, links)) fs.renameSync(links, `${links}-${uniqueWord()}`);
+  // The links hold a different history. It is moved aside, and from then on is read as that of a removed worktree.
+  if (!continuesLinkedHistory(files, links)) fs.renameSync(links, `${links}-${uniqueWord()}`);
   makeSharedFolder(links);
   replaceFile(`${links}/${PATH_FILE}`, Buffer.from(checkout.top));
   for (const file of unlinked.reverse()) {
     const draft = `${links}/${DRAFT_PREFIX}${uniqueWord()}`;
     fs.linkSync(file, draft);
     fs.renameSync(draft, linkOf(file));
-    // A rename between two links to one file leaves both, as when two processes link at once.
+    // If another process has just made the same link, the rename does nothing and leaves the draft behind.
     fs.rmSync(draft, { force: true });
   }
   for (const link of historyFiles(links)) if (!files.map(linkOf).includes(link)) fs.unlinkSync(link);
@@ -149,18 +161,20 @@ export function linkHistories(store: string): string | undefined {
   if (!checkout) return "the store is in no git repository";
   const problems = worktreesOf(checkout).map((worktree) => {
     try {
-      return void linkFiles(worktree, placeIn(checkout, store));
+      linkFiles(worktree, placeIn(checkout, store));
+      return undefined;
     } catch (error) {
       debugFault(error);
       return `it cannot be linked into ${commonFolderOf(checkout)} (${errorCode(error)})`;
     }
   });
+  // worktreesOf gives this checkout first.
   return problems[0];
 }
 
 function linkLog(checkout: Checkout, place: string, log: string): void {
   const stats = linkStatOf(log);
-  // A hard link cannot cross file systems.
+  // A log with two names is linked already. One on another file system cannot be, since a hard link cannot cross those.
   if (!stats?.isFile() || stats.nlink > 1 || stats.dev !== statOf(checkout.gitFolder)?.dev) return;
   const links = claimLinksFolder(checkout, place);
   makeSharedFolder(links);
@@ -169,7 +183,7 @@ function linkLog(checkout: Checkout, place: string, log: string): void {
   fs.linkSync(log, `${links}/${LOG_LINK}`);
 }
 
-/** Links each worktree's log, so that its blocks can be told after its removal. A failure is passed over. */
+/** Links each worktree's log, so that `status` can show the blocks of a removed worktree. Failures are ignored. */
 export function linkLogs({ store, base }: Project): void {
   const checkout = findCheckout(store);
   if (!checkout) return;
@@ -190,13 +204,15 @@ export function linkedLogs({ links }: WorktreeHistory): string[] {
 
 /** Brings a wiped history back into the store's work folder. Only the lock's holder may call this. */
 export function restoreHistory(store: string): void {
-  const [own, links] = [workFolder(store), historyFolder(store)];
-  for (const link of links === own ? [] : historyFiles(links)) {
+  const own = workFolder(store);
+  const links = historyFolder(store);
+  if (links === own) return;
+  for (const link of historyFiles(links)) {
     const file = `${own}/${path.basename(link)}`;
     try {
       fs.linkSync(link, file);
     } catch {
-      // A sandbox mounts .git apart from the worktree, and no link crosses a mount.
+      // A sandbox may mount .git separately from the worktree. A hard link cannot cross mounts, so the file is copied.
       replaceFile(file, fs.readFileSync(link));
     }
   }

@@ -1,4 +1,4 @@
-// Reads the history, newest entry first, without holding more than one entry.
+// Reads the history, newest entry first. Unless the caller gives a cache, only one entry is in memory at a time.
 
 import fs from "node:fs";
 import { linesBackwards } from "../base/lines-backwards.ts";
@@ -21,7 +21,7 @@ import {
 import { historyFolder } from "./git-links.ts";
 
 export interface Entry extends ClosingLine {
-  /** Those of the files that the reader asked for. */
+  /** The entry's changes to those files that the query wants. */
   changes: FileChange[];
   /** One of its lines is missing or cannot be read. */
   isDamaged?: boolean;
@@ -43,9 +43,14 @@ export interface HistoryQuery {
   store: string;
   /** Where the files are, for another worktree's history. */
   folder?: string;
-  /** Which files' changes to read. Without it, all. */
+  /**
+   * Chooses the files whose changes are read. Without it, all are. An entry is returned even if none of its files is
+   * wanted.
+   */
   wants?(file: string, entry: ClosingLine): boolean;
-  /** Where `wants` accepts only these files, the parts of the history that name none of them may be left out. */
+  /**
+   * Give this where `wants` accepts only these files. A history file that mentions none of them may then be skipped.
+   */
   onlyAbout?: ReadonlySet<string>;
   /** A snapshot is no change, so it is left out unless the reader asks for it. */
   includesSnapshots?: boolean;
@@ -59,6 +64,10 @@ function formatOf(descriptor: number): string | undefined {
   return /^"(store-guard history \d+)"/.exec(start.toString("latin1"))?.[1];
 }
 
+/**
+ * Reads one history file backwards. A closing line opens an entry, and says how many of the lines before it belong to
+ * it. `onDamage` is called for each line that cannot be read or belongs to no entry, and for an entry that lacks lines.
+ */
 function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: () => void): Generator<EncodedEntry> {
   const formatLine = JSON.stringify(HISTORY_FORMAT);
   let entry: EncodedEntry | undefined;
@@ -66,6 +75,7 @@ function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: 
   for (const line of linesBackwards(descriptor)) {
     if (line === formatLine) continue;
     const isClosing = line.length > CLOSING_START.length && line.startsWith(CLOSING_START);
+    // Another closing line has come before the open entry had all its lines.
     if (isClosing && entry) {
       onDamage();
       yield { ...entry, isDamaged: true };
@@ -113,7 +123,7 @@ export function decodedEntry({ closing, changes, isDamaged, onDamage }: EncodedE
 /** A search of the bytes is far quicker than reading the entries, but each name needs a search of its own. */
 const MOST_NAMES_SEARCHED = 10;
 
-function mayName(historyFile: string, files: ReadonlySet<string>): boolean {
+function mayMention(historyFile: string, files: ReadonlySet<string>): boolean {
   if (files.size > MOST_NAMES_SEARCHED) return true;
   const content = fs.readFileSync(historyFile);
   return [...files].some((file) => content.includes(JSON.stringify(file)));
@@ -121,7 +131,7 @@ function mayName(historyFile: string, files: ReadonlySet<string>): boolean {
 
 function* entriesOnDisk({ store, folder, wants, onlyAbout, warn }: HistoryQuery): Generator<EncodedEntry> {
   for (const file of historyFiles(folder ?? historyFolder(store))) {
-    if (onlyAbout && !mayName(file, onlyAbout)) continue;
+    if (onlyAbout && !mayMention(file, onlyAbout)) continue;
     const descriptor = fs.openSync(file, "r");
     try {
       if ((formatOf(descriptor) ?? HISTORY_FORMAT) !== HISTORY_FORMAT)
@@ -143,7 +153,7 @@ function* cachedEntries({ store, folder, wants, warn }: HistoryQuery, cache: His
   }
 }
 
-/** Snapshots are always included. */
+/** The entries with their changes not yet decoded. Snapshots are included, whatever the query says. */
 export function encodedEntries(query: HistoryQuery): Generator<EncodedEntry> {
   return query.cache ? cachedEntries(query, query.cache) : entriesOnDisk(query);
 }
@@ -159,6 +169,7 @@ interface HistoryReader {
   sources: { historyCache?: HistoryCache };
 }
 
+/** The query for all of a project's own history. Its warnings go to the view's notices. */
 export function historyOf({ project, notices, sources }: HistoryReader): HistoryQuery {
   return { store: project.store, cache: sources.historyCache, warn: (warning) => void notices.add(warning) };
 }
@@ -166,12 +177,10 @@ export function historyOf({ project, notices, sources }: HistoryReader): History
 /** Whether the store's newest change has no entry, or a torn one. */
 export function lacksNewestChange(store: string): boolean {
   let isTorn = false;
-  const [_newest] = readEntries({
-    store,
-    wants: () => false,
-    warn: () => {
-      isTorn = true;
-    },
-  });
+  const warn = (): void => {
+    isTorn = true;
+  };
+  // Only the newest entry is read, so a warning can only be about it or about a torn line after it.
+  const [_newest] = readEntries({ store, wants: () => false, warn });
   return isTorn || fs.existsSync(`${workFolder(store)}/${UNRECORDED_MARK}`);
 }

@@ -17,7 +17,7 @@ export interface TimelineItem extends Author, GitPosition {
   id: number | null;
   /** For a change made outside, this is the file's modification time, or null if the file was written again since. */
   time: number | null;
-  /** It is null for a change made outside. */
+  /** The user who made the entry. It is null for a change made outside. */
   user: string | null;
   door: string;
   command: string;
@@ -89,6 +89,7 @@ function itemOf(entry: Entry, marks: UndoMarks): TimelineItem {
   };
 }
 
+/** An item for changes that were made outside the guard. */
 export function outsideItem(undoMark: Undoes, changes: FileChange[], time: number | null): TimelineItem {
   return {
     id: null,
@@ -135,7 +136,7 @@ export function timeline(query: HistoryQuery): Generator<TimelineItem> {
   return timelineOf(readEntries(query));
 }
 
-/** The entries come newest first. Any may be left out, except for an undo. */
+/** `entries` must come newest first. The caller may leave entries out, but no undo, or its marks would be missed. */
 export function* timelineOf(entries: Iterable<Entry>): Generator<TimelineItem> {
   const marks = new UndoMarks();
   for (const entry of entries) {

@@ -1,14 +1,18 @@
-// Tells which of a few files have lost work. A block asks this, so it starts git only for a file with a gap.
+// Tells which of a few files have lost work. The message for a blocked change asks this, so that it can advise
+// `recover`. A block must be quick, so the full search, which starts git, is made only for files whose history has a
+// gap.
 
 import { ProjectView } from "../check/project-view.ts";
-import { worktreeHistories } from "../history/git-links.ts";
+import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { encodedEntries, historyOf } from "../history/read.ts";
 import { filesWithGaps } from "./recorded.ts";
 import { readPresent } from "./store-files.ts";
 import { filesToRecover } from "./timed-search.ts";
 
+/** Those of the files that have a gap in this worktree's history, or in that of a removed worktree. */
 function withGaps(view: ProjectView, files: ReadonlySet<string>): Set<string> {
-  const histories = worktreeHistories(view.project).filter(({ removedAt }, at) => at === 0 || removedAt !== undefined);
+  const [own, ...others] = worktreeHistories(view.project);
+  const histories = [own as WorktreeHistory, ...others.filter(({ removedAt }) => removedAt !== undefined)];
   const search = {
     wants: (file: string): boolean => files.has(file),
     contentNow: (file: string): Buffer | undefined => readPresent(view.project.store, file),

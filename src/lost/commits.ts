@@ -1,10 +1,14 @@
-// Asks git about the values that vanished: whether a commit has kept them, and where the values in their place are from.
-// git is started a fixed number of times, however many files there are.
+// Asks git about the values that vanished: whether a commit has kept them, and where the values in their place came
+// from. A value that a commit has kept is not lost. For example, after a write, `git commit` and `git switch main`, the
+// file lacks the written value, but the branch still has it.
+//
+// StoreCommits reads what is needed for all the files together, so that git is started a fixed number of times.
+// FileCommits then answers the questions about one file.
 
 import { isSameValue } from "../base/json/value.ts";
 import { type Commit, type CommitGraph, type FileEdit, FolderLog, readCommitGraph } from "../git/folder-log.ts";
 import { blobId, readObjectsIfThere } from "../git/tree.ts";
-import { type Gap, type Occasion, type Value, withEarlierValues } from "./gaps.ts";
+import { type Gap, type Occasion, type PartValue, withEarlierValues } from "./gaps.ts";
 import { type Parts, partsOf } from "./parts.ts";
 import type { StoreRepository } from "./store-repository.ts";
 
@@ -13,12 +17,12 @@ export interface FileGaps {
   gaps: Gap[];
 }
 
-/** git keeps a commit's time in whole seconds. */
+/** An entry's time in whole seconds, which is how git keeps the time of a commit. */
 function secondOf({ time }: Occasion): number {
   return Math.floor(time / 1000);
 }
 
-/** What git knows of one file. Without git, or for a file that was never tracked, it knows nothing. */
+/** What git knows of one file. Without git, or for a file that was never tracked, no commit has kept anything. */
 export class FileCommits {
   readonly #file: string;
   readonly #edits: readonly FileEdit[];
@@ -31,7 +35,10 @@ export class FileCommits {
     this.#edits = edits;
   }
 
-  /** The file in a commit. It has no parts where the commit lacks it, and is undefined where git lacks the commit. */
+  /**
+   * The file in a commit. The result is empty if the commit lacks the file, and undefined if git does not have the
+   * commit.
+   */
   at(commit: string | undefined): Parts | undefined {
     return this.#commits?.graph.knows(commit) ? this.#read(this.#commits.nameIn(commit, this.#file)) : undefined;
   }
@@ -47,34 +54,43 @@ export class FileCommits {
     return end ? end.commit : this.#commits?.repository.commit;
   }
 
-  /** Whether a commit that a branch, a tag or a stash reaches has kept the value. */
-  hasKept(value: Value, gap: Gap): boolean {
-    if (!value.isWritten && value.value === undefined) return true;
+  /** Whether a commit that a branch, a tag, a stash or a worktree reaches has kept a value that vanished in the gap. */
+  hasKept(value: PartValue, gap: Gap): boolean {
+    // The part was absent, and no entry had removed it. Something was added in the gap, which loses nothing.
+    if (!value.isSetByEntry && value.value === undefined) return true;
     if (!this.#commits) return false;
+    if (this.#wasCommittedAlready(value, gap)) return true;
     const { graph } = this.#commits;
-    const { commit } = value.occasion;
-    const wasCommittedAlready = this.#holds(commit, value) && this.#holds(graph.nearestReachable(commit), value);
-    // An entry may set a field back to its committed value. If HEAD still has that value and the file has not,
-    // no switch took it away, and the entry's work is lost all the same.
-    if (wasCommittedAlready && !(value.isWritten && this.#holds(this.headAfter(gap), value))) return true;
     const setters = this.#commitsThatSet(value.key, value.value);
-    if (!value.isWritten) return setters.some(({ id }) => !graph.reaches(commit, id));
+    // The entry only found this value, so its age is not known. Any commit counts that HEAD did not have at the time.
+    if (!value.isSetByEntry) return setters.some(({ id }) => !graph.reaches(value.occasion.commit, id));
     if (setters.some(({ authorTime }) => authorTime > secondOf(value.occasion))) return true;
-    return this.#notOfEarlierWrites(setters, value).some((setter) => this.#mayComeAfter(setter, value));
+    return this.#withoutCommitsOfEarlierValues(setters, value).some((setter) => this.#mayComeAfter(setter, value));
   }
 
-  /** Whether a commit that HEAD has gained since the occasion gave the part this value. */
+  /** Whether a commit gave the part this value, and HEAD gained that commit between `since` and the end of the gap. */
   isSetByLaterCommit(key: string, value: unknown, since: Occasion, gap: Gap): boolean {
     const graph = this.#commits?.graph;
     const setters = this.#commitsThatSet(key, value).filter(({ id }) => !graph?.reaches(since.commit, id));
     return setters.some(({ id }) => graph?.reaches(this.headAfter(gap), id));
   }
 
-  #holds(commit: string | undefined, { key, value }: Value): boolean {
+  /** Whether HEAD's commit had the value when its entry was made, and a commit that is still reachable has it too. */
+  #wasCommittedAlready(value: PartValue, gap: Gap): boolean {
+    const { graph } = this.#commits as StoreCommits;
+    const { commit } = value.occasion;
+    if (!this.#holds(commit, value) || !this.#holds(graph.nearestReachable(commit), value)) return false;
+    // Suppose that HEAD has the title A. An entry sets B, `git add` stages that, another entry sets A again, and
+    // `git restore` brings back the staged B. HEAD still has A, so no switch took it away, and the second entry is lost.
+    return !(value.isSetByEntry && this.#holds(this.headAfter(gap), value));
+  }
+
+  #holds(commit: string | undefined, { key, value }: PartValue): boolean {
     const parts = this.at(commit);
     return parts !== undefined && isSameValue(parts.get(key), value);
   }
 
+  /** `name` is a blob's id, or a name from `StoreCommits.nameIn`. */
   #read(name: string | undefined): Parts {
     if (name === undefined) return new Map();
     const parts = this.#partsByName.get(name) ?? partsOf(this.#file, this.#commits?.contentOf(name));
@@ -82,15 +98,22 @@ export class FileCommits {
     return parts;
   }
 
-  /** The commits whose file has the value, while that of their parents has not. They come oldest first. */
+  /**
+   * The commits that gave the part this value: their file has it, and the file of none of their parents has. Oldest
+   * first.
+   */
   #commitsThatSet(key: string, value: unknown): Commit[] {
     const holds = (blob: string | undefined): boolean => isSameValue(this.#read(blob).get(key), value);
     const edits = this.#edits.filter(({ newBlob, oldBlobs }) => holds(newBlob) && !oldBlobs.some(holds));
     return edits.map(({ commit }) => commit).reverse();
   }
 
-  /** A commit with an earlier time counts too once HEAD has it, as a teammate's has after a pull. */
-  #mayComeAfter({ id, commitTime }: Commit, { occasion }: Value): boolean {
+  /**
+   * Whether a commit may have kept the value, although its author's time is no later than the value's entry. It cannot
+   * if HEAD already had the commit then. It may if it was made in the same second or was amended later. It also may if
+   * HEAD has gained it since, as when a pull brings a teammate's older commit with the same value.
+   */
+  #mayComeAfter({ id, commitTime }: Commit, { occasion }: PartValue): boolean {
     const { graph, repository } = this.#commits as StoreCommits;
     if (graph.reaches(occasion.commit, id)) return false;
     const isLater = commitTime >= secondOf(occasion) && !occasion.commitsJustBefore?.includes(id);
@@ -98,34 +121,43 @@ export class FileCommits {
   }
 
   /**
-   * Times cannot order a write and a commit of the same second, or a commit that was amended or rebased later.
-   * If the part had the same value once before, on another commit or branch, then such a commit may be of that time.
+   * Leaves out the commits that kept an earlier writing of the same value. Times alone cannot tell those apart, if
+   * everything happened within one second or the commit was rebased later. For example:
+   *
+   *   git switch -c a; set T1 to planned; git commit
+   *   git switch main; set T1 to planned; git reset --hard
+   *
+   * The commit on `a` kept the first write. The second is lost, so that commit must not count for it too.
    */
-  #notOfEarlierWrites(setters: readonly Commit[], value: Value): Commit[] {
+  #withoutCommitsOfEarlierValues(setters: readonly Commit[], value: PartValue): Commit[] {
     const { graph } = this.#commits as StoreCommits;
     const now = value.occasion;
     let remaining = [...setters];
     for (const earlier of [...withEarlierValues(value.previous)].reverse()) {
       if (!isSameValue(earlier.value, value.value)) continue;
       const then = earlier.occasion;
-      if (then.commit !== undefined && then.commit === now.commit && then.branch === now.branch) continue;
-      if (!earlier.isWritten && graph.knows(then.commit)) {
+      const hasHeadStayed = then.commit !== undefined && then.commit === now.commit && then.branch === now.branch;
+      if (hasHeadStayed) continue;
+      // An entry only found the earlier value, so it came from the commits that HEAD had then.
+      if (!earlier.isSetByEntry && graph.knows(then.commit)) {
         remaining = remaining.filter(({ id }) => !graph.reaches(then.commit, id));
         continue;
       }
-      const isOnThisCommitOnly = ({ parents }: Commit): boolean =>
+      // The earlier write takes the oldest commit that may have kept it, but none that was made on top of the later
+      // write's HEAD.
+      const followsLaterWrite = ({ parents }: Commit): boolean =>
         parents[0] === now.commit && now.commit !== then.commit;
-      const taken = remaining.find((setter) => this.#mayComeAfter(setter, earlier) && !isOnThisCommitOnly(setter));
-      // A rebased copy of a commit keeps its author's time.
-      remaining = remaining.filter(
-        (setter) =>
-          setter !== taken && !(setter.authorTime === taken?.authorTime && setter.commitTime > setter.authorTime),
-      );
+      const taken = remaining.find((setter) => this.#mayComeAfter(setter, earlier) && !followsLaterWrite(setter));
+      // A rebased copy of a commit keeps the author's time, and gets a later commit time.
+      const isCopyOfTaken = ({ authorTime, commitTime }: Commit): boolean =>
+        authorTime === taken?.authorTime && commitTime > authorTime;
+      remaining = remaining.filter((setter) => setter !== taken && !isCopyOfTaken(setter));
     }
     return remaining;
   }
 }
 
+/** What git knows of some of the store's files. Call `fetch` with their gaps, and then `of` for each file. */
 export class StoreCommits {
   readonly repository: StoreRepository;
   readonly graph: CommitGraph;
@@ -139,8 +171,8 @@ export class StoreCommits {
   }
 
   /**
-   * Leaves out the gaps before which the whole file was committed. That is nearly always done by the first commit
-   * after the write, so those commits are read first, and all the others only if a gap remains.
+   * Leaves out each gap before which the file was committed exactly as the entry left it, as most gaps are. That commit
+   * is nearly always the first after the write, so those commits are read first, and the others only if a gap remains.
    */
   uncommitted(found: readonly FileGaps[]): FileGaps[] {
     const vanished = found.flatMap(({ gaps }) => gaps.flatMap((gap) => gap.vanished));
@@ -159,15 +191,15 @@ export class StoreCommits {
   }
 
   /** A quick test that needs no contents: a later commit has the file byte for byte as the entry left it. */
-  #isCommittedWhole(file: string, { leftContent, vanished }: Gap): boolean {
+  #isCommittedWhole(file: string, { contentBefore, vanished }: Gap): boolean {
     const lastWrite = Math.max(...vanished.map(({ occasion }) => secondOf(occasion)));
     const later = this.#log.editsOf(file).filter(({ commit }) => commit.authorTime > lastWrite);
-    if (!leftContent || !later[0]) return false;
-    const id = blobId(leftContent, later[0].commit.id);
+    if (!contentBefore || !later[0]) return false;
+    const id = blobId(contentBefore, later[0].commit.id);
     return later.some(({ newBlob }) => newBlob === id);
   }
 
-  /** Reads every version that the questions about these gaps can need. It must be called before `of`. */
+  /** Reads from git every version that `FileCommits` may need for these gaps. */
   fetch(filesWithGaps: readonly FileGaps[]): void {
     if (filesWithGaps.length > 0) this.#log.readAll();
     const tracked = filesWithGaps.filter(({ file }) => this.#isEverTracked(file));
@@ -203,7 +235,7 @@ export class StoreCommits {
     return this.#log.editsOf(file).length > 0 || this.repository.index.entries.has(file);
   }
 
-  /** HEAD as it was at each value before a gap, at the gap's end, and today. */
+  /** The commits that HEAD was at: for each value from before one of the gaps, at each gap's end, and today. */
   #commitsAround(gaps: readonly Gap[]): string[] {
     const commits = new Set([this.repository.commit]);
     for (const { end, values, vanished } of gaps) {

@@ -1,8 +1,19 @@
 // Finds the lost work, and works out what each file must hold to have it back. This only reads, and takes no lock.
 //
-// A value is lost when the guard saw it in a file, and it then vanished without a trace: no entry overwrote it, the file
-// does not hold it, and no commit has kept it. survey.ts finds the files to look at, gaps.ts the values that vanished,
-// commits.ts those that git has kept, and restore.ts what the others do to the file as it is now.
+// A value is lost when the guard saw it in a file, and it then vanished without a trace: no entry overwrote it, the
+// file does not hold it, and no commit has kept it. Suppose that a call moves task T1 from draft to planned, and then:
+//
+//   git reset --hard                   planned is lost
+//   git commit; git switch other       nothing is lost, because the commit has it
+//   git stash                          nothing is lost, until the stash is dropped
+//   a call moves T1 to plan-approved   nothing is lost, because an entry overwrote it
+//
+// The search has four steps, which this file runs:
+//
+//   1. survey.ts finds the files that are not as their entries left them.
+//   2. gaps.ts finds the values that vanished from each. parts.ts says what counts as one value.
+//   3. commits.ts sets aside the values that git has kept.
+//   4. restore.ts decides which of the others come back, given what the file holds now.
 
 import { isSameValue } from "../base/json/value.ts";
 import { readBytesIfFile } from "../base/paths.ts";
@@ -18,7 +29,7 @@ import { BYTES, changedKeys, contentOf, EXISTS, type Parts, partsOf } from "./pa
 import { type Obstacle, type Restoration, restoreGap } from "./restore.ts";
 import { markOf } from "./settled.ts";
 import { readPresent, timeOfLastChange } from "./store-files.ts";
-import { type LossQuery, type Source, type Survey, surveyWorktrees } from "./survey.ts";
+import { type LossQuery, type Survey, surveyWorktrees, type WorktreeChanges } from "./survey.ts";
 
 const WEEK_MS = 7 * 86_400_000;
 
@@ -35,7 +46,7 @@ export interface Loss {
 export interface LeftOut extends Loss {
   obstacle: Obstacle;
   values: readonly VanishedValue[];
-  /** The file that they would have gone into. */
+  /** What the file holds in their place. */
   current: Parts;
 }
 
@@ -48,20 +59,23 @@ export interface Readings extends Pick<Survey, "disk" | "repository"> {
 export interface LostWork {
   /** From what each file holds now to what it holds with its lost work. */
   changes: FileChange[];
-  /** The losses that those changes make good. */
+  /** The losses that those changes repair. */
   losses: Loss[];
+  /** The lost values that cannot come back. */
   leftOut: LeftOut[];
   /** Losses from before `lostSince`, which the changes leave alone. */
   older: Loss[];
   readings: Readings;
-  /** The marks for the entry of a recovery, and those for the entry of a dismissal. */
+  /** The marks that the entry must store if the changes are applied. See settled.ts. */
   settledByRecovery: Settled[];
+  /** The marks that the entry must store if the loss is dismissed instead. */
   settledByDismissal: Settled[];
 }
 
-/** One file of this store while the lost work is being put back into it. */
-interface Draft {
+/** One file of this store, in memory, while the lost work is being put back into it. */
+interface PlannedFile {
   onDisk: Buffer | undefined;
+  /** The file with the work that has been put back so far. */
   parts: Parts;
   /** Versions whose exact bytes are used if the result has the same parts. */
   knownContents: (Buffer | undefined)[];
@@ -72,10 +86,10 @@ class LossFinder {
   readonly #query: LossQuery;
   readonly #survey: Survey;
   readonly #store: string;
-  readonly #drafts = new Map<string, Draft>();
-  /** The values of this worktree that have been put into the drafts. */
+  readonly #plannedFiles = new Map<string, PlannedFile>();
+  /** This worktree's own values that have been put back. */
   readonly #restored: { file: string; values: readonly VanishedValue[] }[] = [];
-  readonly #work: Omit<LostWork, "readings"> = {
+  readonly #result: Omit<LostWork, "readings"> = {
     changes: [],
     losses: [],
     leftOut: [],
@@ -83,7 +97,7 @@ class LossFinder {
     settledByRecovery: [],
     settledByDismissal: [],
   };
-  /** What the disk holds of each file that the caller is about to change. */
+  /** What the disk holds of each file in `firstChanges`. */
   readonly #replaced = new Map<string, Parts>();
   #commits: StoreCommits | undefined;
 
@@ -93,79 +107,89 @@ class LossFinder {
     this.#store = view.project.store;
     this.#survey = surveyWorktrees(view, query);
     for (const { file, before, after } of firstChanges) {
-      this.#drafts.set(file, { onDisk: before, parts: partsOf(file, after), knownContents: [after] });
+      this.#plannedFiles.set(file, { onDisk: before, parts: partsOf(file, after), knownContents: [after] });
       this.#replaced.set(file, partsOf(file, before));
     }
   }
 
+  /** Each file's newest gap is judged first, so that a part which lost several values gets the newest of them back. */
   find(): LostWork {
-    for (const source of this.#survey.sources) {
-      for (const { file, gaps } of this.#gapsToJudge(source))
-        for (const gap of gaps.toReversed()) this.#judge(source, file, gap);
+    for (const worktreeChanges of this.#survey.worktrees) {
+      for (const { file, gaps } of this.#gapsToJudge(worktreeChanges))
+        for (const gap of gaps.toReversed()) this.#judgeGap(worktreeChanges, file, gap);
     }
     this.#settleSuperseded();
-    const changes = [...this.#drafts]
+    const changes = [...this.#plannedFiles]
       .map(([file, { onDisk }]) => ({ file, before: onDisk, after: this.#contentOf(file) }))
       .filter(({ before, after }) => !isSameContent(before, after))
       .sort((one, other) => (one.file < other.file ? -1 : 1));
     const changedFiles = new Set(changes.map(({ file }) => file));
-    const losses = this.#work.losses.filter(({ file }) => changedFiles.has(file));
-    const { sources, disk, repository } = this.#survey;
-    const filesWithGaps = new Set(sources.find(({ isOwn }) => isOwn)?.changes.keys());
-    return { ...this.#work, changes, losses, readings: { filesWithGaps, disk, repository } };
+    const losses = this.#result.losses.filter(({ file }) => changedFiles.has(file));
+    const { worktrees, disk, repository } = this.#survey;
+    const filesWithGaps = new Set(worktrees.find(({ isOwn }) => isOwn)?.changes.keys());
+    return { ...this.#result, changes, losses, readings: { filesWithGaps, disk, repository } };
   }
 
   /**
-   * One lost value can take the place of another, as when a deleted file first gets git's version and then its
-   * uncommitted work. The entry does not show the first value, so without a mark that one would still count as lost.
+   * Marks the values that were put back and then replaced by another lost value. A task that was removed with `rm`
+   * first gets git's version, with the status draft, and then its uncommitted status, planned. The recovery's entry
+   * shows only planned, so without a mark the next search would find that draft is still lost.
    */
   #settleSuperseded(): void {
     for (const { file, values } of this.#restored) {
-      const parts = this.#drafts.get(file)?.parts;
+      const parts = this.#plannedFiles.get(file)?.parts;
       const superseded = values.filter(({ key, value }) => !isSameValue(parts?.get(key), value));
-      if (superseded.length > 0) this.#work.settledByRecovery.push(markOf(undefined, file, superseded));
+      if (superseded.length > 0) this.#result.settledByRecovery.push(markOf(undefined, file, superseded));
     }
   }
 
+  /** What the file holds with the work that has been put back so far. */
   #contentOf(file: string): Buffer | undefined {
-    const draft = this.#drafts.get(file);
-    return draft ? contentOf(file, draft.parts, draft.knownContents) : readPresent(this.#store, file);
+    const planned = this.#plannedFiles.get(file);
+    return planned ? contentOf(file, planned.parts, planned.knownContents) : readPresent(this.#store, file);
   }
 
-  /** The gaps in which something may be lost, with all that git must be asked about them already read. */
-  #gapsToJudge({ changes, history }: Source): FileGaps[] {
-    const isOpen = (file: string, { vanished }: Gap): boolean =>
+  /** A worktree's gaps in which something may be lost. This also reads from git all that is needed to judge them. */
+  #gapsToJudge({ changes, history }: WorktreeChanges): FileGaps[] {
+    const hasUnsettledValue = (file: string, { vanished }: Gap): boolean =>
       vanished.some((value) => !this.#survey.settled.has(history.worktree, file, value));
     const found = [...changes].map(([file, recorded]) => ({
       file,
-      gaps: gapsOf(file, recorded, this.#contentOf(file)).filter((gap) => isOpen(file, gap)),
+      gaps: gapsOf(file, recorded, this.#contentOf(file)).filter((gap) => hasUnsettledValue(file, gap)),
     }));
     const needsGit = ({ gaps }: FileGaps): boolean => gaps.some((gap) => !gap.isDeletionOfTracked);
-    const { repository, sources } = this.#survey;
+    const { repository, worktrees } = this.#survey;
     if (!repository || !found.some(needsGit)) return found;
 
-    this.#commits ??= new StoreCommits(repository, new Set(sources.flatMap((source) => [...source.changes.keys()])));
+    this.#commits ??= new StoreCommits(
+      repository,
+      new Set(worktrees.flatMap((worktreeChanges) => [...worktreeChanges.changes.keys()])),
+    );
     const uncommitted = this.#commits.uncommitted(found);
     this.#commits.fetch(uncommitted.filter(needsGit));
     return uncommitted;
   }
 
-  #lostValues({ history, changes }: Source, file: string, gap: Gap, commits: FileCommits): VanishedValue[] {
+  /** The values that vanished in the gap, that are neither settled nor committed, and that the query asks for. */
+  #lostValues({ history, changes }: WorktreeChanges, file: string, gap: Gap, commits: FileCommits): VanishedValue[] {
     const { madeBy = {} } = this.#query;
-    const open = gap.vanished.filter((value) => !this.#survey.settled.has(history.worktree, file, value));
+    const unsettled = gap.vanished.filter((value) => !this.#survey.settled.has(history.worktree, file, value));
     if (gap.isDeletionOfTracked) {
+      // A deleted file is chosen whole if any of its changes passes the filter. git's version is not recent work, so it
+      // never passes a filter by time.
       const isChosen = ({ occasion, isGitVersion }: RecordedChange): boolean =>
         passesFilter(madeBy, isGitVersion ? { ...occasion, time: -Infinity } : occasion);
-      return changes.get(file)?.some(isChosen) ? open : [];
+      return changes.get(file)?.some(isChosen) ? unsettled : [];
     }
-    const lost = open.filter((value) => !commits.hasKept(value, gap));
+    const lost = unsettled.filter((value) => !commits.hasKept(value, gap));
     const chosen = lost.filter(({ occasion }) => passesFilter(madeBy, occasion));
     // The chosen work can come back only together with the record that it is in.
     const needsRecord = chosen.length > 0 && lost.some(({ key }) => key === EXISTS);
     return needsRecord ? lost : chosen;
   }
 
-  #lossOf({ history, isOwn, changes }: Source, file: string, gap: Gap): Loss {
+  /** A loss is dated as late as possible: at the next entry, the worktree's removal, or the file's last change. */
+  #lossOf({ history, isOwn, changes }: WorktreeChanges, file: string, gap: Gap): Loss {
     const recorded = changes.get(file) ?? [];
     const endsWithEntry = recorded.some(({ occasion, isGitVersion }) => occasion === gap.end && !isGitVersion);
     const worktree = isOwn ? undefined : history.worktree;
@@ -174,30 +198,30 @@ class LossFinder {
     return { file, time: timeOfLastChange(this.#store, file, recorded.at(-1)?.occasion.time) };
   }
 
-  #draftOf(file: string): Draft {
-    const known = this.#drafts.get(file);
+  #plannedFile(file: string): PlannedFile {
+    const known = this.#plannedFiles.get(file);
     if (known) return known;
     const onDisk = readBytesIfFile(`${this.#store}/${file}`);
     const parts = partsOf(file, readPresent(this.#store, file));
     return { onDisk, parts, knownContents: [onDisk] };
   }
 
-  #judge(source: Source, file: string, gap: Gap): void {
+  #judgeGap(worktreeChanges: WorktreeChanges, file: string, gap: Gap): void {
     const commits = this.#commits?.of(file) ?? new FileCommits(file);
-    // A snapshot may have recorded a value that the caller is taking out on purpose.
-    const replaced = source.isOwn && !gap.end ? this.#replaced.get(file) : undefined;
+    // A snapshot may have recorded the very edit that `firstChanges` takes back. That value must not be put in again.
+    const replaced = worktreeChanges.isOwn && !gap.end ? this.#replaced.get(file) : undefined;
     const isTakenOut = ({ key, value }: VanishedValue): boolean =>
       replaced !== undefined && isSameValue(replaced.get(key), value);
-    const lost = this.#lostValues(source, file, gap, commits).filter((value) => !isTakenOut(value));
+    const lost = this.#lostValues(worktreeChanges, file, gap, commits).filter((value) => !isTakenOut(value));
     if (lost.length === 0) return;
-    const draft = this.#draftOf(file);
-    if (draft.parts.has(BYTES) && !gap.left.has(BYTES)) {
+    const planned = this.#plannedFile(file);
+    if (planned.parts.has(BYTES) && !gap.partsBefore.has(BYTES)) {
       this.#view.notices.add(
         `${showName(file)} has lost work, but it is not valid JSON, so it was left as it is. Mend it, and run this again.`,
       );
       return;
     }
-    const { worktree } = source.history;
+    const { worktree } = worktreeChanges.history;
     const kind = placeOf(file)?.kind;
     const wasBroughtEarlier = (key: string, value: unknown): boolean =>
       this.#survey.settled.timeOf(worktree, file, key, value) !== undefined;
@@ -205,39 +229,42 @@ class LossFinder {
       file,
       gap,
       lost,
-      current: draft.parts,
+      current: planned.parts,
       commits,
       machine: () => (isTracked(kind) ? this.#view.machine(kind) : undefined),
-      otherWorktree: source.isOwn || gap.end ? undefined : { wasBroughtEarlier },
+      otherWorktree: worktreeChanges.isOwn || gap.end ? undefined : { wasBroughtEarlier },
     });
 
-    const loss = this.#lossOf(source, file, gap);
+    const loss = this.#lossOf(worktreeChanges, file, gap);
     if (loss.time < (this.#query.lostSince ?? Date.now() - WEEK_MS)) {
-      if (changedKeys(draft.parts, restoration.parts).length > 0) this.#work.older.push(loss);
+      if (changedKeys(planned.parts, restoration.parts).length > 0) this.#result.older.push(loss);
       return;
     }
-    this.#note(loss, lost, restoration);
+    this.#addToResult(loss, lost, restoration);
     if (restoration.restored.length === 0) return;
-    const knownContents = gap.leftContent ? [...draft.knownContents, gap.leftContent] : draft.knownContents;
-    this.#drafts.set(file, { onDisk: draft.onDisk, parts: restoration.parts, knownContents });
+    const knownContents = gap.contentBefore ? [...planned.knownContents, gap.contentBefore] : planned.knownContents;
+    this.#plannedFiles.set(file, { onDisk: planned.onDisk, parts: restoration.parts, knownContents });
   }
 
-  #note(loss: Loss, lost: readonly VanishedValue[], { parts, restored, leftOut, obstacle }: Restoration): void {
+  #addToResult(loss: Loss, lost: readonly VanishedValue[], { parts, restored, leftOut, obstacle }: Restoration): void {
     const { file, worktree } = loss;
-    const work = this.#work;
-    if (restored.length > 0) work.losses.push(loss);
+    const result = this.#result;
+    if (restored.length > 0) result.losses.push(loss);
     if (restored.length > 0 && worktree === undefined) this.#restored.push({ file, values: restored });
-    if (leftOut.length > 0) work.leftOut.push({ ...loss, obstacle, values: leftOut, current: parts });
-    if (restored.length + leftOut.length > 0) work.settledByDismissal.push(markOf(worktree, file, lost));
+    if (leftOut.length > 0) result.leftOut.push({ ...loss, obstacle, values: leftOut, current: parts });
+    if (restored.length + leftOut.length > 0) result.settledByDismissal.push(markOf(worktree, file, lost));
     // A value that is back in its own worktree needs no mark, since the entry shows it there. A value whose record
     // is not here gets none either, because it can still come back once a merge or a switch has brought the record.
     if (obstacle === "no-record") return;
     const settled = worktree === undefined ? leftOut : lost;
-    if (settled.length > 0) work.settledByRecovery.push(markOf(worktree, file, settled));
+    if (settled.length > 0) result.settledByRecovery.push(markOf(worktree, file, settled));
   }
 }
 
-/** The lost work is put back on top of `firstChanges`, and the changes that are returned include those. */
+/**
+ * `undo --outside` passes the edits that it takes back as `firstChanges`. The lost work is then put back on top of
+ * those, and the changes that are returned include them.
+ */
 export function findLostWork(
   view: ProjectView,
   query: LossQuery = {},

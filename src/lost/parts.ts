@@ -1,7 +1,17 @@
-// Takes a file of the store apart into the smallest things that can be lost, and puts it together again.
+// Splits a file of the store into the smallest things that can be lost, and puts it together again.
 //
 // A part is the record's existence, one field, one key of an object field, one id of a list of ids, or one line of a
-// progress log. A file's parts are a map from each part's key to its value. A part that the file lacks has no entry.
+// progress log. The record {"status": "draft", "summaries": {"plan": {...}}, "dependencies": ["T2"]} has these parts:
+//
+//   exists                       true
+//   field      status            "draft"
+//   container  summaries         {}
+//   key        summaries  plan   {...}
+//   container  dependencies      []
+//   id         dependencies  T2  true
+//   order      dependencies      ["T2"]
+//
+// So a lost plan summary can come back without touching a review summary that was written since.
 
 import path from "node:path";
 import { isObject, isSameValue, type JsonObject } from "../base/json/value.ts";
@@ -12,18 +22,21 @@ import { soundRecord } from "../store/source.ts";
 
 export type Part =
   | { kind: "exists" }
-  /** The whole content of a file that is neither a record nor a log. */
+  /** The whole content of a file that is not a log and cannot be read as a record, such as broken JSON. */
   | { kind: "bytes" }
   | { kind: "field"; field: string }
-  /** That a field is an object or a list of ids. Its value is the empty object or list. */
+  /** Says that a field is an object or a list of ids, even an empty one. Its value is the empty object or list. */
   | { kind: "container"; field: string }
   | { kind: "key"; field: string; name: string }
   | { kind: "id"; field: string; name: string }
-  /** Its value is the whole list of ids. */
+  /** The order of a list of ids. Its value is the whole list. */
   | { kind: "order"; field: string }
-  /** `repeat` tells equal lines apart. */
+  /**
+   * One line of a log. `repeat` counts the earlier lines with the same text, so that equal lines are different parts.
+   */
   | { kind: "line"; text: string; repeat: number };
 
+/** Maps each part's key, which is the Part as JSON, to its value, in the file's order. A missing file has no parts. */
 export type Parts = Map<string, unknown>;
 
 function keyOf(part: Part): string {
@@ -91,7 +104,10 @@ function hasSameIds(one: unknown, other: unknown): boolean {
   return Array.isArray(one) && Array.isArray(other) && isSameValue(one.toSorted(), other.toSorted());
 }
 
-/** The keys of the parts that differ. A list's order counts only where both sides have the same ids. */
+/**
+ * The keys of the parts that differ. A list's order counts as changed only if both sides have the same ids, so that
+ * adding an id is one change and not two.
+ */
 export function changedKeys(one: Parts, other: Parts): string[] {
   return [...new Set([...one.keys(), ...other.keys()])].filter((key) => {
     if (isSameValue(one.get(key), other.get(key))) return false;
@@ -105,14 +121,21 @@ function timeOfLine(key: string): string | undefined {
   return part.kind === "line" ? /^\d{4}-[\d:.TZ-]+/.exec(part.text)?.[0] : undefined;
 }
 
-/** The place for a line with no known successor: the end of the log, but before any last lines that are newer. */
+/**
+ * Where a line goes when no line that followed it is left: at the end of the log, but before any last lines that are
+ * newer.
+ */
 function placeAtEnd(lines: readonly string[], key: string): number {
   const time = timeOfLine(key);
   if (time === undefined) return lines.length;
   return lines.findLastIndex((other) => (timeOfLine(other) ?? "") <= time) + 1;
 }
 
-/** A log with some lines as `source` has them. A line that comes back precedes the line that it preceded there. */
+/**
+ * Returns `log` with the lines that `keys` names made as in `source`: added if `source` has them, and removed if not.
+ * An added line goes before the line that followed it in `source`. So with `log` A C and `source` A B C, B goes between
+ * A and C.
+ */
 export function withLinesOf(log: Parts, source: Parts, keys: ReadonlySet<string>): Parts {
   const lines = [...log.keys()].filter((key) => source.has(key) || !keys.has(key));
   let waiting: string[] = [];
@@ -133,27 +156,33 @@ export function withLinesOf(log: Parts, source: Parts, keys: ReadonlySet<string>
   return new Map(lines.map((key) => [key, true]));
 }
 
-/** A record with some parts as `source` has them. A part that comes back follows the part that it followed there. */
+/**
+ * Returns `parts` with those that `keys` names made as in `source`: set if `source` has them, and removed if not.
+ * An added part goes after the part that came before it in `source`, so that a field returns to its place in the file.
+ */
 export function withPartsOf(parts: Parts, source: Parts, keys: ReadonlySet<string>): Parts {
-  const newAfter = new Map<string | undefined, string[]>();
-  let previous: string | undefined;
+  const addedAtStart: string[] = [];
+  const addedAfter = new Map<string, string[]>();
+  let added = addedAtStart;
   for (const key of source.keys()) {
-    if (parts.has(key)) previous = key;
-    else if (keys.has(key)) {
-      if (!newAfter.has(previous)) newAfter.set(previous, []);
-      newAfter.get(previous)?.push(key);
-    }
+    if (parts.has(key)) {
+      added = [];
+      addedAfter.set(key, added);
+    } else if (keys.has(key)) added.push(key);
   }
-  const result: Parts = new Map();
-  for (const key of [undefined, ...parts.keys()]) {
-    const from = key !== undefined && keys.has(key) ? source : parts;
-    if (key !== undefined && from.has(key)) result.set(key, from.get(key));
-    for (const added of newAfter.get(key) ?? []) result.set(added, source.get(added));
+  const result: Parts = new Map(addedAtStart.map((key) => [key, source.get(key)]));
+  for (const key of parts.keys()) {
+    const from = keys.has(key) ? source : parts;
+    if (from.has(key)) result.set(key, from.get(key));
+    for (const addedKey of addedAfter.get(key) ?? []) result.set(addedKey, source.get(addedKey));
   }
   return result;
 }
 
-/** Puts the ids that `order` has into that order. Every other id keeps its place. */
+/**
+ * Sorts the ids that `order` has, and leaves each other id in its place. With the order A B, the ids B X A become A X
+ * B.
+ */
 export function inOrder(ids: readonly unknown[], order: readonly unknown[]): unknown[] {
   const known = order.filter((id) => ids.includes(id));
   return ids.map((id) => (order.includes(id) ? known.shift() : id));
@@ -181,7 +210,10 @@ function recordOf(parts: Parts): JsonObject {
   return Object.fromEntries(fields);
 }
 
-/** The file with these parts. Where one of `known` has the same parts, the result is that content, byte for byte. */
+/**
+ * The content of a file with these parts, or undefined for no file. If one of the `known` contents has the same parts,
+ * it is returned byte for byte, so that a record which comes back whole also gets its layout back.
+ */
 export function contentOf(file: string, parts: Parts, known: readonly (Buffer | undefined)[]): Buffer | undefined {
   const same = known.findIndex((content) => changedKeys(partsOf(file, content), parts).length === 0);
   if (same >= 0) return known[same];
@@ -192,4 +224,15 @@ export function contentOf(file: string, parts: Parts, known: readonly (Buffer | 
   }
   if (parts.has(BYTES)) return Buffer.from(parts.get(BYTES) as string, "latin1");
   return Buffer.from(recordText(recordOf(parts), known));
+}
+
+/** Whether the parts are those of a record that exists and is valid JSON. */
+export function isSoundRecord(parts: Parts): boolean {
+  return parts.has(EXISTS) && !parts.has(BYTES);
+}
+
+/** Adds the key of each list's order to the keys of its ids, so that ids from another version bring their order along. */
+export function withListOrders(keys: readonly string[]): Set<string> {
+  const orders = keys.map(partOf).flatMap((part) => (part.kind === "id" ? [orderKey(part.field)] : []));
+  return new Set([...keys, ...orders]);
 }

@@ -1,7 +1,8 @@
 // Reads from a history the changes of those files that may have lost something.
 //
-// Few files have a gap, and decoding a year's history takes long. The entries are therefore compared as they are
-// written, to find those files, and only their changes are decoded.
+// Few files have a gap, and decoding a year's history takes long. So there are two passes. `filesWithGaps` compares
+// each entry's `after` with the next entry's `before` as undecoded text, to find those files. `readChanges` then
+// decodes only their changes.
 
 import { changeOfLine, type EncodedChange, encodedSides, textOfLine } from "../history/format.ts";
 import { decodedEntry, type EncodedEntry, type Entry } from "../history/read.ts";
@@ -17,11 +18,14 @@ export interface GapSearch {
   wants(file: string): boolean;
   /** What a file's newest entry is compared with. */
   contentNow(file: string): Buffer | undefined;
-  /** Whether an entry that was made at this commit created a file that the commit already had. */
+  /**
+   * Asked for an entry that created a file while HEAD was at `commit`. If that commit had the file, it must have been
+   * wiped before the entry, and that counts as a gap.
+   */
   isCreatedOverTracked(file: string, commit: string | undefined): boolean;
 }
 
-/** What a file held at some time. It is either known, or is the `before` of a line that has not been decoded. */
+/** What a file held at some time: either its content, or the undecoded `before` of a line, together with that line. */
 type Found = { content: Buffer | undefined } | { line: string; before: string };
 
 const GAP = "gap";
@@ -30,7 +34,10 @@ function decoded(line: string): FileChange {
   return changeOfLine(textOfLine(line));
 }
 
-/** What the file held before the change, if the change left it as it was found next. */
+/**
+ * Steps back over one change. `next` is what the file was next found to hold. If the change left exactly that, this
+ * returns what the file held before the change. Otherwise it returns GAP.
+ */
 function foundBefore({ line }: EncodedChange, next: Found): Found | typeof GAP {
   if ("line" in next) {
     const sides = encodedSides(line);
@@ -39,7 +46,10 @@ function foundBefore({ line }: EncodedChange, next: Found): Found | typeof GAP {
   try {
     const content = "line" in next ? decoded(next.line).before : next.content;
     const { before, after, isAppend } = decoded(line);
-    if (isAppend) return endsWith(content, after) ? { content: content?.subarray(0, -(after?.length ?? 0)) } : GAP;
+    if (isAppend) {
+      const withoutAddedLines = content?.subarray(0, -(after?.length ?? 0));
+      return endsWith(content, after) ? { content: withoutAddedLines } : GAP;
+    }
     if (!isSameContent(after, content)) return GAP;
     const sides = before && encodedSides(line);
     return sides ? { line, before: sides.before } : { content: before };
@@ -53,7 +63,7 @@ function isAbsent(found: Found): boolean {
   return "line" in found ? found.before === "null" : found.content === undefined;
 }
 
-/** The entries come newest first. */
+/** The files that may have a gap. One whose layout alone has changed is included. `entries` must come newest first. */
 export function filesWithGaps(entries: Iterable<EncodedEntry>, search: GapSearch): Set<string> {
   const withGaps = new Set<string>();
   const foundByNextEntry = new Map<string, Found>();
@@ -82,7 +92,10 @@ function* entriesAbout(entries: Iterable<EncodedEntry>, files: ReadonlySet<strin
   }
 }
 
-/** Also adds the history's marks to `settled`. `worktree` is the one that the history belongs to. */
+/**
+ * Decodes the changes of the given files. The marks of recoveries and dismissals that it passes are added to `settled`.
+ * `worktree` is the path of the worktree that the history belongs to.
+ */
 export function readChanges(
   entries: Iterable<EncodedEntry>,
   files: ReadonlySet<string>,

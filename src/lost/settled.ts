@@ -1,16 +1,17 @@
-// Lost values that recover must not offer again: those that the user dismissed, those that yielded to a newer value,
-// and those that were brought here from another worktree. The entry of each recovery lists them.
+// Keeps track of the lost values that are settled, which means that `recover` must not offer them again. A value is
+// settled if the user dismissed it, if it gave way to a newer value, or if it was brought over from another worktree.
+// The entry of a recovery or a dismissal has a mark for each file, which lists digests of those values.
 
 import crypto from "node:crypto";
 import type { Settled } from "../history/format.ts";
-import type { Value } from "./gaps.ts";
+import type { PartValue } from "./gaps.ts";
 
 function digestOf(key: string, value: unknown): string {
   return crypto.createHash("sha256").update(JSON.stringify({ key, value })).digest("base64url").slice(0, 12);
 }
 
-/** `worktree` is undefined for values that this worktree lost. */
-export function markOf(worktree: string | undefined, file: string, values: readonly Value[]): Settled {
+/** The mark that settles these values. `worktree` is the one that lost them, or undefined for this one. */
+export function markOf(worktree: string | undefined, file: string, values: readonly PartValue[]): Settled {
   return { file, worktree, values: values.map(({ key, value }) => digestOf(key, value)) };
 }
 
@@ -31,8 +32,8 @@ export class SettledValues {
     return this.#times.get(JSON.stringify([worktree, file, digestOf(key, value)]));
   }
 
-  /** The same value, written again after it was settled, can be lost again. */
-  has(worktree: string, file: string, { key, value, occasion }: Value): boolean {
+  /** A mark covers only the writes before it. A value that is dismissed, written anew and wiped again is lost again. */
+  has(worktree: string, file: string, { key, value, occasion }: PartValue): boolean {
     return occasion.time <= (this.timeOf(worktree, file, key, value) ?? -Infinity);
   }
 }

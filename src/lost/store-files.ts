@@ -1,5 +1,5 @@
-// The store's files as they are on the disk today. A record's file that is empty counts as gone, since a crash or a
-// stray redirect leaves it so.
+// Reads the store's files as they are on the disk today. An empty file counts as gone, because a crash or a stray `>`
+// in the shell leaves a record so. A progress log is the exception, since it may rightly be empty.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -44,7 +44,7 @@ export class StoreFiles {
 
   read(file: string): Buffer | undefined {
     const text = this.#textOf(file);
-    // A replacement character may stand for bytes that are not UTF-8.
+    // A replacement character may stand for bytes that are not UTF-8, so such a file is read again as bytes.
     return text && !text.includes("\ufffd") ? Buffer.from(text) : readPresent(this.#store, file);
   }
 
@@ -67,13 +67,13 @@ export class StoreFiles {
 }
 
 /**
- * The latest time at which the file can have changed or vanished, which is known to be after `lastSeen`.
- * For a file that is gone, that is when the nearest folder above it last changed.
+ * When a file last changed, which is taken as the time of its loss. For a file that is gone, this is when the nearest
+ * folder above it last changed. `lastSeen` is the time of the file's newest entry, which came before the change.
  */
 export function timeOfLastChange(store: string, file: string, lastSeen: number = 0): number {
   for (let place = `${store}/${file}`; ; place = path.dirname(place)) {
     const stats = statOf(place);
-    // A copy from a backup may keep a modification time from before the change.
+    // A copy from a backup may keep a modification time from before that entry. The ctime cannot be set back.
     if (stats) return stats.mtimeMs >= lastSeen - CLOCK_SLACK_MS ? stats.mtimeMs : stats.ctimeMs;
   }
 }

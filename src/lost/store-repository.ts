@@ -12,6 +12,7 @@ import type { GitFolder } from "../git/tree.ts";
 const UNFINISHED_MARKS = ["MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply"];
 
 export class StoreRepository extends FolderVersions {
+  /** The branch as an entry would store it, which is null for a detached HEAD. */
   readonly branch: string | null;
   /** Undefined before the first commit. */
   readonly commit: string | undefined;
@@ -37,19 +38,28 @@ export class StoreRepository extends FolderVersions {
     return Math.min(seconds * 1000, Date.now());
   }
 
-  /** While this is true, what is staged was put there by git, and is nobody's edit. */
+  /**
+   * Whether a merge, cherry-pick, revert or rebase is under way. What is staged is then git's work, and not an edit.
+   */
   get isMerging(): boolean {
     return UNFINISHED_MARKS.some((name) => fs.existsSync(`${this.checkout.gitFolder}/${name}`));
   }
 
-  /** Files in conflict and files that a sparse checkout leaves out. Neither is meant to be as any entry left it. */
-  filesInGitsHands(): Set<string> {
+  /**
+   * The files that are in conflict, and those that a sparse checkout leaves out. git has changed or removed these on
+   * purpose, so they have neither lost work nor been edited.
+   */
+  conflictedOrSparseFiles(): Set<string> {
     const args = ["ls-files", "-t", "-z", "--", `:(literal)${this.place}/`];
+    // `ls-files -t` tags an unmerged file with M, and one outside the sparse checkout with S.
     const tagged = splitAtNuls(gitOutput(this.checkout.top, args)).filter((line) => /^[MS] /.test(line));
     return new Set(tagged.map((line) => line.slice(`M ${this.place}/`.length)));
   }
 
-  /** git's version of each wanted record or log that it tracks. */
+  /**
+   * git's version of each wanted record or log: the staged one, or else HEAD's, as after `git rm`. During a merge only
+   * the index counts, since the merge may have deleted the file.
+   */
   versionsOf(wants: (file: string) => boolean): Map<string, Buffer> {
     const contents = new Map<string, Buffer>();
     for (const version of this.isMerging ? [this.index] : [this.head, this.index]) {

@@ -1,6 +1,10 @@
-// The first half of finding lost work: reads the histories and the disk, and gives the files that may have lost something.
+// The first step in finding lost work. It chooses the worktrees to look at, compares their histories with this store's
+// files, and gives the changes of each file that differs. It does not yet look at any commit but HEAD.
 
 import path from "node:path";
+import { Failure } from "../base/failure.ts";
+import { realPathOf } from "../base/paths.ts";
+import { quote } from "../base/text/escape.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { Entity } from "../forge/entities.ts";
 import { isInStore } from "../forge/project.ts";
@@ -8,17 +12,19 @@ import type { Filter } from "../history/filter.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { type EncodedEntry, encodedEntries, historyOf } from "../history/read.ts";
 import { isFileOfRecord } from "../history/timeline.ts";
+import { addGitVersions } from "./deleted-files.ts";
+import { uncommittedChanges } from "./live-worktree.ts";
 import { type ChangesByFile, filesWithGaps, readChanges } from "./recorded.ts";
 import { SettledValues } from "./settled.ts";
-import { addGitVersions, historiesAt, uncommittedChanges } from "./sources.ts";
 import { StoreFiles } from "./store-files.ts";
 import { openStoreRepository, type StoreRepository } from "./store-repository.ts";
 
+/** Which lost work to look for. */
 export interface LossQuery {
   record?: { entity: Entity; id: string };
   /** Only these files, which are named from inside the store. */
   files?: ReadonlySet<string>;
-  /** An absolute path. Without it, the work of this worktree and of the removed ones is looked for. */
+  /** The absolute path of the one worktree to look at. Without it, this worktree and the removed ones are looked at. */
   worktree?: string;
   /** Which work to look for: its session, its branch, and how long ago it was done. */
   madeBy?: Filter;
@@ -26,21 +32,35 @@ export interface LossQuery {
   lostSince?: number;
 }
 
-/** One worktree's files that may have lost something. */
-export interface Source {
+/** The changes of those files of one worktree that may have lost something. */
+export interface WorktreeChanges {
   history: WorktreeHistory;
+  /** True for the worktree that the command runs in. */
   isOwn: boolean;
   changes: ChangesByFile;
 }
 
 export interface Survey {
   /** This worktree comes first, and then the others, the most recently removed first. */
-  sources: Source[];
+  worktrees: WorktreeChanges[];
   settled: SettledValues;
   disk: StoreFiles;
   repository: StoreRepository | undefined;
 }
 
+/** There may be several, because a path can have had several worktrees, one after another. */
+function historiesAt(histories: readonly WorktreeHistory[], place: string): WorktreeHistory[] {
+  const found = histories.filter(({ worktree }) => realPathOf(worktree) === realPathOf(place));
+  if (found.length > 0) return found;
+  throw new Failure(
+    `this repository has no worktree at ${quote(place)}, and no history of one. See git worktree list, or store-guard history --all.`,
+  );
+}
+
+/**
+ * The first of `histories` is this worktree's. The work of another worktree that still exists is not lost, so it is
+ * taken only if the query names that worktree or its branch.
+ */
 function chosenHistories(histories: readonly WorktreeHistory[], { worktree, madeBy }: LossQuery): WorktreeHistory[] {
   if (worktree !== undefined) return historiesAt(histories, worktree);
   const isOnNamedBranch = ({ store }: WorktreeHistory): boolean =>
@@ -55,7 +75,7 @@ class Surveyor {
   readonly #view: ProjectView;
   readonly #query: LossQuery;
   readonly #store: string;
-  readonly #inGitsHands: ReadonlySet<string>;
+  readonly #conflictedOrSparse: ReadonlySet<string>;
 
   constructor(view: ProjectView, query: LossQuery) {
     this.#view = view;
@@ -63,27 +83,30 @@ class Surveyor {
     this.#store = view.project.store;
     this.disk = new StoreFiles(this.#store);
     this.repository = openStoreRepository(this.#store);
-    this.#inGitsHands = this.repository?.filesInGitsHands() ?? new Set();
+    this.#conflictedOrSparse = this.repository?.conflictedOrSparseFiles() ?? new Set();
   }
 
+  /** This worktree's files that have a gap, and its tracked files that are missing. */
   readOwn(history: WorktreeHistory): ChangesByFile {
     const { repository } = this;
     const isGone = (file: string): boolean => this.#wants(file) && !this.disk.has(file);
-    const vanished = repository?.versionsOf(isGone) ?? new Map<string, Buffer>();
+    const missing = repository?.versionsOf(isGone) ?? new Map<string, Buffer>();
     const entries = [...this.#entriesOf(history)];
     const files = filesWithGaps(entries, {
       wants: this.#wants,
-      contentNow: (file) => vanished.get(file) ?? this.disk.read(file),
+      // A missing file is compared as git's version. Its deletion is a gap of its own, which addGitVersions adds.
+      contentNow: (file) => missing.get(file) ?? this.disk.read(file),
       isCreatedOverTracked: (file, commit) =>
         commit !== undefined && commit === repository?.commit && repository.head.entries.has(file),
     });
-    // Only a file's entries can tell whose work it was.
-    if (this.#query.madeBy) for (const file of vanished.keys()) files.add(file);
+    // A query for one session's or branch's work needs a missing file's entries, to tell whether the file is among it.
+    if (this.#query.madeBy) for (const file of missing.keys()) files.add(file);
     const changes = this.#readChanges(history, entries, files);
-    if (repository) addGitVersions(this.#store, repository, changes, vanished);
+    if (repository) addGitVersions(this.#store, repository, changes, missing);
     return changes;
   }
 
+  /** Another worktree's work is compared with this store's files, so whatever this store lacks shows as a gap. */
   readOther(history: WorktreeHistory): ChangesByFile {
     if (history.removedAt === undefined) {
       this.readMarks(history);
@@ -98,7 +121,7 @@ class Surveyor {
     return this.#readChanges(history, entries, files);
   }
 
-  /** Only collects the history's marks. */
+  /** Adds a history's marks to `settled`, and reads none of its changes. */
   readMarks(history: WorktreeHistory): void {
     this.#readChanges(history, this.#entriesOf(history), new Set());
   }
@@ -113,7 +136,7 @@ class Surveyor {
   readonly #wants = (file: string): boolean => {
     const { record, files } = this.#query;
     if (files && !files.has(file)) return false;
-    return (!record || isFileOfRecord(file, record.entity, record.id)) && !this.#inGitsHands.has(file);
+    return (!record || isFileOfRecord(file, record.entity, record.id)) && !this.#conflictedOrSparse.has(file);
   };
 
   #entriesOf({ store, folder }: WorktreeHistory): Iterable<EncodedEntry> {
@@ -125,14 +148,14 @@ export function surveyWorktrees(view: ProjectView, query: LossQuery): Survey {
   const histories = worktreeHistories(view.project);
   const chosen = chosenHistories(histories, query);
   const surveyor = new Surveyor(view, query);
-  const sources = chosen.map((history) => {
+  const worktrees = chosen.map((history) => {
     const isOwn = history === histories[0];
     return { history, isOwn, changes: isOwn ? surveyor.readOwn(history) : surveyor.readOther(history) };
   });
-  // Any worktree may have recovered or dismissed the work of another.
-  if (sources.some(({ changes }) => changes.size > 0))
+  // Another worktree may already have recovered or dismissed this work, and its history then has the marks.
+  if (worktrees.some(({ changes }) => changes.size > 0))
     for (const history of histories) if (!chosen.includes(history)) surveyor.readMarks(history);
-  const rank = ({ isOwn, history }: Source): number => (isOwn ? Number.MAX_VALUE : (history.removedAt ?? 0));
-  sources.sort((one, other) => rank(other) - rank(one));
-  return { sources, settled: surveyor.settled, disk: surveyor.disk, repository: surveyor.repository };
+  const rank = ({ isOwn, history }: WorktreeChanges): number => (isOwn ? Number.MAX_VALUE : (history.removedAt ?? 0));
+  worktrees.sort((one, other) => rank(other) - rank(one));
+  return { worktrees, settled: surveyor.settled, disk: surveyor.disk, repository: surveyor.repository };
 }

@@ -1,4 +1,5 @@
-// The search for lost work that a block makes. It is a bundle of its own, since few blocks need it.
+// The full search for lost work, with a time limit, for the message of a blocked change. Few blocks get this far, so
+// the build makes this file a bundle of its own, which loads only when it is called.
 
 import type { ProjectView } from "../check/project-view.ts";
 import { withGitTimeLimit } from "../git/run.ts";

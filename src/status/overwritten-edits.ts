@@ -5,7 +5,7 @@
 import type { ProjectView } from "../check/project-view.ts";
 import type { StoreRepository } from "../lost/store-repository.ts";
 import { rulesBrokenBy } from "../undo/broken-rules.ts";
-import { inOtherCommits, readEntriesOf } from "../undo/outside-edits.ts";
+import { otherCommitsTest, readEntriesOf } from "../undo/outside-edits.ts";
 import { type Activity, moveBetween, type RecordChange, type StatusMove, statusIn } from "./activity.ts";
 import type { LiveWorktree } from "./worktrees.ts";
 
@@ -36,7 +36,7 @@ export function findOverwrittenEdits(
 
   const files = new Set(uncommitted.map(({ file }) => file));
   const entriesByFile = readEntriesOf(view, files);
-  const isInOtherCommit = repository && inOtherCommits(repository);
+  const isInOtherCommit = repository && otherCommitsTest(repository);
   repository?.head.fetch(files);
   for (const change of uncommitted) {
     const { file, entry, before: found } = change;

@@ -1,4 +1,6 @@
-// Splits a change to a record into the smallest parts that another change can overwrite.
+// Splits a change to a record into the smallest parts that another change can overwrite. An undo is in conflict with a
+// later entry only where their parts overlap. For example, adding T3 to a sprint's taskIds does not overlap with adding
+// T2, so either can be undone alone.
 
 import { type FieldChange, fieldChanges } from "../base/json/diff.ts";
 import { isSameValue, type JsonObject, type JsonPath, startsWith, valueAt } from "../base/json/value.ts";
@@ -49,7 +51,8 @@ export function holdsPart(record: JsonObject | undefined, part: ChangePart): boo
   if (!isIdList(part.path, value)) return false;
   const ids = idsOf(value);
   if (part.type === "id") return ids.includes(part.id) === part.isAdded;
-  // A list that has lost the ids that were moved agrees with both orders, and so no longer shows the change.
+  // If the ids that were moved have since been removed, the list fits both the old and the new order. It does not hold
+  // the change then.
   return isSameOrder(ids, part.after) && !isSameOrder(ids, part.before);
 }
 

@@ -35,7 +35,7 @@ export interface RecordChoice {
 export type ItemChoice =
   { type: "newest" } | { type: "entry"; entry: number } | RecordChoice | { type: "author"; filter: Filter };
 
-/** The session or agent has no entry that is left to take back. */
+/** Thrown where a session or an agent has no entry that is left to take back. */
 export class NothingByAuthor extends Failure {}
 
 export function firstThat(
@@ -46,7 +46,11 @@ export function firstThat(
   return undefined;
 }
 
-/** A record with no entry has an earlier version only in git. It goes back to that if it is gone or breaks a rule. */
+/**
+ * The change from git's version of a record to the file as it is, if that change did damage. This is for a record that
+ * has no entry, whose only earlier version is in git. A missing or unreadable record is compared with the staged
+ * version. Any other is compared with HEAD's, and counts as damaged if the edit breaks a rule.
+ */
 function damagingChange(view: ProjectView, file: string): FileChange | undefined {
   const { store } = view.project;
   const stored = view.store.read(file);
@@ -85,16 +89,16 @@ function newestOfRecord(view: ProjectView, entity: Entity, id: string): Timeline
 /** A bare undo takes back only what the guard carried out itself, so it passes over an agent's own edits. */
 function newestEntry(query: HistoryQuery): TimelineItem {
   const newest = firstThat(timeline(query), isLeftToUndo);
-  const passedEdit = newest && isObservedEdit(newest) ? newest : undefined;
-  const item = passedEdit ? firstThat(timeline(query), (one) => isLeftToUndo(one) && !isObservedEdit(one)) : newest;
+  const skippedEdit = newest && isObservedEdit(newest) ? newest : undefined;
+  const item = skippedEdit ? firstThat(timeline(query), (one) => isLeftToUndo(one) && !isObservedEdit(one)) : newest;
   if (lacksNewestChange(query.store)) {
     const advice = item
       ? ` The change before it is entry ${item.id}: ${clip(item.command, 100)}. To take that back, run: store-guard undo ${item.id}`
       : "";
     throw new Failure(`the newest change was not fully recorded in the history, so nothing was undone.${advice}`);
   }
-  if (passedEdit) {
-    const { id } = passedEdit;
+  if (skippedEdit) {
+    const { id } = skippedEdit;
     const advice = `Entry ${id} is an agent's own edit of a file, which a plain undo passes over. To take it back, run: store-guard undo ${id}`;
     if (!item) throw new Failure(`there is nothing to undo. ${advice}`);
     query.warn(`a newer entry was left as it is. ${advice}`);
@@ -121,8 +125,9 @@ function namedEntry(query: HistoryQuery, entry: number): TimelineItem {
 }
 
 /**
- * Whether an item is a recovery of nothing but this worktree's own lost work. That work belongs to the entries that
- * first made it. Taking the recovery back in their place would make it lost again, and recover would offer it anew.
+ * Whether an item is a recovery that brought back only this worktree's own lost work. An undo of a session passes over
+ * such an item. Suppose that session A wrote a task, a reset wiped it, and session B ran `recover`. The work is still
+ * A's, so undoing B must not remove it again.
  */
 function onlyRepeatsEntries({ door, changes, settled = [] }: TimelineItem): boolean {
   return door === "recover" && changes.length > 0 && settled.every(({ worktree }) => worktree === undefined);

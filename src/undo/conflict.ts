@@ -1,4 +1,4 @@
-// Why a change cannot be taken back.
+// Describes why a change cannot be taken back.
 
 import type { JsonPath } from "../base/json/value.ts";
 import type { TimelineItem } from "../history/timeline.ts";

@@ -1,8 +1,9 @@
-// Finds the uncommitted edits that an editor or a script has made to records since their newest entry.
-// This only reads, and takes no lock.
+// Finds the uncommitted edits that an editor or a script has made to records since their newest entry. This only reads,
+// and takes no lock. lost/parts.ts and lost/gaps.ts explain the words "part" and "gap".
 //
-// What a commit, a switch or a popped stash has put into a file is no edit. A file or a value that was wiped is none
-// either: that is lost work, which lost/find.ts finds. Progress logs are left out, so that none ever loses a line.
+// Not every difference is an edit. What a commit, a switch or a popped stash has put into a file is git's work. A file
+// or a value that was wiped is lost work, which lost/find.ts finds. Progress logs are not looked at, so that an undo
+// never removes a line from one.
 
 import path from "node:path";
 import { isSameValue } from "../base/json/value.ts";
@@ -14,17 +15,16 @@ import { SNAPSHOT_DOOR } from "../history/format.ts";
 import { decodedEntry, encodedEntries, historyOf } from "../history/read.ts";
 import { isFileOfRecord } from "../history/timeline.ts";
 import { FileCommits, StoreCommits } from "../lost/commits.ts";
-import { type Gap, gapsOf, type RecordedChange, type Value } from "../lost/gaps.ts";
+import { type Gap, gapsOf, type PartValue, type RecordedChange } from "../lost/gaps.ts";
 import {
-  BYTES,
   changedKeys,
   contentOf,
   EXISTS,
   isLog,
-  orderKey,
+  isSoundRecord,
   type Parts,
-  partOf,
   partsOf,
+  withListOrders,
   withPartsOf,
 } from "../lost/parts.ts";
 import { type ChangesByFile, readChanges } from "../lost/recorded.ts";
@@ -80,28 +80,32 @@ function changedSinceNewestEntry(view: ProjectView, { record, files, madeBy = {}
 }
 
 /**
- * Tells whether a content is in a commit that HEAD does not reach. A checkout of one file from another branch, or a
- * reset that keeps the files, leaves such a version on the disk.
+ * Returns a test of whether a content is in a commit that HEAD does not reach. Such a version is on the disk after `git
+ * checkout <branch> -- <file>` or `git reset --soft`.
  */
-export function inOtherCommits({ checkout, place }: StoreRepository): (content: Buffer) => boolean {
+export function otherCommitsTest({ checkout, place }: StoreRepository): (content: Buffer) => boolean {
   return committedIn(checkout.top, place, ["--all", "--reflog", "^HEAD"]);
 }
 
-/** Leaves out the files that hold one of git's versions, and those that git has yet to finish with. */
+/** Leaves out the files that hold a committed version or are in conflict. While git is merging, it leaves out all. */
 function withoutGitsFiles(repository: StoreRepository, changed: ReadonlyMap<string, Buffer>): Map<string, Buffer> {
   if (repository.isMerging) return new Map();
   const { head } = repository;
   head.fetch(changed.keys());
-  const inGitsHands = repository.filesInGitsHands();
-  const isInOtherCommit = inOtherCommits(repository);
+  const conflictedOrSparse = repository.conflictedOrSparseFiles();
+  const isInOtherCommit = otherCommitsTest(repository);
   return new Map(
     [...changed].filter(
-      ([file, onDisk]) => !inGitsHands.has(file) && !isSameRecord(onDisk, head.read(file)) && !isInOtherCommit(onDisk),
+      ([file, onDisk]) =>
+        !conflictedOrSparse.has(file) && !isSameRecord(onDisk, head.read(file)) && !isInOtherCommit(onDisk),
     ),
   );
 }
 
-/** Each file's entries, oldest first. A snapshot is left out, since the edit that it saw was still made outside. */
+/**
+ * Each file's entries, oldest first. Snapshots are left out, because an edit that a snapshot saw was still made
+ * outside.
+ */
 export function readEntriesOf(view: ProjectView, files: Iterable<string>): ChangesByFile {
   const unusedMarks = { worktree: "", settled: new SettledValues() };
   const recorded = readChanges(encodedEntries(historyOf(view)), new Set(files), unusedMarks);
@@ -114,49 +118,44 @@ export function gapAfter(file: string, entries: readonly RecordedChange[], conte
   return gapsOf(file, entries, content).find(({ end }) => end === undefined);
 }
 
-export function isSoundRecord(parts: Parts): boolean {
-  return parts.has(EXISTS) && !parts.has(BYTES);
-}
-
 /**
  * What the file would hold had only the guard and commits changed it. A part has the newest entry's value while that
  * is uncommitted, and HEAD's value once a commit has kept or replaced the entry's.
  */
-function expectedParts(left: Parts, gapToHead: Gap | undefined, commits: FileCommits): Parts {
-  if (!gapToHead) return left;
-  const { found: inHead, vanished } = gapToHead;
-  const isKept = (value: Value): boolean => commits.hasKept(value, gapToHead);
-  const isReplaced = ({ key, occasion }: Value): boolean =>
+function expectedParts(ofEntry: Parts, gapToHead: Gap | undefined, commits: FileCommits): Parts {
+  if (!gapToHead) return ofEntry;
+  const { partsAfter: inHead, vanished } = gapToHead;
+  const isKept = (value: PartValue): boolean => commits.hasKept(value, gapToHead);
+  const isReplaced = ({ key, occasion }: PartValue): boolean =>
     commits.isSetByLaterCommit(key, inHead.get(key), occasion, gapToHead);
-  if (!isSoundRecord(left)) {
+  if (!isSoundRecord(ofEntry)) {
     const isHeadNewer = vanished.some((value) => isReplaced(value) || (value.key === EXISTS && isKept(value)));
-    return isHeadNewer ? inHead : left;
+    return isHeadNewer ? inHead : ofEntry;
   }
   const keys = vanished.filter((value) => isKept(value) || isReplaced(value)).map(({ key }) => key);
-  return withPartsOf(left, inHead, withListOrders(keys));
+  return withPartsOf(ofEntry, inHead, withListOrders(keys));
 }
 
-/** A list whose ids are taken from another version takes that version's order too. */
-export function withListOrders(keys: readonly string[]): Set<string> {
-  const orders = keys.map(partOf).flatMap((part) => (part.kind === "id" ? [orderKey(part.field)] : []));
-  return new Set([...keys, ...orders]);
-}
-
+/**
+ * What the file would hold if its edit were taken back. Only the edited parts change. A part is not edited if it has
+ * the newest entry's value or HEAD's, or a value that had vanished and has come back, as from a popped stash.
+ */
 function contentWithoutEdit(changed: ChangedFile, commits: FileCommits): Buffer | undefined {
   const { file, onDisk, committed, entries, gapToHead } = changed;
-  const leftContent = entries.at(-1)?.change.after;
-  const left = partsOf(file, leftContent);
+  const contentOfEntry = entries.at(-1)?.change.after;
+  const ofEntry = partsOf(file, contentOfEntry);
   const found = partsOf(file, onDisk);
   const inHead = partsOf(file, committed);
-  const expected = expectedParts(left, gapToHead, commits);
-  const knownContents = [onDisk, leftContent, committed];
+  const expected = expectedParts(ofEntry, gapToHead, commits);
+  const knownContents = [onDisk, contentOfEntry, committed];
   const returned = gapAfter(file, entries, onDisk)?.returned ?? new Set();
+  // The whole record had vanished and has come back, which is no edit.
   if (returned.has(EXISTS)) return onDisk;
   if (!isSoundRecord(found) || !isSoundRecord(expected)) return contentOf(file, expected, knownContents);
 
   const isCommitted = (key: string): boolean => inHead.has(EXISTS) && isSameValue(inHead.get(key), found.get(key));
   const edited = changedKeys(expected, found).filter(
-    (key) => !isSameValue(left.get(key), found.get(key)) && !isCommitted(key) && !returned.has(key),
+    (key) => !isSameValue(ofEntry.get(key), found.get(key)) && !isCommitted(key) && !returned.has(key),
   );
   return contentOf(file, withPartsOf(found, expected, withListOrders(edited)), knownContents);
 }

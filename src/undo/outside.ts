@@ -1,4 +1,5 @@
-// Plans the undo of what happened outside the guard: it takes back the uncommitted edits, and brings back the lost work.
+// Plans the undo of what happened outside the guard. It takes back the uncommitted edits, and brings back the lost work
+// as `recover` does.
 
 import { Failure } from "../base/failure.ts";
 import type { ProjectView } from "../check/project-view.ts";
@@ -12,13 +13,13 @@ import type { LossQuery } from "../lost/survey.ts";
 import { leftOutLines, olderLossLines } from "../report/lost-work.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { firstThat, type RecordChoice } from "./choose.ts";
+import type { UndoPlan } from "./effects.ts";
 import { findOutsideEdits } from "./outside-edits.ts";
-import type { UndoPlan } from "./plan.ts";
 import { bringBackSetAside } from "./set-aside.ts";
 
 const LEFT_OUT_NAMED = 10;
 
-/** The edits go first, because a value that an edit has set would keep a lost one from coming back. */
+/** The edits are taken back first, because a value that an edit has set would keep a lost one from coming back. */
 function findRepairs(view: ProjectView, query: LossQuery): LostWork {
   const editsTakenBack = findOutsideEdits(view, query).map(({ file, before, after }) => ({
     file,
@@ -28,7 +29,10 @@ function findRepairs(view: ProjectView, query: LossQuery): LostWork {
   return findLostWork(view, query, editsTakenBack);
 }
 
-/** A change made outside is known by its file and the entry before it. That is entry 0 for a file that has none. */
+/**
+ * What the undo's entry stores to say which changes it took back. A change made outside has no number, so it is
+ * identified by its file and by that file's newest entry, or by entry 0 if the file has none.
+ */
 function outsideMarks(view: ProjectView, changes: readonly FileChange[]): Undoes[] {
   const waiting = new Set(changes.map(({ file }) => file));
   const newestEntries = new Map<string, number>();
@@ -82,8 +86,9 @@ function changesSamePart(one: FileChange, other: FileChange): boolean {
 }
 
 /**
- * The plan for a record whose newest change was made outside the guard. It is undefined where the newest change is an entry,
- * and where git alone made that change and it can be taken back whole, like an entry.
+ * The plan for `undo <entity> <id>` where the record's newest change was made outside the guard. Returns undefined
+ * where that change is an entry. It also does where the change is all git's, such as a stash, and can simply be
+ * reversed as an entry would be.
  */
 export function planOutsideUndoOfRecord(view: ProjectView, { entity, id }: RecordChoice): UndoPlan | undefined {
   const newest = firstThat(recordTimeline(historyOf(view), entity, id), isLeftToUndo);
@@ -94,7 +99,8 @@ export function planOutsideUndoOfRecord(view: ProjectView, { entity, id }: Recor
     repairs.changes = newest.changes.flatMap(({ file }) => bringBackSetAside(view, file) ?? []);
   if (repairs.changes.length === 0) return undefined;
   const plan = planOf(view, repairs, newest);
-  // Where later entries have been undone, the change lies before those, and so needs a mark of its own.
+  // outsideMarks names the change after the file's newest entry. If the newest entries have been undone, the change
+  // that is taken back here lies before them, and needs its own mark so that it is not offered again.
   const isTakenBack = newest.changes.some((change) => repairs.changes.some((other) => changesSamePart(change, other)));
   const isMarked = plan.undoes.some(({ entry }) => entry === newest.undoMark.entry);
   if (isTakenBack && !isMarked) plan.undoes.push(newest.undoMark);

@@ -7,27 +7,22 @@ import { isInStore } from "../forge/project.ts";
 import type { Filter } from "../history/filter.ts";
 import { historyOf } from "../history/read.ts";
 import { outsideItem, type TimelineItem } from "../history/timeline.ts";
-import type { ChangePlan } from "../transaction/apply-changes.ts";
 import { foreseeCleanUp } from "../transaction/unfinished.ts";
 import { chooseItems, type ItemChoice } from "./choose.ts";
+import type { UndoPlan } from "./effects.ts";
 import { currentHead, wasMadeOn } from "./head.ts";
 import { planOutsideUndo, planOutsideUndoOfRecord } from "./outside.ts";
-import { type MayTakeBack, reverse, type UndoEffects } from "./reverse.ts";
+import { type MayTakeBack, reverse } from "./reverse.ts";
 
 /** What the user asked to take back. */
 export type Choice = ItemChoice | { type: "outside"; filter: Filter };
 
-/** When the undo only rolled back a killed batch, the plan lists no items. */
-export type UndoPlan = ChangePlan &
-  UndoEffects & {
-    /** They name the lost work that does not come back. */
-    warnings?: string[];
-  };
-
+/** The plan where rolling back a killed writer's changes was all that the undo had to do. */
 const EMPTY_PLAN: UndoPlan = { isRefused: false, changes: [], conflicts: [], missing: [], items: [], undoes: [] };
 
 function planForItems(view: ProjectView, items: readonly TimelineItem[], choice: ItemChoice): UndoPlan {
   const { project } = view;
+  // A damaged or forged history must not make an undo write outside the store.
   const staysInStore = (name: string): boolean => isInStore(project, path.resolve(project.store, name));
   const damaged = items.find(({ isDamaged, changes }) => isDamaged || !changes.every(({ file }) => staysInStore(file)));
   if (damaged)
@@ -42,7 +37,7 @@ function planForItems(view: ProjectView, items: readonly TimelineItem[], choice:
   const mayTakeBack: MayTakeBack = ({ after }, item) => isNamed || after !== undefined || wasMadeOn(head, item);
   const effects = reverse(historyOf(view), items, mayTakeBack);
 
-  // Changes that the files do not hold are only warnings, unless nothing else is there to take back.
+  // A change that the files do not hold is only a warning. If nothing else can be taken back, it refuses the undo.
   const conflicts = effects.items.length > 0 ? effects.conflicts : effects.conflicts.concat(effects.missing);
   const emptiedFolders = effects.items.toReversed().flatMap(({ folders = [] }) => folders.filter(staysInStore));
   return { ...effects, conflicts, emptiedFolders, isRefused: conflicts.length > 0 };
@@ -66,14 +61,15 @@ export function planUndo(view: ProjectView, choice: Choice, hasRolledBack: boole
 }
 
 /**
- * Plans without the lock, for a dry run or a question. A real undo first deals with what a killed writer left,
- * and a bare undo then takes back just that, so this works out the same from the writer's journal.
+ * Plans without the lock, for a dry run or a question at the terminal. A real undo first cleans up after a killed
+ * writer, and a bare undo then takes back only that writer's changes. To show the same, this reads the writer's
+ * journal.
  */
 export function foreseeUndo(view: ProjectView, choice: Choice): UndoPlan {
   if (choice.type !== "newest") return planUndo(view, choice, false);
   const unfinished = foreseeCleanUp(view.project.store);
   if (!unfinished) return planUndo(view, choice, false);
-  // The killed writer's changes have no entry yet, and are newer than any entry.
+  // The killed writer's changes have no entry yet. They are newer than every entry, so they get the number Infinity.
   const item = { ...outsideItem({ entry: Infinity }, unfinished.changes, null), ...unfinished.origin };
   const plan = planForItems(view, [item], choice);
   return unfinished.isRolledBack ? { ...EMPTY_PLAN, changes: plan.changes } : plan;

@@ -5,30 +5,17 @@ import path from "node:path";
 import { isSameValue, type JsonObject, keepEntries } from "../base/json/value.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import { PROGRESS_LOG } from "../forge/entities.ts";
-import type { Undoes } from "../history/format.ts";
 import type { HistoryQuery } from "../history/read.ts";
 import { isUndoneIn, type TimelineItem, timeline } from "../history/timeline.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
-import { type Conflict, NOT_HELD } from "./conflict.ts";
+import { NOT_HELD } from "./conflict.ts";
+import type { UndoEffects } from "./effects.ts";
 import type { RewoundFile } from "./rewound-file.ts";
 import { RewoundLog } from "./rewound-log.ts";
 import { RewoundRecord } from "./rewound-record.ts";
 
-export interface UndoEffects {
-  /** Each change leads from what a file holds now to what it will hold. */
-  changes: FileChange[];
-  /** The changes that cannot be taken back without overwriting a later one. */
-  conflicts: Conflict[];
-  /** The changes that the files do not hold. They are neither taken back nor marked as undone. */
-  missing: Conflict[];
-  /** The items of which at least one file is taken back. */
-  items: TimelineItem[];
-  /** What the undo's own entry records as undone. */
-  undoes: Undoes[];
-}
-
-/** Can rule out a change although its file seems to hold it. Such a change is reported as missing. */
+/** Lets the caller refuse a change that its file seems to hold. Such a change is reported as missing. */
 export type MayTakeBack = (change: FileChange, item: TimelineItem) => boolean;
 
 type RewoundFiles = ReadonlyMap<string, RewoundFile>;
@@ -44,7 +31,10 @@ function openFiles(store: string, chosen: readonly TimelineItem[]): RewoundFiles
   return files;
 }
 
-/** Gives the chosen items and the later entries that are kept, newest first. */
+/**
+ * Gives the chosen items together with the other entries that were made after the oldest of them, newest first. Those
+ * others are not taken back, but they can be in the way of a chosen item.
+ */
 function* withLaterEntries(
   query: HistoryQuery,
   chosen: readonly TimelineItem[],
@@ -90,8 +80,9 @@ function filledFields(content: Buffer | undefined): JsonObject {
 }
 
 /**
- * A merge writes a record in Forge's layout. When undos in any order have led back to a version that the history has,
- * the file gets that version's own bytes instead, so that git sees no change.
+ * Taking a change out by a merge rewrites the record in Forge's layout, which may differ from the file's own. If the
+ * result equals a version from before an undone entry, the file gets that version's bytes instead. So after all of a
+ * record's entries are undone, in any order, git sees no change.
  */
 function preferEarlierBytes(query: HistoryQuery, mergedChanges: ReadonlyMap<string, FileChange>): void {
   for (const item of timeline({ ...query, wants: (file) => mergedChanges.has(file) })) {

@@ -1,6 +1,6 @@
-// Works out what one file holds once some of its changes are taken back. The file is shown its changes from the newest
-// to the oldest, and each is either taken back or kept. Nothing is written. RewoundRecord and RewoundLog say how a
-// change is taken out of each kind of file.
+// Works out what one file holds once some of its changes are taken back. The caller passes in the file's changes from
+// the newest to the oldest, each to either `takeBack` or `keep`, and then asks for the `result`. Nothing is written.
+// RewoundRecord and RewoundLog say how a change is taken out of each kind of file.
 
 import type { TimelineItem } from "../history/timeline.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";

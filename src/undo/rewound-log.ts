@@ -8,8 +8,8 @@ const NO_TEXT = Buffer.alloc(0);
 
 export class RewoundLog extends RewoundFile {
   /**
-   * The lines that follow `content` and stay, last ones first. They are joined once, in `result`,
-   * because joining them after each change would take quadratic time.
+   * The lines that were added after the changes taken back so far, and that stay. The last lines of the log come first.
+   * They are joined to `content` once, in `result`, because joining them after each change would take quadratic time.
    */
   readonly #laterLines: Buffer[] = [];
 
@@ -17,6 +17,8 @@ export class RewoundLog extends RewoundFile {
   protected override rewind({ before, after = NO_TEXT, isAppend }: FileChange): Obstacle | undefined {
     const text = this.content ?? NO_TEXT;
     const wasCleared = after.length === 0;
+    // The lines that the change cleared are in the log again, as after `git restore`. Putting them back would double
+    // them.
     if (wasCleared && before?.length && text.includes(before)) return NOT_HELD;
     const start = wasCleared ? 0 : text.lastIndexOf(after);
     if (start < 0) return this.lastWriter ? { type: "changed-again", fields: [], by: this.lastWriter } : NOT_HELD;

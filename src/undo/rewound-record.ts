@@ -17,11 +17,15 @@ interface KeptChange {
 }
 
 export class RewoundRecord extends RewoundFile {
-  /** The later changes that the file holds and that must stay, newest first. Only the newest of each key is here. */
+  /**
+   * The parts of later changes that the file holds and that must stay, newest first, by keyOfPart. Where several
+   * changes set the same part, only the newest is here.
+   */
   readonly #keptChanges = new Map<string, KeptChange>();
   /**
-   * The same for later recoveries. A recovery mostly repeats what earlier entries set, so it is not in the way of
-   * undoing those. It is only named as the cause where the file has another value, such as another worktree's.
+   * The parts that later recoveries set. A recovery mostly repeats what earlier entries set, so it is not in the way of
+   * undoing those. These parts only serve to name the recovery in a conflict, as when it brought another worktree's
+   * value.
    */
   readonly #recoveredChanges = new Map<string, KeptChange>();
 
@@ -60,7 +64,7 @@ export class RewoundRecord extends RewoundFile {
       if (merged.conflicts.length > 0) return changedAgain(merged.conflicts);
       if (merged.content === current) return { ...NOT_HELD, by };
     } else if (!isSameRecord(after, current)) {
-      // The bytes alone do not show a later change, since git may have checked the record out with other line ends.
+      // The contents are compared as records and not as bytes, since git may have changed the line ends on checkout.
       return changedAgain([]);
     }
     this.content = merged?.content ?? before;

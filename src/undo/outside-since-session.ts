@@ -1,5 +1,6 @@
-// Finds the records that were changed outside the guard since a session began. An undo of the session leaves those
-// changes, since nothing says who made them, and so it names the records.
+// Finds the records that were changed outside the guard since a session began. An undo of the session does not take
+// those changes back, since nothing says who made them. It names the records instead, so that the user can look at
+// them.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -66,35 +67,43 @@ function touchedSince(store: string, start: number): (file: string) => boolean {
   return isTouched;
 }
 
-interface Gaps {
+interface OutsideChanges {
   /** The differences between what one entry left and what the next entry found, or the disk now holds. */
   changes: FileChange[];
-  /** The files that have entries, with what the oldest entry found. Only entries made after the start count. */
-  foundFirst: Map<string, Content>;
-  /** The files that have been followed back to an entry from before the start. */
-  settled: Set<string>;
+  /** For each file whose entries were all made after the start, what the oldest of those entries found in it. */
+  foundByOldestEntry: Map<string, Content>;
+  /** The files that have an entry from before the start. Their older entries need not be read. */
+  withEntryBeforeStart: Set<string>;
 }
 
-function gapsInHistory(query: HistoryQuery, start: number, isTouched: (file: string) => boolean): Gaps {
-  const gaps: Gaps = { changes: [], foundFirst: new Map(), settled: new Set() };
-  const wants = (file: string): boolean => !gaps.settled.has(file) && isRecordFile(file) && isTouched(file);
+function outsideChangesInHistory(
+  query: HistoryQuery,
+  start: number,
+  isTouched: (file: string) => boolean,
+): OutsideChanges {
+  const outside: OutsideChanges = { changes: [], foundByOldestEntry: new Map(), withEntryBeforeStart: new Set() };
+  const wants = (file: string): boolean =>
+    !outside.withEntryBeforeStart.has(file) && isRecordFile(file) && isTouched(file);
   for (const { time, changes } of readEntries({ ...query, wants })) {
     for (const { file, before, after } of changes) {
-      const foundNext = gaps.foundFirst.has(file)
-        ? gaps.foundFirst.get(file)
+      const foundNext = outside.foundByOldestEntry.has(file)
+        ? outside.foundByOldestEntry.get(file)
         : readBytesIfFile(`${query.store}/${file}`);
-      if (!isSameRecord(after, foundNext)) gaps.changes.push({ file, before: after, after: foundNext });
-      if (time > start) gaps.foundFirst.set(file, before);
+      if (!isSameRecord(after, foundNext)) outside.changes.push({ file, before: after, after: foundNext });
+      if (time > start) outside.foundByOldestEntry.set(file, before);
       else {
-        gaps.foundFirst.delete(file);
-        gaps.settled.add(file);
+        outside.foundByOldestEntry.delete(file);
+        outside.withEntryBeforeStart.add(file);
       }
     }
   }
-  return gaps;
+  return outside;
 }
 
-/** Whether the file still holds some of a change that HEAD does not hold. What commits have brought is in HEAD. */
+/**
+ * Whether some of a change is still in the file and is not in HEAD. A change that a pull or a switch brought is in
+ * HEAD, and so is not reported.
+ */
 function isHeldAndUncommitted(change: FileChange, onDisk: Content, commits: Commits): boolean {
   const committed = commits.head.read(change.file);
   // A record that is gone, and that only other commits have, was removed by a commit or a switch.
@@ -119,24 +128,25 @@ export function changedOutsideSince(view: ProjectView, filter: Filter): string[]
   const start = knownStart ?? -Infinity;
   const isTouched = touchedSince(store, start);
   const commits = openCommits(store);
-  const { changes, foundFirst, settled } = gapsInHistory(query, start, isTouched);
+  const { changes, foundByOldestEntry, withEntryBeforeStart } = outsideChangesInHistory(query, start, isTouched);
 
   // Where no entry says what a file held at the start, HEAD's version stands in for that.
   const withoutEarlierEntry = [...new Set([...filesIn(store), ...commits.head.entries.keys()])].filter(
-    (file) => isRecordFile(file) && !settled.has(file) && isTouched(file),
+    (file) => isRecordFile(file) && !withEntryBeforeStart.has(file) && isTouched(file),
   );
   commits.head.fetch([...withoutEarlierEntry, ...changes.map(({ file }) => file)]);
   for (const file of withoutEarlierEntry) {
     const committed = commits.head.read(file);
-    const hasEntries = foundFirst.has(file);
-    // A record that HEAD lacks too may be of any age, unless its own ctime shows that it was written since the start.
+    const hasEntries = foundByOldestEntry.has(file);
+    // With no version in HEAD either, nothing shows when the record was created. It is reported only if its ctime is
+    // after a known start, and no entry explains that ctime.
     if (!committed && (hasEntries || knownStart === undefined)) continue;
-    const found = hasEntries ? foundFirst.get(file) : readBytesIfFile(`${store}/${file}`);
+    const found = hasEntries ? foundByOldestEntry.get(file) : readBytesIfFile(`${store}/${file}`);
     if (!isSameRecord(committed, found)) changes.push({ file, before: committed, after: found });
   }
 
-  const left = changes.filter((change) =>
+  const remaining = changes.filter((change) =>
     isHeldAndUncommitted(change, readBytesIfFile(`${store}/${change.file}`), commits),
   );
-  return [...new Set(left.map(({ file }) => file))].sort();
+  return [...new Set(remaining.map(({ file }) => file))].sort();
 }
