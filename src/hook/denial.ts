@@ -6,11 +6,19 @@ import { hasControls } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
 import { findProjectScript, TOOL_NAME } from "../forge/real-tool.ts";
-import { asStoreToolInput, blockMessage, type Line, problemLines, renderLines, shellSpeller } from "../report/block.ts";
+import {
+  asStoreToolInput,
+  blockMessage,
+  type Line,
+  linesWithRecovery,
+  problemLines,
+  renderLines,
+  shellSpeller,
+} from "../report/block.ts";
 import { blockCause } from "../report/causes.ts";
 import { manyCallsText, NO_MESSAGES } from "../report/many-calls.ts";
 import { PLAIN } from "../report/paint.ts";
-import { linesWithRecovery, recoveryHints } from "../report/recover-first.ts";
+import { recoveryHints } from "../report/recover-first.ts";
 import type { DiscardVerdict } from "./discard/judge.ts";
 import type { EditVerdict } from "./edits/judge.ts";
 import type { ToolUse } from "./payload.ts";

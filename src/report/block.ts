@@ -15,7 +15,6 @@ import { type Finding, MOST_REASONS } from "../check/rules/rule.ts";
 import { CONSENT, needsConsentToForce } from "../forge/force.ts";
 import type { Colour } from "./colour.ts";
 import type { Paint } from "./paint.ts";
-import { linesWithRecovery } from "./recover-first.ts";
 
 export type Line = readonly [label: string, text: string];
 
@@ -187,4 +186,14 @@ export function renderLines(lines: readonly Line[], paint: Paint): string {
   return lines
     .map(([label, text]) => `${paint(COLOURS[label] ?? "dim", `${label}:`)} ${escapeControls(text)}\n`)
     .join("");
+}
+
+const ADVICE_LABELS = ["route", "hint", "fix", "example"];
+
+/** The lines of a block, with the hint from recover-first.ts in place of their advice if there is one. */
+export function linesWithRecovery(lines: readonly Line[], hint: string | undefined): Line[] {
+  if (hint === undefined) return [...lines];
+  const kept = lines.filter(([label]) => !ADVICE_LABELS.includes(label));
+  const afterReasons = kept.findLastIndex(([label]) => label === "reason" || label === "more") + 1;
+  return kept.toSpliced(afterReasons, 0, ["hint", hint]);
 }

@@ -12,11 +12,8 @@ import { shellLine } from "../base/text/shell-quote.ts";
 import { isBlocked, type Judgement } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { filesWithLostWork } from "../lost/among-files.ts";
-import type { Line } from "./block.ts";
 import { recordArguments } from "./record-arguments.ts";
 import type { VerdictJson } from "./verdict-json.ts";
-
-const ADVICE_LABELS = ["route", "hint", "fix", "example"];
 
 /** How a shell with this process's PATH can start store-guard. The preload also works where it is not on PATH. */
 function guardCommand(): string {
@@ -56,15 +53,7 @@ export function recoveryHint(view: ProjectView, verdict: Judgement | undefined):
   return file === undefined ? undefined : recoveryHints(view, new Set([file])).get(file);
 }
 
-/** The lines of a block, with the hint in place of their advice if there is one. */
-export function linesWithRecovery(lines: readonly Line[], hint: string | undefined): Line[] {
-  if (hint === undefined) return [...lines];
-  const kept = lines.filter(([label]) => !ADVICE_LABELS.includes(label));
-  const afterReasons = kept.findLastIndex(([label]) => label === "reason" || label === "more") + 1;
-  return kept.toSpliced(afterReasons, 0, ["hint", hint]);
-}
-
-/** Does for the JSON of a block what linesWithRecovery does for its lines. */
+/** Does for the JSON of a block what linesWithRecovery in block.ts does for its lines. */
 export function jsonWithRecovery<Json extends Pick<VerdictJson, "reasons" | "fix" | "example">>(
   json: Json,
   hint: string | undefined,
