@@ -53,7 +53,9 @@ test.each([
 
 test("the hook stops at the twentieth of 20,000 faulty writes", () => {
   const { code, stderr } = askHook(project, "store-cli write task '{}'\n".repeat(20_000), env);
-  expect([code, stderr.match(/^rule: /gm).length]).toEqual([2, 20]);
+  expect(code).toBe(2);
+  expect(stderr.match(/^rule: /gm)).toHaveLength(1);
+  expect(stderr).toContain("more: 19 more like this");
 });
 
 test("a pattern that backtracks without end blocks its call, and no other", () => {
