@@ -88,6 +88,8 @@ test.each([
   "git clean -fd .forge/store/tasks",
   "git worktree remove --force x",
   "git stash && git reset --hard",
+  "git diff --quiet && git reset --hard",
+  "git diff --exit-code HEAD -- .forge && git reset --hard",
   "git commit -am x; git reset --hard",
   "git add . && git clean -fd",
   "./save.sh; git checkout .",

@@ -32,6 +32,8 @@ const READING_USES: Record<string, RegExp> = {
   sed: /^-n [\d,$]+p( [^-]\S*)*$/,
   "store-guard": /^(check|next|states|scan(?!.*--fix)|history|log|doctor|--help|--version)( |$)/,
 };
+/** The uses of git that only read and that are run for their exit status, such as `git diff --quiet`. */
+const GIT_TESTS = /(^| )(grep |diff .*--(quiet|exit-code)|rev-parse .*--verify|ls-files .*--error-unmatch)/s;
 /** The functions that a `node -e` script may call and still only read. Forge's workflows start with such a script. */
 const READING_CALLS =
   /^(console\.log|process\.stdout\.write|JSON\.(parse|stringify)|require|String|.*\.(readFileSync|existsSync|trim|toString|join|resolve))$/;
@@ -74,8 +76,12 @@ function isReadingScript(code: string): boolean {
   return loadsOnlyData && callees.every((callee) => READING_CALLS.test(callee));
 }
 
+function argumentText(args: readonly Field[]): string {
+  return args.map(({ spelling }) => spelling).join(" ");
+}
+
 function onlyReads(name: string, args: readonly Field[]): boolean {
-  const text = args.map(({ spelling }) => spelling).join(" ");
+  const text = argumentText(args);
   if (READERS.includes(name)) return true;
   if (text.length > LONGEST_MATCHED) return false;
   const [flag, code] = args.map(({ value }) => value);
@@ -115,7 +121,8 @@ export function followHarmless(
     scope.variables.clear();
     return "unknown";
   }
-  if (onlyReads(name, args)) return "likely-succeeds";
+  if (onlyReads(name, args))
+    return name === "git" && GIT_TESTS.test(argumentText(args)) ? "unknown" : "likely-succeeds";
   const isTest = TESTS.includes(name) || (name === "command" && first === "-v");
   return isTest ? "unknown" : undefined;
 }
