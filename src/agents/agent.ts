@@ -1,4 +1,5 @@
-// What the guard must know of an agent. It is plain data, so that the hook loads nothing that only `setup` needs.
+// The description of an agent: how to read its payloads, how to deny a tool use, and which settings it needs.
+// A description only lists those settings and never writes them, so that the hook loads none of `setup`'s code.
 
 import path from "node:path";
 import type { JsonObject, JsonPath } from "../base/json/value.ts";
@@ -15,11 +16,12 @@ import {
 
 export { LAUNCHER } from "./hook-lines.ts";
 
-/** Forge's MCP store tool, under each agent's way of joining a server's name to a tool's. */
+/** Matches each agent's name for the store tool of Forge's MCP server, such as `mcp__forge__store` or `forge-store`. */
 export const STORE_TOOL_PATTERN = "(mcp_+)?(plugin_.+_)?forge[_-]+store";
 
-/** Where settings go: a project, or without a `root` the user's home folder. */
+/** Where settings go: into a project, or into the user's home folder. */
 export interface Site {
+  /** The project's root. It is undefined for the user's own settings. */
   root: string | undefined;
   /** The top of the project's git repository, or else its root. */
   top: string | undefined;
@@ -32,63 +34,90 @@ export interface HookEntry {
   hooks: JsonObject[];
 }
 
-/** One thing that the guard keeps in a file. A personal one is for this machine, and git must ignore it. */
+/** One thing that the guard keeps in a file. A personal setting holds only on this machine, and git must ignore it. */
 export type Setting = { file: string; isPersonal?: boolean } & (
   | { type: "hook"; event: string; entry: HookEntry }
-  /** `earlier` has the SHA-256 of each text that a release wrote, and that still guards. */
+  /** A file that is the guard's alone. `earlier` has the SHA-256 of each older release's text that still works. */
   | { type: "whole-file"; text: string; earlier?: readonly string[] }
-  /** `env.NODE_OPTIONS` in JSON settings. It hides that of the `weaker` files, so it starts from theirs. */
+  /**
+   * `env.NODE_OPTIONS` in JSON settings. The agent takes this value in place of any in the `weaker` files, so the guard
+   * adds its option to their value, which would otherwise be lost.
+   */
   | { type: "json-env"; weaker?: readonly string[] }
   /** The environment of the shell and of Forge's server, in Codex's TOML. */
   | { type: "toml-env" }
 );
 
 export interface Agent {
+  /** The name on store-guard's command line and in the history, such as `claude`. */
   name: string;
+  /** The name in messages, such as `Claude Code`. */
   title: string;
-  /** Files or folders that show that a project is used with it. */
+  /** Files or folders whose presence shows that a project is used with this agent. */
   signs: readonly string[];
-  /** Its programs, where they do not have its name, and the package that they lead into. Other products use these names too. */
+  /**
+   * The agent's programs, if they are not called by its name. Other products have programs of the same names, so one
+   * counts only if it is called `folder`, or its real path leads into a package folder of that name.
+   */
   programs?: { names: readonly string[]; folder: string };
-  /** What it runs in a terminal without loading its settings, so that only a shell function can guard it. */
+  /**
+   * A command of the agent's that writes the store without loading its settings. Only a shell function can guard it.
+   */
   directCommand?: string;
-  /** It applies an edit whose old text is not quite the file's. */
-  matchesLoosely?: boolean;
-  /** It completes a relative path that fits the end of one file's. */
-  completesPaths?: boolean;
-  /** The payload's key for the event, and the event before a tool runs. */
+
+  /** The key under which a payload names its event. */
   eventKey: string;
+  /** The event that the agent sends before it uses a tool. */
   event: string;
+  /** The key under which a payload names the folder that the session works in. */
   folderKey: string;
-  /** A key of the tool's input that names a folder relative to that one. */
+  /** The key under which a tool's input may name a folder to run in, relative to the session's. */
   subfolderKey?: string;
+  /** The names of the tools that run shell text. */
   shellTools: readonly string[];
+  /** The agent's name for the store tool of Forge's MCP server. */
   storeTool: string;
+  /** For each tool that changes files, the function that reads its input. */
   fileTools: Record<string, FileTool>;
-  /** The form of denial that shows its model the reason alone. */
+  /** The agent may apply an edit whose old text differs a little from the file's. */
+  matchesLoosely?: boolean;
+  /** The agent takes a relative path that does not exist to mean the one file whose path ends in it. */
+  completesPaths?: boolean;
+  /**
+   * How the hook denies: with exit code 2 and the reason on stderr, or with JSON on stdout. Each agent gets the form
+   * in which its model sees the reason with the least text around it.
+   */
   deniesBy: "exit-code" | "json";
-  /** The settings that make the hook work. The first holds it. */
+
+  /** The settings that make the hook work. The first of them holds the hook itself. */
   hook(site: Site): Setting[];
-  /** The settings that give it the shim and the preload. Without them, it has only the environment that it starts in. */
+  /**
+   * The settings that give the agent the shim and the preload. An agent that has none gets them only from its shell.
+   */
   environment?(site: Site): Setting[];
-  /** Those settings put the shims on its shell's PATH. */
+  /** Once it is set up, the agent's shell has store-cli and store-guard on its PATH. */
   givesShims?: boolean;
-  /** It reads a project's shared settings when it is started in a subfolder too. */
+  /** The agent finds a project's shared settings even when it is started in a subfolder. */
   looksUpwards?: boolean;
-  /** What its settings may hold beyond strict JSON. */
+  /** The agent's JSON settings may have comments. */
   allowsComments?: boolean;
-  /** The settings that can turn the hook off. */
-  offSwitches?: readonly [path: JsonPath, isOff: (value: unknown) => boolean][];
-  /** It may run in a container, where a preload that is a file is out of reach. */
+  /** The settings that can turn the hook off, which `doctor` looks for. */
+  offSwitches?: readonly { path: JsonPath; isOff(value: unknown): boolean }[];
+  /** The agent may run its tools in a container, which cannot reach the preload's file. It gets the inline preload. */
   usesContainer?: boolean;
+  /** What the user must do after `setup` before the agent is guarded. */
   stillToDo: string;
 }
 
+/** How long an agent waits for a hook. Gemini CLI wants it in milliseconds. */
+export const HOOK_TIMEOUT_SECONDS = 10;
+
+/** The pattern for the names of the tools that the agent must ask the hook about. */
 export function matcherOf({ shellTools, fileTools }: Agent): string {
   return `^(${[...shellTools, ...Object.keys(fileTools), STORE_TOOL_PATTERN].join("|")})$`;
 }
 
-/** `timeout` is in the agent's own unit. */
+/** The hook that runs before a tool use. `timeout` is in the agent's own unit. */
 export function hookSetting(agent: Agent, file: string, timeout: number): Setting {
   const hooks = [{ type: "command", command: hookLine(agent.name), timeout }];
   return { type: "hook", file, event: agent.event, entry: { matcher: matcherOf(agent), hooks } };
@@ -100,7 +129,10 @@ export function startSetting(file: string, statements: readonly Statement[], tim
   return { type: "hook", file, event: "SessionStart", entry: { hooks } };
 }
 
-/** Only a project's settings reach people who lack the guard, so the user's own settings get no notice. */
+/**
+ * The hook that says at the start of a session that the store is unguarded, on a machine without the guard.
+ * Only a project's settings reach such a machine, so the user's own settings get no such hook.
+ */
 export function noticeSettings(
   { root }: Site,
   file: string,
@@ -110,7 +142,10 @@ export function noticeSettings(
   return root ? [startSetting(file, [noticeStatement(answer)], timeout)] : [];
 }
 
-/** The agent's own folder: in the project, else where a variable puts it, else in the home folder. */
+/**
+ * The folder of an agent's settings, such as `.claude`. For a project it is `name` in the project's root. For the user
+ * it is the value of the environment `variable` if that is set, and otherwise `underHome` in the home folder.
+ */
 export function folderAt(
   { root, home, env }: Site,
   name: string,
@@ -120,14 +155,14 @@ export function folderAt(
   return root ? `${root}/${name}` : path.resolve(env[variable] || `${home}/${underHome}`);
 }
 
-/** The copies of the hook that `setup` puts among an agent's further settings. */
+/** The copies of the hook among an agent's environment settings, such as the one in `.claude/settings.local.json`. */
 export function personalHooks(agent: Agent, site: Site): Setting[] {
   return (agent.environment?.(site) ?? []).filter(
     (setting) => setting.type === "hook" && setting.event === agent.event,
   );
 }
 
-/** Its programs on a PATH, by name. */
+/** The names of the agent's programs that a shell with this PATH would start. */
 export function programsOf({ name, programs }: Agent, searchPath: string | undefined): string[] {
   const isOwn = (file: string): boolean =>
     !programs || realPathOf(file).includes(`/${programs.folder}`) || path.basename(file) === programs.folder;

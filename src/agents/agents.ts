@@ -1,4 +1,5 @@
 // The agents that the guard knows.
+
 import type { Agent } from "./agent.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";

@@ -1,4 +1,14 @@
-import { type Agent, folderAt, hookSetting, type Setting, type Site, startSetting } from "./agent.ts";
+// Describes Claude Code.
+
+import {
+  type Agent,
+  folderAt,
+  HOOK_TIMEOUT_SECONDS,
+  hookSetting,
+  type Setting,
+  type Site,
+  startSetting,
+} from "./agent.ts";
 import { editTool, writeTool } from "./file-tools.ts";
 import { environmentStatement, NOTICE_FOR_USER_AND_MODEL, noticeStatement } from "./hook-lines.ts";
 
@@ -8,11 +18,15 @@ function sharedFile(site: Site): string {
   return `${folderAt(site, ".claude", "CLAUDE_CONFIG_DIR")}/settings.json`;
 }
 
-/** Its shell runs ~/.bashrc, which may replace NODE_OPTIONS. What this hook writes is applied after that. */
+/**
+ * Claude Code's shell runs ~/.bashrc, which may replace the NODE_OPTIONS of the settings. So this hook also writes the
+ * shim and the preload to the script that CLAUDE_ENV_FILE names, which the shell runs after ~/.bashrc.
+ */
 function sessionStart({ root }: Site, file: string): Setting {
-  // Copilot CLI runs these hooks too, without that variable.
+  // Copilot CLI runs Claude Code's hooks too, without setting the variable. The statement then does nothing.
   const environment = environmentStatement("CLAUDE_ENV_FILE");
-  return startSetting(file, root ? [noticeStatement(NOTICE_FOR_USER_AND_MODEL), environment] : [environment], 10);
+  const statements = root ? [noticeStatement(NOTICE_FOR_USER_AND_MODEL), environment] : [environment];
+  return startSetting(file, statements, HOOK_TIMEOUT_SECONDS);
 }
 
 export const claude: Agent = {
@@ -26,23 +40,24 @@ export const claude: Agent = {
   storeTool: "mcp__forge__store",
   fileTools: { Write: writeTool("file_path", "content"), Edit: EDIT, MultiEdit: EDIT },
   deniesBy: "json",
-  hook: (site) => [hookSetting(claude, sharedFile(site), 10)],
+  hook: (site) => [hookSetting(claude, sharedFile(site), HOOK_TIMEOUT_SECONDS)],
   environment(site: Site): Setting[] {
     const shared = sharedFile(site);
     if (!site.top) return [sessionStart(site, shared), { type: "json-env", file: shared }];
-    // Started in a subfolder, it reads only this file of the project's. It runs equal hooks once.
+    // When Claude Code is started in a subfolder, this is the only one of the project's settings files that it reads.
+    // So the hooks are repeated here. Where it reads both files, it runs two equal hooks only once.
     const file = `${site.top}/.claude/settings.local.json`;
     const personal: Setting[] = [
-      hookSetting(claude, file, 10),
+      hookSetting(claude, file, HOOK_TIMEOUT_SECONDS),
       sessionStart(site, file),
       { type: "json-env", file, weaker: [shared, sharedFile({ ...site, root: undefined })] },
     ];
     return [sessionStart(site, shared), ...personal.map((setting) => ({ ...setting, isPersonal: true }))];
   },
   offSwitches: [
-    [["disableAllHooks"], (value) => value === true],
-    [["env", "FORGE_HOOK_AUDIT"], (value) => String(value) === "1"],
-    [["env", "STORE_GUARD_AUDIT"], (value) => String(value) === "1"],
+    { path: ["disableAllHooks"], isOff: (value) => value === true },
+    { path: ["env", "FORGE_HOOK_AUDIT"], isOff: (value) => String(value) === "1" },
+    { path: ["env", "STORE_GUARD_AUDIT"], isOff: (value) => String(value) === "1" },
   ],
   givesShims: true,
   stillToDo: "Start a new Claude Code session.",

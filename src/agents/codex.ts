@@ -1,4 +1,14 @@
-import { type Agent, folderAt, hookSetting, noticeSettings, type Setting, type Site } from "./agent.ts";
+// Describes Codex.
+
+import {
+  type Agent,
+  folderAt,
+  HOOK_TIMEOUT_SECONDS,
+  hookSetting,
+  noticeSettings,
+  type Setting,
+  type Site,
+} from "./agent.ts";
 import { patchTool } from "./file-tools.ts";
 
 export const codex: Agent = {
@@ -14,7 +24,7 @@ export const codex: Agent = {
   deniesBy: "exit-code",
   hook(site: Site): Setting[] {
     const file = `${folderAt(site, ".codex", "CODEX_HOME")}/hooks.json`;
-    return [hookSetting(codex, file, 10), ...noticeSettings(site, file, 10)];
+    return [hookSetting(codex, file, HOOK_TIMEOUT_SECONDS), ...noticeSettings(site, file, HOOK_TIMEOUT_SECONDS)];
   },
   environment: (site) => [
     {

@@ -1,10 +1,12 @@
+// Describes Copilot CLI. It loads every file in its hooks folder, so the guard keeps a file of its own there.
+
 import type { JsonObject } from "../base/json/value.ts";
-import { type Agent, folderAt, type Setting, type Site } from "./agent.ts";
+import { type Agent, folderAt, HOOK_TIMEOUT_SECONDS, type Setting, type Site } from "./agent.ts";
 import { editTool, writeTool } from "./file-tools.ts";
 import { hookLine, lineForAnyShell, noticeStatement, UNGUARDED_NOTICE } from "./hook-lines.ts";
 
 function commandHook(line: string): JsonObject {
-  return { type: "command", bash: line, powershell: line, timeoutSec: 10 };
+  return { type: "command", bash: line, powershell: line, timeoutSec: HOOK_TIMEOUT_SECONDS };
 }
 
 export const copilot: Agent = {

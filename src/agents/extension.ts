@@ -1,8 +1,16 @@
-// The start of the module that an agent loads in place of a hook command. It holds nothing of one machine or user.
-import { type Agent, matcherOf } from "./agent.ts";
+// OpenCode and pi have no hook commands, and load JavaScript modules instead. This is the text that both of those
+// modules start with: functions that run the guard. A project commits the module, so it names no path of one machine or
+// user.
+//
+// `doctor` knows an installed module by its exact text. After a change to a released text, add the digest of the old
+// one to `earlier` in opencode.ts and pi.ts.
+
+import { type Agent, matcherOf, type Site } from "./agent.ts";
 import { LAUNCHER, UNGUARDED_NOTICE } from "./hook-lines.ts";
 
-export function extensionStart(agent: Agent, isInProject: boolean): string {
+export function extensionStart(agent: Agent, { root }: Site): string {
+  // Only a project's module reaches machines that lack the guard, so only that one has the notice.
+  const returnNotice = root === undefined ? "" : `  else return "${UNGUARDED_NOTICE}";\n`;
   return `// Written by store-guard setup. It blocks nothing on a machine where the guard is not set up.
 import { spawnSync } from "node:child_process";
 import { homedir } from "node:os";
@@ -15,7 +23,7 @@ const run = (args, input) => spawnSync(guard, args, { input, encoding: "utf8", t
 function addShimAndPreload() {
   const { status, stdout } = run(["env", "--json"], "");
   if (status === 0 && stdout) Object.assign(process.env, JSON.parse(stdout));
-${isInProject ? `  else return "${UNGUARDED_NOTICE}";\n` : ""}}
+${returnNotice}}
 
 // The history names this agent and session, unless the user has set these variables.
 function author(name, session = "") {

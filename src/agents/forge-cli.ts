@@ -1,7 +1,8 @@
+// Describes forge-cli, Forge's own agent. It is built on pi, and loads the same extension.
+
 import type { Agent } from "./agent.ts";
 import { pi } from "./pi.ts";
 
-/** Forge's own agent is built on pi, and loads the same extension. */
 export const forgeCli: Agent = {
   ...pi,
   name: "forge-cli",

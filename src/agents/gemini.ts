@@ -1,5 +1,7 @@
+// Describes Gemini CLI.
+
 import path from "node:path";
-import { type Agent, hookSetting, noticeSettings, type Setting, type Site } from "./agent.ts";
+import { type Agent, HOOK_TIMEOUT_SECONDS, hookSetting, noticeSettings, type Setting, type Site } from "./agent.ts";
 import { editTool, writeTool } from "./file-tools.ts";
 
 export const gemini: Agent = {
@@ -21,12 +23,13 @@ export const gemini: Agent = {
   deniesBy: "exit-code",
   hook(site: Site): Setting[] {
     const file = path.resolve(site.root ?? (site.env.GEMINI_CLI_HOME || site.home), ".gemini/settings.json");
-    return [hookSetting(gemini, file, 10_000), ...noticeSettings(site, file, 10_000)];
+    const timeoutMs = HOOK_TIMEOUT_SECONDS * 1000;
+    return [hookSetting(gemini, file, timeoutMs), ...noticeSettings(site, file, timeoutMs)];
   },
   allowsComments: true,
   offSwitches: [
-    [["hooksConfig", "enabled"], (value) => value === false],
-    [["hooksConfig", "disabled"], (names) => String(names).includes("store-guard")],
+    { path: ["hooksConfig", "enabled"], isOff: (value) => value === false },
+    { path: ["hooksConfig", "disabled"], isOff: (names) => String(names).includes("store-guard") },
   ],
   usesContainer: true,
   stillToDo: "Start a new Gemini CLI session, in a folder that it trusts.",

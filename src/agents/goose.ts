@@ -1,4 +1,14 @@
-import { type Agent, folderAt, hookSetting, noticeSettings, type Setting, type Site } from "./agent.ts";
+// Describes goose. It takes hooks from plugins, so the guard writes a small plugin: a manifest and a file of hooks.
+
+import {
+  type Agent,
+  folderAt,
+  HOOK_TIMEOUT_SECONDS,
+  hookSetting,
+  noticeSettings,
+  type Setting,
+  type Site,
+} from "./agent.ts";
 import { editTool, writeTool } from "./file-tools.ts";
 import { UNGUARDED_NOTICE } from "./hook-lines.ts";
 
@@ -20,9 +30,10 @@ export const goose: Agent = {
       version: "1.0.0",
       description: "Checks calls to Forge's store-cli before they run",
     };
+    const hooksFile = `${plugin}/hooks/hooks.json`;
     return [
-      hookSetting(goose, `${plugin}/hooks/hooks.json`, 10),
-      ...noticeSettings(site, `${plugin}/hooks/hooks.json`, 10, { banner: UNGUARDED_NOTICE }),
+      hookSetting(goose, hooksFile, HOOK_TIMEOUT_SECONDS),
+      ...noticeSettings(site, hooksFile, HOOK_TIMEOUT_SECONDS, { banner: UNGUARDED_NOTICE }),
       { type: "whole-file", file: `${plugin}/plugin.json`, text: `${JSON.stringify(manifest, null, 2)}\n` },
     ];
   },

@@ -1,6 +1,6 @@
 // The command lines in agents' settings. A project commits them, so each must run under any home folder and any shell.
 
-/** The script, under the home folder, by which a hook finds this machine's guard and Node. */
+/** The launcher's path under the home folder. `setup` writes this script, which knows where the guard and Node are. */
 export const LAUNCHER = ".local/share/store-guard/store-guard";
 
 /** The text has no quote and no dollar sign, so that it can stand in a line for any shell. */
@@ -8,7 +8,9 @@ export const UNGUARDED_NOTICE = "store-guard is not set up on this machine, so t
 
 const GUARD = `~/${LAUNCHER}`;
 
-/** One action, written twice. The PowerShell text must hold no double quote. */
+/**
+ * One action, written for each family of shells. The PowerShell text must hold no double quote: see `lineForAnyShell`.
+ */
 export interface Statement {
   /** For sh, bash, zsh and fish. */
   unix: string;
@@ -16,7 +18,9 @@ export interface Statement {
 }
 
 /**
- * Joins statements into one line that PowerShell and the Unix shells each read in their own way.
+ * Joins statements into one line that works in PowerShell and in the Unix shells. It has this form:
+ *
+ *     echo "\" | Out-Null; <PowerShell statements>; exit 0 #" >/dev/null; <Unix statements>
  *
  * A backslash does not escape a quote in PowerShell. There the string ends at once, the PowerShell statements run, and
  * the rest of the line is a comment. In the other shells those statements are a string that `echo` throws away.
@@ -44,7 +48,10 @@ export interface StartAnswer {
   [key: string]: string | StartAnswer;
 }
 
-/** The notice as Claude Code, Codex and Gemini CLI take it. The model gets it too, since often nobody is watching. */
+/**
+ * The notice in the form that Claude Code, Codex and Gemini CLI take. The model is told too, in case no user is
+ * watching.
+ */
 export const NOTICE_FOR_USER_AND_MODEL: StartAnswer = {
   systemMessage: UNGUARDED_NOTICE,
   hookSpecificOutput: { hookEventName: "SessionStart", additionalContext: UNGUARDED_NOTICE },
@@ -57,8 +64,8 @@ function asPowerShell(value: string | StartAnswer): string {
 }
 
 /**
- * Prints the answer unless the guard runs.
- * The launcher outlasts an uninstall and then prints nothing, so its being there is not enough.
+ * A statement that prints the answer if the guard does not work on this machine. It asks for the guard's version,
+ * because the launcher is still there after the guard has been uninstalled, and then prints nothing.
  */
 export function noticeStatement(answer: StartAnswer): Statement {
   const json = JSON.stringify(answer);
@@ -69,7 +76,9 @@ export function noticeStatement(answer: StartAnswer): Statement {
   };
 }
 
-/** Appends the shim and the preload to the script that a variable names, where that variable is set. */
+/**
+ * A statement that appends the output of `store-guard env` to the script that a variable names, if the variable is set.
+ */
 export function environmentStatement(variable: string): Statement {
   return { unix: `test -z "$${variable}" || test ! -x ${GUARD} || ${GUARD} env >>"$${variable}"` };
 }

@@ -1,8 +1,11 @@
+// Describes OpenCode. The guard writes a plugin for it, which sets up the environment and calls the hook.
+
 import path from "node:path";
 import type { Agent, Setting, Site } from "./agent.ts";
 import { extensionStart } from "./extension.ts";
 import { editTool, patchTool, writeTool } from "./file-tools.ts";
 
+/** The part of the plugin that follows `extensionStart`, and that connects its functions to OpenCode's events. */
 const REGISTRATION = `
 export const StoreGuard = async ({ client, directory }) => {
   const notice = addShimAndPreload();
@@ -40,13 +43,14 @@ export const opencode: Agent = {
   },
   matchesLoosely: true,
   deniesBy: "exit-code",
-  hook({ root, home, env }: Site): Setting[] {
+  hook(site: Site): Setting[] {
+    const { root, home, env } = site;
     const folder = root ? `${root}/.opencode` : path.resolve(env.XDG_CONFIG_HOME || `${home}/.config`, "opencode");
     return [
       {
         type: "whole-file",
         file: `${folder}/plugins/store-guard.js`,
-        text: extensionStart(opencode, root !== undefined) + REGISTRATION,
+        text: extensionStart(opencode, site) + REGISTRATION,
         earlier: [
           "81e844afa8aa180c409189d8bd73b7570c7a3068a8f6f27aeacc3aff68192583",
           "0470d5db75f1ab9ef87a46b110540f6a69fb7ed0903fa576dfdb261de979a091",
@@ -54,7 +58,7 @@ export const opencode: Agent = {
       },
     ];
   },
-  // The plugin sets it.
+  // The plugin sets up the environment when it is loaded, so no further settings are needed.
   environment: () => [],
   looksUpwards: true,
   givesShims: true,

@@ -1,20 +1,39 @@
-// Reads the patch format of Codex's and OpenCode's apply_patch.
+// Reads the patch format of the tool apply_patch, which Codex and OpenCode have. A patch looks like this:
+//
+//     *** Begin Patch
+//     *** Update File: tasks/T1.json
+//     @@ an optional line to find first
+//     -  "status": "draft",
+//     +  "status": "planned",
+//     *** End Patch
 
-import path from "node:path";
 import type { FileEdit, Hunk } from "./file-edit.ts";
+
+/** The part of a patch that is about one file. */
+interface Section {
+  /** "Add File", "Update File" or "Delete File". */
+  action: string;
+  file: string;
+  movedTo?: string;
+  lines: string[];
+}
 
 function hunksOf(lines: readonly string[]): Hunk[] {
   const hunks: Hunk[] = [];
   for (const line of lines) {
     const isHeader = line.startsWith("@@");
     let hunk = hunks.at(-1);
+    // Several @@ lines in a row belong to one hunk.
     if (!hunk || (isHeader && hunk.old.length + hunk.new.length > 0)) {
       hunk = { anchors: [], old: [], new: [] };
       hunks.push(hunk);
     }
-    if (isHeader) hunk.anchors.push(...[line.slice(2).trim()].filter(Boolean));
-    else if (line.startsWith("*** End of File")) hunk.isAtEnd = true;
+    if (isHeader) {
+      const anchor = line.slice("@@".length).trim();
+      if (anchor) hunk.anchors.push(anchor);
+    } else if (line.startsWith("*** End of File")) hunk.isAtEnd = true;
     else {
+      // A line that starts with neither sign is context, and belongs to both sides.
       if (!line.startsWith("+")) hunk.old.push(line.slice(1));
       if (!line.startsWith("-")) hunk.new.push(line.slice(1));
     }
@@ -22,41 +41,35 @@ function hunksOf(lines: readonly string[]): Hunk[] {
   return hunks;
 }
 
-/** The paths are as the patch gives them. */
-export function editsOfPatch(patch: string): FileEdit[] {
-  const sections: { action: string; file: string; movedTo?: string; lines: string[] }[] = [];
+function sectionsOf(patch: string): Section[] {
+  const sections: Section[] = [];
   for (const line of patch.split(/\r?\n/)) {
-    const [, action, file = ""] = /^\*\*\* (Add File|Update File|Delete File|Move to): (.*)/.exec(line) ?? [];
     if (line.startsWith("*** End Patch")) break;
-    if (action === "Move to") Object.assign(sections.at(-1) ?? {}, { movedTo: file.trim() });
-    else if (action) sections.push({ action, file: file.trim(), lines: [] });
-    else sections.at(-1)?.lines.push(line);
+    const [, action, file = ""] = /^\*\*\* (Add File|Update File|Delete File|Move to): (.*)/.exec(line) ?? [];
+    const current = sections.at(-1);
+    if (!action) current?.lines.push(line);
+    else if (action !== "Move to") sections.push({ action, file: file.trim(), lines: [] });
+    else if (current) current.movedTo = file.trim();
   }
-  return sections.flatMap(({ action, file, movedTo, lines }): FileEdit[] => {
-    if (action === "Delete File") return [{ file, type: "remove" }];
-    if (action === "Add File")
-      return [{ file, type: "write", content: { text: lines.map((line) => `${line.slice(1)}\n`).join("") } }];
-    const hunks = hunksOf(lines);
-    return movedTo
-      ? [
-          { file: movedTo, type: "patch", hunks, from: file },
-          { file, type: "remove" },
-        ]
-      : [{ file, type: "patch", hunks }];
-  });
+  return sections;
 }
 
-/** Some agents take ~ for the home folder, and drop the @ by which a prompt names a file. */
-function pathMeantBy(given: string): string {
-  const name = given.startsWith("@") ? given.slice(1) : given;
-  return name.startsWith("~/") ? `${process.env.HOME ?? "~"}${name.slice(1)}` : name;
+function editsOfSection({ action, file, movedTo, lines }: Section): FileEdit[] {
+  if (action === "Delete File") return [{ file, type: "remove" }];
+  if (action === "Add File") {
+    // Each line of a new file starts with a plus sign.
+    const text = lines.map((line) => `${line.slice(1)}\n`).join("");
+    return [{ file, type: "write", content: { text } }];
+  }
+  const hunks = hunksOf(lines);
+  if (!movedTo) return [{ file, type: "patch", hunks }];
+  return [
+    { file: movedTo, type: "patch", hunks, from: file },
+    { file, type: "remove" },
+  ];
 }
 
-/** The same edit with absolute paths. Undefined where they cannot be known. */
-export function withAbsolutePaths(edit: FileEdit, cwd: string | undefined): FileEdit | undefined {
-  const from = edit.type === "patch" ? edit.from : undefined;
-  const names = (from === undefined ? [edit.file] : [edit.file, from]).map(pathMeantBy);
-  if (names.some((name) => name.includes("\0") || (!cwd && !name.startsWith("/")))) return undefined;
-  const [file = "", source] = names.map((name) => path.resolve(cwd ?? "/", name));
-  return source ? ({ ...edit, file, from: source } as FileEdit) : { ...edit, file };
+/** The edits have the paths that the patch gives, which may be relative. */
+export function editsOfPatch(patch: string): FileEdit[] {
+  return sectionsOf(patch).flatMap(editsOfSection);
 }

@@ -1,8 +1,11 @@
+// Describes pi. The guard writes an extension for it, which sets up the environment and calls the hook.
+
 import { SERVER_VARIABLE, WITHOUT_SHELL } from "../forge/mcp-server.ts";
 import { type Agent, folderAt } from "./agent.ts";
 import { extensionStart } from "./extension.ts";
 import { editTool, writeTool } from "./file-tools.ts";
 
+/** The part of the extension that follows `extensionStart`, and that connects its functions to pi's events. */
 const REGISTRATION = `
 import { existsSync, realpathSync } from "node:fs";
 
@@ -39,14 +42,14 @@ export const pi: Agent = {
     {
       type: "whole-file",
       file: `${folderAt(site, ".pi", "PI_CODING_AGENT_DIR", ".pi/agent")}/extensions/store-guard.js`,
-      text: extensionStart(pi, site.root !== undefined) + REGISTRATION,
+      text: extensionStart(pi, site) + REGISTRATION,
       earlier: [
         "4407554bf9faf105b00d87eba212fa3f47cef75d5d893fcb23b71dd8d76f0a74",
         "8dff53a4b8119bd16cdc0af9c4d5ecc89b817a0cb033ccae8ab4fce2b0416962",
       ],
     },
   ],
-  // The extension sets it.
+  // The extension sets up the environment when it is loaded, so no further settings are needed.
   environment: () => [],
   givesShims: true,
   stillToDo: "Start a new pi session. It loads a project's extension only once you trust the project.",

@@ -87,7 +87,7 @@ function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
 /** Finds a setting that turns the agent's hooks off. Where several files have it, the first in `files` counts. */
 function switchedOff(agent: Agent, files: readonly string[]): HookGap | undefined {
   const settings = files.map((file) => ({ file, json: objectFrom(stripComments(readTextIfFile(file) ?? "")) }));
-  for (const [place, isOff] of agent.offSwitches ?? []) {
+  for (const { path: place, isOff } of agent.offSwitches ?? []) {
     const strongest = settings.find(({ json }) => valueAt(json, place) !== undefined);
     if (strongest && isOff(valueAt(strongest.json, place)))
       return { code: "bad-settings", detail: `${place.join(".")} in ${strongest.file} turns the hook off` };

@@ -26,7 +26,9 @@ interface Review {
   blocked: JudgedStep[];
   /** What the steps will do to the store's files if they are allowed. */
   foreseen: ForeseenChanges;
-  /** The warning that a status move could not be checked, because the hook does not know this Forge's table of moves. */
+  /**
+   * The warning that a status move could not be checked, because the hook does not know this Forge's table of moves.
+   */
   uncheckedMove?: string;
 }
 
@@ -76,8 +78,8 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
   const author = authorInHook(caller ?? {}, process.env);
   const project = findProject(sessionFolder);
   const isAudit = isAuditMode(process.env);
-  // The history and the log are hard-linked into .git, so that they outlive a wipe. An agent's sandbox may keep its calls
-  // from making those links, so the hook, which runs outside the sandbox, makes them.
+  // The history and the log are hard-linked into .git, so that they outlive a wipe. An agent's sandbox may keep its
+  // calls from making those links, so the hook, which runs outside the sandbox, makes them.
   linkHistories(project.store);
   linkLogs(project);
   try {

@@ -74,8 +74,8 @@ function deny(reason: string, agent: Agent | undefined): void {
 }
 
 function runHook(): void {
-  // The last argument names the agent that the hook was installed for. One agent may run another's hooks, as Copilot CLI
-  // runs those of Claude Code, so the payload is read without regard to that name.
+  // The last argument names the agent that the hook was installed for. One agent may run another's hooks, as Copilot
+  // CLI runs those of Claude Code, so the payload is read without regard to that name.
   const agent = agentNamed(process.argv.at(-1));
   const input = readInput();
   const use = readToolUse(input);

@@ -5,8 +5,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { type Agent, STORE_TOOL_PATTERN } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
-import type { FileEdit } from "../agents/file-edit.ts";
-import { editsOfPatch, withAbsolutePaths } from "../agents/patch-text.ts";
+import { type FileEdit, withAbsolutePaths } from "../agents/file-edit.ts";
+import { editsOfPatch } from "../agents/patch-text.ts";
 import { type JsonObject, objectAt, objectFrom, stringAt } from "../base/json/value.ts";
 import { isFile, isFolder, isInside, namesIn } from "../base/paths.ts";
 import { EVENTS_FOLDER, entityFolder, eventFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
@@ -157,14 +157,17 @@ function knowsTool(agent: Agent, tool: string, input: unknown): boolean {
   return Object.hasOwn(agent.fileTools, tool) && editsBy(agent, tool, input) !== undefined;
 }
 
-/** Returns undefined where the payload announces no tool use. `installedFor` is the agent that the hook's line names. */
+/**
+ * Returns undefined where the payload announces no tool use. `installedFor` is the agent that the hook's line names.
+ */
 export function readCaller(text: string, installedFor: Agent | undefined): Caller | undefined {
   const payload = objectFrom(text.trimStart()) ?? {};
   const agents = possibleSenders(payload);
   if (!agents[0]) return undefined;
   const tool = toolNameIn(payload);
   const folder = stringAt(payload, [agents[0].folderKey]);
-  // One agent may run another's hook. So if only one agent has a tool with this name and input, that agent is the sender.
+  // One agent may run another's hook. So if only one agent has a tool with this name and input, that agent is the
+  // sender.
   const senders = agents.filter((agent) => knowsTool(agent, tool, payload.tool_input));
   return {
     agent: (senders.length === 1 ? senders[0] : installedFor)?.name,

@@ -46,7 +46,8 @@ function isSureToLand({ call, change }: Verdict, step: CallStep): boolean {
   if (step.isConditional || step.isConcurrent || call.argv.includes(UNKNOWN)) return false;
   // The real tool may refuse --force.
   if (call.isForced && needsConsentToForce(call.name)) return false;
-  // A summary may be left out of the call and read from a file. If the hook found no such file, the tool may not either.
+  // A summary may be left out of the call and read from a file. If the hook found no such file, the tool may not
+  // either.
   const lacksInput = call.verb.optional !== undefined && !change?.input;
   return !lacksInput;
 }
@@ -77,7 +78,9 @@ class Simulation {
   /** For each store, its records as the steps so far will have left them. */
   readonly #stores = new Map<string, StoreView>();
   readonly #files = new PlannedFiles();
-  /** The files that the steps so far write. A call that takes one as its input must not be judged by what is on disk. */
+  /**
+   * The files that the steps so far write. A call that takes one as its input must not be judged by what is on disk.
+   */
   readonly #staleInputs = new Map<string, undefined>();
   /** For each file, the last step that edits it. A file is taken out when that step is reached. */
   readonly #lastEdits = new Map<string, EditStep>();

@@ -1,4 +1,5 @@
-// git clean. Its own dry run tells what it would remove, and whether a fix spares the store.
+// Works out which records would be lost to `git clean`. git's own dry run tells what the command would remove, and a
+// second dry run confirms that the fix leaves the store alone.
 
 import path from "node:path";
 import { escapeGlob } from "../../git/repository.ts";
@@ -7,7 +8,10 @@ import type { Clean } from "./command.ts";
 import type { StoreInGit } from "./uncommitted.ts";
 import { type GitWipe, namesStore, recordsUnder } from "./wipe.ts";
 
-/** git clean has no -z. It quotes a name with a quote, a backslash or a tab in it, and escapes those as JSON does. */
+/**
+ * git clean cannot print raw names, as other commands do with -z. It puts a name that holds a quote, a backslash or a
+ * tab in double quotes, and escapes those characters as JSON does.
+ */
 function unquoted(name: string): string {
   try {
     return name.startsWith('"') ? JSON.parse(name) : name;
@@ -23,8 +27,11 @@ function dryRun({ options, paths }: Clean, cwd: string): string[] | undefined {
   return [...said.matchAll(/^Would remove (.*)$/gm)].map(([, name = ""]) => path.resolve(cwd, unquoted(name)));
 }
 
-/** -e makes files count as ignored. Under -X it is the ignored files that go, so there the patterns are negated. */
-function optionsSparing({ place }: StoreInGit, removesOnlyIgnored: boolean): string[] {
+/**
+ * The options that keep git clean out of a store. `-e` makes files count as ignored, which normally spares them.
+ * With `-X` it is the ignored files that are removed, so the patterns must then say that the store is not ignored.
+ */
+function optionsSparing({ place }: StoreInGit, { removesOnlyIgnored }: Clean): string[] {
   const pattern = `/${escapeGlob(place)}`;
   return removesOnlyIgnored ? ["-e", `!${pattern}`, "-e", `!${pattern}/**`] : ["-e", pattern];
 }
@@ -37,7 +44,7 @@ export function wipeByClean(program: readonly string[], clean: Clean, cwd: strin
     recordsLost: (store) =>
       namesStore(clean.paths, cwd, store) ? [] : store.unsavedRecords(recordsAmong(removed, store)),
     fixSparing(stores) {
-      const options = [...clean.options, ...stores.flatMap((store) => optionsSparing(store, clean.removesOnlyIgnored))];
+      const options = [...clean.options, ...stores.flatMap((store) => optionsSparing(store, clean))];
       const stillRemoved = dryRun({ ...clean, options }, cwd);
       if (!stillRemoved || stores.some((store) => recordsAmong(stillRemoved, store).length > 0)) return undefined;
       const paths = clean.paths.length > 0 ? ["--", ...clean.paths] : [];

@@ -1,7 +1,7 @@
 // Decides what the hook does about a wipe: a command such as `git reset --hard` or `rm -r`, which throws files away.
 //
-// 1. It denies the command if it is sure that uncommitted changes to records would be lost. `judgeIfForeseeable` decides
-//    this for each step of the command.
+// 1. It denies the command if it is sure that uncommitted changes to records would be lost. `judgeIfForeseeable`
+//    decides this for each step of the command.
 // 2. It allows any other command that might throw away files of a store, but takes a snapshot first, so that
 //    `store-guard recover` can bring them back. `snapshotIfMayDiscard` decides this for the command as a whole.
 // 3. It does nothing for all other commands.

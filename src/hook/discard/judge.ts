@@ -1,4 +1,6 @@
-// discard: a command would surely throw away changes to records that git has no copy of.
+// The rule `discard`, which blocks a command that is sure to throw away changes to records that git has no copy of.
+// This file finds the projects that the command reaches and words the verdict. Each kind of command has a file of its
+// own that says which records would go: reset.ts, restore.ts, clean.ts, removal.ts and worktree-removal.ts.
 
 import path from "node:path";
 import { isFolder, isInside, realPathOf } from "../../base/paths.ts";
@@ -24,13 +26,17 @@ import { recordsOnlyIn, type WorktreeRemoval, worktreeRemovalsBy } from "./workt
 
 export interface DiscardVerdict extends Judgement {
   project: Project;
-  /** Shell text that does the same and spares the records. `guardProgram` is how the agent's shell starts store-guard. */
+  /**
+   * Shell text that does the rest of the command's work and keeps the records, or undefined if there is none.
+   * `guardProgram` is how the agent's shell starts store-guard.
+   */
   spellFix(guardProgram: string): string | undefined;
 }
 
+/** What one project would lose. */
 interface Loss {
   view: ProjectView;
-  /** Relative to the store. */
+  /** The records' files, relative to the store. */
   files: string[];
 }
 
@@ -47,7 +53,7 @@ function viewOf(project: Project): ProjectView {
   return new ProjectView(project, passiveSources(project));
 }
 
-/** A project where the rule only warns is left to the snapshot, as is one where it is off. */
+/** Where the project's config turns the rule off or down to a warning, the command is allowed after a snapshot. */
 function isProtected({ levels }: ProjectView): boolean {
   return levels.discard === "block";
 }
@@ -73,9 +79,10 @@ function gitWipeBy(command: DiscardCommand, cwd: string, checkout: Checkout): Gi
 
 function damageByGit(command: DiscardCommand, cwd: string, views: readonly ProjectView[]): Damage | undefined {
   const checkout = isFolder(cwd) ? findCheckout(cwd) : undefined;
-  const inCheckout = views.filter(({ project }) => findCheckout(project.store)?.top === checkout?.top);
-  const wipe = checkout && inCheckout.length > 0 ? gitWipeBy(command, cwd, checkout) : undefined;
-  if (!checkout || !wipe) return undefined;
+  if (!checkout) return undefined;
+  const inCheckout = views.filter(({ project }) => findCheckout(project.store)?.top === checkout.top);
+  const wipe = inCheckout.length > 0 ? gitWipeBy(command, cwd, checkout) : undefined;
+  if (!wipe) return undefined;
   const losses = inCheckout
     .map((view) => {
       const store = new StoreInGit(realPathOf(view.project.store), checkout);
@@ -106,7 +113,7 @@ function isShellIn({ store }: Project, shellFolder: string): boolean {
   return realPathOf(findProject(shellFolder).store) === realPathOf(store);
 }
 
-/** A project below its repository's top is named, since a monorepo may have several. */
+/** The reason names the project if it is in a subfolder of its repository, since a monorepo may have several. */
 function reasonFor({ view: { project }, files }: Loss): string {
   const checkout = findCheckout(project.base);
   const place = checkout && placeIn(checkout, project.base);
@@ -126,6 +133,9 @@ function verdictOn(
   return { ...judgeFindings("discard", findings, view), project: view.project, spellFix };
 }
 
+/**
+ * The fix for removing a worktree first runs `recover --worktree`, which copies its work into a worktree that stays.
+ */
 function judgeWorktreeRemovals(
   { program, args }: DiscardCommand,
   shellFolder: string,
@@ -133,7 +143,7 @@ function judgeWorktreeRemovals(
 ): DiscardVerdict | undefined {
   const losses = removals.flatMap(({ removed, remaining }) => {
     const view = viewOf(remaining.project);
-    // Without the history, recover could not run.
+    // recover needs the history, so a project that keeps none would be denied with a fix that fails.
     if (!isProtected(view) || !view.config.keepsHistory) return [];
     return removed
       .map(({ top }) => ({ view, top, files: recordsOnlyIn(top, view) }))
@@ -161,6 +171,10 @@ function judgeDamage({ discarding }: DiscardCommand, { losses, fix }: Damage): D
   return verdictOn(losses, caution, () => fix?.commands.map(shellLine).join(" && "));
 }
 
+/**
+ * Returns a blocking verdict, or undefined if the command would lose no record. `shellFolder` is where the command
+ * runs, and `sessionFolder` is where the agent's shell was before any `cd` in it.
+ */
 export function judgeDiscard(
   command: DiscardCommand,
   shellFolder: string,
@@ -171,6 +185,7 @@ export function judgeDiscard(
   const projects = projectsReached(command, cwd, sessionFolder);
   const removals = worktreeRemovalsBy(command, cwd, projects);
   const removedWorktrees = removals.flatMap(({ removed }) => removed);
+  // A store that goes with its whole worktree has another fix, and is judged last.
   const views = projects
     .filter(({ store }) => !removedWorktrees.some(({ top }) => isInside(realPathOf(store), top)))
     .map(viewOf)

@@ -20,8 +20,10 @@ export function rootsInCheckout(folder: string): string[] {
   if (top === undefined) return [];
   const list = (...args: string[]): string[] => splitAtNuls(askGit(top, "ls-files", "-z", "--others", ...args));
   const configs = list("--cached", "--exclude-standard", "--", `:(glob)**/${CONFIG_FILE}`);
-  // This finds a project that git ignores. It names each untracked folder, such as node_modules, without entering it.
+  // The list above lacks a project that git ignores. This one has ignored paths too. With --directory, git names each
+  // untracked folder, such as node_modules, without the cost of entering it.
   const untracked = list("--directory").filter((name) => name.endsWith("/") || name.endsWith(CONFIG_FILE));
+  // Both `app/.forge/` and `app/.forge/config.json` stand for the root `app`.
   const candidates = [...configs, ...untracked].map((name) =>
     path.resolve(top, name.replace(/(^|\/)\.forge\/(config\.json)?$/, "")),
   );
@@ -40,14 +42,15 @@ function subfoldersOf(folder: string): string[] {
   }
 }
 
-/** The roots of the projects at or below a folder, the nearest first. It starts no git, and may miss a deep one. */
+/** The roots of the projects at or below a folder, the nearest first. The search is short, and may miss a deep one. */
 export function rootsBelow(folder: string): string[] {
   const searched: string[] = [];
   const waiting = [folder];
   // The loop also reaches the folders that it appends.
   for (const next of waiting) {
     if (path.basename(next) === "node_modules") continue;
-    if (searched.push(next) >= MOST_FOLDERS_SEARCHED) break;
+    searched.push(next);
+    if (searched.length >= MOST_FOLDERS_SEARCHED) break;
     if (waiting.length < MOST_FOLDERS_SEARCHED) waiting.push(...subfoldersOf(next).slice(0, MOST_FOLDERS_SEARCHED));
   }
   return searched.filter(isRoot);

@@ -1,4 +1,6 @@
-// Tells from a command's text whether it might discard files, which spares all others the cost of being parsed.
+// Tells from a command's text, without parsing it, whether the command might throw away files of a store.
+// This runs before every shell command, so it must be fast. A wrong yes costs only time, whereas after a wrong no the
+// command is neither judged nor given a snapshot.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -7,9 +9,12 @@ import { findProject } from "../../forge/project.ts";
 import { rootsBelow } from "./projects.ts";
 import { inEachWorktree } from "./worktrees.ts";
 
-/** The rest of one simple command, up to the start of a word. */
+/** Skips any words of the same simple command, as ` -q ` in `reset -q --hard`. */
 const UP_TO_A_WORD = String.raw`\s(?:[^;&|\n]*\s)?`;
-/** These can overwrite or delete uncommitted content anywhere in the worktree. A stash can be dropped later. */
+/**
+ * The git subcommands that can overwrite or delete uncommitted content anywhere in the worktree.
+ * `git stash` is among them because the stash may be dropped later, and its content is then gone.
+ */
 const WHOLE_TREE_SUBCOMMANDS = [
   "clean|rebase|checkout-index|read-tree|sparse-checkout",
   String.raw`stash(?!\s+(?:list|show)\b)`,
@@ -21,16 +26,21 @@ const WHOLE_TREE_SUBCOMMANDS = [
   `apply${UP_TO_A_WORD}(?:-R|--reverse)`,
   String.raw`worktree\s+remove`,
 ].join("|");
-/** These discard only at the paths that they are given. With --staged alone, restore leaves the files as they are. */
+/** The git subcommands that discard only the paths that they are given. `restore --staged` alone changes no file. */
 const PATH_SUBCOMMANDS = String.raw`checkout|rm|restore(?![^;&|\n]*--staged)|restore${UP_TO_A_WORD}(?:--worktree|-W)`;
+/** One word, which may hold quoted text, a `$(…)` or an escaped character. */
 const SHELL_WORD = String.raw`(?:"[^"]*"|'[^']*'|\$\([^()]*\)|\\.|[^\s"'\\(])+`;
 /** One of git's own options, before the subcommand. */
 const GIT_OPTION = String.raw`(?:-[cC]|--git-dir|--work-tree)\s+${SHELL_WORD}|-[pP]|--${SHELL_WORD}`;
+/** `rm -r`, `find … -delete`, or an rm that `find -exec` or `xargs` starts. */
 const RECURSIVE_REMOVAL =
   /\brm\s([^;&|\n]*\s)?(-\w*[rR]|--recursive)|\bfind\s[^;&|\n]*\s-delete\b|(-exec|xargs)\s[^;&|\n]*\brm\b/;
 
-/** Whatever the patterns above match holds one of these. Compiling the patterns would cost every command a millisecond. */
-const TELLING_WORDS = [
+/**
+ * Every command that the patterns above match contains one of these words, so keep the two in step. Most commands have
+ * none of them, and are spared the millisecond that it takes to compile the patterns.
+ */
+const KEYWORDS = [
   "clean",
   "rebase",
   "checkout",
@@ -47,8 +57,15 @@ const TELLING_WORDS = [
   "-delete",
 ];
 
-/** Past this length the patterns could be slow, so any git or rm counts. */
+/** The patterns could be slow on a longer command, so there any mention of git or rm counts as a match. */
 const LONGEST_TESTED = 2000;
+
+/** An expansion, an escape, a pattern other than `*`, xargs, or one of git's special pathspecs such as `:/`. */
+const HIDES_PATHS = /[$`\\{?[~]|\bxargs\b|[\s'"]:/;
+const QUOTED_TEXT = /"[^"]*"|'[^']*'/g;
+const QUOTED_TEXT_OR_WORD = /"[^"]*"|'[^']*'|[^\s;&|()'"]+/g;
+/** Removing these matches turns `"src/*.ts"` into `src/`. */
+const QUOTES_AND_PATTERN = /^['"]|['"]$|[^/]*\*.*/g;
 
 function hasGitSubcommand(command: string, subcommands: string): boolean {
   if (!/\bgit\b/.test(command)) return false;
@@ -65,19 +82,17 @@ export function discardsByPath(command: string): boolean {
   return RECURSIVE_REMOVAL.test(command) || hasGitSubcommand(command, PATH_SUBCOMMANDS);
 }
 
-/**
- * Whether the text alone does not show which paths the command gets. A word that starts with a colon is one of git's
- * special pathspecs, and quoted text with a space in it may be the script of another shell.
- */
+/** Whether the command may get paths that its text does not spell out. */
 export function hasHiddenPaths(command: string): boolean {
-  if (command.length > LONGEST_TESTED || /[$`\\{?[~]|\bxargs\b|[\s'"]:/.test(command)) return true;
-  return [...command.matchAll(/"[^"]*"|'[^']*'/g)].some(([quoted]) => /\s/.test(quoted));
+  if (command.length > LONGEST_TESTED || HIDES_PATHS.test(command)) return true;
+  // Quoted text with a space in it may be a script for another shell, as in `sh -c 'rm -r x'`.
+  return [...command.matchAll(QUOTED_TEXT)].some(([quoted]) => /\s/.test(quoted));
 }
 
 export interface NamedPlaces {
   /** The folders that the command starts in or moves to. */
   workingFolders: string[];
-  /** What its other words name, if they are paths. A pattern stands for the folder that it searches. */
+  /** Each of its other words, taken as a path. A pattern stands for the folder that it searches. */
   places: string[];
 }
 
@@ -85,8 +100,8 @@ export function placesNamed(command: string, cwd: string): NamedPlaces {
   const named: NamedPlaces = { workingFolders: [cwd], places: [] };
   let folder = cwd;
   let previous = "";
-  for (const [word] of command.slice(0, LONGEST_TESTED).matchAll(/"[^"]*"|'[^']*'|[^\s;&|()'"]+/g)) {
-    const place = path.resolve(folder, word.replace(/^['"]|['"]$|[^/]*\*.*/g, ""));
+  for (const [word] of command.slice(0, LONGEST_TESTED).matchAll(QUOTED_TEXT_OR_WORD)) {
+    const place = path.resolve(folder, word.replace(QUOTES_AND_PATTERN, ""));
     if (previous === "cd" || previous === "-C") {
       folder = place;
       named.workingFolders.push(folder);
@@ -96,15 +111,18 @@ export function placesNamed(command: string, cwd: string): NamedPlaces {
   return named;
 }
 
-/** Whether removing the place takes the store, or a part of it. */
+/** Whether removing this file or folder would remove the store or a part of it. */
 export function overlaps(place: string, store: string): boolean {
   const realPlace = realPathOf(place);
   const realStore = realPathOf(store);
   return isInside(realStore, realPlace) || isInside(realPlace, realStore);
 }
 
+/**
+ * Whether the command might throw away files of any store. The tests are in order of cost, and the last read the disk.
+ */
 export function mayDiscard(command: string, cwd: string | undefined): boolean {
-  if (!TELLING_WORDS.some((word) => command.includes(word))) return false;
+  if (!KEYWORDS.some((word) => command.includes(word))) return false;
   if (discardsInWholeTree(command)) return true;
   if (!cwd || !discardsByPath(command)) return false;
   if (hasHiddenPaths(command) || command.includes(".forge")) return true;

@@ -1,4 +1,5 @@
-// rm -r, which needs no repository to throw records away.
+// Works out which records would be lost to `rm -r`. Unlike git's commands, it can also wipe a store outside a
+// repository.
 
 import path from "node:path";
 import { filesMatching, linkStatOf, realPathOf } from "../../base/paths.ts";
@@ -26,7 +27,10 @@ export function recordsLostByOperand(operands: readonly string[], cwd: string, s
   );
 }
 
-/** The same command without the harmful operands. A pattern among the others would be quoted, and so mean something else. */
+/**
+ * The same command without the operands that would remove records. There is no fix if nothing else is to be removed,
+ * or if another operand is a pattern: a fix quotes its words, and the shell does not expand a quoted pattern.
+ */
 export function fixWithout(
   { program, args }: DiscardCommand,
   operands: readonly string[],

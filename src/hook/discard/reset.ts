@@ -1,4 +1,5 @@
-// git reset --hard, and a forced checkout or switch, which replace every tracked file.
+// Works out what would be lost to `git reset --hard`, or to a forced checkout or switch. These replace every tracked
+// file with the version in a commit, which is called the target here.
 
 import { listed } from "../../base/text/phrases.ts";
 import { type Checkout, headOf, isOnBranch, worktreesOf } from "../../git/checkout.ts";
@@ -22,11 +23,14 @@ function isRefused({ newBranch, needsBranch, detaches }: BranchSwitch, target: s
     if (!newBranch.mayExist && isBranch(newBranch.name)) return true;
   } else if (detaches) return false;
   else if (needsBranch && !isBranch(target)) return true;
+  // A branch cannot be checked out in two worktrees at once.
   const [, ...otherWorktrees] = worktreesOf(checkout);
   return otherWorktrees.some((worktree) => isOnBranch(headOf(worktree), newBranch?.name ?? target));
 }
 
-/** An untracked file is replaced too, if the target has one of that name. */
+/**
+ * The store's files in HEAD, in the index and in the target. An untracked file is replaced if the target has its name.
+ */
 function filesReplaced(store: StoreInGit, target: string): string[] {
   return [store.version("HEAD"), store.version(), store.version(target)].flatMap(({ entries }) => [...entries.keys()]);
 }
@@ -41,8 +45,11 @@ function changedByBoth(store: StoreInGit, target: string): string[] {
 }
 
 /**
- * Where the target changes other records, only the files with uncommitted work are left out.
- * Leaving out the whole store would keep the old version of those others, which the next commit would bring back.
+ * The pathspecs that keep a store's uncommitted work out of a `git restore`, or undefined if there would be too many.
+ *
+ * Usually one pathspec leaves out the whole store. But if the target changes a record that has no uncommitted work,
+ * that record must be restored, or else the next commit would bring its old version back. Then each file is named
+ * instead.
  */
 function exclusionsFor(store: StoreInGit, target: string): string[] | undefined {
   if (changedByTarget(store, target).every((file) => store.work.has(file))) return [store.exclusion()];
@@ -52,22 +59,36 @@ function exclusionsFor(store: StoreInGit, target: string): string[] | undefined 
   return spared.length <= MOST_SPARED_BY_NAME ? spared : undefined;
 }
 
-function fixFor(program: readonly string[], reset: Reset, stores: readonly StoreInGit[]): Fix | undefined {
-  const { target, branchSwitch } = reset;
-  const restore = [...program, "restore", `--source=${target}`, "--staged", "--worktree", "--", ":/"];
-  const clashing = stores.flatMap((store) => changedByBoth(store, target));
-  if (branchSwitch) {
-    // Without force, git refuses to switch where the other branch changes a file that has uncommitted changes.
-    if (clashing.length > 0) return undefined;
-    const restoreOthers = [...restore, ...stores.map((store) => store.exclusion())];
-    return { commands: [restoreOthers, [...program, ...branchSwitch.unforced]] };
-  }
+/** The start of a command that gives every file in the worktree the target's version. Exclusions are appended to it. */
+function restoreEverything(program: readonly string[], target: string): string[] {
+  return [...program, "restore", `--source=${target}`, "--staged", "--worktree", "--", ":/"];
+}
+
+/** Restores everything but the stores, and then switches without force, which carries their changes along. */
+function fixForSwitch(
+  program: readonly string[],
+  target: string,
+  { unforced }: BranchSwitch,
+  stores: readonly StoreInGit[],
+): Fix | undefined {
+  // Without force, git refuses to switch where the other branch changes a file that has uncommitted changes.
+  if (stores.some((store) => changedByBoth(store, target).length > 0)) return undefined;
+  const restore = [...restoreEverything(program, target), ...stores.map((store) => store.exclusion())];
+  return { commands: [restore, [...program, ...unforced]] };
+}
+
+/**
+ * Restores everything but the stores' uncommitted work, and then moves the branch with a reset that changes no file.
+ */
+function fixForReset(program: readonly string[], target: string, stores: readonly StoreInGit[]): Fix | undefined {
+  const restore = restoreEverything(program, target);
   for (const store of stores) {
     const exclusions = exclusionsFor(store, target);
     if (!exclusions) return undefined;
     restore.push(...exclusions);
   }
   const commands = target === "HEAD" ? [restore] : [restore, [...program, "reset", "-q", target, "--"]];
+  const clashing = stores.flatMap((store) => changedByBoth(store, target));
   if (clashing.length === 0) return { commands };
   const names = listed(clashing.map(subjectOfFile), MOST_NAMED);
   return {
@@ -76,16 +97,18 @@ function fixFor(program: readonly string[], reset: Reset, stores: readonly Store
   };
 }
 
-/** Undefined where git would refuse the command, or where it gives up an unfinished merge or the like. */
+/** Returns undefined if git would refuse the command, or if the command gives up an unfinished merge or the like. */
 export function wipeByReset(program: readonly string[], reset: Reset, checkout: Checkout): GitWipe | undefined {
   const { target, branchSwitch } = reset;
   if (!askGit(checkout.top, "rev-parse", "--verify", "--quiet", `${target}^{commit}`)) return undefined;
   if (branchSwitch && isRefused(branchSwitch, target, checkout)) return undefined;
-  // A reset is the usual way out of a merge, and no other command does the same. The snapshot keeps any work beside it.
+  // A reset is the usual way to give up a merge, and no fix could do that while it spares the store. So it is allowed,
+  // and the snapshot keeps any other uncommitted work.
   if (unfinishedOperation(checkout)) return undefined;
   return {
     recordsLost: (store) =>
       store.unsavedRecords(filesReplaced(store, target)).filter((file) => store.differs(file, target)),
-    fixSparing: (stores) => fixFor(program, reset, stores),
+    fixSparing: (stores) =>
+      branchSwitch ? fixForSwitch(program, target, branchSwitch, stores) : fixForReset(program, target, stores),
   };
 }

@@ -1,4 +1,5 @@
-// git restore, and git checkout with paths, which replace the files that their pathspecs name.
+// Works out what would be lost to `git restore`, or to `git checkout` with paths. Both replace the files that their
+// pathspecs name with those of a source: a commit, or else the index.
 
 import type { Checkout } from "../../git/checkout.ts";
 import { Pathspecs } from "../../git/pathspec.ts";
@@ -10,12 +11,11 @@ import { type GitWipe, namesStore } from "./wipe.ts";
 /** Without `--`, git checkout takes its first operand for a version if there is one of that name. */
 function withSourceSettled(restore: Restore, { top }: Checkout): Restore {
   const [first, ...others] = restore.paths;
-  return restore.mayStartWithSource && objectIdAt(top, first, "")
-    ? { ...restore, source: first, paths: others }
-    : restore;
+  const startsWithSource = restore.mayStartWithSource && objectIdAt(top, first, "");
+  return startsWithSource ? { ...restore, source: first, paths: others } : restore;
 }
 
-/** Undefined where the command only switches branches, or git would refuse it. */
+/** Returns undefined if the command only switches branches, or if git would refuse it for an unknown source. */
 export function wipeByRestore(
   { program, args }: DiscardCommand,
   restore: Restore,
@@ -31,7 +31,9 @@ export function wipeByRestore(
     source !== undefined && removesMissing ? [...inSource(names), ...pathspecs.inIndex(names)] : inSource(names);
   const replaced = replacedBy(paths);
 
-  /** git changes nothing if one pathspec names no file, or if a file is in conflict and has no version to take. */
+  /**
+   * git refuses the whole command if one pathspec names no file, or if a file in conflict has no version in the source.
+   */
   const isRefused = (): boolean => {
     if (paths.length > 1 && paths.some((name) => replacedBy([name]).length === 0)) return true;
     const conflicted = conflictedFiles(checkout);
@@ -49,8 +51,9 @@ export function wipeByRestore(
       // git refuses a pathspec that names only excluded files, so such a pathspec is left out of the fix.
       const emptied = paths.filter((name) => replacedBy([name, ...exclusions]).length === 0);
       if (replacedBy([...paths, ...exclusions]).length === 0) return undefined;
-      const kept = args.filter((word, at) => at === 0 || !emptied.includes(word));
-      return { commands: [[...program, ...kept, ...exclusions]] };
+      const [subcommand = "", ...rest] = args;
+      const kept = rest.filter((word) => !emptied.includes(word));
+      return { commands: [[...program, subcommand, ...kept, ...exclusions]] };
     },
   };
 }

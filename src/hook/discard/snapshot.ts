@@ -1,5 +1,6 @@
-// Before a command that might discard files, records the store's uncommitted content that has no entry.
-// `recover` can then bring back whatever the command takes, so the rule `discard` need not be sure.
+// Takes a snapshot before a command that might throw files away. The history already holds what went through the guard,
+// and git holds what was committed. A snapshot is one entry with the rest, such as edits made by hand.
+// `recover` can then bring back whatever the command removes, so the rule `discard` may allow a command when in doubt.
 
 import fs from "node:fs";
 import { debugFault } from "../../base/debug.ts";
@@ -26,7 +27,7 @@ import { projectsAtRisk } from "./at-risk.ts";
 import { uncommittedWork, withoutEntry } from "./unrecorded.ts";
 
 const LONGEST_LOCK_WAIT_SECONDS = 1;
-/** The hook has ten seconds in all. No further store is begun after this long. */
+/** Agents give the hook ten seconds in all, so no snapshot of a further store is begun after this long. */
 const MOST_MS = 4000;
 /** The history drops its oldest entries when it is full, so one snapshot may take only a part of it. */
 const MOST_BYTES = 4 * 1024 * 1024;
@@ -41,11 +42,14 @@ const LAST_CHECK = "snapshot-check";
 /** Some file systems round a file's times down to two seconds. */
 const CLOCK_SLACK_MS = 2000;
 
+/** The uncommitted files that may have changed since LAST_CHECK was written. Without that file, it is all of them. */
 function filesToCheck(store: string, work: ReadonlyMap<string, FileStatus>, { commit = "", time }: Origin): string[] {
   const [checkedAt, checkedCommit] = readTextIfFile(`${workFolder(store)}/${LAST_CHECK}`)?.split(" ") ?? [];
+  // A note that is missing or damaged, or whose time is in the future, rules out no file.
   const since = Number(checkedAt) <= time ? Number(checkedAt) - CLOCK_SLACK_MS : 0;
   return [...work.keys()].filter((file) => {
     const stats = linkStatOf(`${store}/${file}`);
+    // A deleted file has no time to go by.
     if (!stats) return true;
     if (!stats.isFile()) return false;
     // Moving HEAD can make a file uncommitted without touching it.
@@ -56,7 +60,8 @@ function filesToCheck(store: string, work: ReadonlyMap<string, FileStatus>, { co
 function noteCheck(store: string, { commit = "", time }: Origin): void {
   const file = `${workFolder(store)}/${LAST_CHECK}`;
   try {
-    // The hook runs outside the agent's sandbox, so it must not write through a symlink.
+    // The hook runs outside the agent's sandbox, so it must not write through a symlink that the agent has left here.
+    // Removing the file and creating it with "wx" makes sure of that.
     fs.rmSync(file, { force: true });
     fs.writeFileSync(file, `${time} ${commit}`, { flag: "wx" });
   } catch (error) {
@@ -64,6 +69,7 @@ function noteCheck(store: string, { commit = "", time }: Origin): void {
   }
 }
 
+/** Reads those of the files that no entry holds. A snapshot changes nothing, so `before` and `after` are the same. */
 function readUnrecorded(store: string, checkout: Checkout | undefined, files: readonly string[]): FileChange[] {
   const contents = new Map(files.map((file) => [file, readBytesIfFile(`${store}/${file}`)]));
   return [...withoutEntry(store, checkout, contents)].map((file) => ({
@@ -73,7 +79,10 @@ function readUnrecorded(store: string, checkout: Checkout | undefined, files: re
   }));
 }
 
-/** Where not all fits, records with a status come before events, and among each the newest first. */
+/**
+ * Yields as many of the files as fit in MOST_BYTES, and adds a warning if any is left out. Records that have a status
+ * are chosen before other files such as events, and within each group the newest are chosen first.
+ */
 function* thoseThatFit(store: string, changes: readonly FileChange[], warnings: string[]): Generator<FileChange> {
   const ranked = changes.map((change) => ({
     change,
@@ -101,7 +110,10 @@ function isStillOnDisk(store: string, { file, after }: FileChange): boolean {
   return isSameContent(after, readBytesIfFile(`${store}/${file}`));
 }
 
-/** Returns warnings. The search runs before the lock is taken, and is repeated only if a writer came in between. */
+/**
+ * Appends the snapshot to the history, if there is anything to record, and returns warnings. The files are searched
+ * before the lock is taken, so that writers do not wait. They are read again only if something changed in between.
+ */
 function takeSnapshot(store: string, command: string): string[] {
   const checkout = findCheckout(store);
   const time = Date.now();
@@ -113,13 +125,15 @@ function takeSnapshot(store: string, command: string): string[] {
   if (changes.length > 0) {
     const lock = acquireLock(store, "snapshot", LONGEST_LOCK_WAIT_SECONDS);
     try {
-      // The next writer may roll a killed writer's files back, so what they hold now is nobody's work.
+      // A journal means that a writer was killed. The next writer will roll its files back, so what they hold now must
+      // not be recorded as work to recover.
       if (Object.values(JOURNAL_NAMES).some((name) => lock?.names.includes(name)))
         throw new Error("an interrupted write has not been rolled back yet");
       // An edit that the hook saw belongs to its session, and must not be recorded without an author.
       warnings.push(...confirmEditsUnderLock(store));
       const files = changes.map(({ file }) => file);
-      if (newestEntryNumber(store) !== entryBefore || !changes.every((change) => isStillOnDisk(store, change)))
+      const hasNewEntry = newestEntryNumber(store) !== entryBefore;
+      if (hasNewEntry || !changes.every((change) => isStillOnDisk(store, change)))
         changes = readUnrecorded(store, checkout, files);
       const appended = appendEntry(store, { ...origin, time: Date.now() }, thoseThatFit(store, changes, warnings));
       if (appended.id === undefined && appended.warnings.length > 0) throw new Error("the history cannot be written");
@@ -132,7 +146,7 @@ function takeSnapshot(store: string, command: string): string[] {
   return warnings;
 }
 
-/** A snapshot that fails gives a warning, and does not stop the command. */
+/** Takes a snapshot of each store that the command may reach. One that fails gives a warning, and the command runs. */
 export function snapshotBefore(command: string, steps: readonly ShellStep[], sessionFolder: string): void {
   const deadline = Date.now() + MOST_MS;
   for (const project of projectsAtRisk(command, steps, sessionFolder)) {

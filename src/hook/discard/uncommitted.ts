@@ -12,7 +12,7 @@ import { soundRecord } from "../../store/source.ts";
 import { stashesOf } from "./unfinished.ts";
 import { uncommittedWork } from "./unrecorded.ts";
 
-/** Its files are named by their paths inside the store. */
+/** A store and its versions in git. A `file` is a path inside the store, such as `tasks/T1.json`. */
 export class StoreInGit extends FolderVersions {
   readonly folder: string;
   #work: Map<string, FileStatus> | undefined;
@@ -23,7 +23,7 @@ export class StoreInGit extends FolderVersions {
     this.folder = store;
   }
 
-  /** The files that are not as HEAD has them, other than those that an unfinished merge has put there. */
+  /** The files with uncommitted changes, other than those that an unfinished merge has made. */
   get work(): ReadonlyMap<string, FileStatus> {
     this.#work ??= uncommittedWork(this.folder, this.checkout);
     return this.#work;
@@ -41,20 +41,25 @@ export class StoreInGit extends FolderVersions {
   }
 
   /**
-   * Compares a file with a version, or without one with the index. Line ends and layout do not count.
-   * It is false also where a difference is not sure, as for a file that git keeps encrypted.
+   * Whether the file on disk is sure to differ from the named version, or from the index if no version is named.
+   * Records are compared by value, so line ends and layout do not count. If git's copy is not a readable record, as
+   * when git keeps it encrypted, the answer is false.
    */
   differs(file: string, name?: string): boolean {
     const version = this.version(name);
     const content = readBytesIfFile(`${this.folder}/${file}`);
     const entry = version.entries.get(file);
-    if (!entry || !content) return entry ? entry.isFile : content !== undefined;
+    if (!entry) return content !== undefined;
+    if (!content) return entry.isFile;
     if (blobId(content, entry.id) === entry.id) return false;
     const record = soundRecord(version.read(file));
     return record !== undefined && !isSameValue(record, soundRecord(content));
   }
 
-  /** A stash keeps tracked files in its own commit, and untracked ones in its third parent. */
+  /**
+   * Whether a stash has saved the file as it is now. A stash is a commit whose first parent is the HEAD that it was
+   * made on. It keeps tracked files in its own tree, and untracked ones in its third parent.
+   */
   #isStashed(file: string): boolean {
     const idIn = (version: string): string | undefined => this.version(version).entries.get(file)?.id;
     this.#stashes ??= stashesOf(this.checkout);

@@ -1,5 +1,5 @@
-// Finds a merge, or the like, that git has begun and nobody has committed.
-// Its changes lie uncommitted in the store, but they are nobody's work, since git can make them again.
+// Finds an operation that git has begun and nobody has committed: a merge, rebase, cherry-pick, revert or stash pop.
+// Its changes lie uncommitted in the store, but throwing them away loses no work, since git can make them again.
 
 import fs from "node:fs";
 import { readTextIfFile } from "../../base/text/decode.ts";
@@ -8,7 +8,7 @@ import { askGit, splitAtNuls } from "../../git/run.ts";
 import { objectIdAt } from "../../git/tree.ts";
 
 /** The changes between two commits, which git is applying to the worktree. */
-export interface Incoming {
+interface Incoming {
   from: string;
   to: string;
 }
@@ -18,8 +18,9 @@ export interface UnfinishedOperation {
   incoming?: Incoming;
 }
 
-/** One side of a file that is, or was, in conflict. */
+/** One version of a file that is, or was, in conflict. git's index numbers the versions, and calls that the stage. */
 interface ConflictSide {
+  /** The id of the version's blob. */
   id: string;
   stage: string;
   file: string;
@@ -34,13 +35,14 @@ export function stashesOf({ top }: Checkout): string[] {
   return askGit(top, "rev-list", "--walk-reflogs", `-${MOST_STASHES}`, "refs/stash", "--")?.match(/\w+/g) ?? [];
 }
 
-/** git is asked, because a reftable repository does not keep every such name as a file. */
+/** Resolves a name such as CHERRY_PICK_HEAD. It asks git, because a reftable repository keeps no file of that name. */
 function commitNamed({ top }: Checkout, name: string): string | undefined {
   return askGit(top, "rev-parse", "--verify", "--quiet", name);
 }
 
 function conflictSides({ top }: Checkout, option: "--unmerged" | "--resolve-undo"): ConflictSide[] {
   return splitAtNuls(askGit(top, "ls-files", "-z", option)).map((line) => {
+    // Each line is `<mode> <id> <stage>`, a tab, and the path.
     const [, id = "", stage = "", file = ""] = /^\d+ (\w+) (\d)\t(.*)$/s.exec(line) ?? [];
     return { id, stage, file };
   });
@@ -56,7 +58,11 @@ function squashedCommit({ gitFolder }: Checkout): string | undefined {
   return /^commit ([\da-f]{40,})/m.exec(readTextIfFile(`${gitFolder}/SQUASH_MSG`) ?? "")?.[1];
 }
 
-/** A stash that conflicts leaves no mark but the conflict, whose sides the index remembers even once it is resolved. */
+/**
+ * Finds the stash whose `git stash pop` caused a conflict. git keeps no note of such a pop, but the index has both
+ * sides of the conflict, even once it is resolved. Our side is then HEAD's version, and their side is that of the
+ * stash.
+ */
 function conflictingStash(checkout: Checkout, sides: readonly ConflictSide[]): string | undefined {
   const file = sides[0]?.file;
   if (file === undefined) return undefined;
@@ -66,6 +72,7 @@ function conflictingStash(checkout: Checkout, sides: readonly ConflictSide[]): s
   return stashesOf(checkout).find((stash) => holdsSide(stash, THEIR_STAGE));
 }
 
+/** Returns undefined if no operation is under way. */
 export function unfinishedOperation(checkout: Checkout): UnfinishedOperation | undefined {
   const hasMark = (name: string): boolean => fs.existsSync(`${checkout.gitFolder}/${name}`);
   const merged = commitNamed(checkout, "MERGE_HEAD") ?? squashedCommit(checkout);
@@ -75,14 +82,16 @@ export function unfinishedOperation(checkout: Checkout): UnfinishedOperation | u
   }
   const isRebasing = hasMark("rebase-merge") || hasMark("rebase-apply");
   const unmerged = conflictSides(checkout, "--unmerged");
-  // A revert applies its commit backwards, which changes the same files. REBASE_HEAD can outlive its rebase.
+  // Only the names of the changed files matter, so a revert counts as if it applied its commit forwards.
+  // git may leave REBASE_HEAD behind after a rebase, so it is trusted only during one.
   const applied =
     commitNamed(checkout, "CHERRY_PICK_HEAD") ??
     commitNamed(checkout, "REVERT_HEAD") ??
     (isRebasing ? commitNamed(checkout, "REBASE_HEAD") : undefined) ??
     conflictingStash(checkout, unmerged.length > 0 ? unmerged : conflictSides(checkout, "--resolve-undo"));
   if (applied) return { incoming: { from: `${applied}^`, to: applied } };
-  return isRebasing || unmerged.length > 0 || hasMark("MERGE_MSG") ? {} : undefined;
+  const isUnderWay = isRebasing || unmerged.length > 0 || hasMark("MERGE_MSG");
+  return isUnderWay ? { incoming: undefined } : undefined;
 }
 
 /** The files under `place` that an unfinished operation changes, by their paths from the repository's top. */

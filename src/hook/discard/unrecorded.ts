@@ -11,8 +11,9 @@ import { isSameContent } from "../../store/file-change.ts";
 import { incomingFiles } from "./unfinished.ts";
 
 /**
- * The store's files that hold uncommitted work, relative to the store. A deleted one is among them.
- * Where git cannot say, every file counts as ignored.
+ * The store's files that have uncommitted changes, deleted files included, by their paths inside the store.
+ * Outside a repository, or if git fails, every file is listed with the status "ignored", since none is known to be
+ * saved.
  */
 export function uncommittedWork(store: string, checkout: Checkout | undefined): Map<string, FileStatus> {
   const statuses = checkout && uncommittedFiles(checkout.top, placeIn(checkout, store));
@@ -22,7 +23,7 @@ export function uncommittedWork(store: string, checkout: Checkout | undefined): 
     return new Map(files.filter(placeOf).map((file) => [file, "ignored"]));
   }
   const place = placeIn(checkout, store);
-  // What an unfinished merge or the like has staged is nobody's work.
+  // What an unfinished merge or the like has staged or left in conflict is left out, since git can make it again.
   const stagedByGit = [...statuses.values()].includes("staged") ? incomingFiles(checkout, place) : undefined;
   const work = new Map<string, FileStatus>();
   for (const [name, status] of statuses) {
@@ -33,15 +34,18 @@ export function uncommittedWork(store: string, checkout: Checkout | undefined): 
   return work;
 }
 
+/** Returns undefined if the content does not have that end. */
 function withoutEnd(content: Buffer, end: Buffer): Buffer | undefined {
   const length = content.length - end.length;
   return length >= 0 && content.subarray(length).equals(end) ? content.subarray(0, length) : undefined;
 }
 
 /**
- * The files whose content is not what their newest entry left. Most entries of a progress log hold only the lines that
- * they added, so those are taken off its end until what remains is empty, committed, or an entry's whole content.
- * A deleted file's content is undefined.
+ * Returns the files whose present content the history does not hold. In `contents`, a deleted file has undefined.
+ *
+ * Entries are read from the newest to the oldest. A record is compared with its newest entry. Most entries of a
+ * progress log hold only the lines that they added, so those lines are taken off the log's end, entry by entry. The
+ * history holds the log if what remains is empty, is committed, or is the whole content of an older entry.
  */
 export function withoutEntry(
   store: string,
@@ -49,6 +53,7 @@ export function withoutEntry(
   contents: ReadonlyMap<string, Buffer | undefined>,
 ): Set<string> {
   const unrecorded = new Set(contents.keys());
+  // For each file that is not yet decided, the part of its content that the entries so far do not account for.
   const unexplained = new Map(contents);
   if (unexplained.size === 0) return unrecorded;
   const committed = new Map<string, Buffer | undefined>();

@@ -1,4 +1,5 @@
-// What the rule `discard` needs to know of a git command that throws files away.
+// What the rule `discard` asks about a git command that throws files away. reset.ts, restore.ts and clean.ts each
+// give the answers for one kind of command.
 
 import path from "node:path";
 import { isInside, withContents } from "../../base/paths.ts";
@@ -6,7 +7,7 @@ import { isRecordFile } from "../../forge/entities.ts";
 import type { StoreInGit } from "./uncommitted.ts";
 
 export interface Fix {
-  /** They run one after the other. */
+  /** The words of each command. The commands run one after the other. */
   commands: string[][];
   /** What the user should know of the result. */
   note?: string;
@@ -15,7 +16,7 @@ export interface Fix {
 export interface GitWipe {
   /** The records whose uncommitted changes the command would throw away, relative to the store. */
   recordsLost(store: StoreInGit): string[];
-  /** Does the same but spares these stores. Undefined where no such command is sure to run. */
+  /** Commands that do the same but leave these stores alone. Undefined if git might refuse every such command. */
   fixSparing(stores: readonly StoreInGit[]): Fix | undefined;
 }
 
@@ -27,12 +28,15 @@ export function recordsUnder(place: string, store: string): string[] {
     .filter(isRecordFile);
 }
 
+/** The prefix of a special pathspec, which git calls its magic: `:(top,exclude)`, or the short forms `:/` and `:!`. */
+const PATHSPEC_MAGIC = /^:(\([^)]*\)|[/!^]*:?)/;
+
 /** Whether a pathspec spells out the store or a part of it, which shows that the user means to drop its changes. */
 export function namesStore(pathspecs: readonly string[], cwd: string, store: StoreInGit): boolean {
   return pathspecs.some((pathspec) => {
-    const magic = /^:(\([^)]*\)|[/!^]*:?)/.exec(pathspec)?.[0] ?? "";
-    if (/[!^]|exclude/.test(magic)) return false;
+    const magic = PATHSPEC_MAGIC.exec(pathspec)?.[0] ?? "";
+    const isExclusion = /[!^]|exclude/.test(magic);
     const start = /\/|top/.test(magic) ? store.checkout.top : cwd;
-    return isInside(path.resolve(start, pathspec.slice(magic.length)), store.folder);
+    return !isExclusion && isInside(path.resolve(start, pathspec.slice(magic.length)), store.folder);
   });
 }

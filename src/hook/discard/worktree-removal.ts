@@ -17,7 +17,7 @@ export interface WorktreeRemoval {
   remaining: WorktreeProject;
 }
 
-/** The worktree that `git worktree remove` takes this name for: the only one whose path ends in it, or else that path. */
+/** Reads a name as `git worktree remove` does: it is the end of exactly one worktree's path, or else a path itself. */
 function worktreeNamed(name: string, cwd: string, worktrees: readonly WorktreeProject[]): WorktreeProject | undefined {
   const endingInName = worktrees.filter(({ top }) => top.endsWith(`/${name}`));
   if (endingInName.length === 1) return endingInName[0];
@@ -41,7 +41,10 @@ function removedBy(
   return worktrees.filter(({ top }) => folders.some((folder) => isInside(top, folder)));
 }
 
-/** One for each project whose linked worktrees the command removes, unless it removes the repository too. */
+/**
+ * Returns one removal for each project that loses linked worktrees to the command. If the main worktree goes too, so
+ * does the repository, and there is nowhere to bring the work. That case is judged as a plain `rm -r`.
+ */
 export function worktreeRemovalsBy(
   command: DiscardCommand,
   cwd: string,
@@ -50,7 +53,7 @@ export function worktreeRemovalsBy(
   const removals: WorktreeRemoval[] = [];
   const seenStores = new Set<string>();
   for (const worktrees of projects.map(inEachWorktree)) {
-    // The projects may hold the same one twice, as two worktrees have it.
+    // `projects` may list one project twice, once for each of two worktrees.
     if (worktrees.some(({ project }) => seenStores.has(project.store))) continue;
     for (const { project } of worktrees) seenStores.add(project.store);
     const removed = removedBy(command, cwd, worktrees);

@@ -1,4 +1,4 @@
-// The same project in a repository's other worktrees.
+// Finds the copies of a project in the worktrees of its repository. Each worktree has a store of its own.
 
 import path from "node:path";
 import { realPathOf } from "../../base/paths.ts";
@@ -13,7 +13,7 @@ export interface WorktreeProject {
   project: Project;
 }
 
-/** The project in each worktree that is still on disk, its own first. Empty outside git. */
+/** The project in each worktree that is still on disk, starting with the given one. The list is empty outside git. */
 export function inEachWorktree(project: Project): WorktreeProject[] {
   const checkout = findCheckout(project.store);
   if (!checkout) return [];

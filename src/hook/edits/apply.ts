@@ -1,4 +1,6 @@
-// Works out a file's new text. Each function gives undefined where the agent's tool would fail, or would guess.
+// Works out the text that a file will have after an agent's edit or patch. The result is undefined where the agent's
+// tool would fail, or where it would have to guess what is meant.
+
 import type { Hunk, Replacement } from "../../agents/file-edit.ts";
 import { PAYLOAD_BYTES } from "../../base/json/payload.ts";
 
@@ -6,41 +8,57 @@ import { PAYLOAD_BYTES } from "../../base/json/payload.ts";
 const MOST_COMPARISONS = 5_000_000;
 const LONGEST_RESULT = 16 * 1024 * 1024;
 
-/** Splits a text at each match of `old`, with all white space set aside. */
+/** Splits a text at each match of `old`, ignoring all white space in both. The pieces keep their own white space. */
 function splitLoosely(text: string, old: string): string[] {
-  const [places, wanted] = [[...text.matchAll(/\S/g)].map(({ index }) => index), old.replace(/\s/g, "")];
+  const wanted = old.replace(/\s/g, "");
+  // For each character of the text without its white space, the index that it has in the whole text.
+  const indexes = [...text.matchAll(/\S/g)].map(({ index }) => index);
+  const pieces: string[] = [];
   let start = 0;
-  return text
-    .replace(/\s/g, "")
-    .split(wanted)
-    .map(({ length }) => {
-      const piece = text.slice(start === 0 ? 0 : (places[start - 1] ?? 0) + 1, places[start + length]);
-      start += length + wanted.length;
-      return piece;
-    });
+  for (const { length } of text.replace(/\s/g, "").split(wanted)) {
+    const afterPreviousMatch = start === 0 ? 0 : (indexes[start - 1] ?? 0) + 1;
+    pieces.push(text.slice(afterPreviousMatch, indexes[start + length]));
+    start += length + wanted.length;
+  }
+  return pieces;
 }
 
+/** Agents match text whatever its line ends are, and line ends make no difference to JSON. */
+function withLf(text: string): string {
+  return text.replaceAll("\r\n", "\n");
+}
+
+function withReplacement(text: string, replacement: Replacement, isLoose: boolean): string | undefined {
+  const { old, new: next, all } = replacement;
+  // An empty old text asks for a new file, and fails on a file that has content.
+  if (old === "") return text === "" ? next : undefined;
+  const exactPieces = text.split(withLf(old));
+  const isInexact = exactPieces.length === 1 && isLoose && old.trim() !== "" && text.length <= PAYLOAD_BYTES;
+  const pieces = isInexact ? splitLoosely(text, old) : exactPieces;
+  const matches = pieces.length - 1;
+  if (matches === 0 || (matches > 1 && !all) || pieces.length * next.length > LONGEST_RESULT) return undefined;
+  return pieces.join(isInexact ? next.trim() : next);
+}
+
+/** With `isLoose`, an old text that is not found is searched again without regard to white space. */
 export function withReplacements(
   text: string,
   replacements: readonly Replacement[],
   isLoose: boolean = false,
 ): string | undefined {
-  // Agents match text whatever its line ends, which make no difference to JSON.
-  const withLf = (part: string): string => part.replaceAll("\r\n", "\n");
   let result = withLf(text);
-  for (const { old, new: next, all } of replacements) {
-    // An empty old text makes a new file.
-    const exact = old === "" ? (result === "" ? ["", ""] : []) : result.split(withLf(old));
-    const isInexact = exact.length === 1 && isLoose && old.trim() !== "" && result.length <= PAYLOAD_BYTES;
-    const pieces = isInexact ? splitLoosely(result, old) : exact;
-    if (pieces.length < 2 || (pieces.length > 2 && !all) || pieces.length * next.length > LONGEST_RESULT)
-      return undefined;
-    result = pieces.join(isInexact ? next.trim() : next);
+  for (const replacement of replacements) {
+    const replaced = withReplacement(result, replacement, isLoose);
+    if (replaced === undefined) return undefined;
+    result = replaced;
   }
   return result;
 }
 
-/** apply_patch tries the lines as they are, then without the spaces at their ends, then without any around them. */
+/**
+ * Finds the wanted lines at or after `start`, or returns -1. Like apply_patch, it compares the lines as they are, then
+ * without the spaces at their ends, and then without the spaces at both sides.
+ */
 function indexOfLines(lines: readonly string[], wanted: readonly string[], start: number): number {
   for (const tidy of [(line: string) => line, (line: string) => line.trimEnd(), (line: string) => line.trim()]) {
     for (let at = Math.max(0, start); at + wanted.length <= lines.length; at += 1) {
@@ -51,19 +69,19 @@ function indexOfLines(lines: readonly string[], wanted: readonly string[], start
 }
 
 export function withHunks(text: string, hunks: readonly Hunk[]): string | undefined {
-  let [lines, cursor] = [text.replace(/\n$/, "").split("\n"), 0];
-  if (
-    lines.length * hunks.reduce((sum, { anchors, old }) => sum + anchors.length + old.length + 1, 0) >
-    MOST_COMPARISONS
-  )
-    return undefined;
+  let lines = text.replace(/\n$/, "").split("\n");
+  const linesToFind = hunks.reduce((sum, { anchors, old }) => sum + anchors.length + old.length + 1, 0);
+  if (lines.length * linesToFind > MOST_COMPARISONS) return undefined;
+  // Each hunk is searched for after the one before it.
+  let cursor = 0;
   for (const { anchors, old, new: next, isAtEnd } of hunks) {
     for (const anchor of anchors) {
       cursor = indexOfLines(lines, [anchor], cursor) + 1;
       if (cursor === 0) return undefined;
     }
-    // The agents differ on where lines without any context go.
-    const at = old.length === 0 ? -1 : indexOfLines(lines, old, isAtEnd ? lines.length - old.length : cursor);
+    // A hunk that only adds lines does not say where they go, and the agents put them in different places.
+    if (old.length === 0) return undefined;
+    const at = indexOfLines(lines, old, isAtEnd ? lines.length - old.length : cursor);
     if (at < 0) return undefined;
     lines = [...lines.slice(0, at), ...next, ...lines.slice(at + old.length)];
     cursor = at + next.length;

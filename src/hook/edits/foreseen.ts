@@ -1,4 +1,5 @@
-// Collects what an allowed tool call will do to the store's files, so that it can become the session's entry.
+// Collects the changes that a tool use will make to the store's files if it is allowed. note-allowed.ts writes them
+// down, and once they have happened they become an entry of the agent's session.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -19,6 +20,7 @@ import type { PlannedContent } from "./planned-files.ts";
 
 export interface StoreChanges {
   changes: FileChange[];
+  /** The tool use removes whole folders of the store, and not only files. */
   removesFolders?: boolean;
 }
 
@@ -30,7 +32,7 @@ function factsOfRemoved(place: string): Pick<FileChange, "mode" | "link"> {
 }
 
 export class ForeseenChanges {
-  /** The stores from which a git command may remove files that cannot be foreseen. */
+  /** The stores from which a wipe, such as `git clean`, may remove files that are not listed here. */
   readonly storesAtRisk = new Set<string>();
   /** For each store, the net change to each of its files. */
   readonly #stores = new Map<string, { changes: Map<string, FileChange>; removesFolders?: boolean }>();
@@ -42,14 +44,18 @@ export class ForeseenChanges {
     const foreseen = this.#stores.get(store) ?? { changes: new Map<string, FileChange>() };
     const earlier = foreseen.changes.get(file);
     const before = earlier ? earlier.before : readBytesIfFile(place);
-    // An earlier program may change the file first, and an undo must not take that back as the session's edit.
+    // If an earlier program may change the file first, the disk does not show what this step overwrites. No change is
+    // noted then, since an undo of the session would take back that program's change as well.
     if (old === "unsure" && result !== "removed" && before) return;
     const change = result === "removed" ? { after: undefined, ...factsOfRemoved(place) } : { after: result };
     foreseen.changes.set(file, { file, before, ...change });
     this.#stores.set(store, foreseen);
   }
 
-  /** A recursive `rm` of a path or pattern. Removing the store itself, or all that is in it, is a wipe and no edit. */
+  /**
+   * Adds the files that `rm -r` of a path or pattern removes from inside the store. Removing the whole store, or all
+   * that is in it, does not count as the session's change. It is a wipe, and `recover` brings the files back.
+   */
   addRemoval(project: Project, target: string): void {
     const store = realPathOf(project.store);
     const pattern = path.join(realPathOf(path.dirname(target)), path.basename(target));

@@ -1,4 +1,5 @@
-// Leaves a note of the changes that an allowed tool call will make, so that they can become its session's entry.
+// Leaves a note of the changes that an allowed tool use will make. The hook runs before the tool does, and the user may
+// still decline it, so the note becomes an entry only when a later process finds that the changes have happened.
 
 import path from "node:path";
 import { debugFault } from "../../base/debug.ts";
@@ -14,7 +15,9 @@ import type { ForeseenChanges } from "./foreseen.ts";
 
 const LONGEST_COMMAND = 400;
 
-/** A shell command is shown by its first line, since the rest is often a whole file's text. */
+/**
+ * How the history shows the tool use. A shell command is cut to its first line, since the rest is often a file's text.
+ */
 function describe(use: ToolUse, tool: string): string {
   if (use.type === "shell") {
     const [firstLine = "", ...rest] = use.command.trim().split("\n");
@@ -27,6 +30,8 @@ function describe(use: ToolUse, tool: string): string {
 /** A note that cannot be written never stops the tool call. */
 export function noteAllowed(use: ToolUse, caller: Caller, foreseen: ForeseenChanges): void {
   try {
+    // If a wipe removes a file that an earlier note expects to go, that must not be recorded as the earlier command's
+    // work.
     for (const store of foreseen.storesAtRisk) forgetWaitingRemovals(store);
   } catch (error) {
     debugFault(error);

@@ -2,8 +2,8 @@
 
 import path from "node:path";
 import type { Command } from "unbash";
-import type { Content, FileEdit } from "../../agents/file-edit.ts";
-import { editsOfPatch, withAbsolutePaths } from "../../agents/patch-text.ts";
+import { type Content, type FileEdit, withAbsolutePaths } from "../../agents/file-edit.ts";
+import { editsOfPatch } from "../../agents/patch-text.ts";
 import { isFolder } from "../../base/paths.ts";
 import type { Scope } from "./scope.ts";
 import { type Field, inputOf, temporaryPath, textOf } from "./words.ts";
@@ -59,7 +59,9 @@ function isPattern(name: string): boolean {
   return /[*?]/.test(name);
 }
 
-/** The path that an operand gives: its value, the made-up path of a temporary file, or a pattern such as `tasks/*.json`. */
+/**
+ * The path that an operand gives: its value, the made-up path of a temporary file, or a pattern such as `tasks/*.json`.
+ */
 export function valueOrPattern({ value, spelling }: Field, scope: Scope): string | undefined {
   const known = value ?? temporaryPath(spelling, scope);
   if (known !== undefined) return known;
@@ -118,7 +120,8 @@ export function editsOf([program, ...args]: readonly Field[], input: Content, sc
   const files = operands.flatMap((operand) => absolute(operand, scope) ?? []);
   if (name === "apply_patch") return editsOfApplyPatch(operands[0], input, scope);
   if (["sed", "gsed", "perl"].includes(name) && options.some((option) => IN_PLACE.test(option))) {
-    // The script is among the operands, and is taken for a file too. That does no harm, since no record has such a name.
+    // The script is among the operands, and is taken for a file too. That does no harm, since no record has such a
+    // name.
     return files.map((file) => ({ file, type: "write", content: "computed" }));
   }
   if (!hasOnlyPlainOptions(name, options) || !operands.every((operand) => operand !== undefined)) return undefined;

@@ -1,5 +1,5 @@
-// Walks the syntax tree of a shell command, through its lists, branches and loops, and collects the steps that matter to
-// the store. Nothing is run. simple-command.ts follows each single command that the walk reaches.
+// Walks the syntax tree of a shell command, through its lists, branches and loops, and collects the steps that matter
+// to the store. Nothing is run. simple-command.ts follows each single command that the walk reaches.
 
 import {
   type AndOr,
@@ -85,7 +85,9 @@ class Follower implements ShellContext {
     return "unknown";
   }
 
-  /** Follows a chain such as `a && b || c`. From the first command that may not run, the rest is followed as a branch. */
+  /**
+   * Follows a chain such as `a && b || c`. From the first command that may not run, the rest is followed as a branch.
+   */
   #andOr({ commands: [first, ...rest], operators }: AndOr, scope: Scope): Outcome {
     let outcome = first ? this.#node(first, scope) : "succeeds";
     let branch: Scope | undefined;

@@ -67,7 +67,9 @@ const RULE_FILES = /\.schema\.json|\.forge\/(schemas|guard|tools\/(?!store-cli))
 const GIT_REPLACING_FILES = /\bgit\b.*\b(checkout|switch|pull|merge|rebase|reset|restore|stash)\b/;
 const LONGEST_SEARCHED = 2000;
 
-/** The step for a command or a path that cannot be followed. Its text is searched for signs that it changes the rules. */
+/**
+ * The step for a command or a path that cannot be followed. Its text is searched for signs that it changes the rules.
+ */
 export function unknownEffect(text: string = ""): UnknownStep {
   const start = text.slice(0, LONGEST_SEARCHED);
   return { type: "unknown", changesRules: RULE_FILES.test(start) || GIT_REPLACING_FILES.test(start) };

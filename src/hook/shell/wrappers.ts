@@ -70,7 +70,9 @@ function noteVariables(fields: readonly Field[], scope: Scope): number {
   return count;
 }
 
-/** How many fields belong to the wrapper at the start. It is 0 if there is no wrapper, or its command cannot be found. */
+/**
+ * How many fields belong to the wrapper at the start. It is 0 if there is no wrapper, or its command cannot be found.
+ */
 function wrapperLength(fields: readonly Field[], scope: Scope): number {
   const hasSubcommand = programName(fields[0]) === "store-guard";
   const name = hasSubcommand ? `store-guard ${fields[1]?.value}` : programName(fields[0]);
