@@ -224,7 +224,7 @@ export const COMMAND_SPECS = {
     usage: "[install|uninstall <agent> [--user] [--json]]",
     about: "Answer an agent's hook, or install that hook",
     details:
-      "An agent runs its hook before each command or edit. Alone, this reads that action as JSON on stdin, and exits 2 to deny it. install adds only the hook, so prefer store-guard setup, which also lets you undo the agent's calls.",
+      "An agent runs its hook before each command or edit. Alone, this reads that action as JSON on stdin, and exits 2 to block it. install adds only the hook, so prefer store-guard setup, which also lets you undo the agent's calls.",
     flags: { user: { about: "Change your own settings, not the project's" }, ...JSON_FLAG },
     words: [1, 2],
     choices: [HOOK_ACTIONS, AGENT_NAMES],
