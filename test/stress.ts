@@ -80,7 +80,9 @@ const TRIALS = {
 
   async "torn reads"(project, call) {
     project.put(LARGE);
-    let [torn, reads, isWriting] = [0, 0, true];
+    let torn = 0;
+    let reads = 0;
+    let isWriting = true;
     const writing = countRounds(
       async (n) => (await call(move("T1", n % 2 ? "plan-revision-required" : "planned")).done).code,
     );

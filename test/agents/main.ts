@@ -58,7 +58,8 @@ function scriptFor({ shell, store, edit, read, first, isLoose, partialPath }, pr
   // pi overlooks spaces at the ends of lines, and the others indentation.
   const inexact = (status) =>
     ['"title": "Parse dates",', statusLine(status).trim()].join(edit === DRIVERS.pi.edit ? " \n  " : "\n");
-  const [tool, file] = [path.relative(project.at(cwd), project.at(TOOL)), project.at(".forge/store/tasks/T3.json")];
+  const tool = path.relative(project.at(cwd), project.at(TOOL));
+  const file = project.at(".forge/store/tasks/T3.json");
   const [command, ...args] = move("T2", "committed");
   const reading = read ? { read: () => read(file) } : {};
   return {
@@ -96,7 +97,8 @@ for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}
     const script = scriptFor({ ...DRIVERS[name], ...driver }, project, cwd);
     const model = await startModel(Object.values(script), isInSubagent && ["subagent", {}]);
     context.after(model.stop);
-    const [HOME, configured] = [scratchFolder(), DRIVERS[name].configure(model.url, project.root)];
+    const HOME = scratchFolder();
+    const configured = DRIVERS[name].configure(model.url, project.root);
     const homeFiles = Object.entries({ ...configured.home, ...home }).map(([file, content]) => [
       `${HOME}/${file}`,
       content,

@@ -21,7 +21,8 @@ const TOOLS = [
 
 describe.each(TOOLS)("applying through %s", (_, envFor) => {
   test("gives what the calls give one by one", () => {
-    const [project, oneByOne] = [mixedProject(), mixedProject()];
+    const project = mixedProject();
+    const oneByOne = mixedProject();
     expect(batch(project, MIXED, [], envFor(project))).toEqual({
       code: 0,
       stdout:

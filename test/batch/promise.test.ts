@@ -74,7 +74,8 @@ test.each([
 ])("a record that gets another spelling comes back, on a disk that %s", (_, env) => {
   const calls = [words("delete task T1"), write("task", task({ taskId: "t1", title: "Respelt" }))];
   const recordsOf = (project) => JSON.parse(project.shim(words("list task"), { env }).stdout);
-  const [failed, undone] = [makeProject(), makeProject()];
+  const failed = makeProject();
+  const undone = makeProject();
   expect(batch(failed, [...calls, words("read task none")], [], env).code).toBe(1);
   expect(batch(undone, calls, [], env).code).toBe(0);
   expect(recordsOf(undone)).toEqual([task({ taskId: "t1", title: "Respelt" })]);

@@ -1,4 +1,4 @@
-// The shim and the preload against the real tool alone.
+// Times calls through the shim and through the preload, and compares them with the same calls to the tool alone.
 
 import { git } from "../support/git.ts";
 import { entriesOf } from "../support/history.ts";
@@ -7,12 +7,13 @@ import { makeProject, REAL_FORGE } from "../support/project.ts";
 import { emit, event, manyTasks, move, task, words, write } from "../support/records.ts";
 import { compare, peakMemory, ROUNDS, report, reportRatio, timed } from "./measure.ts";
 
-/** The limits are set against Forge's tool. The stand-in does less, so the same overhead gives a higher ratio. */
+/** A limit that applies only with Forge's real tool. The stand-in is quicker, so the same overhead gives a higher ratio. */
 export const againstForge = (limit) => (REAL_FORGE ? limit : undefined);
 
 export function benchProject(tasks = 20) {
-  // A space in the path would slow Node's loader for the tool alone, and flatter the ratio.
+  // A space in the path would slow Node's loader for the tool alone, and make the ratio look better than it is.
   const project = makeProject(manyTasks(tasks), "project");
+  // A real project's schemas may differ from the bundled ones, so the figures must not depend on their being the same.
   for (const kind of ["task", "event"]) {
     const file = `.forge/schemas/${kind}.schema.json`;
     project.put({ [file]: { ...JSON.parse(project.text(file)), $comment: "Not the bundled schema." } });
@@ -22,9 +23,10 @@ export function benchProject(tasks = 20) {
   return project;
 }
 
-/** Calls that do the same work each time, and each time change a record, so that each adds to the history. */
+/** Each function returns the words of its next call. Every call changes a record, so that it adds to the history. */
 export function repeatableCalls() {
-  let [moves, ids] = [0, 0];
+  let moves = 0;
+  let ids = 0;
   return {
     "update-status": () => move("T1", moves++ % 2 ? "plan-revision-required" : "planned"),
     "write, over a task": () => write("task", task({ taskId: "N1", title: `Title ${ids++}` })),
@@ -36,19 +38,23 @@ export function repeatableCalls() {
 const LIMITS =
   Number.parseInt(process.versions.node, 10) >= 24 ? { allowed: 1.25, blocked: 1.05 } : { allowed: 1.35, blocked: 1.1 };
 
+/** The exit codes of a bad call, which the guard blocks and the tool alone refuses. */
+const REFUSED = { guarded: 2, bare: 1 };
+
+/** Reports each kind of call through one door. Returns the function that gives the next status move of this project. */
 function benchDoor(door, project, guarded) {
   const calls = repeatableCalls();
-  const row = (name, next, limit, [guardedCode, bareCode] = [0, 0]) => {
+  const row = (name, next, limit, exitCodes = { guarded: 0, bare: 0 }) => {
     const times = compare(
-      () => timed(() => guarded(next()), guardedCode),
-      () => timed(() => project.bare(next()), bareCode),
+      () => timed(() => guarded(next()), exitCodes.guarded),
+      () => timed(() => project.bare(next()), exitCodes.bare),
     );
     reportRatio(`${door}: ${name}`, times, againstForge(limit));
   };
   for (const [name, next] of Object.entries(calls)) row(name, next, LIMITS.allowed);
   if (entriesOf(project).length < 4 * ROUNDS) throw new Error("The writes were not recorded.");
-  row("blocked move", () => move("N2", "committed"), LIMITS.blocked, [2, 1]);
-  row("blocked write", () => write("task", { title: "x" }), LIMITS.blocked, [2, 1]);
+  row("blocked move", () => move("N2", "committed"), LIMITS.blocked, REFUSED);
+  row("blocked write", () => write("task", { title: "x" }), LIMITS.blocked, REFUSED);
   row("read", () => words("read task T1"), 1.12);
   row("list", () => words("list sprint"), 1.12);
   return calls["update-status"];
@@ -62,7 +68,8 @@ export function benchShim() {
     "shim: update-status, cold cache",
     compare(cold, () => timed(() => project.bare(next())), 10),
   );
-  const [guarded, alone] = [project.shim, project.bare].map((call) => peakMemory((options) => call(next(), options)));
+  const guarded = peakMemory((options) => project.shim(next(), options));
+  const alone = peakMemory((options) => project.bare(next(), options));
   report(
     "shim: memory of an allowed call",
     guarded - alone,

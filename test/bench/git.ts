@@ -1,4 +1,5 @@
-// The checks, the merge driver and scan --fix, at their usual size and at ten times that.
+// Times the checks, the merge driver and scan --fix, at their usual size and at ten times that size.
+// The functions that prepare a case return a function that runs it once and returns its time.
 
 import { DRIVER_EXIT } from "../../src/merge/driver.ts";
 import { git } from "../support/git.ts";
@@ -7,7 +8,7 @@ import { inStore, manyTasks, move, sprint, words } from "../support/records.ts";
 import { benchProject } from "./doors.ts";
 import { compare, reportRatio, timed } from "./measure.ts";
 
-function committed(tasks) {
+function committedProject(tasks) {
   const project = benchProject(tasks);
   project.put(
     inStore({ "sprints/S1": sprint({ taskIds: ["T1", ...Array.from({ length: tasks }, (_, n) => `N${n}`)] }) }),
@@ -16,8 +17,8 @@ function committed(tasks) {
   return project;
 }
 
-function staged(tasks, isDeleted) {
-  const project = committed(tasks);
+function scanningStaged(tasks, { isDeleted = false } = {}) {
+  const project = committedProject(tasks);
   project.put(isDeleted ? { ".forge/store/tasks": null } : manyTasks(tasks, { status: "planned" }));
   git(project, "add .forge/store");
   return () =>
@@ -25,7 +26,7 @@ function staged(tasks, isDeleted) {
 }
 
 function denyingReset(tasks) {
-  const project = committed(tasks);
+  const project = committedProject(tasks);
   project.shim(move("T1", "planned"));
   return () => timed(() => askHook(project, "git reset --hard"), 2);
 }
@@ -62,7 +63,12 @@ export function benchGit() {
     reportRatio(`${name}, over list`, compare(small, list, 10));
     reportRatio(`${name}: ten times the size`, compare(make(10 * usual), small, 10), 10);
   }
-  reportRatio("scan --staged: 10,000 deleted over 1,000", compare(staged(10_000, true), staged(1000, true), 3), 10);
-  const [large, small] = [staged(99_000), staged(10_000)];
+  reportRatio(
+    "scan --staged: 10,000 deleted over 1,000",
+    compare(scanningStaged(10_000, { isDeleted: true }), scanningStaged(1000, { isDeleted: true }), 3),
+    10,
+  );
+  const large = scanningStaged(99_000);
+  const small = scanningStaged(10_000);
   reportRatio("scan --staged: 99,000 changed over 10,000", compare(large, small, 1), 11);
 }

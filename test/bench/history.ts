@@ -1,4 +1,5 @@
-// The history's cost for a write, and history, undo and scan --since at their usual size and at ten times that.
+// Times what a long history adds to a write. Also times history, undo and scan --since, at their usual size and at ten
+// times that size.
 
 import fs from "node:fs";
 import { mapped } from "../../src/base/spool.ts";
@@ -10,7 +11,7 @@ import { manyTasks, task, words } from "../support/records.ts";
 import { benchProject, repeatableCalls } from "./doors.ts";
 import { compare, peakMemory, report, reportRatio, timed } from "./measure.ts";
 
-/** Each entry changes one of 100 other tasks, which have the size of real ones. */
+/** A project with this many entries. The timed commands are about T1, and the entries about 100 other tasks of real size. */
 function withHistory(entries) {
   const project = benchProject();
   const next = repeatableCalls()["update-status"];
@@ -28,6 +29,7 @@ function withHistory(entries) {
   const undoOne = (options) => {
     project.shim(next());
     const time = timed(() => project.guard(["undo"], options));
+    // The undo has taken the move back, so the opposite move is skipped.
     next();
     return time;
   };
@@ -39,25 +41,28 @@ function withHistory(entries) {
   };
 }
 
-/** A session that made so many entries, half of them progress lines. */
+/** Returns a function that times the undo of a session with this many entries, half of them progress lines. */
 function withSession(entries) {
   const project = benchProject(100);
   const calls = Array.from({ length: entries }, (_, n) => n);
-  const [store, log] = [project.at(".forge/store"), "events/S1/progress.log"];
+  const store = project.at(".forge/store");
+  const log = "events/S1/progress.log";
   project.shim(words("progress S1 dev forge start"));
   for (const n of calls) {
-    const file = n % 2 ? log : `tasks/N${(n / 2) % 100}.json`;
-    const before = n % 2 ? Buffer.alloc(0) : fs.readFileSync(`${store}/${file}`);
-    const after = Buffer.from(n % 2 ? `line ${n}\n` : recordText({ ...JSON.parse(before), title: `${n}` }));
-    fs.writeFileSync(`${store}/${file}`, after, { flag: n % 2 ? "a" : "w" });
+    const isAppend = n % 2 === 1;
+    const file = isAppend ? log : `tasks/N${(n / 2) % 100}.json`;
+    const before = isAppend ? Buffer.alloc(0) : fs.readFileSync(`${store}/${file}`);
+    const after = Buffer.from(isAppend ? `line ${n}\n` : recordText({ ...JSON.parse(before), title: `${n}` }));
+    fs.writeFileSync(`${store}/${file}`, after, { flag: isAppend ? "a" : "w" });
     appendEntry(
       store,
       { time: n, door: "shim", command: "c", session: "s" },
-      mapped([n], () => ({ file, before, after, isAppend: n % 2 === 1 })),
+      mapped([n], () => ({ file, before, after, isAppend })),
     );
   }
   return () => {
     const time = timed(() => project.guard(words("undo --session s")));
+    // Undoing the undo gives the next round the same work to do.
     timed(() => undo(project, entriesOf(project, "--limit", "1")[0].id));
     return time;
   };
@@ -72,7 +77,10 @@ function withCommit(records, changed) {
 }
 
 export function benchHistory() {
-  const [none, usual, tenfold, full] = [0, 1000, 10_000, 70_000].map(withHistory);
+  const none = withHistory(0);
+  const usual = withHistory(1000);
+  const tenfold = withHistory(10_000);
+  const full = withHistory(70_000);
   reportRatio("write: 10,000 entries over none", compare(tenfold.write, none.write), 1.05);
   const list = () => timed(() => none.project.bare(words("list sprint")));
   for (const name of ["history", "undo"]) {

@@ -1,4 +1,7 @@
-// Usage: npm run bench [-- <part>…]. Its processes get a fixed environment, which has no NODE_EXTRA_CA_CERTS.
+// Runs the benchmark, or the parts of it that are named: npm run bench [-- <part>…].
+// The timed processes get a fixed environment. NODE_EXTRA_CA_CERTS, for one, would slow each start of Node and so
+// hide the guard's share of the time.
+
 import os from "node:os";
 import { TOOL_IN_USE } from "../support/project.ts";
 import { benchBulk } from "./bulk.ts";

@@ -1,4 +1,5 @@
-// Times two things in turn, so that whatever else the machine is doing weighs on both alike.
+// Measures and prints the benchmark's figures. Two things that are compared are timed in turn, so that any other load on
+// the machine slows both alike.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -6,9 +7,9 @@ import { scratchFolder } from "../support/processes.ts";
 
 export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 100);
 
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
-/** Milliseconds. A wrong exit code ends the run, since a failing call is often a fast one. */
+/** Returns the milliseconds that a process takes. A wrong exit code throws, since a failing call is often a fast one. */
 export function timed(action, expectedCode = 0) {
   const begun = performance.now();
   const { code, stderr } = action();
@@ -17,21 +18,26 @@ export function timed(action, expectedCode = 0) {
   return elapsed;
 }
 
-/** Each side returns its time. The first rounds warm the caches and do not count. */
+/** These first rounds fill the caches, and do not count. */
+const WARM_UP_ROUNDS = 3;
+
+/** `subject` and `baseline` each run once and return their time. Returns the median of each, and of their ratios. */
 export function compare(subject, baseline, rounds = ROUNDS) {
-  const pairs = Array.from({ length: rounds + 3 }, (_, round) =>
-    round % 2 ? [subject(), baseline()] : [baseline(), subject()].reverse(),
-  ).slice(3);
+  // The two take turns to go first, in case running second is quicker.
+  const timeBoth = (_, round) =>
+    round % 2 ? { subject: subject(), baseline: baseline() } : { baseline: baseline(), subject: subject() };
+  const pairs = Array.from({ length: WARM_UP_ROUNDS + rounds }, timeBoth).slice(WARM_UP_ROUNDS);
   return {
-    ratio: median(pairs.map(([a, b]) => a / b)),
-    subject: median(pairs.map(([a]) => a)),
-    baseline: median(pairs.map(([, b]) => b)),
+    ratio: median(pairs.map((pair) => pair.subject / pair.baseline)),
+    subject: median(pairs.map((pair) => pair.subject)),
+    baseline: median(pairs.map((pair) => pair.baseline)),
   };
 }
 
-/** MiB. `action` gets the options that make its Node process report. */
+/** Returns a Node process's peak memory in MiB. `action` must start the process with the options that it is given. */
 export function peakMemory(action, runs = 5) {
-  const [probe, report] = ["probe.cjs", "peak"].map((name) => path.join(scratchFolder(), name));
+  const probe = path.join(scratchFolder(), "probe.cjs");
+  const report = path.join(scratchFolder(), "peak");
   const save = `require("fs").writeFileSync(${JSON.stringify(report)}, String(process.resourceUsage().maxRSS))`;
   fs.writeFileSync(probe, `process.on("exit", () => ${save});`);
   const peaks = Array.from({ length: runs }, () => {
@@ -41,10 +47,15 @@ export function peakMemory(action, runs = 5) {
   return median(peaks);
 }
 
-/** Prints one figure. A miss makes the run fail. */
+function limitText({ most, least }) {
+  if (most !== undefined) return `<= ${most}`;
+  return least === undefined ? "" : `>= ${least}`;
+}
+
+/** Prints one figure. If it is above `most` or below `least`, the benchmark exits with 1 at its end. */
 export function report(name, value, unit, { most, least } = {}, note = "") {
   const isMissed = value > most || value < least;
-  const limit = most === undefined ? (least === undefined ? "" : `>= ${least}`) : `<= ${most}`;
+  const limit = limitText({ most, least });
   const cells = [name.padEnd(42), `${value.toFixed(unit === "x" ? 2 : 1)}${unit}`.padStart(10), limit.padStart(8)];
   console.log(`${cells.join(" ")} ${isMissed ? "MISSED" : ""} ${note}`.trimEnd());
   if (isMissed) process.exitCode = 1;

@@ -1,4 +1,4 @@
-// status and recover on a year's store, and recover on a tenth of it.
+// Times status and recover on a store with a year's work, and recover on a store a tenth of that size.
 
 import fs from "node:fs";
 import { LOCK_PREFIX } from "../../src/transaction/lock-holder.ts";
@@ -41,9 +41,11 @@ async function timeLocked({ project, wipe, confirmRecovered }) {
   let total = 0;
   const watcher = fs.watch(project.at(".forge/store/.guard"), (kind, name) => {
     if (kind !== "rename" || !name.startsWith(LOCK_PREFIX)) return;
-    if (!takenAt.has(name)) return void takenAt.set(name, performance.now());
-    total += performance.now() - takenAt.get(name);
-    takenAt.delete(name);
+    // The watcher reports the creation of a file and its removal alike, as a rename.
+    if (takenAt.has(name)) {
+      total += performance.now() - takenAt.get(name);
+      takenAt.delete(name);
+    } else takenAt.set(name, performance.now());
   });
   const { code, stderr } = await project.start(["store-guard", ...RECOVER]).done;
   watcher.close();

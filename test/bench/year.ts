@@ -14,7 +14,7 @@ const STORE = ".forge/store";
 const TASKS_IN_A_SPRINT = 25;
 const CALLS_FOR_A_TASK = 10;
 const CALLS_IN_A_SESSION = 100;
-/** With the teammate's one, a sprint has ten commits. */
+/** A teammate makes one more commit, so a sprint has ten. */
 const OWN_COMMITS_IN_A_SPRINT = 9;
 const UNCOMMITTED_TASKS = 5;
 const MINUTE = 60_000;
@@ -81,7 +81,7 @@ class Work {
   }
 }
 
-/** A sprint's first task is created together with the sprint, and has one event less in return. */
+/** Lists the ten calls of one task. The first task of a sprint also creates the sprint, and so emits one event less. */
 function workOnTask(work, sprintId, taskIds, taskId) {
   const file = taskFile(taskId);
   const isFirst = taskId === taskIds[0];
@@ -121,7 +121,7 @@ function workOnTask(work, sprintId, taskIds, taskId) {
   moveTo("review-approved");
 }
 
-/** Half of these changes return the status to an earlier value, so that only the commit tells them from lost work. */
+/** A task that is sent back has an earlier status again, as after a wipe. Only the commit shows that nothing was lost. */
 function changeAsTeammate(work, taskId, isSentBack) {
   const fields = isSentBack ? { status: "implementing" } : { title: `Task ${taskId}, renamed` };
   work.put(taskFile(taskId), recordText({ ...work.record(taskFile(taskId)), ...fields }));

@@ -43,7 +43,8 @@ describe.each([
   });
 
   test("--user writes under the home folder", () => {
-    const [project, HOME] = [makeProject(), scratchFolder()];
+    const project = makeProject();
+    const HOME = scratchFolder();
     project.guard(["hook", "install", agent, "--user"], { env: { HOME } });
     expect([fs.existsSync(`${HOME}/${file}`), project.has(file)]).toEqual([true, false]);
   });
@@ -72,7 +73,8 @@ test.each([
 });
 
 test("takes only its own hook out of a shared group", () => {
-  const [ours, theirs] = ["store-guard hook", "my-store-guard hook"].map((command) => ({ type: "command", command }));
+  const ours = { type: "command", command: "store-guard hook" };
+  const theirs = { type: "command", command: "my-store-guard hook" };
   const project = makeProject({ [CLAUDE]: { hooks: { PreToolUse: [{ matcher: "Bash", hooks: [ours, theirs] }] } } });
   project.guard(["hook", "uninstall", "claude"]);
   expect(JSON.parse(project.text(CLAUDE))).toEqual({ hooks: { PreToolUse: [{ matcher: "Bash", hooks: [theirs] }] } });
@@ -91,7 +93,9 @@ test.each([['{"a": '], ["[]"], ['{"hooks": []}'], [Buffer.from("{}", "utf16le")]
 );
 
 test("a hook whose guard is gone allows, doctor reports it dead, and installing again revives it", () => {
-  const [project, copy, options] = [makeProject(), copyPackage("it's old"), { env: { HOME: scratchFolder() } }];
+  const project = makeProject();
+  const copy = copyPackage("it's old");
+  const options = { env: { HOME: scratchFolder() } };
   const hookCheck = () =>
     JSON.parse(project.guard(["doctor", "--json"], options).stdout).checks.filter(({ name }) => name === "claude hook");
   project.run([`${copy}/shims/store-guard`, "hook", "install", "claude"], options);

@@ -228,7 +228,8 @@ test("over faulty stores, each remedy exits 0, mends its finding and brings no n
       project.put(inStore(records));
     };
     reset();
-    const [findings, known] = [findingsIn(project), faultsIn()];
+    const findings = findingsIn(project);
+    const known = faultsIn();
     for (const finding of findings) {
       const command = commandIn(finding.remedy);
       if (!command) expect(finding.remedy).toMatch(/needs an editor/);

@@ -56,7 +56,8 @@ const THEIRS = {
 
 test.each([[{}], [THEIRS]])("sets every agent up once, and --remove gives each file back (%#)", (files) => {
   const { project, setup } = machine(files);
-  const [before, all] = [project.snapshot(), `${AGENT_NAMES.join(" ")} --git`];
+  const before = project.snapshot();
+  const all = `${AGENT_NAMES.join(" ")} --git`;
   expect(setup(`${all} --dry-run`).stdout).toContain("Would create .pi/extensions/store-guard.js");
   expect([project.snapshot(), project.has("../home/.local")]).toEqual([before, false]);
   expect(setup(all)).toMatchObject({ code: 0, stdout: expect.stringContaining("Still to do"), stderr: "" });
@@ -172,7 +173,7 @@ test.each(["pi", "opencode"])("the extension for %s denies, and sets the environ
     opencode:
       'await (await m.StoreGuard({ directory: cwd }))["tool.execute.before"]({ tool: "bash" }, { args: input }).catch((error) => console.log(error.message))',
   };
-  const code = `import * as m from "./extension.mjs"; const [input, cwd] = [{ command: "${BAD}" }, process.cwd()]; ${use[name]}; console.log(process.env.NODE_OPTIONS)`;
+  const code = `import * as m from "./extension.mjs"; const input = { command: "${BAD}" }; const cwd = process.cwd(); ${use[name]}; console.log(process.env.NODE_OPTIONS)`;
   expect(project.run(["node", "--input-type=module", "-e", code], { env }).stdout).toMatch(
     /^block: true\n.*--require=/s,
   );

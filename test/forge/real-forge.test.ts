@@ -61,7 +61,8 @@ function* trialRecords(kind) {
 
 describe.skipIf(!REAL_FORGE)("against the real Forge", () => {
   test.each(KINDS)("the bundled %s schema gives the same verdicts", (kind) => {
-    const [real, bundled] = [{}, { ".forge/schemas": null }].map((files) => viewOf(makeProject(files)).schema(kind));
+    const real = viewOf(makeProject({})).schema(kind);
+    const bundled = viewOf(makeProject({ ".forge/schemas": null })).schema(kind);
     expect(bundled.file).not.toBe(real.file);
     const faults = (schema, record) =>
       recordViolations(schema, record)

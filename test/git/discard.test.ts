@@ -55,7 +55,8 @@ test.each([
   "rm -rf build .forge/store",
   "rm -r src .forge/store/*",
 ])("%s is denied, and its fix does the same but spares the store", (command) => {
-  const [project, unguarded] = [worked(), worked()];
+  const project = worked();
+  const unguarded = worked();
   const [store] = split(project);
   const { code, stderr } = askHook(project, command);
   expect([code, stderr]).toEqual([
@@ -124,7 +125,8 @@ test("with nothing to lose, or the rule off, nothing is denied, and no program o
 });
 
 test("any git line that is denied would have changed the store, and its fix does not", { timeout: 0 }, () => {
-  const [project, saved] = [worked(), scratchFolder()];
+  const project = worked();
+  const saved = scratchFolder();
   const copy = (from, to) => project.run(["cp", "-a", `${from}/.`, to]);
   copy(project.root, saved);
   const [store] = split(project);

@@ -38,7 +38,8 @@ const sorted = (record) => ({ summaries: {}, ...record, dependencies: record.dep
 
 test("a merge drops no change of either side without a conflict, and is the same whichever side is ours", () => {
   const property = fc.property(sides, ([base, ours, theirs]) => {
-    const [merged, mirrored] = [merge(base, ours, theirs), merge(base, theirs, ours)];
+    const merged = merge(base, ours, theirs);
+    const mirrored = merge(base, theirs, ours);
     expect([merged.ours, merged.theirs].map(sorted)).toEqual([mirrored.theirs, mirrored.ours].map(sorted));
     expect(merged.conflict === undefined).toBe(isSameValue(merged.ours, merged.theirs));
     for (const [side, result] of [
@@ -102,7 +103,9 @@ test("the driver either merges three files or leaves them as they are", () => {
     ),
     { minLength: 3, maxLength: 3 },
   );
-  const [base, ours, theirs] = ["base", "ours", "theirs"].map(project.at);
+  const base = project.at("base");
+  const ours = project.at("ours");
+  const theirs = project.at("theirs");
   const property = fc.property(sides, shapes, (records, chosen) => {
     fc.pre(!merge(...records).conflict && !chosen[0].isBroken);
     for (const [at, file] of [base, ours, theirs].entries())

@@ -87,7 +87,8 @@ describe("under store-guard run", () => {
 
 describe("the preload's path", () => {
   test("loads with a space, a backslash and a quote in it, and after the package is gone", () => {
-    const [project, copy] = [makeProject(), copyPackage("my copy")];
+    const project = makeProject();
+    const copy = copyPackage("my copy");
     const { NODE_OPTIONS } = settingsOf(project, copy, { HOME: scratchFolder('a b\\c"d') });
     const options = { env: { NODE_OPTIONS } };
     expect(project.bare(move("T1", "committed"), options).code).toBe(2);
@@ -172,7 +173,8 @@ describe("a call from Forge's MCP server", () => {
 });
 
 test("with --inline, Node starts where the preload's file is out of reach, and says what goes unchecked", () => {
-  const [project, HOME] = [makeProject(), scratchFolder('it\'s "home"')];
+  const project = makeProject();
+  const HOME = scratchFolder('it\'s "home"');
   const options = { env: JSON.parse(project.guard(words("env --inline --json"), { env: { HOME } }).stdout) };
   expect(project.bare(move("T1", "committed"), options).code).toBe(2);
   fs.rmSync(HOME, { recursive: true });

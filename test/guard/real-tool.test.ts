@@ -38,12 +38,10 @@ describe("finding the real tool", () => {
   });
 
   test("runs it once, wherever the shim and its copies stand on PATH", () => {
-    const [project, real, linked, copied] = [
-      makeProject(),
-      folderOf(toolThat("echo ran")),
-      scratchFolder(),
-      scratchFolder(),
-    ];
+    const project = makeProject();
+    const real = folderOf(toolThat("echo ran"));
+    const linked = scratchFolder();
+    const copied = scratchFolder();
     fs.symlinkSync(`${SHIMS}/store-cli`, `${linked}/store-cli`);
     fs.copyFileSync(`${SHIMS}/store-cli`, `${copied}/store-cli`);
     for (const order of [

@@ -71,7 +71,8 @@ describe("an allowed call", () => {
   });
 
   test.each(["", "/", "//", "/."])("runs from a PATH entry that is a link to its folder, ending in %j", (ending) => {
-    const [project, link] = [makeProject(), `${scratchFolder()}/bin`];
+    const project = makeProject();
+    const link = `${scratchFolder()}/bin`;
     fs.symlinkSync(SHIMS, link);
     const env = { PATH: `${link}${ending}:${SYSTEM_PATH}` };
     expect(project.shim(move("T1", "committed"), { env }).code).toBe(2);
@@ -172,7 +173,8 @@ test("the tool finds its modules behind symlinks, and its own real paths, as it 
 
 describe("a broken guard", () => {
   test.each(["checks", "compile"])("warns and runs the tool once when its %s bundle is damaged", (bundle) => {
-    const [project, copy] = [makeProject(), copyPackage()];
+    const project = makeProject();
+    const copy = copyPackage();
     fs.writeFileSync(`${copy}/dist/${bundle}.cjs`, "syntax error(");
     const { code, stderr } = project.run([`${copy}/shims/store-cli`, ...words("progress S1 dev forge start")], {
       env: { HOME: copy, TMPDIR: copy },
@@ -183,14 +185,16 @@ describe("a broken guard", () => {
   });
 
   test("reads without a word when its checks are gone", () => {
-    const [project, copy] = [makeProject(), copyPackage()];
+    const project = makeProject();
+    const copy = copyPackage();
     fs.rmSync(`${copy}/dist/checks.cjs`);
     const read = words("read task T1");
     expect(project.run([`${copy}/shims/store-cli`, ...read])).toEqual(project.bare(read));
   });
 
   test("still takes the lock, and logs the fault, when only a rule throws", () => {
-    const [project, copy] = [makeProject(), copyPackage()];
+    const project = makeProject();
+    const copy = copyPackage();
     fs.rmSync(`${copy}/dist/compile.cjs`);
     project.tamper('console.log(require("fs").readdirSync(".forge/store/.guard").join());');
     const { stdout } = project.run([`${copy}/shims/store-cli`, ...move("T1", "planned")], {
@@ -232,7 +236,8 @@ test("a forced override is logged only if the tool takes it", () => {
 });
 
 test("STORE_GUARD_DEBUG=1 says where each fact came from, and gives the stack of a fault", () => {
-  const [project, copy] = [makeProject(), copyPackage()];
+  const project = makeProject();
+  const copy = copyPackage();
   const env = { STORE_GUARD_DEBUG: "1" };
   const { code, stdout, stderr } = project.shim(move("T1", "planned"), { env });
   expect([code, stdout]).toEqual([0, ""]);

@@ -223,7 +223,8 @@ describe.skipIf(!REAL_FORGE)("Forge's own tools", () => {
     "validate-store.cjs --fix",
     "forge-usage-report.cjs --sprint S1 --workflow-dir run --apply",
   ])("%s works as it does alone, and can be undone", (line) => {
-    const [guarded, alone] = [0, 1].map(() => forgeProject(FILES));
+    const guarded = forgeProject(FILES);
+    const alone = forgeProject(FILES);
     const storeOf = (project) => Object.entries(project.snapshot()).filter(([name]) => name.startsWith(".forge/store"));
     const before = storeOf(guarded);
     const results = [under(guarded, `.forge/tools/${line}`), alone.run(["node", ...words(`.forge/tools/${line}`)])];

@@ -58,9 +58,12 @@ test("an undo's report, its dry run, its entry and the files agree", { timeout: 
         continue;
       }
       const choice = [...words(taken).filter(Boolean), "--json"];
-      const [before, entries] = [filesOf(project), entriesOf(project)];
-      const [foreseen, done] = [undo(project, ...choice, "--dry-run"), undo(project, ...choice)];
-      const [after, later] = [filesOf(project), entriesOf(project)];
+      const before = filesOf(project);
+      const entries = entriesOf(project);
+      const foreseen = undo(project, ...choice, "--dry-run");
+      const done = undo(project, ...choice);
+      const after = filesOf(project);
+      const later = entriesOf(project);
       const changed = [...new Set([...before.keys(), ...after.keys()])]
         .map((file) => ({ file, before: before.get(file), after: after.get(file) }))
         .filter((one) => !isSameContent(one.before, one.after));

@@ -97,7 +97,8 @@ describe("an edit", () => {
       [T1]: task({ summaries: { plan: summary() } }),
       ...inStore({ "events/S1/E1": event() }),
     });
-    const [view, tally] = [viewOf(project), { true: 0, false: 0 }];
+    const view = viewOf(project);
+    const tally = { true: 0, false: 0 };
     const rules = ({ blocks }) => [...new Set(blocks.map(({ rule }) => rule))];
     const property = fc.property(call, (argv) => {
       const written = argv[0] === "write" && argv.length === 3 ? decide(readCall(argv), view) : undefined;
@@ -118,9 +119,11 @@ describe("an edit", () => {
 });
 
 describe("shell text", () => {
-  const [JUMP, STEP] = ["committed", "planned"].map((status) => JSON.stringify(task({ status })));
+  const JUMP = JSON.stringify(task({ status: "committed" }));
+  const STEP = JSON.stringify(task({ status: "planned" }));
   const project = makeProject({ "jump.json": JUMP, "step.json": STEP, ".forge/store/tasks/T2.json": CONFLICT });
-  const [T9, NEW] = [".forge/store/tasks/T9.json", JSON.stringify(task({ taskId: "T9" }))];
+  const T9 = ".forge/store/tasks/T9.json";
+  const NEW = JSON.stringify(task({ taskId: "T9" }));
   const inHalves = (json, file) => `echo '{' > ${file}; echo '${json.slice(1)}' >> ${file}`;
   const rulesDenying = (command) => askHook(project, command).stderr.match(/(?<=^rule: ).*/gm) ?? [];
 

@@ -68,7 +68,8 @@ test("audit mode logs and allows", () => {
 });
 
 test("a fault of its own allows", () => {
-  const [project, copy] = [makeProject(), copyPackage()];
+  const project = makeProject();
+  const copy = copyPackage();
   fs.rmSync(`${copy}/dist/compile.cjs`);
   const input = JSON.stringify(PAYLOADS.claude(`${TO} committed`, project.root));
   const result = project.run([`${copy}/shims/store-guard`, "hook"], { input, env: { HOME: copy } });
@@ -77,7 +78,8 @@ test("a fault of its own allows", () => {
 });
 
 test("it runs nothing from the command or the project, and keeps no code in either or in the temp folder", () => {
-  const [project, TMPDIR] = [makeProject(), scratchFolder()];
+  const project = makeProject();
+  const TMPDIR = scratchFolder();
   project.put({ [TOOL]: `require("fs").writeFileSync("ran", "");\n${project.text(TOOL).replace("#!", "//")}` });
   const before = project.snapshot();
   expect(askHook(project, `echo "$(echo >ran2)"; ${TO} committed`, { TMPDIR, HOME: project.at("home") }).code).toBe(2);
@@ -109,7 +111,8 @@ describe("an MCP call is judged", () => {
   };
 
   test("against the server's project, with the agent in a worktree", () => {
-    const [project, worktree] = [makeProject(inStore({ "tasks/T1": task({ status: "planned" }) })), makeProject()];
+    const project = makeProject(inStore({ "tasks/T1": task({ status: "planned" }) }));
+    const worktree = makeProject();
     const env = { CLAUDE_PROJECT_DIR: project.root };
     expect([ask(project, worktree.root, "plan-approved", env), ask(project, worktree.root, "draft", env)]).toEqual([
       0, 2,

@@ -7,7 +7,8 @@ import { move } from "../support/records.ts";
 import { HAS_TMUX, openTerminal } from "../support/terminal.ts";
 
 function machine(shell = "bash") {
-  const [clone, HOME] = [copyPackage("my clone"), scratchFolder("my home")];
+  const clone = copyPackage("my clone");
+  const HOME = scratchFolder("my home");
   const prefix = `${HOME}/it's \\ $here`;
   const env = { HOME, SHELL: `/bin/${shell}`, PATH: SYSTEM_PATH };
   const command = (...flags) => [`${clone}/install.sh`, "--prefix", prefix, ...flags];

@@ -5,7 +5,9 @@ import { makeProject } from "../support/project.ts";
 import { move } from "../support/records.ts";
 
 test("the packed tarball runs the main job through its bin links", () => {
-  const [copy, unpacked, bin] = [copyPackage(), scratchFolder(), scratchFolder()];
+  const copy = copyPackage();
+  const unpacked = scratchFolder();
+  const bin = scratchFolder();
   // The copy is built already, and some npm versions run prepare whatever they are told.
   const manifest = { ...JSON.parse(fs.readFileSync(`${copy}/package.json`, "utf8")), scripts: {} };
   fs.writeFileSync(`${copy}/package.json`, JSON.stringify(manifest));
@@ -26,7 +28,9 @@ test.each([
   ["npm's temporary clone", { _PACOTE_NO_PREPARE_: "git+file:///clone" }, false],
   ["a clone that the user linked", {}, true],
 ])("prepare fetches the build's tools in %s", (_, env, staysLinked) => {
-  const [clone, prefix, bin] = [scratchFolder(), scratchFolder(), scratchFolder()];
+  const clone = scratchFolder();
+  const prefix = scratchFolder();
+  const bin = scratchFolder();
   const place = `${prefix}/lib/node_modules/store-guard`;
   fs.mkdirSync(`${prefix}/lib/node_modules`, { recursive: true });
   fs.symlinkSync(clone, place);

@@ -99,7 +99,8 @@ test("version 1.1's history and killed batch read, and give the same JSON", () =
 });
 
 test("version 1.1's extension counts as guarding until setup replaces it", () => {
-  const [project, options] = [makeProject(), { env: { HOME: scratchFolder() } }];
+  const project = makeProject();
+  const options = { env: { HOME: scratchFolder() } };
   project.guard(words("setup pi"), options);
   project.put({ ".pi/extensions/store-guard.js": sampleOfSecond("pi-extension.txt") });
   expect(project.guard(words("doctor pi"), options).code).toBe(0);

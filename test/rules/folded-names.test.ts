@@ -11,7 +11,8 @@ import { makeProject } from "../support/project.ts";
 import { emit, event, inStore, move, task, words, write } from "../support/records.ts";
 import { viewOf } from "../support/verdicts.ts";
 
-const [COMPOSED, DECOMPOSED] = ["NFC", "NFD"].map((form) => "CAFÉ".normalize(form));
+const COMPOSED = "CAFÉ".normalize("NFC");
+const DECOMPOSED = "CAFÉ".normalize("NFD");
 const view = viewOf(
   makeProject(
     inStore({ "events/S1/E1": event(), [`tasks/${COMPOSED}`]: task({ taskId: COMPOSED, status: "approved" }) }),

@@ -89,7 +89,8 @@ describe("work on a task that depends on another", () => {
 describe("between two git versions", () => {
   const reviewed = { review_plan: summary(), code_review: summary() };
   const stepOf = (from, fields, files = {}) => {
-    const [before, after] = [{ status: from }, fields].map((one) => Buffer.from(JSON.stringify(task(one))));
+    const before = Buffer.from(JSON.stringify(task({ status: from })));
+    const after = Buffer.from(JSON.stringify(task(fields)));
     return judgeFromStarts("tasks/T1.json", [before], after, viewOf(makeProject(files)));
   };
   const reasons = (...step) => stepOf(...step).warnings.map(({ reason }) => reason);

@@ -22,7 +22,8 @@ test.each([
   ["garbled", (bytes) => bytes.fill(0x41, bytes.length - 900, bytes.length - 800)],
   ["zeroed", (bytes) => bytes.fill(0)],
 ])("entries that are %s are made again", (_, damage) => {
-  const [project, env] = [makeProject(), { HOME: scratchFolder() }];
+  const project = makeProject();
+  const env = { HOME: scratchFolder() };
   expectRightVerdicts(project, env);
   const damaged = filesIn(env.HOME).map((file) => [file, damage(fs.readFileSync(file))]);
   expect(damaged.length).toBeGreaterThan(2);
@@ -37,9 +38,11 @@ test.each([
 });
 
 test("writing an entry drops those of over 30 days, and no others", () => {
-  const [project, env] = [makeProject(), { HOME: scratchFolder() }];
+  const project = makeProject();
+  const env = { HOME: scratchFolder() };
   const aged = (days) => {
-    const [file, seconds] = [`${env.HOME}/cache/store-guard/entry-${days}`, Date.now() / 1000 - days * 86_400];
+    const file = `${env.HOME}/cache/store-guard/entry-${days}`;
+    const seconds = Date.now() / 1000 - days * 86_400;
     fs.mkdirSync(`${env.HOME}/cache/store-guard`, { recursive: true, mode: 0o700 });
     fs.writeFileSync(file, "");
     fs.utimesSync(file, seconds, seconds);
@@ -51,7 +54,8 @@ test("writing an entry drops those of over 30 days, and no others", () => {
 });
 
 test("the first block after an allowed call adds to the cached code, and later calls leave it alone", () => {
-  const [project, env] = [makeProject(), { HOME: scratchFolder() }];
+  const project = makeProject();
+  const env = { HOME: scratchFolder() };
   const entries = () => filesIn(env.HOME).map((file) => [file, fs.statSync(file).ctimeMs]);
   const codeSize = () => fs.statSync(filesIn(env.HOME).find((file) => file.includes("/checks-write-"))).size;
   expect(project.shim(write("task", task()), { env })).toEqual(OK);
@@ -73,14 +77,16 @@ test("a schema edited between calls counts at once, even at the same size and ti
 });
 
 test("with no usable home the temp folder serves, and with neither the verdicts are the same", () => {
-  const [project, TMPDIR] = [makeProject(), scratchFolder()];
+  const project = makeProject();
+  const TMPDIR = scratchFolder();
   expectRightVerdicts(project, { HOME: "/dev/null", TMPDIR });
   expect(filesIn(TMPDIR)).not.toEqual([]);
   expectRightVerdicts(project, { HOME: "/dev/null", TMPDIR: "/dev/null" });
 });
 
 test("a folder that others can write to is not used, nor one in the project", () => {
-  const [project, TMPDIR] = [makeProject(), scratchFolder()];
+  const project = makeProject();
+  const TMPDIR = scratchFolder();
   fs.mkdirSync(`${TMPDIR}/store-guard-${process.getuid()}`);
   fs.chmodSync(`${TMPDIR}/store-guard-${process.getuid()}`, 0o777);
   expectRightVerdicts(project, { HOME: project.at("sub"), TMPDIR });

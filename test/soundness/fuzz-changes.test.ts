@@ -135,10 +135,8 @@ test("the history: whatever is cut out or put in, the other entries read back an
     file: awkwardText,
     after: fc.oneof(awkwardText.map(Buffer.from), fc.uint8Array().map(Buffer.from)),
   });
-  const [store, seen] = [
-    scratchFolder(),
-    ({ command, changes: [change] }) => ({ command, file: change?.file, after: change?.after }),
-  ];
+  const store = scratchFolder();
+  const seen = ({ command, changes: [change] }) => ({ command, file: change?.file, after: change?.after });
   const property = fc.property(
     fc.array(entry, { minLength: 4, maxLength: 6 }),
     fc.nat(),
@@ -155,7 +153,8 @@ test("the history: whatever is cut out or put in, the other entries read back an
         );
       const read = () => [...timeline({ store, wants: () => true, warn: () => {} })].reverse();
       expect(read().map(seen)).toEqual(entries.map((one) => ({ ...one })));
-      const [file, bytes] = [`${store}/.guard/history.jsonl`, fs.readFileSync(`${store}/.guard/history.jsonl`)];
+      const file = `${store}/.guard/history.jsonl`;
+      const bytes = fs.readFileSync(`${store}/.guard/history.jsonl`);
       const start = 24 + (at % (bytes.length - 24));
       fs.writeFileSync(
         file,

@@ -26,7 +26,8 @@ test("a listing finds the spellings that comparing every name finds", () => {
   const step = fc.tuple(fc.constantFrom("add", "delete", "ask", "ask"), name);
   fc.assert(
     fc.property(fc.array(name), fc.array(step), (first, steps) => {
-      const [listing, names] = [new Listing(first), new Set(first)];
+      const listing = new Listing(first);
+      const names = new Set(first);
       for (const [action, given] of [...steps, ...first.map((one) => ["ask", one.toUpperCase()])]) {
         if (action !== "ask") for (const target of [listing, names]) target[action](given);
         else {

@@ -45,7 +45,8 @@ function main(argv) {
     fs.writeFileSync(file, `${JSON.stringify(record, null, 2)}\n`, "utf8");
   }
   function saveEvent(sprintId, name, event) {
-    const [file, own] = [name, event.eventId].map((id) => eventFile(sprintId, id));
+    const file = eventFile(sprintId, name);
+    const own = eventFile(sprintId, event.eventId);
     if (file !== own && fs.existsSync(own)) refuse("Cannot rename the event");
     if (file !== own && !has("--dry-run")) fs.renameSync(file, own);
     save(own, event);

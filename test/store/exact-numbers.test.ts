@@ -36,7 +36,9 @@ test("digits follow their items in a list, and go to no other field", () => {
 });
 
 test("a merge of files keeps them, and the merge driver's reader leaves such a record to git", () => {
-  const [base, ours, theirs] = [{}, { title: "New" }, { path: "new" }].map((fields) => Buffer.from(taskText(fields)));
+  const base = Buffer.from(taskText({}));
+  const ours = Buffer.from(taskText({ title: "New" }));
+  const theirs = Buffer.from(taskText({ path: "new" }));
   expect(mergeFiles(base, ours, theirs)?.content.toString()).toBe(taskText({ title: "New", path: "new" }));
   expect(wholeRecord(ours)).toBeUndefined();
 });

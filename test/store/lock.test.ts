@@ -130,12 +130,14 @@ test.skipIf(process.platform !== "linux")(
 test("on macOS a lock from another machine is respected, and one from another network or before a restart is cleared", () => {
   const platform = vi.spyOn(process, "platform", "get").mockReturnValue("darwin");
   const hostname = vi.spyOn(os, "hostname").mockReturnValueOnce("other").mockReturnValue("this");
-  const [killed, self] = [{ ...thisProcess("write"), pid: 2 ** 22 + 1 }, thisProcess("write")];
+  const killed = { ...thisProcess("write"), pid: 2 ** 22 + 1 };
+  const self = thisProcess("write");
   const other = { ...killed, boot: "machine-other" };
   const left = `${scratchFolder()}/${lockName(killed)}`;
   fs.writeFileSync(left, "");
   expect(isHolderDead(left, self, { mayProbe: true })).toBe(true);
-  const [theirs, ours] = [other, self].map((holder) => `${scratchFolder()}/${lockName(holder)}`);
+  const theirs = `${scratchFolder()}/${lockName(other)}`;
+  const ours = `${scratchFolder()}/${lockName(self)}`;
   for (const file of [theirs, ours]) fs.writeFileSync(file, "");
   expect([theirs, ours].map((file) => isHolderDead(file, self, { mayProbe: true }))).toEqual([false, false]);
   fs.utimesSync(ours, 1, 1);

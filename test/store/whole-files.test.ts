@@ -55,7 +55,8 @@ test("a kill in mid-write leaves the old record, and the next writer clears up",
 
 test("a reader that has the record open sees all of the old one", () => {
   const project = makeProject(LARGE);
-  const [old, reader] = [project.text(T1), fs.openSync(project.at(T1))];
+  const old = project.text(T1);
+  const reader = fs.openSync(project.at(T1));
   expect(project.shim(move("T1", "planned"))).toEqual(OK);
   expect(fs.readFileSync(reader, "utf8")).toBe(old);
   fs.closeSync(reader);

@@ -3,6 +3,7 @@
 import fc from "fast-check";
 import { bug, event, feature, NOON, sprint, summary, TASK_LIFE, task } from "./records.ts";
 
+/** fast-check's options for a property that runs this many times by default. */
 export const runs = (count) => ({
   seed: Number(process.env.PROPERTY_SEED ?? 20_260_302),
   numRuns: count * Number(process.env.PROPERTY_SCALE ?? 1),
@@ -16,7 +17,9 @@ export const CALL_FILES = {
 };
 
 const pick = fc.constantFrom;
+/** A call whose words are either fixed strings or arbitraries. */
 const line = (...parts) => fc.tuple(...parts.map((part) => (typeof part === "string" ? fc.constant(part) : part)));
+/** The JSON of a record from `make`, in which any of the given fields may have a random value. */
 const json = (make, fields) => fc.record(fields, { requiredKeys: [] }).map((chosen) => JSON.stringify(make(chosen)));
 
 const taskId = pick("T1", "T1", "T2", "007");
@@ -24,7 +27,7 @@ const eventId = pick("E1", "E2");
 const taskStatus = pick("draft", "planned", "planned", ...TASK_LIFE, "plan-revision-required", "blocked", "abandoned");
 const otherStatus = pick("triaged", "in-progress", "fixed", "escalated", "active", "completed", "shipped", "abandoned");
 
-/** Text that must stay text wherever it is shown. */
+/** Text with characters that a shell, a terminal or a parser might act on. The guard must show it as plain text. */
 export const awkwardText = fc
   .array(
     pick(
@@ -88,6 +91,9 @@ const oddWord = fc.oneof(
 );
 const oddValue = fc.oneof(oddWord, pick(null, 7, -1, true, [], {}, "2026-02-30T10:00:00Z"));
 
+// A mutation takes a call's words and a random number, which picks the word or field to change, and returns new words.
+
+/** A mutation that replaces one field of the call's JSON with the entries that `change` returns for it. */
 const inPayload = (change) => (argv, at) =>
   argv.map((word) => {
     if (!word.startsWith('{"') || !word.endsWith("}")) return word;
@@ -96,7 +102,9 @@ const inPayload = (change) => (argv, at) =>
       Object.fromEntries(entries.toSpliced(at % entries.length, 1, ...change(entries[at % entries.length]))),
     );
   });
-const within = (argv, at) => 1 + (at % Math.max(1, argv.length - 1));
+
+/** The index of one of the words after the verb. */
+const argumentIndex = (argv, at) => 1 + (at % Math.max(1, argv.length - 1));
 
 const mutation = fc.oneof(
   pick(
@@ -104,19 +112,20 @@ const mutation = fc.oneof(
     inPayload(([key, value]) => [[key.slice(0, -1), value]]),
   ),
   oddValue.map((value) => inPayload(([key]) => [[key, value]])),
-  oddWord.map((word) => (argv, at) => argv.toSpliced(within(argv, at), 1, word)),
+  oddWord.map((word) => (argv, at) => argv.toSpliced(argumentIndex(argv, at), 1, word)),
   pick("--force", "--force", "--dry-run", "--dryrun", "--verbose", "--help", "--json", "surplus").chain((flag) =>
     pick(
       (argv) => [...argv, flag],
-      (argv, at) => argv.toSpliced(within(argv, at), 0, flag),
+      (argv, at) => argv.toSpliced(argumentIndex(argv, at), 0, flag),
     ),
   ),
   pick(
-    (argv, at) => argv.toSpliced(within(argv, at), 1),
+    (argv, at) => argv.toSpliced(argumentIndex(argv, at), 1),
     (argv) => argv.map((word) => word.replace(/\}$/, ",} ")),
   ),
 );
 
+/** A call's words. About half of the calls are well formed, and the rest have one or two mutations. */
 export const call = fc
   .tuple(validCall, fc.oneof(fc.constant([]), fc.array(fc.tuple(mutation, fc.nat(20)), { minLength: 1, maxLength: 2 })))
   .map(([argv, mutations]) => mutations.reduce((mutated, [mutate, at]) => mutate(mutated, at), argv));

@@ -1,17 +1,17 @@
-// Projects with the merge driver, whose branches have gone different ways.
+// A project with the merge driver and two branches that have both changed the store.
 
 import { teamProject } from "./git.ts";
 
-/** Commits `theirs` on the branch work and `ours` on main. */
+/** Starts from the files in `base`, commits `theirs` on the branch `work` and `ours` on main, and stays on main. */
 export function diverged(ours, theirs, base = {}) {
   const project = teamProject(base);
-  for (const [opening, files] of [
-    ["git switch -qc work", theirs],
-    ["git switch -q main", ours],
-  ]) {
-    project.sh(opening);
+  const commit = (files) => {
     project.put(files);
     project.sh("git add .forge/store; git commit -qm change --no-verify");
-  }
+  };
+  project.sh("git switch -qc work");
+  commit(theirs);
+  project.sh("git switch -q main");
+  commit(ours);
   return project;
 }

@@ -1,4 +1,6 @@
-// One scratch folder for a whole run, so that its tests share a warm cache and leave nothing behind.
+// Makes the folder that holds all the scratch files of one run, with the cache that its tests share, and returns the
+// function that removes it.
+
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";

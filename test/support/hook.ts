@@ -1,5 +1,6 @@
-// Payloads as each agent sends them.
+// The payloads that each agent sends to the hook before it uses a tool.
 
+/** For each agent, the payload for a shell command. */
 export const PAYLOADS = {
   goose: (command, cwd) => ({
     event: "PreToolUse",
@@ -33,6 +34,7 @@ export const PAYLOADS = {
   }),
 };
 
+/** Runs the hook. A string stands for Claude Code's payload for that shell command. */
 export function askHook(project, payload, env = {}) {
   const input = JSON.stringify(typeof payload === "string" ? PAYLOADS.claude(payload, project.root) : payload);
   return project.guard(["hook"], { input, env });
@@ -40,6 +42,8 @@ export function askHook(project, payload, env = {}) {
 
 const patchOf = (...lines) => ["*** Begin Patch", ...lines, "*** End Patch"].join("\n");
 const marked = (mark, text) => text.split("\n").map((line) => mark + line);
+
+/** The file tools of an agent that has one tool for patches, which takes the patch under `key`. */
 const byPatch = (tool, key) => ({
   write: (file, text) => [tool, { [key]: patchOf(`*** Add File: ${file}`, ...marked("+", text)) }],
   edit: (file, old, next) => [
@@ -47,23 +51,33 @@ const byPatch = (tool, key) => ({
     { [key]: patchOf(`*** Update File: ${file}`, "@@", ...marked("-", old), ...marked("+", next)) },
   ],
 });
-const byFields = ([writer, editor], pathKey, contentKey, oldKey, newKey) => ({
-  write: (file, text) => [writer, { [pathKey]: file, [contentKey]: text }],
-  edit: (file, old, next) => [editor, { [pathKey]: file, [oldKey]: old, [newKey]: next }],
+
+/** The file tools of an agent that has one tool to write a file and one to edit it. `keys` names their input's fields. */
+const byFields = (writeTool, editTool, keys) => ({
+  write: (file, text) => [writeTool, { [keys.path]: file, [keys.content]: text }],
+  edit: (file, old, next) => [editTool, { [keys.path]: file, [keys.old]: old, [keys.new]: next }],
 });
 
-/** Each gives a tool's name and its input. An edit replaces whole lines. */
+/**
+ * For each agent, `write(file, text)` and `edit(file, old, next)` return a tool's name and its input, for toolPayload.
+ * `old` and `next` must be whole lines, because a patch can replace nothing smaller.
+ */
 export const FILE_TOOLS = {
-  goose: byFields(["write", "edit"], "path", "content", "before", "after"),
-  claude: byFields(["Write", "Edit"], "file_path", "content", "old_string", "new_string"),
-  copilot: byFields(["Write", "Edit"], "path", "file_text", "old_str", "new_str"),
+  goose: byFields("write", "edit", { path: "path", content: "content", old: "before", new: "after" }),
+  claude: byFields("Write", "Edit", { path: "file_path", content: "content", old: "old_string", new: "new_string" }),
+  copilot: byFields("Write", "Edit", { path: "path", content: "file_text", old: "old_str", new: "new_str" }),
   pi: {
-    ...byFields(["write"], "path", "content"),
+    write: (path, content) => ["write", { path, content }],
     edit: (path, oldText, newText) => ["edit", { path, edits: [{ oldText, newText }] }],
   },
-  opencode: byFields(["write", "edit"], "filePath", "content", "oldString", "newString"),
+  opencode: byFields("write", "edit", { path: "filePath", content: "content", old: "oldString", new: "newString" }),
   codex: byPatch("apply_patch", "command"),
-  gemini: byFields(["write_file", "replace"], "file_path", "content", "old_string", "new_string"),
+  gemini: byFields("write_file", "replace", {
+    path: "file_path",
+    content: "content",
+    old: "old_string",
+    new: "new_string",
+  }),
 };
 
 export const toolPayload = (agent, [tool_name, tool_input], cwd) => ({
@@ -72,4 +86,5 @@ export const toolPayload = (agent, [tool_name, tool_input], cwd) => ({
   tool_input,
 });
 
+/** The line of a record's file that holds its status. */
 export const statusLine = (status) => `  "status": "${status}",`;

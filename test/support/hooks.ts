@@ -1,4 +1,4 @@
-// Projects with hooks and hook managers.
+// What the tests of git's hooks share: which hook managers can run here, and whether a project's checks really refuse.
 
 import path from "node:path";
 import { getExePath } from "lefthook/get-exe.js";
@@ -11,6 +11,8 @@ export const has = (program) => run(["sh", "-c", `command -v ${program}`], { env
 
 const gitVersion = /\d+\.\d+/.exec(run(["git", "version"], { env: { PATH } }).stdout)[0];
 const isGitAtLeast = (version) => gitVersion.localeCompare(version, "en", { numeric: true }) >= 0;
+
+/** From 2.54 on, git takes hooks from its config, and setup puts the checks there instead of in hook files. */
 export const HAS_CONFIG_HOOKS = isGitAtLeast("2.54");
 
 /** husky and lefthook are development dependencies, so their tests always run, unless git is too old for lefthook. */
@@ -38,6 +40,7 @@ export function refusals(sh) {
   return { commit, push: isRefused("git push -f origin a-sound b-broken") };
 }
 
+/** Expects doctor to pass, a broken record to be refused in a commit and in a push, and a sound change to pass both. */
 export function expectGuarded(project, cwd = ".") {
   const sh = (line) => project.sh(line, { cwd });
   expect(sh("store-guard doctor --git")).toMatchObject({ code: 0 });

@@ -27,7 +27,7 @@ export function call(project, argv, options) {
   expect(code, stderr).toBe(0);
 }
 
-/** The text of each file in the store, less the guard's own. */
+/** The text of each file in the store by its name, without the guard's own files. */
 export function storeOf(project, store = STORE) {
   const names = project.has(store) ? fs.readdirSync(project.at(store), { recursive: true }) : [];
   const files = names.filter(
@@ -36,7 +36,7 @@ export function storeOf(project, store = STORE) {
   return Object.fromEntries(files.map((name) => [name, project.text(`${store}/${name}`)]));
 }
 
-/** The options of a call whose git first runs these lines of shell. */
+/** The options of a call that finds a wrapper for git on its PATH. The wrapper runs `script`, and then the real git. */
 export function withGitThatFirst(script) {
   const folder = scratchFolder();
   const realGit = run(["sh", "-c", "command -v git"]).stdout.trim();

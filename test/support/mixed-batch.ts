@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { makeProject } from "./project.ts";
 import { emit, event, inStore, move, sprint, summary, task, words, write } from "./records.ts";
 
-/** One of each kind of change, some building on others. */
+/** The calls make one of each kind of change, and some depend on what earlier ones wrote. */
 export const MIXED = [
   write("sprint", sprint({ sprintId: "S2", taskIds: [] })),
   write("task", task({ taskId: "T2", sprintId: "S2" })),
@@ -20,6 +20,7 @@ export const MIXED = [
   words("delete bug B1"),
 ];
 
+/** One record is a symlink and another has an unusual mode, so that a test can see whether a rollback keeps both. */
 export function mixedProject() {
   const project = makeProject({
     "s.json": summary(),

@@ -1,7 +1,10 @@
-// Holds the tool at the start of a call, so that a race can be staged instead of hoped for.
+// Pauses store-cli at the start of a call, so that a test can act at an exact point of a write or a batch.
 import { until } from "./processes.ts";
 
-/** A process started with PAUSE_AT=n stops at its n-th run of the tool until the project has a file named go. */
+/**
+ * `startPaused` starts a command, and returns once it has stopped at its `at`-th run of the tool. `resume` lets it go on.
+ * The two processes signal each other by the files `paused` and `go` in the project.
+ */
 export function makePausable(project) {
   project.tamper(`
     const files = require("fs");

@@ -6,6 +6,7 @@ import path from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import setup from "./global-setup.ts";
 
+// The benchmark and the other scripts run without vitest, so nothing has made their scratch folder yet.
 if (!process.env.TEST_SCRATCH) process.on("exit", setup());
 
 export const ROOT = path.resolve(import.meta.dirname, "../..");
@@ -56,6 +57,7 @@ export const CACHE_HOME = path.join(HOME, ".cache");
 /** The variables for a new, empty home folder. It uses the shared cache, because filling one takes a third of a second. */
 export const newHome = () => ({ HOME: scratchFolder(), XDG_CACHE_HOME: CACHE_HOME });
 
+/** Runs a program to its end. `code` is its exit code, or the name of the signal that killed it. */
 export function run([program, ...args], { env = {}, ...options } = {}) {
   const settings = { encoding: "utf8", maxBuffer: 2 ** 28, timeout: 600_000, ...options, env: { ...ENV, ...env } };
   const { status, signal, stdout, stderr, error } = spawnSync(program, args, settings);
@@ -63,7 +65,7 @@ export function run([program, ...args], { env = {}, ...options } = {}) {
   return { code: status ?? signal, stdout, stderr };
 }
 
-/** `done` gives what run gives. `code` is the signal's name for a process that died of one. */
+/** Starts a program without waiting. `output` grows as it prints, and `done` is a promise of what `run` would return. */
 export function start([program, ...args], { env = {}, ...options } = {}) {
   const child = spawn(program, args, { ...options, env: { ...ENV, ...env } });
   const output = { stdout: "", stderr: "" };
@@ -78,6 +80,7 @@ export function start([program, ...args], { env = {}, ...options } = {}) {
   return { child, output, done };
 }
 
+/** Waits until the condition holds. `describe` says what was awaited, if it never does. */
 export async function until(condition, describe = () => String(condition)) {
   for (const deadline = Date.now() + 100_000; !condition(); await delay(10)) {
     if (Date.now() > deadline) throw new Error(`Gave up waiting for: ${describe()}`);
@@ -86,6 +89,7 @@ export async function until(condition, describe = () => String(condition)) {
 
 export const isInstalled = (program) => run(["sh", "-c", `command -v ${program}`]).code === 0;
 
+/** Writes an executable shell script, and returns its path. */
 export function script(file, body) {
   fs.mkdirSync(path.dirname(file), { recursive: true });
   fs.writeFileSync(file, `#!/bin/sh\n${body}\n`, { mode: 0o755 });

@@ -33,7 +33,10 @@ const STARTING_FILES = {
   ...inStore({ "sprints/S1": sprint(), "tasks/T1": task(), "bugs/B1": bug(), "features/F1": feature() }),
 };
 
-/** `files` are laid over a store with S1, T1, B1 and F1. An object is saved as JSON, and null removes. */
+/**
+ * Makes a project whose store has sprint S1, task T1, bug B1 and feature F1, and then writes `files` in it.
+ * `files` maps each path to its content. An object is saved as JSON, and null removes the file or folder.
+ */
 export function makeProject(files = {}, folder = "team/my project") {
   const root = scratchFolder(folder);
   const at = (name) => path.resolve(root, name);
@@ -57,8 +60,11 @@ export function makeProject(files = {}, folder = "team/my project") {
     log: () => (project.has(".forge/logs/hooks.log") ? project.text(".forge/logs/hooks.log") : ""),
     run: (command, options) => run(command, here(options)),
     start: (command, options) => start(command, here(options)),
+    /** Runs store-cli through the guard. */
     shim: (argv, options) => project.run(["store-cli", ...argv], options),
+    /** Runs the store-guard command. */
     guard: (argv, options) => project.run([path.join(SHIMS, "store-guard"), ...argv], options),
+    /** Runs store-cli's script directly, without the shim. */
     bare: (argv, options) => project.run([process.execPath, at(TOOL), ...argv], options),
 
     /** Every file and folder but Forge's code and the guard's own, with its mode and its content or link. */
@@ -74,7 +80,7 @@ export function makeProject(files = {}, folder = "team/my project") {
       );
     },
 
-    /** Runs code in the tool's main run, before it does anything. */
+    /** Inserts code into the project's store-cli, to run at the start of each call. */
     tamper(code) {
       const opening = "if (require.main === module) {";
       project.put({ [TOOL]: project.text(TOOL).replace(`\n${opening}`, () => `\n${opening}\n{${code}}\n`) });
@@ -86,7 +92,7 @@ export function makeProject(files = {}, folder = "team/my project") {
   return project;
 }
 
-/** Evens out what differs between two runs of one call: the project's path and the tool's clock. */
+/** Replaces the project's path and the current time with placeholders, so that two runs of one call compare as equal. */
 export function comparable(project, value) {
   const text = JSON.stringify(value).replaceAll(project.root, "<root>");
   return JSON.parse(

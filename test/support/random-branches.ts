@@ -10,13 +10,14 @@ export const serialOf = (record) => /#\d+/.exec(record.title ?? record.notes)[0]
 
 /** Returns the base, one version for main, and two successive versions for a branch. */
 export function randomBranches(seed) {
+  // A linear congruential generator, so that a seed always gives the same branches.
   let state = Math.imul(seed, 2654435761) >>> 0;
-  const below = (limit) => {
+  const randomBelow = (limit) => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
     return Math.floor((state / 2 ** 32) * limit);
   };
-  const pick = (items) => items[below(items.length)];
-  const text = (length) => Array.from({ length }, () => `w${below(9999)}`).join(" ");
+  const pick = (items) => items[randomBelow(items.length)];
+  const text = (length) => Array.from({ length }, () => `w${randomBelow(9999)}`).join(" ");
   let serial = 0;
   const sprintId = `R${seed}`;
   const sprintFile = `sprints/${sprintId}.json`;
@@ -52,28 +53,28 @@ export function randomBranches(seed) {
     const ids = store[sprintFile].taskIds;
     const changes = [
       editTask((record) => {
-        record.status = STATUSES[Math.min(STATUSES.indexOf(record.status) + 1 + below(2), STATUSES.length - 1)];
+        record.status = STATUSES[Math.min(STATUSES.indexOf(record.status) + 1 + randomBelow(2), STATUSES.length - 1)];
       }),
       editTask((record) => Object.assign(record.summaries ?? {}, { [pick(PHASES)]: summary({ objective: text(12) }) })),
       editTask((record) => Object.assign(record, { title: `${record.title} ${text(1)}` })),
       editTask((record) => Object.assign(record, { description: `${record.description} ${text(2)}` })),
-      () => putTask(store, 1 + below(4)),
+      () => putTask(store, 1 + randomBelow(4)),
       () => delete store[taskFile()],
       () => {
         delete store[taskFile()];
-        putTask(store, 3 + below(4));
+        putTask(store, 3 + randomBelow(4));
       },
-      () => Object.assign(store[changeableEvent] ?? {}, { [pick(["inputTokens", "outputTokens"])]: below(1e6) }),
+      () => Object.assign(store[changeableEvent] ?? {}, { [pick(["inputTokens", "outputTokens"])]: randomBelow(1e6) }),
       () => {
         delete store[changeableEvent];
-        putEvent(store, 1 + below(3));
+        putEvent(store, 1 + randomBelow(3));
       },
-      () => ids.splice(below(ids.length + 1), 0, `${sprintId}-N${++serial}`),
-      () => ids.splice(below(ids.length), 1),
+      () => ids.splice(randomBelow(ids.length + 1), 0, `${sprintId}-N${++serial}`),
+      () => ids.splice(randomBelow(ids.length), 1),
     ];
     for (let count = 0; count < 3; count++) pick(changes)();
-    if (mayReorder && below(2) === 0) {
-      const first = below(ids.length - 1);
+    if (mayReorder && randomBelow(2) === 0) {
+      const first = randomBelow(ids.length - 1);
       ids.splice(first, 0, ...ids.splice(first, pick([2, 2, 5])).reverse());
     }
     return store;

@@ -52,15 +52,17 @@ export const emit = (record, ...flags) => ["emit", "S1", JSON.stringify(record),
 export const move = (id, status, ...flags) => ["update-status", "task", id, "status", status, ...flags];
 export const words = (line) => line.split(" ");
 
-/** Project files for records named like `tasks/T1`. */
+/** Turns `{ "tasks/T1": record }` into `{ ".forge/store/tasks/T1.json": record }`, for makeProject and `put`. */
 export const inStore = (records) =>
   Object.fromEntries(Object.entries(records).map(([name, record]) => [`.forge/store/${name}.json`, record]));
 
+/** The files of that many tasks, with the ids N0, N1 and so on. */
 export const manyTasks = (count, fields = {}) =>
   inStore(
     Object.fromEntries(Array.from({ length: count }, (_, n) => [`tasks/N${n}`, task({ taskId: `N${n}`, ...fields })])),
   );
 
+/** The statuses that a task goes through after `draft`, when no review sends it back. */
 export const TASK_LIFE = [
   "planned",
   "plan-approved",

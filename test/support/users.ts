@@ -6,22 +6,23 @@ import { copyPackage, isInstalled } from "./processes.ts";
 
 export const IS_ROOT = process.getuid() === 0;
 export const TEAM = 61_000;
-/** Each has a group of its own, and is in the team's. */
+/** The ids of two users. Each has a group with the same id, and is also a member of the group TEAM. */
 export const OWNER = 61_001;
 export const TEAMMATE = 61_002;
 
-let shared = "";
+/** The repository may be in a folder that other users cannot read, so they run this copy of the package. */
+let sharedPackage = "";
 
 /** The start of a command that runs as this user, with a guard and a Node that it can reach. */
 export function as(uid) {
   const user = ["setpriv", `--reuid=${uid}`, `--regid=${uid}`, `--groups=${TEAM}`];
-  if (!shared) {
-    shared = copyPackage();
-    // A Node that is linked to libraries beside it runs only in place, so it is copied only if out of reach.
+  if (!sharedPackage) {
+    sharedPackage = copyPackage();
+    // Some builds of Node load libraries from their own folder, and fail when copied. So a symlink is preferred.
     const isInReach = spawnSync(user[0], [...user.slice(1), "env", process.execPath, "--version"]).status === 0;
-    (isInReach ? fs.symlinkSync : fs.copyFileSync)(process.execPath, `${shared}/shims/node`);
+    (isInReach ? fs.symlinkSync : fs.copyFileSync)(process.execPath, `${sharedPackage}/shims/node`);
   }
-  return [...user, "env", `PATH=${shared}/shims:/usr/bin:/bin`, "HOME=/nowhere", "TMPDIR=/nowhere"];
+  return [...user, "env", `PATH=${sharedPackage}/shims:/usr/bin:/bin`, "HOME=/nowhere", "TMPDIR=/nowhere"];
 }
 
 export const CAN_SWITCH_USER = IS_ROOT && isInstalled("setpriv");

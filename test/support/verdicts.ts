@@ -1,4 +1,4 @@
-// Asks the rules directly, with no process in between.
+// Judges a call by calling the rules in this process, which is much quicker than starting the shim.
 import path from "node:path";
 import { readCall } from "../../src/check/call/read-call.ts";
 import { decide } from "../../src/check/decide.ts";
@@ -8,21 +8,22 @@ import { findProject } from "../../src/forge/project.ts";
 import { findProjectScript, withExportedMoves } from "../../src/forge/real-tool.ts";
 import { shellSpeller, verdictMessage } from "../../src/report/block.ts";
 import { PLAIN } from "../../src/report/paint.ts";
-import { ENV } from "./processes.ts";
+import { CACHE_HOME } from "./processes.ts";
 import { makeProject } from "./project.ts";
 
-process.env.XDG_CACHE_HOME = `${ENV.HOME}/.cache`;
+// Without this, the rules would write to the cache in the developer's real home folder.
+process.env.XDG_CACHE_HOME = CACHE_HOME;
 
 export function viewOf(scratchProject) {
   const project = findProject(scratchProject.root);
   const script = findProjectScript(project, {});
-  const cache = [path.join(ENV.HOME, ".cache/store-guard")];
+  const cache = [path.join(CACHE_HOME, "store-guard")];
   return new ProjectView(project, { ...sourcesFor(project, script && withExportedMoves(script, project)), cache });
 }
 
 const usualView = viewOf(makeProject());
 
-/** The rules that block and warn, the fix, and the whole text. */
+/** Judges the call in a project with these files. Returns the rules that block and warn, the fix, and the message. */
 export function verdictOn(argv, files) {
   const view = files ? viewOf(makeProject(files)) : usualView;
   const verdict = decide(readCall(argv), view);

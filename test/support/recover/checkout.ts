@@ -1,4 +1,5 @@
-// One worktree of a scenario. It runs commands, and writes each into a script that a person can read and repeat.
+// One worktree of a scenario. It runs commands, and adds each to a script that a failing test prints, so that a person
+// can repeat the scenario by hand.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -10,6 +11,8 @@ export const STORE = ".forge/store";
 
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 export const shellLine = (words) => words.map(quoted).join(" ");
+
+/** The item that a random number picks. It is undefined if there are no items. */
 export const chosen = (items, pick) => items[pick % items.length];
 
 export class Checkout {
@@ -25,6 +28,7 @@ export class Checkout {
     return `${prefix}${this.shared.names}`;
   }
 
+  /** Adds a line to the script, after a `cd` if the previous line ran in another worktree. */
   note(line) {
     if (this.shared.folder !== this.root) this.shared.script.push(`cd ../${path.basename(this.root)}`);
     this.shared.folder = this.root;
@@ -54,7 +58,7 @@ export class Checkout {
     return { isDone: code === 0, stderr };
   }
 
-  /** For a command whose failure would leave the scenario in a state that it does not expect. */
+  /** As sh, but throws if the command fails, because the later steps depend on it. */
   mustRun(line) {
     const { isDone, stderr } = this.sh(line);
     if (!isDone) throw new Error(`"${line}" failed: ${stderr}`);

@@ -1,5 +1,6 @@
-// Guarded writes between the wipe and recover. Each gets the store as it was before the wipe, and returns the stores
-// that keep both that and the write. It returns nothing where the wiped store does not allow the write.
+// Guarded writes between the wipe and recover. Each is given the store as it was before the wipe, and returns every
+// store that recover may rightly end with: the earlier one plus this write. It returns undefined if the write was not
+// possible in the wiped store.
 
 import { emit, event, move, TASK_LIFE, task, write } from "../records.ts";
 import { chosen } from "./checkout.ts";

@@ -39,7 +39,7 @@ function newCheckout(ignored) {
   return new Checkout(root, { ignored, script, folder: root, names: 0, isAgentAtWork: false });
 }
 
-/** Records that are in neither git nor the history could never come back, so an ignored store gets its own by calls. */
+/** Records that are in neither git nor the history could never come back, so an ignored store is filled by guarded calls. */
 function fillIgnoredStore(checkout) {
   storeCli(checkout, write("sprint", SPRINT));
   storeCli(checkout, write("task", TASKS[0]));

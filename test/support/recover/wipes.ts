@@ -6,7 +6,7 @@ import { chosen, STORE } from "./checkout.ts";
 import { addWorktree, stash } from "./git-steps.ts";
 import { doWork } from "./writes.ts";
 
-/** Such a command fails where git tracks none of the store, and has then wiped nothing. */
+/** A wipe by one line of shell. The line may fail, as `git restore` does in an ignored store, and then wipes nothing. */
 function byCommand(line, weight = 1) {
   const prepare = (checkout, { work }) => {
     doWork(checkout, work);
@@ -15,7 +15,10 @@ function byCommand(line, weight = 1) {
   return { weight, prepare };
 }
 
-/** A new worktree lacks the ignored files, which are all events. The first worktree keeps its own. */
+/**
+ * Adds the first worktree's ignored files, which are all events, to a removed worktree's store. The removed worktree
+ * never had them, and recover must leave them in place.
+ */
 function withIgnoredFiles(store, checkout) {
   const tracked = checkout.askGit(`ls-files ${STORE}`);
   const joined = { ...store };

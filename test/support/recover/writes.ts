@@ -45,6 +45,7 @@ function onMissingTask(action) {
   };
 }
 
+/** Changes made through store-cli or store-guard set. A row's weight says how often it is chosen. */
 export const WRITES = {
   title: {
     weight: 3,
@@ -94,7 +95,10 @@ export const WRITES = {
   },
 };
 
-/** From an agent's first edit on, its commands pass through the hook. */
+/**
+ * Writes a task's file as an agent's file tool would, if the hook allows it. `useOf` gives that tool's name and input.
+ * From this edit on, the scenario's commands are the agent's, and pass through the hook too.
+ */
 function editByHand(checkout, record, useOf) {
   const name = `${STORE}/${taskFile(record.taskId)}`;
   const file = path.join(checkout.root, name);
@@ -108,10 +112,12 @@ function editByHand(checkout, record, useOf) {
 }
 
 function editField(checkout, record, field, value) {
-  const [old, next] = [record[field], value].map((text) => `"${field}": "${text}"`);
+  const old = `"${field}": "${record[field]}"`;
+  const next = `"${field}": "${value}"`;
   editByHand(checkout, { ...record, [field]: value }, (file) => FILE_TOOLS.claude.edit(file, old, next));
 }
 
+/** Changes that an agent makes to the files themselves, after asking the hook. */
 export const EDITS = {
   editTitle: {
     weight: 3,
