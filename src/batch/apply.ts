@@ -1,4 +1,4 @@
-// Applies a checked batch through the real tool: all of it, or after a failure or an interruption none.
+// Runs the calls of a batch that has been judged. If one fails or a signal arrives, all of them are rolled back.
 
 import fs from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
@@ -19,12 +19,15 @@ import { diskSource } from "../store/source.ts";
 import { nestedCallEnv } from "../transaction/nested-call.ts";
 import type { Transaction } from "../transaction/transaction.ts";
 import { inProcessRunner } from "./in-process.ts";
-import type { BatchPlan, Step } from "./plan.ts";
+import type { BatchPlan, PlannedCall } from "./plan.ts";
 import { progressBar } from "./progress-bar.ts";
 
 const INTERRUPTIONS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const DRAW_EVERY_MS = 40;
-const WRITTEN: Captured = { exitCode: 0, signal: undefined, stdout: "", stderr: "" };
+/** The index of the JSON in the argv of `write <entity> <json>`. */
+const PAYLOAD_AT = 2;
+/** The result of a call that the guard carried out itself, without the real tool. */
+const SILENT_SUCCESS: Captured = { exitCode: 0, signal: undefined, stdout: "", stderr: "" };
 
 export interface Output extends Captured {
   line: number;
@@ -33,8 +36,10 @@ export interface Output extends Captured {
 export interface Applied {
   /** What the real tool printed, for each call that printed anything. */
   outputs: Iterable<Output>;
+  /** The call that the real tool refused. */
   failedAt?: Output;
   signal?: NodeJS.Signals;
+  /** What was rolled back, after a failure or a signal. */
   undone?: Undone;
 }
 
@@ -49,24 +54,27 @@ function runAsChild(
   return runCaptured(commandFor(tool, argv), { env, cancelSignal: interruption });
 }
 
-/** The record that a `set` is to leave, from what its file holds by now. */
-function recordNow({ argv, again }: Step, { store }: Project): JsonObject | undefined {
-  const [planned, stored] = again ? [objectFrom(argv[2]), diskSource(store).read(again.file).record] : [];
-  // The planned status stands, since a later step of the same `set` may be the one that moves it.
-  return again && stored ? patched(stored, [...again.patch, { path: ["status"], value: planned?.status }]) : planned;
+/** The record that a `set` must write: its patch, applied to what the file holds now. Undefined for any other call. */
+function recordToWrite({ argv, setPatch }: PlannedCall, { store }: Project): JsonObject | undefined {
+  if (!setPatch) return undefined;
+  const planned = objectFrom(argv[PAYLOAD_AT]);
+  const stored = diskSource(store).read(setPatch.file).record;
+  if (!stored) return planned;
+  // The status stays as it was planned, because the `set` may change it with a separate update-status after this write.
+  return patched(stored, [...setPatch.patch, { path: ["status"], value: planned?.status }]);
 }
 
 function writeRecord(file: string, record: JsonObject): void {
   fs.writeFileSync(file, recordText(record, [readBytesIfFile(file)]));
 }
 
-/** A tool may exit 0 having written nothing, or to another file. */
-function confirmWritten({ setsFile }: Step, stamp: string, { store }: Project): void {
-  if (setsFile && versionOf(`${store}/${setsFile}`) === stamp)
+/** Throws if a `set`'s file has not changed. A real tool may exit 0 after writing nothing, or writing another file. */
+function confirmWritten({ setsFile }: PlannedCall, versionBefore: string, { store }: Project): void {
+  if (setsFile && versionOf(`${store}/${setsFile}`) === versionBefore)
     throw new Error(`store-cli reported success, but left ${setsFile} as it was.`);
 }
 
-async function runSteps(
+async function runCalls(
   plan: BatchPlan,
   batch: Transaction,
   tool: Tool | undefined,
@@ -74,30 +82,35 @@ async function runSteps(
   interruption: AbortSignal,
 ): Promise<Applied> {
   const { journal } = batch;
-  const [outputs, bar] = [new Spool<Output>(), progressBar(plan.steps.length)];
+  const outputs = new Spool<Output>();
+  const bar = progressBar(plan.plannedCalls.length);
   const runner =
     tool && plan.needsTool && runsInThisProcess(tool) ? await inProcessRunner(tool.file, interruption) : undefined;
-  let [done, drawAt] = [0, 0];
+  let done = 0;
+  let drawAt = 0;
   try {
-    for (const step of plan.steps) {
-      const { line, expects, onlyAppends, setsFile } = step;
-      const record = recordNow(step, project);
-      const argv = record ? step.argv.with(2, JSON.stringify(record)) : step.argv;
+    for (const call of plan.plannedCalls) {
+      const { line, expects, onlyAppends, setsFile, isDirect } = call;
+      const record = recordToWrite(call, project);
+      const argv = record ? call.argv.with(PAYLOAD_AT, JSON.stringify(record)) : call.argv;
       if (interruption.aborted) break;
       if (Date.now() >= drawAt) {
         bar.show(done);
         drawAt = Date.now() + DRAW_EVERY_MS;
       }
-      // A program that the script starts would print past the runner.
-      const here = READING_VERBS[argv[0] ?? ""]?.startsProgram ? undefined : runner;
-      journal?.expect(expects, { onlyAppends, isInOtherProcess: !here && !step.isDirect });
-      const stamp = setsFile ? versionOf(`${project.store}/${setsFile}`) : "";
-      if (step.isDirect && record && setsFile) writeRecord(`${project.store}/${setsFile}`, record);
-      const run =
-        step.isDirect || !tool ? WRITTEN : (here?.run(argv) ?? runAsChild(argv, tool, project, batch, interruption));
-      const result = { ...(await run), line };
+      // The runner cannot collect the output of a program that the script starts, so such a verb runs as a child.
+      const inProcess = READING_VERBS[argv[0] ?? ""]?.startsProgram ? undefined : runner;
+      journal?.expect(expects, { onlyAppends, isInOtherProcess: !inProcess && !isDirect });
+      const versionBefore = setsFile ? versionOf(`${project.store}/${setsFile}`) : "";
+      let captured = SILENT_SUCCESS;
+      if (isDirect) {
+        if (record && setsFile) writeRecord(`${project.store}/${setsFile}`, record);
+      } else if (tool) {
+        captured = await (inProcess?.run(argv) ?? runAsChild(argv, tool, project, batch, interruption));
+      }
+      const result = { ...captured, line };
       if (result.exitCode !== 0) return { outputs: [], failedAt: result };
-      confirmWritten(step, stamp, project);
+      confirmWritten(call, versionBefore, project);
       journal?.noteResults();
       if (result.stdout || result.stderr) outputs.push(result);
       done += 1;
@@ -106,7 +119,8 @@ async function runSteps(
   } finally {
     runner?.close();
     bar.clear();
-    // Twice, so that the loop has polled for a signal that came during the last call.
+    // Node delivers a signal only when its event loop polls. After two turns it has surely polled, so a signal that
+    // came during the last call is seen before the batch is committed.
     await nextTurn().then(() => nextTurn());
   }
 }
@@ -119,10 +133,10 @@ export async function applyBatch(
 ): Promise<Applied> {
   const controller = new AbortController();
   const interrupt = (signal: NodeJS.Signals): void => controller.abort(signal);
-  // The listeners stay through the undo, which a second Ctrl-C must not cut short.
+  // The listeners stay until any rollback has finished, so that a second Ctrl-C cannot cut it short.
   for (const signal of INTERRUPTIONS) process.on(signal, interrupt);
   try {
-    const applied = await runSteps(plan, batch, tool, project, controller.signal).catch((error) => {
+    const applied = await runCalls(plan, batch, tool, project, controller.signal).catch((error) => {
       batch.rollBack();
       printWarnings(batch.warnings);
       throw new Failure(`the batch was undone: ${messageOf(error)}`);

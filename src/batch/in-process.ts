@@ -1,4 +1,5 @@
-// Runs Forge's script again and again in this process, each time as if it were the main module of a new one.
+// Runs Forge's script many times in this process, each time as if it were the main module of a new one. Starting Node
+// for every call would make a large batch very slow.
 
 import fs from "node:fs";
 import nodeModule from "node:module";
@@ -15,7 +16,9 @@ export interface Runner {
 
 type Listener = (...args: unknown[]) => void;
 
-/** Node's own loader compiles the script, once, so that import() in it works as usual. */
+/**
+ * Compiles the script once, as a function that can be called many times. Node's own loader does it, so import() works.
+ */
 function compileMain(filename: string): ModuleFunction {
   const holder = new nodeModule.Module(filename) as NodeJS.Module & { _compile(code: string, filename: string): void };
   const source = asFunctionBody(fs.readFileSync(filename, "utf8"));
@@ -23,56 +26,66 @@ function compileMain(filename: string): ModuleFunction {
   return holder.exports;
 }
 
-function repeatable(file: string): (argv: readonly string[]) => void {
+/** Returns a function that starts the script with the given arguments. */
+function scriptStarter(file: string): (argv: readonly string[]) => void {
   const filename = fs.realpathSync.native(file);
-  const [body, main] = [compileMain(filename), Object.assign(new nodeModule.Module("."), { filename })];
-  // createRequire takes require.main from here.
+  const body = compileMain(filename);
+  const main = Object.assign(new nodeModule.Module("."), { filename });
+  // The script runs only if require.main is its own module, and createRequire takes require.main from here.
   process.mainModule = main;
   const load = nodeModule.createRequire(filename);
-  const ownModules = new Set(Object.keys(load.cache));
-  let [words, depth, areModulesPerCall] = [process.argv, 0, false];
-  // A module that reads the arguments while it loads belongs to one call, so then the modules are loaded anew for each.
-  const get = (): string[] => {
-    areModulesPerCall ||= depth > 0;
-    return words;
-  };
+  const guardsModules = new Set(Object.keys(load.cache));
+
+  // The script's modules normally stay loaded between calls. But one that reads process.argv while it loads would keep
+  // the first call's arguments. So reads of process.argv are watched, and after such a read every call reloads them.
+  let currentArgv = process.argv;
+  let loadsUnderWay = 0;
+  let reloadsModules = false;
   Object.defineProperty(process, "argv", {
-    get,
+    get: () => {
+      reloadsModules ||= loadsUnderWay > 0;
+      return currentArgv;
+    },
     set: (given) => {
-      words = given;
+      currentArgv = given;
     },
     configurable: true,
   });
-  const loadCounting = (name: string): unknown => {
-    depth += 1;
+  const watchedRequire = (name: string): unknown => {
+    loadsUnderWay += 1;
     try {
       return load(name);
     } finally {
-      depth -= 1;
+      loadsUnderWay -= 1;
     }
   };
-  Object.assign(loadCounting, load);
+  Object.assign(watchedRequire, load);
+
   return (argv) => {
-    if (areModulesPerCall)
-      for (const name of Object.keys(load.cache)) if (!ownModules.has(name)) delete load.cache[name];
-    [words, main.exports] = [[process.execPath, file, ...argv], {}];
-    body.call(main.exports, main.exports, loadCounting, main, filename, path.dirname(filename));
+    if (reloadsModules) {
+      for (const name of Object.keys(load.cache)) if (!guardsModules.has(name)) delete load.cache[name];
+    }
+    currentArgv = [process.execPath, file, ...argv];
+    main.exports = {};
+    body.call(main.exports, main.exports, watchedRequire, main, filename, path.dirname(filename));
   };
 }
 
-/** How many timers, file requests and child processes are under way. */
+/** How many timers, file requests and child processes are under way. Open streams and signal handlers do not count. */
 function pendingWork(): number {
   return process.getActiveResourcesInfo().filter((type) => !/^(TTY|Pipe|Signal)Wrap$/.test(type)).length;
 }
 
-/** Until it is closed, the runner stands in for process.exit and collects stdout and stderr. */
+/** Until the runner is closed, it replaces process.exit and collects all that is written to stdout and stderr. */
 export async function inProcessRunner(file: string, interruption: AbortSignal): Promise<Runner> {
-  const start = repeatable(file);
+  const start = scriptStarter(file);
   const { exit, stdout, stderr } = process;
-  const writers = [stdout.write, stderr.write] as const;
+  const writeStdout = stdout.write;
+  const writeStderr = stderr.write;
   const ownListeners = process.listeners("exit").length;
   let result: Captured = { exitCode: undefined, signal: undefined, stdout: "", stderr: "" };
-  // The script catches what process.exit throws and prints it, which is none of its output.
+  // The replacement for process.exit stops the script by throwing. The script may catch that error and print it, so
+  // whatever it prints once it has an exit code is dropped.
   const collect =
     (stream: "stdout" | "stderr") =>
     (text: unknown, ...rest: unknown[]): boolean => {
@@ -85,7 +98,8 @@ export async function inProcessRunner(file: string, interruption: AbortSignal): 
     if (result.exitCode === undefined) result.stderr += messageOf(error);
     result.exitCode ??= 1;
   };
-  [stdout.write, stderr.write] = [collect("stdout"), collect("stderr")];
+  stdout.write = collect("stdout");
+  stderr.write = collect("stderr");
   process.exit = (code?: unknown): never => {
     result.exitCode ??= Number(code ?? process.exitCode ?? 0);
     throw new Error("exit");
@@ -106,6 +120,7 @@ export async function inProcessRunner(file: string, interruption: AbortSignal): 
     while (result.exitCode === undefined && !interruption.aborted && pendingWork() > idle)
       await delay(1).then(() => nextTurn());
     result.exitCode ??= Number(process.exitCode ?? 0);
+    // The exit listeners that the script added run now, as they would at the end of its own process.
     for (const listener of process.rawListeners("exit").slice(ownListeners) as Listener[]) {
       process.off("exit", listener);
       listener(result.exitCode);
@@ -116,7 +131,9 @@ export async function inProcessRunner(file: string, interruption: AbortSignal): 
   }
 
   function close(): void {
-    [process.exit, stdout.write, stderr.write] = [exit, ...writers];
+    process.exit = exit;
+    stdout.write = writeStdout;
+    stderr.write = writeStderr;
     process.setUncaughtExceptionCaptureCallback(null);
   }
   return { run, close };

@@ -1,4 +1,5 @@
-// Turns one line of a batch into arguments. Nothing in it is expanded or executed.
+// Turns one line of a batch into a call's arguments. A line is either shell words, such as `delete task T1`, or a JSON
+// array, such as `["delete", "task", "T1"]`. Nothing in it is expanded or executed.
 
 import type { Word, WordPart } from "unbash";
 import { PAYLOAD_BYTES } from "../base/json/payload.ts";
@@ -10,6 +11,7 @@ import { isToolName } from "../forge/real-tool.ts";
 /** Room for a payload at its limit with every character escaped twice. */
 const LONGEST_LINE = 4 * PAYLOAD_BYTES;
 
+/** A line's arguments, or why it cannot be read. */
 export type ReadLine = { argv: string[]; warning?: string; problem?: undefined } | { problem: string };
 
 function fromJson(text: string): ReadLine {
@@ -27,6 +29,12 @@ function fromJson(text: string): ReadLine {
     : { problem: `item ${at + 1} of the array is not a string, nor a payload's object.` };
 }
 
+/** An odd number of backslashes at the end, with which a shell would continue on the next line. */
+const CONTINUATION = /(?<!\\)(\\\\)*\\$/;
+/** CONTINUATION is tried on only this many final characters, so that it stays quick on a long payload. */
+const CONTINUATION_TAIL = 99;
+
+/** The parts of a word that a shell would expand, such as `$id` and `$(date)`. */
 function expansionsIn(parts: readonly WordPart[] = []): string[] {
   return parts.flatMap((part) => {
     if (part.type === "DoubleQuoted") return expansionsIn(part.parts);
@@ -50,24 +58,22 @@ function fromShellWords(text: string): ReadLine {
   if (command.prefix.length > 0) return { problem: "it sets a variable. Set it for store-guard batch itself instead." };
   const words = [command.name, ...command.args].filter((word): word is Word => word?.type === "Word");
   if (words.length <= command.args.length) return { problem: "it is a shell declaration, not a store-cli call." };
-  if (/(?<!\\)(\\\\)*\\$/.test(words.at(-1)?.text.slice(-99) ?? ""))
+  if (CONTINUATION.test(words.at(-1)?.text.slice(-CONTINUATION_TAIL) ?? ""))
     return { problem: "it ends in a \\. Each call must be whole on one line." };
   const argv = words.map((word) => word.value);
-  const [expansion] = words.slice(argv.length - withoutTool(argv).length).flatMap((word) => expansionsIn(word.parts));
+  const [expansion] = words.slice(commandWordCount(argv)).flatMap((word) => expansionsIn(word.parts));
   const comment = text.slice(command.end).trim();
+  // A comment such as `#12` is probably the end of the call's text, as in `progress S1 dev build done fixed #12`.
   if (/^#\d/.test(comment)) return { argv, warning: `${quote(comment)} is dropped as a comment. Quote it to keep it.` };
   return { argv, warning: expansion && `${quote(expansion)} is kept as written, since a batch expands nothing.` };
 }
 
-function withoutTool(argv: string[]): string[] {
-  const [first = "", second = ""] = argv;
-  return argv.slice(
-    isToolName(first) || (first === "store-guard" && second === "set")
-      ? 1
-      : first === "node" && isToolName(second)
-        ? 2
-        : 0,
-  );
+/**
+ * How many words come before the verb. A line may start with `store-cli`, `node store-cli.cjs` or `store-guard set`.
+ */
+function commandWordCount([first = "", second = ""]: readonly string[]): number {
+  if (isToolName(first) || (first === "store-guard" && second === "set")) return 1;
+  return first === "node" && isToolName(second) ? 2 : 0;
 }
 
 export function readLine(text: string): ReadLine {
@@ -75,7 +81,7 @@ export function readLine(text: string): ReadLine {
   if (text.startsWith("{")) return { problem: "it is a JSON object, not a call. Write it as: write <entity> '<json>'" };
   const read = text.startsWith("[") ? fromJson(text) : fromShellWords(text);
   if (read.problem !== undefined) return read;
-  const argv = withoutTool(read.argv);
+  const argv = read.argv.slice(commandWordCount(read.argv));
   const [verb] = argv;
   if (verb === undefined) return { problem: "it has no verb." };
   if (!/^[\w-]+$/.test(verb)) {

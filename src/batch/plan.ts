@@ -1,5 +1,6 @@
-// Checks every call of a batch against the store as the earlier ones would leave it.
-// What it keeps of a verdict is plain data in spools, so that 100,000 calls fit in a small heap.
+// Judges every call of a batch, each against the store as the earlier calls would leave it. Nothing is written here.
+//
+// The results are kept as plain data in spools (base/spool.ts), so that a batch of 100,000 calls needs little memory.
 
 import { isFailure } from "../base/failure.ts";
 import { Spool } from "../base/spool.ts";
@@ -24,19 +25,23 @@ import type { ReadLine } from "./line.ts";
 import { callsFor, expandSet, type RecordPatch } from "./set/expand.ts";
 import { readSetWords, type SetRequest } from "./set/words.ts";
 
-/** A `set` from the command line has line 0, and has been read already. */
+/** One line of a batch. A `set` from the command line is a batch of one request, already parsed, whose line is 0. */
 export type Request = { line: number } & (ReadLine | { set: SetRequest; problem?: undefined });
 
-export interface Step {
+/** An allowed call, with what apply.ts needs to run it. */
+export interface PlannedCall {
   line: number;
   argv: readonly string[];
-  /** A `set` reads its record again when it runs, since an editor or an earlier line may have changed it. */
-  again?: RecordPatch;
-  /** The guard writes that record itself. */
+  /**
+   * For a `write` that a `set` made: the patch. It is applied to the record again just before the call runs, because an
+   * editor or an earlier line may have changed the record since it was planned.
+   */
+  setPatch?: RecordPatch;
+  /** The guard writes the record itself, without the real tool. */
   isDirect?: boolean;
-  /** The file that a `set` must change. */
+  /** For a `set` that changes a record: its file, which must be different once the call has run. */
   setsFile?: string;
-  /** The files that it is expected to change. */
+  /** The absolute paths that the call is expected to change, which the journal saves beforehand. */
   expects: string[];
   onlyAppends: boolean;
 }
@@ -45,12 +50,13 @@ export interface Refusal extends Pick<VerdictJson, "reasons" | "fix" | "example"
   line: number;
   /** The file that the call would have changed, where that is known. */
   file?: string;
-  /** The message, less its first line. */
+  /** The lines of the block's message, without its heading. */
   text: Line[];
-  /** Equal for calls that are refused for the same mistakes. */
+  /** The same for calls that are refused for the same mistakes, so that a report can group them. */
   cause: string;
 }
 
+/** What one call changes, as a dry run shows it. */
 export interface Effect {
   line: number;
   change: string;
@@ -61,27 +67,35 @@ export interface Effect {
 export interface Warning extends Partial<ProblemJson> {
   line: number;
   reason: string;
-  /** Equal for warnings of the same mistake. It is left out of the JSON. */
+  /** The same for warnings of the same mistake, so that a report can group them. It is left out of the JSON. */
   cause: string;
 }
 
 export interface PlanOptions {
+  /** `--create-only`: a `write` is refused if its record exists. */
   createsOnly?: boolean;
   /** There is no real tool, so `set` writes each record itself. */
   lacksTool?: boolean;
-  /** How many effects may be shown. The fields of later ones are not worked out. */
+  /** How many effects the report will show. The changed fields are worked out only for those. */
   mostShown: number;
+}
+
+/** Marks a call that a `set` made. */
+interface FromSet {
+  patch: RecordPatch;
+  isDirect: boolean;
 }
 
 export class BatchPlan implements Plan {
   calls = 0;
-  /** How many records the `set` lines matched, and changed. */
+  /** How many records the `set` lines matched. */
   matched = 0;
+  /** How many of those records change. */
   changed = 0;
   needsTool = false;
   /** The first line that the real tool is known to refuse. */
   willFail: { line: number; reason: string } | undefined;
-  readonly steps = new Spool<Step>();
+  readonly plannedCalls = new Spool<PlannedCall>();
   readonly refusals = new Spool<Refusal>();
   readonly effects = new Spool<Effect>();
   readonly warnings = new Spool<Warning>();
@@ -95,22 +109,27 @@ export class BatchPlan implements Plan {
   /** With `--create-only`, the files that earlier lines create. */
   readonly #created: Set<string> | undefined;
 
-  constructor(requests: Iterable<Request>, view: ProjectView, { createsOnly, lacksTool, mostShown }: PlanOptions) {
+  /** The plan keeps what its calls would write in `view`, so no other code may use that view. */
+  constructor(view: ProjectView, { createsOnly, lacksTool, mostShown }: PlanOptions) {
     this.#hasTool = !lacksTool;
-    this.#view = view.withFullListings();
+    this.#view = view;
     this.#mostShown = mostShown;
     this.#created = createsOnly ? new Set() : undefined;
-    for (const request of requests) {
-      const { line } = request;
-      this.calls += 1;
-      // Audit mode lets a blocked call go on, but nothing can run a line that cannot be read.
-      if (request.problem !== undefined) this.#refuse(line, "unreadable", `cannot be read: ${request.problem}`);
-      else if ("set" in request) this.#addSet(line, request.set);
-      else {
-        if (request.warning) this.warnings.push({ line, reason: request.warning, cause: "line" });
-        if (request.argv[0] === "set") this.#addSetLine(line, request.argv.slice(1));
-        else this.#addCall(line, request.argv);
-      }
+  }
+
+  /** Judges the next request of the batch. */
+  add(request: Request): void {
+    const { line } = request;
+    this.calls += 1;
+    if (request.problem !== undefined) {
+      // This is refused even in audit mode, since a line that cannot be read cannot be run.
+      this.#refuse(line, "unreadable", `cannot be read: ${request.problem}`);
+    } else if ("set" in request) {
+      this.#addSet(line, request.set);
+    } else {
+      if (request.warning) this.warnings.push({ line, reason: request.warning, cause: "line" });
+      if (request.argv[0] === "set") this.#addSetLine(line, request.argv.slice(1));
+      else this.#addCall(line, request.argv);
     }
   }
 
@@ -135,18 +154,19 @@ export class BatchPlan implements Plan {
   #addSet(line: number, request: SetRequest): void {
     const view = this.#view;
     const { matched, changed, patches, warnings } = expandSet(request, view);
-    [this.matched, this.changed] = [this.matched + matched, this.changed + changed];
+    this.matched += matched;
+    this.changed += changed;
     for (const reason of warnings) this.warnings.push({ line, reason, cause: "set" });
-    for (const one of patches) {
-      const { calls, isDirect } = callsFor(one, view, this.#hasTool);
-      for (const argv of calls) this.#addCall(line, argv, one, isDirect);
+    for (const patch of patches) {
+      const { calls, isDirect } = callsFor(patch, view, { hasTool: this.#hasTool });
+      for (const argv of calls) this.#addCall(line, argv, { patch, isDirect });
     }
   }
 
   #block(line: number, verdict: Verdict): void {
     const { call, change } = verdict;
     const asSet = call.isFromSet && verdict.fix && change ? asSetWords(verdict.fix, change) : undefined;
-    // An example would leave out the very field that a `set` is about.
+    // The fix for a `set` is shown as another `set`. It gets no example, which would leave out the field being set.
     const shown = call.isFromSet ? { ...verdict, fix: asSet, example: undefined } : verdict;
     const { reasons, fix, example } = verdictJson(shown);
     const text = problemLines(
@@ -168,37 +188,54 @@ export class BatchPlan implements Plan {
       : `${subjectOf(change)} is stored already, and --create-only writes over nothing.`;
   }
 
-  #addCall(line: number, argv: readonly string[], set?: RecordPatch, isDirect: boolean = false): void {
-    const view = this.#view;
+  #addCall(line: number, argv: readonly string[], set?: FromSet): void {
     const call = readCall(argv);
-    const verdict =
-      call && decide({ ...call, isFromSet: set !== undefined, directFile: isDirect ? set?.file : undefined }, view);
-    const overwrites = verdict && this.#overwrites(verdict);
-    if (overwrites) return void this.#refuse(line, "create-only", overwrites);
-    const record = verdict && verdictRecord(verdict, this.#isAudit);
+    // A call that only reads has no verdict.
+    if (!call) {
+      this.#allow(line, argv, undefined, set);
+      return;
+    }
+    const directFile = set?.isDirect ? set.patch.file : undefined;
+    const verdict = decide({ ...call, isFromSet: set !== undefined, directFile }, this.#view);
+    const overwrites = this.#overwrites(verdict);
+    if (overwrites) {
+      this.#refuse(line, "create-only", overwrites);
+      return;
+    }
+    const record = verdictRecord(verdict, this.#isAudit);
     if (record) this.logRecords.push(record);
-    for (const warning of verdict?.warnings.slice(0, MOST_REASONS) ?? [])
-      this.warnings.push({ line, ...problemJson(warning), cause: causeOf(verdict?.change?.kind, warning) });
-    if (verdict && isBlocked(verdict) && !this.#isAudit) return void this.#block(line, verdict);
+    for (const warning of verdict.warnings.slice(0, MOST_REASONS))
+      this.warnings.push({ line, ...problemJson(warning), cause: causeOf(verdict.change?.kind, warning) });
+    if (isBlocked(verdict) && !this.#isAudit) this.#block(line, verdict);
+    else this.#allow(line, argv, verdict, set);
+  }
 
+  /** Adds the call to those that will run, and lets later calls see its result. */
+  #allow(line: number, argv: readonly string[], verdict: Verdict | undefined, set: FromSet | undefined): void {
+    const view = this.#view;
     const refusal = toolRefusal(argv, verdict, view);
-    if (refusal) this.warnings.push({ line, reason: refusal, cause: `tool refuses ${argv[0]}` });
-    if (refusal) this.willFail ??= { line, reason: refusal };
-    const change = call?.isDryRun ? undefined : verdict?.change;
+    if (refusal) {
+      this.warnings.push({ line, reason: refusal, cause: `tool refuses ${argv[0]}` });
+      this.willFail ??= { line, reason: refusal };
+    }
+    const change = verdict?.call.isDryRun ? undefined : verdict?.change;
+    const effect = verdict && describeEffect(verdict);
+    const isDirect = set?.isDirect ?? false;
     this.needsTool ||= !isDirect;
-    this.steps.push({
+    this.plannedCalls.push({
       line,
-      argv: call ? withSavedInput(call, view) : argv,
-      again: argv[0] === "write" ? set : undefined,
+      argv: verdict ? withSavedInput(verdict.call, view) : argv,
+      setPatch: argv[0] === "write" ? set?.patch : undefined,
       isDirect,
-      setsFile: verdict && describeEffect(verdict) && set?.file,
+      setsFile: effect ? set?.patch.file : undefined,
       expects: change ? expectedFiles(change, view.project) : [],
-      onlyAppends: !!change && onlyAppends(change),
+      onlyAppends: change !== undefined && onlyAppends(change),
     });
     if (!verdict || !change) return;
-    const effect = describeEffect(verdict);
-    const fields = effect && this.effects.length < this.#mostShown ? changedFields(change) : [];
-    if (effect) this.effects.push({ line, change: effect, file: change.file, fields });
+    if (effect) {
+      const fields = this.effects.length < this.#mostShown ? changedFields(change) : [];
+      this.effects.push({ line, change: effect, file: change.file, fields });
+    }
     for (const file of forcedFilesOf(verdict)) this.forcedFiles.add(file);
     assumeRun(verdict, view.store);
   }

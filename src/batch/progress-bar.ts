@@ -1,3 +1,5 @@
+// The bar that shows how many of a batch's calls have run.
+
 import { isTerminal, print, STDERR } from "../base/output.ts";
 
 const WIDTH = 40;

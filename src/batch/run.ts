@@ -1,4 +1,7 @@
-// Judges many calls and applies them as one transaction.
+// Runs a batch, which is many calls that land together or not at all. `store-guard set` is run as a batch too.
+//
+// source.ts and line.ts read the batch's file into requests. Under the lock, plan.ts judges all of them. If none is
+// blocked, apply.ts runs them in one transaction, which becomes one entry in the history.
 
 import { exitBySignal } from "../base/exit.ts";
 import { EXIT_BLOCKED, Failure, isFailure, type SetupFailure } from "../base/failure.ts";
@@ -15,23 +18,23 @@ import { BatchPlan, type PlanOptions, type Refusal, type Request } from "./plan.
 
 export interface BatchOutcome {
   plan: BatchPlan;
-  /** The plan's refusals as they are reported. */
+  /** The plan's refusals, each with a hint to `recover` if its record has lost work. */
   refusals(): Iterable<Refusal>;
   /** Warnings about the project or the lock. */
   notices: readonly string[];
-  /** Absent where nothing was run. */
+  /** Absent for a dry run and for a batch that was blocked. */
   applied?: Applied;
   /** The history entry that the batch became. A batch that changed nothing or was rolled back has none. */
   entry?: number;
 }
 
 export interface BatchJob extends Omit<Work, "kind">, PlanOptions {
-  /** Gives the calls. It may be asked more than once. */
+  /** Gives the calls. It must be repeatable, because a batch may be judged both before and after the lock is taken. */
   requests(): Iterable<Request>;
   isDryRun: boolean;
 }
 
-/** The lost work of all the refused records is looked for in one search. */
+/** Adds a hint to each refusal whose record has lost work. The search for lost work is slow, so it runs only once. */
 function refusalsOf({ refusals }: BatchPlan, view: ProjectView): () => Iterable<Refusal> {
   const files = new Set<string>();
   for (const { file } of refusals) if (file !== undefined) files.add(file);
@@ -46,7 +49,8 @@ function refusalsOf({ refusals }: BatchPlan, view: ProjectView): () => Iterable<
 
 export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | SetupFailure): Promise<BatchOutcome> {
   const judge = (current: ProjectView): BatchPlan => {
-    const plan = new BatchPlan(job.requests(), current, { ...job, lacksTool: isFailure(tool) });
+    const plan = new BatchPlan(current.withFullListings(), { ...job, lacksTool: isFailure(tool) });
+    for (const request of job.requests()) plan.add(request);
     if (isFailure(tool) && plan.needsTool && !job.isDryRun && !plan.isRefused) throw new Failure(tool.message);
     return plan;
   };
@@ -60,16 +64,17 @@ export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | Se
     { ...job, kind: "batch", enclosing: enclosingTool(view.project.store) },
     judge,
   );
-  const applied = plan.isRefused
-    ? undefined
-    : await applyBatch(plan, transaction, isFailure(tool) ? undefined : tool, view.project);
+  const realTool = isFailure(tool) ? undefined : tool;
+  const applied = plan.isRefused ? undefined : await applyBatch(plan, transaction, realTool, view.project);
   const refusals = refusalsOf(plan, view);
   return { plan, refusals, applied, entry: transaction.entry, notices: [...view.notices, ...transaction.warnings] };
 }
 
-/** Ends this process by the signal, if one interrupted the batch. */
+/** The exit code for a batch. If a signal interrupted the batch, this ends the process with that signal instead. */
 export function exitCodeOf({ plan, applied }: BatchOutcome): number {
   if (applied?.signal) exitBySignal(applied.signal);
   if (plan.isRefused) return EXIT_BLOCKED;
-  return (applied ? applied.undone : plan.willFail) ? 1 : 0;
+  // A dry run fails if the real run would.
+  const hasFailed = applied ? applied.undone !== undefined : plan.willFail !== undefined;
+  return hasFailed ? 1 : 0;
 }

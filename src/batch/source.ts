@@ -1,4 +1,4 @@
-// Reads a batch file, or standard input, within the limits.
+// Reads a batch from a file or from standard input, and refuses one that is too large or is not text.
 
 import buffer from "node:buffer";
 import fs from "node:fs";
@@ -40,8 +40,10 @@ export async function readBatchLines(file: string): Promise<Spool<SourceLine>> {
   if (!buffer.isUtf8(bytes) || bytes.includes(0)) throw refusal("is not UTF-8 text: save it as UTF-8");
   const lines = new Spool<SourceLine>();
   const whole = new TextDecoder().decode(bytes);
-  let [line, counted] = [1, 0];
-  // Matching only the calls keeps millions of blank lines from costing more than a glance each.
+  let line = 1;
+  // The index up to which line ends have been counted. A line ends in LF, CRLF or a lone CR.
+  let counted = 0;
+  // The text is searched, not split, so that millions of blank lines do not become millions of strings.
   for (const { 0: found, index } of whole.matchAll(/\S[^\r\n]*/g)) {
     for (; counted < index; counted += 1) {
       if (whole[counted] === "\n" || (whole[counted] === "\r" && whole[counted + 1] !== "\n")) line += 1;

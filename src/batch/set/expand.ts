@@ -1,4 +1,5 @@
-// Turns a `set` into the store-cli calls that carry it out.
+// Turns a `set` into the store-cli calls that carry it out. expandSet gives a patch for each record, and callsFor gives
+// the calls for one patch.
 
 import { Failure } from "../../base/failure.ts";
 import { roundedNumberIn } from "../../base/json/numbers.ts";
@@ -22,27 +23,33 @@ export interface RecordPatch {
 
 export interface ExpandedSet {
   matched: number;
-  /** Of the records that change, and then of the sprints that their tasks move between. */
+  /** The patches for the matched records, followed by those for the sprints that tasks leave or join. */
   patches: RecordPatch[];
+  /** How many of the matched records change. */
   changed: number;
   warnings: string[];
 }
 
-/** `moves` gives the old and the new sprint of each task. */
-function sprintPatches(
-  moves: readonly [id: string, from: unknown, to: unknown][],
-  { store }: ProjectView,
-): RecordPatch[] {
-  const sprints = new Set(moves.flatMap(([, from, to]) => [from, to]).filter(staysInFolder));
+/** A task whose sprintId is set, with the old and the new value. */
+interface SprintMove {
+  taskId: string;
+  from: unknown;
+  to: unknown;
+}
+
+/** Keeps each sprint's taskIds in step with the tasks that leave or join it. */
+function sprintPatches(moves: readonly SprintMove[], { store }: ProjectView): RecordPatch[] {
+  const sprints = new Set(moves.flatMap(({ from, to }) => [from, to]).filter(staysInFolder));
   return [...sprints].flatMap((id): RecordPatch[] => {
-    const { record } = store.read(recordFile("sprint", id));
+    const file = recordFile("sprint", id);
+    const { record } = store.read(file);
     const listedIds = linkedIds(record, "taskIds");
-    const leaving = new Set(moves.filter(([, from, to]) => from === id && to !== id).map(([task]) => task));
-    const coming = moves.filter(([task, , to]) => to === id && !listedIds.includes(task)).map(([task]) => task);
-    const value = [...listedIds.filter((task) => !leaving.has(task)), ...coming];
-    return record && !isSameValue(value, listedIds)
-      ? [{ file: recordFile("sprint", id), patch: [{ path: ["taskIds"], value }] }]
-      : [];
+    const leaving = new Set(moves.filter(({ from, to }) => from === id && to !== id).map(({ taskId }) => taskId));
+    const joining = moves
+      .filter(({ taskId, to }) => to === id && !listedIds.includes(taskId))
+      .map(({ taskId }) => taskId);
+    const value = [...listedIds.filter((taskId) => !leaving.has(taskId)), ...joining];
+    return record && !isSameValue(value, listedIds) ? [{ file, patch: [{ path: ["taskIds"], value }] }] : [];
   });
 }
 
@@ -54,8 +61,8 @@ export function expandSet(request: SetRequest, view: ProjectView): ExpandedSet {
   const warnings: string[] = [];
   const records = matchingRecords(request, view, warnings);
   const patches: RecordPatch[] = [];
-  const moves: [string, unknown, unknown][] = [];
-  const repeats: RecordPatch[] = [];
+  const moves: SprintMove[] = [];
+  const unchanged: RecordPatch[] = [];
   for (const [file, record] of records) {
     const { kind, id = "" } = placeOf(file) as Place;
     const patch = patchFor(record, request, view.schema(kind));
@@ -65,53 +72,68 @@ export function expandSet(request: SetRequest, view: ProjectView): ExpandedSet {
         `set cannot change ${ID_FIELDS[entity]}, which names the record's file. Write a new record, and delete this one.`,
       );
     if (!isSameValue(after, record)) patches.push({ file, patch });
-    // Setting a named record's status again changes nothing, but the rule claim must see it.
-    else if (sets("status") && request.ids.length > 0) repeats.push({ file, patch });
-    if (entity === "task" && sets("sprintId")) moves.push([id, record.sprintId, after.sprintId]);
+    // Setting the status that a record has already changes nothing, but the call is still made for a record that was
+    // named by its id. The rule `claim` can then warn that another session has taken up the work.
+    else if (sets("status") && request.ids.length > 0) unchanged.push({ file, patch });
+    if (entity === "task" && sets("sprintId")) moves.push({ taskId: id, from: record.sprintId, to: after.sprintId });
   }
   if (records.size === 0) warnings.push(`no ${entity} matches the --where.`);
   return {
     matched: records.size,
     changed: patches.length,
-    patches: [...patches, ...repeats, ...sprintPatches(moves, view)],
+    patches: [...patches, ...unchanged, ...sprintPatches(moves, view)],
     warnings,
   };
 }
 
 /**
- * Whether store-cli would store the record in its file. It refuses one with other faults, files each by the id inside
- * it, renames events, and before Forge 1.4.10 saves every feature as undefined.json.
+ * Whether store-cli would store this record in the file that it came from. It would not for an event, which it may
+ * rename, for a feature, which Forge before 1.4.10 saves as undefined.json, or if the id differs from the file's name.
  */
-function suitsTool({ kind, id }: Place, record: JsonObject, view: ProjectView, isMove: boolean): boolean {
-  const schema = isMove ? undefined : view.schema(kind);
-  const isSound = !schema || !recordViolations(schema, record).some(realToolRefuses);
-  return isTracked(kind) && kind !== "feature" && record[ID_FIELDS[kind]] === id && isSound;
+function toolKeepsFile({ kind, id }: Place, record: JsonObject): boolean {
+  return isTracked(kind) && kind !== "feature" && record[ID_FIELDS[kind]] === id;
 }
 
-/** store-cli parses the whole record and writes it back, whichever field a call changes. */
+/** Whether the stored record has a fault for which store-cli refuses a `write`. */
+function toolRefusesWrite({ kind }: Place, record: JsonObject, view: ProjectView): boolean {
+  const schema = view.schema(kind);
+  return schema !== undefined && recordViolations(schema, record).some(realToolRefuses);
+}
+
+/** Whether the file has a number that JSON.parse would round. store-cli parses and rewrites the whole record. */
 function toolWouldRound(file: string, { project }: ProjectView): boolean {
   return roundedNumberIn(readTextIfFile(`${project.store}/${file}`) ?? "") !== undefined;
 }
 
-/** A status alone goes by `update-status`, which also sets those that `write` refuses. With `isDirect`, the guard writes the file. */
-export function callsFor(
-  { file, patch }: RecordPatch,
-  view: ProjectView,
-  hasTool: boolean,
-): { calls: string[][]; isDirect: boolean } {
-  const [place, { record = {} }] = [placeOf(file) as Place, view.store.read(file)];
+export interface SetCalls {
+  calls: string[][];
+  /** The real tool is missing or would harm the record, so the guard judges the call and writes the file itself. */
+  isDirect: boolean;
+}
+
+/** The calls that apply a patch to one record: a `write`, an `update-status`, or one of each. */
+export function callsFor({ file, patch }: RecordPatch, view: ProjectView, { hasTool }: { hasTool: boolean }): SetCalls {
+  const place = placeOf(file) as Place;
   const { kind, id = "" } = place;
+  const { record = {} } = view.store.read(file);
   const after = patched(record, patch);
-  const statuses: readonly unknown[] = (isTracked(kind) && view.machine(kind)?.states) || [];
+  const withOldStatus = { ...after, status: record.status };
   const write = (whole: JsonObject): string[] => ["write", isTracked(kind) ? kind : "event", JSON.stringify(whole)];
-  const [rest, move] = [
-    { ...after, status: record.status },
-    ["update-status", kind, id, "status", String(after.status)],
-  ];
-  const isKnownMove = statuses.includes(record.status) && statuses.includes(after.status);
-  const isMove = isKnownMove && isSameValue(rest, record);
-  const needsMove = isKnownMove && unlistedStatuses(kind).includes(after.status as string);
-  if (!hasTool || !suitsTool(place, record, view, isMove) || (!needsMove && toolWouldRound(file, view)))
-    return { calls: [write(after)], isDirect: true };
-  return { calls: isMove ? [move] : needsMove ? [write(rest), move] : [write(after)], isDirect: false };
+  const updateStatus = ["update-status", kind, id, "status", String(after.status)];
+
+  const statuses: readonly unknown[] = (isTracked(kind) && view.machine(kind)?.states) || [];
+  const areStatusesKnown = statuses.includes(record.status) && statuses.includes(after.status);
+  const setsOnlyStatus = areStatusesKnown && isSameValue(withOldStatus, record);
+  // `write` refuses a status that the schema does not list, such as `escalated` for a bug. update-status stores it.
+  const needsUpdateStatus = areStatusesKnown && unlistedStatuses(kind).includes(after.status as string);
+
+  const isDirect =
+    !hasTool ||
+    !toolKeepsFile(place, record) ||
+    (!setsOnlyStatus && toolRefusesWrite(place, record, view)) ||
+    (!needsUpdateStatus && toolWouldRound(file, view));
+  if (isDirect) return { calls: [write(after)], isDirect };
+  if (setsOnlyStatus) return { calls: [updateStatus], isDirect };
+  if (needsUpdateStatus) return { calls: [write(withOldStatus), updateStatus], isDirect };
+  return { calls: [write(after)], isDirect };
 }

@@ -1,4 +1,4 @@
-// Finds the records that a `set` names.
+// Finds the records that a `set` applies to, by their ids and by its --where conditions.
 
 import { Failure } from "../../base/failure.ts";
 import { type JsonObject, objectAt, stringsAt, valueAt } from "../../base/json/value.ts";
@@ -26,14 +26,19 @@ import type { Schema } from "../../schema/validator.ts";
 import type { StoreView } from "../../store/view.ts";
 import type { Condition, SetRequest } from "./words.ts";
 
+/** A list meets `field=value` if any of its items does. A missing field and an empty list count as the empty text. */
 function meets(record: JsonObject, { path, isNegated, values }: Condition): boolean {
-  const held = [valueAt(record, path) ?? ""]
-    .flat()
-    .map((value) => (typeof value === "string" ? value : JSON.stringify(value)));
-  return (held.length > 0 ? held : [""]).some((value) => values.includes(value)) !== isNegated;
+  const stored = valueAt(record, path) ?? "";
+  const items: unknown[] = Array.isArray(stored) ? stored : [stored];
+  const texts = items.map((item) => (typeof item === "string" ? item : JSON.stringify(item)));
+  const isEqual = texts.length > 0 ? texts.some((text) => values.includes(text)) : values.includes("");
+  return isEqual !== isNegated;
 }
 
-/** A misspelt field or value would match no record, or with != every one. */
+/**
+ * Throws if a condition or an --unset names a field or value that neither the schema nor any record has. It is probably
+ * misspelt, and would match no record or, with !=, every record.
+ */
 function checkNames(
   { entity, conditions, assignments }: SetRequest,
   schema: Schema | undefined,
@@ -49,14 +54,10 @@ function checkNames(
     );
   }
   for (const { path, values, isNegated } of conditions) {
-    if (
-      path.length > 1 &&
-      !fieldSchema(schema, path) &&
-      records.every((record) => valueAt(record, path) === undefined)
-    ) {
+    const isUndeclaredInnerField = path.length > 1 && !fieldSchema(schema, path);
+    if (isUndeclaredInnerField && records.every((record) => valueAt(record, path) === undefined))
       throw new Failure(`no ${entity} has the field ${fieldName(path)}.`);
-    }
-    // With =, an id that names nothing simply has no match.
+    // The id in a link, such as sprintId, is checked only with !=. With =, a wrong id harmlessly matches nothing.
     const link = isNegated ? LINKS.find(({ from, field }) => from === entity && field === path.join(".")) : undefined;
     const listedValues = link ? store.ids(link.to) : stringsAt(fieldSchema(schema, path), ["enum"]);
     const known = [
@@ -65,10 +66,10 @@ function checkNames(
       "",
       ...records.flatMap((record) => valueAt(record, path)),
     ];
-    const stranger = listedValues.length > 0 ? values.find((value) => !known.includes(value)) : undefined;
-    if (stranger !== undefined)
+    const unknownValue = listedValues.length > 0 ? values.find((value) => !known.includes(value)) : undefined;
+    if (unknownValue !== undefined)
       throw new Failure(
-        `no ${entity} has ${fieldName(path)} ${quote(stranger)}.${didYouMean(probablyMeant(stranger, listedValues))}`,
+        `no ${entity} has ${fieldName(path)} ${quote(unknownValue)}.${didYouMean(probablyMeant(unknownValue, listedValues))}`,
       );
   }
 }
@@ -82,14 +83,14 @@ function allFiles(entity: Entity, store: StoreView): string[] {
   return files.filter((file) => placeOf(file)?.kind === "event");
 }
 
-/** An event is named by its id, or with its folder as S1/E1. That form names a usage sidecar too. */
+function foldersToSearch(entity: Entity, id: string, store: StoreView): string[] {
+  if (entity !== "event") return [entityFolder(entity)];
+  return id.includes("/") ? [EVENTS_FOLDER] : store.names(EVENTS_FOLDER).map(eventFolder);
+}
+
+/** The file of the record with this id. An event or a usage sidecar may be given with its folder, as in `S1/E1`. */
 function namedFile(entity: Entity, id: string, store: StoreView): string {
-  const folders =
-    entity !== "event"
-      ? [entityFolder(entity)]
-      : id.includes("/")
-        ? [EVENTS_FOLDER]
-        : store.names(EVENTS_FOLDER).map(eventFolder);
+  const folders = foldersToSearch(entity, id, store);
   const candidates = id.split("/").every(staysInFolder) ? folders.map((folder) => `${folder}/${id}.json`) : [];
   const [file, other] = candidates.filter((one) => placeOf(one) && store.read(one).state !== "missing");
   if (!file)
@@ -103,15 +104,16 @@ function namedFile(entity: Entity, id: string, store: StoreView): string {
   return file;
 }
 
-/** By their files. Throws a Failure for a request that makes no sense in this store. */
+/**
+ * The matching records, by their files. It adds to `warnings`, and throws a Failure for an unknown id, field or value.
+ */
 export function matchingRecords(request: SetRequest, view: ProjectView, warnings: string[]): Map<string, JsonObject> {
   const { entity, ids, conditions } = request;
   const records = new Map<string, JsonObject>();
-  for (const file of ids.length > 0
-    ? ids.map((id) => namedFile(entity, id, view.store))
-    : allFiles(entity, view.store)) {
+  const files = ids.length > 0 ? ids.map((id) => namedFile(entity, id, view.store)) : allFiles(entity, view.store);
+  for (const file of files) {
     const { record, flaw } = view.store.read(file);
-    // Writing it back would garble it.
+    // A file that is not UTF-8 can be parsed, but writing it back would garble its text.
     if (record && !flaw) records.set(file, record);
     else if (ids.length > 0)
       throw new Failure(`${subjectOfFile(file)} cannot be read as that record. See store-guard scan.`);

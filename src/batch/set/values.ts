@@ -1,10 +1,10 @@
-// Turns an assignment's text into a value of the type that the schema gives its field.
+// Turns the assignments of a `set` into a patch. Each value's text gets the type that the schema gives its field.
 
 import { Failure } from "../../base/failure.ts";
 import { roundedNumberIn } from "../../base/json/numbers.ts";
 import { type Edit, type Patch, patched } from "../../base/json/patch.ts";
 import { readPayload } from "../../base/json/payload.ts";
-import { isObject, isSameValue, type JsonObject, valueAt } from "../../base/json/value.ts";
+import { isObject, isSameValue, type JsonObject, type JsonPath, valueAt } from "../../base/json/value.ts";
 import { quote } from "../../base/text/escape.ts";
 import type { Entity } from "../../forge/entities.ts";
 import { LINKS } from "../../forge/links.ts";
@@ -12,6 +12,9 @@ import { fieldName } from "../../schema/explain.ts";
 import { fieldSchema } from "../../schema/field-schema.ts";
 import type { Schema } from "../../schema/validator.ts";
 import { type Assignment, type SetRequest, splitList } from "./words.ts";
+
+/** A decimal number with at most 15 digits before its point, since JavaScript may round a longer whole number. */
+const PLAIN_NUMBER = /^-?\d{1,15}(\.\d+)?$/;
 
 function parsedJson(text: string, field: string): unknown {
   const json = `{"value":${text}}`;
@@ -23,15 +26,16 @@ function parsedJson(text: string, field: string): unknown {
   return record?.value;
 }
 
-/** Where the schema is silent, as behind a reference, the stored value gives the type. */
+/** The JSON types that a field may have. If its schema names none, as with a $ref, the stored value's type is used. */
 function typesOf(schema: unknown, stored: unknown): unknown[] {
   const declared = valueAt(schema, ["type"]);
-  if (declared !== undefined) return [declared].flat();
-  return stored === undefined || stored === null ? [] : [Array.isArray(stored) ? "array" : typeof stored];
+  if (declared !== undefined) return Array.isArray(declared) ? declared : [declared];
+  if (stored === undefined || stored === null) return [];
+  return [Array.isArray(stored) ? "array" : typeof stored];
 }
 
-/** Text that does not fit the type stays text, for the schema rule to report. */
-function typed(text: string, schema: unknown, stored: unknown, field: string): unknown {
+/** Converts text to the field's type. Text that does not fit stays text, and the rule `schema` then reports it. */
+function typedValue(text: string, schema: unknown, stored: unknown, field: string): unknown {
   const types = typesOf(schema, stored);
   if (text === "null" && types.includes("null")) return null;
   if (types.includes("string")) return text;
@@ -39,14 +43,13 @@ function typed(text: string, schema: unknown, stored: unknown, field: string): u
   if (types.includes("array"))
     return splitList(text)
       .filter(Boolean)
-      .map((item) => typed(item, valueAt(schema, ["items"]), undefined, field));
+      .map((item) => typedValue(item, valueAt(schema, ["items"]), undefined, field));
   if (types.includes("boolean") && /^(true|false)$/.test(text)) return text === "true";
-  return (types.includes("integer") || types.includes("number")) && /^-?\d{1,15}(\.\d+)?$/.test(text)
-    ? Number(text)
-    : text;
+  const isNumberField = types.includes("integer") || types.includes("number");
+  return isNumberField && PLAIN_NUMBER.test(text) ? Number(text) : text;
 }
 
-/** Undefined removes the field. */
+/** The field's value after the assignment, or undefined if the field is to be absent. */
 function assignedValue(
   { path, operator, text }: Assignment,
   entity: Entity,
@@ -55,21 +58,29 @@ function assignedValue(
 ): unknown {
   const field = fieldName(path);
   if (operator === "unset") return undefined;
-  if (operator === "=") return typed(text, schema, stored, field);
+  if (operator === "=") return typedValue(text, schema, stored, field);
   const list = stored ?? [];
   const types = typesOf(schema, stored);
   if (!Array.isArray(list) || (types.length > 0 && !types.includes("array")))
     throw new Failure(`${operator} is for a list, and ${field} is not one. Use ${field}=…`);
   if (text === "") throw new Failure(`${field}${operator} lacks its item.`);
-  // An id holds no comma, and free text may.
-  const texts =
-    LINKS.some((link) => link.from === entity && link.field === field) && !list.includes(text)
-      ? splitList(text).filter(Boolean)
-      : [text];
-  const items = [...new Set(texts)].map((item) => typed(item, valueAt(schema, ["items"]), undefined, field));
+  // In a list of ids, `dependencies+=T1,T2` gives two items. In any other list, the comma is part of one item's text.
+  const isListOfIds = LINKS.some((link) => link.from === entity && link.field === field);
+  const texts = isListOfIds && !list.includes(text) ? splitList(text).filter(Boolean) : [text];
+  const items = [...new Set(texts)].map((item) => typedValue(item, valueAt(schema, ["items"]), undefined, field));
   const isAmong = (item: unknown, others: unknown[]): boolean => others.some((other) => isSameValue(item, other));
   if (operator === "+=") return [...list, ...items.filter((item) => !isAmong(item, list))];
   return stored && list.filter((item) => !isAmong(item, items));
+}
+
+/**
+ * Whether each key of a path such as `summaries.plan.verdict` leads into an object, or to an existing item of a list.
+ */
+function canBeSet(record: JsonObject, path: JsonPath): boolean {
+  return path.slice(1).every((key, depth) => {
+    const parent = valueAt(record, path.slice(0, depth + 1)) ?? {};
+    return isObject(parent) || (Array.isArray(parent) && Object.keys(parent).includes(key));
+  });
 }
 
 export function patchFor(record: JsonObject, { entity, assignments }: SetRequest, schema: Schema | undefined): Patch {
@@ -77,13 +88,7 @@ export function patchFor(record: JsonObject, { entity, assignments }: SetRequest
   for (const assignment of assignments) {
     const { path } = assignment;
     const current = patched(record, patch);
-    const parents = path.slice(1).map((_, depth) => valueAt(current, path.slice(0, depth + 1)) ?? {});
-    if (
-      !parents.every(
-        (parent, depth) =>
-          isObject(parent) || (Array.isArray(parent) && Object.keys(parent).includes(path[depth + 1] ?? "")),
-      )
-    )
+    if (!canBeSet(current, path))
       throw new Failure(`${fieldName(path)} cannot be set, as it is neither inside an object nor an item of a list.`);
     patch.push({ path, value: assignedValue(assignment, entity, fieldSchema(schema, path), valueAt(current, path)) });
   }

@@ -1,4 +1,4 @@
-// Reads the words of `set`, from a command line or a line of a batch.
+// Parses the arguments of `set`, such as `task --where status=draft status=planned`, from a command line or a batch.
 
 import parse from "yargs-parser";
 import { Failure } from "../../base/failure.ts";
@@ -26,13 +26,23 @@ export interface SetRequest {
   assignments: Assignment[];
 }
 
+/** A field's name, or up to nine names joined by dots, such as `summaries.plan.verdict`. */
 const FIELD = "([\\w-]+?(?:\\.[\\w-]+?){0,8})";
+/** `field=value`, `field+=item` or `field-=item`. */
 const ASSIGNMENT = new RegExp(`^${FIELD}([+-]?=)(.*)$`, "s");
+/** `field=value` or `field!=value`. */
 const CONDITION = new RegExp(`^\\s*${FIELD}\\s*(!?=)(.*)$`, "s");
 const LONGEST_FIELD = 200;
 
+/** The pattern's groups, or none. A word with no `=` near its start is not tried, which keeps a huge one quick. */
 function matchOf(pattern: RegExp, word: string): string[] {
-  return (word.slice(0, LONGEST_FIELD).includes("=") && pattern.exec(word)) || [];
+  if (!word.slice(0, LONGEST_FIELD).includes("=")) return [];
+  return pattern.exec(word) ?? [];
+}
+
+/** The values of an option that may be repeated. yargs-parser gives a list only if it was. */
+function valuesOf(option: unknown): string[] {
+  return Array.isArray(option) ? option.map(String) : [String(option)];
 }
 
 export function splitList(text: string): string[] {
@@ -55,25 +65,25 @@ function assignmentOf(word: string): Assignment {
   return { path: field.split("."), operator: operator as Assignment["operator"], text };
 }
 
-/** `switches` are the flags that the caller deals with. Throws a Failure that says what is wrong. */
+/** `switches` are flags that the caller reads itself, such as --dry-run. Throws a Failure that says what is wrong. */
 export function readSetWords(argv: readonly string[], switches: readonly string[] = []): SetRequest {
   const {
-    _,
+    _: positionals,
     where = [],
     unset = [],
     ...flags
   } = parse([...argv], { string: ["where", "unset"], boolean: [...switches], configuration: LITERAL_WORDS });
   const unknown = Object.keys(flags).find((flag) => !switches.includes(flag));
   if (unknown !== undefined) throw new Failure(`set has no option ${quote(`--${unknown}`)} here.`);
-  const [name, ...words] = _.map(String);
+  const [name, ...words] = positionals.map(String);
   const entity = oneOf("entity", name, ENTITIES);
   const firstAssignment = words.findIndex((word) => word.includes("="));
   const ids = firstAssignment < 0 ? words : words.slice(0, firstAssignment);
-  const removals = [unset]
-    .flat()
-    .map((field): Assignment => ({ path: String(field).split("."), operator: "unset", text: "" }));
+  const removals = valuesOf(unset).map(
+    (field): Assignment => ({ path: field.split("."), operator: "unset", text: "" }),
+  );
   const assignments = [...words.slice(ids.length).map(assignmentOf), ...removals];
-  const conditions = [where].flat().map((word) => conditionOf(String(word)));
+  const conditions = valuesOf(where).map(conditionOf);
   if (assignments.length === 0)
     throw new Failure("say what to set: field=value, field+=item, field-=item or --unset field.");
   if (ids.length + conditions.length === 0)

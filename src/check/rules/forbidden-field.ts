@@ -6,13 +6,14 @@ import { newerField } from "../../schema/outdated.ts";
 import { recordViolations } from "../../schema/violations.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
+import { isUnknownField } from "./rule.ts";
 
 /** A field that a newer schema of Forge's has is not forbidden: it is good data, and the project's schema is old. */
 export function isForbiddenField(field: JsonPath, { kind, before }: Change, view: ProjectView): boolean {
   const schema = view.schema(kind);
   if (!schema || !before.record) return false;
   const isUnknown = recordViolations(schema, before.record).some(
-    ({ path, error }) => error.keyword.endsWith("Properties") && isSameValue(path, field),
+    ({ path, error }) => isUnknownField(error) && isSameValue(path, field),
   );
   return isUnknown && !newerField(field, view.hiddenSchemas(kind));
 }

@@ -12,7 +12,7 @@ import { type NewerField, newerField } from "../../schema/outdated.ts";
 import { realToolRefuses, type Violation } from "../../schema/violations.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import type { Finding } from "./rule.ts";
+import { type Finding, isUnknownField } from "./rule.ts";
 
 /** A command that copies Forge's schemas and their shared definitions. Its paths are absolute, so it runs anywhere. */
 function copyCommand(from: string, to: string): string {
@@ -54,7 +54,7 @@ function isAllowed(violation: Violation, { action, isDirect, before, after }: Ch
  */
 export function outdatedSchema(violation: Violation, change: Change, view: ProjectView): Finding | undefined {
   const { path: field, error } = violation;
-  if (!error.keyword.endsWith("Properties") || !isSetBy(change, field)) return undefined;
+  if (!isUnknownField(error) || !isSetBy(change, field)) return undefined;
   const onlyWarns = isAllowed(violation, change);
   if (!onlyWarns && valueAt(change.before.record, field) === undefined) return undefined;
   const newer = newerField(field, view.hiddenSchemas(change.kind));

@@ -7,7 +7,7 @@ import type { Explanation } from "../../schema/explain.ts";
 import type { Violation } from "../../schema/violations.ts";
 import type { StoreView } from "../../store/view.ts";
 import { type Change, type Name, UNKNOWN } from "../change.ts";
-import { ownRemedy, type Remedy } from "./rule.ts";
+import { isUnknownField, ownRemedy, type Remedy } from "./rule.ts";
 
 /**
  * Whether another record confirms that the name of the file or folder is an id, as when a task's sprint lists it. The
@@ -54,7 +54,7 @@ export function schemaRemedy(
 ): Remedy | undefined {
   const { path, error } = violation;
   const { id, folder, after } = change;
-  if (error.keyword.endsWith("Properties")) {
+  if (isUnknownField(error)) {
     const renamed = suggestion && "name" in suggestion ? path.with(-1, suggestion.name) : undefined;
     const isRenamed = renamed !== undefined && valueAt(after, renamed) === undefined;
     return ownRemedy(change, isRenamed ? [{ path: renamed, value: valueAt(after, path) }, { path }] : [{ path }]);

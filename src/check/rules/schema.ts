@@ -11,7 +11,7 @@ import { realToolRefuses, recordViolations, type Violation } from "../../schema/
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { outdatedSchema } from "./outdated-schema.ts";
-import { type Finding, type FindingCode, MOST_REASONS, replacedRecord } from "./rule.ts";
+import { type Finding, type FindingCode, isUnknownField, MOST_REASONS, replacedRecord } from "./rule.ts";
 import { schemaRemedy } from "./schema-remedy.ts";
 
 /** Whether the violation is in a value that the caller gave, and not in one that is unknown, filled in or untouched. */
@@ -72,15 +72,14 @@ function fixFor({ path, error }: Violation, suggestion: Explanation["suggestion"
 
 /** The example leaves a bad value out. If the field is required or is stored already, it gets a placeholder instead. */
 function exampleFor({ path, error }: Violation, change: Change): Patch {
-  const isUnknownField = error.keyword.endsWith("Properties");
   const isNeeded =
     error.keyword === "required" || change.action !== "replace" || valueAt(replacedRecord(change), path) !== undefined;
   const isItem = /^\d+$/.test(path.at(-1) ?? "");
-  return [{ path, value: isNeeded && !isUnknownField && !isItem ? UNKNOWN : undefined }];
+  return [{ path, value: isNeeded && !isUnknownField(error) && !isItem ? UNKNOWN : undefined }];
 }
 
 function codeOf({ error }: Violation): FindingCode {
-  if (error.keyword.endsWith("Properties")) return "unknown-field";
+  if (isUnknownField(error)) return "unknown-field";
   return error.params.missingProperty === undefined ? "bad-value" : "missing-field";
 }
 
