@@ -20,6 +20,7 @@ const MOST_INPUT_BYTES = 4 * 1024 * 1024;
 /** Input past the limit is read into this much spare room, and thrown away. */
 const SPARE_BYTES = 65_536;
 const STDIN = 0;
+/** The agent is waiting for the hook. If the lock stays busy, the notes of its edits are left to the next writer. */
 const LONGEST_LOCK_WAIT_SECONDS = 0.1;
 
 /**
