@@ -1,5 +1,4 @@
-// Makes the folder that holds all the scratch files of one run, with the cache that its tests share, and returns the
-// function that removes it.
+// Makes the folder that holds all the scratch files of one run, with the cache that its tests share.
 
 import fs from "node:fs";
 import os from "node:os";
@@ -10,5 +9,6 @@ export default function setup() {
   // Some tests run as another user.
   fs.chmodSync(scratch, 0o755);
   process.env.TEST_SCRATCH = scratch;
-  return () => fs.rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+  // vitest's own teardown would be too early: it runs while the last workers exit, and they save to the cache then.
+  process.on("exit", () => fs.rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
 }

@@ -7,7 +7,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import setup from "./global-setup.ts";
 
 // The benchmark and the other scripts run without vitest, so nothing has made their scratch folder yet.
-if (!process.env.TEST_SCRATCH) process.on("exit", setup());
+if (!process.env.TEST_SCRATCH) setup();
 
 export const ROOT = path.resolve(import.meta.dirname, "../..");
 export const SHIMS = path.join(ROOT, "shims");
