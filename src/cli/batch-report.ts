@@ -17,6 +17,7 @@ import { paintFor } from "../report/paint.ts";
 import { takeBackLines } from "../report/take-back.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
 
+/** Starts each reason and warning with the number of its line in the batch. The number 0 stands for no line. */
 function atLine(line: number, lines: readonly Line[]): Line[] {
   return lines.map(([label, text]) => [
     label,
@@ -30,6 +31,7 @@ function messageAt(line: number, lines: readonly Line[], cause: string): CallMes
   return { lines: atLine(line, lines), cause, place };
 }
 
+/** Prints the blocks and the warnings, on stderr. */
 export function printProblems({ plan, refusals, notices }: BatchOutcome): void {
   const paint = paintFor(STDERR);
   const blocks: CallMessages = {
@@ -45,28 +47,24 @@ export function printProblems({ plan, refusals, notices }: BatchOutcome): void {
   print(STDERR, renderLines(warningLines([], notices), paint));
 }
 
-export function printUndone({ failedAt, signal }: Applied, undone: Undone): void {
-  const said = failedAt?.stderr.trimEnd().split("\n") ?? [];
-  const cause = failedAt
-    ? `${failedAt.line > 0 ? `line ${failedAt.line}: ` : ""}store-cli failed (${describeEnding(failedAt)}):`
-    : `Interrupted by ${signal}.`;
-  print(
-    STDERR,
-    toLines([
-      cause,
-      ...said.map((line) => `  ${line}`),
-      `The batch was undone: ${describeUndone(undone)}.${undoAdvice(undone)}`,
-    ]),
-  );
+function failureLines({ failedAt, signal }: Applied): string[] {
+  if (!failedAt) return [`Interrupted by ${signal}.`];
+  const place = failedAt.line > 0 ? `line ${failedAt.line}: ` : "";
+  const toolLines = failedAt.stderr.trimEnd().split("\n");
+  return [`${place}store-cli failed (${describeEnding(failedAt)}):`, ...toolLines.map((line) => `  ${line}`)];
 }
 
-/** A status move and a new record need no further line. */
+/** Says why a batch stopped halfway, and what its rollback did. */
+export function printUndone(applied: Applied, undone: Undone): void {
+  const rollback = `The batch was undone: ${describeUndone(undone)}.${undoAdvice(undone)}`;
+  print(STDERR, toLines([...failureLines(applied), rollback]));
+}
+
+/** What one line of a dry run would do. A creation, a deletion and a move of the status need no list of fields. */
 function effectText({ line, change, fields }: Effect, display: Display): string {
-  const isTold = /^(create|delete) /.test(change) || (fields.length === 1 && fields[0]?.field === "status");
-  return (
-    toLines([`line ${line}: ${change}`]) +
-    (isTold ? [] : fields).map((field) => fieldLine("    ", field, display)).join("")
-  );
+  const isOnlyMove = fields.length === 1 && fields[0]?.field === "status";
+  const shownFields = isOnlyMove || /^(create|delete) /.test(change) ? [] : fields;
+  return toLines([`line ${line}: ${change}`]) + shownFields.map((field) => fieldLine("    ", field, display)).join("");
 }
 
 export function printBatch(outcome: BatchOutcome): void {
@@ -103,15 +101,20 @@ function outcomeName({ plan, applied }: BatchOutcome): string {
 }
 
 function* allWarnings({ plan, notices }: BatchOutcome): Generator<{ reason: string }> {
+  // `cause` only serves to group the text report, and is no part of the JSON.
   yield* mapped(plan.warnings, (warning) => ({ ...warning, cause: undefined }));
   for (const reason of notices) yield { reason };
 }
 
+/** The call on which store-cli failed, or in a dry run the one on which it would. */
+function failureJson({ plan: { willFail, isRefused }, applied }: BatchOutcome): object | null {
+  if (applied) return applied.failedAt ?? null;
+  if (!willFail || isRefused) return null;
+  return { line: willFail.line, exitCode: 1, stdout: "", stderr: willFail.reason };
+}
+
 export function batchJson(outcome: BatchOutcome): object {
   const { plan, applied } = outcome;
-  const { willFail } = plan;
-  const foreseen =
-    willFail && !plan.isRefused ? { line: willFail.line, exitCode: 1, stdout: "", stderr: willFail.reason } : undefined;
   return {
     outcome: outcomeName(outcome),
     entry: outcome.entry ?? null,
@@ -120,7 +123,7 @@ export function batchJson(outcome: BatchOutcome): object {
     blocked: mapped(outcome.refusals(), ({ line, reasons, fix, example }) => ({ line, reasons, fix, example })),
     warnings: allWarnings(outcome),
     outputs: mapped(applied?.outputs ?? [], ({ line, stdout, stderr }) => ({ line, stdout, stderr })),
-    failure: (applied ? applied.failedAt : foreseen) ?? null,
+    failure: failureJson(outcome),
     undone: applied?.undone ? { ...applied.undone, isUndoable: undefined } : null,
   };
 }

@@ -1,3 +1,5 @@
+// The batch command: it checks many calls, and then applies all of them or none.
+
 import { mapped } from "../base/spool.ts";
 import { readLine } from "../batch/line.ts";
 import type { Request } from "../batch/plan.ts";
@@ -9,11 +11,13 @@ import { saveWaitingInput } from "../shim/waiting-input.ts";
 import { batchJson, printBatch } from "./batch-report.ts";
 import { type Invocation, noteUnfinishedBatch, openProject, ownCommand, printJson } from "./command.ts";
 
-/** Reads piped summaries now, since no input is waited for under the lock. */
+/** A call may name a pipe as its summary's file. That is read first, so that no input is waited for under the lock. */
 function saveWaitingInputs(lines: Iterable<SourceLine>, view: ProjectView): void {
   for (const { text } of lines) {
-    const read = text.includes("-summary") ? readLine(text) : undefined;
-    const call = read && read.problem === undefined ? readCall(read.argv) : undefined;
+    // Only the verbs that set a summary read a file, so the other lines need not be parsed here.
+    if (!text.includes("-summary")) continue;
+    const parsed = readLine(text);
+    const call = parsed.problem === undefined ? readCall(parsed.argv) : undefined;
     if (call) saveWaitingInput(call, view);
   }
 }

@@ -1,3 +1,5 @@
+// The check command: it says whether a store-cli call would be blocked, and does not run it.
+
 import { EXIT_BLOCKED } from "../base/failure.ts";
 import { isTerminal, print, STDERR } from "../base/output.ts";
 import { readCall } from "../check/call/read-call.ts";
@@ -23,24 +25,17 @@ export function check({ words, switches }: Invocation): number {
   const argv = isToolName(words[0] ?? "") ? words.slice(1) : words;
   const call = readCall(argv);
   const verdict = call && decide(call, view);
-  const blocks = verdict !== undefined && isBlocked(verdict);
-  const refusal = blocks ? undefined : toolRefusal(argv, verdict, view);
+  const isBlock = verdict !== undefined && isBlocked(verdict);
+  const refusal = isBlock ? undefined : toolRefusal(argv, verdict, view);
   if (refusal) view.notices.add(refusal);
   const recovery = recoveryHint(view, verdict);
   if (switches.has("json"))
     printJson({ ...jsonWithRecovery(verdictJson(verdict), recovery), notices: [...view.notices] });
   else {
-    print(
-      STDERR,
-      verdictMessage(
-        verdict,
-        shellSpeller(() => TOOL_NAME),
-        view.notices,
-        paintFor(STDERR),
-        { offersForce: isTerminal(STDERR), recovery },
-      ),
-    );
-    if (!blocks) printLines([`allowed: ${whyAllowed(verdict)}`]);
+    const spell = shellSpeller(() => TOOL_NAME);
+    const options = { offersForce: isTerminal(STDERR), recovery };
+    print(STDERR, verdictMessage(verdict, spell, view.notices, paintFor(STDERR), options));
+    if (!isBlock) printLines([`allowed: ${whyAllowed(verdict)}`]);
   }
-  return blocks ? EXIT_BLOCKED : 0;
+  return isBlock ? EXIT_BLOCKED : 0;
 }

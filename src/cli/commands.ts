@@ -51,6 +51,7 @@ const COMMANDS: Record<CommandName, Command> = {
 };
 
 async function dispatch([first = "--help", ...rest]: string[]): Promise<number> {
+  // Only the completion scripts and git run these three, so they have no spec and are not in the help.
   if (first === COMPLETE_COMMAND) return complete(rest);
   if (first === "git-hook") return gitHook(rest);
   if (first === "merge-driver") return mergeDriver(rest);

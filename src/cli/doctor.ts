@@ -1,3 +1,5 @@
+// The doctor command: it prints what the trials in src/doctor found, for one agent, for git, or for everything.
+
 import type { Agent } from "../agents/agent.ts";
 import { Failure } from "../base/failure.ts";
 import { print, STDOUT } from "../base/output.ts";
@@ -22,7 +24,7 @@ async function doctorOfAgent(agent: Agent, view: ProjectView, isJson: boolean): 
   else {
     printLines(wrap(answerForAgent(trial)));
     printSection("", [summary]);
-    printSection("Details:", notToldBy([summary], checks));
+    printSection("Details:", withoutRepeats([summary], checks));
     printStepsAfterSetup(isGuarded ? [agent] : []);
   }
   return isGuarded ? 0 : 1;
@@ -55,15 +57,18 @@ export async function doctor({ words: [name], switches }: Invocation): Promise<n
 
 const COLOURS: Record<Diagnosis["status"], Colour> = { ok: "green", note: "yellow", problem: "red" };
 
+const STATUS_WIDTH = 9;
+const NAME_WIDTH = 15;
+
 export function printDiagnoses(diagnoses: readonly Diagnosis[]): void {
   const paint = paintFor(STDOUT);
   for (const { status, name, detail, remedy, toAdd } of diagnoses) {
-    const opening = status.padEnd(9) + `${name} `.padEnd(15);
-    const text = toLines([
-      ...wrap(detail, opening),
-      ...(remedy ? wrapAdvice(remedy, "→ ".padStart(opening.length + 2)) : []),
-      ...(toAdd?.split("\n") ?? []),
-    ]);
+    const opening = status.padEnd(STATUS_WIDTH) + `${name} `.padEnd(NAME_WIDTH);
+    const lines = wrap(detail, opening);
+    if (remedy) lines.push(...wrapAdvice(remedy, "→ ".padStart(opening.length + 2)));
+    if (toAdd !== undefined) lines.push(...toAdd.split("\n"));
+    // toLines would escape the colour's codes, so the status is coloured afterwards.
+    const text = toLines(lines);
     print(STDOUT, paint(COLOURS[status], status) + text.slice(status.length));
   }
 }
@@ -81,27 +86,30 @@ function printStepsAfterSetup(agents: readonly Agent[]): void {
 }
 
 /** Leaves out each check whose finding and remedy one of the lines above has given already. */
-function notToldBy(above: readonly Diagnosis[], checks: readonly Diagnosis[]): Diagnosis[] {
+function withoutRepeats(above: readonly Diagnosis[], checks: readonly Diagnosis[]): Diagnosis[] {
   return checks.filter(
     ({ detail, remedy }) => !remedy || !above.some((one) => one.remedy === remedy && one.detail.includes(detail)),
   );
 }
 
-/** What bears on the opening sentence comes first. What is optional is titled so, or it would seem to contradict it. */
+/**
+ * The opening sentence says whether anything is left to do, and the findings that it rests on follow it. The optional
+ * parts are titled as optional, since a gap in one would otherwise seem to contradict that sentence.
+ */
 function printOverview(overview: Overview): void {
   const { checks, own, shell, agents, git, isGitSetUp, isShimOnPath } = overview;
   const ownGaps = own.filter(({ status }) => status !== "ok");
-  const noAgent = agents.length === 0 ? checks.filter(({ name }) => name === "hooks") : [];
-  const main = [...ownGaps, ...agents.map(({ summary }) => summary), ...noAgent, ...(isGitSetUp ? git : [])];
+  const noAgentNote = agents.length === 0 ? checks.filter(({ name }) => name === "hooks") : [];
+  const main = [...ownGaps, ...agents.map(({ summary }) => summary), ...noAgentNote, ...(isGitSetUp ? git : [])];
   const isShellOptional = isShimOnPath && agents.length > 0;
   printLines(wrap(answerForEverything(overview)));
   printSection("", main);
   printStepsAfterSetup(agents.filter(({ isGuarded }) => isGuarded).map(({ agent }) => agent));
   printSection(
     isShellOptional ? "Optional, for commands that you run yourself in this shell:" : "In this shell:",
-    // A fault of the guard itself is repeated in the shell's lines.
+    // The shell's lines repeat any fault of the guard itself, which has been printed above.
     shell.filter(({ remedy }) => !ownGaps.some((gap) => gap.remedy === remedy)),
   );
   printSection("Optional, for git:", isGitSetUp ? [] : git);
-  printSection("Details:", notToldBy([...main, ...shell], checks));
+  printSection("Details:", withoutRepeats([...main, ...shell], checks));
 }

@@ -1,3 +1,5 @@
+// The env and run commands, which give a shell or a program the variables that guard its store-cli calls.
+
 import crypto from "node:crypto";
 import path from "node:path";
 import { programsOf } from "../agents/agent.ts";
@@ -18,18 +20,22 @@ export function env({ switches, values }: Invocation): number {
   return 0;
 }
 
+/** The agent that this program is, if it is one. */
+function agentNameOf(program: string): string | undefined {
+  const name = path.basename(program);
+  return AGENTS.find((agent) => [agent.name, ...programsOf(agent, process.env.PATH)].includes(name))?.name;
+}
+
 /**
- * Prints a script that shims/store-guard evaluates. Its exec leaves no process in between, so the terminal, signals
- * and exit code are the command's own.
+ * Prints a script, which shims/store-guard knows by its first line and evaluates. The script ends in an exec, which
+ * leaves no process in between, so the terminal, the signals and the exit code are the command's own.
  */
 export function run({ words, switches }: Invocation): number {
-  // The command's words never pass through this script: the shell still has them as its own last arguments.
-  const agent = AGENTS.find((one) =>
-    [one.name, ...programsOf(one, process.env.PATH)].includes(path.basename(words[0] ?? "")),
-  )?.name;
+  const agent = agentNameOf(words[0] ?? "");
   const author = Object.entries(supplyAuthor({ agent, session: crypto.randomUUID() }, process.env));
   const start = [
     `export ${author.map(([name, value]) => `${name}=${shellQuote(value)}`).join(" ")}`,
+    // The command's words are not written into the script. The shell still has them as its own last arguments.
     `shift $(($# - ${words.length}))`,
     'exec "$@"',
   ];

@@ -37,6 +37,7 @@ function heading({ namedRoot }: HookCheck): string {
   return toLines([`In the Forge project at ${clipToBytes(namedRoot, LONGEST_HEADING)}:`]);
 }
 
+/** The report as `scan` would print it, which is used where it is short enough. */
 function* usualText(checks: readonly HookCheck[], top: string): Generator<string> {
   const paint = paintFor(STDOUT);
   for (const check of checks) {
@@ -50,7 +51,7 @@ function* usualText(checks: readonly HookCheck[], top: string): Generator<string
   }
 }
 
-/** Each cause with the commands that mend all of its records, and then each finding. */
+/** The text of the saved report: each cause with the commands that mend all of its records, and then each finding. */
 function* wholeReport(checks: readonly GroupedCheck[]): Generator<string> {
   for (const check of checks) {
     const { records, findings, groups, remedyFolder } = check;
@@ -64,6 +65,7 @@ function* wholeReport(checks: readonly GroupedCheck[]): Generator<string> {
 /** The faults of every project come before any warning, since they are what stops git. */
 function shortText(checks: readonly GroupedCheck[], room: number, paint: Paint): string {
   const causes = checks.flatMap((check) => check.groups.map((group) => ({ check, group })));
+  // The level `fault` sorts before `warning`.
   causes.sort((one, other) => one.group.findings[0].level.localeCompare(other.group.findings[0].level));
   const sections = mapped(causes, ({ check, group }) => ({
     text: heading(check) + shortGroupText(group, check.remedyFolder, paint),

@@ -1,3 +1,5 @@
+// The history command: it lists the entries of this worktree or of all, or the changes to one record.
+
 import { Failure } from "../base/failure.ts";
 import { isTerminal, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
@@ -5,6 +7,7 @@ import { quote, showName, toLines } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import { oneOf } from "../base/text/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
+import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES, EVENTS_FOLDER } from "../forge/entities.ts";
 import { type Filter, interleave, passesFilter, withWholeSession } from "../history/filter.ts";
 import { type ClosingLine, SNAPSHOT_DOOR } from "../history/format.ts";
@@ -12,12 +15,12 @@ import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts
 import { historyOf } from "../history/read.ts";
 import { recordTimeline, timeline } from "../history/timeline.ts";
 import { changesText } from "../report/changes.ts";
-import { type Display, displayFor, fitLine } from "../report/display.ts";
+import { type Display, displayFor, fitLine, type Piece } from "../report/display.ts";
 import { entryLabel, itemHeading, itemJson, type ListedItem } from "../report/history.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { filterOf } from "./arguments.ts";
 import {
-  confirmEditsIn,
+  confirmEditsInOtherWorktrees,
   type Invocation,
   noteUnfinishedBatch,
   openProject,
@@ -25,22 +28,23 @@ import {
   requireHistory,
 } from "./command.ts";
 
-/** On a terminal only: a pipe and JSON get everything. */
+// These limits hold only at a terminal. A pipe and JSON get everything.
 const ENTRIES_ON_A_SCREEN = 20;
 const FILES_ON_A_SCREEN = 10;
 
 function limitOf(text: string | undefined): number | undefined {
-  if (text !== undefined && !/^\s*[1-9]\d*\s*$/.test(text))
-    throw new Failure(`--limit takes a whole number from 1, not ${quote(text)}.`);
-  return text === undefined ? undefined : Number(text);
+  if (text === undefined) return undefined;
+  if (!/^\s*[1-9]\d*\s*$/.test(text)) throw new Failure(`--limit takes a whole number from 1, not ${quote(text)}.`);
+  return Number(text);
 }
 
-function* chosen(items: Iterable<ListedItem>, filter: Filter, limit: number): Generator<ListedItem> {
+function* firstMatching(items: Iterable<ListedItem>, filter: Filter, limit: number): Generator<ListedItem> {
   let count = 0;
   for (const item of items) {
     if (!passesFilter(filter, item)) continue;
     yield item;
-    if (++count >= limit) return;
+    count += 1;
+    if (count >= limit) return;
   }
 }
 
@@ -51,14 +55,17 @@ function onlyAddsEvents({ door, changes, undoes, undoneBy }: ListedItem): boolea
   return undoes.length === 0 && !undoneBy && changes.every(isAdded);
 }
 
-/** A new worktree may have the path of a removed one. */
+/** The path alone does not tell, since a new worktree may have the path of a removed one. */
 function isSameWorktree(one: ListedItem, other: ListedItem): boolean {
   return one.worktree === other.worktree && one.isWorktreeRemoved === other.isWorktreeRemoved;
 }
 
-/** Gives each run of events and progress lines as one group, and any other item alone. */
-function* inRuns(items: Iterable<ListedItem>): Generator<[ListedItem, ...ListedItem[]]> {
-  let run: [ListedItem, ...ListedItem[]] | undefined;
+/** Entries in a row that only add events or progress lines, or any other entry by itself. The newest is first. */
+type Run = [ListedItem, ...ListedItem[]];
+
+/** Agents write many events, so a terminal shows each run of them as one line. */
+function* inRuns(items: Iterable<ListedItem>): Generator<Run> {
+  let run: Run | undefined;
   for (const item of items) {
     if (run && onlyAddsEvents(item) && onlyAddsEvents(run[0]) && isSameWorktree(item, run[0])) run.push(item);
     else {
@@ -69,57 +76,78 @@ function* inRuns(items: Iterable<ListedItem>): Generator<[ListedItem, ...ListedI
   if (run) yield run;
 }
 
-function runLine(run: readonly [ListedItem, ...ListedItem[]], display: Display): string {
+function runLine(run: Run, display: Display): string {
   const [newest] = run;
   const oldest = run.at(-1) ?? newest;
   const agents = listed([...new Set(run.flatMap(({ agent }) => (agent ? showName(agent) : [])))], 3);
   const numbers = `${entryLabel(oldest, oldest.id)}-${newest.id}`;
   const text = `${run.length} entries of events and progress lines${agents && ` (${agents})`}`;
-  return `${fitLine([{ text: numbers, colour: "yellow" }, { text: " " }, { text, colour: "dim", mayBeCut: true }], display)}\n`;
+  const pieces: Piece[] = [{ text: numbers, colour: "yellow" }, { text: " " }, { text, colour: "dim", mayBeCut: true }];
+  return `${fitLine(pieces, display)}\n`;
 }
 
-function* asText(items: Iterable<ListedItem>, fitsScreen: boolean, whenNone: string): Generator<string> {
+function* asText(items: Iterable<ListedItem>, isOneScreen: boolean, whenNone: string): Generator<string> {
   const display = displayFor(STDOUT);
   let count = 0;
-  for (const run of isTerminal(STDOUT) ? inRuns(items) : mapped(items, (item): [ListedItem] => [item])) {
+  for (const run of isTerminal(STDOUT) ? inRuns(items) : mapped(items, (item): Run => [item])) {
     const [item] = run;
-    if (fitsScreen && count === ENTRIES_ON_A_SCREEN)
-      return yield "There are older entries. See them with --limit, --since or a pipe.\n";
+    if (isOneScreen && count === ENTRIES_ON_A_SCREEN) {
+      yield "There are older entries. See them with --limit, --since or a pipe.\n";
+      return;
+    }
     count += 1;
     yield run.length > 1 ? runLine(run, display) : itemHeading(item, display);
     if (run.length === 1 && item.door !== SNAPSHOT_DOOR)
-      yield* changesText(item.changes, display, fitsScreen ? FILES_ON_A_SCREEN : Infinity);
+      yield* changesText(item.changes, display, isOneScreen ? FILES_ON_A_SCREEN : Infinity);
   }
   if (count === 0) yield toLines([whenNone]);
 }
 
-export function history({ words: [entity, id], switches, values }: Invocation): number {
-  const [given, limit] = [filterOf(values), limitOf(values.limit)];
+/** The items of the chosen worktrees that pass the filter, newest first. */
+function readItems(
+  view: ProjectView,
+  { words: [entity, id], switches }: Invocation,
+  givenFilter: Filter,
+  limit: number,
+): Iterable<ListedItem> {
+  // Without --all there is one history, and its items name no worktree.
+  const worktrees: Partial<WorktreeHistory>[] = switches.has("all") ? worktreeHistories(view.project) : [{}];
+  const queries = worktrees.map((worktree) => ({ ...historyOf(view), ...worktree }));
+  const filter = withWholeSession(givenFilter, queries);
+  const wants = (_: string, closing: ClosingLine): boolean => passesFilter(filter, closing);
+  const timelines = queries.map(({ worktree, removedAt, ...query }, index) => {
+    const items =
+      id === undefined
+        ? timeline({ ...query, wants, includesSnapshots: true })
+        : recordTimeline(query, oneOf("entity", entity, ENTITIES), id);
+    const isWorktreeRemoved = worktree === undefined ? undefined : removedAt !== undefined;
+    return mapped(items, (item): ListedItem => ({ ...item, worktree, isFromElsewhere: index > 0, isWorktreeRemoved }));
+  });
+  return firstMatching(interleave(timelines), filter, limit);
+}
+
+function noChangeSentence([entity, id]: readonly string[], filter: Filter): string {
+  const isFiltered = Object.values(filter).some((value) => value !== undefined);
+  const toRecord = id === undefined ? "" : ` to ${entity} ${showName(id)}`;
+  return `The history has no ${isFiltered ? "such " : ""}change${toRecord}.`;
+}
+
+export function history(invocation: Invocation): number {
+  const { words, switches, values } = invocation;
+  const filter = filterOf(values);
+  const limit = limitOf(values.limit);
   const { view } = openProject();
   requireHistory(view);
   noteUnfinishedBatch(view);
   if (!view.config.keepsHistory)
     view.notices.add(`${GUARD_CONFIG} turns the history off, so new changes are not recorded.`);
-  if (entity !== undefined && id === undefined)
-    throw new Failure("give an entity and an id, such as: store-guard history task T1");
-  const places: Partial<WorktreeHistory>[] = switches.has("all") ? worktreeHistories(view.project) : [{}];
-  for (const { store } of places.slice(1)) if (store) confirmEditsIn(store, view);
-  const queries = places.map((place) => ({ ...historyOf(view), ...place }));
-  const filter = withWholeSession(given, queries);
-  const timelines = queries.map(({ worktree, removedAt, ...query }, index) => {
-    const wants = (_: string, closing: ClosingLine): boolean => passesFilter(filter, closing);
-    const all =
-      id === undefined
-        ? timeline({ ...query, wants, includesSnapshots: true })
-        : recordTimeline(query, oneOf("entity", entity, ENTITIES), id);
-    const isWorktreeRemoved = worktree === undefined ? undefined : removedAt !== undefined;
-    return mapped(all, (item): ListedItem => ({ ...item, worktree, isFromElsewhere: index > 0, isWorktreeRemoved }));
-  });
-  const items = chosen(interleave(timelines), filter, limit ?? Infinity);
-  const isFiltered = Object.values(given).some((value) => value !== undefined);
-  const whenNone = `The history has no ${isFiltered ? "such " : ""}change${id === undefined ? "" : ` to ${entity} ${showName(id)}`}.`;
+  if (words.length === 1) throw new Failure("give an entity and an id, such as: store-guard history task T1");
+  if (switches.has("all")) confirmEditsInOtherWorktrees(view);
+
+  const items = readItems(view, invocation, filter, limit ?? Infinity);
+  const isOneScreen = limit === undefined && !values.since && isTerminal(STDOUT);
   if (switches.has("json")) printJson({ entries: mapped(items, itemJson) });
-  else printAll(STDOUT, asText(items, limit === undefined && !values.since && isTerminal(STDOUT), whenNone));
+  else printAll(STDOUT, asText(items, isOneScreen, noChangeSentence(words, filter)));
   printWarnings([...view.notices]);
   return 0;
 }

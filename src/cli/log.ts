@@ -1,3 +1,5 @@
+// The log command: it prints the counts that report/log-summary.ts makes of hooks.log.
+
 import path from "node:path";
 import { isFile } from "../base/paths.ts";
 import { escapeControls } from "../base/text/escape.ts";
@@ -9,6 +11,11 @@ import { readLogEntries } from "../report/log-entries.ts";
 import { type Group, type LogSummary, type Outcome, summariseLog } from "../report/log-summary.ts";
 import { startTime } from "./arguments.ts";
 import { type Invocation, openProject, printJson, printLines, requireProject } from "./command.ts";
+
+const COUNT_WIDTH = 7;
+const COUNTS_SHOWN = 12;
+/** With its label and its indent, an example then fits 80 columns. */
+const EXAMPLE_WIDTH = 62;
 
 const OUTCOME_WORDS: Record<Outcome, string> = {
   blocked: "blocked",
@@ -24,7 +31,7 @@ function outcomeLines(outcomes: LogSummary["outcomes"]): string[] {
 }
 
 function countedLine(count: number, text: string): string[] {
-  return wrap(escapeControls(text), `${String(count).padStart(7)}  `);
+  return wrap(escapeControls(text), `${String(count).padStart(COUNT_WIDTH)}  `);
 }
 
 function section(title: string, lines: readonly string[]): string[] {
@@ -35,14 +42,14 @@ function countSection(title: string, counts: Record<string, number>): string[] {
   return section(
     title,
     Object.entries(counts)
-      .slice(0, 12)
+      .slice(0, COUNTS_SHOWN)
       .flatMap(([name, count]) => countedLine(count, name)),
   );
 }
 
 function groupSection(title: string, groups: readonly Group[]): string[] {
   const exampleLine = (example: string): string[] =>
-    example ? [`         Example: ${clipToWidth(escapeControls(example), 62)}`] : [];
+    example ? [`         Example: ${clipToWidth(escapeControls(example), EXAMPLE_WIDTH)}`] : [];
   return section(
     title,
     groups.flatMap(({ count, reason, example }) => [...countedLine(count, reason), ...exampleLine(example)]),

@@ -1,4 +1,5 @@
-// Checks the Node version before the commands load, since their libraries crash on an old one.
+// The entry point of store-guard. It checks Node's version before the commands load, since their libraries crash on an
+// old one. The build makes commands.ts load at its first call.
 
 import { unsandboxedCacheFor } from "../base/cache.ts";
 import { cacheBundlesIn } from "../base/code-cache.ts";
@@ -7,7 +8,10 @@ import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
 import { workingRoot } from "../forge/project.ts";
 import { runCommand } from "./commands.ts";
 
-/** Scripts run these again and again. The rest run seldom, and some of them promise to write nothing. */
+/**
+ * Scripts and git run these commands again and again, so their compiled code is cached. The others run seldom, and
+ * some of them promise to write no file at all.
+ */
 const CACHED_COMMANDS = ["batch", "set", "undo", "history", "merge-driver", "git-hook"];
 
 function start(argv: string[]): void {

@@ -1,3 +1,5 @@
+// The next command: it shows a record's legal next statuses, or its route to a status.
+
 import { Failure } from "../base/failure.ts";
 import { quote, showName } from "../base/text/escape.ts";
 import { wrap } from "../base/text/layout.ts";
@@ -5,13 +7,21 @@ import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { oneOf } from "../base/text/words.ts";
+import type { ProjectView } from "../check/project-view.ts";
 import { forcedMoveAdvice, TRAILER_OPTION } from "../check/way-out.ts";
-import { recordFile, staysInFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
+import { recordFile, staysInFolder, TRACKED_ENTITIES, type TrackedEntity } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
+import type { StateMachine } from "../forge/transitions.ts";
 import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
 
-/** The commands are not wrapped, so that they can be copied. */
-function wayOutLines(entity: string, id: string, status: string, wanted: string | undefined): string[] {
+interface StoredRecord {
+  entity: TrackedEntity;
+  id: string;
+  status: string;
+}
+
+/** Says how an operator moves a record where no legal route leads. The lines are not wrapped, as they end in commands. */
+function wayOutLines({ entity, id, status }: StoredRecord, wanted: string | undefined): string[] {
   const target = wanted === undefined ? "back to the work" : `to ${showName(wanted)}`;
   return [
     `hint:  No route leads from ${showName(status)} ${target}. ${forcedMoveAdvice(entity, id, wanted)}`,
@@ -19,10 +29,7 @@ function wayOutLines(entity: string, id: string, status: string, wanted: string 
   ];
 }
 
-export function next({ words: [name, id = "", wanted], switches }: Invocation): number {
-  const entity = oneOf("entity", name, TRACKED_ENTITIES);
-  const { view } = openProject();
-  noteUnfinishedBatch(view);
+function readRecord(view: ProjectView, entity: TrackedEntity, id: string): StoredRecord {
   const subject = `${entity} ${showName(id)}`;
   const stored = staysInFolder(id) ? view.store.read(recordFile(entity, id)) : undefined;
   if (!stored || stored.state === "missing") {
@@ -32,20 +39,39 @@ export function next({ words: [name, id = "", wanted], switches }: Invocation): 
   }
   const status = stored.record?.status;
   if (typeof status !== "string") throw new Failure(`${subject} has no status that can be read. See store-guard scan.`);
+  return { entity, id, status };
+}
 
+/** For where no route is shown: either no status is `wanted`, or no route leads to it. */
+function nextStatusLines(record: StoredRecord, machine: StateMachine, wanted: string | undefined): string[] {
+  const lines = wrap(listed(machine.next(record.status)) || "none", "next:  ");
+  const needsWayOut = wanted !== undefined || machine.isDeadEnd(record.status);
+  return needsWayOut ? [...lines, ...wayOutLines(record, wanted)] : lines;
+}
+
+function routeLines({ entity, id }: StoredRecord, route: readonly string[]): string[] {
+  const [, firstMove] = route;
+  if (firstMove === undefined) return ["route: it is there already"];
+  const command = shellLine([TOOL_NAME, "update-status", entity, id, "status", firstMove]);
+  return [...wrap(route.join(" → "), "route: "), `first: ${command}`];
+}
+
+export function next({ words: [name, id = "", wanted], switches }: Invocation): number {
+  const entity = oneOf("entity", name, TRACKED_ENTITIES);
+  const { view } = openProject();
+  noteUnfinishedBatch(view);
+  const record = readRecord(view, entity, id);
+  const { status } = record;
   const machine = machineOf(view, entity);
-  const legal = machine.next(status);
-  const route =
-    wanted === undefined ? undefined : (machine.route(status, oneOf("status", wanted, machine.states)) ?? null);
-  if (switches.has("json")) printJson({ entity, id, status, next: legal, route });
-  else {
-    const lines = [`${subject} is ${showName(status)}.`];
-    if (!route) lines.push(...wrap(listed(legal) || "none", "next:  "));
-    else lines.push(...wrap(route.length > 1 ? route.join(" → ") : "it is there already", "route: "));
-    if (route?.[1]) lines.push(`first: ${shellLine([TOOL_NAME, "update-status", entity, id, "status", route[1]])}`);
-    if (route === null || (!route && machine.isDeadEnd(status))) lines.push(...wayOutLines(entity, id, status, wanted));
-    printLines(lines);
+  const route = wanted === undefined ? undefined : machine.route(status, oneOf("status", wanted, machine.states));
+  const isUnreachable = wanted !== undefined && !route;
+  if (switches.has("json")) {
+    // `route` is left out where none was asked for, and is null where there is none.
+    printJson({ entity, id, status, next: machine.next(status), route: isUnreachable ? null : route });
+  } else {
+    const details = route ? routeLines(record, route) : nextStatusLines(record, machine, wanted);
+    printLines([`${entity} ${showName(id)} is ${showName(status)}.`, ...details]);
   }
-  if (route === null) throw new Failure(`no legal route leads from ${quote(status)} to ${quote(wanted)}.`);
+  if (isUnreachable) throw new Failure(`no legal route leads from ${quote(status)} to ${quote(wanted)}.`);
   return 0;
 }

@@ -22,6 +22,7 @@ export interface Recovery {
   entry?: number;
 }
 
+/** Such as ", from the worktree ../T4". It is empty where all the work was lost in this worktree. */
 function worktreesPhrase({ losses }: LostWork): string {
   const worktrees = new Set(losses.flatMap(({ worktree }) => worktree ?? []));
   if (worktrees.size === 0) return "";

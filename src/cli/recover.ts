@@ -4,7 +4,6 @@ import path from "node:path";
 import { Failure } from "../base/failure.ts";
 import { isSameValue } from "../base/json/value.ts";
 import { oneOf } from "../base/text/words.ts";
-import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { withWholeSession } from "../history/filter.ts";
@@ -16,13 +15,14 @@ import type { ChangePlan } from "../transaction/apply-changes.ts";
 import { applyPrepared, prepare } from "../transaction/apply-prepared.ts";
 import { filterOf } from "./arguments.ts";
 import {
-  confirmEditsIn,
+  confirmEditsInOtherWorktrees,
   type Invocation,
   noteUnfinishedBatch,
   openProject,
   ownCommand,
   printJson,
   requireHistory,
+  requireRecording,
 } from "./command.ts";
 import { mayAsk, requireYes } from "./confirm.ts";
 import { printLostWork, printRecovery, type Recovery, recoveryJson } from "./recover-report.ts";
@@ -38,14 +38,13 @@ function queryOf(view: ProjectView, { words: [entity, id], values }: Invocation)
   const query: LossQuery = { lostSince: since };
   if (entity !== undefined && id !== undefined) query.record = { entity: oneOf("entity", entity, ENTITIES), id };
   if (values.worktree !== undefined) query.worktree = path.resolve(values.worktree);
-  const histories = worktreeHistories(view.project);
   if (session !== undefined) {
+    const histories = worktreeHistories(view.project);
     const queries = histories.map(({ store, folder }) => ({ ...historyOf(view), store, folder }));
     query.madeBy = withWholeSession({ session }, queries);
   }
   // Whoever names a worktree wants its work, however long ago that was lost.
   if (query.worktree !== undefined) query.lostSince ??= 0;
-  for (const { store } of histories.slice(1)) confirmEditsIn(store, view);
   return query;
 }
 
@@ -64,16 +63,14 @@ async function runRecovery(view: ProjectView, query: LossQuery, switches: Readon
     noteUnfinishedBatch(view);
     return { outcome: isRefused ? "nothing-lost" : "dry-run", lostWork, isDismissal };
   }
-  if (!view.config.keepsHistory)
-    throw new Failure(
-      `${GUARD_CONFIG} turns the history off, and a recovery must be recorded. Remove "history": false from it first.`,
-    );
+  requireRecording(view, "a recovery");
   const isAsked = mayAsk(switches);
   if (isAsked) {
     printLostWork(isDismissal ? "Would dismiss" : "Would bring back", lostWork);
     await requireYes(isDismissal ? "Leave this work lost?" : "Bring this back?");
   }
   const work = { door: "recover", name: "recovery", command: ownCommand() } as const;
+  // The plan was made without the lock. It is made again under the lock if another writer has come in between.
   const { plan, entry } = applyPrepared(view, work, prepared, () => {
     const renewed = planRecovery(view, query, isDismissal);
     if (isAsked && !isSameValue(renewed.lostWork.changes, lostWork.changes))
@@ -87,7 +84,9 @@ async function runRecovery(view: ProjectView, query: LossQuery, switches: Readon
 export async function recover(invocation: Invocation): Promise<number> {
   const { view } = openProject();
   requireHistory(view);
-  const recovery = await runRecovery(view, queryOf(view, invocation), invocation.switches);
+  const query = queryOf(view, invocation);
+  confirmEditsInOtherWorktrees(view);
+  const recovery = await runRecovery(view, query, invocation.switches);
   if (invocation.switches.has("json")) printJson(recoveryJson(recovery, [...view.notices]));
   else printRecovery(recovery, [...view.notices]);
   return 0;

@@ -1,3 +1,5 @@
+// The scan command: it judges every stored record or the records that git has changed, and can mend plain faults.
+
 import path from "node:path";
 import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
 import { isTerminal, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
@@ -35,13 +37,13 @@ import {
 
 const FIXES_SHOWN = 20;
 
+/** The view's notices, and anything in the project's settings that makes a scan check less than a reader expects. */
 export function noticesOf({ notices, levels, project: { configProblem, store } }: ProjectView): string[] {
-  const off = Object.entries(levels).flatMap(([rule, level]) => (level === "off" ? rule : []));
-  return [
-    ...notices,
-    ...(configProblem ? [`${CONFIG_FILE} ${configProblem}, so ${store} was scanned.`] : []),
-    ...(off.length > 0 ? [`${GUARD_CONFIG} turns these rules off: ${listed(off)}.`] : []),
-  ];
+  const all = [...notices];
+  if (configProblem) all.push(`${CONFIG_FILE} ${configProblem}, so ${store} was scanned.`);
+  const rulesOff = Object.entries(levels).flatMap(([rule, level]) => (level === "off" ? rule : []));
+  if (rulesOff.length > 0) all.push(`${GUARD_CONFIG} turns these rules off: ${listed(rulesOff)}.`);
+  return all;
 }
 
 /** The findings as commands for GitHub Actions. It is empty anywhere else. */
@@ -52,11 +54,20 @@ export function annotationsOf({ findings, view }: ScannedChanges, top: string): 
   );
 }
 
-/** Returns the exit code. `top` is the repository's, for a scan of changes. */
-function reportScan(scanned: ScannedChanges, isJson: boolean, top?: string, more?: object): number {
+interface ReportOptions {
+  isJson: boolean;
+  /** The repository's top folder. It is given only for a scan of changes. */
+  top?: string;
+  /** Further keys for the JSON report. */
+  moreJson?: object;
+}
+
+/** Prints the report, and returns the exit code. */
+function reportScan(scanned: ScannedChanges, { isJson, top, moreJson }: ReportOptions): number {
   const { records, findings, view } = scanned;
   const faults = findings.filter(({ level }) => level === "fault").length;
-  const [warnings, notices] = [findings.length - faults, noticesOf(view)];
+  const warnings = findings.length - faults;
+  const notices = noticesOf(view);
   printWarnings(notices);
   if (isJson)
     printJson({
@@ -65,7 +76,7 @@ function reportScan(scanned: ScannedChanges, isJson: boolean, top?: string, more
       warnings,
       findings: mapped(findings, ({ file, level, rule, reason, remedy }) => ({ file, level, rule, reason, remedy })),
       notices,
-      ...more,
+      ...moreJson,
     });
   else {
     const paint = paintFor(STDOUT);
@@ -85,14 +96,13 @@ function scanStored(view: ProjectView, changes: readonly FileChange[]): ScannedC
   return { records, findings: offeringRecovery(findings, view), view };
 }
 
-function fix(view: ProjectView, isDryRun: boolean, isJson: boolean): number {
+function fix(view: ProjectView, switches: ReadonlySet<string>): number {
+  const isDryRun = switches.has("dry-run");
+  const isJson = switches.has("json");
   if (isDryRun) noteUnfinishedBatch(view);
-  const {
-    plan: { changes },
-    entry,
-  } = isDryRun
-    ? { plan: planFix(view), entry: undefined }
-    : applyFileChanges(view, { door: "scan", name: "scan", command: ownCommand() }, planFix);
+  const work = { door: "scan", name: "scan", command: ownCommand() } as const;
+  const { plan, entry } = isDryRun ? { plan: planFix(view), entry: undefined } : applyFileChanges(view, work, planFix);
+  const { changes } = plan;
   const scanned = scanStored(view, isDryRun ? changes : []);
   if (!isJson) {
     printAll(STDOUT, changesText(changes, displayFor(STDOUT), isDryRun ? Infinity : FIXES_SHOWN));
@@ -103,7 +113,7 @@ function fix(view: ProjectView, isDryRun: boolean, isJson: boolean): number {
       ...takeBackLines(entry),
     ]);
   }
-  return reportScan(scanned, isJson, undefined, { changes: mapped(changes, changeJson), entry: entry ?? null });
+  return reportScan(scanned, { isJson, moreJson: { changes: mapped(changes, changeJson), entry: entry ?? null } });
 }
 
 export function scan({ switches, values: { since } }: Invocation): number {
@@ -112,15 +122,13 @@ export function scan({ switches, values: { since } }: Invocation): number {
     throw new Failure("choose one of --staged, --since and --fix.");
   if (switches.has("dry-run") && !switches.has("fix")) throw new Failure("--dry-run goes with --fix.");
   requireProject(view);
-  if (switches.has("fix")) return fix(view, switches.has("dry-run"), switches.has("json"));
+  if (switches.has("fix")) return fix(view, switches);
+  const isJson = switches.has("json");
   if (switches.has("staged") || since !== undefined) {
     const top = requireRepositoryTop(view.project.cwd, "--staged and --since need");
-    return reportScan(
-      scanChanges(view, top, since === undefined ? stagedVersions(top) : versionsSince(top, since)),
-      switches.has("json"),
-      top,
-    );
+    const versions = since === undefined ? stagedVersions(top) : versionsSince(top, since);
+    return reportScan(scanChanges(view, top, versions), { isJson, top });
   }
   noteUnfinishedBatch(view);
-  return reportScan(scanStored(view, []), switches.has("json"));
+  return reportScan(scanStored(view, []), { isJson });
 }

@@ -1,3 +1,5 @@
+// The set command: it changes single fields of one record or many, by running as a batch of one request.
+
 import { print, printAll, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { counted } from "../base/text/phrases.ts";
@@ -18,7 +20,7 @@ import {
   requireProject,
 } from "./command.ts";
 
-/** A real run shows this many records, and the history has the rest. */
+/** A real run lists its changes only up to this many records. Beyond that, it only counts them. */
 const MOST_SHOWN = 20;
 
 function printSet(outcome: BatchOutcome, entity: string, isDryRun: boolean): void {
@@ -61,6 +63,7 @@ export async function set({ argv, switches }: Invocation): Promise<number> {
   );
   const { plan, applied } = outcome;
   const changed = plan.isRefused || applied?.undone ? 0 : plan.changed;
+  // A batch's JSON counts its calls. That of set counts records instead.
   if (switches.has("json")) printJson({ matched: plan.matched, changed, ...batchJson(outcome), calls: undefined });
   else printSet(outcome, request.entity, isDryRun);
   return exitCodeOf(outcome);

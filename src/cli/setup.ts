@@ -1,5 +1,8 @@
+// The setup command: it adds the guard to the agents' and git's settings or takes it out, and then tests the result.
+
 import fs from "node:fs";
 import path from "node:path";
+import type { Agent, Site } from "../agents/agent.ts";
 import { AGENT_NAMES, AGENTS } from "../agents/agents.ts";
 import { Failure } from "../base/failure.ts";
 import { printWarnings } from "../base/output.ts";
@@ -24,12 +27,23 @@ import { workFolder } from "../store/work-folder.ts";
 import { type Invocation, printLines } from "./command.ts";
 import { printDiagnoses } from "./doctor.ts";
 
-function fileLine({ file, before, after }: PlannedFile, isDryRun: boolean): string {
-  const [done, due] =
-    after === undefined ? ["Removed", "remove"] : before === undefined ? ["Created", "create"] : ["Changed", "change"];
-  return `${isDryRun ? `Would ${due}` : done} ${isInside(file, process.cwd()) ? path.relative(process.cwd(), file) : file}`;
+/** A hook manager's files, such as lefthook.yml or .husky/pre-commit. Unlike git's own hooks, they are committed. */
+const HOOK_MANAGER_FILE = /lefthook\.\w+$|husky\/[^/]+$/;
+
+function verbsFor({ before, after }: PlannedFile): { done: string; planned: string } {
+  if (after === undefined) return { done: "Removed", planned: "Would remove" };
+  if (before === undefined) return { done: "Created", planned: "Would create" };
+  return { done: "Changed", planned: "Would change" };
 }
 
+function fileLine(plannedFile: PlannedFile, isDryRun: boolean): string {
+  const { file } = plannedFile;
+  const { done, planned } = verbsFor(plannedFile);
+  const name = isInside(file, process.cwd()) ? path.relative(process.cwd(), file) : file;
+  return `${isDryRun ? planned : done} ${name}`;
+}
+
+/** Lists what the guard has stored, and a removal does not delete. */
 function printLeftovers(root: string | undefined): void {
   const project = root === undefined ? undefined : findProject(root);
   const checkout = root === undefined ? undefined : findCheckout(root);
@@ -44,55 +58,77 @@ function printLeftovers(root: string | undefined): void {
   if (left.length > 0) printLines(["", "Left in place:", ...left.map(([name, place]) => `- ${name}: ${place}`)]);
 }
 
-export async function setup({ words, switches }: Invocation): Promise<number> {
-  const [isRemoval, isDryRun] = [switches.has("remove"), switches.has("dry-run")];
-  const [site, root] = [chosenSite(switches.has("user")), findRoot(process.cwd())];
-  const named = [...new Set(words.map(chosenAgent))];
-  const removesAll = isRemoval && words.length === 0 && !switches.has("git");
-  const agents =
-    words.length > 0
-      ? named
-      : removesAll
-        ? AGENTS
-        : isRemoval
-          ? []
-          : AGENTS.filter((agent) => isInUse(agent, site.root));
+/** A --remove that names neither an agent nor --git takes out all of the guard's settings. */
+function removesEverything({ words, switches }: Invocation): boolean {
+  return switches.has("remove") && words.length === 0 && !switches.has("git");
+}
+
+function chosenAgents(invocation: Invocation, site: Site): readonly Agent[] {
+  const { words, switches } = invocation;
+  if (words.length > 0) return [...new Set(words.map(chosenAgent))];
+  if (removesEverything(invocation)) return AGENTS;
+  return switches.has("remove") ? [] : AGENTS.filter((agent) => isInUse(agent, site.root));
+}
+
+/** Whether git's settings are changed too. Removing everything with --user touches only hooks that repositories share. */
+function includesGit(invocation: Invocation, site: Site, root: string | undefined): boolean {
+  if (invocation.switches.has("git")) return true;
+  if (!removesEverything(invocation) || !root || !gitPath(root, "hooks")) return false;
+  return Boolean(site.root) || findHooksPlace(root).isShared;
+}
+
+/** Another project or worktree of the repository may rely on the files that were removed. */
+function warnOfSharedFiles({ top, root }: Site): void {
+  if (!top || (top === root && worktreeCount(top) <= 1)) return;
+  printWarnings([
+    "some of these files serve the whole repository. Run store-guard setup again in each other project or worktree that should stay guarded.",
+  ]);
+}
+
+function printStillToDo(agentSteps: readonly string[], files: readonly PlannedFile[]): void {
+  const toDo = [...new Set(agentSteps)];
+  if (files.some(({ file }) => HOOK_MANAGER_FILE.test(file)))
+    toDo.push("Commit the hook manager's changed files, so that other worktrees and clones get the checks.");
+  if (toDo.length > 0) printLines(["", "Still to do:", ...toDo.flatMap((line) => wrapAdvice(line, "- "))]);
+}
+
+/** Runs doctor's trials on what was set up, prints them, and returns the exit code. */
+async function testSetup(root: string, agents: readonly Agent[], hasGit: boolean): Promise<number> {
+  const project = findProject(root);
+  const trials = await Promise.all(agents.map((agent) => tryAgent(agent, project)));
+  const diagnoses = trials.map(({ summary }) => summary);
+  if (hasGit) diagnoses.push(...(await diagnoseGit(project)));
+  printLines(["", "Tested from the project's root:"]);
+  printDiagnoses(diagnoses);
+  return diagnoses.some(({ status }) => status === "problem") ? 1 : 0;
+}
+
+export async function setup(invocation: Invocation): Promise<number> {
+  const { switches } = invocation;
+  const isRemoval = switches.has("remove");
+  const isDryRun = switches.has("dry-run");
+  const site = chosenSite(switches.has("user"));
+  const root = findRoot(process.cwd());
+  const agents = chosenAgents(invocation, site);
   if (agents.length === 0 && !switches.has("git"))
     throw new Failure(`found no agent in the project or on PATH. Name one of: ${listed(AGENT_NAMES)}.`);
   if (switches.has("git") && !root) throw new Failure("--git needs a Forge project. Run it inside one.");
 
   // A dry run must not write the preload's file.
   const stub = isDryRun ? preloadStubFile : ensurePreloadStub;
-  const works = await Promise.all(agents.map((agent) => planAgentSetup(agent, site, stub)));
-  const hasCheck =
-    switches.has("git") ||
-    (removesAll && root && gitPath(root, "hooks") && (site.root || findHooksPlace(root).isShared));
+  const agentPlans = await Promise.all(agents.map((agent) => planAgentSetup(agent, site, stub)));
+  const hasGit = includesGit(invocation, site, root);
   const direction = isRemoval ? "remove" : "add";
-  const edits = [
-    launcherEdit(),
-    ...works.flatMap((work) => work.edits),
-    ...(root && hasCheck ? gitEdits(root, direction, switches.has("user")) : []),
-  ];
+  const edits = [launcherEdit(), ...agentPlans.flatMap((plan) => plan.edits)];
+  if (root && hasGit) edits.push(...gitEdits(root, direction, switches.has("user")));
   const files = planFiles(edits, direction);
   if (!isDryRun) writeFiles(files, direction, topsOf(site));
   printLines(files.length > 0 ? files.map((file) => fileLine(file, isDryRun)) : ["Nothing to change."]);
-  if (isRemoval && files.length > 0 && site.top && (site.top !== site.root || worktreeCount(site.top) > 1)) {
-    printWarnings([
-      "some of these files serve the whole repository. Run store-guard setup again in each other project or worktree that should stay guarded.",
-    ]);
-  }
+  if (isRemoval && files.length > 0) warnOfSharedFiles(site);
   if (isRemoval) printLeftovers(root);
   if (isRemoval || isDryRun) return 0;
 
-  const toDo = [...new Set(works.flatMap((work) => work.toDo))];
-  if (files.some(({ file }) => /lefthook\.\w+$|husky\/[^/]+$/.test(file)))
-    toDo.push("Commit the hook manager's changed files, so that other worktrees and clones get the checks.");
-  if (toDo.length > 0) printLines(["", "Still to do:", ...toDo.flatMap((line) => wrapAdvice(line, "- "))]);
-  if (!root) return 0;
-  const project = findProject(root);
-  const trials = await Promise.all(agents.map((agent) => tryAgent(agent, project)));
-  const verdicts = [...trials.map(({ summary }) => summary), ...(hasCheck ? await diagnoseGit(project) : [])];
-  printLines(["", "Tested from the project's root:"]);
-  printDiagnoses(verdicts);
-  return verdicts.some(({ status }) => status === "problem") ? 1 : 0;
+  const agentSteps = agentPlans.flatMap((plan) => plan.toDo);
+  printStillToDo(agentSteps, files);
+  return root ? testSetup(root, agents, hasGit) : 0;
 }

@@ -9,6 +9,7 @@ export interface FlagSpec {
   about: string;
   /** The name of its value, for a flag that takes one. */
   value?: string;
+  /** The only values that it takes. */
   choices?: readonly string[];
 }
 
@@ -19,7 +20,7 @@ export interface CommandSpec {
   flags: Record<string, FlagSpec>;
   /** How many words it takes. With `rest`, the first word ends the flags: all that follows is another program's. */
   words: readonly [least: number, most: number] | "rest";
-  /** What to offer for each word in turn. */
+  /** What tab completion offers for each word in turn. */
   choices?: readonly (readonly string[])[];
 }
 
@@ -33,7 +34,7 @@ const FILTER_FLAGS = {
   branch: { about: "Only entries made on this branch", value: "name" },
   ...SINCE_FLAG,
 };
-const SESSION_FLAGS = {
+const RUN_AND_ENV_FLAGS = {
   audit: { about: "Block nothing, and log what would be blocked" },
   inline: {
     about:
@@ -60,7 +61,7 @@ export const COMMAND_SPECS = {
     about: "Start an agent or a shell whose store-cli calls are guarded",
     details:
       "The guard's store-cli comes first on its PATH, and NODE_OPTIONS loads the guard into Forge's own scripts. Otherwise the command runs as if you had started it directly.",
-    flags: SESSION_FLAGS,
+    flags: RUN_AND_ENV_FLAGS,
     words: "rest",
   },
   env: {
@@ -69,7 +70,7 @@ export const COMMAND_SPECS = {
     details: 'Load them with eval "$(store-guard env)", or in fish with store-guard env --shell fish | source.',
     flags: {
       shell: { about: "bash, zsh, fish or sh (the default)", value: "name", choices: ["bash", "zsh", "fish", "sh"] },
-      ...SESSION_FLAGS,
+      ...RUN_AND_ENV_FLAGS,
       json: { about: "Print the values as JSON, for an agent's settings file" },
     },
     words: [0, 0],
@@ -234,7 +235,7 @@ export const COMMAND_SPECS = {
 export type CommandName = keyof typeof COMMAND_SPECS;
 export const COMMAND_NAMES = Object.keys(COMMAND_SPECS) as CommandName[];
 
-/** The commands by what a person wants to do. */
+/** The help lists the commands in these groups, by what a person wants to do. */
 export const COMMAND_GROUPS: Record<string, readonly CommandName[]> = {
   Protect: ["setup", "doctor", "run", "env", "hook", "completion"],
   Change: ["set", "batch", "undo", "recover"],

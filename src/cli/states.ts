@@ -1,3 +1,5 @@
+// The states command: it shows an entity's statuses and the legal moves between them.
+
 import { Failure } from "../base/failure.ts";
 import { showName } from "../base/text/escape.ts";
 import { columns } from "../base/text/layout.ts";
@@ -15,16 +17,27 @@ function asTable(moves: Moves): string[] {
   ]);
 }
 
+/** Mermaid's ids take only letters, digits and underscores, so `plan-approved` becomes `plan_approved`. */
+function mermaidId(state: string): string {
+  return state.replace(/[^a-zA-Z\d]/gu, (sign) => (sign === "-" ? "_" : `_${sign.codePointAt(0)}`));
+}
+
+/** Any character that Mermaid might read as syntax is written as its code, such as `#34;`. */
+function mermaidLabel(state: string): string {
+  return state.replace(/[^\w -]/gu, (sign) => `#${sign.codePointAt(0)};`);
+}
+
+/** In Mermaid, `[*]` stands for both the start and the end. */
 function asMermaid(moves: Moves): string[] {
-  // Mermaid's ids take no hyphen, so a state's name goes in its label.
-  const id = (state: string): string =>
-    state.replace(/[^a-zA-Z\d]/gu, (sign) => (sign === "-" ? "_" : `_${sign.codePointAt(0)}`));
-  const label = (state: string): string => state.replace(/[^\w -]/gu, (sign) => `#${sign.codePointAt(0)};`);
-  const lines = [
-    ...moves.flatMap(([state]) => (id(state) === state ? [] : `state "${label(state)}" as ${id(state)}`)),
-    ...moves.slice(0, 1).map(([first]) => `[*] --> ${id(first)}`),
-    ...moves.flatMap(([from, to]) => (to.length > 0 ? to.map(id) : ["[*]"]).map((end) => `${id(from)} --> ${end}`)),
-  ];
+  const names = moves.map(([state]) => state);
+  const lines = names
+    .filter((state) => mermaidId(state) !== state)
+    .map((state) => `state "${mermaidLabel(state)}" as ${mermaidId(state)}`);
+  if (names[0] !== undefined) lines.push(`[*] --> ${mermaidId(names[0])}`);
+  for (const [from, to] of moves) {
+    const ends = to.length > 0 ? to.map(mermaidId) : ["[*]"];
+    lines.push(...ends.map((end) => `${mermaidId(from)} --> ${end}`));
+  }
   return ["stateDiagram-v2", ...lines.map((line) => `  ${line}`)];
 }
 

@@ -2,13 +2,12 @@
 
 import { print, printWarnings, STDOUT } from "../base/output.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
-import { worktreeHistories } from "../history/git-links.ts";
 import { displayFor } from "../report/display.ts";
 import { readOverview } from "../status/overview.ts";
 import { DEFAULT_SINCE } from "../status/period.ts";
 import { startTime } from "./arguments.ts";
 import {
-  confirmEditsIn,
+  confirmEditsInOtherWorktrees,
   type Invocation,
   noteUnfinishedBatch,
   openProject,
@@ -22,7 +21,7 @@ export async function status({ switches, values: { since } }: Invocation): Promi
   const period = { since: startTime(since ?? DEFAULT_SINCE), sinceFlag: since === undefined ? [] : ["--since", since] };
   const { view } = openProject();
   requireHistory(view);
-  for (const { store } of worktreeHistories(view.project).slice(1)) confirmEditsIn(store, view);
+  confirmEditsInOtherWorktrees(view);
   noteUnfinishedBatch(view);
   if (!view.config.keepsHistory)
     view.notices.add(`${GUARD_CONFIG} turns the history off, so new changes are missing from this report.`);

@@ -14,15 +14,18 @@ import { fieldName } from "../schema/explain.ts";
 import type { Conflict } from "../undo/conflict.ts";
 import { type Head, wasMadeOn } from "../undo/head.ts";
 
+const FIELDS_NAMED = 5;
+const LONGEST_COMMAND = 100;
+
 export function entryAndBranch({ id, branch }: TimelineItem): string {
   return branch ? `entry ${id}, made on branch ${showName(branch)}` : `entry ${id}`;
 }
 
 export function conflictReason({ type, file, fields, by, item }: Conflict): string {
   const record = subjectOfFile(file);
-  const subject = fields.length > 0 ? `${listed(fields.map(fieldName), 5)} of ${record}` : record;
+  const subject = fields.length > 0 ? `${listed(fields.map(fieldName), FIELDS_NAMED)} of ${record}` : record;
   if (type === "not-held") return `${subject} does not hold the change of ${entryAndBranch(item)}.`;
-  if (by) return `${subject} was changed again by entry ${by.id}: ${clip(by.command, 100)}`;
+  if (by) return `${subject} was changed again by entry ${by.id}: ${clip(by.command, LONGEST_COMMAND)}`;
   if (item.id) return `${subject} was changed again, outside the guard, after ${entryAndBranch(item)}.`;
   return `${subject} was changed again, outside the guard.`;
 }

@@ -46,14 +46,14 @@ function missingWarnings({ isRefused, missing }: UndoPlan): string[] {
   return warnings;
 }
 
-/** One sentence that names the records, or none where there are none. */
+/** The sentence that names the records whose outside changes stay. The list is empty where there are no such records. */
 export function leftOutsideSentences(files: readonly string[] = []): string[] {
   if (files.length === 0) return [];
   const records = listed(files.map(subjectOfFile), FILES_SHOWN);
   return [`These records were changed outside the guard, by an unknown author, and those changes stay: ${records}.`];
 }
 
-/** Lists the items and the changed files. A dry run lists every file, and the other occasions the first few. */
+/** Lists what is taken back, and the files that change. Only a dry run lists every file. */
 export function printPlan({ items, changes, undoes }: UndoPlan, occasion: "question" | "dry-run" | "undone"): void {
   const display = displayFor(STDOUT);
   const isDone = occasion === "undone";

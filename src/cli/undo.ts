@@ -6,12 +6,10 @@ import { isSameValue } from "../base/json/value.ts";
 import { quote } from "../base/text/escape.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import { oneOf } from "../base/text/words.ts";
-import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { currentAuthor } from "../history/author.ts";
 import { isByAuthor } from "../history/filter.ts";
-import { worktreeHistories } from "../history/git-links.ts";
 import { isMadeOutside, isObservedEdit } from "../history/timeline.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
@@ -23,13 +21,14 @@ import { changedOutsideSince } from "../undo/outside-since-session.ts";
 import { type Choice, foreseeUndo, planIfOutside, planUndo } from "../undo/plan.ts";
 import { filterOf } from "./arguments.ts";
 import {
-  confirmEditsIn,
+  confirmEditsInOtherWorktrees,
   type Invocation,
   noteUnfinishedBatch,
   openProject,
   ownCommand,
   printJson,
   requireHistory,
+  requireRecording,
 } from "./command.ts";
 import { mayAsk, requireYes } from "./confirm.ts";
 import { leftOutsideSentences, printPlan, printUndo, type UndoResult, undoJson } from "./undo-report.ts";
@@ -81,10 +80,7 @@ function carryOut(
   prepared: Prepared<UndoPlan> | undefined,
   agreedChanges: FileChange[] | undefined,
 ): UndoResult {
-  if (!view.config.keepsHistory)
-    throw new Failure(
-      `${GUARD_CONFIG} turns the history off, and an undo must be recorded. Remove "history": false from it first.`,
-    );
+  requireRecording(view, "an undo");
   const planAnew = (hasRolledBack: boolean): UndoPlan => {
     const plan = planUndo(view, choice, hasRolledBack);
     const willWrite = plan.items.length > 0 && !plan.isRefused;
@@ -101,13 +97,12 @@ function carryOut(
 
 /** Returns undefined for an undo of entries. */
 function prepareIfOutside(view: ProjectView, choice: Choice): Prepared<UndoPlan> | undefined {
-  const { plan, ...moment } = prepare(view.project.store, () => planIfOutside(view, choice));
-  return plan && { plan, ...moment };
+  const prepared = prepare(view.project.store, () => planIfOutside(view, choice));
+  return prepared.plan && { ...prepared, plan: prepared.plan };
 }
 
 async function runUndo(view: ProjectView, choice: Choice, switches: ReadonlySet<string>): Promise<UndoResult> {
-  if (choice.type === "outside")
-    for (const { store } of worktreeHistories(view.project).slice(1)) confirmEditsIn(store, view);
+  if (choice.type === "outside") confirmEditsInOtherWorktrees(view);
   if (switches.has("dry-run")) {
     noteUnfinishedBatch(view);
     const plan = foreseeUndo(view, choice);
@@ -118,7 +113,10 @@ async function runUndo(view: ProjectView, choice: Choice, switches: ReadonlySet<
   return carryOut(view, choice, prepared, agreedChanges);
 }
 
-/** Only --session and --agent look for these. The undo is over by now, so a fault here must not report it as failed. */
+/**
+ * An undo by --session or --agent leaves outside changes alone, and names their files. The undo is over when they are
+ * looked for, so a fault here must not report it as failed.
+ */
 function filesLeftOutside(view: ProjectView, choice: Choice): string[] | undefined {
   if (choice.type !== "author") return undefined;
   try {

@@ -1,4 +1,4 @@
-// What can come next on a command line. `before` holds the finished words after the command's name.
+// Finds the words that tab completion offers: for store-cli's arguments, and from the store and the history.
 
 import { stringAt, stringsAt } from "../../base/json/value.ts";
 import type { Param } from "../../check/call/call.ts";
@@ -33,12 +33,13 @@ export function nextStates(entity: string | undefined, id: string | undefined, v
 }
 
 function eventIds(sprintId: string | undefined, view: ProjectView): string[] {
-  const names = staysInFolder(sprintId) ? view.store.names(eventFolder(sprintId)) : [];
-  return names
-    .map((name) => placeOf(`${eventFolder(sprintId ?? "")}/${name}`))
-    .flatMap((place) => (place?.kind === "event" && place.id) || []);
+  if (!staysInFolder(sprintId)) return [];
+  const folder = eventFolder(sprintId);
+  const places = view.store.names(folder).map((name) => placeOf(`${folder}/${name}`));
+  return places.flatMap((place) => (place?.kind === "event" && place.id ? [place.id] : []));
 }
 
+/** The candidates for one of a verb's parameters, given the `args` before it. */
 function forParam(param: Param | undefined, args: Partial<Record<Param, string>>, view: ProjectView): Candidates {
   const sprints = (): string[] => [...view.store.ids("sprint"), ...RESERVED_EVENT_FOLDERS];
   const choices: Partial<Record<Param, () => Candidates>> = {
@@ -54,13 +55,14 @@ function forParam(param: Param | undefined, args: Partial<Record<Param, string>>
   return (param && choices[param]?.()) ?? [];
 }
 
+/** `before` holds the finished words after `store-cli`, and `word` is the one under the cursor. */
 export function storeCliCandidates(before: readonly string[], word: string, view: ProjectView): Candidates {
   const [name, ...given] = before;
   if (name === undefined) return allVerbs();
   const writing = isWritingVerb(name) ? VERBS[name] : undefined;
   const verb = writing ?? (Object.hasOwn(READING_VERBS, name) ? READING_VERBS[name] : undefined);
   if (!verb) return [];
-  const params = [...verb.params, ...(writing?.optional ? [writing.optional] : [])];
+  const params = writing?.optional ? [...verb.params, writing.optional] : verb.params;
   if (writing && given.length >= params.length && word.startsWith("-")) {
     return knownFlags(writing).filter((flag) => flag !== "--dry-run" || !writing.ignoresDryRun);
   }
@@ -69,14 +71,20 @@ export function storeCliCandidates(before: readonly string[], word: string, view
   return forParam(params[given.length], args, view);
 }
 
-const RECENT = 20;
+const MOST_RECENT = 20;
 
-/** `see` is told of each file that they changed. */
-export function recentEntries(view: ProjectView, see?: (file: string) => void): string[] {
+/** The numbers of the newest entries that are not undone. `onFile` is called for each file in the entries read. */
+export function recentEntries(view: ProjectView, onFile?: (file: string) => void): string[] {
   const ids: string[] = [];
-  const wants = (file: string): boolean => see?.(file) ?? false;
-  for (const { id, undoneBy } of timeline({ ...historyOf(view), wants }))
-    if (!undoneBy && ids.push(String(id)) >= RECENT) break;
+  // Only the names of the files are needed, so no file's content is asked for.
+  const wants = (file: string): boolean => {
+    onFile?.(file);
+    return false;
+  };
+  for (const { id, undoneBy } of timeline({ ...historyOf(view), wants })) {
+    if (!undoneBy) ids.push(String(id));
+    if (ids.length >= MOST_RECENT) break;
+  }
   return ids;
 }
 
@@ -94,7 +102,9 @@ export function idsInHistory(entity: string | undefined, view: ProjectView): str
 export function recentValues(flag: string, view: ProjectView): string[] {
   if (flag !== "agent" && flag !== "session" && flag !== "branch") return [];
   const values = new Set<string>();
-  for (const { [flag]: value } of readEntries({ ...historyOf(view), wants: () => false }))
-    if (value && values.add(value).size >= RECENT) break;
+  for (const { [flag]: value } of readEntries({ ...historyOf(view), wants: () => false })) {
+    if (value) values.add(value);
+    if (values.size >= MOST_RECENT) break;
+  }
   return [...values];
 }

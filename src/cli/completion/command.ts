@@ -1,3 +1,5 @@
+// The completion command, which prints a script for a shell, and the hidden command that this script calls at each tab.
+
 import { print, STDOUT } from "../../base/output.ts";
 import { hasControls } from "../../base/text/escape.ts";
 import { oneOf } from "../../base/text/words.ts";
@@ -23,6 +25,12 @@ export function completion({ words: [shell] }: Invocation): number {
   return 0;
 }
 
+function flagValues(flag: string, { flags }: CommandSpec, view: ProjectView): Candidates {
+  if (flags[flag]?.value === "path") return FILES;
+  return flags[flag]?.choices ?? recentValues(flag, view);
+}
+
+/** Takes the finished words after `store-guard`, and the word under the cursor. */
 function guardCandidates([name, ...given]: readonly string[], word: string, view: ProjectView): Candidates {
   if (name === undefined) return word.startsWith("-") ? ["--help", "--version"] : COMMAND_NAMES;
   if (!COMMAND_NAMES.includes(name as CommandName)) return [];
@@ -32,18 +40,19 @@ function guardCandidates([name, ...given]: readonly string[], word: string, view
   if (name === "check" && (words.length > 0 || !word.startsWith("-"))) return storeCliCandidates(words, word, view);
   if (word.startsWith("-")) return [...Object.keys(spec.flags), "help"].map((flag) => `--${flag}`);
   if (name === "set" && words.length > 0) return setCandidates(words, word, view);
-  const awaited = Object.entries(spec.flags).find(([flag, { value }]) => value && given.at(-1) === `--${flag}`);
-  if (awaited?.[1].value === "path") return FILES;
-  if (awaited) return awaited[1].choices ?? recentValues(awaited[0], view);
+  const flagAwaitingValue = Object.keys(spec.flags).find(
+    (flag) => spec.flags[flag]?.value && given.at(-1) === `--${flag}`,
+  );
+  if (flagAwaitingValue) return flagValues(flagAwaitingValue, spec, view);
   const [entity] = words;
   if (name === "undo" && words.length === 0) return [...recentEntries(view), ...ENTITIES];
   if (["undo", "recover", "history"].includes(name) && words.length === 1) return idsInHistory(entity, view);
   if (name === "next" && words.length === 1) return idsOf(entity, view);
-  if (name === "next" && words.length === 2) return (isTracked(entity) && view.machine(entity)?.states) || [];
+  if (name === "next" && words.length === 2) return isTracked(entity) ? (view.machine(entity)?.states ?? []) : [];
   return name === "batch" || name === "run" ? FILES : (spec.choices?.[words.length] ?? []);
 }
 
-/** What the scripts call, with the command's name, its finished words and the word under the cursor. */
+/** Prints the candidates. The scripts pass the command's name, its finished words and the word under the cursor. */
 export function complete([command = "", ...words]: readonly string[]): number {
   const view = openProject().view.withFullListings();
   const word = words.at(-1) ?? "";

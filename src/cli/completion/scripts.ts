@@ -1,9 +1,12 @@
-// One adapter a shell. Each hands the words to store-guard and takes back one candidate a line, as plain text.
+// The completion script for each shell. A script hands the command line's words to `store-guard __complete`, and offers
+// each line of the answer as a candidate. The lines are plain text, which the shell never evaluates.
 
 export const COMPLETE_COMMAND = "__complete";
 /** The exit code that asks the shell to complete file names. */
 export const EXIT_FILES = 3;
 
+// bash replaces only the part of a word after its last `:` or `=`, so the part before, `kept`, is cut from each candidate.
+// In bash and zsh, no space is added after a candidate that ends in `=`, since a value follows.
 const bash = `_store_guard_complete() {
   local line=\${COMP_LINE:0:COMP_POINT} words candidates candidate
   # Not COMP_WORDS, which bash also splits at the colons in an id.

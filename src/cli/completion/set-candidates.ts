@@ -1,4 +1,4 @@
-// What can come next in `store-guard set`: ids, fields, and after a field's sign its values.
+// What can come next in `store-guard set`: ids, fields, and after `field=` that field's values.
 
 import { objectAt, stringsAt } from "../../base/json/value.ts";
 import type { ProjectView } from "../../check/project-view.ts";
@@ -7,6 +7,10 @@ import { LINKS } from "../../forge/links.ts";
 import { fieldSchema } from "../../schema/field-schema.ts";
 import { nextStates } from "./candidates.ts";
 
+/** A field and its operator, with any values up to the last comma, as in `status!=draft,`. */
+const ASSIGNMENT_START = /^(?<start>(?<field>\w+)[-+!]?=(?:.*,)?)/s;
+
+/** A condition may name any status. An assignment is offered only those that are legal next for all of the `ids`. */
 function valuesOf(
   field: string,
   entity: TrackedEntity,
@@ -33,15 +37,11 @@ export function setCandidates(
   const flag = given.at(-1);
   if (flag === "--unset") return fields;
   const stored = view.store.ids(entity);
-  const [, start, field] = /^((\w+)[-+!]?=(?:.*,)?)/s.exec(word) ?? [];
-  if (field)
-    return valuesOf(
-      field,
-      entity,
-      given.filter((one) => stored.includes(one)),
-      flag === "--where",
-      view,
-    ).map((value) => start + value);
+  const { start, field } = ASSIGNMENT_START.exec(word)?.groups ?? {};
+  if (field) {
+    const ids = given.filter((one) => stored.includes(one));
+    return valuesOf(field, entity, ids, flag === "--where", view).map((value) => start + value);
+  }
   const takesIds = flag !== "--where" && !given.some((one) => one.includes("="));
   return [...(takesIds ? stored : []), ...fields.map((name) => `${name}=`)];
 }
