@@ -1,5 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
+import { batch } from "../support/batch.ts";
 import { git, gitProject } from "../support/git.ts";
 import { askHook } from "../support/hook.ts";
 import { call, set, storeOf } from "../support/lost-work.ts";
@@ -221,4 +222,21 @@ test("a record whose outside edit was taken back has not changed", () => {
   edit(project, "N0", { status: "committed" });
   putRight(project);
   expect(statusOf(project).records).toEqual([]);
+});
+
+test("the command for a forced move in a batch leaves the batch's other changes", () => {
+  const project = makeProject(manyTasks(2));
+  const calls = [move("N0", "approved", "--force"), move("N1", "planned")];
+  expect(batch(project, calls, [], FORCING_AGENT.env).code).toBe(0);
+  expect(putRight(project)).toEqual([expect.stringMatching(/^forced: task N0/)]);
+  expect(["N0", "N1"].map((id) => project.record(`tasks/${id}`).status)).toEqual(["draft", "planned"]);
+});
+
+test("work that a commit has moved on since its last entry is not stalled", () => {
+  const project = gitProject();
+  call(project, move("T1", "planned"), { env: hoursAgo(50) });
+  git(project, "commit -qam planned");
+  edit(project, "T1", { status: "plan-approved" });
+  git(project, "commit -qam approved");
+  expect(statusOf(project).needs).toEqual([]);
 });

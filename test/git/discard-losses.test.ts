@@ -199,6 +199,7 @@ test.each([
   ["a squash merge", "git merge --squash other"],
   ["a squash merge with a conflict", `${DIVERGE}; ! git merge --squash other`],
   ["a cherry-pick", `${DIVERGE}; ! git cherry-pick other`],
+  ["a revert", `${retitle("T3", "changed")}; git commit -qam changed; git revert -n HEAD`],
   ["a stash pop", CONFLICTING_STASH],
   ["a stash pop whose conflict is resolved", `${CONFLICTING_STASH}; git add src`],
 ])("a reset may give up %s, and recover brings back only the work beside it", (_, script) => {

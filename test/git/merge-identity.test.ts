@@ -2,7 +2,8 @@
 
 import { expect, test } from "vitest";
 import { recordText } from "../../src/forge/defaults.ts";
-import { mergeBranches } from "../../src/merge/record-merge.ts";
+import { isRenumbered } from "../../src/merge/identity.ts";
+import { holdsTwoRecords, mergeBranches } from "../../src/merge/record-merge.ts";
 import { diverged } from "../support/branches.ts";
 import { makeProject } from "../support/project.ts";
 import { event, inStore, sprint, summary, task } from "../support/records.ts";
@@ -108,4 +109,14 @@ test.each([
   const merge = mergeBranches("sprints/S1.json", { kind: "sprint", id: "S1" }, ...sides, view);
   expect([merge.ours.taskIds.join(""), merge.theirs.taskIds.join("")]).toEqual([ourResult, theirResult]);
   expect(merge.conflict?.code).toBe(ourResult === theirResult ? undefined : "fields");
+});
+
+test("two new records with one id and one title are not mixed if they describe different work", () => {
+  const other = task({ description: "Quite other words." });
+  expect(holdsTwoRecords(mergeTask(undefined, T1, other))).toBe(true);
+});
+
+test("a record with a new id counts as renumbered only if a description shows that it is the same one", () => {
+  expect(isRenumbered("task", T1, { ...T1, taskId: "T3" })).toBe(true);
+  expect(isRenumbered("task", task(), task({ taskId: "T3" }))).toBe(false);
 });

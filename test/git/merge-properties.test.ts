@@ -121,3 +121,17 @@ test("the driver either merges three files or leaves them as they are", () => {
   });
   fc.assert(property, runs(80));
 });
+
+test("the merged record is written with the line ends of our side", () => {
+  for (const lineEnd of ["\r\n", "\n"]) {
+    project.put({
+      base: task(),
+      ours: recordText(task({ title: "Ours" })).replaceAll("\n", lineEnd),
+      theirs: task({ status: "planned" }),
+    });
+    const files = { base: project.at("base"), ours: project.at("ours"), theirs: project.at("theirs") };
+    const name = project.at(".forge/store/tasks/T1.json");
+    expect(runMergeDriver({ ...files, markerSize: 7, name }, () => view)).toBe(DRIVER_EXIT.merged);
+    expect(new Set(project.text("ours").match(/\r*\n/g))).toEqual(new Set([lineEnd]));
+  }
+});

@@ -208,3 +208,8 @@ test("outside a merge, the side that was kept needs the trailer in CI, as the me
   project.sh(`git commit -q --amend --no-edit ${option.replace("<reason>", "a conflict")}`);
   expect(inCi(project)).toMatchObject(PASSED);
 });
+
+test("a push to a URL, which has no remote-tracking branch, is judged against what that remote has", () => {
+  const project = teamProject(FINAL, { before: "git init -q --bare ../remote; git push -q ../remote main" });
+  expect(project.sh(`${RESET}; git commit -qnam reset; git push ../remote main`)).toMatchObject(REFUSED);
+});

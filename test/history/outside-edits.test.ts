@@ -128,3 +128,10 @@ test.each([
   expect(undo(project, 1).code).toBe(0);
   expect(git(project, "status --porcelain")).toBe("");
 });
+
+test("an undo of a record that has no entry leaves its conflict markers to git", () => {
+  const project = gitProject();
+  const conflicted = "<<<<<<< ours\n{}\n=======\n{}\n>>>>>>> theirs\n";
+  project.put({ [T1]: conflicted });
+  expect([undo(project, "task", "T1").code, project.text(T1)]).toEqual([1, conflicted]);
+});

@@ -68,6 +68,24 @@ test("a dismissed loss is not offered again until the dismissal is undone", () =
   expect(storeOf(project)).toEqual(before);
 });
 
+test("a value that is written again after its loss was dismissed can be recovered again", () => {
+  const { project } = wipedProject();
+  expect(recover(project, "--dismiss").code).toBe(0);
+  set(project, "bug B1 title=Hang");
+  git(project, "reset -q --hard");
+  expect(filesOf(recoverJson(project))).toEqual(["bugs/B1.json"]);
+  expect(project.record("bugs/B1").title).toBe("Hang");
+});
+
+test("a lost deletion is not made again once the record has been edited by hand", () => {
+  const project = gitProject();
+  call(project, words("delete bug B1"));
+  git(project, "reset -q --hard");
+  project.put(inStore({ "bugs/B1": { ...project.record("bugs/B1"), title: "By hand" } }));
+  expect(filesOf(recoverJson(project))).toEqual([]);
+  expect(project.record("bugs/B1").title).toBe("By hand");
+});
+
 test("a loss of over a week ago is named and left, and --since takes it", () => {
   const { project, before } = wipedProject();
   const daysAgo = (days) => Date.now() - days * 86_400_000;

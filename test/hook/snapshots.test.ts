@@ -6,7 +6,7 @@ import { git, gitProject } from "../support/git.ts";
 import { entriesOf, undo } from "../support/history.ts";
 import { askHook, FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";
 import { OK } from "../support/processes.ts";
-import { inStore, move, task } from "../support/records.ts";
+import { inStore, manyTasks, move, task } from "../support/records.ts";
 
 const T1 = ".forge/store/tasks/T1.json";
 const LOG = ".forge/store/events/S1/progress.log";
@@ -86,4 +86,23 @@ test("recover brings back the hand edits that an allowed command discarded", () 
   expect(askHook(project, "git stash -u && git stash drop")).toEqual(OK);
   git(project, "stash -u", "stash drop");
   expect([project.guard(["recover"]).code, contents()]).toEqual([0, before]);
+});
+
+test("in a large store that git ignores, a later snapshot has the file that was edited since the last one", () => {
+  const project = gitProject({ ".gitignore": ".forge/store\n", ...manyTasks(250) });
+  const command = "./save.sh; git clean -fdx";
+  expect(askHook(project, command)).toEqual(OK);
+  project.put(inStore({ "tasks/T1": task({ title: "By hand" }) }));
+  expect(askHook(project, command)).toEqual(OK);
+  expect(snapshotsOf(project)[0].changes.map(({ file }) => file)).toEqual(["tasks/T1.json"]);
+});
+
+test("the files of an interrupted batch are not recorded as someone's work, and a warning says so", () => {
+  const project = gitProject();
+  project.put({ ...inStore({ "tasks/T1": task({ status: "planned" }) }), ".forge/store/.guard/batch-undo.jsonl": "" });
+  expect(askHook(project, "git stash")).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("an interrupted write has not been rolled back"),
+  });
+  expect(snapshotsOf(project)).toEqual([]);
 });
