@@ -128,7 +128,8 @@ function checkCall(request: WriteRequest, call: Call): CheckedCall {
   const judge = (current: ProjectView): CallPlan =>
     outer?.isChecked ? { isRefused: false } : planCall(call, current, isAudit);
 
-  // Nothing will be written without a tool or in a dry run, and audit mode only logs, so these take no lock.
+  // These calls get no lock and no transaction. Without a tool, or in a dry run, nothing is written. In audit mode the
+  // guard only logs its verdict, and the real tool writes as it would without the guard.
   if (!tool || isAudit || call.isDryRun) {
     const plan = judge(view);
     logDecisions(project, door, plan.logRecords ?? []);

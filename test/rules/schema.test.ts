@@ -140,6 +140,13 @@ describe("a project's own schemas", () => {
     expect(verdictOn(argv, files).text).toContain("owner must be a string");
   });
 
+  test("may limit an object's number of keys, which does not make that object an unknown field", () => {
+    const labelled = { type: "object", properties: { labels: { type: "object", minProperties: 1 } } };
+    const files = { [TASK_SCHEMA]: labelled, ...inStore({ "tasks/T1": task({ labels: { team: "web" } }) }) };
+    const { example } = verdictOn(write("task", task({ labels: {} })), files);
+    expect(example[2]).toContain('"labels":<labels>');
+  });
+
   test("give way to the bundled ones, with a warning, if they do not parse", () => {
     const { blocks, text } = verdictOn(write("task", task({ path: undefined })), { [TASK_SCHEMA]: "{" });
     expect(blocks).toEqual(["schema"]);
