@@ -8,6 +8,7 @@ import type { ProjectView } from "../check/project-view.ts";
 import { howToUpdate } from "../check/rules/outdated-schema.ts";
 import { KINDS, type Kind } from "../forge/entities.ts";
 import { hasBundledFields } from "../forge/transitions.ts";
+import { groupedBy } from "../report/causes.ts";
 import type { SchemaFiles } from "../schema/documents.ts";
 import { fieldName } from "../schema/explain.ts";
 import { fieldSchema } from "../schema/field-schema.ts";
@@ -52,15 +53,13 @@ function sourceOf(kind: Kind, view: ProjectView): string {
   return path.dirname(file) === packagePath("schemas") ? "bundled" : path.dirname(file);
 }
 
+/** Names each source of schemas. Where there are several, each is followed by the kinds of record that it serves. */
 function describeSources(view: ProjectView): string {
-  const kindsBySource = new Map<string, string[]>();
-  for (const kind of KINDS) {
-    const source = sourceOf(kind, view);
-    kindsBySource.set(source, [...(kindsBySource.get(source) ?? []), kind]);
-  }
-  return [...kindsBySource]
-    .map(([source, kinds]) => (kinds.length < KINDS.length ? `${source} (${listed(kinds)})` : source))
-    .join("; ");
+  const descriptions = groupedBy(KINDS, (kind) => sourceOf(kind, view)).map(({ items: kinds }) => {
+    const source = sourceOf(kinds[0], view);
+    return kinds.length < KINDS.length ? `${source} (${listed(kinds)})` : source;
+  });
+  return descriptions.join("; ");
 }
 
 export function diagnoseSchemas(view: ProjectView, forgeVersion: string | undefined): Diagnosis {

@@ -168,7 +168,7 @@ function mergeVersions(
   if (!areCreatedAlike(kind, ours, theirs)) return twoRecords;
   const editsOfBase = base ? [ours, theirs].map((after) => ({ before: base, after })) : [];
   const merge = mergeFields({ ...facts, past: () => [...facts.past(), ...editsOfBase] }, undefined, ours, theirs);
-  // Forge never edits an event, so two events that disagree on a field are two different events.
+  // An event is written once and not updated, so two that disagree on a field are two different events.
   const isWrittenOnce = kind === "event" || kind === "event-sidecar";
   return merge.conflict && isWrittenOnce ? twoRecords : merge;
 }

@@ -35,7 +35,7 @@ export interface CommitChange {
   result: Content;
   /** When the commit was first written, in milliseconds since 1970. It is Infinity for a commit yet to be made. */
   authoredAt: number;
-  /** The commit's id, where it is known. */
+  /** The commit's id. It is absent for a change that was replayed from elsewhere. */
   commit?: string;
 }
 

@@ -60,7 +60,7 @@ function interpreterOf(text: string): string {
  * their own file to another program, for which a line of shell would be a syntax error.
  */
 export function isShellScript(text: string): boolean {
-  // The $0 in `exec "$(dirname $0)/other"` only finds a folder, so substitutions are left out.
+  // A $0 inside `$(...)` is an argument of another command, such as dirname, and not of exec.
   const passesItselfOn = EXEC_WITH_OWN_FILE.test(text.replace(COMMAND_SUBSTITUTION, ""));
   return SHELL_NAME.test(interpreterOf(text)) && !passesItselfOn && !text.includes("\0");
 }

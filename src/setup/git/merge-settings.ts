@@ -36,9 +36,8 @@ function hasProject(top: string, folder: string): boolean {
 
 /** The folders in which setup --git has been run, from the repository's top. */
 function listedProjects(top: string): string[] {
-  return [...(readTextIfFile(attributesFile(top)) ?? "").matchAll(PROJECT_BLOCK)].map(([, folder = ""]) =>
-    JSON.parse(folder),
-  );
+  const attributes = readTextIfFile(attributesFile(top)) ?? "";
+  return [...attributes.matchAll(PROJECT_BLOCK)].map(([, folder = ""]) => JSON.parse(folder));
 }
 
 /**
