@@ -12,7 +12,7 @@ export abstract class RewoundFile {
   /** What the file holds without the changes that have been taken back so far. */
   protected content: Buffer | undefined;
   /** The newest later entry that wrote the whole file, provided that the file still is as that entry left it. */
-  protected lastWriter: LaterEntry | undefined;
+  protected lastWrite: { by: LaterEntry; change: FileChange } | undefined;
   readonly #file: string;
   readonly #onDisk: Buffer | undefined;
   #hasSeenLaterWrite = false;
@@ -29,7 +29,7 @@ export abstract class RewoundFile {
   keep(change: FileChange, { id, command }: TimelineItem): void {
     if (this.#hasSeenLaterWrite || change.isAppend) return;
     this.#hasSeenLaterWrite = true;
-    if (isSameContent(this.content, change.after)) this.lastWriter = { id, command };
+    if (isSameContent(this.content, change.after)) this.lastWrite = { by: { id, command }, change };
   }
 
   /** Takes a change back, or else returns what prevents that. */

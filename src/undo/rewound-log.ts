@@ -21,7 +21,7 @@ export class RewoundLog extends RewoundFile {
     // them.
     if (wasCleared && before?.length && text.includes(before)) return NOT_HELD;
     const start = wasCleared ? 0 : text.lastIndexOf(after);
-    if (start < 0) return this.lastWriter ? { type: "changed-again", fields: [], by: this.lastWriter } : NOT_HELD;
+    if (start < 0) return this.lastWrite ? { type: "changed-again", fields: [], by: this.lastWrite.by } : NOT_HELD;
 
     const earlierLines = text.subarray(0, start);
     const laterLines = text.subarray(start + after.length);

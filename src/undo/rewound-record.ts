@@ -51,13 +51,13 @@ export class RewoundRecord extends RewoundFile {
       this.content = before;
       return undefined;
     }
-    const by = this.lastWriter;
+    const by = this.lastWrite?.by;
     if (!current || isSameContent(current, before)) return { ...NOT_HELD, by };
 
     const changedAgain = (fields: JsonPath[]): Obstacle => ({
       type: "changed-again",
       fields,
-      by: this.#recoveryOf(fields) ?? by,
+      by: this.#recoveryOf(fields) ?? this.#lastWriterOf(fields),
     });
     const merged = mergeFiles(after, current, before);
     if (merged) {
@@ -90,6 +90,18 @@ export class RewoundRecord extends RewoundFile {
       if (fields.some((path) => isSameField(part, { path }))) return by;
     }
     return undefined;
+  }
+
+  /**
+   * The entry that last wrote the file, if it changed one of these fields. Otherwise it only carried over a value that
+   * was set outside the guard, and taking it back would not help. An empty list stands for the whole file.
+   */
+  #lastWriterOf(fields: readonly JsonPath[]): LaterEntry | undefined {
+    if (!this.lastWrite) return undefined;
+    const { by, change } = this.lastWrite;
+    const parts = partsOfChange(change);
+    if (!parts || fields.length === 0) return by;
+    return parts.some((part) => fields.some((path) => isSameField(part, { path }))) ? by : undefined;
   }
 
   /** Finds the newest kept change that would be lost or altered if this change were taken back. */

@@ -112,3 +112,20 @@ test("where a later entry left the file without the change, the hint is not to u
     /does not hold.*\nhint: .*stash pop.* as entry 2 left it\..*store-guard recover task T1\n/,
   );
 });
+
+test("a conflict with a hand edit does not blame a later entry that set another field, and its advice ends", () => {
+  const project = gitProject();
+  const file = ".forge/store/tasks/T1.json";
+  project.shim(move("T1", "planned"));
+  project.put({ [file]: project.text(file).replace("planned", "plan-approved") });
+  project.guard(["set", "task", "T1", "estimate=M"]);
+  // The advice takes back the later entry, and then the hand edit.
+  for (const _ of ["entry", "hand edit"]) {
+    const { stderr } = project.guard(["undo", "1"]);
+    expect(stderr).toContain("status of task T1 was changed again, outside the guard");
+    expect(stderr).toContain("Take that back first: store-guard undo task T1");
+    expect(project.guard(["undo", "task", "T1"]).code).toBe(0);
+  }
+  expect(project.guard(["undo", "1"]).code).toBe(0);
+  expect(JSON.parse(project.text(file)).status).toBe("draft");
+});
