@@ -22,6 +22,10 @@ function secondOf({ time }: Occasion): number {
   return Math.floor(time / 1000);
 }
 
+function hasSameHead(one: Occasion, other: Occasion): boolean {
+  return one.commit !== undefined && one.commit === other.commit && one.branch === other.branch;
+}
+
 /** What git knows of one file. Without git, or for a file that was never tracked, no commit has kept anything. */
 export class FileCommits {
   readonly #file: string;
@@ -133,16 +137,18 @@ export class FileCommits {
     const { graph } = this.#commits as StoreCommits;
     const now = value.occasion;
     let remaining = [...setters];
-    for (const earlier of [...withEarlierValues(value.previous)].reverse()) {
-      if (!isSameValue(earlier.value, value.value)) continue;
+    for (const successor of [...withEarlierValues(value)].reverse()) {
+      const earlier = successor.previous;
+      if (!earlier || !isSameValue(earlier.value, value.value)) continue;
       const then = earlier.occasion;
-      const hasHeadStayed = then.commit !== undefined && then.commit === now.commit && then.branch === now.branch;
-      if (hasHeadStayed) continue;
+      if (hasSameHead(then, now)) continue;
       // An entry only found the earlier value, so it came from the commits that HEAD had then.
       if (!earlier.isSetByEntry && graph.knows(then.commit)) {
         remaining = remaining.filter(({ id }) => !graph.reaches(then.commit, id));
         continue;
       }
+      // An entry overwrote the earlier write before anything was committed, so no commit has kept that write.
+      if (successor.isSetByEntry && hasSameHead(then, successor.occasion)) continue;
       // The earlier write takes the oldest commit that may have kept it, but none that was made on top of the later
       // write's HEAD.
       const followsLaterWrite = ({ parents }: Commit): boolean =>

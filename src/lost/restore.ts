@@ -82,8 +82,13 @@ function isReplacedByGit({ gap, commits, otherWorktree }: GapInFile, lost: PartV
   const replacement = gap.partsAfter.get(lost.key);
   const versions = [commits.at(commits.headAfter(gap)), commits.staged(), commits.at(lost.occasion.commit)];
   if (versions.some((parts) => parts?.has(EXISTS) && holds(parts, lost.key, replacement))) return true;
-  // Nobody here has set a part that this worktree lacks, or whose value came from the other worktree.
-  if (otherWorktree) return replacement === undefined || otherWorktree.wasBroughtEarlier(lost.key, replacement);
+  if (otherWorktree) {
+    // Nobody here has set a part that this worktree lacks, that is as the other worktree first found it, or whose value
+    // came from there. The chain's last value is always the undefined one, so the first real value is the one before it.
+    const first = [...withEarlierValues(lost)].at(-2);
+    const isAsFirstFound = first?.isSetByEntry === false && isSameValue(first.value, replacement);
+    return replacement === undefined || isAsFirstFound || otherWorktree.wasBroughtEarlier(lost.key, replacement);
+  }
   // `git gc` may have pruned the commit that the file was taken from. Any value that the part had before then counts.
   const isHeadUnknown = commits.staged() !== undefined && commits.at(commits.headAfter(gap)) === undefined;
   return isHeadUnknown && hasHad(lost.previous, replacement);

@@ -173,3 +173,24 @@ test.skipIf(process.env.GIT_DEFAULT_REF_FORMAT === "reftable")(
     expect(commitsJustBefore).toEqual([git(project, "rev-parse team/side").trim()]);
   },
 );
+
+test("a removed worktree's work comes back where its ignored store was copied from this one", () => {
+  const project = gitProject({ ".gitignore": `/${STORE}/\n/side/\n` });
+  git(project, "worktree add -q side HEAD");
+  fs.cpSync(project.at(STORE), project.at(`side/${STORE}`), { recursive: true });
+  set(project, "task T1 title=Later", { cwd: project.at("side") });
+  git(project, "worktree remove --force side");
+  expect(recoverJson(project)).toMatchObject({ outcome: "recovered", kept: [] });
+  expect(JSON.parse(project.text(`${STORE}/tasks/T1.json`)).title).toBe("Later");
+});
+
+test("a commit keeps the last of two equal writes, where an entry overwrote the first", () => {
+  const project = gitProject();
+  set(project, "task T1 estimate=S");
+  set(project, "task T1 estimate=M");
+  git(project, "switch -qc side");
+  set(project, "task T1 estimate=S");
+  // The author's time is before the writes, so that it cannot show which of them the commit came after.
+  git(project, "commit -qam work --date=2020-01-01T00:00:00", "switch -q main");
+  expectNothingLost(project);
+});
