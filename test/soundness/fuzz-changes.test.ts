@@ -18,8 +18,8 @@ import { timeline } from "../../src/history/timeline.ts";
 import { answer } from "../../src/hook/answer.ts";
 import { readToolUse } from "../../src/hook/payload.ts";
 import { changesText } from "../../src/report/changes.ts";
+import { PIPE } from "../../src/report/display.ts";
 import { itemHeading } from "../../src/report/history.ts";
-import { PLAIN } from "../../src/report/paint.ts";
 import { annotation } from "../../src/scan/annotation.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";
 import { FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";
@@ -165,7 +165,7 @@ test("the history: whatever is cut out or put in, the other entries read back an
         items.filter((item) => entries.some((one) => isDeepStrictEqual(seen(item), { ...one }))).length,
       ).toBeGreaterThanOrEqual(entries.length - 2);
       for (const item of items)
-        expect(itemHeading(item, PLAIN) + [...changesText(item.changes, PLAIN, 9)].join("")).not.toMatch(CONTROL);
+        expect(itemHeading(item, PIPE) + [...changesText(item.changes, PIPE, 9)].join("")).not.toMatch(CONTROL);
     },
   );
   fc.assert(property, runs(300));
