@@ -149,11 +149,14 @@ export class FileCommits {
       }
       // An entry overwrote the earlier write before anything was committed, so no commit has kept that write.
       if (successor.isSetByEntry && hasSameHead(then, successor.occasion)) continue;
-      // The earlier write takes the oldest commit that may have kept it, but none that was made on top of the later
-      // write's HEAD.
+      // The earlier write takes one commit that may have kept it, but none that was made on top of the later write's
+      // HEAD. It prefers a commit that is known to precede the later write, and otherwise takes the first.
       const followsLaterWrite = ({ parents }: Commit): boolean =>
         parents[0] === now.commit && now.commit !== then.commit;
-      const taken = remaining.find((setter) => this.#mayComeAfter(setter, earlier) && !followsLaterWrite(setter));
+      const candidates = remaining.filter(
+        (setter) => this.#mayComeAfter(setter, earlier) && !followsLaterWrite(setter),
+      );
+      const taken = candidates.find((setter) => !this.#mayComeAfter(setter, value)) ?? candidates[0];
       // A rebased copy of a commit keeps the author's time, and gets a later commit time.
       const isCopyOfTaken = ({ authorTime, commitTime }: Commit): boolean =>
         authorTime === taken?.authorTime && commitTime > authorTime;

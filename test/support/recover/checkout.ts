@@ -75,7 +75,7 @@ export class Checkout {
   }
 
   commitAll() {
-    if (!this.isClean()) this.mustRun(`git add -A && git commit -qm ${this.newName("c")}`);
+    if (!this.isClean()) this.mustRun(`git add -A && git commit --allow-empty -qm ${this.newName("c")}`);
   }
 
   /** Each file of the store by its name: a record as its value, and a progress log as its lines. */
