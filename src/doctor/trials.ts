@@ -22,7 +22,8 @@ export const BAD_CALL = ["write", "task", '{"taskId":"store-guard-doctor.json"}'
 
 const ENTER_GUARD = 'To guard this shell, run: eval "$(store-guard env)"';
 
-const TRIAL_TIMEOUT_MS = 10_000;
+/** A trial takes under a second. The limit is long so that a busy machine does not make a working guard look broken. */
+const TRIAL_TIMEOUT_MS = 30_000;
 const LONGEST_OUTCOME = 200;
 
 /** Runs a command as a trial. Audit mode is turned off for it, since the report has a separate line for that. */
