@@ -62,6 +62,7 @@ export interface Effect {
   change: string;
   file?: string;
   fields: FieldJson[];
+  isCreationOrDeletion: boolean;
 }
 
 export interface Warning extends Partial<ProblemJson> {
@@ -234,7 +235,8 @@ export class BatchPlan implements Plan {
     if (!verdict || !change) return;
     if (effect) {
       const fields = this.effects.length < this.#mostShown ? changedFields(change) : [];
-      this.effects.push({ line, change: effect, file: change.file, fields });
+      const isCreationOrDeletion = change.before.state === "missing" || change.after === undefined;
+      this.effects.push({ line, change: effect, file: change.file, fields, isCreationOrDeletion });
     }
     for (const file of forcedFilesOf(verdict)) this.forcedFiles.add(file);
     assumeRun(verdict, view.store);

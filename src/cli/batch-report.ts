@@ -61,10 +61,14 @@ export function printUndone(applied: Applied, undone: Undone): void {
 }
 
 /** What one line of a dry run would do. A creation, a deletion and a move of the status need no list of fields. */
-function effectText({ line, change, fields }: Effect, display: Display): string {
+function effectText({ line, change, fields, isCreationOrDeletion }: Effect, display: Display): string {
   const isOnlyMove = fields.length === 1 && fields[0]?.field === "status";
-  const shownFields = isOnlyMove || /^(create|delete) /.test(change) ? [] : fields;
+  const shownFields = isOnlyMove || isCreationOrDeletion ? [] : fields;
   return toLines([`line ${line}: ${change}`]) + shownFields.map((field) => fieldLine("    ", field, display)).join("");
+}
+
+function effectJson({ line, change, file, fields }: Effect): object {
+  return { line, change, file, fields };
 }
 
 export function printBatch(outcome: BatchOutcome): void {
@@ -119,7 +123,7 @@ export function batchJson(outcome: BatchOutcome): object {
     outcome: outcomeName(outcome),
     entry: outcome.entry ?? null,
     calls: plan.calls,
-    changes: plan.isRefused || applied?.undone ? [] : plan.effects,
+    changes: plan.isRefused || applied?.undone ? [] : mapped(plan.effects, effectJson),
     blocked: mapped(outcome.refusals(), ({ line, reasons, fix, example }) => ({ line, reasons, fix, example })),
     warnings: allWarnings(outcome),
     outputs: mapped(applied?.outputs ?? [], ({ line, stdout, stderr }) => ({ line, stdout, stderr })),

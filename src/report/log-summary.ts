@@ -1,6 +1,6 @@
 // Counts the calls in the log for `store-guard log`: what became of them, by which rules, and for what reasons.
 
-import { objectFrom } from "../base/json/value.ts";
+import { objectFrom, valueFrom } from "../base/json/value.ts";
 import { clip } from "../base/text/escape.ts";
 import { authorName } from "./author.ts";
 import { REASON_SEPARATOR } from "./log.ts";
@@ -95,9 +95,17 @@ export function outcomeOf({ decision, isEnforced, isForced, warned }: LogEntry):
   return warned ? "warned" : "allowed";
 }
 
+/** A call that carries no record, such as `delete task T1`, is logged with the list of its arguments as its payload. */
+function argumentsIn(payload: string | undefined): unknown[] | undefined {
+  const value = valueFrom(payload);
+  return Array.isArray(value) ? value : undefined;
+}
+
 /** Such as `update-status task T1 status done`. It is empty for a decision about no one record, as on a git command. */
 function exampleOf({ verb, entity, payload }: LogEntry): string {
   if (entity === "none" && payload === "[]") return "";
+  const loggedArguments = argumentsIn(payload);
+  if (loggedArguments) return clip([verb, ...loggedArguments].join(" "), LONGEST_EXAMPLE);
   const { entityId, field, value } = (verb === "update-status" && objectFrom(payload)) || {};
   const statusWords = [entityId, field, value].filter((word) => typeof word === "string");
   const details = statusWords.length > 0 ? statusWords : [payload];

@@ -5,7 +5,7 @@ import { clip, quote, showName } from "../base/text/escape.ts";
 import { didYouMean, listedOrNearest } from "../base/text/near-miss.ts";
 import { withArticle } from "../base/text/phrases.ts";
 import { probablyMeant } from "../forge/vocabulary.ts";
-import type { Violation } from "./violations.ts";
+import { isUnknownField, type Violation } from "./violations.ts";
 
 export interface Explanation {
   reason: string;
@@ -125,7 +125,7 @@ export function explainViolation(violation: Violation, source: string): Explanat
   const { keyword, params } = violation.error;
   const field = fieldName(violation.path);
   if (params.missingProperty !== undefined) return { reason: `missing required field: ${field}` };
-  if (keyword === "additionalProperties" || keyword === "unevaluatedProperties") return unknownField(violation, source);
+  if (isUnknownField(violation.error)) return unknownField(violation, source);
   if (keyword === "enum") return notInEnum(violation, source);
   const value = correctedValue(violation);
   return {

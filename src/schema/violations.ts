@@ -12,6 +12,11 @@ export interface Violation {
   error: ErrorObject;
 }
 
+/** Whether a violation is of `additionalProperties` or `unevaluatedProperties`: the schema does not list the field. */
+export function isUnknownField({ keyword }: ErrorObject): boolean {
+  return keyword === "additionalProperties" || keyword === "unevaluatedProperties";
+}
+
 /** A payload of 1 MiB can have half a million errors, and no message shows more than a few. */
 const MOST_ERRORS = 10_000;
 

@@ -114,3 +114,9 @@ test("logs whose call was blocked, and a warning once its change has landed", ()
   expect(report).toMatchObject({ warnings: { reference: 1 }, forced: { count: 0 } });
   expect(report.blockedAuthors).toEqual({ '"my bot" "s1 rule=forged"': 1 });
 });
+
+test("a blocked call that carries no record is shown as it was typed", () => {
+  const project = makeProject();
+  expect(project.shim(["delete", "task", "T1", "--dry-run"]).code).toBe(2);
+  expect(project.guard(["log"]).stdout).toContain("Example: delete task T1 --dry-run\n");
+});

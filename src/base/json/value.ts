@@ -20,14 +20,19 @@ export function isSameValue(one: unknown, other: unknown): boolean {
   return typeof one === "object" && typeof other === "object" ? util.isDeepStrictEqual(one, other) : one === other;
 }
 
-/** Parses a text. Returns undefined unless it is one JSON object. */
-export function objectFrom(text: string | undefined): JsonObject | undefined {
+/** Parses a text. Returns undefined unless it is JSON. */
+export function valueFrom(text: string | undefined): unknown {
   try {
-    const value: unknown = text === undefined ? undefined : JSON.parse(text);
-    return isObject(value) ? value : undefined;
+    return text === undefined ? undefined : JSON.parse(text);
   } catch {
     return undefined;
   }
+}
+
+/** Parses a text. Returns undefined unless it is one JSON object. */
+export function objectFrom(text: string | undefined): JsonObject | undefined {
+  const value = valueFrom(text);
+  return isObject(value) ? value : undefined;
 }
 
 /** Returns the value at a path. Inherited keys are not followed, so a key such as `constructor` finds nothing. */

@@ -3,10 +3,9 @@
 
 import { isSameValue, type JsonPath } from "../../base/json/value.ts";
 import { newerField } from "../../schema/outdated.ts";
-import { recordViolations } from "../../schema/violations.ts";
+import { isUnknownField, recordViolations } from "../../schema/violations.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { isUnknownField } from "./rule.ts";
 
 /** A field that a newer schema of Forge's has is not forbidden: it is good data, and the project's schema is old. */
 export function isForbiddenField(field: JsonPath, { kind, before }: Change, view: ProjectView): boolean {

@@ -9,10 +9,10 @@ import { shellLine, shellQuote } from "../../base/text/shell-quote.ts";
 import { SCHEMAS_FOLDER } from "../../forge/project.ts";
 import { fieldName } from "../../schema/explain.ts";
 import { type NewerField, newerField } from "../../schema/outdated.ts";
-import { realToolRefuses, type Violation } from "../../schema/violations.ts";
+import { isUnknownField, realToolRefuses, type Violation } from "../../schema/violations.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { type Finding, isUnknownField } from "./rule.ts";
+import type { Finding } from "./rule.ts";
 
 /** A command that copies Forge's schemas and their shared definitions. Its paths are absolute, so it runs anywhere. */
 function copyCommand(from: string, to: string): string {

@@ -5,7 +5,6 @@ import type { Patch } from "../../base/json/patch.ts";
 import type { JsonObject, JsonPath } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { ID_FIELDS } from "../../forge/entities.ts";
-import type { Violation } from "../../schema/violations.ts";
 import type { Change, Target } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 
@@ -80,11 +79,6 @@ export interface Finding {
 
 /** A rule on what would happen to the store. */
 export type ChangeRule = (change: Change, view: ProjectView) => Finding[];
-
-/** Whether a violation is of `additionalProperties` or `unevaluatedProperties`: the schema does not list the field. */
-export function isUnknownField({ keyword }: Violation["error"]): boolean {
-  return keyword === "additionalProperties" || keyword === "unevaluatedProperties";
-}
 
 /** How a message names the record, such as `task T1`. */
 export function subjectOf({ kind, id }: Target): string {

@@ -5,9 +5,10 @@ import { recordFile, staysInFolder } from "../../forge/entities.ts";
 import { linkedIds } from "../../forge/links.ts";
 import type { Explanation } from "../../schema/explain.ts";
 import type { Violation } from "../../schema/violations.ts";
+import { isUnknownField } from "../../schema/violations.ts";
 import type { StoreView } from "../../store/view.ts";
 import { type Change, type Name, UNKNOWN } from "../change.ts";
-import { isUnknownField, ownRemedy, type Remedy } from "./rule.ts";
+import { ownRemedy, type Remedy } from "./rule.ts";
 
 /**
  * Whether another record confirms that the name of the file or folder is an id, as when a task's sprint lists it. The

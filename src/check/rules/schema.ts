@@ -7,11 +7,11 @@ import { unlistedStatuses } from "../../forge/allowances.ts";
 import { ENTITIES, type Entity, isTracked, staysInFolder } from "../../forge/entities.ts";
 import { type Explanation, expectation, explainViolation, fieldName } from "../../schema/explain.ts";
 import type { Schema } from "../../schema/validator.ts";
-import { realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
+import { isUnknownField, realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { outdatedSchema } from "./outdated-schema.ts";
-import { type Finding, type FindingCode, isUnknownField, MOST_REASONS, replacedRecord } from "./rule.ts";
+import { type Finding, type FindingCode, MOST_REASONS, replacedRecord } from "./rule.ts";
 import { schemaRemedy } from "./schema-remedy.ts";
 
 /** Whether the violation is in a value that the caller gave, and not in one that is unknown, filled in or untouched. */
