@@ -18,7 +18,7 @@ const importsByFile = new Map(
 );
 
 test("each folder imports only from those before it in docs/architecture.md", () => {
-  const table = read("docs/architecture.md").split("## Folders")[1].split("\nUse these")[0];
+  const table = read("docs/architecture.md").split("## Folders")[1].split("\n## ")[0];
   const order = [...table.matchAll(/^\| (.*?) \|/gm)].flatMap(([, cell]) => cell.match(/(?<=`)\w+(?=`)/g) ?? []);
   const folders = fs.readdirSync(`${ROOT}/src`).filter((name) => !name.endsWith(".ts"));
   expect(order.toSorted()).toEqual(folders.sort());
