@@ -179,7 +179,7 @@ install() {
   printf 'Installed store-cli and store-guard %s in %s.\n' "$version" "$bin"
   printf 'To uninstall: %s --uninstall\n' "$(quoted "$lib/install.sh")"
   offer_path
-  echo 'Then, in a Forge project, run: store-guard setup'
+  echo 'Then, in a Forge project, run: store-guard setup --git'
 }
 
 uninstall() {

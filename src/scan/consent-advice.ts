@@ -32,15 +32,15 @@ function allowanceText({ consent, commit }: Allowance): string {
 /** Without a refusal, the change passes here and the finding only warns of what CI will need. */
 function howToConsent(refusal: Refusal | undefined): string {
   if (!refusal)
-    return `In CI it passes where its commit is a revert, is a merge that settles a conflict, or is made with: git commit ${TRAILER_OPTION}`;
+    return `It passes here, but CI refuses it unless its commit is a revert, is a merge that settles a conflict, or is made with: git commit ${TRAILER_OPTION}`;
   if (refusal.madeIn === "index")
-    return `If it is meant, as in an --amend, commit it with: ${CONSENT} git commit ${TRAILER_OPTION}`;
+    return `If it is meant, stage it and commit it with: ${CONSENT} git commit ${TRAILER_OPTION}`;
   if (refusal.madeIn === "head")
     return `If it is meant, add the trailer to the newest commit, which made it. To do so, run: ${CONSENT} git commit --amend --only --no-edit ${TRAILER_OPTION}`;
   const ids = refusal.commits.map(shortId);
   const messages = ["Allow an earlier change to the store", ...ids.map((id) => `${ALLOW_TRAILER}: ${id} <reason>`)];
   const command = ["git", "commit", "--allow-empty", "--only", ...messages.flatMap((message) => ["-m", message])];
-  return `It was made in ${listed(ids)}. If it is meant, then on that branch run: ${shellLine(command)}`;
+  return `It was made in ${listed(ids)}. If it is meant, go to the branch where it was made and run: ${shellLine(command)}`;
 }
 
 export function consentAdvice(

@@ -73,7 +73,7 @@ export function planOutsideUndo(view: ProjectView, { since, branch }: Filter): U
   const repairs = findRepairs(view, { madeBy: isNarrowed ? { since, branch } : undefined, lostSince: since });
   if (repairs.changes.length > 0) return planOf(view, repairs, outsideItem({ entry: 0, outside: true }, [], null));
   const problem =
-    "there is nothing to undo: no lost work can come back, and no uncommitted edit was made outside the guard.";
+    "there is nothing to undo: no lost work can come back, and no record that has an entry has an uncommitted outside edit. To check the other records, run store-guard status.";
   throw new Failure([problem, ...view.notices, ...staysLostSentences(repairs)].join(" "));
 }
 
