@@ -38,11 +38,11 @@ describe("an allowed call", () => {
     [["frobnicate"]],
     [[]],
   ])("gives what the tool alone gives: %j", (argv) => {
-    const [guarded, alone] = ["shim", "bare"].map((door) => {
+    const resultThrough = (door) => {
       const project = makeProject(files);
       return comparable(project, [project[door](argv), project.snapshot()]);
-    });
-    expect(guarded).toEqual(alone);
+    };
+    expect(resultThrough("shim")).toEqual(resultThrough("bare"));
   });
 
   test("walks a task through its life, from a subfolder, in a store kept elsewhere", () => {

@@ -167,9 +167,8 @@ test("after a killed tool and an edit by hand, undo does what its dry run says, 
   });
   under(project, ".forge/tools/other.cjs");
   project.put({ [B1]: bug({ title: "Script", severity: "minor" }) });
-  const [foreseen, done] = [undo(project, "--dry-run", "--json"), undo(project, "--json")].map(({ stdout }) =>
-    JSON.parse(stdout),
-  );
+  const foreseen = JSON.parse(undo(project, "--dry-run", "--json").stdout);
+  const done = JSON.parse(undo(project, "--json").stdout);
   expect(foreseen.warnings).toEqual([expect.stringContaining("its writes stay")]);
   expect([foreseen.changes, project.record("bugs/B1")]).toEqual([done.changes, bug({ severity: "minor" })]);
 });
