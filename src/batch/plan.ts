@@ -239,6 +239,6 @@ export class BatchPlan implements Plan {
       this.effects.push({ line, change: effect, file: change.file, fields, isCreationOrDeletion });
     }
     for (const file of forcedFilesOf(verdict)) this.forcedFiles.add(file);
-    assumeRun(verdict, view.store);
+    assumeRun(verdict, view.store, { isCertain: true });
   }
 }

@@ -7,7 +7,12 @@ import type { StoreView } from "../store/view.ts";
 import type { Change } from "./change.ts";
 import type { Verdict } from "./decide.ts";
 
-function assumeFileChanged(file: string, change: Change, store: StoreView, isCertain: boolean): void {
+interface Certainty {
+  /** False if the call may not run, or may fail. The files that it would change then become unknown. */
+  isCertain: boolean;
+}
+
+function assumeFileChanged(file: string, change: Change, store: StoreView, { isCertain }: Certainty): void {
   const { action, before, after, alsoRemoves, renamesTo } = change;
   // The real tool refuses to amend a record that is not there, so the store stays as it is.
   if (action === "amend" && !before.record && isCertain) return;
@@ -17,8 +22,7 @@ function assumeFileChanged(file: string, change: Change, store: StoreView, isCer
   if (renamesTo) assume(file, MISSING);
 }
 
-/** If it is not certain that the call runs and succeeds, the files that it would change become unknown instead. */
-export function assumeRun({ call, change }: Verdict, store: StoreView, isCertain: boolean = true): void {
+export function assumeRun({ call, change }: Verdict, store: StoreView, { isCertain }: Certainty): void {
   if (call.isDryRun) return;
   if (change?.action === "log") {
     // A progress log is not JSON, so a view always holds it as unreadable.
@@ -28,7 +32,7 @@ export function assumeRun({ call, change }: Verdict, store: StoreView, isCertain
   }
   const folder = change?.folder?.value;
   if (change?.action === "purge" && isCertain && staysInFolder(folder)) store.assumeEmptied(eventFolder(folder));
-  else if (change?.file) assumeFileChanged(change.file, change, store, isCertain);
-  // The call's file cannot be told, so it may have changed any record.
+  else if (change?.file) assumeFileChanged(change.file, change, store, { isCertain });
+  // It is not known which file the call changes, so every record becomes unknown.
   else store.forget();
 }

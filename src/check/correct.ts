@@ -6,7 +6,7 @@ import { type JsonObject, valueAt } from "../base/json/value.ts";
 import { showName } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { SOME_TIME } from "../forge/defaults.ts";
-import { isTracked } from "../forge/entities.ts";
+import { hasStatus } from "../forge/entities.ts";
 import { type Call, patchedCall, positionOf } from "./call/call.ts";
 import { readCall } from "./call/read-call.ts";
 import { type Change, UNKNOWN } from "./change.ts";
@@ -107,7 +107,7 @@ function isShowable(argv: readonly string[]): boolean {
 
 /** The caution to show instead of an example that asks for a new status, if the record's status has no next one. */
 function deadEndCaution(change: Change | undefined, view: ProjectView): string | undefined {
-  if (!change || !isTracked(change.kind) || change.after?.status !== UNKNOWN) return undefined;
+  if (!change || !hasStatus(change.kind) || change.after?.status !== UNKNOWN) return undefined;
   const from = change.before.record?.status;
   if (typeof from !== "string") return undefined;
   const machine = view.machine(change.kind);
@@ -133,7 +133,7 @@ export function correct(first: Call, original: Judgement, view: ProjectView): Co
     if (!next || !isShowable(next)) break;
     isExample ||= !fixed;
     const argv = forcesWithoutConsent(call) ? next.filter((word) => word !== "--force") : next;
-    const corrected = readCall(argv, first.hasConsent);
+    const corrected = readCall(argv, { hasConsent: first.hasConsent });
     // A call that does not write, such as `store-cli --help`, needs no judging.
     if (!corrected) return { fix: next };
     call = { ...corrected, isFromSet: first.isFromSet, directFile: first.directFile };

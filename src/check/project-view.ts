@@ -9,7 +9,7 @@ import { packagePath } from "../base/package-files.ts";
 import { mayAccess, statOf } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { listedStatuses, unlistedStatuses } from "../forge/allowances.ts";
-import type { Kind, TrackedEntity } from "../forge/entities.ts";
+import type { EntityWithStatus, Kind } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { StateMachine } from "../forge/transitions.ts";
 import { findSchemaFiles } from "../schema/documents.ts";
@@ -26,7 +26,7 @@ interface Shared {
   inputs: Map<string, string | undefined>;
   schemas: Map<Kind, Schema | undefined>;
   hiddenSchemas?: Partial<Record<Kind, HiddenSchemas>>;
-  machines: Partial<Record<TrackedEntity, StateMachine>>;
+  machines: Partial<Record<EntityWithStatus, StateMachine>>;
   config?: Config;
 }
 
@@ -102,7 +102,7 @@ export class ProjectView {
   }
 
   /** The entity's legal status moves. Undefined only in the hook, if it does not know this Forge's version. */
-  machine(entity: TrackedEntity): StateMachine | undefined {
+  machine(entity: EntityWithStatus): StateMachine | undefined {
     this.#shared.machines[entity] ??= this.#loadMachine(entity);
     return this.#shared.machines[entity];
   }
@@ -117,7 +117,7 @@ export class ProjectView {
     return stats.size > PAYLOAD_BYTES ? TOO_LARGE : readPayloadBytes(fs.readFileSync(file));
   }
 
-  #loadMachine(entity: TrackedEntity): StateMachine | undefined {
+  #loadMachine(entity: EntityWithStatus): StateMachine | undefined {
     const transitions = this.sources.transitions();
     debug("transitions", transitions?.source ?? "unchecked, as the version of this Forge is not known");
     const listed = listedStatuses(this.schema(entity)?.json);

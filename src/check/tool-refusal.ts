@@ -7,7 +7,7 @@ import { stringsAt, valueAt } from "../base/json/value.ts";
 import { quote, showName } from "../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { FILES_CHANGED } from "../forge/allowances.ts";
-import { ENTITIES, type Entity, isTracked, needsNoSprint, recordFile, staysInFolder } from "../forge/entities.ts";
+import { ENTITIES, type Entity, hasStatus, needsNoSprint, recordFile, staysInFolder } from "../forge/entities.ts";
 import { CONSENT, needsConsentToForce } from "../forge/force.ts";
 import { storeThatEmitReads } from "../forge/project.ts";
 import { fieldName } from "../schema/explain.ts";
@@ -67,7 +67,7 @@ function missingPart(change: Change, { store }: ProjectView): string | undefined
 
 /** update-status refuses an illegal move, which the guard allows if the project has lowered the rule `transition`. */
 function refusedMove(call: Call, change: Change, view: ProjectView): string | undefined {
-  if (updatedField(change) !== "status" || call.isForced || !isTracked(change.kind)) return undefined;
+  if (updatedField(change) !== "status" || call.isForced || !hasStatus(change.kind)) return undefined;
   const from = change.before.record?.status;
   const to = change.after?.status;
   if (typeof from !== "string" || typeof to !== "string" || to === UNKNOWN) return undefined;
@@ -123,6 +123,6 @@ export function refusalOfReading([verb = "", ...args]: readonly string[], { stor
     return `${verb} needs ${params.map((param) => `<${param}>`).join(" ")}, with one of Forge's entities, so store-cli will refuse this call.`;
   }
   const id = args[params.indexOf("id")];
-  const isMissing = isTracked(entity) && staysInFolder(id) && store.read(recordFile(entity, id)).state === "missing";
+  const isMissing = hasStatus(entity) && staysInFolder(id) && store.read(recordFile(entity, id)).state === "missing";
   return isMissing ? `${entity} ${showName(id)} is missing, so store-cli will refuse this call.` : undefined;
 }

@@ -8,7 +8,7 @@ import { commandText } from "../base/text/shell-quote.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { sourcesFor } from "../check/sources.ts";
-import type { TrackedEntity } from "../forge/entities.ts";
+import type { EntityWithStatus } from "../forge/entities.ts";
 import { CONFIG_FILE, findProject, type Project } from "../forge/project.ts";
 import { findRealTool, type Tool, withExportedMoves } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
@@ -94,7 +94,7 @@ export function requireProject({ project }: ProjectView): void {
 }
 
 /** Also prints the view's notices, which say why the transitions are unknown or are not the installed Forge's. */
-export function machineOf(view: ProjectView, entity: TrackedEntity): StateMachine {
+export function machineOf(view: ProjectView, entity: EntityWithStatus): StateMachine {
   const machine = view.machine(entity);
   printWarnings([...view.notices]);
   if (!machine) throw new Failure("the transitions of this Forge are not known.");

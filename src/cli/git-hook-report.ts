@@ -5,7 +5,7 @@ import { mapped } from "../base/spool.ts";
 import { toLines } from "../base/text/escape.ts";
 import { counted } from "../base/text/phrases.ts";
 import { FORCEABLE_RULES } from "../check/judge.ts";
-import { OPERATOR_ONLY } from "../check/way-out.ts";
+import { OPERATOR_ONLY } from "../check/operator-advice.ts";
 import { clipToBytes, fitsIn, fittingSections, REPORT_ROOM, saveWholeReport } from "../report/causes.ts";
 import { type Paint, PLAIN, paintFor } from "../report/paint.ts";
 import type { ScannedChanges } from "../scan/changed-records.ts";
@@ -44,7 +44,7 @@ function* usualText(checks: readonly HookCheck[], top: string): Generator<string
     const { records, findings, view, remedyFolder } = check;
     yield heading(check);
     if (isTerminal(STDOUT))
-      yield* mapped(groupFindings(findings, view, false), (group) => groupText(group, remedyFolder, paint));
+      yield* mapped(groupFindings(findings, view, { mayFix: false }), (group) => groupText(group, remedyFolder, paint));
     else yield* mapped(findings, (finding) => findingLine(finding, remedyFolder));
     yield countsLine(records, NOUN, findings);
     yield annotationsOf(check, top);
@@ -85,7 +85,10 @@ export function printHookChecks(checks: readonly HookCheck[], top: string): void
   printWarnings(notices);
   if (fitsIn(REPORT_ROOM, usualText(checks, top))) print(STDOUT, [...usualText(checks, top)].join(""));
   else {
-    const grouped = checks.map((check) => ({ ...check, groups: groupFindings(check.findings, check.view, false) }));
+    const grouped = checks.map((check) => ({
+      ...check,
+      groups: groupFindings(check.findings, check.view, { mayFix: false }),
+    }));
     print(STDOUT, shortText(grouped, REPORT_ROOM - Buffer.byteLength(toLines(notices)), paintFor(STDOUT)));
   }
   const lacksConsent = checks.some(({ findings }) =>

@@ -7,15 +7,15 @@ import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { oneOf } from "../base/text/words.ts";
+import { forcedMoveAdvice, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { forcedMoveAdvice, TRAILER_OPTION } from "../check/way-out.ts";
-import { recordFile, staysInFolder, TRACKED_ENTITIES, type TrackedEntity } from "../forge/entities.ts";
+import { ENTITIES_WITH_STATUS, type EntityWithStatus, recordFile, staysInFolder } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
 
 interface StoredRecord {
-  entity: TrackedEntity;
+  entity: EntityWithStatus;
   id: string;
   status: string;
 }
@@ -29,7 +29,7 @@ function wayOutLines({ entity, id, status }: StoredRecord, wanted: string | unde
   ];
 }
 
-function readRecord(view: ProjectView, entity: TrackedEntity, id: string): StoredRecord {
+function readRecord(view: ProjectView, entity: EntityWithStatus, id: string): StoredRecord {
   const subject = `${entity} ${showName(id)}`;
   const stored = staysInFolder(id) ? view.store.read(recordFile(entity, id)) : undefined;
   if (!stored || stored.state === "missing") {
@@ -57,7 +57,7 @@ function routeLines({ entity, id }: StoredRecord, route: readonly string[]): str
 }
 
 export function next({ words: [name, id = "", wanted], switches }: Invocation): number {
-  const entity = oneOf("entity", name, TRACKED_ENTITIES);
+  const entity = oneOf("entity", name, ENTITIES_WITH_STATUS);
   const { view } = openProject();
   noteUnfinishedBatch(view);
   const record = readRecord(view, entity, id);

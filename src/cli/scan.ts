@@ -81,7 +81,9 @@ function reportScan(scanned: ScannedChanges, { isJson, top, moreJson }: ReportOp
   else {
     const paint = paintFor(STDOUT);
     const texts = isTerminal(STDOUT)
-      ? mapped(groupFindings(findings, view, top === undefined), (group) => groupText(group, undefined, paint))
+      ? mapped(groupFindings(findings, view, { mayFix: top === undefined }), (group) =>
+          groupText(group, undefined, paint),
+        )
       : mapped(findings, findingLine);
     printAll(STDOUT, texts);
     print(STDOUT, countsLine(records, top ? "changed record" : "record", findings));

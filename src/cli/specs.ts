@@ -2,7 +2,7 @@
 
 import { AGENT_NAMES } from "../agents/agents.ts";
 import { listed } from "../base/text/phrases.ts";
-import { ENTITIES, TRACKED_ENTITIES } from "../forge/entities.ts";
+import { ENTITIES, ENTITIES_WITH_STATUS } from "../forge/entities.ts";
 import { COMPLETION_SHELLS } from "./completion/scripts.ts";
 
 export interface FlagSpec {
@@ -183,14 +183,14 @@ export const COMMAND_SPECS = {
     about: "Show a record's legal next statuses, or its route to a status",
     flags: JSON_FLAG,
     words: [2, 3],
-    choices: [TRACKED_ENTITIES],
+    choices: [ENTITIES_WITH_STATUS],
   },
   states: {
     usage: "[--mermaid | --json] <entity>",
     about: "Show an entity's statuses, and which can follow which",
     flags: { mermaid: { about: "Print a Mermaid state diagram" }, ...JSON_FLAG },
     words: [1, 1],
-    choices: [TRACKED_ENTITIES],
+    choices: [ENTITIES_WITH_STATUS],
   },
   scan: {
     usage: "[--fix [--dry-run] | --staged | --since <ref>] [--json]",

@@ -5,7 +5,7 @@ import { showName } from "../base/text/escape.ts";
 import { columns } from "../base/text/layout.ts";
 import { listed } from "../base/text/phrases.ts";
 import { oneOf } from "../base/text/words.ts";
-import { TRACKED_ENTITIES } from "../forge/entities.ts";
+import { ENTITIES_WITH_STATUS } from "../forge/entities.ts";
 import { type Invocation, machineOf, openProject, printJson, printLines } from "./command.ts";
 
 type Moves = [from: string, to: string[]][];
@@ -42,7 +42,7 @@ function asMermaid(moves: Moves): string[] {
 }
 
 export function states({ words: [name], switches }: Invocation): number {
-  const entity = oneOf("entity", name, TRACKED_ENTITIES);
+  const entity = oneOf("entity", name, ENTITIES_WITH_STATUS);
   if (switches.has("json") && switches.has("mermaid")) throw new Failure("choose one of --json and --mermaid.");
   const machine = machineOf(openProject().view, entity);
   const moves: Moves = machine.states.map((from) => [from, machine.next(from)]);

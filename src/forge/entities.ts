@@ -4,9 +4,9 @@
 export const ENTITIES = ["sprint", "task", "bug", "event", "feature"] as const;
 export type Entity = (typeof ENTITIES)[number];
 
-/** The entities that have a status and a folder of their own. "Tracked" has nothing to do with git here. */
-export const TRACKED_ENTITIES = ["sprint", "task", "bug", "feature"] as const;
-export type TrackedEntity = (typeof TRACKED_ENTITIES)[number];
+/** The entities that have a status and a folder of their own. Only an event has neither. */
+export const ENTITIES_WITH_STATUS = ["sprint", "task", "bug", "feature"] as const;
+export type EntityWithStatus = (typeof ENTITIES_WITH_STATUS)[number];
 
 /**
  * Every kind of data in the store. Each has a schema named `<kind>.schema.json`. Besides the entities, there are an
@@ -52,15 +52,16 @@ export const COLLATION_FILE = "COLLATION_STATE.json";
 
 export const PROGRESS_LOG = "progress.log";
 
-export function isTracked(kind: string | undefined): kind is TrackedEntity {
-  return TRACKED_ENTITIES.includes(kind as TrackedEntity);
+/** Whether records of this kind have a status, as a task has and an event has not. */
+export function hasStatus(kind: string | undefined): kind is EntityWithStatus {
+  return ENTITIES_WITH_STATUS.includes(kind as EntityWithStatus);
 }
 
-export function entityFolder(entity: TrackedEntity): string {
+export function entityFolder(entity: EntityWithStatus): string {
   return `${entity}s`;
 }
 
-export function recordFile(entity: TrackedEntity, id: string): string {
+export function recordFile(entity: EntityWithStatus, id: string): string {
   return `${entityFolder(entity)}/${id}.json`;
 }
 
@@ -70,7 +71,7 @@ export function eventFolder(sprintId: string): string {
 
 /** Returns a record's path relative to the store. `sprintId` matters only for an event, a sidecar or a progress log. */
 export function storeFile(kind: Kind, id: string, sprintId: string): string {
-  if (isTracked(kind)) return recordFile(kind, id);
+  if (hasStatus(kind)) return recordFile(kind, id);
   if (kind === "collation-state") return COLLATION_FILE;
   if (kind === "progress-entry") return `${eventFolder(sprintId)}/${PROGRESS_LOG}`;
   return `${eventFolder(sprintId)}/${kind === "event" ? id : `_${id}_usage`}.json`;
@@ -108,7 +109,7 @@ export function placeOf(file: string): Place | undefined {
   const [folder, ...subfolders] = file.split("/");
   const name = subfolders.pop() ?? "";
   if (folder === EVENTS_FOLDER) return subfolders.length > 1 ? undefined : placeUnderEvents(name, subfolders[0]);
-  const entity = TRACKED_ENTITIES.find((tracked) => entityFolder(tracked) === folder);
+  const entity = ENTITIES_WITH_STATUS.find((candidate) => entityFolder(candidate) === folder);
   const id = idOfFile(name);
   return entity && id !== undefined && subfolders.length === 0 ? { kind: entity, id } : undefined;
 }

@@ -7,7 +7,7 @@ import { objectFrom } from "../base/json/value.ts";
 import { BUILD_ID } from "../base/package-files.ts";
 import { versionOf } from "../base/paths.ts";
 import { runtimeName } from "../base/runtime.ts";
-import { TRACKED_ENTITIES } from "./entities.ts";
+import { ENTITIES_WITH_STATUS } from "./entities.ts";
 import { probeScript } from "./probe.ts";
 
 interface ScriptExports {
@@ -38,7 +38,7 @@ function tabulate({ isLegalTransition, TRANSITION_MAP: rows = {} }: ScriptExport
   const states = [...new Set(JSON.stringify(rows).match(/[\w-]+/g))];
   const answers = (entity: string): string =>
     states.flatMap((from) => states.map((to) => (isLegalTransition(entity, "status", from, to) ? 1 : 0))).join("");
-  return { rows, states, legal: Object.fromEntries(TRACKED_ENTITIES.map((entity) => [entity, answers(entity)])) };
+  return { rows, states, legal: Object.fromEntries(ENTITIES_WITH_STATUS.map((entity) => [entity, answers(entity)])) };
 }
 
 /** Returns undefined for a program that is not Forge's script. */

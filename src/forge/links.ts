@@ -1,12 +1,12 @@
 // Links are the fields in which one record names others, such as a task's sprintId.
 
 import { type JsonObject, valueAt } from "../base/json/value.ts";
-import type { TrackedEntity } from "./entities.ts";
+import type { EntityWithStatus } from "./entities.ts";
 
 export interface Link {
-  from: TrackedEntity;
+  from: EntityWithStatus;
   field: string;
-  to: TrackedEntity;
+  to: EntityWithStatus;
   isList?: true;
 }
 

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { isInside, realPathOf } from "../base/paths.ts";
-import { entityFolder, isRecordFile, PROGRESS_LOG, placeOf, TRACKED_ENTITIES } from "./entities.ts";
+import { ENTITIES_WITH_STATUS, entityFolder, isRecordFile, PROGRESS_LOG, placeOf } from "./entities.ts";
 import { findProject, findRoot, type Project } from "./project.ts";
 
 export interface Located {
@@ -24,7 +24,7 @@ function pathInStore({ store }: Project, spellings: readonly string[], real: str
     if (inside) return inside.slice(folder.length + 1);
   }
   // A record may itself be a link to a file of the same name elsewhere.
-  const names = TRACKED_ENTITIES.map((entity) => `${entityFolder(entity)}/${path.basename(real)}`);
+  const names = ENTITIES_WITH_STATUS.map((entity) => `${entityFolder(entity)}/${path.basename(real)}`);
   return names.find((name) => fs.existsSync(`${store}/${name}`) && realPathOf(`${store}/${name}`) === real);
 }
 

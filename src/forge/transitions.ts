@@ -3,14 +3,14 @@
 
 import bundled from "../../schemas/transitions.json";
 import { objectAt, stringsAt } from "../base/json/value.ts";
-import type { TrackedEntity } from "./entities.ts";
+import type { EntityWithStatus } from "./entities.ts";
 import { legalityIn } from "./exported-moves.ts";
 import type { Tool } from "./real-tool.ts";
 
 export interface Transitions {
   /** Where the answers come from, for messages. */
   source: string;
-  isLegal(entity: TrackedEntity, from: unknown, to: string): boolean;
+  isLegal(entity: EntityWithStatus, from: unknown, to: string): boolean;
   /**
    * The table of moves, as `{entity: {from: [to, …]}}`. It only puts statuses in order, since isLegal allows more
    * moves.
@@ -21,7 +21,7 @@ export interface Transitions {
 export const BUNDLED_TRANSITIONS: Transitions = {
   source: `the bundled table (Forge ${bundled.forgeVersions.first} to ${bundled.forgeVersions.last})`,
   rows: bundled.moves,
-  isLegal(entity: TrackedEntity, from: unknown, to: string): boolean {
+  isLegal(entity: EntityWithStatus, from: unknown, to: string): boolean {
     if (from === to) return true;
     if (bundled.finalStates.includes(from as string)) return false;
     return bundled.openToAll.includes(to) || stringsAt(bundled.moves, [entity, String(from)]).includes(to);
@@ -71,11 +71,11 @@ export function isSetback(state: string): boolean {
 /** One entity's statuses and the moves between them. */
 export class StateMachine {
   readonly states: readonly string[];
-  readonly #entity: TrackedEntity;
+  readonly #entity: EntityWithStatus;
   readonly #transitions: Transitions;
 
   /** `statuses` are those that the schema allows; where it lists none, the table's are taken. */
-  constructor(entity: TrackedEntity, transitions: Transitions, statuses: readonly string[]) {
+  constructor(entity: EntityWithStatus, transitions: Transitions, statuses: readonly string[]) {
     this.#entity = entity;
     this.#transitions = transitions;
     const rows = Object.keys(objectAt(transitions.rows, [entity]));

@@ -17,8 +17,8 @@ export interface Checkout {
 
 /** Reads one of git's files that hold only a path, such as `commondir` or a linked worktree's `.git`. */
 function pathIn(file: string): string | undefined {
-  const place = readTextIfFile(file)?.replace(/^gitdir: |\r?\n$/g, "");
-  return place && path.resolve(path.dirname(file), place);
+  const target = readTextIfFile(file)?.replace(/^gitdir: |\r?\n$/g, "");
+  return target && path.resolve(path.dirname(file), target);
 }
 
 /** Finds the checkout that holds a path. The path need not exist. */
@@ -33,8 +33,8 @@ export function findCheckout(file: string): Checkout | undefined {
   }
 }
 
-/** Returns a file's path relative to the checkout's top. Throughout the code, such a path is called a `place`. */
-export function placeIn({ top }: Checkout, file: string): string {
+/** Returns a file's path from the checkout's top, such as `.forge/store`. The code calls such a path a `repoPath`. */
+export function repoPathOf({ top }: Checkout, file: string): string {
   return path.relative(top, realPathOf(file));
 }
 

@@ -118,17 +118,17 @@ export function readCommitGraph(top: string): CommitGraph {
  */
 const SMALL_DELTA_CACHE = ["-c", "core.deltaBaseCacheLimit=16m"];
 
-/** Reads what the commits did to each of the files. The files' paths are relative to the folder at `place`. */
+/** Reads what the commits did to each of the files. The files' paths are relative to the folder at `repoPath`. */
 function readFileEdits(
   top: string,
-  place: string,
+  repoPath: string,
   commits: readonly Commit[],
   files: ReadonlySet<string>,
 ): Map<string, FileEdit[]> {
   const byId = new Map(commits.map((commit) => [commit.id, commit]));
   const args = ["diff-tree", "--stdin", "-r", "-c", "--raw", "--root", "--no-abbrev", "--no-renames", "-z"];
   const ids = commits.map(({ id, parents }) => `${[id, ...parents].join(" ")}\n`).join("");
-  const items = splitAtNuls(gitOutput(top, [...SMALL_DELTA_CACHE, ...args, "--", `:(literal)${place}/`], ids));
+  const items = splitAtNuls(gitOutput(top, [...SMALL_DELTA_CACHE, ...args, "--", `:(literal)${repoPath}/`], ids));
   const edits = new Map([...files].map((file): [string, FileEdit[]] => [file, []]));
   // git prints a commit's id, and then two items for each changed file: its raw line and its path.
   let commit: Commit | undefined;
@@ -139,7 +139,7 @@ function readFileEdits(
       continue;
     }
     at += 1;
-    const file = (items[at] as string).slice(place.length + 1);
+    const file = (items[at] as string).slice(repoPath.length + 1);
     if (commit) edits.get(file)?.push({ commit, ...blobsOf(item) });
   }
   return edits;
@@ -151,15 +151,15 @@ function readFileEdits(
  */
 export class FolderLog {
   readonly #top: string;
-  readonly #place: string;
+  readonly #repoPath: string;
   readonly #files: ReadonlySet<string>;
   readonly #positions: ReadonlyMap<Commit, number>;
   readonly #unread: Set<Commit>;
   readonly #edits = new Map<string, FileEdit[]>();
 
-  constructor(top: string, place: string, commits: readonly Commit[], files: ReadonlySet<string>) {
+  constructor(top: string, repoPath: string, commits: readonly Commit[], files: ReadonlySet<string>) {
     this.#top = top;
-    this.#place = place;
+    this.#repoPath = repoPath;
     this.#files = files;
     this.#positions = new Map(commits.map((commit, position) => [commit, position]));
     this.#unread = new Set(commits);
@@ -169,7 +169,7 @@ export class FolderLog {
     const commits = [...this.#unread].filter(isWanted);
     if (commits.length === 0) return;
     const positionOf = ({ commit }: FileEdit): number => this.#positions.get(commit) ?? 0;
-    for (const [file, added] of readFileEdits(this.#top, this.#place, commits, this.#files)) {
+    for (const [file, added] of readFileEdits(this.#top, this.#repoPath, commits, this.#files)) {
       const edits = [...this.editsOf(file), ...added].sort((one, other) => positionOf(one) - positionOf(other));
       this.#edits.set(file, edits);
     }

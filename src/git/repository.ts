@@ -32,8 +32,8 @@ export function requireRepositoryTop(cwd: string, need: string): string {
 
 /** Returns the path that git uses for one of its own files, such as `hooks`, or undefined outside a repository. */
 export function gitPath(cwd: string, name: string): string | undefined {
-  const place = askGit(cwd, "rev-parse", "--git-path", name);
-  return place && path.resolve(cwd, place);
+  const target = askGit(cwd, "rev-parse", "--git-path", name);
+  return target && path.resolve(cwd, target);
 }
 
 /** Escapes the wildcards in a path, for use as a pattern in .gitignore or .gitattributes. */

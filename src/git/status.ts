@@ -27,14 +27,14 @@ function withoutFilters(top: string): string[] | undefined {
 }
 
 /**
- * Lists the files under `place` that differ from HEAD, including deleted, untracked and ignored ones. Their paths are
- * relative to the repository's top. Returns undefined if git cannot say.
+ * Lists the files under `repoPath` that differ from HEAD, including deleted, untracked and ignored ones. Their paths
+ * are relative to the repository's top. Returns undefined if git cannot say.
  */
-export function uncommittedFiles(top: string, place: string): Map<string, FileStatus> | undefined {
+export function uncommittedFiles(top: string, repoPath: string): Map<string, FileStatus> | undefined {
   const settings = withoutFilters(top);
   if (!settings) return undefined;
   const options = ["--porcelain", "-z", "--no-renames", "--ignore-submodules", "--untracked-files=all", "--ignored"];
-  const { exitCode, stdout } = runGit(top, [...settings, "status", ...options, "--", `:(literal)${place || "."}`]);
+  const { exitCode, stdout } = runGit(top, [...settings, "status", ...options, "--", `:(literal)${repoPath || "."}`]);
   if (exitCode !== 0) return undefined;
   return new Map(splitAtNuls(stdout).map((line) => [line.slice(3), statusOf(line.slice(0, 2))]));
 }

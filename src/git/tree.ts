@@ -31,9 +31,9 @@ export function parseTree(listing: Buffer): Map<string, TreeEntry> {
   return entries;
 }
 
-/** Returns the id of the file or folder that a version has at `place`, or undefined if it has none there. */
-export function objectIdAt(top: string, version: string | undefined, place: string): string | undefined {
-  return version && askGit(top, "rev-parse", "--verify", "--quiet", `${version}:${place}`);
+/** Returns the id of the file or folder that a version has at `repoPath`, or undefined if it has none there. */
+export function objectIdAt(top: string, version: string | undefined, repoPath: string): string | undefined {
+  return version && askGit(top, "rev-parse", "--verify", "--quiet", `${version}:${repoPath}`);
 }
 
 /**
@@ -93,14 +93,14 @@ export function blobId(content: Buffer, otherId: string): string {
 const NEW_BLOB = /\b[0-9a-f]{40,64}(?= [A-Z]\t)/g;
 
 /**
- * Returns a function that tells whether any of the commits gave a file under `place` exactly some content. `commits`
+ * Returns a function that tells whether any of the commits gave a file under `repoPath` exactly some content. `commits`
  * are arguments for `git log`, such as --all. git is run only when that function is first called.
  */
-export function committedIn(top: string, place: string, commits: readonly string[]): (content: Buffer) => boolean {
+export function committedIn(top: string, repoPath: string, commits: readonly string[]): (content: Buffer) => boolean {
   const log = ["log", "--full-history", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=", ...commits];
   let ids: Set<string> | undefined;
   return (content) => {
-    ids ??= new Set(askGit(top, ...log, "--", `:(literal)${place}/`)?.match(NEW_BLOB));
+    ids ??= new Set(askGit(top, ...log, "--", `:(literal)${repoPath}/`)?.match(NEW_BLOB));
     const [anyId = ""] = ids;
     return ids.has(blobId(content, anyId));
   };
@@ -154,24 +154,24 @@ export class GitFolder {
 }
 
 /**
- * Opens the first of `places` that is a folder in the version. If none is, or if there is no version, as before the
+ * Opens the first of `repoPaths` that is a folder in the version. If none is, or if there is no version, as before the
  * first commit, the result has no files.
  */
-export function openGitFolder(top: string, version: string | undefined, places: readonly string[]): GitFolder {
-  for (const place of version ? new Set(places) : []) {
-    const { exitCode, stdout } = runGit(top, ["ls-tree", "-r", "-z", `${version}:${place}`]);
+export function openGitFolder(top: string, version: string | undefined, repoPaths: readonly string[]): GitFolder {
+  for (const repoPath of version ? new Set(repoPaths) : []) {
+    const { exitCode, stdout } = runGit(top, ["ls-tree", "-r", "-z", `${version}:${repoPath}`]);
     if (exitCode === 0) return new GitFolder(top, parseTree(stdout));
   }
   return new GitFolder(top, new Map());
 }
 
 /** A folder as the index has it. A file in conflict is left out. */
-export function openIndexFolder(top: string, place: string): GitFolder {
+export function openIndexFolder(top: string, repoPath: string): GitFolder {
   const entries = new Map<string, TreeEntry>();
   // Each item is `<mode> <id> <stage>`, a tab and the path. Only a file in conflict has a stage other than 0.
-  for (const item of splitAtNuls(runGit(top, ["ls-files", "--stage", "-z", "--", `:(literal)${place}/`]).stdout)) {
+  for (const item of splitAtNuls(runGit(top, ["ls-files", "--stage", "-z", "--", `:(literal)${repoPath}/`]).stdout)) {
     const [, mode = "", id = "", name] = /^(\d+) (\w+) 0\t(.*)$/s.exec(item) ?? [];
-    if (name) entries.set(name.slice(place.length + 1), treeEntry(id, mode));
+    if (name) entries.set(name.slice(repoPath.length + 1), treeEntry(id, mode));
   }
   return new GitFolder(top, entries);
 }

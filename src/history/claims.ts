@@ -1,7 +1,7 @@
 // Reads from the history who created a record, and who set each of its statuses. The rules use this to warn when two
 // sessions take up the same work.
 
-import { isTracked, placeOf } from "../forge/entities.ts";
+import { hasStatus, placeOf } from "../forge/entities.ts";
 import { revisionRound } from "../forge/gates.ts";
 import { storedFrom } from "../store/source.ts";
 import type { ClosingLine } from "./format.ts";
@@ -34,7 +34,7 @@ export interface ClaimsSource {
  */
 export function readClaims({ store, folder }: ClaimsSource, only?: string): Map<string, Claims> {
   const claims = new Map<string, Claims>();
-  const wants = (file: string): boolean => (only === undefined ? isTracked(placeOf(file)?.kind) : file === only);
+  const wants = (file: string): boolean => (only === undefined ? hasStatus(placeOf(file)?.kind) : file === only);
   const onlyAbout = only === undefined ? undefined : new Set([only]);
   for (const { changes, ...entry } of readEntries({ store, folder, wants, onlyAbout, warn: () => {} })) {
     const by = entry.undoes ? { ...entry, session: undefined } : entry;

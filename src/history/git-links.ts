@@ -10,7 +10,7 @@ import { replaceFile } from "../base/replace-file.ts";
 import { makeSharedFolder } from "../base/sharing.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { LOG_FILE, type Project } from "../forge/project.ts";
-import { type Checkout, commonFolderOf, findCheckout, placeIn, worktreesOf } from "../git/checkout.ts";
+import { type Checkout, commonFolderOf, findCheckout, repoPathOf, worktreesOf } from "../git/checkout.ts";
 import { workFolder } from "../store/work-folder.ts";
 import { historyFiles } from "./format.ts";
 
@@ -39,33 +39,33 @@ export interface WorktreeHistory {
   links?: string;
 }
 
-/** The folder that holds a folder of links for each worktree. `place` is the store's path inside a worktree. */
-function linksRoot(checkout: Checkout, place: string): string {
-  return `${commonFolderOf(checkout)}/store-guard/${encodeURIComponent(`/${place}`)}`;
+/** The folder that holds a folder of links for each worktree. `repoPath` is the store's path inside a worktree. */
+function linksRoot(checkout: Checkout, repoPath: string): string {
+  return `${commonFolderOf(checkout)}/store-guard/${encodeURIComponent(`/${repoPath}`)}`;
 }
 
 /** Returns undefined for a linked worktree that has no id yet. */
-function linksFolder(checkout: Checkout, place: string): string | undefined {
+function linksFolder(checkout: Checkout, repoPath: string): string | undefined {
   const isMain = commonFolderOf(checkout) === checkout.gitFolder;
   const id = isMain ? "main" : /^\w+$/.exec(readTextIfFile(`${checkout.gitFolder}/${ID_FILE}`) ?? "")?.[0];
-  return id && `${linksRoot(checkout, place)}/${id}`;
+  return id && `${linksRoot(checkout, repoPath)}/${id}`;
 }
 
-function readableFolder(checkout: Checkout, place: string): string {
-  const own = workFolder(path.join(checkout.top, place));
-  return (historyFiles(own).length === 0 && linksFolder(checkout, place)) || own;
+function readableFolder(checkout: Checkout, repoPath: string): string {
+  const own = workFolder(path.join(checkout.top, repoPath));
+  return (historyFiles(own).length === 0 && linksFolder(checkout, repoPath)) || own;
 }
 
 /** Where the history can be read: in the store's own work folder or, if that has been wiped, in the folder of links. */
 export function historyFolder(store: string): string {
   const checkout = historyFiles(workFolder(store)).length === 0 ? findCheckout(store) : undefined;
-  return checkout ? readableFolder(checkout, placeIn(checkout, store)) : workFolder(store);
+  return checkout ? readableFolder(checkout, repoPathOf(checkout, store)) : workFolder(store);
 }
 
 /** The folders of links that belong to no worktree that git lists. */
-function foldersOfRemoved(checkout: Checkout, place: string): string[] {
-  const root = linksRoot(checkout, place);
-  const liveIds = worktreesOf(checkout).map((worktree) => path.basename(linksFolder(worktree, place) ?? ""));
+function foldersOfRemoved(checkout: Checkout, repoPath: string): string[] {
+  const root = linksRoot(checkout, repoPath);
+  const liveIds = worktreesOf(checkout).map((worktree) => path.basename(linksFolder(worktree, repoPath) ?? ""));
   return namesIn(root)
     .filter((id) => !liveIds.includes(id))
     .map((id) => `${root}/${id}`);
@@ -88,20 +88,20 @@ function removalTime(folder: string): number {
 export function worktreeHistories({ store, base }: Project): WorktreeHistory[] {
   const checkout = findCheckout(store);
   if (!checkout) return [{ worktree: base, store, folder: workFolder(store) }];
-  const place = placeIn(checkout, store);
+  const repoPath = repoPathOf(checkout, store);
   const listed = worktreesOf(checkout).map(({ top, gitFolder }) => {
-    const folder = readableFolder({ top, gitFolder }, place);
+    const folder = readableFolder({ top, gitFolder }, repoPath);
     // git goes on listing a worktree whose folder was deleted by hand, until it is pruned.
     const removedAt = fs.existsSync(top) ? undefined : removalTime(folder);
-    return { worktree: top, folder, removedAt, links: linksFolder({ top, gitFolder }, place) };
+    return { worktree: top, folder, removedAt, links: linksFolder({ top, gitFolder }, repoPath) };
   });
-  const removed = foldersOfRemoved(checkout, place).map((folder) => ({
+  const removed = foldersOfRemoved(checkout, repoPath).map((folder) => ({
     worktree: readTextIfFile(`${folder}/${PATH_FILE}`) ?? folder,
     folder,
     removedAt: removalTime(folder),
     links: folder,
   }));
-  return [...listed, ...removed].map((history) => ({ ...history, store: path.join(history.worktree, place) }));
+  return [...listed, ...removed].map((history) => ({ ...history, store: path.join(history.worktree, repoPath) }));
 }
 
 function dropExpired(folder: string): void {
@@ -128,15 +128,15 @@ function continuesLinkedHistory(files: readonly string[], links: string): boolea
 }
 
 /** Returns the worktree's folder of links. A linked worktree that has no id is given one first. */
-function claimLinksFolder(checkout: Checkout, place: string): string {
-  if (!linksFolder(checkout, place)) replaceFile(`${checkout.gitFolder}/${ID_FILE}`, Buffer.from(uniqueWord()));
-  return linksFolder(checkout, place) as string;
+function claimLinksFolder(checkout: Checkout, repoPath: string): string {
+  if (!linksFolder(checkout, repoPath)) replaceFile(`${checkout.gitFolder}/${ID_FILE}`, Buffer.from(uniqueWord()));
+  return linksFolder(checkout, repoPath) as string;
 }
 
-function linkFiles(checkout: Checkout, place: string): void {
-  const files = historyFiles(workFolder(path.join(checkout.top, place)));
+function linkFiles(checkout: Checkout, repoPath: string): void {
+  const files = historyFiles(workFolder(path.join(checkout.top, repoPath)));
   if (files.length === 0) return;
-  const links = claimLinksFolder(checkout, place);
+  const links = claimLinksFolder(checkout, repoPath);
   const linkOf = (file: string): string => `${links}/${path.basename(file)}`;
   const unlinked = files.filter((file) => !isSameFile(file, linkOf(file)));
   if (unlinked.length === 0) return;
@@ -152,7 +152,7 @@ function linkFiles(checkout: Checkout, place: string): void {
     fs.rmSync(draft, { force: true });
   }
   for (const link of historyFiles(links)) if (!files.map(linkOf).includes(link)) fs.unlinkSync(link);
-  foldersOfRemoved(checkout, place).forEach(dropExpired);
+  foldersOfRemoved(checkout, repoPath).forEach(dropExpired);
 }
 
 /** Links the history of each worktree's store. Returns why this store's is not linked, if it is not. */
@@ -161,7 +161,7 @@ export function linkHistories(store: string): string | undefined {
   if (!checkout) return "the store is in no git repository";
   const problems = worktreesOf(checkout).map((worktree) => {
     try {
-      linkFiles(worktree, placeIn(checkout, store));
+      linkFiles(worktree, repoPathOf(checkout, store));
       return undefined;
     } catch (error) {
       debugFault(error);
@@ -172,11 +172,11 @@ export function linkHistories(store: string): string | undefined {
   return problems[0];
 }
 
-function linkLog(checkout: Checkout, place: string, log: string): void {
+function linkLog(checkout: Checkout, repoPath: string, log: string): void {
   const stats = linkStatOf(log);
   // A log with two names is linked already. One on another file system cannot be, since a hard link cannot cross those.
   if (!stats?.isFile() || stats.nlink > 1 || stats.dev !== statOf(checkout.gitFolder)?.dev) return;
-  const links = claimLinksFolder(checkout, place);
+  const links = claimLinksFolder(checkout, repoPath);
   makeSharedFolder(links);
   replaceFile(`${links}/${PATH_FILE}`, Buffer.from(checkout.top));
   if (isFile(`${links}/${LOG_LINK}`)) fs.renameSync(`${links}/${LOG_LINK}`, `${links}/${EARLIER_LOG_LINK}`);
@@ -187,10 +187,10 @@ function linkLog(checkout: Checkout, place: string, log: string): void {
 export function linkLogs({ store, base }: Project): void {
   const checkout = findCheckout(store);
   if (!checkout) return;
-  const logPlace = path.join(placeIn(checkout, base), LOG_FILE);
+  const logRepoPath = path.join(repoPathOf(checkout, base), LOG_FILE);
   for (const worktree of worktreesOf(checkout)) {
     try {
-      linkLog(worktree, placeIn(checkout, store), path.join(worktree.top, logPlace));
+      linkLog(worktree, repoPathOf(checkout, store), path.join(worktree.top, logRepoPath));
     } catch (error) {
       debugFault(error);
     }

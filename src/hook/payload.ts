@@ -9,7 +9,7 @@ import { type FileEdit, withAbsolutePaths } from "../agents/file-edit.ts";
 import { editsOfPatch } from "../agents/patch-text.ts";
 import { type JsonObject, objectAt, objectFrom, stringAt } from "../base/json/value.ts";
 import { isFile, isFolder, isInside, namesIn } from "../base/paths.ts";
-import { EVENTS_FOLDER, entityFolder, eventFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
+import { ENTITIES_WITH_STATUS, EVENTS_FOLDER, entityFolder, eventFolder } from "../forge/entities.ts";
 import { locateStoreFile } from "../forge/locate.ts";
 import { findProject } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
@@ -54,7 +54,7 @@ function completedPath(name: string, cwd: string | undefined): string {
   if (!cwd || !name.endsWith(".json") || name.startsWith("/") || fs.existsSync(`${cwd}/${name}`)) return name;
   const { store } = findProject(cwd);
   const folders = [
-    ...TRACKED_ENTITIES.map(entityFolder),
+    ...ENTITIES_WITH_STATUS.map(entityFolder),
     ...namesIn(`${store}/${EVENTS_FOLDER}`).map(eventFolder),
     ".",
   ];

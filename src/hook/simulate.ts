@@ -42,7 +42,7 @@ export type JudgedStep = { project: Project } & (
 const MOST_MS = 3000;
 
 /** Whether a call that the guard allows is sure to run and to store what it says. */
-function isSureToLand({ call, change }: Verdict, step: CallStep): boolean {
+function isSureToSucceed({ call, change }: Verdict, step: CallStep): boolean {
   if (step.isConditional || step.isConcurrent || call.argv.includes(UNKNOWN)) return false;
   // The real tool may refuse --force.
   if (call.isForced && needsConsentToForce(call.name)) return false;
@@ -162,7 +162,7 @@ class Simulation {
   }
 
   *#takeCall(step: CallStep): Generator<JudgedStep> {
-    const call = readCall(step.argv, step.hasConsent || hasConsent(process.env));
+    const call = readCall(step.argv, { hasConsent: step.hasConsent || hasConsent(process.env) });
     if (!call) {
       // A verb that only reads changes nothing, but a verb that is unknown may change anything.
       if (step.argv[0] === UNKNOWN) yield* this.take(unknownEffect());
@@ -181,8 +181,8 @@ class Simulation {
     const view = isProjectKnown ? this.#viewFor(step, project) : project.withStore(new StoreView(UNKNOWN_SOURCE));
     const verdict = decide(call, view, { isProjectKnown });
     if (isProjectKnown) {
-      const willLand = !isBlocked(verdict) && isSureToLand(verdict, step);
-      assumeRun(verdict, this.#storeOf(view.project), willLand);
+      const isCertain = !isBlocked(verdict) && isSureToSucceed(verdict, step);
+      assumeRun(verdict, this.#storeOf(view.project), { isCertain });
     } else this.#forgetContents();
     // The exact bytes that the real tool will write are not known, so a later edit of these files cannot be worked out.
     const written = verdict.change ? expectedFiles(verdict.change, view.project) : [];

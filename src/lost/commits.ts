@@ -176,7 +176,7 @@ export class StoreCommits {
   constructor(repository: StoreRepository, files: ReadonlySet<string>) {
     this.repository = repository;
     this.graph = readCommitGraph(repository.checkout.top);
-    this.#log = new FolderLog(repository.checkout.top, repository.place, this.graph.reachable, files);
+    this.#log = new FolderLog(repository.checkout.top, repository.repoPath, this.graph.reachable, files);
   }
 
   /**
@@ -233,7 +233,7 @@ export class StoreCommits {
 
   /** The name by which git finds the file's content in a commit. */
   nameIn(commit: string, file: string): string {
-    return `${commit}:${this.repository.place}/${file}`;
+    return `${commit}:${this.repository.repoPath}/${file}`;
   }
 
   contentOf(name: string): Buffer | undefined {

@@ -19,7 +19,7 @@ import { isSameValue } from "../base/json/value.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import { showName } from "../base/text/escape.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { isTracked, placeOf } from "../forge/entities.ts";
+import { hasStatus, placeOf } from "../forge/entities.ts";
 import { passesFilter } from "../history/filter.ts";
 import type { Settled } from "../history/format.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
@@ -231,7 +231,7 @@ class LossFinder {
       lost,
       current: planned.parts,
       commits,
-      machine: () => (isTracked(kind) ? this.#view.machine(kind) : undefined),
+      machine: () => (hasStatus(kind) ? this.#view.machine(kind) : undefined),
       otherWorktree: worktreeChanges.isOwn || gap.end ? undefined : { wasBroughtEarlier },
     });
 

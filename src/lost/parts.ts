@@ -125,7 +125,7 @@ function timeOfLine(key: string): string | undefined {
  * Where a line goes when no line that followed it is left: at the end of the log, but before any last lines that are
  * newer.
  */
-function placeAtEnd(lines: readonly string[], key: string): number {
+function indexAtEnd(lines: readonly string[], key: string): number {
   const time = timeOfLine(key);
   if (time === undefined) return lines.length;
   return lines.findLastIndex((other) => (timeOfLine(other) ?? "") <= time) + 1;
@@ -147,11 +147,11 @@ export function withLinesOf(log: Parts, source: Parts, keys: ReadonlySet<string>
       waiting = [];
     }
   }
-  let earliestPlace = 0;
+  let earliestIndex = 0;
   for (const key of waiting) {
-    const place = Math.max(earliestPlace, placeAtEnd(lines, key));
-    lines.splice(place, 0, key);
-    earliestPlace = place + 1;
+    const index = Math.max(earliestIndex, indexAtEnd(lines, key));
+    lines.splice(index, 0, key);
+    earliestIndex = index + 1;
   }
   return new Map(lines.map((key) => [key, true]));
 }

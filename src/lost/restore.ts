@@ -5,7 +5,7 @@
 // out. The exception is the status, where the one that is further along wins.
 
 import { isSameValue } from "../base/json/value.ts";
-import { isTracked, placeOf } from "../forge/entities.ts";
+import { hasStatus, placeOf } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import type { FileCommits } from "./commits.ts";
 import { type Gap, type PartValue, type VanishedValue, withEarlierValues } from "./gaps.ts";
@@ -142,7 +142,7 @@ function isAnotherRecord({ file, gap, current, commits }: GapInFile): boolean {
   const mayBeAnother = hasVanished || (wasNew && !commits.hasKept(creation, gap));
   if (!mayBeAnother) return false;
   // A record with a status is recognised by its title. Any other, such as an event, counts as another if it had vanished.
-  if (!isTracked(placeOf(file)?.kind)) return hasVanished;
+  if (!hasStatus(placeOf(file)?.kind)) return hasVanished;
   return !hasHad(gap.values.get(TITLE), current.get(TITLE));
 }
 

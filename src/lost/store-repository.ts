@@ -50,10 +50,10 @@ export class StoreRepository extends FolderVersions {
    * purpose, so they have neither lost work nor been edited.
    */
   conflictedOrSparseFiles(): Set<string> {
-    const args = ["ls-files", "-t", "-z", "--", `:(literal)${this.place}/`];
+    const args = ["ls-files", "-t", "-z", "--", `:(literal)${this.repoPath}/`];
     // `ls-files -t` tags an unmerged file with M, and one outside the sparse checkout with S.
     const tagged = splitAtNuls(gitOutput(this.checkout.top, args)).filter((line) => /^[MS] /.test(line));
-    return new Set(tagged.map((line) => line.slice(`M ${this.place}/`.length)));
+    return new Set(tagged.map((line) => line.slice(`M ${this.repoPath}/`.length)));
   }
 
   /**

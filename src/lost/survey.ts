@@ -49,11 +49,11 @@ export interface Survey {
 }
 
 /** There may be several, because a path can have had several worktrees, one after another. */
-function historiesAt(histories: readonly WorktreeHistory[], place: string): WorktreeHistory[] {
-  const found = histories.filter(({ worktree }) => realPathOf(worktree) === realPathOf(place));
+function historiesAt(histories: readonly WorktreeHistory[], worktreePath: string): WorktreeHistory[] {
+  const found = histories.filter(({ worktree }) => realPathOf(worktree) === realPathOf(worktreePath));
   if (found.length > 0) return found;
   throw new Failure(
-    `this repository has no worktree at ${quote(place)}, and no history of one. See git worktree list, or store-guard history --all.`,
+    `this repository has no worktree at ${quote(worktreePath)}, and no history of one. See git worktree list, or store-guard history --all.`,
   );
 }
 

@@ -4,7 +4,7 @@ import path from "node:path";
 import { type JsonObject, objectAt } from "../base/json/value.ts";
 import { quote } from "../base/text/escape.ts";
 import { shellLine, shellQuote } from "../base/text/shell-quote.ts";
-import { TRAILER_OPTION } from "../check/way-out.ts";
+import { TRAILER_OPTION } from "../check/operator-advice.ts";
 import { type Place, staysInFolder, storeFile } from "../forge/entities.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { idOf } from "./identity.ts";

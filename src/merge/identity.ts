@@ -3,7 +3,7 @@
 // given the same id on different branches. Merging those would mix two records into one.
 
 import { isSameValue, type JsonObject, keepEntries, stringAt } from "../base/json/value.ts";
-import { ID_FIELDS, isTracked, type Kind } from "../forge/entities.ts";
+import { hasStatus, ID_FIELDS, type Kind } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import type { PastEdit } from "./file-past.ts";
 
@@ -40,7 +40,7 @@ function descriptionOf(record: JsonObject): string | undefined {
  * event's sidecar holds only usage figures, so its label is all of it.
  */
 function labelOf(kind: Kind, record: JsonObject): unknown {
-  if (isTracked(kind)) return [record.title, creationTime(record)];
+  if (hasStatus(kind)) return [record.title, creationTime(record)];
   if (kind === "event") return [record.action, record.role, record.taskId, record.bugId, creationTime(record)];
   return kind === "event-sidecar" ? record : undefined;
 }
@@ -88,7 +88,7 @@ export function mayBeAnotherRecord(facts: IdentityFacts, base: JsonObject, side:
 /** Whether two versions with no common ancestor are one record, as they are after a cherry-pick. */
 export function areCreatedAlike(kind: Kind, one: JsonObject, other: JsonObject): boolean {
   if (!hasSameId(kind, one, other)) return false;
-  if (!isTracked(kind)) return kind !== "event" || hasSameLabel(kind, one, other);
+  if (!hasStatus(kind)) return kind !== "event" || hasSameLabel(kind, one, other);
   const oneDescription = descriptionOf(one);
   const otherDescription = descriptionOf(other);
   const areDescribedAlike =

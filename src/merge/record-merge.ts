@@ -9,7 +9,7 @@ import { listed } from "../base/text/phrases.ts";
 import { type Change, targetAt } from "../check/change.ts";
 import { identityOf, judgeChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { isTracked, type Place } from "../forge/entities.ts";
+import { hasStatus, type Place } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { fieldName } from "../schema/explain.ts";
 import { disagreeOnOrder, idsOf, isIdList, mergeIdsInOurOrder } from "../store/id-lists.ts";
@@ -189,7 +189,7 @@ export function mergeBranches(
     edits ??= readPast();
     return edits;
   };
-  const machine = isTracked(kind) ? view.machine(kind) : undefined;
+  const machine = hasStatus(kind) ? view.machine(kind) : undefined;
   const merge = mergeVersions({ kind, machine, past }, base, ours, theirs);
   const fault = merge.conflict ? undefined : newFault(file, place, merge.ours, [ours, theirs], view);
   return fault ? { ours, theirs, conflict: { code: "new-fault", detail: fault.reason } } : merge;

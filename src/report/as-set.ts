@@ -6,7 +6,7 @@ import { fieldChanges } from "../base/json/diff.ts";
 import type { Edit, Patch } from "../base/json/patch.ts";
 import { readCall } from "../check/call/read-call.ts";
 import { type Change, UNKNOWN } from "../check/change.ts";
-import { ID_FIELDS, isTracked, placeOf } from "../forge/entities.ts";
+import { hasStatus, ID_FIELDS, placeOf } from "../forge/entities.ts";
 
 /** `set` takes a word that starts with a hyphen for a flag, and one with an equals sign for an assignment. */
 const READS_AS_ID = /^[^-=][^=]*$/;
@@ -32,7 +32,7 @@ function assignmentWords({ path, value, item }: Edit): string[] {
 export function setTarget(file: string): [entity: string, id: string] | undefined {
   const { kind = "", id, sprintId } = placeOf(file) ?? {};
   if (!id) return undefined;
-  if (isTracked(kind)) return READS_AS_ID.test(id) ? [kind, id] : undefined;
+  if (hasStatus(kind)) return READS_AS_ID.test(id) ? [kind, id] : undefined;
   if (!sprintId) return undefined;
   const eventName = `${sprintId}/${path.basename(file, ".json")}`;
   return READS_AS_ID.test(eventName) ? ["event", eventName] : undefined;
@@ -55,7 +55,7 @@ export function asSetWords(argv: readonly string[], { kind, id, before }: Change
   const after = call?.name === "update-status" ? { ...before.record, status: call.args.value } : call?.payload?.record;
   const idWord = String(id?.value);
   const isPlainId = /^\w[^=]*$/.test(idWord);
-  if (!isTracked(kind) || !before.record || !after || !isPlainId) return undefined;
+  if (!hasStatus(kind) || !before.record || !after || !isPlainId) return undefined;
 
   const fields = [...new Set(fieldChanges(before.record, after).map(({ path }) => path[0] ?? ""))];
   const canSet = (field: string): boolean => /^\w+$/.test(field) && field !== ID_FIELDS[kind];

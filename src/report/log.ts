@@ -195,14 +195,14 @@ function writeChosen(
   if (lines.length > 0) append(place.project, lines);
 }
 
-/** Logs blocks. When enforcing, an allowed change is left for logLanded. Audit mode logs every decision when it is made. */
+/** Logs the blocks, and in audit mode every decision. Otherwise logCompleted logs an allowed change once it is made. */
 export function logDecisions(project: Project, door: Door, records: Iterable<LogRecord>): void {
   const isAudit = isAuditMode(process.env);
   writeChosen({ project, door, isAudit }, records, ({ isAllowed }) => isAudit || !isAllowed);
 }
 
-/** Logs the warnings and overrides of a change that has landed. */
-export function logLanded(project: Project, door: Door, records: Iterable<LogRecord>): void {
+/** Logs the warnings and overrides of a change that has been made. */
+export function logCompleted(project: Project, door: Door, records: Iterable<LogRecord>): void {
   if (isAuditMode(process.env)) return;
   writeChosen({ project, door, isAudit: false }, records, ({ isAllowed }) => isAllowed === true);
 }

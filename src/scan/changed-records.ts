@@ -10,7 +10,7 @@ import { GUARD_CONFIG } from "../check/config.ts";
 import { identityOf, isBlocked, type Problem } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { VERSION_BOUND_FIELDS } from "../forge/allowances.ts";
-import { isTracked, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
+import { hasStatus, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
 import { LINKS, linkedIds, linkedOnlyIn } from "../forge/links.ts";
 import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../forge/project.ts";
 import { type GitFolder, objectIdAt, openGitFolder, readGitFile } from "../git/tree.ts";
@@ -84,8 +84,8 @@ function affectedRecords(changed: readonly string[], old: GitFolder, next: GitFo
     .flatMap((file) => linkedOnlyIn(storedFrom(old.read(file)).record, storedFrom(next.read(file)).record, "taskIds"))
     .filter(staysInFolder)
     .map((id) => recordFile("task", id));
-  const deleted = new Set(changed.filter((file) => !next.entries.has(file) && isTracked(placeOf(file)?.kind)));
-  const records = deleted.size > 0 ? [...next.entries.keys()].filter((file) => isTracked(placeOf(file)?.kind)) : [];
+  const deleted = new Set(changed.filter((file) => !next.entries.has(file) && hasStatus(placeOf(file)?.kind)));
+  const records = deleted.size > 0 ? [...next.entries.keys()].filter((file) => hasStatus(placeOf(file)?.kind)) : [];
   next.fetch(records);
   const namesDeleted = (file: string): boolean => {
     const { record } = storedFrom(next.read(file));

@@ -5,8 +5,8 @@ import { quote } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { Problem } from "../check/judge.ts";
+import { ALLOW_TRAILER, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { ALLOW_TRAILER, TRAILER_OPTION } from "../check/way-out.ts";
 import { CONSENT } from "../forge/force.ts";
 import type { Allowance, Refusal } from "./consent.ts";
 

@@ -3,7 +3,7 @@
 
 import { Failure } from "../base/failure.ts";
 import { quote } from "../base/text/escape.ts";
-import { ALLOW_TRAILER } from "../check/way-out.ts";
+import { ALLOW_TRAILER } from "../check/operator-advice.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "../git/run.ts";
 import { type Consent, consentIn, type LaterConsent, laterConsentsIn } from "./trailers.ts";
 

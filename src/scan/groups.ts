@@ -48,8 +48,13 @@ function whereOptionFor(
   }
 }
 
+interface FixOffer {
+  /** Whether `scan --fix` may be the remedy. It mends the stored records, so it is of no use for a finding in a commit. */
+  mayFix: boolean;
+}
+
 /** The one remedy for findings that all need the same change. */
-function remedyOfAll(findings: Findings, view: ProjectView, mayFix: boolean): string {
+function remedyOfAll(findings: Findings, view: ProjectView, { mayFix }: FixOffer): string {
   const [{ change, remedy }] = findings;
   if (change?.isSafe && mayFix) return mendWith(["store-guard", "scan", "--fix"]);
   if (!change || findings.length === 1) return remedy;
@@ -61,11 +66,12 @@ function remedyOfAll(findings: Findings, view: ProjectView, mayFix: boolean): st
   return mendWith(["store-guard", "set", entity, ...selection, ...words]);
 }
 
-/**
- * The groups of faults come first, and within a level the largest group does. `mayFix` allows `scan --fix` as a
- * remedy, which is right for findings in the stored records and not for those in commits.
- */
-export function groupFindings(findings: readonly ScanFinding[], view: ProjectView, mayFix: boolean): FindingGroup[] {
+/** The groups of faults come before those of warnings. Within each level, the largest group comes first. */
+export function groupFindings(
+  findings: readonly ScanFinding[],
+  view: ProjectView,
+  { mayFix }: FixOffer,
+): FindingGroup[] {
   const listing = view.withFullListings();
   // Records share a command only if they hold the same wrong value. Otherwise it would erase their difference.
   const remedyKey = ({ change, remedy, problem }: ScanFinding): string => {
@@ -78,6 +84,6 @@ export function groupFindings(findings: readonly ScanFinding[], view: ProjectVie
     .sort((one, other) => one.items[0].level.localeCompare(other.items[0].level) || other.count - one.count)
     .map(({ items }) => ({
       findings: items,
-      remedies: groupedBy(items, remedyKey).map((alike) => remedyOfAll(alike.items, listing, mayFix)),
+      remedies: groupedBy(items, remedyKey).map((alike) => remedyOfAll(alike.items, listing, { mayFix })),
     }));
 }

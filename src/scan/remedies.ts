@@ -11,7 +11,7 @@ import { UNKNOWN } from "../check/change.ts";
 import { identityOf, isBlocked, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { FindingCode, Remedy } from "../check/rules/rule.ts";
-import { COLLATION_FILE, EVENTS_FOLDER, isTracked, type Place, placeOf } from "../forge/entities.ts";
+import { COLLATION_FILE, EVENTS_FOLDER, hasStatus, type Place, placeOf } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { findProjectScript } from "../forge/real-tool.ts";
 import { faultsOf } from "../merge/record-merge.ts";
@@ -49,7 +49,7 @@ function undoCommand(file: string, view: ProjectView): string[] | undefined {
   const tried = undosTried.get(view.project) ?? 0;
   undosTried.set(view.project, tried + 1);
   if (!place?.id || place.id.startsWith("-") || tried >= MOST_UNDOS_TRIED) return undefined;
-  const entity = isTracked(place.kind) ? place.kind : "event";
+  const entity = hasStatus(place.kind) ? place.kind : "event";
   try {
     const { isRefused, changes } = planUndo(view.reread(), { type: "record", entity, id: place.id }, false);
     const restored = isRefused ? undefined : changes.find((change) => change.file === file)?.after;

@@ -7,12 +7,12 @@ import type { Judgement } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import {
   COLLATION_FILE,
+  ENTITIES_WITH_STATUS,
   EVENTS_FOLDER,
   entityFolder,
   eventFolder,
   type Place,
   placeOf,
-  TRACKED_ENTITIES,
 } from "../forge/entities.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
@@ -24,7 +24,7 @@ import { inspect, unreadable } from "./inspect.ts";
 /** The files that Forge takes for records, relative to the store. */
 function storedFiles(store: StoreView): { file: string; place: Place }[] {
   const folders = [
-    ...TRACKED_ENTITIES.map(entityFolder),
+    ...ENTITIES_WITH_STATUS.map(entityFolder),
     EVENTS_FOLDER,
     ...store.names(EVENTS_FOLDER).map(eventFolder),
   ];

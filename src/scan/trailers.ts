@@ -1,7 +1,7 @@
 // Reads consent from a commit's message. Consent lets a commit reset a status or lose a summary. A message gives it
 // with a trailer, such as "Store-Guard-Allow: T1 was reopened", or with the line that git writes for a revert.
 
-import { ALLOW_TRAILER } from "../check/way-out.ts";
+import { ALLOW_TRAILER } from "../check/operator-advice.ts";
 
 export type Consent = { by: "trailer"; reasons: string[] } | { by: "revert" };
 

@@ -4,7 +4,7 @@
 import path from "node:path";
 import { hasControls } from "../base/text/escape.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { placeOf, recordFile, type TrackedEntity } from "../forge/entities.ts";
+import { type EntityWithStatus, placeOf, recordFile } from "../forge/entities.ts";
 import { LINKS } from "../forge/links.ts";
 import { findLostWork } from "../lost/find.ts";
 import type { ScanFinding } from "./findings.ts";
@@ -14,7 +14,7 @@ import { mendWith } from "./remedies.ts";
 function missingTarget(
   { file, problem }: ScanFinding,
   view: ProjectView,
-): { entity: TrackedEntity; id: string } | undefined {
+): { entity: EntityWithStatus; id: string } | undefined {
   if (problem.code !== "missing-target") return undefined;
   const { base, store } = view.project;
   const kind = placeOf(path.relative(store, path.resolve(base, file)))?.kind;

@@ -112,7 +112,7 @@ function workFor({ door, argv }: WriteRequest, call: Call, outer: EnclosingCall 
  */
 function commitAtExit(transaction: Transaction, plan: CallPlan): (exitCode: number | undefined) => void {
   const finish = (exitCode: number | undefined): void => {
-    transaction.commit(plan, { hasLanded: exitCode === 0 });
+    transaction.commit(plan, { hasSucceeded: exitCode === 0 });
     printWarnings(transaction.warnings.splice(0), warningOutput());
   };
   process.prependListener("exit", finish);

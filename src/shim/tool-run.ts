@@ -57,7 +57,7 @@ const script = process.argv[1] ?? "node";
 const toolBeside = `${path.dirname(realPathOf(path.resolve(script)))}/${SCRIPT_NAME}`;
 /** Forge's tools are recognised by being in the same folder as its store-cli.cjs. */
 const isForgeTool = isFile(toolBeside);
-const reads: Reads = { contents: new Map(), yields: isForgeTool };
+const reads: Reads = { contents: new Map(), otherWriterWins: isForgeTool };
 const views = new Map<Project, ProjectView>();
 
 /** Judges each file that the run changed, prints the warnings, and returns the blocks. It also fills in `plan`. */

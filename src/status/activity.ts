@@ -1,7 +1,7 @@
 // Reads what the histories of all worktrees hold for the time that status covers.
 
 import type { ProjectView } from "../check/project-view.ts";
-import { isTracked, placeOf, type TrackedEntity } from "../forge/entities.ts";
+import { type EntityWithStatus, hasStatus, placeOf } from "../forge/entities.ts";
 import { SNAPSHOT_DOOR } from "../history/format.ts";
 import { decodedEntry, type Entry, encodedEntries, historyOf } from "../history/read.ts";
 import { isUndo, isUndoneIn, type TimelineItem, timelineOf } from "../history/timeline.ts";
@@ -31,14 +31,14 @@ export interface Activity {
 }
 
 export interface RecordName {
-  entity: TrackedEntity;
+  entity: EntityWithStatus;
   id: string;
 }
 
 /** Undefined for events and other files that have no status. */
 export function recordNameOf(file: string): RecordName | undefined {
   const { kind, id } = placeOf(file) ?? {};
-  return isTracked(kind) && id !== undefined ? { entity: kind, id } : undefined;
+  return hasStatus(kind) && id !== undefined ? { entity: kind, id } : undefined;
 }
 
 /** The status of the record in a file's content. Undefined where the content is no record with a status. */

@@ -19,7 +19,7 @@ export function currentCopyFinder(
   since: number,
 ): CurrentCopy {
   const recentCommits = [`--max-age=${Math.floor(since / 1000)}`, "HEAD"];
-  const isCommittedHere = repository && committedIn(repository.checkout.top, repository.place, recentCommits);
+  const isCommittedHere = repository && committedIn(repository.checkout.top, repository.repoPath, recentCommits);
   return ({ file, entry: { madeIn } }) => {
     if (madeIn.isOwn || !isLive(madeIn)) return own;
     const copy = readPresent(madeIn.view.project.store, file);

@@ -3,7 +3,7 @@
 import { showName } from "../base/text/escape.ts";
 import { counted } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
-import { forcedMoveCommand } from "../check/way-out.ts";
+import { forcedMoveCommand } from "../check/operator-advice.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import type { RecordName, StatusMove } from "./activity.ts";

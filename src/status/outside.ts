@@ -18,8 +18,8 @@ import { inWorktree, type LiveWorktree } from "./worktrees.ts";
 
 /** The store's uncommitted files, named from inside the store. Undefined without git, and where git cannot say. */
 function uncommittedIn(repository: StoreRepository | undefined): Map<string, FileStatus> | undefined {
-  const states = repository && uncommittedFiles(repository.checkout.top, repository.place);
-  return states && new Map([...states].map(([file, state]) => [path.relative(repository.place, file), state]));
+  const states = repository && uncommittedFiles(repository.checkout.top, repository.repoPath);
+  return states && new Map([...states].map(([file, state]) => [path.relative(repository.repoPath, file), state]));
 }
 
 /** The edits of records that the history has never seen, and that can only be compared with HEAD. */

@@ -5,7 +5,7 @@ import { namesIn } from "../base/paths.ts";
 import { showName } from "../base/text/escape.ts";
 import { counted } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
-import { entityFolder, TRACKED_ENTITIES } from "../forge/entities.ts";
+import { ENTITIES_WITH_STATUS, entityFolder } from "../forge/entities.ts";
 import { isSetback, type StateMachine } from "../forge/transitions.ts";
 import type { StoreFiles } from "../lost/store-files.ts";
 import { subjectOfFile } from "../report/changes.ts";
@@ -41,7 +41,7 @@ type DatedChange = FileChange & { time: number };
 
 /** The records whose text has the word `blocked` or `escalated`. This search is far quicker than parsing each. */
 function filesThatMayBeHalted(store: string, disk: StoreFiles): string[] {
-  const folders = TRACKED_ENTITIES.map(entityFolder);
+  const folders = ENTITIES_WITH_STATUS.map(entityFolder);
   const files = folders.flatMap((folder) => namesIn(`${store}/${folder}`).map((name) => `${folder}/${name}`));
   return files.filter((file) => {
     const content = disk.read(file);

@@ -4,7 +4,7 @@
 import path from "node:path";
 import { stringAt } from "../base/json/value.ts";
 import { isInside } from "../base/paths.ts";
-import { entityFolder, ID_FIELDS, idOfFile, placeOf, storeFile, type TrackedEntity } from "../forge/entities.ts";
+import { type EntityWithStatus, entityFolder, ID_FIELDS, idOfFile, placeOf, storeFile } from "../forge/entities.ts";
 import { folded, Listing } from "./listing.ts";
 import { MISSING, type Stored, type StoreSource, storedFrom, UNKNOWN_SOURCE } from "./source.ts";
 
@@ -67,7 +67,7 @@ export class StoreView {
     return [...this.list(folder).names].sort();
   }
 
-  ids(entity: TrackedEntity): string[] {
+  ids(entity: EntityWithStatus): string[] {
     return this.names(entityFolder(entity)).flatMap((name) => idOfFile(name) ?? []);
   }
 

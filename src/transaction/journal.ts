@@ -144,7 +144,7 @@ export class Journal {
     const { reads, draftFolder } = this.#options;
     const lastRead = reads ? reads.contents.get(file) : this.#contentAtStartOfCall(file);
     if (lastRead) reads?.contents.set(file, requested);
-    const conflictWinner = reads?.yields ? "other-writer" : "this-writer";
+    const conflictWinner = reads?.otherWriterWins ? "other-writer" : "this-writer";
     // An editor takes no lock, so it may change the file while the draft is being written. The write then starts again.
     let isWritten = false;
     while (!isWritten) {

@@ -13,7 +13,7 @@ export interface Reads {
   /** What the program last read from each file of the store, or wrote to it, by the file's full path. */
   contents: Map<string, Buffer>;
   /** If true, the other writer's value stays where both changed the same field. If false, this program's value wins. */
-  yields: boolean;
+  otherWriterWins: boolean;
 }
 
 /**

@@ -12,7 +12,7 @@ import { gitPositionOf } from "../git/position.ts";
 import { type Appended, appendEntry, clearUnrecordedMark, markUnrecorded } from "../history/append.ts";
 import { currentAuthor } from "../history/author.ts";
 import { type Settled, UNRECORDED_MARK, type Undoes } from "../history/format.ts";
-import { type Door, isAuditMode, type LogRecord, logDecisions, logLanded } from "../report/log.ts";
+import { type Door, isAuditMode, type LogRecord, logCompleted, logDecisions } from "../report/log.ts";
 import type { Undone } from "../report/undone.ts";
 import { EDIT_NOTES, JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 import { confirmEditsUnderLock } from "./confirm-edits.ts";
@@ -180,15 +180,15 @@ export class Transaction {
   }
 
   /**
-   * Records the changes, removes the journal and releases the lock. A second call does nothing. `hasLanded` is false
+   * Records the changes, removes the journal and releases the lock. A second call does nothing. `hasSucceeded` is false
    * where the real tool failed, and the log then does not say that the change was made.
    */
-  commit(plan: Plan, { hasLanded }: { hasLanded: boolean } = { hasLanded: true }): void {
+  commit(plan: Plan, { hasSucceeded }: { hasSucceeded: boolean } = { hasSucceeded: true }): void {
     if (!this.journal) return;
     try {
       this.record(plan);
       this.journal.file?.discard();
-      if (hasLanded) logLanded(this.#view.project, this.#work.door, plan.logRecords ?? []);
+      if (hasSucceeded) logCompleted(this.#view.project, this.#work.door, plan.logRecords ?? []);
     } catch (error) {
       debugFault(error);
       this.warnings.push(

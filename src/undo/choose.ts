@@ -6,7 +6,7 @@ import { readBytesIfFile } from "../base/paths.ts";
 import { clip, showName } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { type Entity, isTracked, recordFile, staysInFolder } from "../forge/entities.ts";
+import { type Entity, hasStatus, recordFile, staysInFolder } from "../forge/entities.ts";
 import { readStagedFile } from "../git/tree.ts";
 import { type Filter, isByAuthor, passesFilter, withWholeSession } from "../history/filter.ts";
 import { SNAPSHOT_DOOR } from "../history/format.ts";
@@ -76,7 +76,7 @@ function newestOfRecord(view: ProjectView, entity: Entity, id: string): Timeline
   if (newest) return newest;
 
   const problem = `the history has no change to ${entity} ${showName(id)} that is left to take back.`;
-  if (!isTracked(entity) || !staysInFolder(id)) throw new Failure(problem);
+  if (!hasStatus(entity) || !staysInFolder(id)) throw new Failure(problem);
   const file = recordFile(entity, id);
   const hasEntries = firstThat(items(), () => true) !== undefined;
   const damage = hasEntries ? undefined : damageSinceGitVersion(view, file);

@@ -83,8 +83,8 @@ function changedSinceNewestEntry(view: ProjectView, { record, files, madeBy = {}
  * Returns a test of whether a content is in a commit that HEAD does not reach. Such a version is on the disk after `git
  * checkout <branch> -- <file>` or `git reset --soft`.
  */
-export function otherCommitsTest({ checkout, place }: StoreRepository): (content: Buffer) => boolean {
-  return committedIn(checkout.top, place, ["--all", "--reflog", "^HEAD"]);
+export function otherCommitsTest({ checkout, repoPath }: StoreRepository): (content: Buffer) => boolean {
+  return committedIn(checkout.top, repoPath, ["--all", "--reflog", "^HEAD"]);
 }
 
 /** Leaves out the files that hold a committed version or are in conflict. While git is merging, it leaves out all. */

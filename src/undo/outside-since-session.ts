@@ -7,7 +7,7 @@ import path from "node:path";
 import { isFolder, readBytesIfFile, statOf } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isRecordFile } from "../forge/entities.ts";
-import { findCheckout, placeIn } from "../git/checkout.ts";
+import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { runGit, splitAtNuls } from "../git/run.ts";
 import { GitFolder, openGitFolder } from "../git/tree.ts";
 import { type Filter, isByAuthor, withWholeSession } from "../history/filter.ts";
@@ -27,14 +27,14 @@ interface Commits {
 function openCommits(store: string): Commits {
   const checkout = findCheckout(store);
   if (!checkout) return { head: new GitFolder(store, new Map()), hasEverCommitted: () => false };
-  const place = placeIn(checkout, store);
+  const repoPath = repoPathOf(checkout, store);
   const log = ["log", "--all", "--root", "--no-renames", "--diff-filter=A", "--name-only", "--format=", "-z"];
   let everAdded: Set<string> | undefined;
   return {
-    head: openGitFolder(checkout.top, "HEAD", [place]),
+    head: openGitFolder(checkout.top, "HEAD", [repoPath]),
     hasEverCommitted(file: string): boolean {
-      everAdded ??= new Set(splitAtNuls(runGit(checkout.top, [...log, "--", `:(literal)${place}/`]).stdout));
-      return everAdded.has(path.join(place, file));
+      everAdded ??= new Set(splitAtNuls(runGit(checkout.top, [...log, "--", `:(literal)${repoPath}/`]).stdout));
+      return everAdded.has(path.join(repoPath, file));
     },
   };
 }

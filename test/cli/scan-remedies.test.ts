@@ -110,7 +110,9 @@ describe("a remedy", () => {
 
 describe("groups", () => {
   const groupsIn = (project) =>
-    groupFindings(findingsIn(project), viewOf(project), true).filter(({ findings }) => findings[0].level === "fault");
+    groupFindings(findingsIn(project), viewOf(project), { mayFix: true }).filter(
+      ({ findings }) => findings[0].level === "fault",
+    );
 
   test("one cause has one command, which touches no other record", () => {
     const project = makeProject(manyTasks(30, { owner: "me" }));

@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
 import { NULLABLE_FIELDS } from "../../src/forge/allowances.ts";
-import { defaultSummaryFile, KINDS, SUMMARY_PHASES, TRACKED_ENTITIES } from "../../src/forge/entities.ts";
+import { defaultSummaryFile, ENTITIES_WITH_STATUS, KINDS, SUMMARY_PHASES } from "../../src/forge/entities.ts";
 import { BUNDLED_TRANSITIONS } from "../../src/forge/transitions.ts";
 import { recordViolations } from "../../src/schema/violations.ts";
 import { ROOT } from "../support/processes.ts";
@@ -76,7 +76,7 @@ describe.skipIf(!REAL_FORGE)("against the real Forge", () => {
   test("the bundled table gives the same verdicts", () => {
     const { isLegalTransition, TRANSITION_MAP } = fromForge("store-cli.cjs");
     const states = new Set([...JSON.stringify(TRANSITION_MAP).match(/[a-z-]+/g), "unheard-of"]);
-    for (const entity of TRACKED_ENTITIES) {
+    for (const entity of ENTITIES_WITH_STATUS) {
       for (const from of states) {
         const legal = (isLegal) => [...states].filter(isLegal);
         expect(

@@ -8,7 +8,7 @@ import { isSameValue, type JsonObject } from "../../base/json/value.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
-import { ID_FIELDS, isTracked, type Place, placeOf, recordFile, staysInFolder } from "../../forge/entities.ts";
+import { hasStatus, ID_FIELDS, type Place, placeOf, recordFile, staysInFolder } from "../../forge/entities.ts";
 import { linkedIds } from "../../forge/links.ts";
 import { realToolRefuses, recordViolations } from "../../schema/violations.ts";
 import { matchingRecords } from "./match.ts";
@@ -91,7 +91,7 @@ export function expandSet(request: SetRequest, view: ProjectView): ExpandedSet {
  * rename, for a feature, which Forge before 1.4.10 saves as undefined.json, or if the id differs from the file's name.
  */
 function toolKeepsFile({ kind, id }: Place, record: JsonObject): boolean {
-  return isTracked(kind) && kind !== "feature" && record[ID_FIELDS[kind]] === id;
+  return hasStatus(kind) && kind !== "feature" && record[ID_FIELDS[kind]] === id;
 }
 
 /** Whether the stored record has a fault for which store-cli refuses a `write`. */
@@ -118,10 +118,10 @@ export function callsFor({ file, patch }: RecordPatch, view: ProjectView, { hasT
   const { record = {} } = view.store.read(file);
   const after = patched(record, patch);
   const withOldStatus = { ...after, status: record.status };
-  const write = (whole: JsonObject): string[] => ["write", isTracked(kind) ? kind : "event", JSON.stringify(whole)];
+  const write = (whole: JsonObject): string[] => ["write", hasStatus(kind) ? kind : "event", JSON.stringify(whole)];
   const updateStatus = ["update-status", kind, id, "status", String(after.status)];
 
-  const statuses: readonly unknown[] = (isTracked(kind) && view.machine(kind)?.states) || [];
+  const statuses: readonly unknown[] = (hasStatus(kind) && view.machine(kind)?.states) || [];
   const areStatusesKnown = statuses.includes(record.status) && statuses.includes(after.status);
   const setsOnlyStatus = areStatusesKnown && isSameValue(withOldStatus, record);
   // `write` refuses a status that the schema does not list, such as `escalated` for a bug. update-status stores it.

@@ -12,7 +12,7 @@ import {
   EVENTS_FOLDER,
   entityFolder,
   eventFolder,
-  isTracked,
+  hasStatus,
   placeOf,
   recordFile,
   staysInFolder,
@@ -95,7 +95,7 @@ function namedFile(entity: Entity, id: string, store: StoreView): string {
   const [file, other] = candidates.filter((one) => placeOf(one) && store.read(one).state !== "missing");
   if (!file)
     throw new Failure(
-      `${entity} ${showName(id)} does not exist.${didYouMean(isTracked(entity) ? nearMiss(id, store.ids(entity)) : undefined)}`,
+      `${entity} ${showName(id)} does not exist.${didYouMean(hasStatus(entity) ? nearMiss(id, store.ids(entity)) : undefined)}`,
     );
   if (other)
     throw new Failure(

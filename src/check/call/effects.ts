@@ -7,8 +7,8 @@ import {
   defaultSummaryFile,
   type Entity,
   eventFolder,
+  hasStatus,
   ID_FIELDS,
-  isTracked,
   type Kind,
   type Place,
   placeOf,
@@ -85,7 +85,7 @@ export function write(call: Call, view: ProjectView): Change | undefined {
 
 export function updateStatus(call: Call, view: ProjectView): Change | undefined {
   const { entity, field = UNKNOWN, value } = call.args;
-  if (!isTracked(entity) || field === UNKNOWN) return undefined;
+  if (!hasStatus(entity) || field === UNKNOWN) return undefined;
   return amend(namedRecord(call, view, entity), { [field]: value });
 }
 

@@ -19,8 +19,11 @@ function readTrailing(argv: readonly string[], start: number, verb: Verb): Trail
   return trailing;
 }
 
-/** Returns undefined for a call that does not write. `consents` says whether an operator has allowed --force. */
-export function readCall(argv: readonly string[], consents: boolean = hasConsent(process.env)): Call | undefined {
+/**
+ * Returns undefined for a call that does not write. `hasConsent` says whether an operator has allowed --force. If it is
+ * left out, this process's FORGE_ALLOW_FORCE decides.
+ */
+export function readCall(argv: readonly string[], options: { hasConsent?: boolean } = {}): Call | undefined {
   const [name] = argv;
   if (!isWritingVerb(name)) return undefined;
   const verb = VERBS[name];
@@ -34,8 +37,9 @@ export function readCall(argv: readonly string[], consents: boolean = hasConsent
     args,
     trailing,
     payload: args.json === undefined || args.json === UNKNOWN ? undefined : readPayload(args.json),
+    // A trailing word that the hook cannot know may be --force.
     isForced: argv.includes("--force") || trailing.some(({ word }) => word === UNKNOWN),
-    hasConsent: consents,
+    hasConsent: options.hasConsent ?? hasConsent(process.env),
     isDryRun: argv.includes("--dry-run") && !verb.ignoresDryRun,
   };
 }

@@ -1,6 +1,6 @@
 // The one table of store-cli's verbs: their arguments, their flags and what they change.
 
-import { ENTITIES, TRACKED_ENTITIES } from "../../forge/entities.ts";
+import { ENTITIES, ENTITIES_WITH_STATUS } from "../../forge/entities.ts";
 import type { WritingVerb } from "../../forge/verb-names.ts";
 import type { Verb } from "./call.ts";
 import * as effects from "./effects.ts";
@@ -12,7 +12,7 @@ export const VERBS: Record<WritingVerb, Verb> = {
   write: { params: ["entity", "json"], entities: ENTITIES, switches: ["--force"], change: effects.write },
   "update-status": {
     params: ["entity", "id", "field", "value"],
-    entities: TRACKED_ENTITIES,
+    entities: ENTITIES_WITH_STATUS,
     switches: ["--force"],
     change: effects.updateStatus,
   },
@@ -31,7 +31,7 @@ export const VERBS: Record<WritingVerb, Verb> = {
   },
   delete: {
     params: ["entity", "id"],
-    entities: TRACKED_ENTITIES,
+    entities: ENTITIES_WITH_STATUS,
     ignoresDryRun: true,
     destroys: true,
     change: effects.remove,

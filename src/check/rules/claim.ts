@@ -4,7 +4,7 @@
 import { fieldChanges } from "../../base/json/diff.ts";
 import { quote, showName } from "../../base/text/escape.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
-import { isTracked } from "../../forge/entities.ts";
+import { hasStatus } from "../../forge/entities.ts";
 import { HALTED_STATUSES, isTakingUp, revisionRound } from "../../forge/gates.ts";
 import { worktreeCount } from "../../git/checkout.ts";
 import type { StatusMove } from "../../history/claims.ts";
@@ -86,7 +86,7 @@ function takenId(file: string, change: Change, view: ProjectView): Finding[] {
 
 export function claim(change: Change, view: ProjectView): Finding[] {
   const { kind, file, before, after, isFromSet } = change;
-  if (!file || !isTracked(kind) || !before.record || !after) return [];
+  if (!file || !hasStatus(kind) || !before.record || !after) return [];
   const stored = replacedRecord(change);
   const retitles = stored !== undefined && !isFromSet && stored.title !== after.title;
   if (!retitles && !isTakingUp(kind, after.status)) return [];

@@ -2,7 +2,7 @@
 // That happens with a shell command such as `sed -i`, and with an edit whose old text is not in the file.
 
 import { shellQuote } from "../../base/text/shell-quote.ts";
-import { isTracked } from "../../forge/entities.ts";
+import { hasStatus } from "../../forge/entities.ts";
 import type { Target } from "../change.ts";
 import { type Finding, subjectOf } from "./rule.ts";
 
@@ -10,7 +10,7 @@ export function directEdit(target: Target): Finding[] {
   const { kind, id, before } = target;
   if (!before.record) return [];
   const name = shellQuote(String(id?.value));
-  const hint = isTracked(kind)
+  const hint = hasStatus(kind)
     ? `Use store-guard set ${kind} ${name} <field>=<value>, or for its status store-cli update-status ${kind} ${name} status <status>`
     : "Send the whole record through store-cli instead.";
   return [

@@ -4,7 +4,7 @@ import { settingAll } from "../../base/json/patch.ts";
 import { keepEntries } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
-import { isTracked } from "../../forge/entities.ts";
+import { hasStatus } from "../../forge/entities.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { isForbiddenField } from "./forbidden-field.ts";
@@ -13,7 +13,7 @@ import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 export function droppedFields(change: Change, view: ProjectView): Finding[] {
   const { kind, after } = change;
   if (!after || change.isFromSet) return [];
-  const stored = isTracked(kind) || kind === "event" ? replacedRecord(change) : undefined;
+  const stored = hasStatus(kind) || kind === "event" ? replacedRecord(change) : undefined;
   // A field that is sent as null is cleared on purpose. Dropped summaries are reported by the rule `summaries`.
   const leftOut = keepEntries(
     stored ?? {},

@@ -8,7 +8,7 @@ import { isListOfText, stringAt, stringsAt, valueAt } from "../../base/json/valu
 import { clip, quote, showName } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
-import { entityFolder, isTracked, recordFile, staysInFolder, type TrackedEntity } from "../../forge/entities.ts";
+import { type EntityWithStatus, entityFolder, hasStatus, recordFile, staysInFolder } from "../../forge/entities.ts";
 import { LINKS, type Link, linkedIds, linkedOnlyIn } from "../../forge/links.ts";
 import type { StoreView } from "../../store/view.ts";
 import { type Change, UNKNOWN } from "../change.ts";
@@ -23,7 +23,7 @@ const LONGEST_RING_TEXT = 200;
 const MOST_READ = 1000;
 
 /** The ids of the records to search for links: all of the entity's, or in a large store only those of one sprint. */
-function candidates(store: StoreView, entity: TrackedEntity, sprintId: string | undefined): string[] {
+function candidates(store: StoreView, entity: EntityWithStatus, sprintId: string | undefined): string[] {
   const { isWhole, names } = store.list(entityFolder(entity));
   if (isWhole && names.size <= MOST_READ) return store.ids(entity);
   if (!staysInFolder(sprintId) || entity === "feature") return [];
@@ -57,7 +57,7 @@ function stillNamed(change: Change, store: StoreView): Finding[] {
   return names.length > 0 ? [{ reason: `${subjectOf(change)} is still referred to by ${listed(names)}.` }] : [];
 }
 
-function isMissing(entity: TrackedEntity, id: string, store: StoreView): boolean {
+function isMissing(entity: EntityWithStatus, id: string, store: StoreView): boolean {
   return (
     !staysInFolder(id) ||
     (!store.isListed(recordFile(entity, id)) && store.read(recordFile(entity, id)).state === "missing")
@@ -143,7 +143,7 @@ export function reference(change: Change, { store }: ProjectView): Finding[] {
   const { action, kind, before, after } = change;
   if (action === "remove")
     return before.state === "found" || before.state === "unreadable" ? stillNamed(change, store) : [];
-  if (!after || !isTracked(kind)) return [];
+  if (!after || !hasStatus(kind)) return [];
   const isStored = action === "inspect";
   const findings = [...missingTargets(change, store), ...ring(change, store)];
   if (kind === "sprint") return findings.concat(isStored ? listedTwice(change) : droppedTasks(change, store));

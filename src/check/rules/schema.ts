@@ -4,7 +4,7 @@ import path from "node:path";
 import type { Patch } from "../../base/json/patch.ts";
 import { isSameValue, objectAt, startsWith, valueAt } from "../../base/json/value.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
-import { ENTITIES, type Entity, isTracked, staysInFolder } from "../../forge/entities.ts";
+import { ENTITIES, type Entity, hasStatus, staysInFolder } from "../../forge/entities.ts";
 import { type Explanation, expectation, explainViolation, fieldName } from "../../schema/explain.ts";
 import type { Schema } from "../../schema/validator.ts";
 import { isUnknownField, realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
@@ -59,7 +59,7 @@ function fixFor({ path, error }: Violation, suggestion: Explanation["suggestion"
   // A missing sprintId is taken from the folder that the event is filed under.
   if (staysInFolder(folder?.value) && error.params.missingProperty === folder.label)
     return [{ path, value: folder.value }];
-  const stored = isTracked(kind) && !change.isFromSet ? replacedRecord(change) : undefined;
+  const stored = hasStatus(kind) && !change.isFromSet ? replacedRecord(change) : undefined;
   const isLeftOut = error.keyword === "required" && valueAt(after, path) === undefined;
   // The caller sent only the fields to change, so the fix takes all the others from the stored record. Adding only the
   // required ones would drop the optional ones.

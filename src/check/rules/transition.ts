@@ -8,12 +8,12 @@ import { didYouMean } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
 import { listedStatuses } from "../../forge/allowances.ts";
-import { isTracked } from "../../forge/entities.ts";
+import { hasStatus } from "../../forge/entities.ts";
 import { isSetback, type StateMachine } from "../../forge/transitions.ts";
 import { probablyMeant } from "../../forge/vocabulary.ts";
 import { type Change, UNKNOWN } from "../change.ts";
+import { forcedMoveAdvice } from "../operator-advice.ts";
 import type { ProjectView } from "../project-view.ts";
-import { forcedMoveAdvice } from "../way-out.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 /** update-status sets any field that it is given, but it checks no schema, so the guard allows it only for `status`. */
@@ -91,7 +91,7 @@ function uncheckedMove(change: Change, from: string, to: string): Finding {
 
 /** The field that an update-status call sets. Undefined for any other change. */
 export function updatedField({ action, kind, sets }: Change): string | undefined {
-  return action === "amend" && isTracked(kind) && sets?.[0]?.length === 1 ? sets[0][0] : undefined;
+  return action === "amend" && hasStatus(kind) && sets?.[0]?.length === 1 ? sets[0][0] : undefined;
 }
 
 export function transition(change: Change, view: ProjectView): Finding[] {
@@ -100,7 +100,7 @@ export function transition(change: Change, view: ProjectView): Finding[] {
 
   const from = (field ? change.before.record : replacedRecord(change))?.status;
   const to = change.after?.status;
-  if (!isTracked(change.kind) || typeof from !== "string" || typeof to !== "string") return [];
+  if (!hasStatus(change.kind) || typeof from !== "string" || typeof to !== "string") return [];
   if (from === to || from === UNKNOWN || to === UNKNOWN) return [];
   const machine = view.machine(change.kind);
   if (!machine) return [uncheckedMove(change, from, to)];

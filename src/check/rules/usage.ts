@@ -6,7 +6,14 @@ import { quote, showName } from "../../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { commandText } from "../../base/text/shell-quote.ts";
-import { ENTITIES, type Entity, ID_FIELDS, recordFile, staysInFolder, TRACKED_ENTITIES } from "../../forge/entities.ts";
+import {
+  ENTITIES,
+  ENTITIES_WITH_STATUS,
+  type Entity,
+  ID_FIELDS,
+  recordFile,
+  staysInFolder,
+} from "../../forge/entities.ts";
 import type { StoreView } from "../../store/view.ts";
 import { type Call, type Param, withArgument } from "../call/call.ts";
 import { HELP_FLAGS, knownFlags, synopsis } from "../call/verbs.ts";
@@ -74,11 +81,11 @@ function entityLeftOut(call: Call, store: StoreView): Finding | undefined {
   if (!isOnePlaceEarly) return undefined;
   const startsWithId = entity !== UNKNOWN && !nearMiss(entity, ENTITIES) && !isFlag(entity);
   if (!startsWithId) return undefined;
-  const entitiesWithId = TRACKED_ENTITIES.filter(
+  const entitiesWithId = ENTITIES_WITH_STATUS.filter(
     (one) => staysInFolder(entity) && store.read(recordFile(one, entity)).record,
   );
   return {
-    reason: `missing or empty argument: <entity>, which goes before the id. It is one of: ${listed(TRACKED_ENTITIES)}.`,
+    reason: `missing or empty argument: <entity>, which goes before the id. It is one of: ${listed(ENTITIES_WITH_STATUS)}.`,
     fixCall: entitiesWithId.length === 1 ? () => call.argv.toSpliced(1, 0, ...entitiesWithId) : undefined,
     exampleCall: entitiesWithId.length > 1 ? () => call.argv.toSpliced(1, 0, UNKNOWN) : undefined,
   };

@@ -7,7 +7,7 @@ import type { ProjectView } from "../../check/project-view.ts";
 import {
   ENTITIES,
   eventFolder,
-  isTracked,
+  hasStatus,
   placeOf,
   RESERVED_EVENT_FOLDERS,
   recordFile,
@@ -23,11 +23,11 @@ export const FILES = "files";
 export type Candidates = readonly string[] | typeof FILES;
 
 export function idsOf(entity: string | undefined, view: ProjectView): string[] {
-  return isTracked(entity) ? view.store.ids(entity) : [];
+  return hasStatus(entity) ? view.store.ids(entity) : [];
 }
 
 export function nextStates(entity: string | undefined, id: string | undefined, view: ProjectView): string[] {
-  if (!isTracked(entity) || !staysInFolder(id)) return [];
+  if (!hasStatus(entity) || !staysInFolder(id)) return [];
   const status = stringAt(view.store.read(recordFile(entity, id)).record, ["status"]);
   return status === undefined ? [] : (view.machine(entity)?.next(status) ?? []);
 }

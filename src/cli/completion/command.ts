@@ -4,7 +4,7 @@ import { print, STDOUT } from "../../base/output.ts";
 import { hasControls } from "../../base/text/escape.ts";
 import { oneOf } from "../../base/text/words.ts";
 import type { ProjectView } from "../../check/project-view.ts";
-import { ENTITIES, isTracked } from "../../forge/entities.ts";
+import { ENTITIES, hasStatus } from "../../forge/entities.ts";
 import { isToolName } from "../../forge/real-tool.ts";
 import { type Invocation, openProject, printLines } from "../command.ts";
 import { COMMAND_NAMES, COMMAND_SPECS, type CommandName, type CommandSpec } from "../specs.ts";
@@ -48,7 +48,7 @@ function guardCandidates([name, ...given]: readonly string[], word: string, view
   if (name === "undo" && words.length === 0) return [...recentEntries(view), ...ENTITIES];
   if (["undo", "recover", "history"].includes(name) && words.length === 1) return idsInHistory(entity, view);
   if (name === "next" && words.length === 1) return idsOf(entity, view);
-  if (name === "next" && words.length === 2) return isTracked(entity) ? (view.machine(entity)?.states ?? []) : [];
+  if (name === "next" && words.length === 2) return hasStatus(entity) ? (view.machine(entity)?.states ?? []) : [];
   return name === "batch" || name === "run" ? FILES : (spec.choices?.[words.length] ?? []);
 }
 

@@ -2,7 +2,7 @@
 
 import { objectAt, stringsAt } from "../../base/json/value.ts";
 import type { ProjectView } from "../../check/project-view.ts";
-import { isTracked, type TrackedEntity } from "../../forge/entities.ts";
+import { type EntityWithStatus, hasStatus } from "../../forge/entities.ts";
 import { LINKS } from "../../forge/links.ts";
 import { fieldSchema } from "../../schema/field-schema.ts";
 import { nextStates } from "./candidates.ts";
@@ -13,7 +13,7 @@ const ASSIGNMENT_START = /^(?<start>(?<field>\w+)[-+!]?=(?:.*,)?)/s;
 /** A condition may name any status. An assignment is offered only those that are legal next for all of the `ids`. */
 function valuesOf(
   field: string,
-  entity: TrackedEntity,
+  entity: EntityWithStatus,
   ids: readonly string[],
   isCondition: boolean,
   view: ProjectView,
@@ -32,7 +32,7 @@ export function setCandidates(
   word: string,
   view: ProjectView,
 ): readonly string[] {
-  if (!isTracked(entity)) return [];
+  if (!hasStatus(entity)) return [];
   const fields = Object.keys(objectAt(view.schema(entity)?.json, ["properties"]));
   const flag = given.at(-1);
   if (flag === "--unset") return fields;

@@ -10,9 +10,9 @@ import {
   discardsByPath,
   discardsInWholeTree,
   hasHiddenPaths,
-  type NamedPlaces,
+  type NamedPaths,
   overlaps,
-  placesNamed,
+  pathsNamed,
 } from "./quick-test.ts";
 import { inEachWorktree } from "./worktrees.ts";
 
@@ -21,25 +21,25 @@ function eachStoreOnce(projects: readonly Project[]): Project[] {
 }
 
 /** The folders and existing paths that the text names, and those that only the steps show, as through a variable. */
-function placesReached(command: string, steps: readonly ShellStep[], sessionFolder: string): NamedPlaces {
-  const { workingFolders, places } = placesNamed(command, sessionFolder);
+function pathsReached(command: string, steps: readonly ShellStep[], sessionFolder: string): NamedPaths {
+  const { workingFolders, targets } = pathsNamed(command, sessionFolder);
   for (const step of steps) {
     if (step.type !== "discard" || !step.cwd) continue;
     const { folder, discarding } = step.command;
     const cwd = path.resolve(step.cwd, folder);
     workingFolders.push(cwd);
     if (discarding.type === "remove")
-      places.push(...discarding.paths.flatMap((name) => filesMatching(path.resolve(cwd, name))));
+      targets.push(...discarding.paths.flatMap((name) => filesMatching(path.resolve(cwd, name))));
   }
   return {
     workingFolders: [...new Set(workingFolders)],
-    places: [...new Set(places)].filter((place) => fs.existsSync(place)),
+    targets: [...new Set(targets)].filter((target) => fs.existsSync(target)),
   };
 }
 
 /** The projects at the command's folders or below them, and for a git command those anywhere in the same checkout. */
-function projectsNear(command: string, { workingFolders, places }: NamedPlaces): Project[] {
-  const folders = places.filter(isFolder);
+function projectsNear(command: string, { workingFolders, targets }: NamedPaths): Project[] {
+  const folders = targets.filter(isFolder);
   const otherRoots = folders.flatMap(rootsBelow);
   if (/\bgit\b/.test(command)) otherRoots.push(...workingFolders.flatMap(rootsInCheckout));
   return eachStoreOnce([...workingFolders, ...folders, ...otherRoots].map(findProject));
@@ -49,7 +49,7 @@ export function projectsAtRisk(command: string, steps: readonly ShellStep[], ses
   const isInWholeTree = discardsInWholeTree(command);
   const isByPath = discardsByPath(command);
   if (!isInWholeTree && !isByPath) return [];
-  const reached = placesReached(command, steps, sessionFolder);
+  const reached = pathsReached(command, steps, sessionFolder);
   const near = projectsNear(command, reached);
   const worktrees = near.flatMap(inEachWorktree);
   const atRisk: Project[] = [];
@@ -60,7 +60,7 @@ export function projectsAtRisk(command: string, steps: readonly ShellStep[], ses
     atRisk.push(...worktrees.filter(({ isLinked }) => isLinked).map(({ project }) => project));
   if (isByPath) {
     const all = [...near, ...worktrees.map(({ project }) => project)];
-    atRisk.push(...all.filter(({ store }) => reached.places.some((place) => overlaps(place, store))));
+    atRisk.push(...all.filter(({ store }) => reached.targets.some((target) => overlaps(target, store))));
   }
   return eachStoreOnce(atRisk).filter(({ store }) => isFolder(store));
 }

@@ -31,15 +31,15 @@ function dryRun({ options, paths }: Clean, cwd: string): string[] | undefined {
  * The options that keep git clean out of a store. `-e` makes files count as ignored, which normally spares them.
  * With `-X` it is the ignored files that are removed, so the patterns must then say that the store is not ignored.
  */
-function optionsSparing({ place }: StoreInGit, { removesOnlyIgnored }: Clean): string[] {
-  const pattern = `/${escapeGlob(place)}`;
+function optionsSparing({ repoPath }: StoreInGit, { removesOnlyIgnored }: Clean): string[] {
+  const pattern = `/${escapeGlob(repoPath)}`;
   return removesOnlyIgnored ? ["-e", `!${pattern}`, "-e", `!${pattern}/**`] : ["-e", pattern];
 }
 
 export function wipeByClean(program: readonly string[], clean: Clean, cwd: string): GitWipe {
   const removed = dryRun(clean, cwd) ?? [];
-  const recordsAmong = (places: readonly string[], store: StoreInGit): string[] =>
-    places.flatMap((place) => recordsUnder(place, store.folder));
+  const recordsAmong = (targets: readonly string[], store: StoreInGit): string[] =>
+    targets.flatMap((target) => recordsUnder(target, store.folder));
   return {
     recordsLost: (store) =>
       namesStore(clean.paths, cwd, store) ? [] : store.unsavedRecords(recordsAmong(removed, store)),

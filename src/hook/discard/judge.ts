@@ -12,7 +12,7 @@ import { ProjectView } from "../../check/project-view.ts";
 import type { Finding } from "../../check/rules/rule.ts";
 import { passiveSources } from "../../check/sources.ts";
 import { findProject, findRoot, type Project } from "../../forge/project.ts";
-import { type Checkout, findCheckout, placeIn } from "../../git/checkout.ts";
+import { type Checkout, findCheckout, repoPathOf } from "../../git/checkout.ts";
 import { subjectOfFile } from "../../report/changes.ts";
 import { wipeByClean } from "./clean.ts";
 import type { DiscardCommand } from "./command.ts";
@@ -116,8 +116,8 @@ function isShellIn({ store }: Project, shellFolder: string): boolean {
 /** The reason names the project if it is in a subfolder of its repository, since a monorepo may have several. */
 function reasonFor({ view: { project }, files }: Loss): string {
   const checkout = findCheckout(project.base);
-  const place = checkout && placeIn(checkout, project.base);
-  const where = place ? ` of the project ${showName(place)}` : "";
+  const repoPath = checkout && repoPathOf(checkout, project.base);
+  const where = repoPath ? ` of the project ${showName(repoPath)}` : "";
   const records = listed(files.map(subjectOfFile), MOST_NAMED);
   return `this would throw away uncommitted changes to ${counted(files.length, "record")}${where}: ${records}.`;
 }

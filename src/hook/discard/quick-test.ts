@@ -89,33 +89,33 @@ export function hasHiddenPaths(command: string): boolean {
   return [...command.matchAll(QUOTED_TEXT)].some(([quoted]) => /\s/.test(quoted));
 }
 
-export interface NamedPlaces {
+export interface NamedPaths {
   /** The folders that the command starts in or moves to. */
   workingFolders: string[];
   /** Each of its other words, taken as a path. A pattern stands for the folder that it searches. */
-  places: string[];
+  targets: string[];
 }
 
-export function placesNamed(command: string, cwd: string): NamedPlaces {
-  const named: NamedPlaces = { workingFolders: [cwd], places: [] };
+export function pathsNamed(command: string, cwd: string): NamedPaths {
+  const named: NamedPaths = { workingFolders: [cwd], targets: [] };
   let folder = cwd;
   let previous = "";
   for (const [word] of command.slice(0, LONGEST_TESTED).matchAll(QUOTED_TEXT_OR_WORD)) {
-    const place = path.resolve(folder, word.replace(QUOTES_AND_PATTERN, ""));
+    const target = path.resolve(folder, word.replace(QUOTES_AND_PATTERN, ""));
     if (previous === "cd" || previous === "-C") {
-      folder = place;
+      folder = target;
       named.workingFolders.push(folder);
-    } else named.places.push(place);
+    } else named.targets.push(target);
     previous = word;
   }
   return named;
 }
 
 /** Whether removing this file or folder would remove the store or a part of it. */
-export function overlaps(place: string, store: string): boolean {
-  const realPlace = realPathOf(place);
+export function overlaps(target: string, store: string): boolean {
+  const realTarget = realPathOf(target);
   const realStore = realPathOf(store);
-  return isInside(realStore, realPlace) || isInside(realPlace, realStore);
+  return isInside(realStore, realTarget) || isInside(realTarget, realStore);
 }
 
 /**
@@ -126,12 +126,12 @@ export function mayDiscard(command: string, cwd: string | undefined): boolean {
   if (discardsInWholeTree(command)) return true;
   if (!cwd || !discardsByPath(command)) return false;
   if (hasHiddenPaths(command) || command.includes(".forge")) return true;
-  const { workingFolders, places } = placesNamed(command, cwd);
-  const existing = places.filter((place) => fs.existsSync(place));
+  const { workingFolders, targets } = pathsNamed(command, cwd);
+  const existing = targets.filter((target) => fs.existsSync(target));
   if (existing.length === 0) return false;
   if (existing.filter(isFolder).some((folder) => rootsBelow(folder).length > 0)) return true;
   return workingFolders
     .map(findProject)
     .flatMap((project) => [project, ...inEachWorktree(project).map((worktree) => worktree.project)])
-    .some(({ store }) => existing.some((place) => overlaps(place, store)));
+    .some(({ store }) => existing.some((target) => overlaps(target, store)));
 }

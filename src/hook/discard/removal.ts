@@ -11,7 +11,7 @@ import { type Fix, recordsUnder } from "./wipe.ts";
 /** The real paths of the folders that one operand of rm names. */
 export function foldersNamed(operand: string, cwd: string): string[] {
   return filesMatching(path.resolve(cwd, operand))
-    .filter((place) => linkStatOf(place)?.isDirectory())
+    .filter((target) => linkStatOf(target)?.isDirectory())
     .map(realPathOf);
 }
 

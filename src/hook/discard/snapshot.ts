@@ -11,7 +11,7 @@ import { clip } from "../../base/text/escape.ts";
 import { counted, messageOf } from "../../base/text/phrases.ts";
 import { ProjectView } from "../../check/project-view.ts";
 import { passiveSources } from "../../check/sources.ts";
-import { isTracked, placeOf } from "../../forge/entities.ts";
+import { hasStatus, placeOf } from "../../forge/entities.ts";
 import { type Checkout, findCheckout } from "../../git/checkout.ts";
 import { gitPositionOf } from "../../git/position.ts";
 import type { FileStatus } from "../../git/status.ts";
@@ -24,7 +24,7 @@ import { confirmEditsUnderLock } from "../../transaction/confirm-edits.ts";
 import { acquireLock } from "../../transaction/lock.ts";
 import type { ShellStep } from "../shell/steps.ts";
 import { projectsAtRisk } from "./at-risk.ts";
-import { uncommittedWork, withoutEntry } from "./unrecorded.ts";
+import { filesNotInHistory, uncommittedWork } from "./unrecorded.ts";
 
 const LONGEST_LOCK_WAIT_SECONDS = 1;
 /** Agents give the hook ten seconds in all, so no snapshot of a further store is begun after this long. */
@@ -72,7 +72,7 @@ function noteCheck(store: string, { commit = "", time }: Origin): void {
 /** Reads those of the files that no entry holds. A snapshot changes nothing, so `before` and `after` are the same. */
 function readUnrecorded(store: string, checkout: Checkout | undefined, files: readonly string[]): FileChange[] {
   const contents = new Map(files.map((file) => [file, readBytesIfFile(`${store}/${file}`)]));
-  return [...withoutEntry(store, checkout, contents)].map((file) => ({
+  return [...filesNotInHistory(store, checkout, contents)].map((file) => ({
     file,
     before: contents.get(file),
     after: contents.get(file),
@@ -86,7 +86,7 @@ function readUnrecorded(store: string, checkout: Checkout | undefined, files: re
 function* thoseThatFit(store: string, changes: readonly FileChange[], warnings: string[]): Generator<FileChange> {
   const ranked = changes.map((change) => ({
     change,
-    rank: isTracked(placeOf(change.file)?.kind) ? 0 : 1,
+    rank: hasStatus(placeOf(change.file)?.kind) ? 0 : 1,
     time: linkStatOf(`${store}/${change.file}`)?.mtimeMs ?? 0,
   }));
   ranked.sort((one, other) => one.rank - other.rank || other.time - one.time);

@@ -31,13 +31,13 @@ export class StoreInGit extends FolderVersions {
 
   /** Picks the store's files from paths that start at the repository's top. */
   filesAmong(names: readonly string[]): string[] {
-    const prefix = `${this.place}/`;
+    const prefix = `${this.repoPath}/`;
     return names.filter((name) => name.startsWith(prefix)).map((name) => name.slice(prefix.length));
   }
 
   /** A pathspec that leaves out the store, or one of its files, in whichever folder git runs. */
   exclusion(file: string = ""): string {
-    return `:(top,literal,exclude)${path.join(this.place, file)}`;
+    return `:(top,literal,exclude)${path.join(this.repoPath, file)}`;
   }
 
   /**

@@ -94,10 +94,10 @@ export function unfinishedOperation(checkout: Checkout): UnfinishedOperation | u
   return isUnderWay ? { incoming: undefined } : undefined;
 }
 
-/** The files under `place` that an unfinished operation changes, by their paths from the repository's top. */
-export function incomingFiles(checkout: Checkout, place: string): Set<string> {
+/** The files under `repoPath` that an unfinished operation changes, by their paths from the repository's top. */
+export function incomingFiles(checkout: Checkout, repoPath: string): Set<string> {
   const incoming = unfinishedOperation(checkout)?.incoming;
   if (!incoming) return new Set();
   const comparison = ["diff-tree", "-r", "-z", "--name-only", incoming.from, incoming.to];
-  return new Set(splitAtNuls(askGit(checkout.top, ...comparison, "--", `:(literal)${place || "."}`)));
+  return new Set(splitAtNuls(askGit(checkout.top, ...comparison, "--", `:(literal)${repoPath || "."}`)));
 }

@@ -3,7 +3,7 @@
 import path from "node:path";
 import { realPathOf, withContents } from "../../base/paths.ts";
 import { placeOf } from "../../forge/entities.ts";
-import { type Checkout, placeIn } from "../../git/checkout.ts";
+import { type Checkout, repoPathOf } from "../../git/checkout.ts";
 import { type FileStatus, uncommittedFiles } from "../../git/status.ts";
 import { readGitFile } from "../../git/tree.ts";
 import { readEntries } from "../../history/read.ts";
@@ -16,18 +16,18 @@ import { incomingFiles } from "./unfinished.ts";
  * saved.
  */
 export function uncommittedWork(store: string, checkout: Checkout | undefined): Map<string, FileStatus> {
-  const statuses = checkout && uncommittedFiles(checkout.top, placeIn(checkout, store));
+  const statuses = checkout && uncommittedFiles(checkout.top, repoPathOf(checkout, store));
   if (!checkout || !statuses) {
     const realStore = realPathOf(store);
     const files = withContents(realStore).map((file) => path.relative(realStore, file));
     return new Map(files.filter(placeOf).map((file) => [file, "ignored"]));
   }
-  const place = placeIn(checkout, store);
+  const repoPath = repoPathOf(checkout, store);
   // What an unfinished merge or the like has staged or left in conflict is left out, since git can make it again.
-  const stagedByGit = [...statuses.values()].includes("staged") ? incomingFiles(checkout, place) : undefined;
+  const stagedByGit = [...statuses.values()].includes("staged") ? incomingFiles(checkout, repoPath) : undefined;
   const work = new Map<string, FileStatus>();
   for (const [name, status] of statuses) {
-    const file = place ? name.slice(place.length + 1) : name;
+    const file = repoPath ? name.slice(repoPath.length + 1) : name;
     if (!placeOf(file) || status === "conflicted") continue;
     if (status !== "staged" || !stagedByGit?.has(name)) work.set(file, status);
   }
@@ -47,7 +47,7 @@ function withoutEnd(content: Buffer, end: Buffer): Buffer | undefined {
  * progress log hold only the lines that they added, so those lines are taken off the log's end, entry by entry. The
  * history holds the log if what remains is empty, is committed, or is the whole content of an older entry.
  */
-export function withoutEntry(
+export function filesNotInHistory(
   store: string,
   checkout: Checkout | undefined,
   contents: ReadonlyMap<string, Buffer | undefined>,
@@ -59,7 +59,7 @@ export function withoutEntry(
   const committed = new Map<string, Buffer | undefined>();
   const isCommitted = (file: string, content: Buffer): boolean => {
     if (checkout && !committed.has(file))
-      committed.set(file, readGitFile(checkout.top, "HEAD", placeIn(checkout, `${store}/${file}`)));
+      committed.set(file, readGitFile(checkout.top, "HEAD", repoPathOf(checkout, `${store}/${file}`)));
     return isSameContent(committed.get(file), content);
   };
   const wants = (file: string): boolean => unexplained.has(file);

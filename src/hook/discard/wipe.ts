@@ -21,9 +21,9 @@ export interface GitWipe {
 }
 
 /** The records that go when a file or folder is removed, relative to the store. */
-export function recordsUnder(place: string, store: string): string[] {
-  if (!isInside(store, place) && !isInside(place, store)) return [];
-  return withContents(isInside(store, place) ? store : place)
+export function recordsUnder(target: string, store: string): string[] {
+  if (!isInside(store, target) && !isInside(target, store)) return [];
+  return withContents(isInside(store, target) ? store : target)
     .map((file) => path.relative(store, file))
     .filter(isRecordFile);
 }

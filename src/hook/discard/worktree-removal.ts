@@ -21,8 +21,8 @@ export interface WorktreeRemoval {
 function worktreeNamed(name: string, cwd: string, worktrees: readonly WorktreeProject[]): WorktreeProject | undefined {
   const endingInName = worktrees.filter(({ top }) => top.endsWith(`/${name}`));
   if (endingInName.length === 1) return endingInName[0];
-  const place = realPathOf(path.resolve(cwd, name));
-  return worktrees.find(({ top }) => top === place);
+  const target = realPathOf(path.resolve(cwd, name));
+  return worktrees.find(({ top }) => top === target);
 }
 
 function removedBy(

@@ -13,7 +13,7 @@ import { judgeFileChange } from "../../check/judge-file.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { directEdit } from "../../check/rules/direct-edit.ts";
 import { refusalOfWrite } from "../../check/tool-refusal.ts";
-import { isTracked, placeOf } from "../../forge/entities.ts";
+import { hasStatus, placeOf } from "../../forge/entities.ts";
 import { asSetWords } from "../../report/as-set.ts";
 import type { Stored } from "../../store/source.ts";
 
@@ -34,7 +34,7 @@ function callThatWrites({ kind, folder }: Change, record: JsonObject): string[] 
  */
 function asMove(argv: readonly string[], { kind, id, before }: Change): string[] | undefined {
   const [only, ...others] = fieldChanges(before.record, readCall(argv)?.payload?.record);
-  const isMove = isTracked(kind) && before.record && only?.path.join() === "status" && others.length === 0;
+  const isMove = hasStatus(kind) && before.record && only?.path.join() === "status" && others.length === 0;
   return isMove ? ["update-status", kind, String(id?.value), "status", String(only.after)] : undefined;
 }
 

@@ -1,5 +1,5 @@
-// The advice for a status move that has no legal route, as for a task that is blocked or escalated: an operator must
-// force it.
+// The wording of advice that only an operator may follow: how to force a status move that has no legal route, as for a
+// task that is blocked or escalated, and how to give consent in a commit's message.
 
 import { shellLine } from "../base/text/shell-quote.ts";
 import { CONSENT } from "../forge/force.ts";
