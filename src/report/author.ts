@@ -3,8 +3,11 @@
 import { showName } from "../base/text/escape.ts";
 import type { Author } from "../history/author.ts";
 
-/** Such as `claude 7f3a9c21`. A person, a script and an agent that the guard does not know all have no agent. */
+/**
+ * Such as `claude 7f3a9c21`. A person, a script and an agent that the guard does not know all have no agent, though
+ * they may have set a session's id themselves.
+ */
 export function authorName({ agent, session }: Author): string {
-  const name = agent === undefined ? "no agent" : showName(agent);
-  return session === undefined ? name : `${name} ${showName(session)}`;
+  if (session === undefined) return agent === undefined ? "no agent" : showName(agent);
+  return `${agent === undefined ? "session" : showName(agent)} ${showName(session)}`;
 }
