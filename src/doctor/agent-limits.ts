@@ -11,7 +11,7 @@ import { portableOption, portablePreloadFile } from "../setup/portable-preload.t
 import { preloadStubFile } from "../setup/preload-stub.ts";
 import { userSite } from "../setup/site.ts";
 import { startFunctionEdit, startUpFile } from "../setup/start-function.ts";
-import { editFor, isInFile } from "../setup/text-edits.ts";
+import { editFor, isInFile, isSkippedBySetup } from "../setup/text-edits.ts";
 import { type Diagnosis, fine, note } from "./diagnosis.ts";
 import { diagnoseEarlierForms } from "./earlier-forms.ts";
 import { diagnoseRuleLevels } from "./examine.ts";
@@ -31,14 +31,21 @@ async function fileWithStartFunction(agent: Agent): Promise<string | undefined> 
   return startUp && isInFile(startFunctionEdit(agent, startUp)) ? startUp : undefined;
 }
 
+/** setup leaves a TOML file alone if it has a NODE_OPTIONS of the user's. Only then is the long option worth printing. */
+function remedyForPreload(agent: Agent, sites: readonly Site[]): string {
+  const settings = sites.flatMap((site) => agent.environment?.(site) ?? []);
+  const skipped = settings.find((setting) => isSkippedBySetup(editFor(setting, portableOption)));
+  if (!skipped) return `Run: store-guard setup ${agent.name}, or start it with store-guard run.`;
+  return `Start it with store-guard run, or add this to the NODE_OPTIONS in ${skipped.file}: ${portableOption()}`;
+}
+
 /** The hook only checks a call. The lock and the history come from the preload. */
 async function diagnosePreload(agent: Agent, sites: readonly Site[]): Promise<Diagnosis> {
   const unrecorded = "its calls are checked, but they cannot be undone, and two at once may overwrite each other";
   if (agent.environment) {
     if (sites.some((site) => hasEnvironmentAt(agent, site)))
       return fine("preload", "set by its settings, so its calls are also recorded and can be undone");
-    const remedy = `Run: store-guard setup ${agent.name}, or start it with store-guard run. If setup leaves a NODE_OPTIONS of yours in its settings as it is, add this to that: ${portableOption()}`;
-    return note("preload", unrecorded, remedy);
+    return note("preload", unrecorded, remedyForPreload(agent, sites));
   }
   const startUp = await fileWithStartFunction(agent);
   if (startUp) return fine("preload", `set by ${startUp}, when it is started from a terminal`);

@@ -122,3 +122,13 @@ export function isInFile({ file, add, remove }: TextEdit): boolean {
     return false;
   }
 }
+
+/** Whether the file lacks the setting, and setup would still leave the file as it is. */
+export function isSkippedBySetup({ file, add, remove }: TextEdit): boolean {
+  const text = readTextIfFile(file) ?? "";
+  try {
+    return add(text) === text && remove(text) === text;
+  } catch {
+    return false;
+  }
+}

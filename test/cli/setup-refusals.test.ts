@@ -1,4 +1,4 @@
-// Settings that setup cannot edit stop it before it changes anything.
+// Settings that setup cannot edit are left as they are, and the user is told.
 
 import { expect, test } from "vitest";
 import { scratchFolder } from "../support/processes.ts";
@@ -29,4 +29,17 @@ test.skipIf(!CAN_SWITCH_USER)("a read-only file is named", () => {
     expect.stringMatching(/cannot write to .*settings.json. Nothing was changed/),
     false,
   ]);
+});
+
+test("doctor prints the preload's option only where setup cannot add it", () => {
+  const project = makeProject({
+    ".codex/config.toml": '[shell_environment_policy.set]\nNODE_OPTIONS = "--no-warnings"\n',
+  });
+  const options = { env: { HOME: scratchFolder() } };
+  const remedies = () => project.guard(words("doctor codex --json"), options).stdout;
+  project.guard(words("setup codex"), options);
+  expect(remedies()).toMatch(/add this to the NODE_OPTIONS in \S+config.toml: --import=/);
+  project.put({ ".codex/config.toml": null });
+  expect(remedies()).toContain("Run: store-guard setup codex");
+  expect(remedies()).not.toContain("--import=");
 });
