@@ -38,7 +38,7 @@ test("doctor prints the preload's option only where setup cannot add it", () => 
   const options = { env: { HOME: scratchFolder() } };
   const remedies = () => project.guard(words("doctor codex --json"), options).stdout;
   project.guard(words("setup codex"), options);
-  expect(remedies()).toMatch(/add this to the NODE_OPTIONS in \S+config.toml: --import=/);
+  expect(remedies()).toMatch(/add this to the NODE_OPTIONS in [^"]+config.toml: --import=/);
   project.put({ ".codex/config.toml": null });
   expect(remedies()).toContain("Run: store-guard setup codex");
   expect(remedies()).not.toContain("--import=");
