@@ -121,7 +121,10 @@ function deadEndCaution(change: Change | undefined, view: ProjectView): string |
   return `No move leads on from ${showName(from)} for ${subjectOf(change)}. ${advice}`;
 }
 
-/** Returns what to add to the verdict on a blocked call. It has `blocks` only if a caution was added to them. */
+/**
+ * Returns what to add to the verdict on a blocked call: a fix, an example, or the reasons why there is neither. If the
+ * record's status has no next one, it returns the original blocks instead, each with a caution that says so.
+ */
 export function correct(first: Call, original: Judgement, view: ProjectView): Correction & Partial<Judgement> {
   if (first.argv.includes(UNKNOWN) || !isShowable(first.argv)) return {};
   let call = first;

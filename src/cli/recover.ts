@@ -70,7 +70,7 @@ async function runRecovery(view: ProjectView, query: LossQuery, switches: Readon
     await requireYes(isDismissal ? "Leave this work lost?" : "Bring this back?");
   }
   const work = { door: "recover", name: "recovery", command: ownCommand() } as const;
-  // The plan was made without the lock. It is made again under the lock if another writer has come in between.
+  // The plan was made without the lock. If the store has changed since, the function below makes a new one.
   const { plan, entry } = applyPrepared(view, work, prepared, () => {
     const renewed = planRecovery(view, query, isDismissal);
     if (isAsked && !isSameValue(renewed.lostWork.changes, lostWork.changes))

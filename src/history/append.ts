@@ -126,7 +126,9 @@ function textBeforeEntry(size: number, { isTorn }: { isTorn: boolean }): string 
 function append(store: string, facts: EntryFacts, changes: Iterable<FileChange>): Appended {
   const folder = workFolder(store);
   const file = `${folder}/${CURRENT_HISTORY}`;
+  // An entry has no branch outside a repository. On a detached HEAD, its branch is null.
   const isInGit = facts.branch !== undefined;
+  // A wipe may have deleted the history from the store. It is then brought back from its hard links in git's folder.
   if (isInGit && !fs.existsSync(file)) restoreHistory(store);
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW } = fs.constants;
   const descriptor = fs.openSync(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, READ_AND_WRITE_BITS);

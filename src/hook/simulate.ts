@@ -80,11 +80,15 @@ class Simulation {
   readonly #files = new PlannedFiles();
   /**
    * The files that the steps so far write. A call that takes one as its input must not be judged by what is on disk.
+   * This map becomes ProjectView's `inputs`, where undefined means that a file's content is not known.
    */
   readonly #staleInputs = new Map<string, undefined>();
   /** For each file, the last step that edits it. A file is taken out when that step is reached. */
   readonly #lastEdits = new Map<string, EditStep>();
-  /** The records that one step has left faulty and a later step edits again, each with its content before the first. */
+  /**
+   * The records that are built in several steps, as with `>` and then `>>`, and that are faulty so far. Each maps to
+   * its content before the first of those steps, against which the last one is judged.
+   */
   readonly #unfinished = new Map<string, PlannedContent>();
   /** This turns false once a step may have changed the schemas or the config, as `git switch` may. */
   #knowsRules = true;
@@ -234,7 +238,10 @@ class Simulation {
     if (verdict) yield { step, verdict, project: verdict.project };
   }
 
-  /** What `rm -r` removes inside a store can be listed, and becomes the session's change. What git removes cannot. */
+  /**
+   * Notes what an allowed wipe will do. The files that `rm -r` removes from a store can be listed, so their removal is
+   * recorded as the session's change. For a git command, or in an unknown folder, the store is only marked as at risk.
+   */
   #foreseeDiscard({ command: { discarding, folder }, cwd }: DiscardStep): void {
     if (!cwd || discarding.type !== "remove") {
       const { store } = findProject(path.resolve(cwd ?? this.#sessionFolder, folder));

@@ -149,8 +149,9 @@ export class FileCommits {
       }
       // An entry overwrote the earlier write before anything was committed, so no commit has kept that write.
       if (successor.isSetByEntry && hasSameHead(then, successor.occasion)) continue;
-      // The earlier write takes one commit that may have kept it, but none that was made on top of the later write's
-      // HEAD. It prefers a commit that is known to precede the later write, and otherwise takes the first.
+      // One commit is counted for the earlier write, and is left out for the later one. A commit that was made directly
+      // on the later write's HEAD cannot be it. Of the others, one that is known to precede the later write is chosen,
+      // or else the oldest.
       const followsLaterWrite = ({ parents }: Commit): boolean =>
         parents[0] === now.commit && now.commit !== then.commit;
       const candidates = remaining.filter(
@@ -180,8 +181,9 @@ export class StoreCommits {
   }
 
   /**
-   * Leaves out each gap before which the file was committed exactly as the entry left it, as most gaps are. That commit
-   * is nearly always the first after the write, so those commits are read first, and the others only if a gap remains.
+   * Returns the gaps that may have lost something. Most gaps have not, because a commit has the file exactly as the
+   * entry before the gap left it. That commit is nearly always a child of the one that HEAD was at for the entry. So
+   * those children are read first, and the other commits only if a gap remains.
    */
   uncommitted(found: readonly FileGaps[]): FileGaps[] {
     const vanished = found.flatMap(({ gaps }) => gaps.flatMap((gap) => gap.vanished));

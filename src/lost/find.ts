@@ -97,8 +97,8 @@ class LossFinder {
     settledByRecovery: [],
     settledByDismissal: [],
   };
-  /** What the disk holds of each file in `firstChanges`. */
-  readonly #replaced = new Map<string, Parts>();
+  /** For `undo --outside`: each file whose outside edit is being taken back, as the disk has it. See findLostWork. */
+  readonly #editedOutside = new Map<string, Parts>();
   #commits: StoreCommits | undefined;
 
   constructor(view: ProjectView, query: LossQuery, firstChanges: readonly FileChange[]) {
@@ -108,7 +108,7 @@ class LossFinder {
     this.#survey = surveyWorktrees(view, query);
     for (const { file, before, after } of firstChanges) {
       this.#plannedFiles.set(file, { onDisk: before, parts: partsOf(file, after), knownContents: [after] });
-      this.#replaced.set(file, partsOf(file, before));
+      this.#editedOutside.set(file, partsOf(file, before));
     }
   }
 
@@ -175,8 +175,8 @@ class LossFinder {
     const { madeBy = {} } = this.#query;
     const unsettled = gap.vanished.filter((value) => !this.#survey.settled.has(history.worktree, file, value));
     if (gap.isDeletionOfTracked) {
-      // A deleted file is chosen whole if any of its changes passes the filter. git's version is not recent work, so it
-      // never passes a filter by time.
+      // The query may ask for the work of one session, branch or period. A deleted file comes back whole if any of its
+      // changes is among that work. git's version of the file is not recent work, so it lies in no period.
       const isChosen = ({ occasion, isGitVersion }: RecordedChange): boolean =>
         passesFilter(madeBy, isGitVersion ? { ...occasion, time: -Infinity } : occasion);
       return changes.get(file)?.some(isChosen) ? unsettled : [];
@@ -208,10 +208,11 @@ class LossFinder {
 
   #judgeGap(worktreeChanges: WorktreeChanges, file: string, gap: Gap): void {
     const commits = this.#commits?.of(file) ?? new FileCommits(file);
-    // A snapshot may have recorded the very edit that `firstChanges` takes back. That value must not be put in again.
-    const replaced = worktreeChanges.isOwn && !gap.end ? this.#replaced.get(file) : undefined;
+    // A snapshot may have recorded the very edit that `undo --outside` is taking back. Its values then look lost, but
+    // must not be put in again.
+    const edited = worktreeChanges.isOwn && !gap.end ? this.#editedOutside.get(file) : undefined;
     const isTakenOut = ({ key, value }: VanishedValue): boolean =>
-      replaced !== undefined && isSameValue(replaced.get(key), value);
+      edited !== undefined && isSameValue(edited.get(key), value);
     const lost = this.#lostValues(worktreeChanges, file, gap, commits).filter((value) => !isTakenOut(value));
     if (lost.length === 0) return;
     const planned = this.#plannedFile(file);
@@ -232,6 +233,7 @@ class LossFinder {
       current: planned.parts,
       commits,
       machine: () => (hasStatus(kind) ? this.#view.machine(kind) : undefined),
+      // Only another worktree's last gap, which has no end, compares its file with ours. Its others are its own wipes.
       otherWorktree: worktreeChanges.isOwn || gap.end ? undefined : { wasBroughtEarlier },
     });
 

@@ -180,8 +180,8 @@ export function withPartsOf(parts: Parts, source: Parts, keys: ReadonlySet<strin
 }
 
 /**
- * Sorts the ids that `order` has, and leaves each other id in its place. With the order A B, the ids B X A become A X
- * B.
+ * Sorts the ids that `order` has, and leaves each other id in its place.
+ * With the order A B, the ids B X A become A X B.
  */
 export function inOrder(ids: readonly unknown[], order: readonly unknown[]): unknown[] {
   const known = order.filter((id) => ids.includes(id));

@@ -83,8 +83,9 @@ function isReplacedByGit({ gap, commits, otherWorktree }: GapInFile, lost: PartV
   const versions = [commits.at(commits.headAfter(gap)), commits.staged(), commits.at(lost.occasion.commit)];
   if (versions.some((parts) => parts?.has(EXISTS) && holds(parts, lost.key, replacement))) return true;
   if (otherWorktree) {
-    // Nobody here has set a part that this worktree lacks, that is as the other worktree first found it, or whose value
-    // came from there. The chain's last value is always the undefined one, so the first real value is the one before it.
+    // The lost value is another worktree's, and `replacement` is ours. Nobody here chose ours if the part is absent, if
+    // it is as the other worktree first found it, or if an earlier recovery brought it from there.
+    // A part's oldest value is always undefined, so the first real one is second from the end.
     const first = [...withEarlierValues(lost)].at(-2);
     const isAsFirstFound = first?.isSetByEntry === false && isSameValue(first.value, replacement);
     return replacement === undefined || isAsFirstFound || otherWorktree.wasBroughtEarlier(lost.key, replacement);

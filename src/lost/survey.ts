@@ -1,5 +1,5 @@
 // The first step in finding lost work. It chooses the worktrees to look at, compares their histories with this store's
-// files, and gives the changes of each file that differs. It does not yet look at any commit but HEAD.
+// files, and gives the changes of each file that differs. Commits other than HEAD are left to commits.ts.
 
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
@@ -48,7 +48,7 @@ export interface Survey {
   repository: StoreRepository | undefined;
 }
 
-/** There may be several, because a path can have had several worktrees, one after another. */
+/** The histories of the worktrees at a path. There are several if a worktree was removed and another was made there. */
 function historiesAt(histories: readonly WorktreeHistory[], worktreePath: string): WorktreeHistory[] {
   const found = histories.filter(({ worktree }) => realPathOf(worktree) === realPathOf(worktreePath));
   if (found.length > 0) return found;
@@ -121,7 +121,7 @@ class Surveyor {
     return this.#readChanges(history, entries, files);
   }
 
-  /** Adds a history's marks to `settled`, and reads none of its changes. */
+  /** Adds to `settled` the values that a history's recoveries and dismissals have dealt with. It decodes no change. */
   readMarks(history: WorktreeHistory): void {
     this.#readChanges(history, this.#entriesOf(history), new Set());
   }

@@ -1,5 +1,6 @@
-// Judges what changed in the store between two git versions, for the checks of a commit and a push and for `scan
-// --staged` and `scan --since`. It reports only what the change brought in, so a store with old faults can adopt it.
+// Judges what changed in the store between two git versions. The checks of a commit and a push use this, and so do
+// `scan --staged` and `scan --since`. Only faults that the change brought in are reported, so that a project can turn
+// the checks on without first mending its old records.
 
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
@@ -31,7 +32,7 @@ interface StoreVersion {
   view: ProjectView;
 }
 
-/** The store's path from the repository's top. The two differ where the change moves the store. */
+/** The store's path from the repository's top, in the older and the newer version. They differ if the store moves. */
 interface StorePaths {
   old: string;
   next: string;
@@ -139,25 +140,27 @@ export interface ScannedChanges extends Scanned {
   view: ProjectView;
 }
 
-/** Judges one project's store between the given versions. `disk` is the view of the project as it is checked out. */
-export function scanChanges(disk: ProjectView, top: string, versions: Versions): ScannedChanges {
-  const { project, sources } = disk;
+/** Judges one project's store between the given versions. `checkedOut` is the project as it is on the disk. */
+export function scanChanges(checkedOut: ProjectView, top: string, versions: Versions): ScannedChanges {
+  const { project, sources } = checkedOut;
   const inRepository = (file: string): string => path.relative(top, realPathOf(file));
   if (!isInside(realPathOf(project.store), top))
     throw new Failure(
       `the store, ${project.store}, is outside the git repository at ${top}, so git has no versions of it.`,
     );
 
-  const base = inRepository(project.base);
+  const projectPath = inRepository(project.base);
   const [old] = versions.bases;
   const oldText = (file: string): string | undefined => {
-    const bytes = old ? readGitFile(top, old, path.join(base, file)) : undefined;
+    const bytes = old ? readGitFile(top, old, path.join(projectPath, file)) : undefined;
     return bytes && withoutByteOrderMark(bytes.toString());
   };
   // A push or a pull request must not switch off its own check, so the rule levels come from the older version.
   const view =
-    versions.kind === "staged" ? disk : new ProjectView(project, { ...sources, config: () => oldText(GUARD_CONFIG) });
-  const schemas = path.join(base, SCHEMAS_FOLDER);
+    versions.kind === "staged"
+      ? checkedOut
+      : new ProjectView(project, { ...sources, config: () => oldText(GUARD_CONFIG) });
+  const schemas = path.join(projectPath, SCHEMAS_FOLDER);
   const oldSchemas = objectIdAt(top, old, schemas);
   if (oldSchemas && oldSchemas !== objectIdAt(top, versions.next, schemas))
     view.notices.add(`this change also alters ${schemas}, and was judged by the new schemas. Review those.`);

@@ -31,6 +31,7 @@ export interface CommitChange {
   file: string;
   /** The file in each of the commit's parents. */
   parents: readonly Content[];
+  /** What the file may have held just before the change. See the top of this file. */
   starts: readonly Content[];
   result: Content;
   /** When the commit was first written, in milliseconds since 1970. It is Infinity for a commit yet to be made. */
@@ -43,7 +44,10 @@ export function hasProblems({ blocks, warnings }: Problems): boolean {
   return blocks.length > 0 || warnings.length > 0;
 }
 
-/** Whether two problems break the same rule and, if both name fields that were lost, have such a field in common. */
+/**
+ * Whether two problems, found from different starts, are the same fault. They must break the same rule. A problem about
+ * lost fields has a `fix` that puts them back, and two such problems must also have a field in common.
+ */
 function overlaps(one: Problem, other: Problem): boolean {
   if (one.rule !== other.rule) return false;
   if (!one.fix || !other.fix) return true;

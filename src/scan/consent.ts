@@ -22,8 +22,8 @@ export interface Allowance {
 }
 
 /**
- * A record can be in neither map. Its change then passes without consent in a message: because of what this clone
- * knows, or because a merge or a deletion explains it.
+ * What becomes of each record's illegal change. A record that is in neither map passes without consent in a message:
+ * FORGE_ALLOW_FORCE is set, local-evidence.ts excuses the change, or a merge or a deletion explains it.
  */
 export interface Decisions {
   /** The records whose illegal change has no consent. */
@@ -38,7 +38,7 @@ interface RecordCommits {
   results: { commit: string; content: Content }[];
   /** The commits whose illegal change has no consent and no excuse, and was not taken back later. */
   refusedCommits: string[];
-  /** Some commit gives an acceptable reason why the newest version does not follow legally from the bases. */
+  /** Some commit accounts for the illegal change: it has consent or an excuse, deletes the record, or is a merge. */
   isExplained: boolean;
   allowances: Allowance[];
   /** Some change passes only because of what this clone knows, so CI would refuse it. */

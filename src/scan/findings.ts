@@ -10,7 +10,10 @@ import type { Problems } from "./commit-diff.ts";
 import { type ConsentDecision, consentAdvice } from "./consent-advice.ts";
 import { checkedRemedy, remedyFor } from "./remedies.ts";
 
-/** The JSON of a scan has the first five fields. */
+/**
+ * One line of a scan's report: a rule's Problem, with its file and the advice on it. It is not the Finding that a rule
+ * returns. `scan --json` prints `file`, `level`, `rule`, `reason` and `remedy`.
+ */
 export interface ScanFinding {
   /** Relative to the project's root. */
   file: string;

@@ -52,7 +52,10 @@ export function commitNamed(top: string, name: string): string | undefined {
   return askGit(top, "rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`);
 }
 
-/** The index has no commits yet. A first push has only new ones, and is not checked commit by commit. */
+/**
+ * Whether the check may go through the new commits one by one. A check of the index has no commits to go through. In a
+ * first push, every commit of the project is new, and only the newest version is checked.
+ */
 export function hasCommitsToFollow({ kind, bases }: Versions): boolean {
   return kind !== "staged" && bases.length > 0;
 }

@@ -49,7 +49,7 @@ function whereOptionFor(
 }
 
 interface FixOffer {
-  /** Whether `scan --fix` may be the remedy. It mends the stored records, so it is of no use for a finding in a commit. */
+  /** Whether `scan --fix` may be the remedy. It mends stored records, so it is of no use for a commit. */
   mayFix: boolean;
 }
 

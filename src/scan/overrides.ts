@@ -25,8 +25,8 @@ interface RecordedChange {
 export type RecordedChanges = ReadonlyMap<string, readonly RecordedChange[]>;
 
 /**
- * git keeps a commit's time in whole seconds, so any entry within that second may be the earlier of the two.
- * But an entry that was made while HEAD was at the commit came after it.
+ * Whether the entry may have been made before the commit. git keeps a commit's time in whole seconds, so any entry
+ * within that second counts, unless HEAD was already at the commit when the entry was made.
  */
 function isBeforeCommit({ time, commit }: EntryPosition, change: CommitChange): boolean {
   const isOnTop = commit !== undefined && commit === change.commit;

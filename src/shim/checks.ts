@@ -42,6 +42,7 @@ export function guardPreloadCall(script: string, argv: readonly string[]): void 
   if (tool.moves) {
     const typedCommand = (): string[] => commandAsTyped(script, argv);
     const checked = guardCall({ door: "preload", argv, project, tool, typedCommand });
+    // The arguments differ only if the guard has read a pipe that the call names. They then name a copy of its content.
     process.argv.splice(2, Infinity, ...checked.argv);
     return;
   }

@@ -96,13 +96,15 @@ function reportAndExitIfBlocked(
 
 /** Describes the call for the lock and the history. */
 function workFor({ door, argv }: WriteRequest, call: Call, outer: EnclosingCall | undefined): Work {
+  // `outer` describes the guarded process that started this one, if there is one. See transaction/nested-call.ts.
+  const isInsideOtherWriter = outer?.lockFile || outer?.isChecked;
   return {
     door,
     name: call.name,
     command: commandText([TOOL_NAME, ...argv]),
     kind: "call",
     longestWait: isStartedByServer() ? SERVER_LOCK_WAIT_SECONDS : undefined,
-    enclosing: outer?.lockFile || outer?.isChecked ? { records: outer.chain.length > 0 } : undefined,
+    enclosing: isInsideOtherWriter ? { writesEntry: outer.chain.length > 0 } : undefined,
   };
 }
 

@@ -128,8 +128,9 @@ export class Journal {
   }
 
   /**
-   * Whatever a path holds whose result was never noted is taken for this transaction's work.
-   * That is not written to the journal's file, since a full disk may be the reason for the rollback.
+   * Returns what a rollback needs. If a write failed halfway, its path has no new stamp yet. Such a path gets
+   * UNKNOWN_STAMP, so that the rollback takes whatever it holds for this transaction's work, and restores it. That is
+   * noted only in memory, since a full disk may be the reason for the rollback.
    */
   stateForRollBack(): JournalState {
     for (const name of this.#awaitingResult.keys()) {

@@ -30,7 +30,7 @@ export interface EnclosingCall {
 /** Says that the process which started this one holds the lock, so that this process takes none. */
 export interface EnclosingWriter {
   /** If true, that process's entry will include this one's changes, so this process writes no entry. */
-  records: boolean;
+  writesEntry: boolean;
 }
 
 function digest(argv: readonly string[], store: string): string {
@@ -104,5 +104,5 @@ export function shareLockWithChildren(lockFile: string): () => void {
 
 /** Returns undefined unless one of Forge's tools has started this command while it holds the lock. */
 export function enclosingTool(store: string): EnclosingWriter | undefined {
-  return readEnclosingCall([], store).lockFile ? { records: false } : undefined;
+  return readEnclosingCall([], store).lockFile ? { writesEntry: false } : undefined;
 }

@@ -36,7 +36,8 @@ export interface Plan {
   /** What an undo takes back. */
   undoes?: readonly Undoes[];
   /**
-   * The lost values that must not be offered again. `recover` and `undo --outside` always set this, if only to `[]`.
+   * The lost values that must not be offered again. `recover` and `undo --outside` set this even when the list is
+   * empty, because its presence is how their plans and entries are recognised.
    */
   settled?: Settled[];
 }
@@ -64,7 +65,10 @@ export interface Work {
   reads?: Reads;
 }
 
-/** Such a change may overwrite one that was made outside the guard, of which its entry then holds the only copy. */
+/**
+ * Whether the plan is for an undo or a recovery. These must always get an entry, because they may overwrite an edit
+ * that was made outside the guard, and the entry is then the only copy of that edit.
+ */
 export function isUndoOrRecovery({ undoes = [], settled }: Plan): boolean {
   return undoes.length > 0 || settled !== undefined;
 }
@@ -86,7 +90,7 @@ function appendEntryOf(store: string, journal: Journal, { forcedFiles, settled, 
 export class Transaction {
   readonly warnings: string[] = [];
   lock: Lock | undefined;
-  /** Set by `open`. Until the end, this process's writes into the store go through it. */
+  /** Set by `open`. Until the transaction ends, this process's writes into the store go through it. */
   journal: Journal | undefined;
   /** The entry in the history, once there is one. */
   entry: number | undefined;
@@ -113,7 +117,10 @@ export class Transaction {
     }
   }
 
-  /** A journal that is there when the lock is taken is a killed writer's. Returns whether one was rolled back. */
+  /**
+   * Deals with any journal that was in the work folder when the lock was taken. A writer removes its journal before it
+   * releases the lock, so such a journal was left by one that was killed. Returns whether its changes were rolled back.
+   */
   cleanUpAfterKilledWriters(): boolean {
     let hasRolledBack = false;
     for (const [kind, name] of Object.entries(JOURNAL_NAMES)) {
@@ -157,7 +164,8 @@ export class Transaction {
   record(plan: Plan): void {
     stopIntercepting();
     const { journal } = this;
-    const mayAppend = this.lock !== undefined || this.#work.enclosing?.records === false;
+    // An entry needs the lock. That may be held by the process that started this one, if it writes no entry itself.
+    const mayAppend = this.lock !== undefined || this.#work.enclosing?.writesEntry === false;
     // Audit mode records no ordinary write, but it does record an undo or a recovery.
     const isWanted = this.#view.config.keepsHistory && (!isAuditMode(process.env) || isUndoOrRecovery(plan));
     if (this.#isRecorded || !journal || !mayAppend || !isWanted) return;
@@ -167,8 +175,9 @@ export class Transaction {
     const { id, warnings } = appendEntryOf(this.#store, journal, plan);
     this.entry = id;
 
-    // A bare `undo` looks for the mark, so that it does not take back an older entry in place of an unrecorded change.
-    // An undo or a recovery that gets no entry is rolled back, and so leaves no unrecorded change.
+    // If the entry could not be written, a file named UNRECORDED_MARK says so until the next entry. Otherwise `undo`
+    // without arguments would take back the entry before, which the user does not mean. An undo or a recovery needs no
+    // such file, because it is rolled back if it gets no entry.
     if (id && this.lock?.names.includes(UNRECORDED_MARK)) clearUnrecordedMark(this.#store);
     if (!id && warnings.length > 0 && !isUndoOrRecovery(plan)) markUnrecorded(this.#store);
 

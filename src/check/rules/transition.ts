@@ -21,13 +21,14 @@ function otherField(change: Change, field: string): Finding[] {
   const from = valueAt(change.before.record, [field]);
   const to = valueAt(change.after, [field]);
   if (!change.before.record || from === to || to === UNKNOWN) return [];
-  const meant = probablyMeant(field, ["status"]);
+  const intendedField = probablyMeant(field, ["status"]);
+  // The hint has a placeholder for a value that is not text, or that is too long to show.
   const value = clip(String(to)) === to ? to : "<value>";
   return [
     {
-      reason: `update-status would set ${showName(field)} of ${subjectOf(change)} to ${quote(to)}, but it is only for status.${didYouMean(meant)}`,
+      reason: `update-status would set ${showName(field)} of ${subjectOf(change)} to ${quote(to)}, but it is only for status.${didYouMean(intendedField)}`,
       hint: `To change another field: ${shellLine(["store-guard", "set", change.kind, String(change.id?.value), `${field}=${value}`])}`,
-      fix: meant ? [{ path: [field], name: meant }] : undefined,
+      fix: intendedField ? [{ path: [field], name: intendedField }] : undefined,
     },
   ];
 }

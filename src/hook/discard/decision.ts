@@ -1,6 +1,8 @@
 // Decides what the hook does about a wipe: a command such as `git reset --hard` or `rm -r`, which throws files away.
 //
-// 1. It denies the command if it is sure that uncommitted changes to records would be lost. `judgeIfForeseeable`
+// In the code, a wipe is a "discard", after the rule of that name.
+//
+// 1. The hook denies the command if it is sure that uncommitted changes to records would be lost. `judgeIfForeseeable`
 //    decides this for each step of the command.
 // 2. It allows any other command that might throw away files of a store, but takes a snapshot first, so that
 //    `store-guard recover` can bring them back. `snapshotIfMayDiscard` decides this for the command as a whole.
@@ -39,7 +41,7 @@ export function withStep(earlier: EarlierSteps, step: ShellStep): EarlierSteps {
 
 /**
  * Asks the rule `discard` about a step, provided that the repository as it is now shows what the step would throw away.
- * Returns undefined if it does not show that, or if no record would be lost.
+ * Returns undefined if the step's effect cannot be foreseen in that way, or if no record would be lost.
  */
 export function judgeIfForeseeable(
   { command, cwd, isConditional }: DiscardStep,

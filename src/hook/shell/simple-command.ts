@@ -112,6 +112,7 @@ function followHarmlessCommand(invocation: Invocation, { steps }: ShellContext):
   const { given, fields, shell, environment } = invocation;
   // `cd x` and `command cd x` move this shell. Under any other wrapper the command runs in a process of its own.
   const isInThisShell = fields === given || given[0]?.value === "command";
+  // Once there is a step, it may have changed files, and the disk no longer shows what this command would find.
   const isDiskCurrent = steps.length === 0;
   const outcome = followHarmless(fields, isInThisShell ? shell : environment, isDiskCurrent);
   // git add changes no record, but it changes what a later clean or restore would lose.
