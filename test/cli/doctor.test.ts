@@ -89,7 +89,8 @@ test("it says that you are done only after setup, and then marks what is left as
   expect(optional).toContain("calls by path not covered");
   expect(said(project, ["doctor", "claude"], env)).toMatch(/^You are done/);
 
-  project.put({ ".git/hooks/pre-commit": null });
+  // From git 2.54 on, setup puts the check in git's config and not in a hook's file.
+  project.run(["sh", "-c", "rm -f .git/hooks/pre-commit; git config hook.store-guard-pre-commit.command true"]);
   expect(said(project, ["doctor"], env)).toMatch(/^You are not done: claude is guarded .*, but commits are not\./);
 });
 

@@ -93,7 +93,7 @@ test("a script named store-cli.cjs that is not Forge's runs once, with a warning
   const body = `(async () => { const fs = require("fs"); fs.appendFileSync("runs", fs.readFileSync(0)); })();`;
   const project = makeProject({ "own/store-cli.cjs": body });
   const result = project.guard(["run", "node", "own/store-cli.cjs", ...move("T1", "committed")], { input: "once" });
-  expect(result).toEqual({ ...OK, stderr: expect.stringMatching(/^warning: .*runs unchecked\.\n$/) });
+  expect(result).toEqual({ ...OK, stderr: expect.stringMatching(/^warning: .*runs unchecked\. Reinstall .*\n$/) });
   expect(project.text("runs")).toBe("once");
 });
 

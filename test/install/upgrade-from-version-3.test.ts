@@ -93,6 +93,7 @@ test("the installed hooks and merge driver go on working", () => {
     ".git/info/attributes": sample("git-attributes.txt"),
   });
   const sh = (line) => project.sh(line, { env: GIT_ENV });
+  sh("chmod +x .git/hooks/pre-commit .git/hooks/pre-push");
 
   // The two fields are on neighbouring lines, which git alone cannot merge.
   sh("git switch -qc side; store-guard set task T1 title=Side; git commit -qam side; git switch -q main");
