@@ -9,6 +9,8 @@ export interface Commit {
   /** Both times are whole seconds since 1970. A rebase or an amend keeps authorTime and renews commitTime. */
   authorTime: number;
   commitTime: number;
+  /** A stash keeps its staged and its untracked files in two commits of their own. Each of those names the stash here. */
+  stash?: string;
 }
 
 /**
@@ -106,9 +108,13 @@ export class CommitGraph {
 export function readCommitGraph(top: string): CommitGraph {
   const stashes = askGit(top, "rev-list", "--walk-reflogs", "refs/stash", "--")?.split("\n") ?? [];
   const commits = listCommits(top, unnamedTips(top, stashes));
-  // A stash's third parent holds only the untracked files. Every deleted file is missing from it too,
-  // so a comparison with that parent would hide the stash's deletions.
-  for (const commit of commits) if (stashes.includes(commit.id)) commit.parents = commit.parents.slice(0, 2);
+  for (const stash of commits.filter(({ id }) => stashes.includes(id))) {
+    const ownParents = stash.parents.slice(1);
+    for (const part of commits.filter(({ id }) => ownParents.includes(id))) part.stash = stash.id;
+    // A stash's third parent holds only the untracked files. Every deleted file is missing from it too,
+    // so a comparison with that parent would hide the stash's deletions.
+    stash.parents = stash.parents.slice(0, 2);
+  }
   return new CommitGraph(top, commits);
 }
 

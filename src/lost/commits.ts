@@ -117,10 +117,10 @@ export class FileCommits {
    * if HEAD already had the commit then. It may if it was made in the same second or was amended later. It also may if
    * HEAD has gained it since, as when a pull brings a teammate's older commit with the same value.
    */
-  #mayComeAfter({ id, commitTime }: Commit, { occasion }: PartValue): boolean {
+  #mayComeAfter({ id, stash, commitTime }: Commit, { occasion }: PartValue): boolean {
     const { graph, repository } = this.#commits as StoreCommits;
     if (graph.reaches(occasion.commit, id)) return false;
-    const isLater = commitTime >= secondOf(occasion) && !occasion.commitsJustBefore?.includes(id);
+    const isLater = commitTime >= secondOf(occasion) && !occasion.commitsJustBefore?.includes(stash ?? id);
     return isLater || graph.reaches(repository.commit, id);
   }
 

@@ -194,3 +194,17 @@ test("a commit keeps the last of two equal writes, where an entry overwrote the 
   git(project, "commit -qam work --date=2020-01-01T00:00:00", "switch -q main");
   expectNothingLost(project);
 });
+
+test.skipIf(process.env.GIT_DEFAULT_REF_FORMAT === "reftable")(
+  "an untracked record in an earlier stash does not keep the same record made again",
+  () => {
+    const project = gitProject();
+    project.put(inStore({ "tasks/T4": task({ taskId: "T4" }) }));
+    // The stash's reflog and its commits are dated ahead, which has the same effect as a stash in the write's second.
+    const env = { GIT_COMMITTER_DATE: new Date(Date.now() + 3_600_000).toISOString() };
+    expect(project.run(["git", "stash", "-qu"], { env }).code).toBe(0);
+    fs.utimesSync(project.at(".git/logs/refs/stash"), new Date(), new Date(env.GIT_COMMITTER_DATE));
+    call(project, write("task", task({ taskId: "T4" })));
+    expectToComeBack(project, () => git(project, `clean -qf ${STORE}/tasks`));
+  },
+);
