@@ -25,8 +25,6 @@ const LAZY_MODULES = {
   compile: "src/schema/compile.ts",
   formats: "src/schema/formats.ts",
   "timed-search": "src/lost/timed-search.ts",
-  "git-links": "src/history/git-links.ts",
-  claims: "src/history/claims.ts",
   colour: "src/report/colour.ts",
   "nested-call": "src/transaction/nested-call.ts",
   unfinished: "src/transaction/unfinished.ts",

@@ -96,3 +96,6 @@ try {
   // A fault in the hook must not stop the agent's work, so the tool use is allowed with a warning.
   printWarnings([describeFault(error)]);
 }
+// The hook does all of its work synchronously, so nothing is pending here. Exiting at once spares the agent the time
+// that Node would spend on collecting garbage and freeing its heap.
+process.exit();
