@@ -96,7 +96,8 @@ function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: 
       onDamage();
     }
     if (entry && linesLeft <= 0) {
-      entry.changes.reverse();
+      // A list that has grown by push keeps spare room, and a copy has none. Some readers keep a year's entries.
+      entry.changes = entry.changes.toReversed();
       yield entry;
       entry = undefined;
     }
@@ -143,18 +144,19 @@ function* entriesOnDisk({ store, folder, wants, onlyAbout, warn }: HistoryQuery)
   }
 }
 
-function* cachedEntries({ store, folder, wants, warn }: HistoryQuery, cache: HistoryCache): Generator<EncodedEntry> {
+function cachedEntries({ store, folder, wants, warn }: HistoryQuery, cache: HistoryCache): readonly EncodedEntry[] {
   const place = folder ?? historyFolder(store);
   const entries = cache.get(place) ?? [...entriesOnDisk({ store, folder: place, warn })];
   cache.set(place, entries);
-  for (const entry of entries) {
-    const changes = wants ? entry.changes.filter(({ file }) => wants(file, entry.closing)) : entry.changes;
-    yield changes.length === entry.changes.length ? entry : { ...entry, changes };
-  }
+  if (!wants) return entries;
+  return entries.map((entry) => {
+    const isWanted = ({ file }: EncodedChange): boolean => wants(file, entry.closing);
+    return entry.changes.every(isWanted) ? entry : { ...entry, changes: entry.changes.filter(isWanted) };
+  });
 }
 
 /** The entries with their changes not yet decoded. Snapshots are included, whatever the query says. */
-export function encodedEntries(query: HistoryQuery): Generator<EncodedEntry> {
+export function encodedEntries(query: HistoryQuery): Iterable<EncodedEntry> {
   return query.cache ? cachedEntries(query, query.cache) : entriesOnDisk(query);
 }
 

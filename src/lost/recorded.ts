@@ -4,7 +4,7 @@
 // each entry's `after` with the next entry's `before` as undecoded text, to find those files. `readChanges` then
 // decodes only their changes.
 
-import { changeOfLine, type EncodedChange, encodedSides, textOfLine } from "../history/format.ts";
+import { changeOfLine, type EncodedChange, encodedSideOf, encodedSides, textOfLine } from "../history/format.ts";
 import { decodedEntry, type EncodedEntry, type Entry } from "../history/read.ts";
 import { isUndo, isUndoneIn, timelineOf } from "../history/timeline.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
@@ -17,7 +17,7 @@ export type ChangesByFile = Map<string, RecordedChange[]>;
 export interface GapSearch {
   wants(file: string): boolean;
   /** What a file's newest entry is compared with. */
-  contentNow(file: string): Buffer | undefined;
+  contentNow(file: string): string | Buffer | undefined;
   /**
    * Asked for an entry that created a file while HEAD was at `commit`. If that commit had the file, it must have been
    * wiped before the entry, and that counts as a gap.
@@ -26,7 +26,7 @@ export interface GapSearch {
 }
 
 /** What a file held at some time: either its content, or the undecoded `before` of a line, together with that line. */
-type Found = { content: Buffer | undefined } | { line: string; before: string };
+type Found = { content: string | Buffer | undefined } | { line: string; before: string };
 
 const GAP = "gap";
 
@@ -34,25 +34,33 @@ function decoded(line: string): FileChange {
   return changeOfLine(textOfLine(line));
 }
 
+/** What was found, written as one side of a line. Undefined for bytes, which are compared only with decoded lines. */
+function asEncodedSide(found: Found): string | undefined {
+  if ("line" in found) return found.before;
+  return typeof found.content === "string" ? encodedSideOf(found.content) : undefined;
+}
+
+function asBytes(found: Found): Buffer | undefined {
+  if ("line" in found) return decoded(found.line).before;
+  return typeof found.content === "string" ? Buffer.from(found.content) : found.content;
+}
+
 /**
  * Steps back over one change. `next` is what the file was next found to hold. If the change left exactly that, this
  * returns what the file held before the change. Otherwise it returns GAP.
  */
 function foundBefore({ line }: EncodedChange, next: Found): Found | typeof GAP {
-  if ("line" in next) {
-    const sides = encodedSides(line);
-    if (sides?.after === next.before) return { line, before: sides.before };
-  }
+  const sides = encodedSides(line);
+  if (sides && sides.after === asEncodedSide(next)) return { line, before: sides.before };
   try {
-    const content = "line" in next ? decoded(next.line).before : next.content;
+    const content = asBytes(next);
     const { before, after, isAppend } = decoded(line);
     if (isAppend) {
       const withoutAddedLines = content?.subarray(0, -(after?.length ?? 0));
       return endsWith(content, after) ? { content: withoutAddedLines } : GAP;
     }
     if (!isSameContent(after, content)) return GAP;
-    const sides = before && encodedSides(line);
-    return sides ? { line, before: sides.before } : { content: before };
+    return before && sides ? { line, before: sides.before } : { content: before };
   } catch {
     // A damaged line may hide a gap. readChanges warns of the line.
     return GAP;
@@ -85,10 +93,11 @@ function endsWith(content: Buffer | undefined, end: Buffer | undefined): boolean
 
 /** The entries that changed one of the files, and those that mark something as undone or settled. */
 function* entriesAbout(entries: Iterable<EncodedEntry>, files: ReadonlySet<string>): Generator<Entry> {
+  const isWanted = ({ file }: EncodedChange): boolean => files.has(file);
   for (const entry of entries) {
     const { undoes, settled } = entry.closing;
-    const changes = entry.changes.filter(({ file }) => files.has(file));
-    if (changes.length > 0 || undoes || settled) yield decodedEntry({ ...entry, changes });
+    if (undoes || settled || entry.changes.some(isWanted))
+      yield decodedEntry({ ...entry, changes: entry.changes.filter(isWanted) });
   }
 }
 

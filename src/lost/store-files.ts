@@ -42,10 +42,11 @@ export class StoreFiles {
     return Boolean(this.#textOf(file)) || isPresent(this.#store, file);
   }
 
-  read(file: string): Buffer | undefined {
+  /** Gives text where it can, since that is quicker to compare and to search than bytes. */
+  read(file: string): string | Buffer | undefined {
     const text = this.#textOf(file);
     // A replacement character may stand for bytes that are not UTF-8, so such a file is read again as bytes.
-    return text && !text.includes("\ufffd") ? Buffer.from(text) : readPresent(this.#store, file);
+    return text && !text.includes("\ufffd") ? text : readPresent(this.#store, file);
   }
 
   #textOf(file: string): string | undefined {

@@ -2,20 +2,21 @@
 
 import { unicodeWidth } from "./unicode-width.ts";
 
-const ASCII = /^[ -~]*$/;
+/** ASCII, and the arrow and the ellipsis that the guard prints itself. Each of these takes one column. */
+const NARROW = /^[ -~→…]*$/;
 
 let segmenter: Intl.Segmenter | undefined;
 
 /** Gives what a reader sees as single characters, so that a letter stays with its accents. */
 export function* characters(text: string): Generator<string> {
-  if (ASCII.test(text)) return yield* text;
+  if (NARROW.test(text)) return yield* text;
   segmenter ??= new Intl.Segmenter();
   for (const { segment } of segmenter.segment(text)) yield segment;
 }
 
 /** The text must have no colours, and its controls must be escaped. */
 export function widthOf(text: string): number {
-  return ASCII.test(text) ? text.length : unicodeWidth(text);
+  return NARROW.test(text) ? text.length : unicodeWidth(text);
 }
 
 /** Text that is too wide ends in "…", which counts towards the width. */
