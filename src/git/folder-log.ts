@@ -2,6 +2,7 @@
 // a stash or a worktree still reaches. FolderLog has what those commits did to the files of one folder.
 
 import { askGit, gitOutput, splitAtNuls } from "./run.ts";
+import { SMALL_DELTA_CACHE } from "./tree.ts";
 
 export interface Commit {
   id: string;
@@ -64,6 +65,7 @@ export class CommitGraph {
   readonly reachable: readonly Commit[];
   readonly #top: string;
   readonly #parents: Map<string, string[]>;
+  readonly #children = new Map<string | undefined, Commit[]>();
   readonly #reachableIds: ReadonlySet<string>;
   /** The ancestors that `reaches` worked out last, kept because its callers ask about one start many times. */
   #lastAncestry: { start: string; ancestors: Set<string> } | undefined;
@@ -73,6 +75,8 @@ export class CommitGraph {
     this.reachable = reachable;
     this.#parents = new Map(reachable.map(({ id, parents }) => [id, parents]));
     this.#reachableIds = new Set(this.#parents.keys());
+    for (const commit of reachable)
+      for (const parent of commit.parents) this.#children.set(parent, [...this.childrenOf(parent), commit]);
   }
 
   /** Adds commits that may be unreachable, such as those from before a rebase, if git has not pruned them yet. */
@@ -84,6 +88,11 @@ export class CommitGraph {
 
   knows(id: string | undefined): id is string {
     return id !== undefined && this.#parents.has(id);
+  }
+
+  /** The reachable commits that have this one as a parent. */
+  childrenOf(id: string | undefined): readonly Commit[] {
+    return this.#children.get(id) ?? [];
   }
 
   /** Follows first parents from `start` until it meets a reachable commit, which may be `start` itself. */
@@ -117,12 +126,6 @@ export function readCommitGraph(top: string): CommitGraph {
   }
   return new CommitGraph(top, commits);
 }
-
-/**
- * Each tree is compared only with its neighbours, so a small cache does as well as git's default of 96 MiB,
- * and git is spared the time that it takes to fill that much memory.
- */
-const SMALL_DELTA_CACHE = ["-c", "core.deltaBaseCacheLimit=16m"];
 
 /** Reads what the commits did to each of the files. The files' paths are relative to the folder at `repoPath`. */
 function readFileEdits(

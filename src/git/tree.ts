@@ -8,6 +8,12 @@ import { askGit, gitOutput, runGit, splitAtNuls } from "./run.ts";
 /** When GitFolder.read needs a file that has not been fetched, it fetches a group of this many files around it. */
 const FILES_PER_FETCH = 500;
 
+/**
+ * For a command that goes through the trees of many commits. It needs each tree only together with its neighbours, so a
+ * small cache does as well as git's default of 96 MiB, and git is spared the time that it takes to fill that much memory.
+ */
+export const SMALL_DELTA_CACHE = ["-c", "core.deltaBaseCacheLimit=16m"];
+
 interface TreeEntry {
   /** git's id for the content. */
   id: string;
@@ -68,6 +74,22 @@ export function readObjectsIfThere(cwd: string, names: readonly string[]): Map<s
     at += Number(size) + 1;
   }
   return objects;
+}
+
+/** Like objectIdAt, for many names of the form `commit:path`. The result is empty if git fails. */
+export function objectIdsOf(cwd: string, names: readonly string[]): Map<string, string> {
+  const asked = names.filter((name) => !name.includes("\n"));
+  if (asked.length === 0) return new Map();
+  const args = [...SMALL_DELTA_CACHE, "cat-file", "--batch-check=%(objectname)", "--buffer"];
+  const { exitCode, stdout } = runGit(cwd, args, `${asked.join("\n")}\n`);
+  // For each name, git prints one line: the id, or `<name> missing`.
+  const lines = exitCode === 0 ? stdout.toString().split("\n") : [];
+  const ids = new Map<string, string>();
+  for (const [at, name] of asked.entries()) {
+    const line = lines[at];
+    if (line && !line.includes(" ")) ids.set(name, line);
+  }
+  return ids;
 }
 
 /** Like readObjectsIfThere, but throws a Failure if git lacks one of the objects. */

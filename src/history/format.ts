@@ -157,13 +157,8 @@ export function encodedSideOf(text: string): string {
   return Buffer.byteLength(json) === json.length ? json : Buffer.from(json).toString("latin1");
 }
 
-/** Matches the start of a line whose file has a name that needs no decoding, as nearly all have. */
-const PLAIN_NAME = /^\{"file":"([\w./-]+)","before":/;
-
 /** Reads only the file's name from a change's line. Throws if that is damaged. */
 export function encodedChangeOf(line: string): EncodedChange {
-  const plainName = PLAIN_NAME.exec(line)?.[1];
-  if (plainName) return { file: plainName, line };
   const name = line.slice('{"file":'.length, line.indexOf(BEFORE_KEY) + 1);
   return { file: String(JSON.parse(textOfLine(name))), line };
 }

@@ -18,7 +18,7 @@ export interface FileGaps {
 }
 
 /** An entry's time in whole seconds, which is how git keeps the time of a commit. */
-function secondOf({ time }: Occasion): number {
+export function secondOf({ time }: Occasion): number {
   return Math.floor(time / 1000);
 }
 
@@ -181,7 +181,7 @@ export class StoreCommits {
   }
 
   /**
-   * Returns the gaps that may have lost something. Most gaps have not, because a commit has the file exactly as the
+   * Returns the gaps that may have lost something. Many gaps have not, because a commit has the file exactly as the
    * entry before the gap left it. That commit is nearly always a child of the one that HEAD was at for the entry. So
    * those children are read first, and the other commits only if a gap remains.
    */

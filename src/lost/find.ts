@@ -10,7 +10,8 @@
 //
 // The search has four steps, which this file runs:
 //
-//   1. survey.ts finds the files that are not as their entries left them.
+//   1. survey.ts finds the files that are not as their entries left them. committed-whole.ts sets aside those
+//      that plainly lost nothing.
 //   2. gaps.ts finds the values that vanished from each. parts.ts says what counts as one value.
 //   3. commits.ts sets aside the values that git has kept.
 //   4. restore.ts decides which of the others come back, given what the file holds now.
@@ -24,11 +25,14 @@ import { passesFilter } from "../history/filter.ts";
 import type { Settled } from "../history/format.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { FileCommits, type FileGaps, StoreCommits } from "./commits.ts";
+import { filesCommittedWhole, replacedVersions } from "./committed-whole.ts";
 import { type Gap, gapsOf, type RecordedChange, type VanishedValue } from "./gaps.ts";
 import { BYTES, changedKeys, contentOf, EXISTS, type Parts, partsOf } from "./parts.ts";
+import type { ChangesByFile } from "./recorded.ts";
 import { type Obstacle, type Restoration, restoreGap } from "./restore.ts";
 import { markOf } from "./settled.ts";
 import { readPresent, timeOfLastChange } from "./store-files.ts";
+import type { StoreRepository } from "./store-repository.ts";
 import { type LossQuery, type Survey, surveyWorktrees, type WorktreeChanges } from "./survey.ts";
 
 const WEEK_MS = 7 * 86_400_000;
@@ -149,24 +153,37 @@ class LossFinder {
     return planned ? contentOf(file, planned.parts, planned.knownContents) : readPresent(this.#store, file);
   }
 
+  #commitsIn(repository: StoreRepository): StoreCommits {
+    this.#commits ??= new StoreCommits(
+      repository,
+      new Set(this.#survey.worktrees.flatMap(({ changes }) => [...changes.keys()])),
+    );
+    return this.#commits;
+  }
+
+  #withoutFilesCommittedWhole(changes: ChangesByFile): ChangesByFile {
+    const { repository } = this.#survey;
+    const versions = replacedVersions(changes, (file) => this.#contentOf(file));
+    if (!repository || versions.length === 0) return changes;
+    const committed = filesCommittedWhole(this.#commitsIn(repository), versions);
+    return new Map([...changes].filter(([file]) => !committed.has(file)));
+  }
+
   /** A worktree's gaps in which something may be lost. This also reads from git all that is needed to judge them. */
   #gapsToJudge({ changes, history }: WorktreeChanges): FileGaps[] {
     const hasUnsettledValue = (file: string, { vanished }: Gap): boolean =>
       vanished.some((value) => !this.#survey.settled.has(history.worktree, file, value));
-    const found = [...changes].map(([file, recorded]) => ({
+    const found = [...this.#withoutFilesCommittedWhole(changes)].map(([file, recorded]) => ({
       file,
       gaps: gapsOf(file, recorded, this.#contentOf(file)).filter((gap) => hasUnsettledValue(file, gap)),
     }));
     const needsGit = ({ gaps }: FileGaps): boolean => gaps.some((gap) => !gap.isDeletionOfTracked);
-    const { repository, worktrees } = this.#survey;
+    const { repository } = this.#survey;
     if (!repository || !found.some(needsGit)) return found;
 
-    this.#commits ??= new StoreCommits(
-      repository,
-      new Set(worktrees.flatMap((worktreeChanges) => [...worktreeChanges.changes.keys()])),
-    );
-    const uncommitted = this.#commits.uncommitted(found);
-    this.#commits.fetch(uncommitted.filter(needsGit));
+    const commits = this.#commitsIn(repository);
+    const uncommitted = commits.uncommitted(found);
+    commits.fetch(uncommitted.filter(needsGit));
     return uncommitted;
   }
 
