@@ -52,6 +52,9 @@ const RUNS = [
   },
 ];
 
+/** Gemini CLI lists the commands of a project's hooks, and the start hook's command has the notice's text in it. */
+const withoutHookCommands = (output) => output.replace(/^.*Test-Path.*$/gm, "");
+
 /** Each bad step is followed by its fix. Task T1 goes by the shell, T2 by the store tool, and T3 by an edit. */
 function scriptFor({ shell, store, edit, read, first, isLoose, partialPath }, project, cwd) {
   const other = project.at(".forge/store/tasks/T4.json");
@@ -123,7 +126,7 @@ for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}
     const results = Object.fromEntries(Object.keys(script).map((step, at) => [step, model.seen.results[at] ?? ""]));
     const all = `${JSON.stringify(results, null, 1)}\n${stdout}${stderr}`;
     assert.equal(code, 0, all);
-    assert.ok(![stdout, stderr, ...model.seen.requests].join().includes(UNGUARDED_NOTICE), all);
+    assert.ok(![withoutHookCommands(stdout + stderr), ...model.seen.requests].join().includes(UNGUARDED_NOTICE), all);
     assert.match(results.warning, /warning: .*drops stored fields/, all);
     for (const step of Object.keys(script).filter((one) => /(call|edit)$/.test(one))) {
       assert.match(results[step], /draft → committed is not a legal transition/, all);
@@ -198,7 +201,7 @@ for (const name of Object.keys(DRIVERS)) {
       ["planned", "planned"],
       all,
     );
-    const told = { user: stdout + stderr + banner, model: model.seen.requests.join() };
+    const told = { user: withoutHookCommands(stdout + stderr + banner), model: model.seen.requests.join() };
     const toldWhom = Object.keys(told).filter((whom) => told[whom].includes(UNGUARDED_NOTICE));
     context.diagnostic(`Told: ${toldWhom}`);
     assert.ok(toldWhom.length > 0, all);
