@@ -177,16 +177,33 @@ function isText(value: unknown): boolean {
   return typeof value === "string";
 }
 
+function isListOf<Item>(list: Item[] | undefined, isValid: (item: Item) => boolean): boolean {
+  return list === undefined || (Array.isArray(list) && list.every(isValid));
+}
+
+function hasValues({ values }: Settled): boolean {
+  return Array.isArray(values);
+}
+
+/** This runs for every entry of the history, so it builds no lists of the values that it tests. */
 function isValidClosing(closing: ClosingLine): boolean {
   const { entry, files, time, user, door, command, agent, session, branch, commit } = closing;
-  const { folders = [], alsoUndoes = [], settled = [], commitsJustBefore = [] } = closing;
-  const hasValidNumbers = [entry, files, time].every(Number.isInteger) && Math.abs(time) <= LATEST_TIME;
-  const hasValidTexts = [user, door, command, agent ?? "", session ?? "", branch ?? "", commit ?? ""].every(isText);
+  const { folders, alsoUndoes, settled, commitsJustBefore } = closing;
+  const hasValidNumbers =
+    Number.isInteger(entry) && Number.isInteger(files) && Number.isInteger(time) && Math.abs(time) <= LATEST_TIME;
+  const hasValidTexts =
+    isText(user) &&
+    isText(door) &&
+    isText(command) &&
+    isText(agent ?? "") &&
+    isText(session ?? "") &&
+    isText(branch ?? "") &&
+    isText(commit ?? "");
   const hasValidLists =
-    [folders, alsoUndoes, settled, commitsJustBefore].every(Array.isArray) &&
-    folders.every(isText) &&
-    alsoUndoes.every(isObject) &&
-    settled.every(({ values }) => Array.isArray(values));
+    isListOf(folders, isText) &&
+    isListOf(alsoUndoes, isObject) &&
+    isListOf(settled, hasValues) &&
+    (commitsJustBefore === undefined || Array.isArray(commitsJustBefore));
   return hasValidNumbers && hasValidTexts && hasValidLists;
 }
 

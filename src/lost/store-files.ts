@@ -60,7 +60,9 @@ export class StoreFiles {
     const names = this.#regularFiles.get(folder) ?? regularFilesIn(`${this.#store}/${folder}`);
     this.#regularFiles.set(folder, names);
     try {
-      return names.has(path.basename(file)) ? fs.readFileSync(`${this.#store}/${file}`, "utf8") : undefined;
+      return names.has(path.basename(file))
+        ? fs.readFileSync(`${this.#store}/${file}`, { encoding: "utf8" })
+        : undefined;
     } catch {
       return undefined;
     }

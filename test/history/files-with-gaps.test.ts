@@ -28,6 +28,7 @@ function withGaps(lines, onDisk) {
 
 test.each([
   ["text that is not ASCII", "é", "è"],
+  ["text whose characters are the other text's bytes", "é", "Ã©"],
   ["bytes that are not UTF-8", Buffer.from([0xff]), Buffer.from([0xfe])],
   ["text that looks like the line's own keys", '","after":"a,', '","after":"b,'],
 ])("a gap is told from an unbroken history in %s", (_, one, other) => {
