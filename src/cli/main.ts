@@ -7,12 +7,29 @@ import { print, STDERR } from "../base/output.ts";
 import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
 import { workingRoot } from "../forge/project.ts";
 import { runCommand } from "./commands.ts";
+import { COMPLETE_COMMAND } from "./completion/scripts.ts";
 
 /**
- * Scripts and git run these commands again and again, so their compiled code is cached. The others run seldom, and
- * some of them promise to write no file at all.
+ * Compiling the commands takes almost as long as starting Node, so the compiled code of these is cached. `setup`, `env`
+ * and `run` are left out, because they run seldom, and `setup --dry-run` must write no file at all.
  */
-const CACHED_COMMANDS = ["batch", "set", "undo", "history", "merge-driver", "git-hook"];
+const CACHED_COMMANDS = [
+  "batch",
+  "check",
+  "doctor",
+  "git-hook",
+  "history",
+  "log",
+  "merge-driver",
+  "next",
+  "recover",
+  "scan",
+  "set",
+  "states",
+  "status",
+  "undo",
+  COMPLETE_COMMAND,
+];
 
 function start(argv: string[]): void {
   const [name = ""] = argv;
