@@ -8,7 +8,7 @@ import { oneOf } from "../base/text/words.ts";
 import { ENTITIES_WITH_STATUS } from "../forge/entities.ts";
 import { type Invocation, machineOf, openProject, printJson, printLines } from "./command.ts";
 
-type Moves = [from: string, to: string[]][];
+type Moves = [from: string, to: readonly string[]][];
 
 function asTable(moves: Moves): string[] {
   return columns([

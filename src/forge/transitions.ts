@@ -73,6 +73,8 @@ export class StateMachine {
   readonly states: readonly string[];
   readonly #entity: EntityWithStatus;
   readonly #transitions: Transitions;
+  /** The answers of `next`, which a batch asks for many thousands of times. */
+  readonly #nextStates = new Map<string, readonly string[]>();
 
   /** `statuses` are those that the schema allows; where it lists none, the table's are taken. */
   constructor(entity: EntityWithStatus, transitions: Transitions, statuses: readonly string[]) {
@@ -87,9 +89,13 @@ export class StateMachine {
   }
 
   /** Lists the statuses that one legal move leads to. Those in the table's row for `from` come first. */
-  next(from: string): string[] {
+  next(from: string): readonly string[] {
+    const known = this.#nextStates.get(from);
+    if (known) return known;
     const ordered = new Set([...this.#row(from), ...this.states]);
-    return [...ordered].filter((to) => to !== from && this.states.includes(to) && this.isLegal(from, to));
+    const next = [...ordered].filter((to) => to !== from && this.states.includes(to) && this.isLegal(from, to));
+    this.#nextStates.set(from, next);
+    return next;
   }
 
   /** Returns the shortest chain of legal moves, including both ends. It goes through a setback only if it has to. */

@@ -29,7 +29,7 @@ export function idsOf(entity: string | undefined, view: ProjectView): string[] {
 export function nextStates(entity: string | undefined, id: string | undefined, view: ProjectView): string[] {
   if (!hasStatus(entity) || !staysInFolder(id)) return [];
   const status = stringAt(view.store.read(recordFile(entity, id)).record, ["status"]);
-  return status === undefined ? [] : (view.machine(entity)?.next(status) ?? []);
+  return status === undefined ? [] : [...(view.machine(entity)?.next(status) ?? [])];
 }
 
 function eventIds(sprintId: string | undefined, view: ProjectView): string[] {
