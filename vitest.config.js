@@ -19,6 +19,9 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/global-setup.ts",
     setupFiles: "test/support/file-setup.ts",
+    // Each worker runs many files, so that the source is not loaded anew for each. The tests must leave no state behind.
+    isolate: false,
+    restoreMocks: true,
     sequence: { sequencer: SlowestFirst },
     // The extra worker uses the core of a test that is waiting for a lock, a terminal or the disk.
     maxWorkers: os.availableParallelism() + 1,

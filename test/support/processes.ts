@@ -35,6 +35,14 @@ export function scratchFolder(name = "") {
   return path.join(parent, name);
 }
 
+/** Returns what `make` returns. The scratch folders that it makes last for the whole run, so later files can use them. */
+export function keptForTheRun(make) {
+  const countBefore = scratchFolders.length;
+  const made = make();
+  scratchFolders.splice(countBefore);
+  return made;
+}
+
 export function removeScratchFolders() {
   for (const folder of scratchFolders.splice(0)) {
     try {

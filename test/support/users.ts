@@ -2,7 +2,7 @@
 
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
-import { copyPackage, isInstalled } from "./processes.ts";
+import { copyPackage, isInstalled, keptForTheRun } from "./processes.ts";
 
 export const IS_ROOT = process.getuid() === 0;
 export const TEAM = 61_000;
@@ -17,7 +17,7 @@ let sharedPackage = "";
 export function as(uid) {
   const user = ["setpriv", `--reuid=${uid}`, `--regid=${uid}`, `--groups=${TEAM}`];
   if (!sharedPackage) {
-    sharedPackage = copyPackage();
+    sharedPackage = keptForTheRun(copyPackage);
     // Some builds of Node load libraries from their own folder, and fail when copied. So a symlink is preferred.
     const isInReach = spawnSync(user[0], [...user.slice(1), "env", process.execPath, "--version"]).status === 0;
     (isInReach ? fs.symlinkSync : fs.copyFileSync)(process.execPath, `${sharedPackage}/shims/node`);

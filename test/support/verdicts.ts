@@ -8,7 +8,7 @@ import { findProject } from "../../src/forge/project.ts";
 import { findProjectScript, withExportedMoves } from "../../src/forge/real-tool.ts";
 import { shellSpeller, verdictMessage } from "../../src/report/block.ts";
 import { PLAIN } from "../../src/report/paint.ts";
-import { CACHE_HOME } from "./processes.ts";
+import { CACHE_HOME, keptForTheRun } from "./processes.ts";
 import { makeProject } from "./project.ts";
 
 // Without this, the rules would write to the cache in the developer's real home folder.
@@ -21,7 +21,7 @@ export function viewOf(scratchProject) {
   return new ProjectView(project, { ...sourcesFor(project, script && withExportedMoves(script, project)), cache });
 }
 
-const usualView = viewOf(makeProject());
+const usualView = viewOf(keptForTheRun(makeProject));
 
 /** Judges the call in a project with these files. Returns the rules that block and warn, the fix, and the message. */
 export function verdictOn(argv, files) {
