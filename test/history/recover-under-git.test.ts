@@ -9,6 +9,7 @@ import { call, recover, recoverJson, STORE, set, storeOf } from "../support/lost
 import { ROOT } from "../support/processes.ts";
 import { emit, event, inStore, move, summary, task, words, write } from "../support/records.ts";
 
+const T1 = `${STORE}/tasks/T1.json`;
 const LOG = `${STORE}/events/S1/progress.log`;
 const COMMIT = ["add -A", "commit -q --allow-empty -m work"];
 
@@ -139,7 +140,6 @@ describe.each(["version-1", "version-2", "version-3"])("with the history of %s",
     .map((line) => JSON.parse(line));
   const changesOfT1 = lines.filter(({ file }) => file === "tasks/T1.json");
   const lastT1 = changesOfT1.at(-1).after;
-  const T1 = `${STORE}/tasks/T1.json`;
 
   function upgradedProject() {
     const project = gitProject({ [T1]: changesOfT1[0].before });
@@ -208,3 +208,37 @@ test.skipIf(process.env.GIT_DEFAULT_REF_FORMAT === "reftable")(
     expectToComeBack(project, () => git(project, `clean -qf ${STORE}/tasks`));
   },
 );
+
+describe("a commit on top of an entry's HEAD keeps only what it was the first to hold after that entry", () => {
+  const datedIn = (hours) => `--date=${new Date(Date.now() + hours * 3_600_000).toISOString()}`;
+
+  test("so it does not keep the record's next write", () => {
+    const project = gitProject();
+    git(project, "switch -qc side");
+    set(project, "task T1 estimate=S");
+    git(project, `commit -qam work ${datedIn(1)}`, "switch -q main");
+    expectNothingLost(project);
+    set(project, "task T1 title=Later");
+    expectToComeBack(project, () => git(project, "reset -q --hard"));
+  });
+
+  test("so it does not keep an equal write that came after it", () => {
+    const project = gitProject();
+    git(project, "switch -qc side");
+    project.put({ [T1]: task({ title: "Same" }) });
+    const committed = project.text(T1);
+    git(project, `commit -qam work ${datedIn(-1)}`, "switch -q main");
+    set(project, "task T1 title=Same");
+    expect(project.text(T1)).toBe(committed);
+    expectToComeBack(project, () => git(project, "reset -q --hard"));
+  });
+
+  test("so it does not keep a write back to a version that it only inherited", () => {
+    const project = gitProject();
+    set(project, "task T1 title=Staged");
+    git(project, `add ${T1}`);
+    call(project, write("task", task()));
+    git(project, `commit -q --allow-empty --only -m other ${datedIn(1)}`);
+    expectToComeBack(project, () => git(project, `restore ${T1}`));
+  });
+});
