@@ -210,13 +210,19 @@ test.skipIf(process.env.GIT_DEFAULT_REF_FORMAT === "reftable")(
 );
 
 describe("a commit on top of an entry's HEAD keeps only what it was the first to hold after that entry", () => {
-  const datedIn = (hours) => `--date=${new Date(Date.now() + hours * 3_600_000).toISOString()}`;
+  /** git keeps whole seconds, so the commit is dated hours away to be clearly before or after the entries. */
+  const commitInHours = (project, hours, flags) => {
+    const date = new Date(Date.now() + hours * 3_600_000).toISOString();
+    const env = { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
+    expect(project.run(["git", "commit", "-qm", "work", ...flags], { env }).code).toBe(0);
+  };
 
   test("so it does not keep the record's next write", () => {
     const project = gitProject();
     git(project, "switch -qc side");
     set(project, "task T1 estimate=S");
-    git(project, `commit -qam work ${datedIn(1)}`, "switch -q main");
+    commitInHours(project, 1, ["--all"]);
+    git(project, "switch -q main");
     expectNothingLost(project);
     set(project, "task T1 title=Later");
     expectToComeBack(project, () => git(project, "reset -q --hard"));
@@ -227,7 +233,8 @@ describe("a commit on top of an entry's HEAD keeps only what it was the first to
     git(project, "switch -qc side");
     project.put({ [T1]: task({ title: "Same" }) });
     const committed = project.text(T1);
-    git(project, `commit -qam work ${datedIn(-1)}`, "switch -q main");
+    commitInHours(project, -1, ["--all"]);
+    git(project, "switch -q main");
     set(project, "task T1 title=Same");
     expect(project.text(T1)).toBe(committed);
     expectToComeBack(project, () => git(project, "reset -q --hard"));
@@ -238,7 +245,7 @@ describe("a commit on top of an entry's HEAD keeps only what it was the first to
     set(project, "task T1 title=Staged");
     git(project, `add ${T1}`);
     call(project, write("task", task()));
-    git(project, `commit -q --allow-empty --only -m other ${datedIn(1)}`);
+    commitInHours(project, 1, ["--allow-empty", "--only"]);
     expectToComeBack(project, () => git(project, `restore ${T1}`));
   });
 });
