@@ -199,7 +199,9 @@ test("a trailer on another commit is not said to allow a forced move", () => {
 
 test("outside a merge, the side that was kept needs the trailer in CI, as the merge driver says", () => {
   const project = pushed({});
-  project.sh(`git checkout -qb work; ${moving("planned")}; git commit -qam plan; git checkout -q main`);
+  // A squash with the same author time as the branch's commit would be taken for a rebase of that commit.
+  const env = { GIT_AUTHOR_DATE: "2001-01-01T00:00:00Z" };
+  project.sh(`git checkout -qb work; ${moving("planned")}; git commit -qam plan; git checkout -q main`, { env });
   project.sh(`${moving("abandoned")}; git commit -qam end; git tag -f first`);
   const option = /the commit needs: (.*)/.exec(project.sh("git merge --squash work").stderr)[1];
   keeping(project, "$2");
