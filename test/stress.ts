@@ -1,4 +1,5 @@
-// Races, kills and failed writes, with and without the guard. Usage: npm run stress [-- <rounds> [<text in a name>]]
+// Races, kills and failed writes, with and without the guard, and the largest batch.
+// Usage: npm run stress [-- <rounds> [<text in a name>]]
 import fs from "node:fs";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
@@ -175,6 +176,18 @@ const HISTORY_TRIALS = {
   },
 };
 
+/** Each runs once, at a limit that the manual states, and says whether it went wrong. */
+const LIMIT_TRIALS = {
+  // All of the blocked calls must be reported under a heap of 256 MiB.
+  "largest batch not reported in full"(project) {
+    const { code, stderr } = project.guard(["batch", "-"], {
+      input: "update-status task T1 status committed\n".repeat(100_000),
+      env: { NODE_OPTIONS: "--max-old-space-size=256" },
+    });
+    return code !== 2 || !stderr.slice(-60).includes("Refused 100000 of 100000");
+  },
+};
+
 const chosen = (trials) => Object.entries(trials).filter(([name]) => name.includes(process.argv[3] ?? ""));
 const row = (name, ...cells) => console.log(name.padEnd(36) + cells.map((cell) => cell.padStart(18)).join(""));
 
@@ -212,6 +225,11 @@ for (const [name, trial] of chosen(HISTORY_TRIALS)) {
   const project = makeProject({ ...manyTasks(5), "s.json": summary(), calls, ".forge/store/.guard/.gitignore": "*\n" });
   const before = project.snapshot();
   const [faults, tries] = await countRounds((round) => trial(project, before, round), Math.ceil(ROUNDS / 4));
+  row(name, "", `${faults} of ${tries}`);
+  if (faults > 0) process.exitCode = 1;
+}
+for (const [name, trial] of chosen(LIMIT_TRIALS)) {
+  const [faults, tries] = await countRounds(() => trial(makeProject()), 1);
   row(name, "", `${faults} of ${tries}`);
   if (faults > 0) process.exitCode = 1;
 }
