@@ -1,5 +1,8 @@
-import { describe, expect, test } from "vitest";
-import { isInstalled, SHIMS, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
+import fs from "node:fs";
+import { describe, expect, test, vi } from "vitest";
+import { STDOUT } from "../../src/base/output.ts";
+import { complete } from "../../src/cli/completion/command.ts";
+import { CACHE_HOME, isInstalled, SHIMS, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
 import { event, inStore, task } from "../support/records.ts";
 import { HAS_TMUX, openTerminal } from "../support/terminal.ts";
@@ -12,6 +15,24 @@ const project = makeProject(
     "events/S1/12:30_review": event(),
   }),
 );
+
+// Without this, completion would write to the cache in the developer's real home folder.
+process.env.XDG_CACHE_HOME = CACHE_HOME;
+
+/** The lines that completion prints in the project, when the cursor is at the end of this line. */
+function candidatesAfter(line) {
+  let printed = "";
+  vi.spyOn(process, "cwd").mockReturnValue(project.root);
+  const writeSync = fs.writeSync;
+  vi.spyOn(fs, "writeSync").mockImplementation((descriptor, bytes, ...rest) => {
+    if (descriptor !== STDOUT) return writeSync(descriptor, bytes, ...rest);
+    printed += bytes;
+    return bytes.length;
+  });
+  complete(line.split(" "));
+  vi.restoreAllMocks();
+  return printed.split("\n").slice(0, -1);
+}
 
 test.each([
   ["store-cli up", ["update-status"]],
@@ -30,12 +51,7 @@ test.each([
   ["store-guard next feature F1 ", ["draft", "active", "shipped", "retired"]],
   ["store-guard check -- update-status feature F1 status ", ["active"]],
 ])("after %j come %j", (line, candidates) => {
-  expect(
-    project
-      .guard(["__complete", ...line.split(" ")])
-      .stdout.split("\n")
-      .slice(0, -1),
-  ).toEqual(candidates);
+  expect(candidatesAfter(line)).toEqual(candidates);
 });
 
 const SHELLS = {

@@ -1,12 +1,25 @@
 import { expect, test } from "vitest";
-import { COMMAND_NAMES } from "../../src/cli/specs.ts";
-import { run } from "../support/processes.ts";
+import { readArguments } from "../../src/cli/arguments.ts";
+import { commandHelp, overviewHelp } from "../../src/cli/help.ts";
+import { COMMAND_NAMES, COMMAND_SPECS } from "../../src/cli/specs.ts";
+import { OK, run } from "../support/processes.ts";
 
-test.each(["", ...COMMAND_NAMES])("store-guard %s --help fits 80 columns", (name) => {
-  const { code, stdout } = run(["store-guard", ...(name ? [name] : []), "--help"]);
-  expect(code).toBe(0);
-  expect(stdout).toContain(`Usage: store-guard ${name}`);
-  expect(stdout.split("\n").filter((line) => line.length > 80)).toEqual([]);
+test.each(["", ...COMMAND_NAMES])("the help of store-guard %s fits 80 columns", (name) => {
+  const help = (name ? commandHelp(name, COMMAND_SPECS[name]) : overviewHelp()).join("\n");
+  expect(help).toContain(`Usage: store-guard ${name}`);
+  expect(help.split("\n").filter((line) => line.length > 80)).toEqual([]);
+});
+
+test.each(COMMAND_NAMES)("store-guard %s takes --help without its other arguments", (name) => {
+  expect(readArguments(name, COMMAND_SPECS[name], ["--help"]).switches).toEqual(new Set(["help"]));
+});
+
+test.each([
+  ["store-guard --help", overviewHelp()],
+  ["store-guard batch --help", commandHelp("batch", COMMAND_SPECS.batch)],
+  ["store-guard hook --help", commandHelp("hook", COMMAND_SPECS.hook)],
+])("%s prints its help and exits 0", (line, help) => {
+  expect(run(line.split(" "))).toEqual({ ...OK, stdout: `${help.join("\n")}\n` });
 });
 
 test.each([
@@ -19,7 +32,7 @@ test.each([
 });
 
 test("--help lists every command once, under protect, change and look", () => {
-  const { stdout } = run(["store-guard", "--help"]);
-  expect(stdout.match(/^\w+:$/gm)).toEqual(["Protect:", "Change:", "Look:"]);
-  expect(stdout.match(/(?<=^ {2})\w+/gm).sort()).toEqual(COMMAND_NAMES.toSorted());
+  const help = overviewHelp().join("\n");
+  expect(help.match(/^\w+:$/gm)).toEqual(["Protect:", "Change:", "Look:"]);
+  expect(help.match(/(?<=^ {2})\w+/gm).sort()).toEqual(COMMAND_NAMES.toSorted());
 });
