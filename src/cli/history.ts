@@ -12,8 +12,8 @@ import { ENTITIES, EVENTS_FOLDER } from "../forge/entities.ts";
 import { type Filter, interleave, passesFilter, withWholeSession } from "../history/filter.ts";
 import { type ClosingLine, SNAPSHOT_DOOR } from "../history/format.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
+import { readItems, recordTimeline } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
-import { recordTimeline, timeline } from "../history/timeline.ts";
 import { changesText } from "../report/changes.ts";
 import { type Display, displayFor, fitLine, type Piece } from "../report/display.ts";
 import { entryLabel, itemHeading, itemJson, type ListedItem } from "../report/history.ts";
@@ -104,7 +104,7 @@ function* asText(items: Iterable<ListedItem>, isOneScreen: boolean, whenNone: st
 }
 
 /** The items of the chosen worktrees that pass the filter, newest first. */
-function readItems(
+function chosenItems(
   view: ProjectView,
   { words: [entity, id], switches }: Invocation,
   givenFilter: Filter,
@@ -118,7 +118,7 @@ function readItems(
   const timelines = queries.map(({ worktree, removedAt, ...query }, index) => {
     const items =
       id === undefined
-        ? timeline({ ...query, wants, includesSnapshots: true })
+        ? readItems({ ...query, wants, includesSnapshots: true })
         : recordTimeline(query, oneOf("entity", entity, ENTITIES), id);
     const isWorktreeRemoved = worktree === undefined ? undefined : removedAt !== undefined;
     return mapped(items, (item): ListedItem => ({ ...item, worktree, isFromElsewhere: index > 0, isWorktreeRemoved }));
@@ -144,7 +144,7 @@ export function history(invocation: Invocation): number {
   if (words.length === 1) throw new Failure("give an entity and an id, such as: store-guard history task T1");
   if (switches.has("all")) confirmEditsInOtherWorktrees(view);
 
-  const items = readItems(view, invocation, filter, limit ?? Infinity);
+  const items = chosenItems(view, invocation, filter, limit ?? Infinity);
   const isOneScreen = limit === undefined && !values.since && isTerminal(STDOUT);
   if (switches.has("json")) printJson({ entries: mapped(items, itemJson) });
   else printAll(STDOUT, asText(items, isOneScreen, noChangeSentence(words, filter)));

@@ -5,7 +5,7 @@ import { clip, showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
-import type { TimelineItem } from "../history/timeline.ts";
+import type { HistoryItem } from "../history/items.ts";
 import { blockMessage, problemLines } from "../report/block.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { paintFor } from "../report/paint.ts";
@@ -17,7 +17,7 @@ import { type Head, wasMadeOn } from "../undo/head.ts";
 const FIELDS_NAMED = 5;
 const LONGEST_COMMAND = 100;
 
-export function entryAndBranch({ id, branch }: TimelineItem): string {
+export function entryAndBranch({ id, branch }: HistoryItem): string {
   return branch ? `entry ${id}, made on branch ${showName(branch)}` : `entry ${id}`;
 }
 

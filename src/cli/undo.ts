@@ -10,7 +10,7 @@ import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { currentAuthor } from "../history/author.ts";
 import { isByAuthor } from "../history/filter.ts";
-import { isMadeOutside, isObservedEdit } from "../history/timeline.ts";
+import { isMadeOutside, isObservedEdit } from "../history/items.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
 import { applyPrepared, type Prepared, prepare } from "../transaction/apply-prepared.ts";

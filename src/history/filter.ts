@@ -4,8 +4,8 @@ import { Failure } from "../base/failure.ts";
 import { quote, showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import type { Author } from "./author.ts";
+import type { HistoryItem } from "./items.ts";
 import { type HistoryQuery, readEntries } from "./read.ts";
-import type { TimelineItem } from "./timeline.ts";
 
 export interface Filter extends Author {
   branch?: string;
@@ -20,7 +20,7 @@ export function isByAuthor({ agent, session }: Author, made: Author): boolean {
 /** A change made outside at an unknown time passes `since`. */
 export function passesFilter(
   filter: Filter,
-  made: Pick<TimelineItem, "agent" | "session" | "branch" | "time">,
+  made: Pick<HistoryItem, "agent" | "session" | "branch" | "time">,
 ): boolean {
   const { branch = made.branch, since = -Infinity } = filter;
   return isByAuthor(filter, made) && branch === made.branch && (made.time ?? Infinity) >= since;
@@ -49,8 +49,8 @@ export function withWholeSession(filter: Filter, histories: readonly HistoryQuer
 
 /** A timeline that is being read, with the item that it gives next. */
 interface Cursor {
-  items: Generator<TimelineItem>;
-  next: TimelineItem | undefined;
+  items: Generator<HistoryItem>;
+  next: HistoryItem | undefined;
 }
 
 /** An item with no time counts as the newest, and a timeline that has ended as the oldest. */
@@ -59,7 +59,7 @@ function timeOfNext({ next }: Cursor): number {
 }
 
 /** Joins timelines, newest first. Each keeps its own order, even where a clock was set back. */
-export function* interleave(timelines: readonly Generator<TimelineItem>[]): Generator<TimelineItem> {
+export function* interleave(timelines: readonly Generator<HistoryItem>[]): Generator<HistoryItem> {
   const cursors = timelines.map((items): Cursor => ({ items, next: items.next().value }));
   for (;;) {
     const newest = cursors.reduce((one, other) => (timeOfNext(other) > timeOfNext(one) ? other : one));

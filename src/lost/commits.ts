@@ -8,8 +8,8 @@
 import { isSameValue } from "../base/json/value.ts";
 import { type Commit, type CommitGraph, type FileEdit, FolderLog, readCommitGraph } from "../git/folder-log.ts";
 import { blobId, readObjectsIfThere } from "../git/tree.ts";
+import { type Parts, partsOf } from "../store/parts.ts";
 import { type Gap, type Occasion, type PartValue, withEarlierValues } from "./gaps.ts";
-import { type Parts, partsOf } from "./parts.ts";
 import type { StoreRepository } from "./store-repository.ts";
 
 export interface FileGaps {

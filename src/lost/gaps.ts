@@ -13,7 +13,7 @@ import { isSameValue } from "../base/json/value.ts";
 import type { GitPosition } from "../git/position.ts";
 import type { Origin } from "../history/format.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
-import { addLines, BYTES, changedKeys, EXISTS, isLog, type Parts, partsOf } from "./parts.ts";
+import { addLines, BYTES, changedKeys, EXISTS, isLog, type Parts, partsOf } from "../store/parts.ts";
 
 /** When an entry was made, by which session, and where git's HEAD was at that time. */
 export type Occasion = Pick<Origin, "time" | "session" | keyof GitPosition>;

@@ -5,8 +5,8 @@
 // decodes only their changes.
 
 import { changeOfLine, type EncodedChange, encodedSideOf, encodedSides, textOfLine } from "../history/format.ts";
+import { isUndo, isUndoneIn, itemsOf } from "../history/items.ts";
 import { decodedEntry, type EncodedEntry, type Entry } from "../history/read.ts";
-import { isUndo, isUndoneIn, timelineOf } from "../history/timeline.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import type { RecordedChange } from "./gaps.ts";
 import type { SettledValues } from "./settled.ts";
@@ -111,7 +111,7 @@ export function readChanges(
   { worktree, settled }: { worktree: string; settled: SettledValues },
 ): ChangesByFile {
   const changesByFile: ChangesByFile = new Map([...files].map((file) => [file, []]));
-  for (const item of timelineOf(entriesAbout(entries, files))) {
+  for (const item of itemsOf(entriesAbout(entries, files))) {
     const time = item.time ?? 0;
     for (const mark of item.settled ?? [])
       if (!isUndoneIn(item, mark.file)) settled.add(mark.worktree ?? worktree, mark, time);

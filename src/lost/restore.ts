@@ -7,8 +7,6 @@
 import { isSameValue } from "../base/json/value.ts";
 import { hasStatus, placeOf } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
-import type { FileCommits } from "./commits.ts";
-import { type Gap, type PartValue, type VanishedValue, withEarlierValues } from "./gaps.ts";
 import {
   changedKeys,
   EXISTS,
@@ -21,7 +19,9 @@ import {
   TITLE,
   withLinesOf,
   withPartsOf,
-} from "./parts.ts";
+} from "../store/parts.ts";
+import type { FileCommits } from "./commits.ts";
+import { type Gap, type PartValue, type VanishedValue, withEarlierValues } from "./gaps.ts";
 
 export interface GapInFile {
   file: string;

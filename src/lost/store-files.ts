@@ -4,7 +4,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { linkStatOf, readBytesIfFile, statOf } from "../base/paths.ts";
-import { isLog } from "./parts.ts";
+import { isLog } from "../store/parts.ts";
 
 /** A file system may round a file's time down, by up to two seconds. */
 const CLOCK_SLACK_MS = 2000;

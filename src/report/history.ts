@@ -7,12 +7,12 @@ import { wrapParts } from "../base/text/layout.ts";
 import { counted, listed } from "../base/text/phrases.ts";
 import { widthOf } from "../base/text/width.ts";
 import { SNAPSHOT_DOOR, type Undoes, unnamedUser } from "../history/format.ts";
-import { isMadeOutside, type TimelineItem } from "../history/timeline.ts";
+import { type HistoryItem, isMadeOutside } from "../history/items.ts";
 import { changeJson } from "./changes.ts";
 import { type Display, fitLine, PIPE, type Piece } from "./display.ts";
 
 /** An item as `history` lists it. With --all, it may come from another worktree. */
-export interface ListedItem extends TimelineItem {
+export interface ListedItem extends HistoryItem {
   /** It was made in another worktree. Each worktree numbers its own entries, so its number means another entry here. */
   isFromElsewhere?: boolean;
   isWorktreeRemoved?: boolean;

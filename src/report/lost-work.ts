@@ -4,9 +4,9 @@
 import { escapeControls } from "../base/text/escape.ts";
 import { counted, listed } from "../base/text/phrases.ts";
 import type { LeftOut, Loss } from "../lost/find.ts";
-import { EXISTS, partOf, TITLE } from "../lost/parts.ts";
 import type { Obstacle } from "../lost/restore.ts";
 import { fieldName } from "../schema/explain.ts";
+import { EXISTS, partOf, TITLE } from "../store/parts.ts";
 import { subjectOfFile } from "./changes.ts";
 import { valueText } from "./value-change.ts";
 
@@ -22,7 +22,7 @@ export interface KeptJson {
   fields: { field: string; lost?: unknown; kept?: unknown }[];
 }
 
-/** The name to show for a part of a file (see lost/parts.ts). Undefined for a part that only contains other parts. */
+/** The name to show for a part of a file (see store/parts.ts). Undefined for a part that only contains other parts. */
 function nameOfPart(key: string): string | undefined {
   const part = partOf(key);
   if (part.kind === "field" || part.kind === "order") return fieldName([part.field]);

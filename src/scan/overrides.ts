@@ -3,13 +3,13 @@
 
 import type { ProjectView } from "../check/project-view.ts";
 import { worktreeHistories } from "../history/git-links.ts";
+import { type HistoryItem, isUndo, timeline } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
-import { isUndo, type TimelineItem, timeline } from "../history/timeline.ts";
 import { isSameContent } from "../store/file-change.ts";
 import { type CommitChange, type Content, isLegalChange } from "./commit-diff.ts";
 
 /** When a history entry was made, and the commit that HEAD was at. */
-type EntryPosition = Pick<TimelineItem, "time" | "commit">;
+type EntryPosition = Pick<HistoryItem, "time" | "commit">;
 
 /** What one history entry did to one file. */
 interface RecordedChange {

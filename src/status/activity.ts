@@ -3,14 +3,14 @@
 import type { ProjectView } from "../check/project-view.ts";
 import { type EntityWithStatus, hasStatus, placeOf } from "../forge/entities.ts";
 import { SNAPSHOT_DOOR } from "../history/format.ts";
+import { type HistoryItem, isUndo, isUndoneIn, itemsOf } from "../history/items.ts";
 import { decodedEntry, type Entry, encodedEntries, historyOf } from "../history/read.ts";
-import { isUndo, isUndoneIn, type TimelineItem, timelineOf } from "../history/timeline.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
 import type { Worktree } from "./worktrees.ts";
 
 /** An entry of the history that was made in the time that status covers. */
-export interface RecentEntry extends TimelineItem {
+export interface RecentEntry extends HistoryItem {
   time: number;
   madeIn: Worktree;
 }
@@ -92,7 +92,7 @@ export function readActivity(view: ProjectView, worktrees: readonly Worktree[], 
       if (session !== undefined) sessionIds.add(session);
       if (time >= since && door !== SNAPSHOT_DOOR) recent.push(decodedEntry(entry));
     }
-    return [...timelineOf(recent)].reverse().map((item) => ({ ...item, time: item.time ?? 0, madeIn }));
+    return [...itemsOf(recent)].reverse().map((item) => ({ ...item, time: item.time ?? 0, madeIn }));
   });
   entries.sort((one, other) => one.time - other.time);
   return { entries, changesByFile: groupByFile(entries), sessionIds };

@@ -5,9 +5,9 @@ import { isSameValue } from "../base/json/value.ts";
 import { showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import type { StateMachine } from "../forge/transitions.ts";
-import { changedKeys, partsOf } from "../lost/parts.ts";
 import { readPresent } from "../lost/store-files.ts";
 import { changeJson, subjectOfFile } from "../report/changes.ts";
+import { changedKeys, partsOf } from "../store/parts.ts";
 import {
   type Activity,
   isOriginalWork,

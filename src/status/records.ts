@@ -3,7 +3,7 @@
 import type { Author } from "../history/author.ts";
 import { readPresent } from "../lost/store-files.ts";
 import type { FileChange } from "../store/file-change.ts";
-import { isSameRecord } from "../store/source.ts";
+import { isSameVersion } from "../store/source.ts";
 import type { OutsideEdit } from "../undo/outside-edits.ts";
 import {
   type Activity,
@@ -69,7 +69,7 @@ function netChangeOf(
   const [first] = versions;
   const last = versions.at(-1);
   const name = recordNameOf(file);
-  if (!name || !first || !last || isSameRecord(first.before, last.after)) return undefined;
+  if (!name || !first || !last || isSameVersion(first.before, last.after)) return undefined;
   const work = changes.filter(isOriginalWork);
   return {
     ...name,

@@ -5,7 +5,7 @@ import { statOf } from "../base/paths.ts";
 import { LOG_FILE } from "../forge/project.ts";
 import type { Author } from "../history/author.ts";
 import { linkedLogs } from "../history/git-links.ts";
-import { isWhollyUndone } from "../history/timeline.ts";
+import { isWhollyUndone } from "../history/items.ts";
 import { type LogEntry, readLogEntries } from "../report/log-entries.ts";
 import { outcomeOf } from "../report/log-summary.ts";
 import type { RecentEntry } from "./activity.ts";

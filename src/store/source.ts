@@ -102,7 +102,7 @@ export function wholeRecord(bytes: Buffer): JsonObject | undefined {
 }
 
 /** Whether two files hold the same record. Line ends, layout and the order of keys do not count. */
-export function isSameRecord(one: Buffer | undefined, other: Buffer | undefined): boolean {
+export function isSameVersion(one: Buffer | undefined, other: Buffer | undefined): boolean {
   if (isSameContent(one, other)) return true;
   const record = soundRecord(one);
   return record !== undefined && isSameValue(record, soundRecord(other));

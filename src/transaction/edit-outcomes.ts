@@ -11,7 +11,7 @@ import type { Origin } from "../history/format.ts";
 import { readEntries } from "../history/read.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";
-import { isSameRecord } from "../store/source.ts";
+import { isSameVersion } from "../store/source.ts";
 import type { EditNote } from "./edit-notes.ts";
 import { type EditStamps, editStampOf, LONGEST_WAIT_FOR_EDIT_MS } from "./edit-stamps.ts";
 
@@ -57,7 +57,7 @@ interface Recorded extends FileChange {
  * A record may differ in layout, because an agent's tool may use other line ends than the hook did, or run a formatter.
  */
 function isAsForeseen(file: string, found: Content, foreseen: Content): boolean {
-  return isSameContent(found, foreseen) || (isRecordFile(file) && isSameRecord(found, foreseen));
+  return isSameContent(found, foreseen) || (isRecordFile(file) && isSameVersion(found, foreseen));
 }
 
 /**

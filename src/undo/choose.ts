@@ -10,16 +10,16 @@ import { type Entity, hasStatus, recordFile, staysInFolder } from "../forge/enti
 import { readStagedFile } from "../git/tree.ts";
 import { type Filter, isByAuthor, passesFilter, withWholeSession } from "../history/filter.ts";
 import { SNAPSHOT_DOOR } from "../history/format.ts";
-import { type HistoryQuery, historyOf, lacksNewestChange } from "../history/read.ts";
 import {
+  type HistoryItem,
   isLeftToUndo,
   isObservedEdit,
   isWhollyUndone,
   outsideItem,
+  readItems,
   recordTimeline,
-  type TimelineItem,
-  timeline,
-} from "../history/timeline.ts";
+} from "../history/items.ts";
+import { type HistoryQuery, historyOf, lacksNewestChange } from "../history/read.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { isMissingOrUnreadable, storedFrom } from "../store/source.ts";
 import { rulesBrokenBy } from "./broken-rules.ts";
@@ -39,9 +39,9 @@ export type ItemChoice =
 export class NothingByAuthor extends Failure {}
 
 export function firstThat(
-  items: Iterable<TimelineItem>,
-  matches: (item: TimelineItem) => boolean,
-): TimelineItem | undefined {
+  items: Iterable<HistoryItem>,
+  matches: (item: HistoryItem) => boolean,
+): HistoryItem | undefined {
   for (const item of items) if (matches(item)) return item;
   return undefined;
 }
@@ -61,7 +61,7 @@ function damagingChange(view: ProjectView, file: string): FileChange | undefined
   return findEditsSinceHead(view, [file]).find((edit) => rulesBrokenBy(edit, view).length > 0);
 }
 
-function damageSinceGitVersion(view: ProjectView, file: string): TimelineItem | undefined {
+function damageSinceGitVersion(view: ProjectView, file: string): HistoryItem | undefined {
   const change = damagingChange(view, file);
   if (!change) return undefined;
   return {
@@ -70,8 +70,8 @@ function damageSinceGitVersion(view: ProjectView, file: string): TimelineItem | 
   };
 }
 
-function newestOfRecord(view: ProjectView, entity: Entity, id: string): TimelineItem {
-  const items = (): Iterable<TimelineItem> => recordTimeline(historyOf(view), entity, id);
+function newestOfRecord(view: ProjectView, entity: Entity, id: string): HistoryItem {
+  const items = (): Iterable<HistoryItem> => recordTimeline(historyOf(view), entity, id);
   const newest = firstThat(items(), isLeftToUndo);
   if (newest) return newest;
 
@@ -87,10 +87,10 @@ function newestOfRecord(view: ProjectView, entity: Entity, id: string): Timeline
 }
 
 /** A bare undo takes back only what the guard carried out itself, so it passes over an agent's own edits. */
-function newestEntry(query: HistoryQuery): TimelineItem {
-  const newest = firstThat(timeline(query), isLeftToUndo);
+function newestEntry(query: HistoryQuery): HistoryItem {
+  const newest = firstThat(readItems(query), isLeftToUndo);
   const skippedEdit = newest && isObservedEdit(newest) ? newest : undefined;
-  const item = skippedEdit ? firstThat(timeline(query), (one) => isLeftToUndo(one) && !isObservedEdit(one)) : newest;
+  const item = skippedEdit ? firstThat(readItems(query), (one) => isLeftToUndo(one) && !isObservedEdit(one)) : newest;
   if (lacksNewestChange(query.store)) {
     const advice = item
       ? ` The change before it is entry ${item.id}: ${clip(item.command, 100)}. To take that back, run: store-guard undo ${item.id}`
@@ -107,8 +107,8 @@ function newestEntry(query: HistoryQuery): TimelineItem {
   return item;
 }
 
-function namedEntry(query: HistoryQuery, entry: number): TimelineItem {
-  const items = timeline({ ...query, includesSnapshots: true, wants: (_, closing) => closing.entry === entry });
+function namedEntry(query: HistoryQuery, entry: number): HistoryItem {
+  const items = readItems({ ...query, includesSnapshots: true, wants: (_, closing) => closing.entry === entry });
   const item = firstThat(items, ({ id }) => id === entry);
   if (!item) throw new Failure(`the history has no entry ${entry}. See store-guard history.`);
   if (item.door === SNAPSHOT_DOOR)
@@ -129,19 +129,19 @@ function namedEntry(query: HistoryQuery, entry: number): TimelineItem {
  * such an item. Suppose that session A wrote a task, a reset wiped it, and session B ran `recover`. The work is still
  * A's, so undoing B must not remove it again.
  */
-function onlyRepeatsEntries({ door, changes, settled = [] }: TimelineItem): boolean {
+function onlyRepeatsEntries({ door, changes, settled = [] }: HistoryItem): boolean {
   return door === "recover" && changes.length > 0 && settled.every(({ worktree }) => worktree === undefined);
 }
 
-function entriesByAuthor(query: HistoryQuery, givenFilter: Filter): TimelineItem[] {
+function entriesByAuthor(query: HistoryQuery, givenFilter: Filter): HistoryItem[] {
   const filter = withWholeSession(givenFilter, [query]);
-  const ownItems: TimelineItem[] = [];
-  for (const item of timeline({ ...query, wants: (_, closing) => passesFilter(filter, closing) }))
+  const ownItems: HistoryItem[] = [];
+  for (const item of readItems({ ...query, wants: (_, closing) => passesFilter(filter, closing) }))
     if (isByAuthor(filter, item)) ownItems.push(item);
   const ownIds = new Set(ownItems.map(({ id }) => id));
   // An author's undo of someone else's entry is one of the author's changes, and is taken back with the rest.
   // Taking back any other undo would bring back the author's own change, or a change made outside.
-  const undoesOnlyOthers = ({ undoes }: TimelineItem): boolean =>
+  const undoesOnlyOthers = ({ undoes }: HistoryItem): boolean =>
     undoes.every(({ entry, outside }) => !outside && !ownIds.has(entry));
   const chosen = ownItems.filter(
     (item) =>
@@ -156,7 +156,7 @@ function entriesByAuthor(query: HistoryQuery, givenFilter: Filter): TimelineItem
 }
 
 /** Returns at least one item, newest first, or throws a Failure that says why there is none. */
-export function chooseItems(view: ProjectView, choice: ItemChoice): TimelineItem[] {
+export function chooseItems(view: ProjectView, choice: ItemChoice): HistoryItem[] {
   switch (choice.type) {
     case "newest":
       return [newestEntry(historyOf(view))];

@@ -1,9 +1,9 @@
 // Describes why a change cannot be taken back.
 
 import type { JsonPath } from "../base/json/value.ts";
-import type { TimelineItem } from "../history/timeline.ts";
+import type { HistoryItem } from "../history/items.ts";
 
-export type LaterEntry = Pick<TimelineItem, "id" | "command">;
+export type LaterEntry = Pick<HistoryItem, "id" | "command">;
 
 export interface Obstacle {
   /**
@@ -20,7 +20,7 @@ export interface Obstacle {
 export interface Conflict extends Obstacle {
   file: string;
   /** The item whose change to the file cannot be taken back. */
-  item: TimelineItem;
+  item: HistoryItem;
 }
 
 export const NOT_HELD: Obstacle = { type: "not-held", fields: [] };

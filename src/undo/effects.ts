@@ -1,7 +1,7 @@
 // Describes what an undo would do. plan.ts works that out, with reverse.ts for entries and outside.ts for the rest.
 
 import type { Undoes } from "../history/format.ts";
-import type { TimelineItem } from "../history/timeline.ts";
+import type { HistoryItem } from "../history/items.ts";
 import type { FileChange } from "../store/file-change.ts";
 import type { ChangePlan } from "../transaction/apply-changes.ts";
 import type { Conflict } from "./conflict.ts";
@@ -14,7 +14,7 @@ export interface UndoEffects {
   /** The changes that the files do not hold, as after `git stash`. They are neither taken back nor marked as undone. */
   missing: Conflict[];
   /** The items of which at least one file is taken back. The list is empty if the undo only rolled back a killed batch. */
-  items: TimelineItem[];
+  items: HistoryItem[];
   /** What the undo's own entry records as undone. */
   undoes: Undoes[];
 }

@@ -3,7 +3,7 @@
 import type { Project } from "../forge/project.ts";
 import { type Head as CheckedOut, findCheckout, headOf } from "../git/checkout.ts";
 import { recordedHead } from "../git/position.ts";
-import type { TimelineItem } from "../history/timeline.ts";
+import type { HistoryItem } from "../history/items.ts";
 
 export type Head = CheckedOut | { type: "no-repository" };
 
@@ -13,7 +13,7 @@ export function currentHead({ store }: Project): Head {
 }
 
 /** An entry that does not say where it was made, as those of version 1.1 do not, counts as made here. */
-export function wasMadeOn(head: Head, item: TimelineItem): boolean {
+export function wasMadeOn(head: Head, item: HistoryItem): boolean {
   const madeOn = recordedHead(item);
   if (madeOn.type === "unrecorded") return true;
   if (madeOn.type === "detached") return head.type === "detached";

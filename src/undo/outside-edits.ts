@@ -1,5 +1,5 @@
 // Finds the uncommitted edits that an editor or a script has made to records since their newest entry. This only reads,
-// and takes no lock. lost/parts.ts and lost/gaps.ts explain the words "part" and "gap".
+// and takes no lock. store/parts.ts and lost/gaps.ts explain the words "part" and "gap".
 //
 // Not every difference is an edit. What a commit, a switch or a popped stash has put into a file is git's work. A file
 // or a value that was wiped is lost work, which lost/find.ts finds. Progress logs are not looked at, so that an undo
@@ -12,10 +12,16 @@ import { isInStore } from "../forge/project.ts";
 import { committedIn } from "../git/tree.ts";
 import { passesFilter } from "../history/filter.ts";
 import { SNAPSHOT_DOOR } from "../history/format.ts";
+import { isFileOfRecord } from "../history/items.ts";
 import { decodedEntry, encodedEntries, historyOf } from "../history/read.ts";
-import { isFileOfRecord } from "../history/timeline.ts";
 import { FileCommits, StoreCommits } from "../lost/commits.ts";
 import { type Gap, gapsOf, type PartValue, type RecordedChange } from "../lost/gaps.ts";
+import { type ChangesByFile, readChanges } from "../lost/recorded.ts";
+import { SettledValues } from "../lost/settled.ts";
+import { readPresent, timeOfLastChange } from "../lost/store-files.ts";
+import { openStoreRepository, type StoreRepository } from "../lost/store-repository.ts";
+import type { LossQuery } from "../lost/survey.ts";
+import { type FileChange, isSameContent } from "../store/file-change.ts";
 import {
   changedKeys,
   contentOf,
@@ -26,14 +32,8 @@ import {
   partsOf,
   withListOrders,
   withPartsOf,
-} from "../lost/parts.ts";
-import { type ChangesByFile, readChanges } from "../lost/recorded.ts";
-import { SettledValues } from "../lost/settled.ts";
-import { readPresent, timeOfLastChange } from "../lost/store-files.ts";
-import { openStoreRepository, type StoreRepository } from "../lost/store-repository.ts";
-import type { LossQuery } from "../lost/survey.ts";
-import { type FileChange, isSameContent } from "../store/file-change.ts";
-import { isSameRecord, storedFrom } from "../store/source.ts";
+} from "../store/parts.ts";
+import { isSameVersion, storedFrom } from "../store/source.ts";
 
 /** `after` is what the file holds, and `before` is what it would hold without the edit. */
 export interface OutsideEdit extends FileChange {
@@ -71,7 +71,7 @@ function changedSinceNewestEntry(view: ProjectView, { record, files, madeBy = {}
     for (const { file, after } of entry.changes) {
       seen.add(file);
       const onDisk = passesFilter(madeBy, entry) ? readPresent(project.store, file) : undefined;
-      if (!onDisk || isSameRecord(onDisk, after)) continue;
+      if (!onDisk || isSameVersion(onDisk, after)) continue;
       // A damaged or forged history must not make an undo write outside the store.
       if (isInStore(project, path.resolve(project.store, file))) changed.set(file, onDisk);
     }
@@ -97,7 +97,7 @@ function withoutGitsFiles(repository: StoreRepository, changed: ReadonlyMap<stri
   return new Map(
     [...changed].filter(
       ([file, onDisk]) =>
-        !conflictedOrSparse.has(file) && !isSameRecord(onDisk, head.read(file)) && !isInOtherCommit(onDisk),
+        !conflictedOrSparse.has(file) && !isSameVersion(onDisk, head.read(file)) && !isInOtherCommit(onDisk),
     ),
   );
 }

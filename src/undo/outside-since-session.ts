@@ -13,7 +13,7 @@ import { GitFolder, openGitFolder } from "../git/tree.ts";
 import { type Filter, isByAuthor, withWholeSession } from "../history/filter.ts";
 import { type HistoryQuery, historyOf, readEntries } from "../history/read.ts";
 import type { FileChange } from "../store/file-change.ts";
-import { isSameRecord, soundRecord } from "../store/source.ts";
+import { isSameVersion, soundRecord } from "../store/source.ts";
 import { holdsPart, partsOfChange } from "./change-parts.ts";
 
 type Content = Buffer | undefined;
@@ -89,7 +89,7 @@ function outsideChangesInHistory(
       const foundNext = outside.foundByOldestEntry.has(file)
         ? outside.foundByOldestEntry.get(file)
         : readBytesIfFile(`${query.store}/${file}`);
-      if (!isSameRecord(after, foundNext)) outside.changes.push({ file, before: after, after: foundNext });
+      if (!isSameVersion(after, foundNext)) outside.changes.push({ file, before: after, after: foundNext });
       if (time > start) outside.foundByOldestEntry.set(file, before);
       else {
         outside.foundByOldestEntry.delete(file);
@@ -108,9 +108,9 @@ function isHeldAndUncommitted(change: FileChange, onDisk: Content, commits: Comm
   const committed = commits.head.read(change.file);
   // A record that is gone, and that only other commits have, was removed by a commit or a switch.
   if (!change.after) return !onDisk && (committed !== undefined || !commits.hasEverCommitted(change.file));
-  if (!change.before) return onDisk !== undefined && !isSameRecord(onDisk, committed);
+  if (!change.before) return onDisk !== undefined && !isSameVersion(onDisk, committed);
   const parts = partsOfChange(change);
-  if (!parts) return isSameRecord(onDisk, change.after) && !isSameRecord(onDisk, committed);
+  if (!parts) return isSameVersion(onDisk, change.after) && !isSameVersion(onDisk, committed);
   const record = soundRecord(onDisk);
   const committedRecord = soundRecord(committed);
   return parts.some((part) => holdsPart(record, part) && !holdsPart(committedRecord, part));
@@ -142,7 +142,7 @@ export function changedOutsideSince(view: ProjectView, filter: Filter): string[]
     // after a known start, and no entry explains that ctime.
     if (!committed && (hasEntries || knownStart === undefined)) continue;
     const found = hasEntries ? foundByOldestEntry.get(file) : readBytesIfFile(`${store}/${file}`);
-    if (!isSameRecord(committed, found)) changes.push({ file, before: committed, after: found });
+    if (!isSameVersion(committed, found)) changes.push({ file, before: committed, after: found });
   }
 
   const remaining = changes.filter((change) =>

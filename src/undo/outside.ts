@@ -5,13 +5,13 @@ import { Failure } from "../base/failure.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { Filter } from "../history/filter.ts";
 import type { Undoes } from "../history/format.ts";
+import { type HistoryItem, isLeftToUndo, isMadeOutside, outsideItem, recordTimeline } from "../history/items.ts";
 import { historyOf, readEntries } from "../history/read.ts";
-import { isLeftToUndo, isMadeOutside, outsideItem, recordTimeline, type TimelineItem } from "../history/timeline.ts";
 import { findLostWork, type LostWork } from "../lost/find.ts";
-import { changedKeys, partsOf } from "../lost/parts.ts";
 import type { LossQuery } from "../lost/survey.ts";
 import { leftOutLines, olderLossLines } from "../report/lost-work.ts";
 import type { FileChange } from "../store/file-change.ts";
+import { changedKeys, partsOf } from "../store/parts.ts";
 import { firstThat, type RecordChoice } from "./choose.ts";
 import type { UndoPlan } from "./effects.ts";
 import { findOutsideEdits } from "./outside-edits.ts";
@@ -54,7 +54,7 @@ function staysLostSentences({ leftOut, older }: LostWork): string[] {
   return sentences;
 }
 
-function planOf(view: ProjectView, repairs: LostWork, item: TimelineItem): UndoPlan {
+function planOf(view: ProjectView, repairs: LostWork, item: HistoryItem): UndoPlan {
   return {
     isRefused: false,
     changes: repairs.changes,

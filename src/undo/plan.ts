@@ -5,8 +5,8 @@ import { Failure } from "../base/failure.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isInStore } from "../forge/project.ts";
 import type { Filter } from "../history/filter.ts";
+import { type HistoryItem, outsideItem } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
-import { outsideItem, type TimelineItem } from "../history/timeline.ts";
 import { foreseeCleanUp } from "../transaction/unfinished.ts";
 import { chooseItems, type ItemChoice } from "./choose.ts";
 import type { UndoPlan } from "./effects.ts";
@@ -20,7 +20,7 @@ export type Choice = ItemChoice | { type: "outside"; filter: Filter };
 /** The plan where rolling back a killed writer's changes was all that the undo had to do. */
 const EMPTY_PLAN: UndoPlan = { isRefused: false, changes: [], conflicts: [], missing: [], items: [], undoes: [] };
 
-function planForItems(view: ProjectView, items: readonly TimelineItem[], choice: ItemChoice): UndoPlan {
+function planForItems(view: ProjectView, items: readonly HistoryItem[], choice: ItemChoice): UndoPlan {
   const { project } = view;
   // A damaged or forged history must not make an undo write outside the store.
   const staysInStore = (name: string): boolean => isInStore(project, path.resolve(project.store, name));

@@ -5,8 +5,8 @@ import path from "node:path";
 import { isSameValue, type JsonObject, keepEntries } from "../base/json/value.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import { PROGRESS_LOG } from "../forge/entities.ts";
+import { type HistoryItem, isUndoneIn, readItems } from "../history/items.ts";
 import type { HistoryQuery } from "../history/read.ts";
-import { isUndoneIn, type TimelineItem, timeline } from "../history/timeline.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
 import { NOT_HELD } from "./conflict.ts";
@@ -16,11 +16,11 @@ import { RewoundLog } from "./rewound-log.ts";
 import { RewoundRecord } from "./rewound-record.ts";
 
 /** Lets the caller refuse a change that its file seems to hold. Such a change is reported as missing. */
-export type MayTakeBack = (change: FileChange, item: TimelineItem) => boolean;
+export type MayTakeBack = (change: FileChange, item: HistoryItem) => boolean;
 
 type RewoundFiles = ReadonlyMap<string, RewoundFile>;
 
-function openFiles(store: string, chosen: readonly TimelineItem[]): RewoundFiles {
+function openFiles(store: string, chosen: readonly HistoryItem[]): RewoundFiles {
   const files = new Map<string, RewoundFile>();
   for (const { file } of chosen.flatMap(({ changes }) => changes)) {
     if (files.has(file)) continue;
@@ -37,25 +37,25 @@ function openFiles(store: string, chosen: readonly TimelineItem[]): RewoundFiles
  */
 function* withLaterEntries(
   query: HistoryQuery,
-  chosen: readonly TimelineItem[],
+  chosen: readonly HistoryItem[],
   files: RewoundFiles,
-): Generator<{ item: TimelineItem; isChosen: boolean }> {
+): Generator<{ item: HistoryItem; isChosen: boolean }> {
   const chosenIds = new Set(chosen.map(({ id }) => id));
   const oldestEntry = chosen.at(-1)?.undoMark.entry ?? Infinity;
   const wants: HistoryQuery["wants"] = (file, { entry }) =>
     entry > oldestEntry && !chosenIds.has(entry) && files.has(file);
   const waiting = chosen.toReversed();
-  for (const later of timeline({ ...query, wants })) {
+  for (const later of readItems({ ...query, wants })) {
     if (later.undoMark.entry <= oldestEntry) break;
     while ((waiting.at(-1)?.undoMark.entry ?? 0) >= later.undoMark.entry)
-      yield { item: waiting.pop() as TimelineItem, isChosen: true };
+      yield { item: waiting.pop() as HistoryItem, isChosen: true };
     yield { item: later, isChosen: false };
   }
   for (const item of waiting.toReversed()) yield { item, isChosen: true };
 }
 
 /** Takes one item's changes out of the files, and adds the outcome to `effects`. */
-function takeBackItem(item: TimelineItem, files: RewoundFiles, mayTakeBack: MayTakeBack, effects: UndoEffects): void {
+function takeBackItem(item: HistoryItem, files: RewoundFiles, mayTakeBack: MayTakeBack, effects: UndoEffects): void {
   const changes = item.changes.filter(({ file }) => !item.undoneFiles.has(file));
   const takenFiles: string[] = [];
   for (const change of changes) {
@@ -85,7 +85,7 @@ function filledFields(content: Buffer | undefined): JsonObject {
  * record's entries are undone, in any order, git sees no change.
  */
 function preferEarlierBytes(query: HistoryQuery, mergedChanges: ReadonlyMap<string, FileChange>): void {
-  for (const item of timeline({ ...query, wants: (file) => mergedChanges.has(file) })) {
+  for (const item of readItems({ ...query, wants: (file) => mergedChanges.has(file) })) {
     for (const { file, before } of item.changes) {
       const merged = mergedChanges.get(file);
       if (!merged || !before || !isUndoneIn(item, file)) continue;
@@ -95,7 +95,7 @@ function preferEarlierBytes(query: HistoryQuery, mergedChanges: ReadonlyMap<stri
 }
 
 /** `chosen` must be ordered from the newest item to the oldest. */
-export function reverse(query: HistoryQuery, chosen: readonly TimelineItem[], mayTakeBack: MayTakeBack): UndoEffects {
+export function reverse(query: HistoryQuery, chosen: readonly HistoryItem[], mayTakeBack: MayTakeBack): UndoEffects {
   const effects: UndoEffects = { changes: [], conflicts: [], missing: [], items: [], undoes: [] };
   const files = openFiles(query.store, chosen);
   for (const { item, isChosen } of withLaterEntries(query, chosen, files)) {

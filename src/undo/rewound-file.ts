@@ -2,7 +2,7 @@
 // the newest to the oldest, each to either `takeBack` or `keep`, and then asks for the `result`. Nothing is written.
 // RewoundRecord and RewoundLog say how a change is taken out of each kind of file.
 
-import type { TimelineItem } from "../history/timeline.ts";
+import type { HistoryItem } from "../history/items.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import type { LaterEntry, Obstacle } from "./conflict.ts";
 
@@ -26,7 +26,7 @@ export abstract class RewoundFile {
   }
 
   /** Notes a change that is not being taken back, so that a conflict with it can name its entry. */
-  keep(change: FileChange, { id, command }: TimelineItem): void {
+  keep(change: FileChange, { id, command }: HistoryItem): void {
     if (this.#hasSeenLaterWrite || change.isAppend) return;
     this.#hasSeenLaterWrite = true;
     if (isSameContent(this.content, change.after)) this.lastWrite = { by: { id, command }, change };

@@ -1,10 +1,10 @@
 // Works out what one record holds once some of its changes are taken back. Later changes to other fields stay.
 
 import type { JsonPath } from "../base/json/value.ts";
-import { isUndo, isUndoneIn, type TimelineItem } from "../history/timeline.ts";
+import { type HistoryItem, isUndo, isUndoneIn } from "../history/items.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";
-import { isSameRecord, soundRecord } from "../store/source.ts";
+import { isSameVersion, soundRecord } from "../store/source.ts";
 import { type ChangePart, holdsPart, isSameField, keyOfPart, overlaps, partsOfChange } from "./change-parts.ts";
 import { type LaterEntry, NOT_HELD, type Obstacle } from "./conflict.ts";
 import { RewoundFile } from "./rewound-file.ts";
@@ -29,7 +29,7 @@ export class RewoundRecord extends RewoundFile {
    */
   readonly #recoveredChanges = new Map<string, KeptChange>();
 
-  override keep(change: FileChange, item: TimelineItem): void {
+  override keep(change: FileChange, item: HistoryItem): void {
     super.keep(change, item);
     // An undo and the change that it took back cancel out, so neither is in the way of an older change.
     if (isUndo(item) || isUndoneIn(item, change.file)) return;
@@ -63,7 +63,7 @@ export class RewoundRecord extends RewoundFile {
     if (merged) {
       if (merged.conflicts.length > 0) return changedAgain(merged.conflicts);
       if (merged.content === current) return { ...NOT_HELD, by };
-    } else if (!isSameRecord(after, current)) {
+    } else if (!isSameVersion(after, current)) {
       // The contents are compared as records and not as bytes, since git may have changed the line ends on checkout.
       return changedAgain([]);
     }

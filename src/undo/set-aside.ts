@@ -3,10 +3,10 @@
 
 import type { ProjectView } from "../check/project-view.ts";
 import { StoreCommits } from "../lost/commits.ts";
-import { contentOf, isSoundRecord, withListOrders, withPartsOf } from "../lost/parts.ts";
 import { readPresent } from "../lost/store-files.ts";
 import { openStoreRepository } from "../lost/store-repository.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
+import { contentOf, isSoundRecord, withListOrders, withPartsOf } from "../store/parts.ts";
 import { gapAfter, readEntriesOf } from "./outside-edits.ts";
 
 /**

@@ -14,7 +14,7 @@ import { expandSet } from "../../src/batch/set/expand.ts";
 import { readSetWords } from "../../src/batch/set/words.ts";
 import { parseTree } from "../../src/git/tree.ts";
 import { appendEntry } from "../../src/history/append.ts";
-import { timeline } from "../../src/history/timeline.ts";
+import { timeline } from "../../src/history/items.ts";
 import { answer } from "../../src/hook/answer.ts";
 import { readToolUse } from "../../src/hook/payload.ts";
 import { changesText } from "../../src/report/changes.ts";

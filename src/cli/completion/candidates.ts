@@ -15,8 +15,8 @@ import {
   staysInFolder,
 } from "../../forge/entities.ts";
 import { isWritingVerb } from "../../forge/verb-names.ts";
+import { timeline } from "../../history/items.ts";
 import { historyOf, readEntries } from "../../history/read.ts";
-import { timeline } from "../../history/timeline.ts";
 
 /** Leaves the word to the shell's own completion of files. */
 export const FILES = "files";

@@ -12,7 +12,7 @@ import { type Entry, type HistoryQuery, readEntries } from "./read.ts";
 const OUTSIDE_DOOR = "outside";
 
 /** An entry of the history, or a change that was made outside the guard and so has no entry. */
-export interface TimelineItem extends Author, GitPosition {
+export interface HistoryItem extends Author, GitPosition {
   /** The entry's number. It is null for a change made outside. */
   id: number | null;
   /** For a change made outside, this is the file's modification time, or null if the file was written again since. */
@@ -64,7 +64,7 @@ class UndoMarks {
   }
 }
 
-function itemOf(entry: Entry, marks: UndoMarks): TimelineItem {
+function itemOf(entry: Entry, marks: UndoMarks): HistoryItem {
   const id = entry.entry;
   const files = entry.changes.map(({ file }) => file);
   return {
@@ -90,7 +90,7 @@ function itemOf(entry: Entry, marks: UndoMarks): TimelineItem {
 }
 
 /** An item for changes that were made outside the guard. */
-export function outsideItem(undoMark: Undoes, changes: FileChange[], time: number | null): TimelineItem {
+export function outsideItem(undoMark: Undoes, changes: FileChange[], time: number | null): HistoryItem {
   return {
     id: null,
     time,
@@ -104,40 +104,40 @@ export function outsideItem(undoMark: Undoes, changes: FileChange[], time: numbe
   };
 }
 
-export function isMadeOutside({ door }: TimelineItem): boolean {
+export function isMadeOutside({ door }: HistoryItem): boolean {
   return door === OUTSIDE_DOOR;
 }
 
 /** Whether the item is an agent's own edit or rm, which the hook saw but the guard did not carry out. */
-export function isObservedEdit({ door }: TimelineItem): boolean {
+export function isObservedEdit({ door }: HistoryItem): boolean {
   return door === "edit";
 }
 
-export function isUndo({ undoes }: TimelineItem): boolean {
+export function isUndo({ undoes }: HistoryItem): boolean {
   return undoes.length > 0;
 }
 
 /** Whether the item's change to this file has been taken back, alone or with the rest of the item. */
-export function isUndoneIn({ undoneBy, undoneFiles }: TimelineItem, file: string): boolean {
+export function isUndoneIn({ undoneBy, undoneFiles }: HistoryItem, file: string): boolean {
   return undoneBy !== undefined || undoneFiles.has(file);
 }
 
 /** Whether the item has been taken back, at once or file by file. */
-export function isWhollyUndone({ undoneBy, changes, undoneFiles }: TimelineItem): boolean {
+export function isWhollyUndone({ undoneBy, changes, undoneFiles }: HistoryItem): boolean {
   return undoneBy !== undefined || (changes.length > 0 && undoneFiles.size === changes.length);
 }
 
 /** Whether an undo that names no entry may pick this item. It passes over undos, so that repeating it goes further back. */
-export function isLeftToUndo(item: TimelineItem): boolean {
+export function isLeftToUndo(item: HistoryItem): boolean {
   return !isUndo(item) && !isWhollyUndone(item);
 }
 
-export function timeline(query: HistoryQuery): Generator<TimelineItem> {
-  return timelineOf(readEntries(query));
+export function readItems(query: HistoryQuery): Generator<HistoryItem> {
+  return itemsOf(readEntries(query));
 }
 
 /** `entries` must come newest first. The caller may leave entries out, but no undo, or its marks would be missed. */
-export function* timelineOf(entries: Iterable<Entry>): Generator<TimelineItem> {
+export function* itemsOf(entries: Iterable<Entry>): Generator<HistoryItem> {
   const marks = new UndoMarks();
   for (const entry of entries) {
     marks.collectFrom(entry);
@@ -154,7 +154,7 @@ export function isFileOfRecord(file: string, entity: Entity, id: string): boolea
 }
 
 /** Where an entry also changed other records, undoing its item in a record's timeline takes back this file alone. */
-function itemForFile(entry: Entry, file: string, marks: UndoMarks): TimelineItem {
+function itemForFile(entry: Entry, file: string, marks: UndoMarks): HistoryItem {
   const item = itemOf(entry, marks);
   if (entry.changes.length >= entry.files) return item;
   const undoMark = { entry: entry.entry, file };
@@ -165,7 +165,7 @@ function itemForFile(entry: Entry, file: string, marks: UndoMarks): TimelineItem
  * One record's changes, newest first. Where an entry left a file with one content, and the next entry or the disk
  * shows another, the difference is an item of its own: a change made outside.
  */
-export function* recordTimeline(query: HistoryQuery, entity: Entity, id: string): Generator<TimelineItem> {
+export function* recordTimeline(query: HistoryQuery, entity: Entity, id: string): Generator<HistoryItem> {
   const marks = new UndoMarks();
   const foundByNextEntry = new Map<string, Buffer | undefined>();
   for (const entry of readEntries({ ...query, wants: (file) => isFileOfRecord(file, entity, id) })) {

@@ -17,8 +17,8 @@ import path from "node:path";
 import { isObject, isSameValue, type JsonObject } from "../base/json/value.ts";
 import { recordText } from "../forge/defaults.ts";
 import { PROGRESS_LOG } from "../forge/entities.ts";
-import { isIdList } from "../store/id-lists.ts";
-import { soundRecord } from "../store/source.ts";
+import { isIdList } from "./id-lists.ts";
+import { soundRecord } from "./source.ts";
 
 export type Part =
   | { kind: "exists" }
