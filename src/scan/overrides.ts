@@ -3,7 +3,7 @@
 
 import type { ProjectView } from "../check/project-view.ts";
 import { worktreeHistories } from "../history/git-links.ts";
-import { type HistoryItem, isUndo, timeline } from "../history/items.ts";
+import { type HistoryItem, isUndo, readItems } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
 import { isSameContent } from "../store/file-change.ts";
 import { type CommitChange, type Content, isLegalChange } from "./commit-diff.ts";
@@ -39,7 +39,7 @@ export function readRecordedChanges(files: ReadonlySet<string>, view: ProjectVie
   for (const { folder } of worktreeHistories(view.project)) {
     // The timeline runs newest first, so an undo is met before the entries that it took back.
     const undos = new Map<number | null | undefined, EntryPosition>();
-    for (const item of timeline({ ...historyOf(view), folder, wants: (file) => files.has(file) })) {
+    for (const item of readItems({ ...historyOf(view), folder, wants: (file) => files.has(file) })) {
       const made = { time: item.time, commit: item.commit };
       if (isUndo(item)) undos.set(item.id, made);
       const undone = undos.get(item.undoneBy);

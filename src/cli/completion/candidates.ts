@@ -15,7 +15,7 @@ import {
   staysInFolder,
 } from "../../forge/entities.ts";
 import { isWritingVerb } from "../../forge/verb-names.ts";
-import { timeline } from "../../history/items.ts";
+import { readItems } from "../../history/items.ts";
 import { historyOf, readEntries } from "../../history/read.ts";
 
 /** Leaves the word to the shell's own completion of files. */
@@ -81,7 +81,7 @@ export function recentEntries(view: ProjectView, onFile?: (file: string) => void
     onFile?.(file);
     return false;
   };
-  for (const { id, undoneBy } of timeline({ ...historyOf(view), wants })) {
+  for (const { id, undoneBy } of readItems({ ...historyOf(view), wants })) {
     if (!undoneBy) ids.push(String(id));
     if (ids.length >= MOST_RECENT) break;
   }
