@@ -13,11 +13,11 @@ import { type Kind, placeOf } from "../forge/entities.ts";
 import { locateRecord } from "../forge/locate.ts";
 import type { Project } from "../forge/project.ts";
 import { idsOf, isIdList } from "../store/id-lists.ts";
+import { hasSameId, isRenumbered } from "../store/identity.ts";
 import { soundRecord, wholeRecord } from "../store/source.ts";
 import { conflictText, wholeFilesText } from "./conflict-text.ts";
 import { explainConflict } from "./explain.ts";
 import { favouredSide } from "./favoured-side.ts";
-import { hasSameId, isRenumbered } from "./identity.ts";
 import { type BranchMerge, holdsTwoRecords, mergeBranches, newFault } from "./record-merge.ts";
 import { cleanTextMerge, type MergeFiles, type Side } from "./text-merge.ts";
 

@@ -7,7 +7,7 @@ import { shellLine, shellQuote } from "../base/text/shell-quote.ts";
 import { TRAILER_OPTION } from "../check/operator-advice.ts";
 import { type Place, staysInFolder, storeFile } from "../forge/entities.ts";
 import { subjectOfFile } from "../report/changes.ts";
-import { idOf } from "./identity.ts";
+import { idOf } from "../store/identity.ts";
 import type { BranchMerge, Conflict } from "./record-merge.ts";
 import type { Side } from "./text-merge.ts";
 

@@ -9,15 +9,23 @@ import { listed } from "../base/text/phrases.ts";
 import { type Change, targetAt } from "../check/change.ts";
 import { identityOf, judgeChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { hasStatus, type Place } from "../forge/entities.ts";
+import { hasStatus, type Kind, type Place } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { fieldName } from "../schema/explain.ts";
 import { disagreeOnOrder, idsOf, isIdList, mergeIdsInOurOrder } from "../store/id-lists.ts";
+import { areCreatedAlike, hasSameId, hasSameLabel, isReplacement } from "../store/identity.ts";
 import { mergeIdLists, mergeRecords, type Resolver, type Sides } from "../store/merge.ts";
 import { NOT_KNOWN } from "../store/source.ts";
 import { type PastEdit, pastEdits } from "./file-past.ts";
-import { areCreatedAlike, hasSameId, type IdentityFacts, mayBeAnotherRecord } from "./identity.ts";
 import type { Side } from "./text-merge.ts";
+
+/** What is known about the file, apart from its versions. */
+interface FileFacts {
+  kind: Kind;
+  machine: StateMachine | undefined;
+  /** The file's edits in git's history. Asking git is slow, so this is called only where the versions leave a doubt. */
+  past(): readonly PastEdit[];
+}
 
 export type Conflict =
   /** The two sides are one record, and disagree on some fields or break a rule together. */
@@ -107,7 +115,7 @@ function choiceAt(path: JsonPath, records: Sides): Choice {
  * if git's history shows a commit that removed a field, dropped an id from it or moved the status back, and the sides
  * differ in that field, a person must decide it.
  */
-function choicesWithoutBase({ past, machine }: IdentityFacts, ours: JsonObject, theirs: JsonObject): Choice[] {
+function choicesWithoutBase({ past, machine }: FileFacts, ours: JsonObject, theirs: JsonObject): Choice[] {
   const changes = past().flatMap((edit) => (edit.before ? fieldChanges(edit.before, edit.after) : []));
   const reductions = changes.filter(({ path, before, after }) => {
     if (path.join() === "status") return machine?.isPast(String(before), String(after));
@@ -119,7 +127,7 @@ function choicesWithoutBase({ past, machine }: IdentityFacts, ours: JsonObject, 
 }
 
 function mergeFields(
-  facts: IdentityFacts,
+  facts: FileFacts,
   base: JsonObject | undefined,
   ours: JsonObject,
   theirs: JsonObject,
@@ -144,9 +152,17 @@ function mergeFields(
   };
 }
 
+/** A side with a new label may also be another record if git's history shows the file being created as two. */
+function mayBeAnotherRecord({ kind, machine, past }: FileFacts, base: JsonObject, side: JsonObject): boolean {
+  if (!hasSameId(kind, base, side) || isReplacement(kind, base, side, machine)) return true;
+  if (hasSameLabel(kind, base, side)) return false;
+  const [first, ...others] = past().flatMap(({ before, after }) => (before ? [] : [after]));
+  return first !== undefined && others.some((created) => !hasSameLabel(kind, first, created));
+}
+
 /** Merges the sides by field if they are the same record. Otherwise the conflict says in what way they are not. */
 function mergeVersions(
-  facts: IdentityFacts,
+  facts: FileFacts,
   base: JsonObject | undefined,
   ours: JsonObject,
   theirs: JsonObject,

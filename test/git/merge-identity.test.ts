@@ -2,8 +2,8 @@
 
 import { expect, test } from "vitest";
 import { recordText } from "../../src/forge/defaults.ts";
-import { isRenumbered } from "../../src/merge/identity.ts";
 import { holdsTwoRecords, mergeBranches } from "../../src/merge/record-merge.ts";
+import { isRenumbered, isReplacement } from "../../src/store/identity.ts";
 import { diverged } from "../support/branches.ts";
 import { makeProject } from "../support/project.ts";
 import { event, inStore, sprint, summary, task } from "../support/records.ts";
@@ -119,4 +119,13 @@ test("two new records with one id and one title are not mixed if they describe d
 test("a record with a new id counts as renumbered only if a description shows that it is the same one", () => {
   expect(isRenumbered("task", T1, { ...T1, taskId: "T3" })).toBe(true);
   expect(isRenumbered("task", task(), task({ taskId: "T3" }))).toBe(false);
+});
+
+test.each([
+  [{ title: "Dates" }, false],
+  [{ path: "elsewhere", description: "Quite other words." }, false],
+  [{ title: "Export", path: "elsewhere" }, true],
+  [{ title: "Export", createdAt: "2026-01-01T00:00:00Z" }, true],
+])("whether a write of %j replaces a task: %s", (change, expected) => {
+  expect(isReplacement("task", T1, { ...T1, ...change })).toBe(expected);
 });

@@ -6,6 +6,7 @@ import { listed } from "../../base/text/phrases.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
 import { SOME_TIME } from "../../forge/defaults.ts";
 import { ID_FIELDS } from "../../forge/entities.ts";
+import { differIn, isReplacement } from "../../store/identity.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
@@ -30,13 +31,12 @@ function otherEvent(change: Change): Finding[] {
   ];
 }
 
-/** A task or bug whose title and path both change is probably other work, for which an agent picked a used id. */
+/** A task or bug that keeps its path gets no warning, because planning it again may rewrite everything else. */
 function otherWork(change: Change): Finding[] {
   const { kind, after, isFromSet } = change;
   const stored = (kind === "task" || kind === "bug") && !isFromSet ? replacedRecord(change) : undefined;
-  const isChanged = (field: string): boolean =>
-    Boolean(stored?.[field] && after?.[field] && stored[field] !== after[field]);
-  if (!stored || !isChanged("title") || !isChanged("path")) return [];
+  if (!stored || !after || !differIn("path", stored, after)) return [];
+  if (!isReplacement(kind, stored, after)) return [];
   const undo = shellLine(["store-guard", "undo", kind, String(change.id?.value)]);
   const reason = `this replaces ${subjectOf(change)}, ${quote(stored.title)}, with another title and another path. If it is other work, it needs its own id (${undo} brings the first back).`;
   return [{ reason, example: [{ path: [ID_FIELDS[kind] ?? ""], value: UNKNOWN }] }];

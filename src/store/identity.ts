@@ -1,19 +1,10 @@
-// Tells whether two versions of a file hold the same record. git pairs files by their names and by their share of
-// equal lines. So it may ask for a merge of a deleted record with an unrelated new one, or of two records that were
-// given the same id on different branches. Merging those would mix two records into one.
+// Tells whether two versions of a file hold the same record. An id does not settle that: two worktrees may each give
+// it to a different bug, and the id of a wiped task is free for the next one. git also pairs files by their share of
+// equal lines, so it may take an unrelated new record for a deleted one under a new name.
 
 import { isSameValue, type JsonObject, keepEntries, stringAt } from "../base/json/value.ts";
 import { hasStatus, ID_FIELDS, type Kind } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
-import type { PastEdit } from "./file-past.ts";
-
-/** What is known about the file, apart from its versions. */
-export interface IdentityFacts {
-  kind: Kind;
-  machine: StateMachine | undefined;
-  /** The file's edits in git's history. Asking git is slow, so this is called only where the versions themselves leave a doubt. */
-  past(): readonly PastEdit[];
-}
 
 export function idOf(kind: Kind, record: JsonObject): unknown {
   const field = ID_FIELDS[kind];
@@ -45,7 +36,7 @@ function labelOf(kind: Kind, record: JsonObject): unknown {
   return kind === "event-sidecar" ? record : undefined;
 }
 
-function hasSameLabel(kind: Kind, one: JsonObject, other: JsonObject): boolean {
+export function hasSameLabel(kind: Kind, one: JsonObject, other: JsonObject): boolean {
   return isSameValue(labelOf(kind, one), labelOf(kind, other));
 }
 
@@ -56,36 +47,29 @@ function keepsMostWords(before: string, after: string): boolean {
   return words.filter((word) => kept.has(word)).length * 2 > words.length;
 }
 
-/** Whether so much has changed that the record was probably replaced, and not just retitled or corrected. */
-function looksWrittenAnew({ kind, machine }: IdentityFacts, base: JsonObject, side: JsonObject): boolean {
-  const hasOtherTime = creationTime(base) !== creationTime(side);
-  // An event counts as replaced if its time has changed together with some other part of its label.
+/** Whether both versions have a value, and the values differ. */
+export function differIn(field: string, one: JsonObject, other: JsonObject): boolean {
+  return Boolean(one[field] && other[field]) && !isSameValue(one[field], other[field]);
+}
+
+/**
+ * Whether `after`, written over `before` under the same id, is probably another record. A new title alone is a
+ * correction. It takes a second sign: another creation time, path or description, or a status that has gone back.
+ */
+export function isReplacement(kind: Kind, before: JsonObject, after: JsonObject, machine?: StateMachine): boolean {
+  const hasOtherTime = creationTime(before) !== creationTime(after);
   if (kind === "event")
-    return hasOtherTime && !hasSameLabel(kind, base, { ...side, startTimestamp: base.startTimestamp });
-  if (base.title === side.title) return false;
-  const wentBack = base.status !== side.status && machine?.isPast(String(base.status), String(side.status));
-  if (hasOtherTime || wentBack) return true;
-  const baseDescription = descriptionOf(base);
-  return baseDescription === undefined
-    ? base.path !== side.path
-    : !keepsMostWords(baseDescription, descriptionOf(side) ?? "");
+    return hasOtherTime && !hasSameLabel(kind, before, { ...after, startTimestamp: before.startTimestamp });
+  if (!hasStatus(kind) || before.title === after.title) return false;
+  const wentBack = before.status !== after.status && machine?.isPast(String(before.status), String(after.status));
+  if (hasOtherTime || wentBack || differIn("path", before, after)) return true;
+  const description = descriptionOf(before);
+  return description === undefined
+    ? before.path !== after.path
+    : !keepsMostWords(description, descriptionOf(after) ?? "");
 }
 
-/** Whether git's history shows the file being created with different labels. */
-function hasHadTwoRecords({ kind, past }: IdentityFacts): boolean {
-  const created = past().filter(({ before }) => before === undefined);
-  const labels = created.map(({ after }) => JSON.stringify(labelOf(kind, after)));
-  return new Set(labels).size > 1;
-}
-
-/** Whether a side may hold another record than the version that it is compared with. A doubt counts as yes. */
-export function mayBeAnotherRecord(facts: IdentityFacts, base: JsonObject, side: JsonObject): boolean {
-  if (!hasSameId(facts.kind, base, side)) return true;
-  if (hasSameLabel(facts.kind, base, side)) return false;
-  return looksWrittenAnew(facts, base, side) || hasHadTwoRecords(facts);
-}
-
-/** Whether two versions with no common ancestor are one record, as they are after a cherry-pick. */
+/** Whether two versions that were created separately are one record, as they are after a cherry-pick. */
 export function areCreatedAlike(kind: Kind, one: JsonObject, other: JsonObject): boolean {
   if (!hasSameId(kind, one, other)) return false;
   if (!hasStatus(kind)) return kind !== "event" || hasSameLabel(kind, one, other);
