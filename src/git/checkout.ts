@@ -21,16 +21,24 @@ function pathIn(file: string): string | undefined {
   return target && path.resolve(path.dirname(file), target);
 }
 
+const foundCheckouts = new Map<string, Checkout>();
+
 /** Finds the checkout that holds a path. The path need not exist. */
 export function findCheckout(file: string): Checkout | undefined {
   for (let top = realPathOf(file); ; top = path.dirname(top)) {
     const dotGit = `${top}/.git`;
     if (fs.existsSync(dotGit)) {
       const gitFolder = fs.existsSync(`${dotGit}/HEAD`) ? dotGit : pathIn(dotGit);
-      if (gitFolder && fs.existsSync(`${gitFolder}/HEAD`)) return { top, gitFolder };
+      if (gitFolder && fs.existsSync(`${gitFolder}/HEAD`))
+        return foundCheckouts.set(file, { top, gitFolder }).get(file);
     }
     if (top === "/") return undefined;
   }
+}
+
+/** Repeats `findCheckout`'s latest answer for a path, so that a write need not search the disk twice. */
+export function knownCheckout(file: string): Checkout | undefined {
+  return foundCheckouts.get(file) ?? findCheckout(file);
 }
 
 /** Returns a file's path from the checkout's top, such as `.forge/store`. The code calls such a path a `repoPath`. */
@@ -85,12 +93,17 @@ export function commonFolderOf({ gitFolder }: Checkout): string {
   return pathIn(`${gitFolder}/commondir`) ?? gitFolder;
 }
 
+/** The `.git` file of the linked worktree that git has on record for this git folder. A copy of it has another. */
+export function registeredDotGit(gitFolder: string): string | undefined {
+  return pathIn(`${gitFolder}/gitdir`);
+}
+
 /** The repository's worktrees, this one first. */
 export function worktreesOf(checkout: Checkout): Checkout[] {
   const common = commonFolderOf(checkout);
   const linked = namesIn(`${common}/worktrees`).flatMap((name) => {
     const gitFolder = `${common}/worktrees/${name}`;
-    const dotGit = pathIn(`${gitFolder}/gitdir`);
+    const dotGit = registeredDotGit(gitFolder);
     return dotGit ? [{ top: path.dirname(dotGit), gitFolder }] : [];
   });
   const main = { top: path.dirname(common), gitFolder: common };

@@ -22,7 +22,7 @@ import {
   UNRECORDED_MARK,
   unnamedUser,
 } from "./format.ts";
-import { historyFolder, linkHistories, restoreHistory } from "./git-links.ts";
+import { historyFolder, lacksReflogLink, linkHistories, restoreHistory } from "./git-links.ts";
 
 const MIB = 1024 * 1024;
 /** Once the current file has this size, it is renamed, and the next entry starts a new one. */
@@ -144,7 +144,7 @@ function append(store: string, facts: EntryFacts, changes: Iterable<FileChange>)
       changes,
     );
     // A file with a single name has no hard link in git's folder yet.
-    if (isInGit && stats.nlink === 1) linkHistories(store);
+    if (isInGit && (stats.nlink === 1 || lacksReflogLink(store))) linkHistories(store);
     return { id, warnings: isTorn ? [`${file} ends in a torn line, so the entry before this one is lost.`] : [] };
   } catch (error) {
     fs.ftruncateSync(descriptor, stats.size);

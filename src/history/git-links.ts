@@ -1,6 +1,7 @@
 // Keeps the history and the log safe from `git clean`, `rm -r` and the removal of a worktree. Each of their files gets
 // a hard link inside git's common folder, at .git/store-guard/<the store's path>/<the worktree's id>/. Both names are
 // one file, so an append reaches both at no cost, and the content outlives the name in the worktree.
+// A linked worktree's reflog gets such a link too, because git deletes it with the worktree.
 
 import fs from "node:fs";
 import path from "node:path";
@@ -10,7 +11,15 @@ import { replaceFile } from "../base/replace-file.ts";
 import { makeSharedFolder } from "../base/sharing.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { LOG_FILE, type Project } from "../forge/project.ts";
-import { type Checkout, commonFolderOf, findCheckout, repoPathOf, worktreesOf } from "../git/checkout.ts";
+import {
+  type Checkout,
+  commonFolderOf,
+  findCheckout,
+  knownCheckout,
+  registeredDotGit,
+  repoPathOf,
+  worktreesOf,
+} from "../git/checkout.ts";
 import { workFolder } from "../store/work-folder.ts";
 import { historyFiles } from "./format.ts";
 
@@ -26,6 +35,7 @@ const PATH_FILE = "worktree";
 const LOG_LINK = "hooks.log";
 /** The link to the log that was there before the current one, until it was rotated or wiped. */
 const EARLIER_LOG_LINK = "hooks.log.1";
+const REFLOG_LINK = "reflog";
 
 /** The history of one worktree's store. */
 export interface WorktreeHistory {
@@ -33,6 +43,8 @@ export interface WorktreeHistory {
   store: string;
   /** The folder from which the history's files can be read. See `historyFolder`. */
   folder: string;
+  /** The reflog of the worktree's HEAD, or the link to it once git has deleted it. The file need not exist. */
+  reflog: string;
   /** When the worktree was removed, in milliseconds since 1970. Absent while it exists. */
   removedAt?: number;
   /** The folder of its links, once it has one. */
@@ -44,11 +56,21 @@ function linksRoot(checkout: Checkout, repoPath: string): string {
   return `${commonFolderOf(checkout)}/store-guard/${encodeURIComponent(`/${repoPath}`)}`;
 }
 
-/** Returns undefined for a linked worktree that has no id yet. */
+/**
+ * Returns undefined for a linked worktree that has no id yet. A copy of one, as `cp -a` makes, shares the original's
+ * git folder and so its id. The inode of the copy's `.git` file tells the two apart, even after a move.
+ */
 function linksFolder(checkout: Checkout, repoPath: string): string | undefined {
-  const isMain = commonFolderOf(checkout) === checkout.gitFolder;
-  const id = isMain ? "main" : /^\w+$/.exec(readTextIfFile(`${checkout.gitFolder}/${ID_FILE}`) ?? "")?.[0];
-  return id && `${linksRoot(checkout, repoPath)}/${id}`;
+  const { top, gitFolder } = checkout;
+  const root = linksRoot(checkout, repoPath);
+  if (commonFolderOf(checkout) === gitFolder) return `${root}/main`;
+  const id = /^\w+$/.exec(readTextIfFile(`${gitFolder}/${ID_FILE}`) ?? "")?.[0];
+  if (!id) return undefined;
+  const inode = statOf(`${top}/.git`)?.ino;
+  const originalInode = statOf(registeredDotGit(gitFolder) ?? `${top}/.git`)?.ino;
+  const folderAsCopy = `${root}/${id}.${inode}`;
+  const isCopy = originalInode === undefined ? fs.existsSync(folderAsCopy) : originalInode !== inode;
+  return isCopy ? folderAsCopy : `${root}/${id}`;
 }
 
 function readableFolder(checkout: Checkout, repoPath: string): string {
@@ -62,13 +84,28 @@ export function historyFolder(store: string): string {
   return checkout ? readableFolder(checkout, repoPathOf(checkout, store)) : workFolder(store);
 }
 
-/** The folders of links that belong to no worktree that git lists. */
-function foldersOfRemoved(checkout: Checkout, repoPath: string): string[] {
+/** The worktrees that git lists, this one first, and then the copies of them that have links. */
+function worktreesWithCopies(checkout: Checkout, repoPath: string): Checkout[] {
+  const listed = worktreesOf(checkout);
+  const copies = unclaimedFolders(checkout, listed, repoPath).flatMap((folder) => {
+    const top = readTextIfFile(`${folder}/${PATH_FILE}`);
+    const copy = top && isFile(`${top}/.git`) ? findCheckout(top) : undefined;
+    return copy && linksFolder(copy, repoPath) === folder ? [copy] : [];
+  });
+  return [...listed, ...copies];
+}
+
+/** The folders of links that belong to none of these worktrees. */
+function unclaimedFolders(checkout: Checkout, worktrees: readonly Checkout[], repoPath: string): string[] {
   const root = linksRoot(checkout, repoPath);
-  const liveIds = worktreesOf(checkout).map((worktree) => path.basename(linksFolder(worktree, repoPath) ?? ""));
+  const ids = worktrees.map((worktree) => path.basename(linksFolder(worktree, repoPath) ?? ""));
   return namesIn(root)
-    .filter((id) => !liveIds.includes(id))
+    .filter((id) => !ids.includes(id))
     .map((id) => `${root}/${id}`);
+}
+
+function reflogOf({ gitFolder }: Checkout): string {
+  return `${gitFolder}/logs/HEAD`;
 }
 
 function logLinksIn(folder: string): string[] {
@@ -87,17 +124,21 @@ function removalTime(folder: string): number {
 /** This store's history, and then those of the repository's other worktrees, removed ones too. */
 export function worktreeHistories({ store, base }: Project): WorktreeHistory[] {
   const checkout = findCheckout(store);
-  if (!checkout) return [{ worktree: base, store, folder: workFolder(store) }];
+  if (!checkout) return [{ worktree: base, store, folder: workFolder(store), reflog: "" }];
   const repoPath = repoPathOf(checkout, store);
-  const listed = worktreesOf(checkout).map(({ top, gitFolder }) => {
-    const folder = readableFolder({ top, gitFolder }, repoPath);
+  const worktrees = worktreesWithCopies(checkout, repoPath);
+  const listed = worktrees.map((worktree) => {
+    const folder = readableFolder(worktree, repoPath);
+    const links = linksFolder(worktree, repoPath);
+    const reflog = links && !isFile(reflogOf(worktree)) ? `${links}/${REFLOG_LINK}` : reflogOf(worktree);
     // git goes on listing a worktree whose folder was deleted by hand, until it is pruned.
-    const removedAt = fs.existsSync(top) ? undefined : removalTime(folder);
-    return { worktree: top, folder, removedAt, links: linksFolder({ top, gitFolder }, repoPath) };
+    const removedAt = fs.existsSync(worktree.top) ? undefined : removalTime(folder);
+    return { worktree: worktree.top, folder, reflog, removedAt, links };
   });
-  const removed = foldersOfRemoved(checkout, repoPath).map((folder) => ({
+  const removed = unclaimedFolders(checkout, worktrees, repoPath).map((folder) => ({
     worktree: readTextIfFile(`${folder}/${PATH_FILE}`) ?? folder,
     folder,
+    reflog: `${folder}/${REFLOG_LINK}`,
     removedAt: removalTime(folder),
     links: folder,
   }));
@@ -106,7 +147,7 @@ export function worktreeHistories({ store, base }: Project): WorktreeHistory[] {
 
 function dropExpired(folder: string): void {
   if (removalTime(folder) > Date.now() - KEPT_AFTER_REMOVAL_MS) return;
-  for (const file of keptFiles(folder)) fs.rmSync(file, { force: true });
+  for (const file of [...keptFiles(folder), `${folder}/${REFLOG_LINK}`]) fs.rmSync(file, { force: true });
   fs.rmdirSync(folder);
 }
 
@@ -133,6 +174,36 @@ function claimLinksFolder(checkout: Checkout, repoPath: string): string {
   return linksFolder(checkout, repoPath) as string;
 }
 
+function replaceLink(file: string, link: string): void {
+  const draft = `${path.dirname(link)}/${DRAFT_PREFIX}${uniqueWord()}`;
+  fs.linkSync(file, draft);
+  fs.renameSync(draft, link);
+  // If another process has just made the same link, the rename does nothing and leaves the draft behind.
+  fs.rmSync(draft, { force: true });
+}
+
+function isLinkedWorktree({ gitFolder }: Checkout): boolean {
+  return path.basename(path.dirname(gitFolder)) === "worktrees";
+}
+
+/** `git gc` and `git reflog expire` replace the reflog with a new file, which the old link does not follow. */
+export function lacksReflogLink(store: string): boolean {
+  const checkout = knownCheckout(store);
+  return checkout !== undefined && isLinkedWorktree(checkout) && statOf(reflogOf(checkout))?.nlink === 1;
+}
+
+/** A failure is ignored, because the history can be read without the reflog. */
+function linkReflog(checkout: Checkout, repoPath: string): void {
+  const reflog = reflogOf(checkout);
+  const links = isLinkedWorktree(checkout) && isFile(reflog) && linksFolder(checkout, repoPath);
+  if (!links || !fs.existsSync(links) || isSameFile(reflog, `${links}/${REFLOG_LINK}`)) return;
+  try {
+    replaceLink(reflog, `${links}/${REFLOG_LINK}`);
+  } catch (error) {
+    debugFault(error);
+  }
+}
+
 function linkFiles(checkout: Checkout, repoPath: string): void {
   const files = historyFiles(workFolder(path.join(checkout.top, repoPath)));
   if (files.length === 0) return;
@@ -144,15 +215,9 @@ function linkFiles(checkout: Checkout, repoPath: string): void {
   if (!continuesLinkedHistory(files, links)) fs.renameSync(links, `${links}-${uniqueWord()}`);
   makeSharedFolder(links);
   replaceFile(`${links}/${PATH_FILE}`, Buffer.from(checkout.top));
-  for (const file of unlinked.reverse()) {
-    const draft = `${links}/${DRAFT_PREFIX}${uniqueWord()}`;
-    fs.linkSync(file, draft);
-    fs.renameSync(draft, linkOf(file));
-    // If another process has just made the same link, the rename does nothing and leaves the draft behind.
-    fs.rmSync(draft, { force: true });
-  }
+  for (const file of unlinked.reverse()) replaceLink(file, linkOf(file));
   for (const link of historyFiles(links)) if (!files.map(linkOf).includes(link)) fs.unlinkSync(link);
-  foldersOfRemoved(checkout, repoPath).forEach(dropExpired);
+  unclaimedFolders(checkout, worktreesWithCopies(checkout, repoPath), repoPath).forEach(dropExpired);
 }
 
 /** Links the history of each worktree's store. Returns why this store's is not linked, if it is not. */
@@ -162,6 +227,7 @@ export function linkHistories(store: string): string | undefined {
   const problems = worktreesOf(checkout).map((worktree) => {
     try {
       linkFiles(worktree, repoPathOf(checkout, store));
+      linkReflog(worktree, repoPathOf(checkout, store));
       return undefined;
     } catch (error) {
       debugFault(error);
