@@ -6,7 +6,7 @@ import { git } from "../support/git.ts";
 import { move, words } from "../support/records.ts";
 import { againstForge, benchProject } from "./doors.ts";
 import { compare, median, peakMemory, report, reportRatio, timed } from "./measure.ts";
-import { TASKS_IN_A_YEAR, yearProject } from "./year.ts";
+import { TASKS_IN_A_SPRINT, TASKS_IN_A_YEAR, yearProject } from "./year.ts";
 
 const RECOVER = words("recover --yes");
 const changedFiles = (project) => git(project, "status --porcelain --untracked-files=all .forge/store");
@@ -55,11 +55,30 @@ async function timeLocked({ project, wipe, confirmRecovered }) {
   return total;
 }
 
+/** A teammate's commit has changed each of these tasks since its last entry, so a block must find that nothing is lost. */
+function benchBlockedCalls(project) {
+  const newestSprint = `Y${TASKS_IN_A_YEAR / TASKS_IN_A_SPRINT}`;
+  for (const [age, taskId] of Object.entries({ recent: `${newestSprint}-T6`, "a year old": "Y1-T1" })) {
+    const author = git(project, `log -1 --format=%cn -- .forge/store/tasks/${taskId}.json`).trim();
+    if (author !== "teammate") throw new Error(`A teammate's commit was not the last to change ${taskId}.`);
+    const illegalMove = move(taskId, "committed");
+    if (project.shim(illegalMove).stderr.includes("recover"))
+      throw new Error(`The block finds lost work in ${taskId}.`);
+    const times = compare(
+      () => timed(() => project.shim(illegalMove), 2),
+      () => timed(() => project.bare(illegalMove), 1),
+    );
+    reportRatio(`a blocked call on a record that has lost nothing, ${age}`, times, againstForge(1.5));
+  }
+}
+
 export async function benchRecover() {
   const year = withWorkToLose(TASKS_IN_A_YEAR);
   const tenth = withWorkToLose(TASKS_IN_A_YEAR / 10);
   const small = benchProject();
   const list = () => timed(() => small.bare(words("list sprint")));
+
+  benchBlockedCalls(year.project);
 
   const status = () => timed(() => year.project.guard(["status"]));
   reportRatio("status: a year's store, over list", compare(status, list, 5), againstForge(25));

@@ -11,7 +11,7 @@ import { benchProject } from "./doors.ts";
 export const TASKS_IN_A_YEAR = 5000;
 
 const STORE = ".forge/store";
-const TASKS_IN_A_SPRINT = 25;
+export const TASKS_IN_A_SPRINT = 25;
 const CALLS_FOR_A_TASK = 10;
 const CALLS_IN_A_SESSION = 100;
 /** A teammate makes one more commit, so a sprint has ten. */

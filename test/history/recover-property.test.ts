@@ -10,6 +10,6 @@ const seeds = Array.from({ length: Math.ceil(numRuns) }, (_, index) => firstSeed
 
 test.each(seeds)("recover gives the store as it was before the wipe, with seed %i", (seed) => {
   const { script, problem } = play(scenarioOf(seed));
-  const toRepeat = `PROPERTY_SEED=${seed} PROPERTY_SCALE=0.1 npm test -- recover-property`;
+  const toRepeat = `PROPERTY_SEED=${seed} PROPERTY_SCALE=0.1 npm run test:slow -- recover-property`;
   if (problem) expect.fail(`${toRepeat}\n\n${script}\n\n${problem}`);
 });

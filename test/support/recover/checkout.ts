@@ -16,7 +16,7 @@ export const shellLine = (words) => words.map(quoted).join(" ");
 export const chosen = (items, pick) => items[pick % items.length];
 
 export class Checkout {
-  /** The worktrees of one scenario share `shared`, which has the script, a counter, and whether an agent is at work. */
+  /** The worktrees of one scenario share `shared`, which has its script, its settings, and whether an agent is at work. */
   constructor(root, shared) {
     this.root = root;
     this.shared = shared;
@@ -74,8 +74,16 @@ export class Checkout {
     return this.askGit("status --porcelain").length === 0;
   }
 
+  /** Returns whether there was anything to commit. */
   commitAll() {
-    if (!this.isClean()) this.mustRun(`git add -A && git commit --allow-empty -qm ${this.newName("c")}`);
+    if (this.isClean()) return false;
+    this.mustRun(`git add -A && git commit --allow-empty -qm ${this.newName("c")}`);
+    return true;
+  }
+
+  /** The hook runs before an edit, so only the agent's next command can show it that the last edit was made. */
+  showLastEditToHook() {
+    if (this.shared.isAgentAtWork) this.sh("git status --short");
   }
 
   /** Each file of the store by its name: a record as its value, and a progress log as its lines. */

@@ -1,8 +1,8 @@
-// Ordinary uses of git. None of them discards work: one that meets a conflict is aborted.
+// Ordinary uses of git. None of them discards uncommitted work: one that meets a conflict is aborted.
 
 import path from "node:path";
 import { Checkout, chosen, STORE } from "./checkout.ts";
-import { doWork } from "./writes.ts";
+import { doWork, set, taskFile, tasksIn } from "./writes.ts";
 
 export const PRUNE =
   "git reflog expire --expire=now HEAD $(git for-each-ref --format='%(refname)' refs/heads) && git gc -q --prune=now";
@@ -48,6 +48,50 @@ export function addWorktree(checkout, isOnBranch) {
   return new Checkout(path.join(checkout.root, "..", name), checkout.shared);
 }
 
+/** Removing a worktree also removes its ignored files, so one that has any is left in place. */
+function removeIfAllCommitted(checkout, other) {
+  if (Object.keys(other.readStore()).length === other.askGit(`ls-files ${STORE}`).length)
+    checkout.mustRun(`git worktree remove ../${path.basename(other.root)}`);
+}
+
+/** The task that a random number picks among those that are both on the disk and in git's index. */
+export function trackedTask(checkout, pick) {
+  const tracked = checkout.askGit(`ls-files ${STORE}/tasks`);
+  return chosen(
+    tasksIn(checkout.readStore()).filter(({ taskId }) => tracked.includes(`${STORE}/${taskFile(taskId)}`)),
+    pick,
+  );
+}
+
+/** git refuses to remove a task that has uncommitted changes, so this loses none. */
+export function stageRemoval(checkout, pick) {
+  const record = trackedTask(checkout, pick);
+  if (record) checkout.sh(`git rm -q ${STORE}/${taskFile(record.taskId)}`);
+}
+
+/** Two worktrees do the same work from one commit, and only the other one commits it. */
+export function repeatInWorktree(checkout, { work, pick, value }) {
+  checkout.commitAll();
+  const other = addWorktree(checkout, true);
+  // With other values, the same steps create a different task under the same id.
+  const otherWork = pick % 3 === 0 ? work.map((step) => ({ ...step, value: step.value + 1 })) : work;
+  const isOtherFirst = value % 2 === 0;
+  if (!isOtherFirst) doWork(checkout, work);
+  doWork(other, otherWork);
+  const date = value % 3 === 0 ? " --date=2090-01-01T00:00:00Z" : "";
+  other.mustRun(`git add -A && git commit -q --allow-empty${date} -m ${checkout.newName("c")}`);
+  if (isOtherFirst) doWork(checkout, work);
+  if (pick % 2 === 0) removeIfAllCommitted(checkout, other);
+}
+
+/** Starts a branch, commits the work on it, and returns its name and whether there was anything to commit. */
+export function commitOnBranch(checkout, work) {
+  const branch = checkout.newName("b");
+  checkout.mustRun(`git switch -qc ${branch}`);
+  doWork(checkout, work);
+  return { branch, hasCommit: checkout.commitAll() };
+}
+
 export const GIT_STEPS = {
   commit: { weight: 4, run: (checkout) => checkout.commitAll() },
   commitTasks: {
@@ -61,9 +105,7 @@ export const GIT_STEPS = {
   workOnBranch: {
     weight: 3,
     run(checkout, { work }) {
-      checkout.mustRun(`git switch -qc ${checkout.newName("b")}`);
-      doWork(checkout, work);
-      checkout.commitAll();
+      commitOnBranch(checkout, work);
       checkout.mustRun("git switch -q -");
     },
   },
@@ -91,7 +133,9 @@ export const GIT_STEPS = {
     weight: 3,
     run(checkout, { pick }) {
       const branch = otherBranch(checkout, pick);
-      if (branch) runOrAbort(checkout, "rebase", `-q ${branch}`);
+      // By default, a rebase drops a commit whose change the other branch has also made.
+      const flags = checkout.shared.isPruning ? "-q --reapply-cherry-picks --empty=keep" : "-q";
+      if (branch) runOrAbort(checkout, "rebase", `${flags} ${branch}`);
     },
   },
   revert: {
@@ -113,17 +157,68 @@ export const GIT_STEPS = {
       popStash(checkout);
     },
   },
-  prune: { weight: 2, run: (checkout) => checkout.mustRun(PRUNE) },
   leaveWorkInWorktree: { run: (checkout, { work }) => doWork(addWorktree(checkout, true), work) },
+  commitRemoval: {
+    run(checkout, { pick }) {
+      stageRemoval(checkout, pick);
+      checkout.commitAll();
+    },
+  },
+};
+
+/** Once the reflog is gone, only the commits that git can reach show what was committed, and not in which worktree. */
+export const PRUNING_STEPS = {
+  prune: { weight: 4, run: (checkout) => checkout.mustRun(PRUNE) },
+  commitOtherTitleInWorktree: {
+    weight: 2,
+    run(checkout, { pick }) {
+      const other = addWorktree(checkout, true);
+      const record = trackedTask(other, pick);
+      if (record) set(other, "task", record.taskId, `title=${checkout.newName("Title")}`);
+      other.commitAll();
+      removeIfAllCommitted(checkout, other);
+    },
+  },
+};
+
+/** These drop commits, or let another worktree commit a change that this one may also make. */
+export const REFLOG_STEPS = {
   commitInWorktree: {
     weight: 2,
     run(checkout, { work }) {
       const other = addWorktree(checkout, true);
       doWork(other, work);
       other.commitAll();
-      // Removing a worktree also removes its ignored files.
-      const isAllCommitted = Object.keys(other.readStore()).length === other.askGit(`ls-files ${STORE}`).length;
-      if (isAllCommitted) checkout.mustRun(`git worktree remove ../${path.basename(other.root)}`);
+      removeIfAllCommitted(checkout, other);
+    },
+  },
+  repeatInWorktree: { weight: 2, run: repeatInWorktree },
+  dropBranch: {
+    weight: 2,
+    run(checkout, { work }) {
+      const { branch } = commitOnBranch(checkout, work);
+      checkout.mustRun(`git switch -q - && git branch -qD ${branch}`);
+    },
+  },
+  squash: {
+    weight: 3,
+    run(checkout, { work, value }) {
+      const { branch, hasCommit } = commitOnBranch(checkout, work.slice(0, 1));
+      if (hasCommit && value % 2 === 0) checkout.mustRun("git revert --no-edit HEAD");
+      doWork(checkout, work.slice(1));
+      checkout.commitAll();
+      checkout.mustRun(`git switch -q - && git merge -q --squash ${branch}`);
+      checkout.mustRun(`git commit -q --allow-empty -m squashed && git branch -qD ${branch}`);
+    },
+  },
+  amend: {
+    weight: 3,
+    run(checkout, { work, value }) {
+      doWork(checkout, work.slice(0, 1));
+      if (!checkout.commitAll()) return;
+      if (value % 2 === 0) checkout.sh(`git restore --source=HEAD^ --staged --worktree ${STORE}`);
+      doWork(checkout, work.slice(1));
+      checkout.mustRun("git add -A && git commit -q --amend --allow-empty --no-edit");
     },
   },
 };

@@ -2,11 +2,13 @@
 // store that recover may rightly end with: the earlier one plus this write. It returns undefined if the write was not
 // possible in the wiped store.
 
-import { emit, event, move, TASK_LIFE, task, write } from "../records.ts";
+import { isDeepStrictEqual } from "node:util";
+import { emit, event, move, task, write } from "../records.ts";
 import { chosen } from "./checkout.ts";
-import { storeCli, taskFile, tasksIn } from "./writes.ts";
+import { NEXT_STATUSES, storeCli, taskFile, tasksIn } from "./writes.ts";
 
-const FORWARD_PATH = ["draft", ...TASK_LIFE];
+/** The id that only a later write uses. */
+export const LATER_ID = "T9";
 const SPRINT = "sprints/S1.json";
 const LOG = "events/S1/progress.log";
 
@@ -34,34 +36,42 @@ function creating(file, argv) {
   };
 }
 
+/** A later status means that the work was begun again, so a verdict on the earlier work must not count for it. */
+function withoutLostVerdicts({ summaries = {}, ...fields }, wiped) {
+  const staying = { ...summaries };
+  for (const [phase, summary] of Object.entries(summaries)) {
+    if (summary.verdict === "n/a" || isDeepStrictEqual(summary, wiped.summaries?.[phase])) continue;
+    if (wiped.summaries?.[phase]) staying[phase] = wiped.summaries[phase];
+    else delete staying[phase];
+  }
+  return Object.keys(staying).length > 0 ? { ...fields, summaries: staying } : fields;
+}
+
 export const LATER_WRITES = {
   sameField: { weight: 2, run: settingField({ title: "Later" }) },
   otherField: { weight: 2, run: settingField({ description: "Later" }) },
-  create: { run: creating(taskFile("T9"), write("task", task({ taskId: "T9", path: "work/T9" }))) },
+  create: { run: creating(taskFile(LATER_ID), write("task", task({ taskId: LATER_ID, path: `work/${LATER_ID}` }))) },
   event: { run: creating("events/S1/later.json", emit(event({ eventId: "later" }))) },
   status: {
-    weight: 2,
-    run(checkout, before, { pick }) {
+    weight: 4,
+    run(checkout, before, { pick, value }) {
       const record = survivingTask(checkout, before, pick);
       if (!record) return;
       const file = taskFile(record.taskId);
-      const lost = FORWARD_PATH.indexOf(before[file].status);
-      const present = FORWARD_PATH.indexOf(record.status);
-      if (lost < 0 || present < 0) return;
-      // Of two statuses on one forward path, the further wins.
-      if (storeCli(checkout, move(record.taskId, FORWARD_PATH[present + 1])).isDone)
-        return [withFields(before, file, { status: FORWARD_PATH[Math.max(lost, present + 1)] })];
+      const status = chosen(NEXT_STATUSES[record.status], value);
+      if (storeCli(checkout, move(record.taskId, status)).isDone)
+        return [{ ...before, [file]: { ...withoutLostVerdicts(before[file], record), status } }];
     },
   },
   list: {
     run(checkout, before) {
       const record = checkout.readStore()[SPRINT];
-      if (!record || !storeCli(checkout, write("sprint", { ...record, taskIds: [...record.taskIds, "T9"] })).isDone)
+      if (!record || !storeCli(checkout, write("sprint", { ...record, taskIds: [...record.taskIds, LATER_ID] })).isDone)
         return;
       // The new id may stand anywhere among those that come back.
       const { taskIds } = before[SPRINT];
       const places = [...taskIds.keys(), taskIds.length];
-      return places.map((place) => withFields(before, SPRINT, { taskIds: taskIds.toSpliced(place, 0, "T9") }));
+      return places.map((place) => withFields(before, SPRINT, { taskIds: taskIds.toSpliced(place, 0, LATER_ID) }));
     },
   },
   progress: {

@@ -2,19 +2,23 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isDeepStrictEqual } from "node:util";
-import { gitProject } from "../git.ts";
-import { run, scratchFolder } from "../processes.ts";
-import { inStore, sprint, summary, task, write } from "../records.ts";
+import { git, gitProject } from "../git.ts";
+import { scratchFolder } from "../processes.ts";
+import { inStore, sprint, task, write } from "../records.ts";
 import { Checkout, STORE } from "./checkout.ts";
-import { GIT_STEPS, PRUNE } from "./git-steps.ts";
+import { confirmNothingLost, confirmRecovery, faultsOf } from "./confirm.ts";
+import { GIT_STEPS, PRUNE, PRUNING_STEPS, REFLOG_STEPS } from "./git-steps.ts";
 import { LATER_WRITES } from "./later-writes.ts";
-import { WIPES } from "./wipes.ts";
-import { doWork, storeCli } from "./writes.ts";
+import { REPAIR_STEPS } from "./repairs.ts";
+import { REFLOG_WIPES, WIPES } from "./wipes.ts";
+import { doWork, SUMMARY_FILES, storeCli } from "./writes.ts";
 
 const IGNORED_PATHS = { nothing: "", events: `${STORE}/events/`, store: `${STORE}/` };
 const SPRINT = sprint({ taskIds: ["T1", "T2"] });
 const TASKS = [task(), task({ taskId: "T2", path: "work/T2", status: "planned" })];
+
+const ALL_STEPS = { ...GIT_STEPS, ...REPAIR_STEPS, ...PRUNING_STEPS, ...REFLOG_STEPS };
+const ALL_WIPES = { ...WIPES, ...REFLOG_WIPES };
 
 const templates = new Map();
 
@@ -24,19 +28,21 @@ function makeTemplate(ignored) {
     [STORE]: null,
     ...(ignored === "store" ? {} : records),
     ".gitignore": `.forge/logs/\n${IGNORED_PATHS[ignored]}\n`,
-    "summary.json": summary(),
+    ...SUMMARY_FILES,
   });
   project.put({ ".git/hooks": null });
+  // A project with one pack is quicker to copy than one with a file for each object.
+  git(project, "repack -qadn");
   return project.root;
 }
 
-function newCheckout(ignored) {
+function newCheckout({ ignored, isPruning }) {
   if (!templates.has(ignored)) templates.set(ignored, makeTemplate(ignored));
   const root = scratchFolder("project");
   fs.cpSync(templates.get(ignored), root, { recursive: true });
   const start = ignored === "store" ? "The store is empty" : "S1, T1 (draft) and T2 (planned) are committed";
   const script = [`# ${start}, and git ignores ${IGNORED_PATHS[ignored] || "none of the store"}.`];
-  return new Checkout(root, { ignored, script, folder: root, names: 0, isAgentAtWork: false });
+  return new Checkout(root, { ignored, isPruning, script, folder: root, names: 0, isAgentAtWork: false });
 }
 
 /** Records that are in neither git nor the history could never come back, so an ignored store is filled by guarded calls. */
@@ -45,63 +51,32 @@ function fillIgnoredStore(checkout) {
   storeCli(checkout, write("task", TASKS[0]));
 }
 
-function differences(expected, actual) {
-  const names = [...new Set([...Object.keys(expected), ...Object.keys(actual)])];
-  const shown = (content) => JSON.stringify(content) ?? "no file";
-  return names
-    .filter((name) => !isDeepStrictEqual(expected[name], actual[name]))
-    .map((name) => `${name}\n  expected ${shown(expected[name])}\n  found    ${shown(actual[name])}`)
-    .join("\n");
-}
-
-function recover(checkout, flag) {
-  checkout.note(`store-guard recover ${flag} --json`);
-  const { code, stdout, stderr } = run(["store-guard", "recover", flag, "--json"], { cwd: checkout.root });
-  if (code !== 0) throw new Error(`recover exited ${code}.\n${stdout}${stderr}`);
-  return JSON.parse(stdout);
-}
-
-function confirmNothingLost(checkout, when) {
-  const before = checkout.readStore();
-  const result = recover(checkout, "--dry-run");
-  if (result.outcome !== "nothing-lost" || result.changes.length > 0)
-    throw new Error(`recover finds lost work ${when}.\n${JSON.stringify(result)}`);
-  const changed = differences(before, checkout.readStore());
-  if (changed) throw new Error(`A dry run changed the store.\n${changed}`);
-}
-
-function playIn(checkout, { ignored, steps, wipe, isWipedByAgent, isPrunedAfterWipe, laterWrite }) {
+function playIn(checkout, { ignored, steps, wipe, isWipedByAgent, isPrunedAfterWipe, isRecoveryUndone, laterWrite }) {
   if (ignored === "store") fillIgnoredStore(checkout);
   for (const step of steps) {
-    if (step.kind in GIT_STEPS) GIT_STEPS[step.kind].run(checkout, step);
+    if (step.kind in ALL_STEPS) ALL_STEPS[step.kind].run(checkout, step);
     else doWork(checkout, [step]);
   }
-  const prepared = WIPES[wipe.kind].prepare(checkout, wipe);
-  const { workedIn = checkout, store: before = checkout.readStore() } = prepared;
-  // The hook runs before an edit, so only the agent's next command can show it that the last edit was made.
-  if (checkout.shared.isAgentAtWork && !isWipedByAgent) workedIn.sh("git status --short");
+  const prepared = ALL_WIPES[wipe.kind].prepare(checkout, wipe);
+  const { workedIn = checkout, store = checkout.readStore(), isCommitted } = prepared;
+  if (!isWipedByAgent) workedIn.showLastEditToHook();
   confirmNothingLost(checkout, "before any wipe");
+  const faultsBefore = isCommitted ? undefined : faultsOf(workedIn);
 
   checkout.note("# The wipe:");
   checkout.shared.isAgentAtWork = isWipedByAgent;
   prepared.wipe();
   if (isPrunedAfterWipe) checkout.mustRun(PRUNE);
+  const before = isCommitted ? checkout.readStore() : store;
+  const faults = faultsBefore ?? faultsOf(checkout);
   const acceptable = (laterWrite && LATER_WRITES[laterWrite.kind].run(checkout, before, laterWrite)) ?? [before];
-
-  const wiped = checkout.readStore();
-  const result = recover(checkout, "--yes");
-  const after = checkout.readStore();
-  if (!acceptable.some((store) => isDeepStrictEqual(store, after)))
-    throw new Error(`The store is not as it was.\n${differences(acceptable.at(-1), after)}\n${JSON.stringify(result)}`);
-  if (isDeepStrictEqual(wiped, after)) return;
-  if (result.outcome !== "recovered" || !Number.isInteger(result.entry))
-    throw new Error(`recover changed the store, but does not name its entry.\n${JSON.stringify(result)}`);
-  confirmNothingLost(checkout, "just after it has recovered it");
+  if (confirmRecovery(checkout, { acceptable, faults, isUndone: isRecoveryUndone }))
+    confirmNothingLost(checkout, "just after it has recovered it");
 }
 
 /** Returns the script of what was done, and what went wrong, if anything did. */
 export function play(scenario) {
-  const checkout = newCheckout(scenario.ignored);
+  const checkout = newCheckout(scenario);
   const script = () => checkout.shared.script.join("\n");
   try {
     playIn(checkout, scenario);

@@ -1,9 +1,11 @@
 // The ways to lose work. `prepare` does the last work before the wipe, and returns the function that wipes.
 // It also returns the store that recover must give, where that is not simply this worktree's store.
+// `isCommitted` says that the wipe drops only committed work, which recover must leave to git.
 
 import path from "node:path";
 import { chosen, STORE } from "./checkout.ts";
-import { addWorktree, stash } from "./git-steps.ts";
+import { damageTask, restoreAsAgent } from "./damage.ts";
+import { addWorktree, commitOnBranch, repeatInWorktree, stageRemoval, stash } from "./git-steps.ts";
 import { doWork } from "./writes.ts";
 
 /** A wipe by one line of shell. The line may fail, as `git restore` does in an ignored store, and then wipes nothing. */
@@ -29,6 +31,12 @@ function withIgnoredFiles(store, checkout) {
   return joined;
 }
 
+function workInRebase(checkout, work) {
+  checkout.commitAll();
+  checkout.mustRun("GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD");
+  doWork(checkout, work);
+}
+
 export const WIPES = {
   reset: byCommand("git reset -q --hard", 3),
   restore: byCommand(`git restore ${STORE}`),
@@ -45,29 +53,31 @@ export const WIPES = {
       return { wipe: () => stash(checkout, chosen(["", "-u"], value)) && checkout.mustRun("git stash drop -q") };
     },
   },
-  dropCommit: {
-    prepare(checkout, { work }) {
-      doWork(checkout, work);
-      checkout.mustRun("git add -A && git commit -q --allow-empty -m dropped");
-      return { wipe: () => checkout.mustRun("git reset -q --hard HEAD^") };
-    },
-  },
-  deleteBranch: {
-    prepare(checkout, { work }) {
-      checkout.mustRun("git switch -qc dropped");
-      doWork(checkout, work);
-      checkout.commitAll();
-      return { wipe: () => checkout.mustRun("git switch -q - && git branch -qD dropped") };
-    },
-  },
   abortRebase: {
     weight: 2,
-    prepare(checkout, { work, value }) {
-      checkout.commitAll();
-      checkout.mustRun("GIT_SEQUENCE_EDITOR='echo break >' git rebase -qi HEAD");
-      doWork(checkout, work);
-      if (value % 3 === 0) checkout.commitAll();
+    prepare(checkout, { work }) {
+      workInRebase(checkout, work);
       return { wipe: () => checkout.mustRun("git rebase --abort") };
+    },
+  },
+  restoreDamaged: {
+    weight: 5,
+    prepare(checkout, step) {
+      doWork(checkout, step.work);
+      return {
+        wipe() {
+          damageTask(checkout, step);
+          restoreAsAgent(checkout, STORE);
+        },
+      };
+    },
+  },
+  restoreAroundStagedRemoval: {
+    weight: 2,
+    prepare(checkout, { work, pick }) {
+      doWork(checkout, work);
+      stageRemoval(checkout, pick);
+      return { wipe: () => checkout.sh(`git restore ${STORE}; git clean -qfd`) };
     },
   },
   removeWorktree: {
@@ -81,8 +91,42 @@ export const WIPES = {
       return {
         workedIn: other,
         store: withIgnoredFiles(other.readStore(), checkout),
-        wipe: () => checkout.mustRun(`git worktree remove --force ../${path.basename(other.root)}`),
+        wipe() {
+          if (step.pick % 2 === 0) damageTask(other, { ...step, pick: step.pick / 2 });
+          checkout.mustRun(`git worktree remove --force ../${path.basename(other.root)}`);
+        },
       };
+    },
+  },
+};
+
+/** Only the reflog shows which of the work that these wipes remove was committed in this worktree. */
+export const REFLOG_WIPES = {
+  dropCommit: {
+    prepare(checkout, { work }) {
+      doWork(checkout, work);
+      checkout.mustRun("git add -A && git commit -q --allow-empty -m dropped");
+      return { isCommitted: true, wipe: () => checkout.mustRun("git reset -q --hard HEAD^") };
+    },
+  },
+  deleteBranch: {
+    prepare(checkout, { work }) {
+      const { branch } = commitOnBranch(checkout, work);
+      return { isCommitted: true, wipe: () => checkout.mustRun(`git switch -q - && git branch -qD ${branch}`) };
+    },
+  },
+  abortRebaseWithCommit: {
+    prepare(checkout, { work }) {
+      workInRebase(checkout, work);
+      checkout.commitAll();
+      return { isCommitted: true, wipe: () => checkout.mustRun("git rebase --abort") };
+    },
+  },
+  resetRepeatedWork: {
+    weight: 5,
+    prepare(checkout, step) {
+      repeatInWorktree(checkout, step);
+      return { wipe: () => checkout.mustRun("git reset -q --hard && git clean -qfd") };
     },
   },
 };

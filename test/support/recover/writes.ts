@@ -4,12 +4,12 @@
 import fs from "node:fs";
 import path from "node:path";
 import { FILE_TOOLS } from "../hook.ts";
-import { emit, event, move, task, write } from "../records.ts";
+import { emit, event, move, summary, task, write } from "../records.ts";
 import { chosen, STORE, shellLine } from "./checkout.ts";
 
 const TITLES = ["Parse dates", "Red", "Green"];
 const TASK_IDS = ["T1", "T2", "T3", "T4"];
-const NEXT_STATUSES = {
+export const NEXT_STATUSES = {
   draft: ["planned"],
   planned: ["plan-approved", "plan-revision-required"],
   "plan-revision-required": ["planned"],
@@ -19,10 +19,16 @@ const NEXT_STATUSES = {
   implemented: ["code-revision-required", "plan-revision-required"],
 };
 
+export const SUMMARY_FILES = {
+  "approved.json": summary(),
+  "revision.json": summary({ verdict: "revision" }),
+  "no-verdict.json": summary({ verdict: "n/a" }),
+};
+
 export const taskFile = (taskId) => `tasks/${taskId}.json`;
 export const tasksIn = (store) => Object.keys(store).flatMap((name) => (name.startsWith("tasks/") ? store[name] : []));
 export const storeCli = (checkout, argv) => checkout.sh(shellLine(["store-cli", ...argv]));
-const set = (checkout, ...argv) => checkout.sh(shellLine(["store-guard", "set", ...argv]));
+export const set = (checkout, ...argv) => checkout.sh(shellLine(["store-guard", "set", ...argv]));
 const otherTitle = ({ title }, value) =>
   chosen(
     TITLES.filter((other) => other !== title),
@@ -70,10 +76,17 @@ export const WRITES = {
     ),
   },
   summary: {
-    weight: 2,
-    run: onTask((checkout, { taskId }, value) =>
-      storeCli(checkout, ["set-summary", taskId, chosen(["plan", "implementation"], value), "summary.json"]),
-    ),
+    weight: 3,
+    run: onTask((checkout, { taskId }, value) => {
+      const phase = chosen(["plan", "implementation"], value);
+      storeCli(checkout, ["set-summary", taskId, phase, chosen(Object.keys(SUMMARY_FILES), value)]);
+    }),
+  },
+  undoneTitle: {
+    run: onTask((checkout, record, value) => {
+      if (set(checkout, "task", record.taskId, `title=${otherTitle(record, value)}`).isDone)
+        checkout.mustRun("store-guard undo --yes");
+    }),
   },
   create: { weight: 2, run: onMissingTask((checkout, record) => storeCli(checkout, write("task", record))) },
   delete: { weight: 2, run: onTask((checkout, { taskId }) => storeCli(checkout, ["delete", "task", taskId])) },
