@@ -6,7 +6,7 @@ import { BaseSequencer } from "vitest/node";
  * The files that `npm test` runs. Together they must end within a minute on two cores.
  * `npm run test:slow` runs every other file.
  */
-const QUICK_FILES = [
+export const QUICK_FILES = [
   // These mostly call functions, so they start few processes.
   "test/rules/*.test.ts",
   "test/forge/*.test.ts",
@@ -24,13 +24,16 @@ const QUICK_FILES = [
   "test/soundness/shortcuts.test.ts",
   "test/store/merge.test.ts",
 
-  // These run the built shims: each door, the lock and the journal, each command, and the manual's examples.
+  // These run the built shims: each door, the lock, the journal, the log, each command, and the manual's examples.
   "test/guard/shim.test.ts",
   "test/guard/preload.test.ts",
+  "test/guard/real-tool.test.ts",
   "test/guard/tool-run.test.ts",
   "test/hook/hook.test.ts",
   "test/store/lock.test.ts",
+  "test/store/transaction.test.ts",
   "test/store/whole-files.test.ts",
+  "test/report/log.test.ts",
   "test/batch/apply.test.ts",
   "test/cli/each-command.test.ts",
   "test/docs/manual.test.ts",

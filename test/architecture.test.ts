@@ -2,6 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { DEFAULT_LEVELS } from "../src/check/config.ts";
+import { QUICK_FILES } from "../vitest.config.js";
 import { ROOT } from "./support/processes.ts";
 
 const read = (file) => fs.readFileSync(`${ROOT}/${file}`, "utf8");
@@ -53,4 +54,10 @@ test("the config's schema and the docs list every rule", () => {
   expect(Object.keys(properties)).toEqual(Object.keys(DEFAULT_LEVELS));
   const documented = [...read("docs/rules.md").matchAll(/^\| `([\w-]+)` \| (block|warn) \|/gm)];
   expect(Object.fromEntries(documented.map(([, rule, level]) => [rule, level]))).toEqual(DEFAULT_LEVELS);
+});
+
+// A test file that is renamed would otherwise move to the slow suite unnoticed.
+test("every file and folder of the quick suite exists", () => {
+  const paths = QUICK_FILES.map((glob) => glob.replace("/*.test.ts", ""));
+  expect(paths.filter((name) => !fs.existsSync(`${ROOT}/${name}`))).toEqual([]);
 });
