@@ -3,6 +3,7 @@
 
 import crypto from "node:crypto";
 import { Failure } from "../base/failure.ts";
+import { parseRawDiff, RAW_DIFF } from "./raw-diff.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "./run.ts";
 
 /** When GitFolder.read needs a file that has not been fetched, it fetches a group of this many files around it. */
@@ -111,18 +112,15 @@ export function blobId(content: Buffer, otherId: string): string {
   return hash.update(`blob ${content.length}\0`).update(content).digest("hex");
 }
 
-/** Matches the new blob in a line of git's raw diff, such as `:100644 100644 <old blob> <new blob> M`. */
-const NEW_BLOB = /\b[0-9a-f]{40,64}(?= [A-Z]\t)/g;
-
 /**
  * Returns a function that tells whether any of the commits gave a file under `repoPath` exactly some content. `commits`
  * are arguments for `git log`, such as --all. git is run only when that function is first called.
  */
 export function committedIn(top: string, repoPath: string, commits: readonly string[]): (content: Buffer) => boolean {
-  const log = ["log", "--full-history", "--root", "--raw", "--no-abbrev", "--no-renames", "--format=", ...commits];
+  const log = ["log", "--full-history", ...RAW_DIFF, "--format=", ...commits, "--", `:(literal)${repoPath}/`];
   let ids: Set<string> | undefined;
   return (content) => {
-    ids ??= new Set(askGit(top, ...log, "--", `:(literal)${repoPath}/`)?.match(NEW_BLOB));
+    ids ??= new Set(parseRawDiff(askGit(top, ...log)).flatMap(({ newBlob }) => newBlob ?? []));
     const [anyId = ""] = ids;
     return ids.has(blobId(content, anyId));
   };

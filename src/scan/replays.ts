@@ -2,6 +2,7 @@
 // merge a change from elsewhere into a record, and may meet a conflict. Unlike a merge commit, their commit has one
 // parent, so the other side of that conflict has to be looked for.
 
+import { parseRawDiff, RAW_DIFF } from "../git/raw-diff.ts";
 import { gitOutput, splitAtNuls } from "../git/run.ts";
 import { readObjectsIfThere } from "../git/tree.ts";
 import type { Content } from "./commit-diff.ts";
@@ -31,8 +32,6 @@ interface ReplayByIds {
 const FIELD_OF_STAGE = { 1: "before", 2: "onto", 3: "after" } as const;
 /** An item of `git ls-files --resolve-undo`: the mode, the id, the stage, a tab and the path. */
 const STAGE_ITEM = /^\d+ (\w+) ([123])\t(.*)$/s;
-/** A file's line in `git log --raw`: a colon, the old and the new mode, and the old and the new id. */
-const RAW_LINE = /^\n?:\d+ \d+ (\w+) (\w+) /;
 
 function withContents(top: string, replays: readonly ReplayByIds[]): ReplaysByFile {
   const ids = replays.flatMap(({ before, after, onto }) => [before, after, onto]).filter((id) => id !== undefined);
@@ -61,20 +60,11 @@ export function resolvedConflicts(top: string, folder: string, files: ReadonlySe
 
 /** The changes in the commits that `tip` lacks, and that a ref, a stash or a reflog still reaches. */
 export function changesElsewhere(top: string, tip: string, folder: string, files: ReadonlySet<string>): ReplaysByFile {
-  const format = ["-z", "--format=%at", "--raw", "-m", "--no-abbrev", "--no-renames", "--full-history"];
+  const format = [...RAW_DIFF, "--format=%at", "-m", "--full-history"];
   const log = gitOutput(top, ["log", ...format, "--all", "--reflog", `^${tip}`, "--", `:(literal)${folder}/`]);
-  const replays: ReplayByIds[] = [];
-  let authoredAt = 0;
-  // Each commit gives its time, and then for each file a line with the two ids, followed by the file's name.
-  const items = splitAtNuls(log).values();
-  for (const item of items) {
-    const [, before, after] = RAW_LINE.exec(item) ?? [];
-    if (after === undefined) {
-      authoredAt = Number(item) * 1000;
-      continue;
-    }
-    const file = (items.next().value ?? "").slice(folder.length + 1);
-    if (files.has(file)) replays.push({ file, before, after, authoredAt });
-  }
+  const replays = parseRawDiff(log).flatMap(({ heading, name, oldBlobs, newBlob }) => {
+    const file = name.slice(folder.length + 1);
+    return files.has(file) ? { file, before: oldBlobs[0], after: newBlob, authoredAt: Number(heading) * 1000 } : [];
+  });
   return withContents(top, replays);
 }
