@@ -4,11 +4,11 @@
 import fs from "node:fs";
 import path from "node:path";
 import { debugFault } from "../base/debug.ts";
-import { statOf } from "../base/paths.ts";
 import { shareLikeParent } from "../base/sharing.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { workFolder } from "../store/work-folder.ts";
+import { dropOldest } from "./dropped.ts";
 import {
   type ClosingLine,
   CURRENT_HISTORY,
@@ -27,7 +27,7 @@ import { historyFolder, lacksReflogLink, linkHistories, restoreHistory } from ".
 const MIB = 1024 * 1024;
 /** Once the current file has this size, it is renamed, and the next entry starts a new one. */
 const FULL_FILE_BYTES = 2 * MIB;
-/** The oldest files are deleted to keep the whole history within this size. */
+/** Files that are old enough are deleted to keep the whole history within this size. */
 const MOST_BYTES = 64 * MIB;
 /** A large entry is written in pieces of about this size, so that it is never all in memory. */
 const PIECE_LENGTH = MIB / 4;
@@ -76,17 +76,6 @@ export function newestEntryNumber(store: string): number {
     }
   }
   return 0;
-}
-
-/**
- * Deletes the oldest files, leaving room for the current file to fill. The newest full file stays, whatever its size.
- */
-function dropOldest(folder: string): void {
-  let total = 0;
-  for (const [index, { file }] of fullHistories(folder).entries()) {
-    total += statOf(file)?.size ?? 0;
-    if (index > 0 && total > MOST_BYTES - FULL_FILE_BYTES) fs.unlinkSync(file);
-  }
 }
 
 function writeEntryLines(
@@ -172,7 +161,7 @@ export function appendEntry(store: string, facts: EntryFacts, changes: Generator
     appended = append(store, facts, withFirst(first, changes));
     if (fs.statSync(`${folder}/${CURRENT_HISTORY}`).size >= FULL_FILE_BYTES) {
       fs.renameSync(`${folder}/${CURRENT_HISTORY}`, `${folder}/${fullHistoryName(appended.id ?? 0)}`);
-      dropOldest(folder);
+      dropOldest(folder, MOST_BYTES - FULL_FILE_BYTES);
     }
   } catch (error) {
     const loss = facts.undoes ? "this undo cannot be recorded" : "this change cannot be undone";

@@ -21,7 +21,8 @@ import {
   worktreesOf,
 } from "../git/checkout.ts";
 import { workFolder } from "../store/work-folder.ts";
-import { historyFiles } from "./format.ts";
+import { DROPPED_LIST } from "./dropped.ts";
+import { CURRENT_HISTORY, historyFiles } from "./format.ts";
 
 /** The links of a removed worktree are deleted after this long. */
 const KEPT_AFTER_REMOVAL_MS = 30 * 86_400_000;
@@ -73,14 +74,24 @@ function linksFolder(checkout: Checkout, repoPath: string): string | undefined {
   return isCopy ? folderAsCopy : `${root}/${id}`;
 }
 
+/** Whether the links have newer files than `own`, which is so after a wipe, or after `restoreHistory` was killed. */
+function isBehindLinks(own: string, links: string): boolean {
+  const [newest] = historyFiles(own);
+  if (!newest) return true;
+  const [newestLink, ...olderLinks] = historyFiles(links);
+  if (!newestLink || isSameFile(newest, newestLink)) return false;
+  return olderLinks.includes(`${links}/${path.basename(newest)}`);
+}
+
 function readableFolder(checkout: Checkout, repoPath: string): string {
   const own = workFolder(path.join(checkout.top, repoPath));
-  return (historyFiles(own).length === 0 && linksFolder(checkout, repoPath)) || own;
+  const links = linksFolder(checkout, repoPath);
+  return links && isBehindLinks(own, links) ? links : own;
 }
 
 /** Where the history can be read: in the store's own work folder or, if that has been wiped, in the folder of links. */
 export function historyFolder(store: string): string {
-  const checkout = historyFiles(workFolder(store)).length === 0 ? findCheckout(store) : undefined;
+  const checkout = isFile(`${workFolder(store)}/${CURRENT_HISTORY}`) ? undefined : findCheckout(store);
   return checkout ? readableFolder(checkout, repoPathOf(checkout, store)) : workFolder(store);
 }
 
@@ -112,8 +123,13 @@ function logLinksIn(folder: string): string[] {
   return [`${folder}/${EARLIER_LOG_LINK}`, `${folder}/${LOG_LINK}`];
 }
 
+/** The history's files and its list of dropped entries, oldest first. */
+function filesOfHistory(folder: string): string[] {
+  return [`${folder}/${DROPPED_LIST}`, ...historyFiles(folder).reverse()].filter(isFile);
+}
+
 function keptFiles(folder: string): string[] {
-  return [...historyFiles(folder), ...logLinksIn(folder), `${folder}/${PATH_FILE}`];
+  return [...filesOfHistory(folder), ...logLinksIn(folder), `${folder}/${PATH_FILE}`];
 }
 
 /** When a worktree was removed. That deleted the other name of each linked file, which set the file's ctime. */
@@ -205,17 +221,17 @@ function linkReflog(checkout: Checkout, repoPath: string): void {
 }
 
 function linkFiles(checkout: Checkout, repoPath: string): void {
-  const files = historyFiles(workFolder(path.join(checkout.top, repoPath)));
-  if (files.length === 0) return;
+  const own = workFolder(path.join(checkout.top, repoPath));
+  if (historyFiles(own).length === 0) return;
+  const files = filesOfHistory(own);
   const links = claimLinksFolder(checkout, repoPath);
   const linkOf = (file: string): string => `${links}/${path.basename(file)}`;
-  const unlinked = files.filter((file) => !isSameFile(file, linkOf(file)));
-  if (unlinked.length === 0) return;
+  if (files.every((file) => isSameFile(file, linkOf(file)))) return;
   // The links hold a different history. It is moved aside, and from then on is read as that of a removed worktree.
   if (!continuesLinkedHistory(files, links)) fs.renameSync(links, `${links}-${uniqueWord()}`);
   makeSharedFolder(links);
   replaceFile(`${links}/${PATH_FILE}`, Buffer.from(checkout.top));
-  for (const file of unlinked.reverse()) replaceLink(file, linkOf(file));
+  for (const file of files) if (!isSameFile(file, linkOf(file))) replaceLink(file, linkOf(file));
   for (const link of historyFiles(links)) if (!files.map(linkOf).includes(link)) fs.unlinkSync(link);
   unclaimedFolders(checkout, worktreesWithCopies(checkout, repoPath), repoPath).forEach(dropExpired);
 }
@@ -273,8 +289,9 @@ export function restoreHistory(store: string): void {
   const own = workFolder(store);
   const links = historyFolder(store);
   if (links === own) return;
-  for (const link of historyFiles(links)) {
+  for (const link of filesOfHistory(links)) {
     const file = `${own}/${path.basename(link)}`;
+    if (isSameFile(link, file)) continue;
     try {
       fs.linkSync(link, file);
     } catch {

@@ -24,6 +24,7 @@ import type { FileChange } from "../store/file-change.ts";
 import { isMissingOrUnreadable, storedFrom } from "../store/source.ts";
 import { rulesBrokenBy } from "./broken-rules.ts";
 import { findEditsSinceHead } from "./outside-edits.ts";
+import { requireBeginning } from "./whole-session.ts";
 
 export interface RecordChoice {
   type: "record";
@@ -138,6 +139,11 @@ function entriesByAuthor(query: HistoryQuery, givenFilter: Filter): HistoryItem[
   const ownItems: HistoryItem[] = [];
   for (const item of readItems({ ...query, wants: (_, closing) => passesFilter(filter, closing) }))
     if (isByAuthor(filter, item)) ownItems.push(item);
+  requireBeginning(
+    query,
+    filter,
+    ownItems.findLast((item) => passesFilter(filter, item)),
+  );
   const ownIds = new Set(ownItems.map(({ id }) => id));
   // An author's undo of someone else's entry is one of the author's changes, and is taken back with the rest.
   // Taking back any other undo would bring back the author's own change, or a change made outside.

@@ -13,8 +13,8 @@ import { GitFolder, openGitFolder } from "../git/tree.ts";
 import { type Filter, isByAuthor, withWholeSession } from "../history/filter.ts";
 import { type HistoryQuery, historyOf, readEntries } from "../history/read.ts";
 import type { FileChange } from "../store/file-change.ts";
-import { isSameVersion, soundRecord } from "../store/source.ts";
-import { holdsPart, partsOfChange } from "./change-parts.ts";
+import { changedKeys, partsOf } from "../store/parts.ts";
+import { isSameVersion } from "../store/source.ts";
 
 type Content = Buffer | undefined;
 
@@ -109,11 +109,10 @@ function isHeldAndUncommitted(change: FileChange, onDisk: Content, commits: Comm
   // A record that is gone, and that only other commits have, was removed by a commit or a switch.
   if (!change.after) return !onDisk && (committed !== undefined || !commits.hasEverCommitted(change.file));
   if (!change.before) return onDisk !== undefined && !isSameVersion(onDisk, committed);
-  const parts = partsOfChange(change);
-  if (!parts) return isSameVersion(onDisk, change.after) && !isSameVersion(onDisk, committed);
-  const record = soundRecord(onDisk);
-  const committedRecord = soundRecord(committed);
-  return parts.some((part) => holdsPart(record, part) && !holdsPart(committedRecord, part));
+  const after = partsOf(change.file, change.after);
+  const keysUnlike = (content: Content): string[] => changedKeys(partsOf(change.file, content), after);
+  const [notHeld, uncommitted] = [keysUnlike(onDisk), keysUnlike(committed)];
+  return keysUnlike(change.before).some((key) => !notHeld.includes(key) && uncommitted.includes(key));
 }
 
 function filesIn(store: string): string[] {

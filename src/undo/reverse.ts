@@ -1,19 +1,15 @@
 // Works out what the files must hold for some items of the history to be taken back. It goes through the history once,
 // from the newest entry back to the oldest of those items, and writes nothing.
 
-import path from "node:path";
 import { isSameValue, type JsonObject, keepEntries } from "../base/json/value.ts";
 import { readBytesIfFile } from "../base/paths.ts";
-import { PROGRESS_LOG } from "../forge/entities.ts";
 import { type HistoryItem, isUndoneIn, readItems } from "../history/items.ts";
 import type { HistoryQuery } from "../history/read.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
 import { NOT_HELD } from "./conflict.ts";
 import type { UndoEffects } from "./effects.ts";
-import type { RewoundFile } from "./rewound-file.ts";
-import { RewoundLog } from "./rewound-log.ts";
-import { RewoundRecord } from "./rewound-record.ts";
+import { RewoundFile } from "./rewound-file.ts";
 
 /** Lets the caller refuse a change that its file seems to hold. Such a change is reported as missing. */
 export type MayTakeBack = (change: FileChange, item: HistoryItem) => boolean;
@@ -21,14 +17,8 @@ export type MayTakeBack = (change: FileChange, item: HistoryItem) => boolean;
 type RewoundFiles = ReadonlyMap<string, RewoundFile>;
 
 function openFiles(store: string, chosen: readonly HistoryItem[]): RewoundFiles {
-  const files = new Map<string, RewoundFile>();
-  for (const { file } of chosen.flatMap(({ changes }) => changes)) {
-    if (files.has(file)) continue;
-    const onDisk = readBytesIfFile(`${store}/${file}`);
-    const isLog = path.basename(file) === PROGRESS_LOG;
-    files.set(file, isLog ? new RewoundLog(file, onDisk) : new RewoundRecord(file, onDisk));
-  }
-  return files;
+  const files = new Set(chosen.flatMap(({ changes }) => changes.map(({ file }) => file)));
+  return new Map([...files].map((file) => [file, new RewoundFile(file, readBytesIfFile(`${store}/${file}`))]));
 }
 
 /**

@@ -1,40 +1,24 @@
-// Works out what one progress log holds once some of its changes are taken back. Lines that were added later stay.
+// Takes one change out of a progress log. Lines that were added after it stay.
 
 import type { FileChange } from "../store/file-change.ts";
-import { NOT_HELD, type Obstacle } from "./conflict.ts";
-import { RewoundFile } from "./rewound-file.ts";
 
 const NO_TEXT = Buffer.alloc(0);
 
-export class RewoundLog extends RewoundFile {
-  /**
-   * The lines that were added after the changes taken back so far, and that stay. The last lines of the log come first.
-   * They are joined to `content` once, in `result`, because joining them after each change would take quadratic time.
-   */
-  readonly #laterLines: Buffer[] = [];
+interface SplitLog {
+  /** The log up to the change, with whatever the change cleared. It is undefined if the change created the log. */
+  earlier: Buffer | undefined;
+  later: Buffer;
+}
 
-  /** Takes out what the change added to the log, and puts back what it cleared. */
-  protected override rewind({ before, after = NO_TEXT, isAppend }: FileChange): Obstacle | undefined {
-    const text = this.content ?? NO_TEXT;
-    const wasCleared = after.length === 0;
-    // The lines that the change cleared are in the log again, as after `git restore`. Putting them back would double
-    // them.
-    if (wasCleared && before?.length && text.includes(before)) return NOT_HELD;
-    const start = wasCleared ? 0 : text.lastIndexOf(after);
-    if (start < 0) return this.lastWrite ? { type: "changed-again", fields: [], by: this.lastWrite.by } : NOT_HELD;
-
-    const earlierLines = text.subarray(0, start);
-    const laterLines = text.subarray(start + after.length);
-    if (laterLines.length > 0) this.#laterLines.push(laterLines);
-    if (isAppend) this.content = earlierLines;
-    else if (before || earlierLines.length > 0) this.content = Buffer.concat([earlierLines, before ?? NO_TEXT]);
-    else this.content = undefined;
-    return undefined;
-  }
-
-  override result(): FileChange {
-    const change = super.result();
-    if (this.#laterLines.length === 0) return change;
-    return { ...change, after: Buffer.concat([change.after ?? NO_TEXT, ...this.#laterLines.toReversed()]) };
-  }
+/** Returns "not-found" if the log lacks the change's lines, and "restored" if it has the cleared lines again. */
+export function splitLogAt(change: FileChange, log: Buffer = NO_TEXT): SplitLog | "not-found" | "restored" {
+  const { before, after = NO_TEXT, isAppend } = change;
+  const wasCleared = after.length === 0;
+  if (wasCleared && before?.length && log.includes(before)) return "restored";
+  const start = wasCleared ? 0 : log.lastIndexOf(after);
+  if (start < 0) return "not-found";
+  const earlier = log.subarray(0, start);
+  const later = log.subarray(start + after.length);
+  if (isAppend) return { earlier, later };
+  return { earlier: before || start > 0 ? Buffer.concat([earlier, before ?? NO_TEXT]) : undefined, later };
 }
