@@ -37,6 +37,12 @@ test("audit mode blocks, prints and locks nothing, and logs each decision at the
   expect(project.has(".forge/store/.guard")).toBe(false);
 });
 
+test("audit mode prints no warning either", () => {
+  const call = write("task", task({ taskId: "T2", sprintId: "S9" }));
+  expect(makeProject().shim(call).stderr).toMatch(/^warning: /);
+  expect(makeProject().shim(call, AUDIT)).toEqual(OK);
+});
+
 test("enforcing logs only blocks and forced overrides", () => {
   const project = makeProject();
   project.shim(move("T1", "planned", "--force"));
