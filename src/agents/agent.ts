@@ -77,6 +77,8 @@ export interface Agent {
   shellTools: readonly string[];
   /** The agent's name for the store tool of Forge's MCP server. */
   storeTool: string;
+  /** The tool that removes the session's worktree and its branch, when its input has `action: "remove"`. */
+  worktreeTool?: string;
   /** For each tool that changes files, the function that reads its input. */
   fileTools: Record<string, FileTool>;
   /** The agent may apply an edit whose old text differs a little from the file's. */
@@ -113,8 +115,9 @@ export interface Agent {
 export const HOOK_TIMEOUT_SECONDS = 10;
 
 /** The pattern for the names of the tools that the agent must ask the hook about. */
-export function matcherOf({ shellTools, fileTools }: Agent): string {
-  return `^(${[...shellTools, ...Object.keys(fileTools), STORE_TOOL_PATTERN].join("|")})$`;
+export function matcherOf({ shellTools, fileTools, worktreeTool }: Agent): string {
+  const tools = [...shellTools, ...Object.keys(fileTools), worktreeTool ?? [], STORE_TOOL_PATTERN].flat();
+  return `^(${tools.join("|")})$`;
 }
 
 /** The hook that runs before a tool use. `timeout` is in the agent's own unit. */

@@ -38,6 +38,7 @@ export const claude: Agent = {
   folderKey: "cwd",
   shellTools: ["Bash", "Monitor"],
   storeTool: "mcp__forge__store",
+  worktreeTool: "ExitWorktree",
   fileTools: { Write: writeTool("file_path", "content"), Edit: EDIT, MultiEdit: EDIT },
   deniesBy: "json",
   hook: (site) => [hookSetting(claude, sharedFile(site), HOOK_TIMEOUT_SECONDS)],

@@ -7,6 +7,7 @@ import { print, STDERR } from "../base/output.ts";
 import { toLines } from "../base/text/escape.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import { oneOf } from "../base/text/words.ts";
+import { letGitFetch } from "../git/run.ts";
 import { readArguments } from "./arguments.ts";
 import { batch } from "./batch.ts";
 import { check } from "./check.ts";
@@ -51,6 +52,7 @@ const COMMANDS: Record<CommandName, Command> = {
 };
 
 async function dispatch([first = "--help", ...rest]: string[]): Promise<number> {
+  if (["scan", "git-hook", "merge-driver"].includes(first)) letGitFetch();
   // Only the completion scripts and git run these three, so they have no spec and are not in the help.
   if (first === COMPLETE_COMMAND) return complete(rest);
   if (first === "git-hook") return gitHook(rest);

@@ -132,9 +132,15 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
   const { root, cwd } = project;
   const sites = root ? [projectSite(root), userSite()] : [userSite()];
   const routes = routesOf(agent, project);
-  const tried = await Promise.all(installedHooks(agent, sites, cwd).map((hook) => tryHook(hook, routes, agent, cwd)));
+  const hooks = installedHooks(agent, sites, cwd);
+  const tried = await Promise.all(hooks.map((hook) => tryHook(hook, routes, agent, cwd)));
   const routeChecks = routes.map((route) => diagnoseRoute(route, tried, agent, project));
   const limits = tried.length > 0 ? await diagnoseLimits(agent, sites, project) : [];
+  const { worktreeTool } = agent;
+  if (worktreeTool && hooks.length > 0 && !hooks.some(({ matcher }) => matches(matcher, worktreeTool))) {
+    const detail = "the hook's matcher lacks this tool, so it can remove a worktree with its records";
+    limits.push(note(worktreeTool, detail, remedyFor(needsSetup(detail), agent, project)));
+  }
   const guardedCount = routeChecks.filter(({ status }) => status === "ok").length;
   return {
     isGuarded: guardedCount === routes.length,

@@ -36,8 +36,37 @@ const PATHSPEC_VARIABLES = [
   "GIT_ICASE_PATHSPECS",
 ];
 
+interface Limits {
+  mayFetch?: boolean;
+  /** `time` is when a running git is killed, in milliseconds since 1970. */
+  deadline?: { time: number; whenLate: WhenLate };
+}
+
+/** Past a deadline, runGit either throws a Failure, or answers as it does where git is not installed. */
+type WhenLate = "throw" | "do-without-git";
+
+/** Each bundle has its own copy of this file, so the limits are kept where all of those copies find them. */
+function limits(): Limits {
+  const shared = globalThis as Record<symbol, Limits | undefined>;
+  const key = Symbol.for("store-guard.git-limits");
+  shared[key] ??= {};
+  return shared[key];
+}
+
+/**
+ * In a partial clone, git fetches each object that it lacks, one at a time. That is turned off except in the commands
+ * that call this, which judge commits and so cannot do without their content.
+ */
+export function letGitFetch(): void {
+  limits().mayFetch = true;
+}
+
+/** A git before 2.39.4 ignores the first variable. It starts a fetch, which the empty list of protocols then stops. */
+const NO_FETCH = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "" };
+
 function gitEnvironment(): NodeJS.ProcessEnv {
   const env: NodeJS.ProcessEnv = { ...process.env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
+  if (!limits().mayFetch) Object.assign(env, NO_FETCH);
   // For a hook in a linked worktree, git sets GIT_DIR without GIT_WORK_TREE. With only that set,
   // git would take whichever folder it is run in for the worktree's top.
   if (!env.GIT_WORK_TREE) delete env.GIT_DIR;
@@ -45,18 +74,18 @@ function gitEnvironment(): NodeJS.ProcessEnv {
   return env;
 }
 
-/** The time at which a running git is killed, in milliseconds since 1970. It is set only during withGitTimeLimit. */
-let deadline: number | undefined;
-
-/**
- * Limits the time of all the git commands in `work` together. When it is up, git is killed and runGit throws a Failure.
- */
-export function withGitTimeLimit<Result>(milliseconds: number, work: () => Result): Result {
-  deadline = Date.now() + milliseconds;
+/** Limits the time of all the git commands in `work` together. The limit takes the place of any outer one. */
+export function withGitTimeLimit<Result>(
+  milliseconds: number,
+  work: () => Result,
+  whenLate: WhenLate = "throw",
+): Result {
+  const outer = limits().deadline;
+  limits().deadline = { time: Date.now() + milliseconds, whenLate };
   try {
     return work();
   } finally {
-    deadline = undefined;
+    limits().deadline = outer;
   }
 }
 
@@ -72,12 +101,21 @@ function withAbsolutePlaces(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { ...env, GIT_DIR: GIT_DIR && path.resolve(GIT_DIR), GIT_WORK_TREE: path.resolve(GIT_WORK_TREE) };
 }
 
+function lateResult(args: readonly string[]): GitResult {
+  const complaint = `git ${commandIn(args)} took too long`;
+  if (limits().deadline?.whenLate === "throw") throw new Failure(complaint);
+  return { exitCode: null, stdout: Buffer.alloc(0), complaint };
+}
+
 export function runGit(cwd: string, args: readonly string[], input?: string): GitResult {
-  const timeout = deadline && Math.max(deadline - Date.now(), 1);
-  const options = { cwd, input, timeout, env: withAbsolutePlaces(gitEnvironment()), maxBuffer: Infinity };
+  const { deadline } = limits();
+  const timeout = deadline && deadline.time - Date.now();
+  if (timeout !== undefined && timeout <= 0) return lateResult(args);
+  const env = withAbsolutePlaces(gitEnvironment());
+  const options = { cwd, input, timeout, env, killSignal: "SIGKILL", maxBuffer: Infinity } as const;
   const { status, stdout, stderr, error } = childProcess.spawnSync("git", [...OVERRIDES, ...args], options);
   debug("git", `${args.join(" ")}: exit ${status}`);
-  if (errorCode(error) === "ETIMEDOUT") throw new Failure(`git ${commandIn(args)} took too long`);
+  if (errorCode(error) === "ETIMEDOUT") return lateResult(args);
   const complaint = stderr?.toString().trim().split("\n", 1)[0] || (error?.message ?? "");
   return { exitCode: status, stdout: stdout ?? Buffer.alloc(0), complaint };
 }

@@ -57,13 +57,36 @@ export function readStagedFile(cwd: string, file: string): Buffer | undefined {
   return readGitFile(cwd, "", file);
 }
 
+/**
+ * Those of the ids that git has. A partial clone's cat-file may die at an object that it must not fetch, as git 2.39
+ * does in `echo $id | GIT_NO_LAZY_FETCH=1 git cat-file --batch`. With --missing, rev-list never tries to fetch.
+ */
+function idsAtHand(cwd: string, ids: readonly string[]): Set<string> {
+  const args = ["rev-list", "--objects", "--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin"];
+  return new Set(
+    gitOutput(cwd, args, `${ids.join("\n")}\n`)
+      .toString()
+      .match(/^\w+/gm),
+  );
+}
+
 /** Reads many objects with one git process. A name is an id or `commit:path`. An object that git lacks is left out. */
 export function readObjectsIfThere(cwd: string, names: readonly string[]): Map<string, Buffer> {
   const objects = new Map<string, Buffer>();
   // git reads one name from each line, so a name with a line break cannot be asked for.
   const asked = names.filter((name) => !name.includes("\n"));
   if (asked.length === 0) return objects;
-  const output = gitOutput(cwd, ["cat-file", "--batch", "--buffer"], `${asked.join("\n")}\n`);
+  const {
+    exitCode,
+    stdout: output,
+    complaint,
+  } = runGit(cwd, ["cat-file", "--batch", "--buffer"], `${asked.join("\n")}\n`);
+  if (exitCode !== 0) {
+    const atHand = idsAtHand(cwd, asked);
+    const rest = asked.filter((name) => name.includes(":") || atHand.has(name));
+    if (rest.length === asked.length) throw new Failure(`git cat-file failed: ${complaint}`);
+    return readObjectsIfThere(cwd, rest);
+  }
   // For each name, git prints the line `<id> <type> <size>`, the content and a newline, or only `<name> missing`.
   let at = 0;
   for (const name of asked) {

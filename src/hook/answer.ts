@@ -9,6 +9,7 @@ import { isBlocked } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject } from "../forge/project.ts";
+import { findCheckout } from "../git/checkout.ts";
 import { type Author, authorInHook } from "../history/author.ts";
 import { linkHistories, linkLogs } from "../history/git-links.ts";
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
@@ -43,6 +44,11 @@ function stepsOf(use: ToolUse): ShellStep[] {
     case "store": {
       const cwd = serverFolder(process.env, use.cwd);
       return [{ type: "call", argv: use.argv, opening: "", ...circumstances, cwd, isByServer: true }];
+    }
+    case "remove-worktree": {
+      const top = use.cwd && findCheckout(use.cwd)?.top;
+      const discarding = { type: "remove-worktree", name: top ?? ".", isForced: true, isByTool: true } as const;
+      return [{ type: "discard", command: { program: [], args: [], folder: ".", discarding }, ...circumstances }];
     }
     case "unread":
       throw new Error(`the input of ${showName(use.tool)} names the store, in a shape that the hook does not know`);
@@ -82,19 +88,23 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
   // calls from making those links, so the hook, which runs outside the sandbox, makes them.
   linkHistories(project.store);
   linkLogs(project);
+  let steps: ShellStep[] = [];
+  const takeSnapshot = (): void => {
+    if (caller && !isAudit) snapshotIfMayDiscard(use, steps, sessionFolder);
+  };
   try {
-    const steps = stepsOf(use);
+    steps = stepsOf(use);
     const { blocked, foreseen, uncheckedMove } = reviewSteps(steps, sessionFolder, author);
     if (blocked.length > 0) return denialText(use, blocked, hasShims);
 
-    if (caller && !isAudit) {
-      if (use.type === "shell") snapshotIfMayDiscard(use.command, steps, sessionFolder);
-      noteAllowed(use, caller, foreseen);
-    }
+    takeSnapshot();
+    if (caller && !isAudit) noteAllowed(use, caller, foreseen);
     if (uncheckedMove) printWarnings([uncheckedMove]);
     return undefined;
   } catch (error) {
     writeLog({ project, door: "hook", isAudit, author }, faultRecord(describeFault(error)));
+    // The tool use goes ahead unjudged, as when git has run out of time or lacks an object.
+    takeSnapshot();
     throw error;
   }
 }

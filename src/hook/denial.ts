@@ -86,6 +86,8 @@ function recoveryHintsFor(blocked: readonly JudgedStep[], hasShims: boolean): Ma
  * on the one thing that must not be retried.
  */
 function closingLine(use: ToolUse, lines: readonly Line[]): string {
+  if (use.type === "remove-worktree")
+    return `The worktree was not removed. Call ${use.tool} again once its work is safe, or with the action "keep"`;
   const isEdit = use.type === "edit";
   const effect = isEdit ? "The file was not changed." : "Nothing in this command was run.";
   const hasFix = lines.some(([label]) => label === "fix");

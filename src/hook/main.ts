@@ -11,6 +11,7 @@ import { print, printWarnings, STDERR, STDOUT, sleep } from "../base/output.ts";
 import { errorCode, programsOnPath } from "../base/paths.ts";
 import { runtimeProblem } from "../base/runtime.ts";
 import { findProject, findRoot } from "../forge/project.ts";
+import { withGitTimeLimit } from "../git/run.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
 import { mayHaveEditsToConfirm } from "../transaction/edit-stamps.ts";
 import { answer } from "./answer.ts";
@@ -22,6 +23,11 @@ const SPARE_BYTES = 65_536;
 const STDIN = 0;
 /** The agent is waiting for the hook. If the lock stays busy, the notes of its edits are left to the next writer. */
 const LONGEST_LOCK_WAIT_SECONDS = 0.1;
+/**
+ * An agent gives its hook ten seconds, and then runs the command. This limit leaves time for what follows the verdict
+ * and has a limit of its own: the snapshot, or the search for lost work that a denial mentions.
+ */
+const MOST_GIT_MS = 4000;
 
 /**
  * Returns the payload, or an empty text if it is longer than MOST_INPUT_BYTES. A payload that is too long is still read
@@ -57,7 +63,12 @@ function confirmEarlierEdits(folder: string): void {
   const { root, store } = findProject(folder);
   if (!mayHaveEditsToConfirm(store) || runtimeProblem()) return;
   cacheBundlesIn(unsandboxedCacheFor(root), "hook");
-  printWarnings(confirmEdits(store, LONGEST_LOCK_WAIT_SECONDS));
+  try {
+    printWarnings(confirmEdits(store, LONGEST_LOCK_WAIT_SECONDS));
+  } catch (error) {
+    // The tool use at hand must still be judged, and get its snapshot.
+    printWarnings([describeFault(error)]);
+  }
 }
 
 function deny(reason: string, agent: Agent | undefined): void {
@@ -91,7 +102,7 @@ function runHook(): void {
 }
 
 try {
-  runHook();
+  withGitTimeLimit(MOST_GIT_MS, runHook);
 } catch (error) {
   // A fault in the hook must not stop the agent's work, so the tool use is allowed with a warning.
   printWarnings([describeFault(error)]);

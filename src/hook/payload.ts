@@ -22,6 +22,8 @@ export type ToolUse = { cwd: string | undefined } & (
   /** A call through the store tool of Forge's MCP server, as the arguments that store-cli will get. */
   | { type: "store"; argv: string[] }
   | { type: "edit"; edits: FileEdit[] }
+  /** The agent's own tool removes the worktree that `cwd` is in, and deletes its branch. */
+  | { type: "remove-worktree"; tool: string }
   /** A file tool's input that names the store, in a shape that the hook does not know. */
   | { type: "unread"; tool: string }
 );
@@ -115,6 +117,8 @@ function useBy(agent: Agent, payload: JsonObject): ToolUse | undefined {
   const input = objectAt(payload, ["tool_input"]);
   const cwd = toolFolder(agent, payload);
   if (agent.shellTools.includes(tool)) return shellUse(input, cwd);
+  if (tool === agent.worktreeTool)
+    return input.action === "remove" ? { type: "remove-worktree", tool, cwd } : undefined;
   if (Object.hasOwn(agent.fileTools, tool)) return fileToolUse(agent, tool, payload.tool_input, cwd);
   return storeToolUse(tool, input, cwd);
 }

@@ -22,7 +22,8 @@ import { CONFIG_FILE, findProject, findRoot, type Project } from "../forge/proje
 import { diskSource, NOT_KNOWN, type Stored, storedFrom, UNKNOWN_SOURCE } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { isInBatch } from "../store/work-folder.ts";
-import { type EarlierSteps, judgeIfForeseeable, withStep } from "./discard/decision.ts";
+import { judgeIfForeseeable } from "./discard/decision.ts";
+import { type EarlierSteps, withStep } from "./discard/earlier-steps.ts";
 import type { DiscardVerdict } from "./discard/judge.ts";
 import { ForeseenChanges } from "./edits/foreseen.ts";
 import { type EditVerdict, judgeEdit, judgeUnknownRewrite } from "./edits/judge.ts";
@@ -92,7 +93,7 @@ class Simulation {
   readonly #unfinished = new Map<string, PlannedContent>();
   /** This turns false once a step may have changed the schemas or the config, as `git switch` may. */
   #knowsRules = true;
-  #earlierSteps: EarlierSteps = "left-changes";
+  #earlierSteps: EarlierSteps = { recovered: [] };
 
   constructor(sessionFolder: string, steps: readonly ShellStep[], foreseen: ForeseenChanges) {
     this.#foreseen = foreseen;
@@ -121,8 +122,6 @@ class Simulation {
       case "unknown":
         if (step.changesRules) this.#knowsRules = false;
         this.#forgetContents();
-        break;
-      case "staging":
         break;
     }
   }

@@ -9,7 +9,7 @@ import { agentNamed } from "../../src/agents/agents.ts";
 import { UNGUARDED_NOTICE } from "../../src/agents/hook-lines.ts";
 import { objectFrom } from "../../src/base/json/value.ts";
 import { shellLine } from "../../src/base/text/shell-quote.ts";
-import { git } from "../support/git.ts";
+import { git, gitProject } from "../support/git.ts";
 import { entriesOf, undo } from "../support/history.ts";
 import { statusLine } from "../support/hook.ts";
 import { run, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
@@ -159,6 +159,51 @@ for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}
       ["draft", "draft"],
     );
     context.diagnostic(`Undone with its session: ${byEdit.command}`);
+  });
+}
+
+const EXIT_TITLE = "claude leaves a worktree";
+if (EXIT_TITLE.includes(process.argv[2] ?? "")) {
+  const skip = run(["sh", "-c", "command -v claude"], { env: { PATH } }).code !== 0 && "not installed";
+  test(`${EXIT_TITLE}: ExitWorktree is refused until its fix has kept the records and the code`, {
+    skip,
+  }, async (context) => {
+    const project = gitProject({}, forgeProject);
+    const { shell, configure } = DRIVERS.claude;
+    const exit = () => ["ExitWorktree", { action: "remove", discard_changes: true }];
+    const script = {
+      load: () => ["ToolSearch", { query: "select:EnterWorktree,ExitWorktree" }],
+      enter: () => ["EnterWorktree", { name: "job" }],
+      code: () => shell("echo done > code.txt && git add code.txt && git commit -qm code"),
+      call: () => shell(shellLine(["node", TOOL, ...move("T1", "planned")])),
+      handEdit: () =>
+        shell(
+          `node -e ${shellLine([`fs.writeFileSync(".forge/store/tasks/T2.json", process.argv[1])`, JSON.stringify(task({ taskId: "T2" }))])}`,
+        ),
+      refused: exit,
+      fix: (result) => shell(fixIn(result)),
+      removed: exit,
+    };
+    const model = await startModel(Object.values(script));
+    context.after(model.stop);
+    const { args, env } = configure(model.url, project.root);
+    const options = {
+      env: { ...env, HOME: scratchFolder(), PATH, SHELL: "/bin/bash" },
+      stdio: ["ignore", "pipe", "pipe"],
+      timeout: 90_000,
+    };
+    assert.equal(project.guard(["setup", "claude"], options).code, 0);
+    const line = shellLine(["claude", "--allowedTools", "EnterWorktree,ExitWorktree", ...args]);
+    const { code, stdout, stderr } = await project.start(["bash", "-c", line], options).done;
+
+    const results = Object.fromEntries(Object.keys(script).map((step, at) => [step, model.seen.results[at] ?? ""]));
+    const all = `${JSON.stringify(results, null, 1)}\n${stdout}${stderr}`;
+    assert.equal(code, 0, all);
+    assert.match(results.refused, /uncommitted changes to 2 records/, all);
+    assert.equal(project.has(".claude/worktrees/job"), false, all);
+    assert.deepEqual([project.record("tasks/T1").status, project.record("tasks/T2").taskId], ["planned", "T2"], all);
+    assert.equal(git(project, "log --branches --format=%s -- code.txt"), "code\n", all);
+    context.diagnostic(`Removed: ${results.removed}`);
   });
 }
 

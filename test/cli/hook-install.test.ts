@@ -16,7 +16,7 @@ describe.each([
     ["shell", "developer__shell", "forge__store"],
     10,
   ],
-  ["claude", CLAUDE, "PreToolUse", ["Bash", "Monitor", "Edit", "mcp__forge__store"], 10],
+  ["claude", CLAUDE, "PreToolUse", ["Bash", "Monitor", "ExitWorktree", "Edit", "mcp__forge__store"], 10],
   ["codex", ".codex/hooks.json", "PreToolUse", ["Bash", "mcp__forge__store"], 10],
   ["gemini", ".gemini/settings.json", "BeforeTool", ["run_shell_command", "mcp_forge_store"], 10_000],
 ])("for %s", (agent, file, event, tools, timeout) => {

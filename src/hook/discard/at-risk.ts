@@ -1,26 +1,25 @@
 // Finds the stores that need a snapshot before a command. A store is included when in doubt, which costs only time.
 
-import fs from "node:fs";
 import path from "node:path";
 import { filesMatching, isFolder, realPathOf } from "../../base/paths.ts";
-import { findProject, type Project } from "../../forge/project.ts";
+import type { Project } from "../../forge/project.ts";
 import type { ShellStep } from "../shell/steps.ts";
-import { rootsBelow, rootsInCheckout } from "./projects.ts";
+import { rootsInCheckout } from "./projects.ts";
 import {
   discardsByPath,
   discardsInWholeTree,
   hasHiddenPaths,
   type NamedPaths,
-  overlaps,
   pathsNamed,
+  projectsNear,
+  projectsTargeted,
 } from "./quick-test.ts";
 import { inEachWorktree } from "./worktrees.ts";
 
-function eachStoreOnce(projects: readonly Project[]): Project[] {
-  return [...new Map(projects.map((project) => [realPathOf(project.store), project])).values()];
-}
+/** git clean removes a worktree inside its own when it is forced twice. */
+const MAY_REMOVE_WORKTREE = /\b(worktree\s+remove|clean|rm)\b/;
 
-/** The folders and existing paths that the text names, and those that only the steps show, as through a variable. */
+/** The folders and paths that the text names, and those that only the steps show, as through a variable. */
 function pathsReached(command: string, steps: readonly ShellStep[], sessionFolder: string): NamedPaths {
   const { workingFolders, targets } = pathsNamed(command, sessionFolder);
   for (const step of steps) {
@@ -31,36 +30,24 @@ function pathsReached(command: string, steps: readonly ShellStep[], sessionFolde
     if (discarding.type === "remove")
       targets.push(...discarding.paths.flatMap((name) => filesMatching(path.resolve(cwd, name))));
   }
-  return {
-    workingFolders: [...new Set(workingFolders)],
-    targets: [...new Set(targets)].filter((target) => fs.existsSync(target)),
-  };
-}
-
-/** The projects at the command's folders or below them, and for a git command those anywhere in the same checkout. */
-function projectsNear(command: string, { workingFolders, targets }: NamedPaths): Project[] {
-  const folders = targets.filter(isFolder);
-  const otherRoots = folders.flatMap(rootsBelow);
-  if (/\bgit\b/.test(command)) otherRoots.push(...workingFolders.flatMap(rootsInCheckout));
-  return eachStoreOnce([...workingFolders, ...folders, ...otherRoots].map(findProject));
+  // git reaches its whole checkout from any folder of it.
+  if (/\bgit\b/.test(command)) workingFolders.push(...[...new Set(workingFolders)].flatMap(rootsInCheckout));
+  return { workingFolders: [...new Set(workingFolders)], targets: [...new Set(targets)] };
 }
 
 export function projectsAtRisk(command: string, steps: readonly ShellStep[], sessionFolder: string): Project[] {
-  const isInWholeTree = discardsInWholeTree(command);
-  const isByPath = discardsByPath(command);
-  if (!isInWholeTree && !isByPath) return [];
   const reached = pathsReached(command, steps, sessionFolder);
-  const near = projectsNear(command, reached);
-  const worktrees = near.flatMap(inEachWorktree);
-  const atRisk: Project[] = [];
-  if (isInWholeTree || hasHiddenPaths(command)) atRisk.push(...near);
-  // The text may not show which worktree goes: git accepts the end of a path as a name, and a loop may remove several.
-  // So every worktree that git could remove counts.
-  if (/\bworktree\s+remove\b/.test(command))
-    atRisk.push(...worktrees.filter(({ isLinked }) => isLinked).map(({ project }) => project));
-  if (isByPath) {
-    const all = [...near, ...worktrees.map(({ project }) => project)];
-    atRisk.push(...all.filter(({ store }) => reached.targets.some((target) => overlaps(target, store))));
+  const removesWorktree = steps.some(
+    (step) => step.type === "discard" && step.command.discarding.type === "remove-worktree",
+  );
+  const atRisk = discardsByPath(command) ? projectsTargeted(reached) : [];
+  if (removesWorktree || discardsInWholeTree(command) || hasHiddenPaths(command)) {
+    const near = projectsNear(reached);
+    atRisk.push(...near);
+    // The text may not show which worktree goes: git accepts the end of a path as a name, and a loop may remove several.
+    if (removesWorktree || MAY_REMOVE_WORKTREE.test(command))
+      atRisk.push(...near.flatMap(inEachWorktree).flatMap(({ isLinked, project }) => (isLinked ? project : [])));
   }
-  return eachStoreOnce(atRisk).filter(({ store }) => isFolder(store));
+  const byStore = new Map(atRisk.map((project) => [realPathOf(project.store), project]));
+  return [...byStore.values()].filter(({ store }) => isFolder(store));
 }

@@ -21,7 +21,7 @@ function unquoted(name: string): string {
 }
 
 /** The absolute paths of the files and folders that would go. Undefined where git refuses the command. */
-function dryRun({ options, paths }: Clean, cwd: string): string[] | undefined {
+export function dryRun({ options, paths }: Clean, cwd: string): string[] | undefined {
   const said = askGit(cwd, "clean", ...options, "--dry-run", "--no-quiet", "--", ...paths);
   if (said === undefined) return undefined;
   return [...said.matchAll(/^Would remove (.*)$/gm)].map(([, name = ""]) => path.resolve(cwd, unquoted(name)));

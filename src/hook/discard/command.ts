@@ -45,8 +45,8 @@ export type Discarding =
   | Restore
   | Clean
   | { type: "remove"; paths: string[] }
-  /** `name` is the worktree's path, or the end of it. */
-  | { type: "remove-worktree"; name: string };
+  /** `name` is the worktree's path, or the end of it. An agent's own tool also deletes the worktree's branch. */
+  | { type: "remove-worktree"; name: string; isForced: boolean; isByTool?: boolean };
 
 export interface DiscardCommand {
   /** The words before the subcommand, such as `git -C sub`. */
@@ -198,12 +198,11 @@ function readClean(args: readonly string[]): Clean | undefined {
   return { type: "clean", options, paths, removesOnlyIgnored: letters.includes("X") };
 }
 
-/** Without force, git itself refuses to remove a worktree that has uncommitted changes. */
 function readWorktree(args: readonly string[]): Discarding | undefined {
   const { options, operands, afterDashes = [] } = splitWords(args);
   const [action, name, surplus] = [...operands, ...afterDashes];
-  const isForced = options.length > 0 && options.every((option) => /^(-f+|--force)$/.test(option));
-  return action === "remove" && isForced && name && !surplus ? { type: "remove-worktree", name } : undefined;
+  const isKnown = action === "remove" && !surplus && options.every((option) => /^(-f+|--force)$/.test(option));
+  return isKnown && name ? { type: "remove-worktree", name, isForced: options.length > 0 } : undefined;
 }
 
 /** The subcommands that can throw files away. None of them makes a commit or a stash. */

@@ -10,34 +10,16 @@
 //
 // A wrong denial stops good work, whereas a needless snapshot costs only time. So every doubt leads to the snapshot.
 
+import { withGitTimeLimit } from "../../git/run.ts";
+import type { ToolUse } from "../payload.ts";
 import type { DiscardStep, ShellStep } from "../shell/steps.ts";
-import type { Discarding } from "./command.ts";
+import type { EarlierSteps } from "./earlier-steps.ts";
 import { type DiscardVerdict, judgeDiscard } from "./judge.ts";
 import { mayDiscard } from "./quick-test.ts";
 import { snapshotBefore } from "./snapshot.ts";
 
-/**
- * What the earlier steps of the same command may have done with the store's uncommitted changes. The hook runs before
- * any step does, so in `git stash && git reset --hard` it still sees changes that the stash will have saved.
- */
-export type EarlierSteps = "left-changes" | "staged-changes" | "may-have-saved-changes";
-
-/** After `git add`, a file is safe from `git clean` and from a restore from the index, but not from the others. */
-const DEPENDS_ON_STAGING: Record<Discarding["type"], boolean> = {
-  clean: true,
-  restore: true,
-  reset: false,
-  remove: false,
-  "remove-worktree": false,
-};
-
-/** Adds one more step to what is known of the earlier ones. */
-export function withStep(earlier: EarlierSteps, step: ShellStep): EarlierSteps {
-  // A program that the hook does not know may commit or stash.
-  if (step.type === "unknown" && !step.savesNothing) return "may-have-saved-changes";
-  if (step.type === "staging" && earlier === "left-changes") return "staged-changes";
-  return earlier;
-}
+/** A git that is this slow is done without. The snapshot then holds committed files too, but it is taken in time. */
+const MOST_SNAPSHOT_GIT_MS = 2000;
 
 /**
  * Asks the rule `discard` about a step, provided that the repository as it is now shows what the step would throw away.
@@ -52,15 +34,19 @@ export function judgeIfForeseeable(
   if (!cwd) return undefined;
   // The step may not run at all, as in `git diff --quiet && git reset --hard`.
   if (isConditional) return undefined;
-  if (earlier === "may-have-saved-changes") return undefined;
-  if (earlier === "staged-changes" && DEPENDS_ON_STAGING[command.discarding.type]) return undefined;
-  return judgeDiscard(command, cwd, sessionFolder);
+  if (earlier.mayHaveSaved) return undefined;
+  // After `git add`, a file is safe from `git clean` and from a restore from the index, but not from the others.
+  if (earlier.mayHaveStaged && ["clean", "restore"].includes(command.discarding.type)) return undefined;
+  return judgeDiscard(command, cwd, sessionFolder, earlier);
 }
 
 /**
  * Runs just before a command is allowed. It goes by the command's text and not by its discard steps, because many
  * commands that can lose work have no such step, such as `git rebase --abort` and `find . -delete`.
  */
-export function snapshotIfMayDiscard(command: string, steps: readonly ShellStep[], sessionFolder: string): void {
-  if (mayDiscard(command, sessionFolder)) snapshotBefore(command, steps, sessionFolder);
+export function snapshotIfMayDiscard(use: ToolUse, steps: readonly ShellStep[], sessionFolder: string): void {
+  const snapshot = (command: string): void =>
+    withGitTimeLimit(MOST_SNAPSHOT_GIT_MS, () => snapshotBefore(command, steps, sessionFolder), "do-without-git");
+  if (use.type === "remove-worktree") snapshot(use.tool);
+  if (use.type === "shell" && mayDiscard(use.command, sessionFolder)) snapshot(use.command);
 }

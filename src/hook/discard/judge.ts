@@ -16,13 +16,14 @@ import { type Checkout, findCheckout, repoPathOf } from "../../git/checkout.ts";
 import { subjectOfFile } from "../../report/changes.ts";
 import { wipeByClean } from "./clean.ts";
 import type { DiscardCommand } from "./command.ts";
+import type { EarlierSteps } from "./earlier-steps.ts";
 import { rootsBelow, rootsInCheckout } from "./projects.ts";
-import { fixWithout, foldersNamed, recordsLostByOperand } from "./removal.ts";
+import { foldersNamed, recordsLostByOperand, removalWithout } from "./removal.ts";
 import { wipeByReset } from "./reset.ts";
 import { wipeByRestore } from "./restore.ts";
 import { StoreInGit } from "./uncommitted.ts";
 import type { Fix, GitWipe } from "./wipe.ts";
-import { recordsOnlyIn, type WorktreeRemoval, worktreeRemovalsBy } from "./worktree-removal.ts";
+import { lossesBy, type WorktreeLoss, worktreeRemovalsBy } from "./worktree-removal.ts";
 
 export interface DiscardVerdict extends Judgement {
   project: Project;
@@ -43,7 +44,7 @@ interface Loss {
 interface Damage {
   /** One for each project that would lose records. */
   losses: Loss[];
-  /** One fix spares all of those projects. */
+  /** The command, changed so that it spares all of those projects, and each one that receives a worktree's work. */
   fix: Fix | undefined;
 }
 
@@ -77,19 +78,30 @@ function gitWipeBy(command: DiscardCommand, cwd: string, checkout: Checkout): Gi
   return undefined;
 }
 
-function damageByGit(command: DiscardCommand, cwd: string, views: readonly ProjectView[]): Damage | undefined {
+function isReceiving({ project }: ProjectView, inWorktrees: readonly WorktreeLoss[]): boolean {
+  return inWorktrees.some(({ view }) => realPathOf(view.project.store) === realPathOf(project.store));
+}
+
+function damageByGit(
+  command: DiscardCommand,
+  cwd: string,
+  views: readonly ProjectView[],
+  inWorktrees: readonly WorktreeLoss[],
+): Damage {
   const checkout = isFolder(cwd) ? findCheckout(cwd) : undefined;
-  if (!checkout) return undefined;
-  const inCheckout = views.filter(({ project }) => findCheckout(project.store)?.top === checkout.top);
-  const wipe = inCheckout.length > 0 ? gitWipeBy(command, cwd, checkout) : undefined;
-  if (!wipe) return undefined;
-  const losses = inCheckout
+  const inCheckout = views.filter(({ project }) => findCheckout(project.store)?.top === checkout?.top);
+  const wipe = checkout && inCheckout.length > 0 && gitWipeBy(command, cwd, checkout);
+  const unchanged = { losses: [], fix: { commands: [[...command.program, ...command.args]] } };
+  if (!wipe) return unchanged;
+  const spared = inCheckout
     .map((view) => {
       const store = new StoreInGit(realPathOf(view.project.store), checkout);
       return { view, store, files: wipe.recordsLost(store) };
     })
-    .filter(({ files }) => files.length > 0);
-  return losses.length > 0 ? { losses, fix: wipe.fixSparing(losses.map(({ store }) => store)) } : undefined;
+    .filter(({ view, files }) => files.length > 0 || isReceiving(view, inWorktrees));
+  if (spared.length === 0) return unchanged;
+  const losses = spared.filter(({ files }) => files.length > 0);
+  return { losses, fix: wipe.fixSparing(spared.map(({ store }) => store)) };
 }
 
 function damageByRemoval(
@@ -97,16 +109,22 @@ function damageByRemoval(
   operands: readonly string[],
   cwd: string,
   views: readonly ProjectView[],
+  inWorktrees: readonly WorktreeLoss[],
 ): Damage {
   const losses: Loss[] = [];
-  const harmful: string[] = [];
+  const spared: string[] = [];
   for (const view of views) {
-    const lost = recordsLostByOperand(operands, cwd, realPathOf(view.project.store));
+    const store = realPathOf(view.project.store);
+    const lost = recordsLostByOperand(operands, cwd, store);
     const files = [...new Set([...lost.values()].flat())];
     if (files.length > 0) losses.push({ view, files });
-    harmful.push(...operands.filter((operand) => lost.get(operand)?.length));
+    const reachesStore = (operand: string): boolean =>
+      foldersNamed(operand, cwd).some((folder) => isInside(store, folder) || isInside(folder, store));
+    const isSpared = (operand: string): boolean =>
+      Boolean(lost.get(operand)?.length) || (isReceiving(view, inWorktrees) && reachesStore(operand));
+    spared.push(...operands.filter(isSpared));
   }
-  return { losses, fix: fixWithout(command, operands, harmful) };
+  return { losses, fix: removalWithout(command, operands, spared, cwd) };
 }
 
 function isShellIn({ store }: Project, shellFolder: string): boolean {
@@ -118,57 +136,68 @@ function reasonFor({ view: { project }, files }: Loss): string {
   const checkout = findCheckout(project.base);
   const repoPath = checkout && repoPathOf(checkout, project.base);
   const where = repoPath ? ` of the project ${showName(repoPath)}` : "";
-  const records = listed(files.map(subjectOfFile), MOST_NAMED);
-  return `this would throw away uncommitted changes to ${counted(files.length, "record")}${where}: ${records}.`;
+  return `this would throw away uncommitted changes to ${counted(files.length, "record")}${where}: ${named(files)}.`;
 }
 
-function verdictOn(
-  losses: readonly Loss[],
-  caution: string,
-  spellFix: DiscardVerdict["spellFix"],
-): DiscardVerdict | undefined {
-  const view = losses[0]?.view;
-  if (!view) return undefined;
-  const findings = losses.map((loss): Finding => ({ reason: reasonFor(loss), caution }));
-  return { ...judgeFindings("discard", findings, view), project: view.project, spellFix };
+function named(files: readonly string[]): string {
+  return listed([...new Set(files)].map(subjectOfFile), MOST_NAMED);
 }
 
-/**
- * The fix for removing a worktree first runs `recover --worktree`, which copies its work into a worktree that stays.
- */
-function judgeWorktreeRemovals(
-  { program, args }: DiscardCommand,
-  shellFolder: string,
-  removals: readonly WorktreeRemoval[],
-): DiscardVerdict | undefined {
-  const losses = removals.flatMap(({ removed, remaining }) => {
-    const view = viewOf(remaining.project);
-    // recover needs the history, so a project that keeps none would be denied with a fix that fails.
-    if (!isProtected(view) || !view.config.keepsHistory) return [];
-    return removed
-      .map(({ top }) => ({ view, top, files: recordsOnlyIn(top, view) }))
-      .filter(({ files }) => files.length > 0);
-  });
-  const spellFix = (guardProgram: string): string => {
-    const recoveries = losses.map(({ view: { project }, top }) => {
-      const recovery = shellLine([guardProgram, "recover", "--worktree", top]);
-      return isShellIn(project, shellFolder) ? recovery : `(${shellLine(["cd", project.base])} && ${recovery})`;
-    });
-    return [...recoveries, shellLine([...program, ...args])].join(" && ");
-  };
+/** Gives no reason if the worktree can go without a loss. */
+function reasonsForWorktree(loss: WorktreeLoss, earlier: EarlierSteps): string[] {
+  const { top, view, recoverable, clashing, unmerged, unheld } = loss;
+  const files = [...new Set([...(earlier.recovered.includes(top) ? [] : recoverable), ...clashing, ...unmerged])];
+  const reasons = files.length > 0 ? [reasonFor({ view, files })] : [];
+  if (unheld?.files.length && !earlier.mayHaveMadeBranch)
+    reasons.push(`this would leave the commits of ${showName(top)} on no branch, with work on ${named(unheld.files)}.`);
+  return reasons;
+}
+
+/** What must be done by hand before the worktree can go. Returns undefined if a fix can do all that is needed. */
+function obstacleOf({ top, view, clashing, unmerged }: WorktreeLoss): string | undefined {
+  const there = showName(top);
+  const here = showName(view.project.base);
+  if (clashing.length > 0)
+    return `Another worktree has given the id of ${named(clashing)} to a different record. To keep both, run store-cli write in ${there} to store that record under an id that no worktree uses, and then store-cli delete there for the old id.`;
+  if (unmerged.length > 0)
+    return `Only the commits of ${there} have ${named(unmerged)}. Commit the changes there, or merge those commits into ${here} first.`;
+  return undefined;
+}
+
+/** Claude Code lets a session in a worktree run git only there, so the fix stays in the shell's folder where it can. */
+function spellBranch({ top, view, unheld }: WorktreeLoss, shellFolder: string): string {
+  const isInRepository = findCheckout(shellFolder)?.top === top || isShellIn(view.project, shellFolder);
+  return unheld
+    ? shellLine(["git", ...(isInRepository ? [] : ["-C", top]), "branch", unheld.branch, unheld.commit])
+    : "";
+}
+
+function spellRecovery({ top, view: { project } }: WorktreeLoss, guardProgram: string, shellFolder: string): string {
+  const recovery = shellLine([guardProgram, "recover", "--worktree", top]);
+  return isShellIn(project, shellFolder) ? recovery : `(${shellLine(["cd", project.base])} && ${recovery})`;
+}
+
+function cautionForWorktrees(
+  losses: readonly WorktreeLoss[],
+  obstacle: string | undefined,
+  fix: Fix | undefined,
+): string {
+  const dismissal =
+    "To drop a worktree's uncommitted changes on purpose, run store-guard recover --worktree on it with --dismiss.";
+  if (obstacle) return `${obstacle} ${dismissal}`;
+  if (!fix) return "Remove each worktree by a command of its own, with git worktree remove.";
   const destinations = [...new Set(losses.map(({ view }) => showName(view.project.base)))].join(" and ");
-  const caution = `The fix first brings those changes into ${destinations}. To drop them on purpose, add --dismiss to the recover command in the fix.`;
-  return verdictOn(losses, caution, spellFix);
+  const branching = losses.some(({ unheld }) => unheld) ? "gives the worktree's commits a branch, and " : "";
+  return `The fix first ${branching}brings the uncommitted changes into ${destinations}. ${dismissal}`;
 }
 
-function judgeDamage({ discarding }: DiscardCommand, { losses, fix }: Damage): DiscardVerdict | undefined {
+function cautionForDamage({ discarding }: DiscardCommand, fix: Fix | undefined): string {
   const onPurpose =
     discarding.type === "remove"
       ? "To remove records on purpose, use store-cli delete or purge-events."
       : "To drop those changes on purpose, run git restore or git clean on the store's folder alone.";
   const opening = fix ? fix.note : "Commit the store's changes first.";
-  const caution = opening ? `${opening} ${onPurpose}` : onPurpose;
-  return verdictOn(losses, caution, () => fix?.commands.map(shellLine).join(" && "));
+  return opening ? `${opening} ${onPurpose}` : onPurpose;
 }
 
 /**
@@ -179,21 +208,47 @@ export function judgeDiscard(
   command: DiscardCommand,
   shellFolder: string,
   sessionFolder: string,
+  earlier: EarlierSteps,
 ): DiscardVerdict | undefined {
   const { discarding } = command;
   const cwd = realPathOf(path.resolve(shellFolder, command.folder));
   const projects = projectsReached(command, cwd, sessionFolder);
   const removals = worktreeRemovalsBy(command, cwd, projects);
   const removedWorktrees = removals.flatMap(({ removed }) => removed);
-  // A store that goes with its whole worktree has another fix, and is judged last.
+  const deletesBranch = discarding.type === "remove-worktree" && discarding.isByTool === true;
+  const inWorktrees = removals
+    .flatMap((removal) => {
+      const view = viewOf(removal.remaining.project);
+      // recover needs the history, so a project that keeps none would be denied with a fix that fails.
+      return isProtected(view) && view.config.keepsHistory
+        ? lossesBy(removal, view, deletesBranch, earlier.recovered)
+        : [];
+    })
+    .filter((loss) => reasonsForWorktree(loss, earlier).length > 0);
   const views = projects
     .filter(({ store }) => !removedWorktrees.some(({ top }) => isInside(realPathOf(store), top)))
     .map(viewOf)
     .filter(isProtected);
-  const damage =
+  const { losses, fix } =
     discarding.type === "remove"
-      ? damageByRemoval(command, discarding.paths, cwd, views)
-      : damageByGit(command, cwd, views);
-  const verdict = damage && judgeDamage(command, damage);
-  return verdict ?? judgeWorktreeRemovals(command, shellFolder, removals);
+      ? damageByRemoval(command, discarding.paths, cwd, views, inWorktrees)
+      : damageByGit(command, cwd, views, inWorktrees);
+  const view = (losses[0] ?? inWorktrees[0])?.view;
+  if (!view) return undefined;
+
+  const obstacle = inWorktrees.map(obstacleOf).find(Boolean);
+  const caution = cautionForWorktrees(inWorktrees, obstacle, fix);
+  const findings: Finding[] = [
+    ...losses.map((loss) => ({ reason: reasonFor(loss), caution: cautionForDamage(command, fix) })),
+    ...inWorktrees.flatMap((loss) => reasonsForWorktree(loss, earlier)).map((reason) => ({ reason, caution })),
+  ];
+  const spellFix = (guardProgram: string): string | undefined => {
+    if (obstacle || !fix) return undefined;
+    // The projects of a monorepo share a worktree's commits, and git makes a branch only once.
+    const branches = new Map(inWorktrees.map((loss) => [loss.unheld?.branch, spellBranch(loss, shellFolder)]));
+    const recoveries = inWorktrees.map((loss) => spellRecovery(loss, guardProgram, shellFolder));
+    // An agent's own tool has no command, so there the fix ends before the removal.
+    return [...branches.values(), ...recoveries, ...fix.commands.map(shellLine)].filter(Boolean).join(" && ");
+  };
+  return { ...judgeFindings("discard", findings, view), project: view.project, spellFix };
 }

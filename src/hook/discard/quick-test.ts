@@ -5,7 +5,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { isFolder, isInside, realPathOf } from "../../base/paths.ts";
-import { findProject } from "../../forge/project.ts";
+import { findProject, type Project } from "../../forge/project.ts";
 import { rootsBelow } from "./projects.ts";
 import { inEachWorktree } from "./worktrees.ts";
 
@@ -111,11 +111,22 @@ export function pathsNamed(command: string, cwd: string): NamedPaths {
   return named;
 }
 
-/** Whether removing this file or folder would remove the store or a part of it. */
-export function overlaps(target: string, store: string): boolean {
-  const realTarget = realPathOf(target);
-  const realStore = realPathOf(store);
-  return isInside(realStore, realTarget) || isInside(realTarget, realStore);
+/** The projects at the command's folders, or below a folder that it names. */
+export function projectsNear({ workingFolders, targets }: NamedPaths): Project[] {
+  const folders = targets.filter(isFolder);
+  return [...workingFolders, ...folders, ...folders.flatMap(rootsBelow)].map(findProject);
+}
+
+/** The projects, in any worktree, whose store is in one of the targets or holds one. */
+export function projectsTargeted(named: NamedPaths): Project[] {
+  const targets = named.targets.filter((target) => fs.existsSync(target)).map(realPathOf);
+  if (targets.length === 0) return [];
+  return projectsNear(named)
+    .flatMap((project) => [project, ...inEachWorktree(project).map((worktree) => worktree.project)])
+    .filter(({ store }) => {
+      const realStore = realPathOf(store);
+      return targets.some((target) => isInside(realStore, target) || isInside(target, realStore));
+    });
 }
 
 /**
@@ -125,13 +136,5 @@ export function mayDiscard(command: string, cwd: string | undefined): boolean {
   if (!KEYWORDS.some((word) => command.includes(word))) return false;
   if (discardsInWholeTree(command)) return true;
   if (!cwd || !discardsByPath(command)) return false;
-  if (hasHiddenPaths(command) || command.includes(".forge")) return true;
-  const { workingFolders, targets } = pathsNamed(command, cwd);
-  const existing = targets.filter((target) => fs.existsSync(target));
-  if (existing.length === 0) return false;
-  if (existing.filter(isFolder).some((folder) => rootsBelow(folder).length > 0)) return true;
-  return workingFolders
-    .map(findProject)
-    .flatMap((project) => [project, ...inEachWorktree(project).map((worktree) => worktree.project)])
-    .some(({ store }) => existing.some((target) => overlaps(target, store)));
+  return hasHiddenPaths(command) || command.includes(".forge") || projectsTargeted(pathsNamed(command, cwd)).length > 0;
 }

@@ -8,6 +8,8 @@ import type { DiscardCommand } from "./command.ts";
 import { StoreInGit } from "./uncommitted.ts";
 import { type Fix, recordsUnder } from "./wipe.ts";
 
+const PATTERN = /[*?]/;
+
 /** The real paths of the folders that one operand of rm names. */
 export function foldersNamed(operand: string, cwd: string): string[] {
   return filesMatching(path.resolve(cwd, operand))
@@ -28,15 +30,20 @@ export function recordsLostByOperand(operands: readonly string[], cwd: string, s
 }
 
 /**
- * The same command without the operands that would remove records. There is no fix if nothing else is to be removed,
- * or if another operand is a pattern: a fix quotes its words, and the shell does not expand a quoted pattern.
+ * The same rm without the `spared` operands, or undefined if nothing else is to be removed. A fix quotes its words, and
+ * the shell does not expand a quoted pattern, so each pattern is replaced by the paths that it matches.
  */
-export function fixWithout(
+export function removalWithout(
   { program, args }: DiscardCommand,
   operands: readonly string[],
-  harmful: readonly string[],
+  spared: readonly string[],
+  cwd: string,
 ): Fix | undefined {
-  const others = operands.filter((operand) => !harmful.includes(operand));
-  if (others.length === 0 || others.some((operand) => /[*?]/.test(operand))) return undefined;
-  return { commands: [[...program, ...args.filter((word) => !harmful.includes(word))]] };
+  const pathsOf = (operand: string): string[] =>
+    filesMatching(path.resolve(cwd, operand)).map((file) => `${path.dirname(operand)}/${path.basename(file)}`);
+  const others = operands.filter((operand) => !spared.includes(operand));
+  // filesMatching expands only the last part of a path.
+  if (others.length === 0 || others.some((operand) => PATTERN.test(path.dirname(operand)))) return undefined;
+  const words = args.filter((word) => !spared.includes(word));
+  return { commands: [[...program, ...words.flatMap((word) => (PATTERN.test(word) ? pathsOf(word) : word))]] };
 }

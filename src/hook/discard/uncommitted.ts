@@ -1,6 +1,7 @@
 // Tells which of a store's records hold work that git could not give back.
 
 import path from "node:path";
+import { debugFault } from "../../base/debug.ts";
 import { isSameValue } from "../../base/json/value.ts";
 import { readBytesIfFile } from "../../base/paths.ts";
 import { isRecordFile } from "../../forge/entities.ts";
@@ -43,7 +44,7 @@ export class StoreInGit extends FolderVersions {
   /**
    * Whether the file on disk is sure to differ from the named version, or from the index if no version is named.
    * Records are compared by value, so line ends and layout do not count. If git's copy is not a readable record, as
-   * when git keeps it encrypted, the answer is false.
+   * when git keeps it encrypted, the answer is false. If a partial clone lacks that copy, its id must do.
    */
   differs(file: string, name?: string): boolean {
     const version = this.version(name);
@@ -52,8 +53,13 @@ export class StoreInGit extends FolderVersions {
     if (!entry) return content !== undefined;
     if (!content) return entry.isFile;
     if (blobId(content, entry.id) === entry.id) return false;
-    const record = soundRecord(version.read(file));
-    return record !== undefined && !isSameValue(record, soundRecord(content));
+    try {
+      const record = soundRecord(version.read(file));
+      return record !== undefined && !isSameValue(record, soundRecord(content));
+    } catch (error) {
+      debugFault(error);
+      return true;
+    }
   }
 
   /**

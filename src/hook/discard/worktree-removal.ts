@@ -1,14 +1,22 @@
 // Finds the worktrees that a command removes, and the records that would go with them.
 
 import path from "node:path";
-import { isInside, realPathOf } from "../../base/paths.ts";
+import { isSameValue } from "../../base/json/value.ts";
+import { isInside, readBytesIfFile, realPathOf } from "../../base/paths.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { isRecordFile } from "../../forge/entities.ts";
 import { findRoot, type Project } from "../../forge/project.ts";
-import { findCheckout } from "../../git/checkout.ts";
+import { commitOf, findCheckout, headOf } from "../../git/checkout.ts";
+import { askGit, splitAtNuls } from "../../git/run.ts";
+import { uncommittedFiles } from "../../git/status.ts";
+import { committedIn } from "../../git/tree.ts";
+import { branchToKeep, lastingRefs } from "../../git/unheld-commits.ts";
 import { findLostWork } from "../../lost/find.ts";
-import type { DiscardCommand } from "./command.ts";
+import { soundRecord } from "../../store/source.ts";
+import { dryRun } from "./clean.ts";
+import type { DiscardCommand, Discarding } from "./command.ts";
 import { foldersNamed } from "./removal.ts";
+import { StoreInGit } from "./uncommitted.ts";
 import { inEachWorktree, type WorktreeProject } from "./worktrees.ts";
 
 export interface WorktreeRemoval {
@@ -25,6 +33,16 @@ function worktreeNamed(name: string, cwd: string, worktrees: readonly WorktreePr
   return worktrees.find(({ top }) => top === target);
 }
 
+/** Without force, git refuses to remove a worktree that has changed or untracked files. */
+function isClean({ top }: WorktreeProject): boolean {
+  return [...(uncommittedFiles(top, "")?.values() ?? [])].every((status) => status === "ignored");
+}
+
+function foldersRemovedBy(discarding: Discarding, cwd: string): string[] {
+  if (discarding.type === "clean") return dryRun(discarding, cwd) ?? [];
+  return discarding.type === "remove" ? discarding.paths.flatMap((operand) => foldersNamed(operand, cwd)) : [];
+}
+
 function removedBy(
   { discarding }: DiscardCommand,
   cwd: string,
@@ -34,10 +52,9 @@ function removedBy(
     const named = worktreeNamed(discarding.name, cwd, worktrees);
     // git removes only the worktrees of the repository that it runs in.
     const isInRepository = worktrees.some(({ top }) => top === findCheckout(cwd)?.top);
-    return named && isInRepository ? [named] : [];
+    return named && isInRepository && (discarding.isForced || isClean(named)) ? [named] : [];
   }
-  const operands = discarding.type === "remove" ? discarding.paths : [];
-  const folders = operands.flatMap((operand) => foldersNamed(operand, cwd));
+  const folders = worktrees.length > 1 ? foldersRemovedBy(discarding, cwd) : [];
   return worktrees.filter(({ top }) => folders.some((folder) => isInside(top, folder)));
 }
 
@@ -64,9 +81,86 @@ export function worktreeRemovalsBy(
   return removals;
 }
 
-/** The records that `store-guard recover --worktree` would change in the view's store. */
-export function recordsOnlyIn(worktree: string, view: ProjectView): string[] {
-  return findLostWork(view, { worktree })
-    .changes.map(({ file }) => file)
-    .filter(isRecordFile);
+/** A worktree's commits that no branch will hold. */
+interface UnheldCommits {
+  commit: string;
+  /** A free name for a branch that would hold them. */
+  branch: string;
+  /** The records whose work is in those commits. */
+  files: string[];
+}
+
+/** What would go with one worktree. Each list has the files of records, relative to the store. */
+export interface WorktreeLoss {
+  top: string;
+  /** The project that stays, into which the work can come. */
+  view: ProjectView;
+  /** `store-guard recover --worktree` would bring the uncommitted changes to these. */
+  recoverable: string[];
+  /** The project that stays has other records with the same ids, or would get them from another removed worktree. */
+  clashing: string[];
+  /** These have uncommitted changes, which cannot come until a merge has brought the records themselves. */
+  unmerged: string[];
+  unheld: UnheldCommits | undefined;
+}
+
+function unheldCommitsOf(
+  { top, project }: WorktreeProject,
+  view: ProjectView,
+  deletesBranch: boolean,
+  recoverable: readonly string[],
+): UnheldCommits | undefined {
+  const checkout = findCheckout(top);
+  const commit = checkout && commitOf(checkout);
+  if (!checkout || !commit) return undefined;
+  const head = headOf(checkout);
+  const deletedBranch = deletesBranch && head.type === "branch" ? head.name : undefined;
+  const branch = branchToKeep(top, commit, top, deletedBranch);
+  if (!branch) return undefined;
+
+  const store = new StoreInGit(project.store, checkout);
+  const refs = lastingRefs(deletedBranch);
+  const log = ["log", "-z", "--format=", "--name-only", "--no-renames", "--root", commit, "--not", ...refs];
+  const changed = store.filesAmong(splitAtNuls(askGit(top, ...log, "--", `:(literal)${store.repoPath}/`)));
+  // After a squash merge or a cherry-pick, a branch has the same version of a record in a commit of its own.
+  const isOnBranch = committedIn(top, store.repoPath, refs);
+  const isOnlyThere = (file: string): boolean => {
+    const content = store.version("HEAD").read(file);
+    return content !== undefined && !isOnBranch(content);
+  };
+  // A record that `recover` has brought over, or would bring, tells of work whose code is only in those commits.
+  const recordIn = (folder: string, file: string): unknown => soundRecord(readBytesIfFile(`${folder}/${file}`));
+  const wasBrought = (file: string): boolean =>
+    store.work.get(file) !== "ignored" && isSameValue(recordIn(store.folder, file), recordIn(view.project.store, file));
+  const files = new Set([...changed.filter(isOnlyThere), ...recoverable, ...[...store.work.keys()].filter(wasBrought)]);
+  return { commit, branch, files: [...files].filter(isRecordFile) };
+}
+
+/** `view` is the project in the worktree that stays. Earlier steps bring the work of the `recovered` worktrees into it. */
+export function lossesBy(
+  { removed }: WorktreeRemoval,
+  view: ProjectView,
+  deletesBranch: boolean,
+  recovered: readonly string[],
+): WorktreeLoss[] {
+  const [, ...others] = inEachWorktree(view.project);
+  const goingFirst = others.filter(({ top }) => recovered.includes(top) && !removed.some((one) => one.top === top));
+  // The records that the worktrees so far would add to the store that stays.
+  const added = new Map<string, unknown>();
+  const losses = [...goingFirst, ...removed].map((worktree) => {
+    const { top } = worktree;
+    const { changes, leftOut } = findLostWork(view, { worktree: top });
+    const leftOutFor = (obstacle: string): string[] =>
+      leftOut.filter((item) => item.obstacle === obstacle && isRecordFile(item.file)).map(({ file }) => file);
+    const recoverable: string[] = [];
+    const clashing = leftOutFor("other-record");
+    for (const { file, before, after } of changes.filter(({ file }) => isRecordFile(file))) {
+      if (!before && !added.has(file)) added.set(file, soundRecord(after));
+      if (before || isSameValue(added.get(file), soundRecord(after))) recoverable.push(file);
+      else clashing.push(file);
+    }
+    const unheld = unheldCommitsOf(worktree, view, deletesBranch, recoverable);
+    return { top, view, recoverable, clashing, unmerged: leftOutFor("no-record"), unheld };
+  });
+  return losses.slice(goingFirst.length);
 }

@@ -1,5 +1,6 @@
 // Follows one simple command, such as `A=1 timeout 5 store-cli list task > out`, and adds the steps that it stands for.
 
+import path from "node:path";
 import type { Assignment, Command, Word } from "unbash";
 import type { Content } from "../../agents/file-edit.ts";
 import { UNKNOWN } from "../../check/change.ts";
@@ -11,7 +12,7 @@ import { followHarmless, mayChangeShell } from "./builtins.ts";
 import { editsOf, inputContent, outputOf, valueOrPattern } from "./file-commands.ts";
 import { redirectionSteps } from "./redirections.ts";
 import type { Outcome, Scope } from "./scope.ts";
-import { type ShellStep, type UnknownStep, unknownEffect } from "./steps.ts";
+import { type ShellStep, unknownEffect } from "./steps.ts";
 import { argumentField, type Field, inputOf, nameFields } from "./words.ts";
 import { programName, shellStart, unwrap } from "./wrappers.ts";
 
@@ -46,6 +47,7 @@ interface Invocation {
 
 /** With one of these variables set, git works on another repository or reads its paths in another way. */
 const REDIRECTS_GIT = /^GIT_(DIR|WORK_TREE|INDEX|\w+_PATHSPECS)/;
+const MAKES_BRANCH = / ((branch|tag) (-[af] )*[^-]|(checkout|switch) (-q )?-[bBcC] )/;
 /** A long payload is cut to this length, so that it does not hide the words after it from `unknownEffect`. */
 const LONGEST_WORD_SEARCHED = 200;
 
@@ -115,9 +117,9 @@ function followHarmlessCommand(invocation: Invocation, { steps }: ShellContext):
   // Once there is a step, it may have changed files, and the disk no longer shows what this command would find.
   const isDiskCurrent = steps.length === 0;
   const outcome = followHarmless(fields, isInThisShell ? shell : environment, isDiskCurrent);
-  // git add changes no record, but it changes what a later clean or restore would lose.
-  const isGitAdd = programName(fields[0]) === "git" && fields.some(({ value }) => value === "add");
-  if (outcome && isGitAdd) steps.push({ type: "staging" });
+  if (programName(fields[0]) !== "git") return outcome;
+  if (outcome && fields.some(({ value }) => value === "add")) steps.push({ type: "staging" });
+  if (MAKES_BRANCH.test(spellingOf(fields))) steps.push({ type: "branching" });
   return outcome;
 }
 
@@ -133,8 +135,8 @@ function followFileCommand({ fields, input, environment }: Invocation, { steps }
   return doesNothingElse ? "likely-succeeds" : undefined;
 }
 
-function unknownEffectOf(fields: readonly Field[]): UnknownStep {
-  return unknownEffect(fields.map(({ spelling }) => spelling.slice(0, LONGEST_WORD_SEARCHED)).join(" "));
+function spellingOf(fields: readonly Field[]): string {
+  return fields.map(({ spelling }) => spelling.slice(0, LONGEST_WORD_SEARCHED)).join(" ");
 }
 
 /** A command is read only if all of its words are known. Those of rm may also be patterns, such as `build/*`. */
@@ -152,12 +154,21 @@ function followDiscard(invocation: Invocation, { steps }: ShellContext): Outcome
   if (reading.type === "other") return undefined;
   if (reading.type === "discards")
     steps.push({ type: "discard", command: reading.command, ...invocation.environment.circumstances });
-  steps.push({ ...unknownEffectOf(invocation.fields), savesNothing: true });
+  steps.push({ ...unknownEffect(spellingOf(invocation.fields)), savesNothing: true });
+  return "likely-succeeds";
+}
+
+/** A recovery with any other option, such as --dismiss, is left to count as an unknown program. */
+function followRecovery({ fields, environment: { cwd } }: Invocation, { steps }: ShellContext): Outcome | undefined {
+  const [, subcommand, option, worktree] = fields.map(({ value }) => value);
+  const isRecovery = programName(fields[0]) === "store-guard" && subcommand === "recover" && option === "--worktree";
+  if (!isRecovery || fields.length !== 4 || !worktree || !cwd) return undefined;
+  steps.push({ type: "recovery", worktree: path.resolve(cwd, worktree) }, { ...unknownEffect(), savesNothing: true });
   return "likely-succeeds";
 }
 
 function followUnknownProgram({ fields, shell }: Invocation, { steps }: ShellContext): Outcome {
-  steps.push(unknownEffectOf(fields));
+  steps.push(unknownEffect(spellingOf(fields)));
   if (fields[0] && mayChangeShell(fields[0], shell)) shell.forget();
   return "unknown";
 }
@@ -176,6 +187,7 @@ function followProgram(invocation: Invocation, context: ShellContext): Outcome {
     followHarmlessCommand(invocation, context) ??
     followFileCommand(invocation, context) ??
     followDiscard(invocation, context) ??
+    followRecovery(invocation, context) ??
     followUnknownProgram(invocation, context)
   );
 }

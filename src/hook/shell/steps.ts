@@ -51,12 +51,19 @@ export interface DiscardStep extends Circumstances {
   command: DiscardCommand;
 }
 
-/** `git add`, which changes what a later clean or restore would lose. */
-interface StagingStep {
-  type: "staging";
+/** `git add`, or the making of a branch or a tag. It changes no record, but it changes what a later wipe would lose. */
+interface KeepingStep {
+  type: "staging" | "branching";
 }
 
-export type ShellStep = CallStep | EditStep | DiscardStep | UnknownStep | StagingStep;
+/** `store-guard recover --worktree`, with which the fix for a worktree's removal starts. */
+interface RecoveryStep {
+  type: "recovery";
+  /** The worktree's absolute path. */
+  worktree: string;
+}
+
+export type ShellStep = CallStep | EditStep | DiscardStep | UnknownStep | KeepingStep | RecoveryStep;
 
 /**
  * The files that the rules come from. Forge's own config is left out on purpose: Forge's workflows read it at the start
