@@ -3,6 +3,7 @@
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
 import { isSameValue } from "../base/json/value.ts";
+import { printWarnings } from "../base/output.ts";
 import { oneOf } from "../base/text/words.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
@@ -12,7 +13,7 @@ import { historyOf } from "../history/read.ts";
 import { findLostWork, type LostWork } from "../lost/find.ts";
 import type { LossQuery } from "../lost/survey.ts";
 import type { ChangePlan } from "../transaction/apply-changes.ts";
-import { applyPrepared, prepare } from "../transaction/apply-prepared.ts";
+import { applyPrepared, cleanUpBeforePlanning, prepare } from "../transaction/apply-prepared.ts";
 import { filterOf } from "./arguments.ts";
 import {
   confirmEditsInOtherWorktrees,
@@ -57,6 +58,8 @@ function planRecovery(view: ProjectView, query: LossQuery, isDismissal: boolean)
 
 async function runRecovery(view: ProjectView, query: LossQuery, switches: ReadonlySet<string>): Promise<Recovery> {
   const isDismissal = switches.has("dismiss");
+  const work = { door: "recover", name: "recovery", command: ownCommand() } as const;
+  if (!switches.has("dry-run")) cleanUpBeforePlanning(view, work);
   const prepared = prepare(view.project.store, () => planRecovery(view, query, isDismissal));
   const { lostWork, isRefused } = prepared.plan;
   if (isRefused || switches.has("dry-run")) {
@@ -69,7 +72,6 @@ async function runRecovery(view: ProjectView, query: LossQuery, switches: Readon
     printLostWork(isDismissal ? "Would dismiss" : "Would bring back", lostWork);
     await requireYes(isDismissal ? "Leave this work lost?" : "Bring this back?");
   }
-  const work = { door: "recover", name: "recovery", command: ownCommand() } as const;
   // The plan was made without the lock. If the store has changed since, the function below makes a new one.
   const { plan, entry } = applyPrepared(view, work, prepared, () => {
     const renewed = planRecovery(view, query, isDismissal);
@@ -86,7 +88,10 @@ export async function recover(invocation: Invocation): Promise<number> {
   requireHistory(view);
   const query = queryOf(view, invocation);
   confirmEditsInOtherWorktrees(view);
-  const recovery = await runRecovery(view, query, invocation.switches);
+  const recovery = await runRecovery(view, query, invocation.switches).catch((error) => {
+    printWarnings([...view.notices]);
+    throw error;
+  });
   if (invocation.switches.has("json")) printJson(recoveryJson(recovery, [...view.notices]));
   else printRecovery(recovery, [...view.notices]);
   return 0;

@@ -3,6 +3,7 @@
 import { debugFault } from "../base/debug.ts";
 import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
 import { isSameValue } from "../base/json/value.ts";
+import { printWarnings } from "../base/output.ts";
 import { quote } from "../base/text/escape.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import { oneOf } from "../base/text/words.ts";
@@ -13,7 +14,9 @@ import { isByAuthor } from "../history/filter.ts";
 import { isMadeOutside, isObservedEdit } from "../history/items.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
-import { applyPrepared, type Prepared, prepare } from "../transaction/apply-prepared.ts";
+import { applyPrepared, cleanUpBeforePlanning, type Prepared, prepare } from "../transaction/apply-prepared.ts";
+import type { Work } from "../transaction/transaction.ts";
+import { unfinishedOrigin } from "../transaction/unfinished.ts";
 import { NothingByAuthor } from "../undo/choose.ts";
 import type { UndoPlan } from "../undo/effects.ts";
 import { currentHead } from "../undo/head.ts";
@@ -70,6 +73,10 @@ async function askFirst(plan: UndoPlan): Promise<FileChange[] | undefined> {
   return plan.changes;
 }
 
+function undoWork(): Omit<Work, "kind"> {
+  return { door: "undo", name: "undo", command: ownCommand() };
+}
+
 /**
  * An undo of entries is planned anew under the lock, since no lock was held while the user was asked.
  * An undo of what happened outside comes `prepared`, and is planned anew only if another writer has come in between.
@@ -88,7 +95,7 @@ function carryOut(
       throw new Failure("the store changed while the question was open, so nothing was undone. Run this again.");
     return plan;
   };
-  const work = { door: "undo", name: "undo", command: ownCommand() } as const;
+  const work = undoWork();
   const { plan, entry } = prepared
     ? applyPrepared(view, work, prepared, () => planAnew(false))
     : applyFileChanges(view, work, (_, hasRolledBack) => planAnew(hasRolledBack));
@@ -108,6 +115,9 @@ async function runUndo(view: ProjectView, choice: Choice, switches: ReadonlySet<
     const plan = foreseeUndo(view, choice);
     return { outcome: plan.isRefused ? "blocked" : "dry-run", plan };
   }
+  // A bare undo only rolls a killed writer back, unless that writer was this same command, which is being run again.
+  if (choice.type !== "newest" || unfinishedOrigin(view.project.store)?.command === ownCommand())
+    cleanUpBeforePlanning(view, undoWork());
   const prepared = prepareIfOutside(view, choice);
   const agreedChanges = mayAsk(switches) ? await askFirst(prepared?.plan ?? foreseeUndo(view, choice)) : undefined;
   return carryOut(view, choice, prepared, agreedChanges);
@@ -134,6 +144,7 @@ export async function undo(invocation: Invocation): Promise<number> {
   const { view } = openProject();
   requireHistory(view);
   const result = await runUndo(view, choice, switches).catch((error) => {
+    printWarnings([...view.notices]);
     if (!(error instanceof NothingByAuthor)) throw error;
     throw new Failure([error.message, ...leftOutsideSentences(filesLeftOutside(view, choice))].join(" "));
   });

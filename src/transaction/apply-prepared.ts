@@ -10,6 +10,7 @@ import { historyOf, readEntries } from "../history/read.ts";
 import { isSameContent } from "../store/file-change.ts";
 import { applyFileChanges, type ChangePlan } from "./apply-changes.ts";
 import type { Work } from "./transaction.ts";
+import { journalIn } from "./unfinished.ts";
 
 const MOST_TRIES = 3;
 
@@ -23,6 +24,14 @@ export interface Prepared<Plan> {
 function currentCommit(store: string): string | undefined {
   const checkout = findCheckout(store);
   return checkout && commitOf(checkout);
+}
+
+/**
+ * Call this before planning without the lock, except in a dry run. The files of a killed recovery look recovered until
+ * the next writer rolls them back, so a plan made from them would find nothing to do.
+ */
+export function cleanUpBeforePlanning(view: ProjectView, work: Omit<Work, "kind">): void {
+  if (journalIn(view.project.store)) applyFileChanges(view, work, () => ({ isRefused: true, changes: [] }));
 }
 
 export function prepare<Plan>(store: string, makePlan: () => Plan): Prepared<Plan> {

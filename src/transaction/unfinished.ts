@@ -91,7 +91,8 @@ function adviceOn(remainder: RemainderEntry): string {
 
 function rollBackOrRecord(store: string, journalFile: string, kind: string): CleanUp {
   const journal = readKilledJournal(journalFile);
-  if (hasEntry(store, journal)) return { outcome: "left-as-is" };
+  // A journal with no note was cut short before the first change, and may not even say whose it is.
+  if (journal.notes.size === 0 || hasEntry(store, journal)) return { outcome: "left-as-is" };
   if (isScript(journal)) {
     const advice = adviceOn(recordRemainder(store, journal));
     const warning = `${journal.origin.command} was stopped before its changes were checked. Check them with store-guard scan.${advice}`;
@@ -123,13 +124,18 @@ export function cleanUpAfterKilledWriter(store: string, journalFile: string, kin
   }
 }
 
+export function journalIn(store: string): string | undefined {
+  return Object.values(JOURNAL_NAMES)
+    .map((name) => `${workFolder(store)}/${name}`)
+    .find(isFile);
+}
+
 /**
  * Works out what `cleanUpAfterKilledWriter` would do, without the lock and without changing anything.
  * Returns undefined where it would have nothing to do, or would fail.
  */
 export function foreseeCleanUp(store: string): ForeseenCleanUp | undefined {
-  const journalFiles = Object.values(JOURNAL_NAMES).map((name) => `${workFolder(store)}/${name}`);
-  const journalFile = journalFiles.find(isFile);
+  const journalFile = journalIn(store);
   if (journalFile === undefined) return undefined;
   try {
     const journal = readKilledJournal(journalFile);
@@ -146,10 +152,15 @@ export function foreseeCleanUp(store: string): ForeseenCleanUp | undefined {
   }
 }
 
+/** Who began the batch, script, undo or recovery whose journal is in the store, if one is. */
+export function unfinishedOrigin(store: string): Partial<Origin> | undefined {
+  const [, originLine] = readTextIfFile(`${workFolder(store)}/${JOURNAL_NAMES.batch}`)?.split("\n", 2) ?? [];
+  return objectFrom(originLine);
+}
+
 /** The warning for a command that reads the store while a batch or a script is running, or after one was killed. */
 export function describeUnfinished(store: string): string {
-  const [, originLine] = readTextIfFile(`${workFolder(store)}/${JOURNAL_NAMES.batch}`)?.split("\n", 2) ?? [];
-  return objectFrom(originLine)?.door === "tool"
+  return unfinishedOrigin(store)?.door === "tool"
     ? "a script is writing to the store. If it was killed, its writes stay, and the next write through the guard adds them to the history."
     : "the store is in the middle of a batch. If that was killed, the next write through the guard undoes it.";
 }
