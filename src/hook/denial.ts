@@ -87,7 +87,7 @@ function recoveryHintsFor(blocked: readonly JudgedStep[], hasShims: boolean): Ma
  */
 function closingLine(use: ToolUse, lines: readonly Line[]): string {
   if (use.type === "remove-worktree")
-    return `The worktree was not removed. Call ${use.tool} again once its work is safe, or with the action "keep"`;
+    return `The worktree was not removed. Call ${use.tool} again once its work is safe. If a sandbox stops the fix, call it with the action "keep", and then run store-guard recover --worktree`;
   const isEdit = use.type === "edit";
   const effect = isEdit ? "The file was not changed." : "Nothing in this command was run.";
   const hasFix = lines.some(([label]) => label === "fix");
