@@ -24,7 +24,7 @@ const LAZY_MODULES = {
   probe: "src/forge/probe.ts",
   compile: "src/schema/compile.ts",
   formats: "src/schema/formats.ts",
-  "timed-search": "src/lost/timed-search.ts",
+  "lost-work": "src/lost/find.ts",
   colour: "src/report/colour.ts",
   "nested-call": "src/transaction/nested-call.ts",
   unfinished: "src/transaction/unfinished.ts",

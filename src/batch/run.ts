@@ -8,9 +8,9 @@ import { EXIT_BLOCKED, Failure, isFailure, type SetupFailure } from "../base/fai
 import { mapped } from "../base/spool.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { Tool } from "../forge/real-tool.ts";
+import { jsonWithRecovery, recoveryHints } from "../lost/recover-first.ts";
 import { linesWithRecovery } from "../report/block.ts";
 import { isAuditMode, logDecisions } from "../report/log.ts";
-import { jsonWithRecovery, recoveryHints } from "../report/recover-first.ts";
 import { enclosingTool } from "../transaction/nested-call.ts";
 import { beginTransaction, type Work } from "../transaction/transaction.ts";
 import { type Applied, applyBatch } from "./apply.ts";

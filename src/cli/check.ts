@@ -6,10 +6,10 @@ import { readCall } from "../check/call/read-call.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { isBlocked } from "../check/judge.ts";
 import { isToolName, TOOL_NAME } from "../forge/real-tool.ts";
+import { jsonWithRecovery, recoveryHint } from "../lost/recover-first.ts";
 import { shellSpeller, verdictMessage } from "../report/block.ts";
 import { describeEffect } from "../report/effect.ts";
 import { paintFor } from "../report/paint.ts";
-import { jsonWithRecovery, recoveryHint } from "../report/recover-first.ts";
 import { verdictJson } from "../report/verdict-json.ts";
 import { type Invocation, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
 

@@ -12,12 +12,13 @@ import { ENTITIES, EVENTS_FOLDER } from "../forge/entities.ts";
 import { type Filter, interleave, passesFilter, withWholeSession } from "../history/filter.ts";
 import { type ClosingLine, SNAPSHOT_DOOR } from "../history/format.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
-import { readItems, recordTimeline } from "../history/items.ts";
+import { isFileOfRecord, readItems } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
 import { changesText } from "../report/changes.ts";
 import { type Display, displayFor, fitLine, type Piece } from "../report/display.ts";
 import { entryLabel, itemHeading, itemJson, type ListedItem } from "../report/history.ts";
 import type { FileChange } from "../store/file-change.ts";
+import { itemsWithGaps } from "../timeline/gaps.ts";
 import { filterOf } from "./arguments.ts";
 import {
   confirmEditsInOtherWorktrees,
@@ -115,15 +116,17 @@ function chosenItems(
   const queries = worktrees.map((worktree) => ({ ...historyOf(view), ...worktree }));
   const filter = withWholeSession(givenFilter, queries);
   const wants = (_: string, closing: ClosingLine): boolean => passesFilter(filter, closing);
-  const timelines = queries.map(({ worktree, removedAt, ...query }, index) => {
+  const kind = id === undefined ? undefined : oneOf("entity", entity, ENTITIES);
+  const isOfRecord = (file: string): boolean => !!kind && isFileOfRecord(file, kind, id as string);
+  const histories = queries.map(({ worktree, removedAt, ...query }, index) => {
     const items =
       id === undefined
         ? readItems({ ...query, wants, includesSnapshots: true })
-        : recordTimeline(query, oneOf("entity", entity, ENTITIES), id);
+        : itemsWithGaps({ ...query, wants: isOfRecord }, { isRemoved: removedAt !== undefined });
     const isWorktreeRemoved = worktree === undefined ? undefined : removedAt !== undefined;
     return mapped(items, (item): ListedItem => ({ ...item, worktree, isFromElsewhere: index > 0, isWorktreeRemoved }));
   });
-  return firstMatching(interleave(timelines), filter, limit);
+  return firstMatching(interleave(histories), filter, limit);
 }
 
 function noChangeSentence([entity, id]: readonly string[], filter: Filter): string {

@@ -5,10 +5,10 @@ import { printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { showName } from "../base/text/escape.ts";
 import { counted, listed } from "../base/text/phrases.ts";
+import { keptJson, leftOutLines, olderLossLines } from "../lost/describe.ts";
 import type { LostWork } from "../lost/find.ts";
 import { changeJson, changesText } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
-import { keptJson, leftOutLines, olderLossLines } from "../report/lost-work.ts";
 import { takeBackLines } from "../report/take-back.ts";
 import { printLines } from "./command.ts";
 
@@ -20,6 +20,8 @@ export interface Recovery {
   lostWork: LostWork;
   isDismissal: boolean;
   entry?: number;
+  /** The branches that were made for the commits of the worktrees whose work was brought. */
+  branches?: string[];
 }
 
 /** Such as ", from the worktree ../T4". It is empty where all the work was lost in this worktree. */
@@ -33,7 +35,7 @@ function worktreesPhrase({ losses }: LostWork): string {
 
 function printLeftOut({ leftOut }: LostWork, most: number): void {
   if (leftOut.length === 0) return;
-  printLines(["Some lost values cannot come back without overwriting newer work, or without their record:"]);
+  printLines(["Some lost values cannot come back:"]);
   printLines(leftOut.slice(0, most).flatMap(leftOutLines));
   if (leftOut.length > most)
     printLines([`    and those of ${counted(leftOut.length - most, "more file")}, which --json lists`]);
@@ -49,7 +51,8 @@ export function printLostWork(opening: string, lostWork: LostWork, most: number 
   printLeftOut(lostWork, most);
 }
 
-export function printRecovery({ outcome, lostWork, isDismissal, entry }: Recovery, warnings: readonly string[]): void {
+export function printRecovery(recovery: Recovery, warnings: readonly string[]): void {
+  const { outcome, lostWork, isDismissal, entry, branches = [] } = recovery;
   if (outcome === "nothing-lost") {
     const isAllWell = lostWork.leftOut.length === 0 && lostWork.older.length === 0;
     printLines([isAllWell ? "Nothing is lost." : "There is nothing to bring back."]);
@@ -59,17 +62,24 @@ export function printRecovery({ outcome, lostWork, isDismissal, entry }: Recover
     printLines(["Dry run: nothing was changed."]);
   } else printLostWork(isDismissal ? "Dismissed" : "Brought back", lostWork);
   if (outcome === "dismissed") printLines(["No record was changed, and recover will not offer this work again."]);
+  printLines(
+    branches.map((branch) => `No branch held that worktree's commits, so they are now on the branch ${branch}.`),
+  );
   printLines([...olderLossLines(lostWork.older), ...takeBackLines(entry)]);
   printWarnings(warnings);
 }
 
-export function recoveryJson({ outcome, lostWork, entry }: Recovery, warnings: readonly string[]): object {
+export function recoveryJson(
+  { outcome, lostWork, entry, branches = [] }: Recovery,
+  warnings: readonly string[],
+): object {
   return {
     outcome,
     entry: entry ?? null,
     changes: mapped(lostWork.changes, changeJson),
     kept: mapped(lostWork.leftOut, keptJson),
     older: mapped(lostWork.older, (loss) => ({ ...loss, time: new Date(loss.time).toISOString() })),
+    branches: branches?.length ? branches : undefined,
     warnings,
   };
 }

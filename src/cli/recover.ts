@@ -7,11 +7,14 @@ import { printWarnings } from "../base/output.ts";
 import { oneOf } from "../base/text/words.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
+import { commitOf, findCheckout } from "../git/checkout.ts";
+import { readHeadMoves } from "../git/reflog.ts";
+import { gitOutput } from "../git/run.ts";
+import { branchToKeep } from "../git/unheld-commits.ts";
 import { withWholeSession } from "../history/filter.ts";
-import { worktreeHistories } from "../history/git-links.ts";
+import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { historyOf } from "../history/read.ts";
-import { findLostWork, type LostWork } from "../lost/find.ts";
-import type { LossQuery } from "../lost/survey.ts";
+import { findLostWork, type LossQuery, type LostWork } from "../lost/find.ts";
 import type { ChangePlan } from "../transaction/apply-changes.ts";
 import { applyPrepared, cleanUpBeforePlanning, prepare } from "../transaction/apply-prepared.ts";
 import { filterOf } from "./arguments.ts";
@@ -42,7 +45,7 @@ function queryOf(view: ProjectView, { words: [entity, id], values }: Invocation)
   if (session !== undefined) {
     const histories = worktreeHistories(view.project);
     const queries = histories.map(({ store, folder }) => ({ ...historyOf(view), store, folder }));
-    query.madeBy = withWholeSession({ session }, queries);
+    query.session = withWholeSession({ session }, queries).session;
   }
   // Whoever names a worktree wants its work, however long ago that was lost.
   if (query.worktree !== undefined) query.lostSince ??= 0;
@@ -54,6 +57,21 @@ function planRecovery(view: ProjectView, query: LossQuery, isDismissal: boolean)
   const { changes, leftOut, settledByRecovery, settledByDismissal } = lostWork;
   if (!isDismissal) return { lostWork, changes, settled: settledByRecovery, isRefused: changes.length === 0 };
   return { lostWork, changes: [], settled: settledByDismissal, isRefused: changes.length + leftOut.length === 0 };
+}
+
+/**
+ * Gives a branch to each worktree's commits that none holds, and returns the new branches. The recovered records would
+ * otherwise tell of work whose code git is free to delete.
+ */
+function keepCommitsOf(worktrees: Iterable<WorktreeHistory>, store: string): string[] {
+  return [...worktrees].flatMap(({ worktree, reflog, removedAt }) => {
+    const live = removedAt === undefined ? findCheckout(worktree) : undefined;
+    const commit = live ? commitOf(live) : readHeadMoves(reflog, undefined).at(-1)?.commit;
+    const top = findCheckout(store)?.top;
+    const branch = top && commit && branchToKeep(top, commit, worktree);
+    if (branch) gitOutput(top, ["branch", branch, commit]);
+    return branch || [];
+  });
 }
 
 async function runRecovery(view: ProjectView, query: LossQuery, switches: ReadonlySet<string>): Promise<Recovery> {
@@ -72,6 +90,7 @@ async function runRecovery(view: ProjectView, query: LossQuery, switches: Readon
     printLostWork(isDismissal ? "Would dismiss" : "Would bring back", lostWork);
     await requireYes(isDismissal ? "Leave this work lost?" : "Bring this back?");
   }
+  const branches = isDismissal ? [] : keepCommitsOf(lostWork.sources, view.project.store);
   // The plan was made without the lock. If the store has changed since, the function below makes a new one.
   const { plan, entry } = applyPrepared(view, work, prepared, () => {
     const renewed = planRecovery(view, query, isDismissal);
@@ -80,7 +99,7 @@ async function runRecovery(view: ProjectView, query: LossQuery, switches: Readon
     return renewed;
   });
   const done = isDismissal ? "dismissed" : "recovered";
-  return { outcome: plan.isRefused ? "nothing-lost" : done, lostWork: plan.lostWork, isDismissal, entry };
+  return { outcome: plan.isRefused ? "nothing-lost" : done, lostWork: plan.lostWork, isDismissal, entry, branches };
 }
 
 export async function recover(invocation: Invocation): Promise<number> {

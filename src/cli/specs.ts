@@ -125,7 +125,7 @@ export const COMMAND_SPECS = {
       ...FILTER_FLAGS,
       outside: {
         about:
-          "Do what recover does, and also take back the uncommitted edits that an editor or a script made outside the guard",
+          "Take back the uncommitted edits that an editor or a script made outside the guard",
       },
       yes: { about: "Do not ask first at a terminal" },
       "dry-run": { about: "Only print what would change" },

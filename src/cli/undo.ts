@@ -20,7 +20,7 @@ import { unfinishedOrigin } from "../transaction/unfinished.ts";
 import { NothingByAuthor } from "../undo/choose.ts";
 import type { UndoPlan } from "../undo/effects.ts";
 import { currentHead } from "../undo/head.ts";
-import { changedOutsideSince } from "../undo/outside-since-session.ts";
+import { changedOutsideSince } from "../undo/outside.ts";
 import { type Choice, foreseeUndo, planIfOutside, planUndo } from "../undo/plan.ts";
 import { filterOf } from "./arguments.ts";
 import {

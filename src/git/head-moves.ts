@@ -1,29 +1,26 @@
-// Tells which files git itself may have written since HEAD was at some commit.
+// Tells which files git itself may have written since some time.
 
 import { commitOf, findCheckout } from "./checkout.ts";
+import { type DatedPosition, indexOfMoveBefore, readHeadMoves } from "./reflog.ts";
 import { askGit, splitAtNuls } from "./run.ts";
 
-/** A line with one of these reflog subjects means that HEAD moved without git writing any file. */
-const PLAIN_COMMIT = /^\w+ commit( \((amend|initial)\))?:/;
-
 /**
- * Returns the files that a merge, switch, reset or the like has changed under `folder` since HEAD was at `commit`,
- * relative to `folder`. It returns "any" if git cannot tell. git is not started while HEAD is still at `commit`.
+ * Returns the files that a merge, switch, reset or the like has changed under `folder`, relative to `folder`. It returns
+ * "any" if git cannot tell. git is not started while HEAD is still at the same commit.
  */
-export function filesBroughtByGit(folder: string, commit: string | undefined): ReadonlySet<string> | "any" {
+export function filesBroughtByGit(folder: string, since: DatedPosition): ReadonlySet<string> | "any" {
   const files = new Set<string>();
   const checkout = findCheckout(folder);
-  if (!checkout || commitOf(checkout) === commit) return files;
-  const moves = askGit(folder, "log", "--walk-reflogs", "-100", "--format=%H %gs", "HEAD", "--")?.split("\n") ?? [];
-  const commits = moves.map((move) => move.split(" ", 1)[0]);
-  for (const [index, move] of moves.entries()) {
-    const [to = "", from] = commits.slice(index);
-    if (from !== to && !PLAIN_COMMIT.test(move)) {
-      const names = from && askGit(folder, "diff-tree", "-r", "-z", "--name-only", "--relative", from, to, "--", ".");
-      if (names === undefined) return "any";
-      for (const name of splitAtNuls(names)) files.add(name);
-    }
-    if (from === commit) return files;
+  if (!checkout || commitOf(checkout) === since.commit) return files;
+  const moves = readHeadMoves(`${checkout.gitFolder}/logs/HEAD`, checkout);
+  const start = indexOfMoveBefore(moves, since);
+  if (start < 0) return "any";
+  for (const [index, { commit, isCommit }] of moves.entries()) {
+    const from = moves[index - 1]?.commit ?? commit;
+    if (index <= start || isCommit || from === commit) continue;
+    const names = askGit(folder, "diff-tree", "-r", "-z", "--name-only", "--relative", from, commit, "--", ".");
+    if (names === undefined) return "any";
+    for (const name of splitAtNuls(names)) files.add(name);
   }
-  return "any";
+  return files;
 }

@@ -1,10 +1,8 @@
-// The history as users see it. A timeline lists the entries newest first and marks those that have been undone.
-// The timeline of one record also has an item for each change that was made to it outside the guard.
+// The history as users see it: a list of items, newest first, in which those that have been undone are marked.
 
-import { readBytesIfFile, statOf } from "../base/paths.ts";
 import { type Entity, placeOf } from "../forge/entities.ts";
 import type { GitPosition } from "../git/position.ts";
-import { type FileChange, isSameContent } from "../store/file-change.ts";
+import type { FileChange } from "../store/file-change.ts";
 import type { Author } from "./author.ts";
 import type { Settled, Undoes } from "./format.ts";
 import { type Entry, type HistoryQuery, readEntries } from "./read.ts";
@@ -75,6 +73,7 @@ function itemOf(entry: Entry, marks: UndoMarks): HistoryItem {
     session: entry.session,
     branch: entry.branch,
     commit: entry.commit,
+    reflogSize: entry.reflogSize,
     commitsJustBefore: entry.commitsJustBefore,
     door: entry.door,
     command: entry.command,
@@ -136,12 +135,23 @@ export function readItems(query: HistoryQuery): Generator<HistoryItem> {
   return itemsOf(readEntries(query));
 }
 
-/** `entries` must come newest first. The caller may leave entries out, but no undo, or its marks would be missed. */
-export function* itemsOf(entries: Iterable<Entry>): Generator<HistoryItem> {
+/**
+ * `entries` must come newest first. The caller may leave entries out, but no undo, or its marks would be missed. With
+ * `gapsAfter`, the list is one record's: it also has the changes made outside after each entry, and where an entry
+ * changed other records too, undoing its item takes back this record alone.
+ */
+export function* itemsOf(
+  entries: Iterable<Entry>,
+  gapsAfter?: (entry: number) => readonly HistoryItem[],
+): Generator<HistoryItem> {
   const marks = new UndoMarks();
   for (const entry of entries) {
     marks.collectFrom(entry);
-    yield itemOf(entry, marks);
+    for (const gap of gapsAfter?.(entry.entry) ?? []) yield { ...gap, undoneBy: marks.undoneBy(gap.undoMark) };
+    const item = itemOf(entry, marks);
+    const undoMark = { entry: entry.entry, file: entry.changes[0]?.file };
+    if (!gapsAfter || entry.changes.length >= entry.files) yield item;
+    else yield { ...item, undoMark, undoneBy: item.undoneBy ?? marks.undoneBy(undoMark), folders: undefined };
   }
 }
 
@@ -151,37 +161,4 @@ export function isFileOfRecord(file: string, entity: Entity, id: string): boolea
   if (!file.includes(id)) return false;
   const place = placeOf(file);
   return place?.id === id && (place.kind === entity || (entity === "event" && place.kind === "event-sidecar"));
-}
-
-/** Where an entry also changed other records, undoing its item in a record's timeline takes back this file alone. */
-function itemForFile(entry: Entry, file: string, marks: UndoMarks): HistoryItem {
-  const item = itemOf(entry, marks);
-  if (entry.changes.length >= entry.files) return item;
-  const undoMark = { entry: entry.entry, file };
-  return { ...item, undoMark, undoneBy: item.undoneBy ?? marks.undoneBy(undoMark), folders: undefined };
-}
-
-/**
- * One record's changes, newest first. Where an entry left a file with one content, and the next entry or the disk
- * shows another, the difference is an item of its own: a change made outside.
- */
-export function* recordTimeline(query: HistoryQuery, entity: Entity, id: string): Generator<HistoryItem> {
-  const marks = new UndoMarks();
-  const foundByNextEntry = new Map<string, Buffer | undefined>();
-  for (const entry of readEntries({ ...query, wants: (file) => isFileOfRecord(file, entity, id) })) {
-    marks.collectFrom(entry);
-    for (const { file, before, after } of entry.changes) {
-      const fullPath = `${query.store}/${file}`;
-      const isNewestEntry = !foundByNextEntry.has(file);
-      const foundNext = isNewestEntry ? readBytesIfFile(fullPath) : foundByNextEntry.get(file);
-      foundByNextEntry.set(file, before);
-      if (isSameContent(after, foundNext)) continue;
-      const undoMark = { entry: entry.entry, file, outside: true };
-      const time = isNewestEntry ? statOf(fullPath)?.mtimeMs : undefined;
-      const item = outsideItem(undoMark, [{ file, before: after, after: foundNext }], time || null);
-      yield { ...item, undoneBy: marks.undoneBy(undoMark) };
-    }
-    const [change] = entry.changes;
-    if (change) yield itemForFile(entry, change.file, marks);
-  }
 }

@@ -48,10 +48,10 @@ export interface HistoryQuery {
    * wanted.
    */
   wants?(file: string, entry: ClosingLine): boolean;
-  /**
-   * Give this where `wants` accepts only these files. A history file that mentions none of them may then be skipped.
-   */
+  /** Give this where `wants` accepts only these files. Entries that change none of them may then be left out. */
   onlyAbout?: ReadonlySet<string>;
+  /** Leaves out the history's files that were last written before this time, in milliseconds since 1970. */
+  writtenSince?: number;
   /** A snapshot is no change, so it is left out unless the reader asks for it. */
   includesSnapshots?: boolean;
   cache?: HistoryCache;
@@ -68,11 +68,15 @@ function formatOf(descriptor: number): string | undefined {
  * Reads one history file backwards. A closing line opens an entry, and says how many of the lines before it belong to
  * it. `onDamage` is called for each line that cannot be read or belongs to no entry, and for an entry that lacks lines.
  */
-function* entriesIn(descriptor: number, wants: HistoryQuery["wants"], onDamage: () => void): Generator<EncodedEntry> {
+function* entriesIn(
+  lines: Iterable<string>,
+  wants: HistoryQuery["wants"],
+  onDamage: () => void,
+): Generator<EncodedEntry> {
   const formatLine = JSON.stringify(HISTORY_FORMAT);
   let entry: EncodedEntry | undefined;
   let linesLeft = 0;
-  for (const line of linesBackwards(descriptor)) {
+  for (const line of lines) {
     if (line === formatLine) continue;
     const isClosing = line.length > CLOSING_START.length && line.startsWith(CLOSING_START);
     // Another closing line has come before the open entry had all its lines.
@@ -124,20 +128,35 @@ export function decodedEntry({ closing, changes, isDamaged, onDamage }: EncodedE
 /** A search of the bytes is far quicker than reading the entries, but each name needs a search of its own. */
 const MOST_NAMES_SEARCHED = 10;
 
-function mayMention(historyFile: string, files: ReadonlySet<string>): boolean {
-  if (files.size > MOST_NAMES_SEARCHED) return true;
-  const content = fs.readFileSync(historyFile);
-  return [...files].some((file) => content.includes(JSON.stringify(file)));
+/** The lines of the entries that change one of the files, last line first. */
+function linesAbout(descriptor: number, files: ReadonlySet<string>): string[] {
+  const content = fs.readFileSync(descriptor);
+  const closingStart = `\n${CLOSING_START}`;
+  const endOfLine = (position: number): number => content.indexOf("\n", position + 1);
+  const startsByEnd = new Map<number, number>();
+  for (const file of files) {
+    const name = `\n{"file":${JSON.stringify(file)},`;
+    for (let at = content.indexOf(name); at >= 0; at = content.indexOf(name, at + 1)) {
+      const [previous, closing] = [content.lastIndexOf(closingStart, at), content.indexOf(closingStart, at)];
+      if (closing >= 0) startsByEnd.set(endOfLine(closing), previous < 0 ? 0 : endOfLine(previous));
+    }
+  }
+  const entries = [...startsByEnd].sort(([one], [other]) => one - other);
+  const lines = entries.flatMap(([end, start]) => content.toString("latin1", start, end).split("\n"));
+  return lines.filter(Boolean).reverse();
 }
 
-function* entriesOnDisk({ store, folder, wants, onlyAbout, warn }: HistoryQuery): Generator<EncodedEntry> {
+function* entriesOnDisk(query: HistoryQuery): Generator<EncodedEntry> {
+  const { store, folder, wants, onlyAbout, writtenSince, warn } = query;
   for (const file of historyFiles(folder ?? historyFolder(store))) {
-    if (onlyAbout && !mayMention(file, onlyAbout)) continue;
+    if (writtenSince && fs.statSync(file).mtimeMs < writtenSince) return;
     const descriptor = fs.openSync(file, "r");
     try {
+      const isSearched = onlyAbout && onlyAbout.size <= MOST_NAMES_SEARCHED;
+      const lines = isSearched ? linesAbout(descriptor, onlyAbout) : linesBackwards(descriptor);
       if ((formatOf(descriptor) ?? HISTORY_FORMAT) !== HISTORY_FORMAT)
         warn(`${file} is from a later store-guard, and was left out.`);
-      else yield* entriesIn(descriptor, wants, () => warn(`${file} has a torn line, which was left out.`));
+      else yield* entriesIn(lines, wants, () => warn(`${file} has a torn line, which was left out.`));
     } finally {
       fs.closeSync(descriptor);
     }

@@ -6,6 +6,7 @@ import { hasControls } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
 import { findProjectScript, TOOL_NAME } from "../forge/real-tool.ts";
+import { recoveryHints } from "../lost/recover-first.ts";
 import {
   asStoreToolInput,
   blockMessage,
@@ -18,7 +19,6 @@ import {
 import { blockCause } from "../report/causes.ts";
 import { manyCallsText, NO_MESSAGES } from "../report/many-calls.ts";
 import { PLAIN } from "../report/paint.ts";
-import { recoveryHints } from "../report/recover-first.ts";
 import type { DiscardVerdict } from "./discard/judge.ts";
 import type { EditVerdict } from "./edits/judge.ts";
 import type { ToolUse } from "./payload.ts";

@@ -1,41 +1,52 @@
 // Finds the lost work, and works out what each file must hold to have it back. This only reads, and takes no lock.
 //
-// A value is lost when the guard saw it in a file, and it then vanished without a trace: no entry overwrote it, the
-// file does not hold it, and no commit has kept it. Suppose that a call moves task T1 from draft to planned, and then:
+// A value is lost when a wipe took it: it was never committed in its own worktree, and no stash holds it. Suppose that
+// a call moves task T1 from draft to planned, and then:
 //
-//   git reset --hard                   planned is lost
-//   git commit; git switch other       nothing is lost, because the commit has it
-//   git stash                          nothing is lost, until the stash is dropped
-//   a call moves T1 to plan-approved   nothing is lost, because an entry overwrote it
+//   git reset --hard                     planned is lost
+//   git commit; git reset --hard HEAD^   nothing is lost, because the value is git's, and goes with its code
+//   git stash                            nothing is lost, until the stash is dropped
+//   a call moves T1 to plan-approved     nothing is lost, because an entry overwrote it
 //
-// The search has four steps, which this file runs:
-//
-//   1. survey.ts finds the files that are not as their entries left them. committed-whole.ts sets aside those
-//      that plainly lost nothing.
-//   2. gaps.ts finds the values that vanished from each. parts.ts says what counts as one value.
-//   3. commits.ts sets aside the values that git has kept.
-//   4. restore.ts decides which of the others come back, given what the file holds now.
+// The timelines say which wipes there were. restore.ts decides which of their values come back.
 
-import { isSameValue } from "../base/json/value.ts";
-import { readBytesIfFile } from "../base/paths.ts";
-import { showName } from "../base/text/escape.ts";
+import { Failure } from "../base/failure.ts";
+import { readBytesIfFile, realPathOf } from "../base/paths.ts";
+import { quote, showName } from "../base/text/escape.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { hasStatus, placeOf } from "../forge/entities.ts";
-import { passesFilter } from "../history/filter.ts";
+import type { Entity } from "../forge/entities.ts";
+import { findCheckout, repoPathOf } from "../git/checkout.ts";
+import { askGit } from "../git/run.ts";
+import { readGitFile } from "../git/tree.ts";
 import type { Settled } from "../history/format.ts";
+import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
+import { isFileOfRecord } from "../history/items.ts";
+import { encodedEntries, historyOf } from "../history/read.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
-import { BYTES, changedKeys, contentOf, EXISTS, type Parts, partsOf } from "../store/parts.ts";
-import { FileCommits, type FileGaps, StoreCommits } from "./commits.ts";
-import { filesCommittedWhole, replacedVersions } from "./committed-whole.ts";
-import { type Gap, gapsOf, type RecordedChange, type VanishedValue } from "./gaps.ts";
-import type { ChangesByFile } from "./recorded.ts";
-import { type Obstacle, type Restoration, restoreGap } from "./restore.ts";
-import { markOf } from "./settled.ts";
-import { readPresent, timeOfLastChange } from "./store-files.ts";
-import type { StoreRepository } from "./store-repository.ts";
-import { type LossQuery, type Survey, surveyWorktrees, type WorktreeChanges } from "./survey.ts";
+import { BYTES, contentOf, EXISTS, holds, type Parts, partOf, partsOf } from "../store/parts.ts";
+import { filesThatMayHaveLost } from "../timeline/committed-whole.ts";
+import { Timelines } from "../timeline/read.ts";
+import type { Step, Taken, TakenValue, Timeline } from "../timeline/step.ts";
+import { presentContent } from "../timeline/store-files.ts";
+import { type Obstacle, type Restoration, restoreWipe } from "./restore.ts";
+import { markOf, SettledValues } from "./settled.ts";
 
 const WEEK_MS = 7 * 86_400_000;
+
+/** Which lost work to look for. */
+export interface LossQuery {
+  record?: { entity: Entity; id: string };
+  /** Only these files, which are named from inside the store. */
+  files?: ReadonlySet<string>;
+  /** The absolute path of the one worktree to look at. Without it, this worktree and the removed ones are looked at. */
+  worktree?: string;
+  /** Only the work of this session. */
+  session?: string;
+  /** Work that was lost before this time is only named. The default is seven days ago. */
+  lostSince?: number;
+  /** Brings back what a stash holds too. */
+  includesStashed?: boolean;
+}
 
 /** One file's loss of work at one time. */
 export interface Loss {
@@ -49,15 +60,9 @@ export interface Loss {
 /** Lost values that do not come back. */
 export interface LeftOut extends Loss {
   obstacle: Obstacle;
-  values: readonly VanishedValue[];
+  values: readonly TakenValue[];
   /** What the file holds in their place. */
   current: Parts;
-}
-
-/** What the search has read of this worktree, so that a caller need not read it again. */
-export interface Readings extends Pick<Survey, "disk" | "repository"> {
-  /** The files that at some time were not as their entries left them, whether or not they lost anything. */
-  filesWithGaps: ReadonlySet<string>;
 }
 
 export interface LostWork {
@@ -65,11 +70,11 @@ export interface LostWork {
   changes: FileChange[];
   /** The losses that those changes repair. */
   losses: Loss[];
-  /** The lost values that cannot come back. */
   leftOut: LeftOut[];
   /** Losses from before `lostSince`, which the changes leave alone. */
   older: Loss[];
-  readings: Readings;
+  /** The other worktrees whose work the changes bring. */
+  sources: Set<WorktreeHistory>;
   /** The marks that the entry must store if the changes are applied. See settled.ts. */
   settledByRecovery: Settled[];
   /** The marks that the entry must store if the loss is dismissed instead. */
@@ -85,209 +90,205 @@ interface PlannedFile {
   knownContents: (Buffer | undefined)[];
 }
 
+/** A timeline that has a wipe. `history` is set where it is another worktree's. */
+interface WipedFile {
+  timeline: Timeline;
+  history?: WorktreeHistory;
+}
+
+/** The work of another worktree that still exists is not lost, so it is taken only if the query names that worktree. */
+function chosenHistories(histories: readonly WorktreeHistory[], { worktree }: LossQuery): WorktreeHistory[] {
+  if (worktree === undefined) return histories.filter(({ removedAt }, at) => at === 0 || removedAt !== undefined);
+  // There are several if a worktree was removed and another was made at its path.
+  const found = histories.filter((history) => realPathOf(history.worktree) === realPathOf(worktree));
+  if (found.length > 0) return found;
+  throw new Failure(
+    `this repository has no worktree at ${quote(worktree)}, and no history of one. See git worktree list, or store-guard history --all.`,
+  );
+}
+
 class LossFinder {
   readonly #view: ProjectView;
   readonly #query: LossQuery;
-  readonly #survey: Survey;
-  readonly #store: string;
+  readonly #histories: readonly WorktreeHistory[];
+  readonly #own: Timelines;
+  readonly #settled = new SettledValues();
   readonly #plannedFiles = new Map<string, PlannedFile>();
-  /** This worktree's own values that have been put back. */
-  readonly #restored: { file: string; values: readonly VanishedValue[] }[] = [];
-  readonly #result: Omit<LostWork, "readings"> = {
+  readonly #mergeBases = new Map<string, string | undefined>();
+  readonly #result: LostWork = {
     changes: [],
     losses: [],
     leftOut: [],
     older: [],
+    sources: new Set(),
     settledByRecovery: [],
     settledByDismissal: [],
   };
-  /** For `undo --outside`: each file whose outside edit is being taken back, as the disk has it. See findLostWork. */
-  readonly #editedOutside = new Map<string, Parts>();
-  #commits: StoreCommits | undefined;
 
-  constructor(view: ProjectView, query: LossQuery, firstChanges: readonly FileChange[]) {
+  constructor(view: ProjectView, query: LossQuery, own: Timelines | undefined) {
     this.#view = view;
     this.#query = query;
-    this.#store = view.project.store;
-    this.#survey = surveyWorktrees(view, query);
-    for (const { file, before, after } of firstChanges) {
-      this.#plannedFiles.set(file, { onDisk: before, parts: partsOf(file, after), knownContents: [after] });
-      this.#editedOutside.set(file, partsOf(file, before));
-    }
+    this.#histories = worktreeHistories(view.project);
+    this.#own = own ?? new Timelines(view, this.#histories[0] as WorktreeHistory, this.#wants);
   }
 
-  /** Each file's newest gap is judged first, so that a part which lost several values gets the newest of them back. */
+  readonly #wants = (file: string): boolean => {
+    const { record, files } = this.#query;
+    return (files?.has(file) ?? true) && (!record || isFileOfRecord(file, record.entity, record.id));
+  };
+
   find(): LostWork {
-    for (const worktreeChanges of this.#survey.worktrees) {
-      for (const { file, gaps } of this.#gapsToJudge(worktreeChanges))
-        for (const gap of gaps.toReversed()) this.#judgeGap(worktreeChanges, file, gap);
+    const chosen = chosenHistories(this.#histories, this.#query);
+    const others = chosen.filter((history) => history !== this.#histories[0]);
+    others.sort((one, other) => (other.removedAt ?? Infinity) - (one.removedAt ?? Infinity));
+    const theirs = others.flatMap((history) => this.#wipedIn(history));
+    const ownFiles = chosen.length > others.length ? this.#filesThatMayHaveLost(this.#own) : [];
+    const ours = this.#own.of([...ownFiles, ...theirs.map(({ timeline }) => timeline.file)]);
+    const own = ours.filter((timeline) => ownFiles.includes(timeline.file)).map((timeline) => ({ timeline }));
+    const wiped: WipedFile[] = [...own, ...theirs].filter(({ timeline }) => timeline.steps.some(({ taken }) => taken));
+    if (wiped.length > 0) this.#readMarks();
+
+    const stepsHere = new Map(ours.map(({ file, steps }) => [file, steps]));
+    // Each file's newest wipe is judged first, so that a part which lost several values gets the newest of them back.
+    for (const file of wiped)
+      for (const step of file.timeline.steps.toReversed()) this.#judge(file, step, stepsHere.get(step.file));
+    return this.#finish();
+  }
+
+  #filesThatMayHaveLost({ gaps, history, uncommitted }: Timelines): string[] {
+    // A tracked file that is missing, or was made anew, has lost git's version without showing a gap.
+    const tracked = [...uncommitted]
+      .filter(([, status]) => status === "edited" || status === "staged")
+      .map(([file]) => file);
+    return [...filesThatMayHaveLost(gaps, history, this.#view.project.store), ...tracked];
+  }
+
+  #wipedIn(history: WorktreeHistory): WipedFile[] {
+    const timelines = new Timelines(this.#view, history, this.#wants);
+    if (history.removedAt !== undefined)
+      return timelines.of(this.#filesThatMayHaveLost(timelines)).map((timeline) => ({ timeline, history }));
+    // A live worktree's earlier wipes are for its own `recover`, so only what its removal would take is left.
+    return timelines.of(timelines.uncommitted.keys(), { endsInRemoval: true }).map((timeline) => {
+      const steps = timeline.steps.map((step) => (step.isRemoval ? step : { ...step, taken: undefined }));
+      return { timeline: { ...timeline, steps }, history };
+    });
+  }
+
+  /** Another worktree may already have recovered or dismissed the work, and its history then has the marks. */
+  #readMarks(): void {
+    for (const [index, { worktree, store, folder }] of this.#histories.entries()) {
+      const query = { ...historyOf(this.#view), store, folder, wants: this.#wants };
+      this.#settled.addMarks(worktree, index === 0 ? this.#own.entries : encodedEntries(query));
     }
-    this.#settleSuperseded();
-    const changes = [...this.#plannedFiles]
-      .map(([file, { onDisk }]) => ({ file, before: onDisk, after: this.#contentOf(file) }))
-      .filter(({ before, after }) => !isSameContent(before, after))
-      .sort((one, other) => (one.file < other.file ? -1 : 1));
-    const changedFiles = new Set(changes.map(({ file }) => file));
-    const losses = this.#result.losses.filter(({ file }) => changedFiles.has(file));
-    const { worktrees, disk, repository } = this.#survey;
-    const filesWithGaps = new Set(worktrees.find(({ isOwn }) => isOwn)?.changes.keys());
-    return { ...this.#result, changes, losses, readings: { filesWithGaps, disk, repository } };
   }
 
-  /**
-   * Marks the values that were put back and then replaced by another lost value. A task that was removed with `rm`
-   * first gets git's version, with the status draft, and then its uncommitted status, planned. The recovery's entry
-   * shows only planned, so without a mark the next search would find that draft is still lost.
-   */
-  #settleSuperseded(): void {
-    for (const { file, values } of this.#restored) {
-      const parts = this.#plannedFiles.get(file)?.parts;
-      const superseded = values.filter(({ key, value }) => !isSameValue(parts?.get(key), value));
-      if (superseded.length > 0) this.#result.settledByRecovery.push(markOf(undefined, file, superseded));
-    }
-  }
-
-  /** What the file holds with the work that has been put back so far. */
-  #contentOf(file: string): Buffer | undefined {
-    const planned = this.#plannedFiles.get(file);
-    return planned ? contentOf(file, planned.parts, planned.knownContents) : readPresent(this.#store, file);
-  }
-
-  #commitsIn(repository: StoreRepository): StoreCommits {
-    this.#commits ??= new StoreCommits(
-      repository,
-      new Set(this.#survey.worktrees.flatMap(({ changes }) => [...changes.keys()])),
+  /** The values that are not settled, and that the query asks for. */
+  #wantedValues({ timeline, history }: WipedFile, { values }: Taken): TakenValue[] {
+    const { worktree } = history ?? this.#own.history;
+    const { session } = this.#query;
+    // git's own version of another worktree's file is no work of that worktree.
+    const open = values.filter(
+      (value) => (value.writer || !history) && !this.#settled.has(worktree, timeline.file, value),
     );
-    return this.#commits;
-  }
-
-  #withoutFilesCommittedWhole(changes: ChangesByFile): ChangesByFile {
-    const { repository } = this.#survey;
-    const versions = replacedVersions(changes, (file) => this.#contentOf(file));
-    if (!repository || versions.length === 0) return changes;
-    const committed = filesCommittedWhole(this.#commitsIn(repository), versions);
-    return new Map([...changes].filter(([file]) => !committed.has(file)));
-  }
-
-  /** A worktree's gaps in which something may be lost. This also reads from git all that is needed to judge them. */
-  #gapsToJudge({ changes, history }: WorktreeChanges): FileGaps[] {
-    const hasUnsettledValue = (file: string, { vanished }: Gap): boolean =>
-      vanished.some((value) => !this.#survey.settled.has(history.worktree, file, value));
-    const found = [...this.#withoutFilesCommittedWhole(changes)].map(([file, recorded]) => ({
-      file,
-      gaps: gapsOf(file, recorded, this.#contentOf(file)).filter((gap) => hasUnsettledValue(file, gap)),
-    }));
-    const needsGit = ({ gaps }: FileGaps): boolean => gaps.some((gap) => !gap.isDeletionOfTracked);
-    const { repository } = this.#survey;
-    if (!repository || !found.some(needsGit)) return found;
-
-    const commits = this.#commitsIn(repository);
-    const uncommitted = commits.uncommitted(found);
-    commits.fetch(uncommitted.filter(needsGit));
-    return uncommitted;
-  }
-
-  /** The values that vanished in the gap, that are neither settled nor committed, and that the query asks for. */
-  #lostValues({ history, changes }: WorktreeChanges, file: string, gap: Gap, commits: FileCommits): VanishedValue[] {
-    const { madeBy = {} } = this.#query;
-    const unsettled = gap.vanished.filter((value) => !this.#survey.settled.has(history.worktree, file, value));
-    if (gap.isDeletionOfTracked) {
-      // The query may ask for the work of one session, branch or period. A deleted file comes back whole if any of its
-      // changes is among that work. git's version of the file is not recent work, so it lies in no period.
-      const isChosen = ({ occasion, isGitVersion }: RecordedChange): boolean =>
-        passesFilter(madeBy, isGitVersion ? { ...occasion, time: -Infinity } : occasion);
-      return changes.get(file)?.some(isChosen) ? unsettled : [];
-    }
-    const lost = unsettled.filter((value) => !commits.hasKept(value, gap));
-    const chosen = lost.filter(({ occasion }) => passesFilter(madeBy, occasion));
-    // The chosen work can come back only together with the record that it is in.
-    const needsRecord = chosen.length > 0 && lost.some(({ key }) => key === EXISTS);
-    return needsRecord ? lost : chosen;
-  }
-
-  /** A loss is dated as late as possible: at the next entry, the worktree's removal, or the file's last change. */
-  #lossOf({ history, isOwn, changes }: WorktreeChanges, file: string, gap: Gap): Loss {
-    const recorded = changes.get(file) ?? [];
-    const endsWithEntry = recorded.some(({ occasion, isGitVersion }) => occasion === gap.end && !isGitVersion);
-    const worktree = isOwn ? undefined : history.worktree;
-    if (gap.end && endsWithEntry) return { file, worktree, time: gap.end.time };
-    if (!isOwn) return { file, worktree, time: history.removedAt ?? Date.now() };
-    return { file, time: timeOfLastChange(this.#store, file, recorded.at(-1)?.occasion.time) };
+    if (session === undefined) return open;
+    const isBySession = (step: Step | undefined): boolean => step?.kind === "entry" && step.entry?.session === session;
+    // The session's work can come back only together with the record that it is in.
+    const needsRecord = open.some(({ key, value }) => key === EXISTS && value) && timeline.steps.some(isBySession);
+    return needsRecord ? open : open.filter(({ writer }) => isBySession(writer));
   }
 
   #plannedFile(file: string): PlannedFile {
     const known = this.#plannedFiles.get(file);
     if (known) return known;
-    const onDisk = readBytesIfFile(`${this.#store}/${file}`);
-    const parts = partsOf(file, readPresent(this.#store, file));
-    return { onDisk, parts, knownContents: [onDisk] };
+    const onDisk = readBytesIfFile(`${this.#view.project.store}/${file}`);
+    return { onDisk, parts: partsOf(file, presentContent(file, onDisk)), knownContents: [onDisk] };
   }
 
-  #judgeGap(worktreeChanges: WorktreeChanges, file: string, gap: Gap): void {
-    const commits = this.#commits?.of(file) ?? new FileCommits(file);
-    // A snapshot may have recorded the very edit that `undo --outside` is taking back. Its values then look lost, but
-    // must not be put in again.
-    const edited = worktreeChanges.isOwn && !gap.end ? this.#editedOutside.get(file) : undefined;
-    const isTakenOut = ({ key, value }: VanishedValue): boolean =>
-      edited !== undefined && isSameValue(edited.get(key), value);
-    const lost = this.#lostValues(worktreeChanges, file, gap, commits).filter((value) => !isTakenOut(value));
-    if (lost.length === 0) return;
+  #sharedVersion(file: string, commit: string | undefined): Parts | undefined {
+    const { store } = this.#view.project;
+    const checkout = findCheckout(store);
+    if (!checkout || !commit) return undefined;
+    if (!this.#mergeBases.has(commit))
+      this.#mergeBases.set(commit, askGit(checkout.top, "merge-base", "--end-of-options", commit, "HEAD"));
+    const base = this.#mergeBases.get(commit);
+    return base ? partsOf(file, readGitFile(checkout.top, base, `${repoPathOf(checkout, store)}/${file}`)) : undefined;
+  }
+
+  /** `stepsHere` is undefined where the file is in conflict here, or left out of a sparse checkout. */
+  #judge(wiped: WipedFile, step: Step, stepsHere: readonly Step[] | undefined): void {
+    const { file, time, taken } = step;
+    if (!taken || !stepsHere || (step.kind === "stash" && !this.#query.includesStashed)) return;
+    const wanted = this.#wantedValues(wiped, taken);
+    if (wanted.length === 0) return;
     const planned = this.#plannedFile(file);
-    if (planned.parts.has(BYTES) && !gap.partsBefore.has(BYTES)) {
+    const lost = wanted.filter(({ isDamage }) => !isDamage);
+    if (lost.length > 0 && planned.parts.has(BYTES) && !taken.source.has(BYTES)) {
       this.#view.notices.add(
         `${showName(file)} has lost work, but it is not valid JSON, so it was left as it is. Mend it, and run this again.`,
       );
       return;
     }
-    const { worktree } = worktreeChanges.history;
-    const kind = placeOf(file)?.kind;
-    const wasBroughtEarlier = (key: string, value: unknown): boolean =>
-      this.#survey.settled.timeOf(worktree, file, key, value) !== undefined;
-    const restoration = restoreGap({
-      file,
-      gap,
+    const { steps } = wiped.timeline;
+    const later = steps.slice(steps.indexOf(step) + 1);
+    const restoration = restoreWipe({
+      wipe: { ...step, taken },
       lost,
       current: planned.parts,
-      commits,
-      machine: () => (hasStatus(kind) ? this.#view.machine(kind) : undefined),
-      // Only another worktree's last gap, which has no end, compares its file with ours. Its others are its own wipes.
-      otherWorktree: worktreeChanges.isOwn || gap.end ? undefined : { wasBroughtEarlier },
+      earlierSteps: steps.slice(0, steps.indexOf(step)),
+      stepsAfter: ({ seen }) =>
+        wiped.history ? [...later, ...stepsHere.filter((one) => one.time > seen.time)] : later,
+      sharedVersion: ({ seen }) => this.#sharedVersion(file, seen.commit),
     });
 
-    const loss = this.#lossOf(worktreeChanges, file, gap);
-    if (loss.time < (this.#query.lostSince ?? Date.now() - WEEK_MS)) {
-      if (changedKeys(planned.parts, restoration.parts).length > 0) this.#result.older.push(loss);
+    const loss = { file, time, worktree: wiped.history?.worktree };
+    const { parts, restored } = restoration;
+    if (time < (this.#query.lostSince ?? Date.now() - WEEK_MS)) {
+      if (restored.length > 0) this.#result.older.push(loss);
       return;
     }
-    this.#addToResult(loss, lost, restoration);
-    if (restoration.restored.length === 0) return;
-    const knownContents = gap.contentBefore ? [...planned.knownContents, gap.contentBefore] : planned.knownContents;
-    this.#plannedFiles.set(file, { onDisk: planned.onDisk, parts: restoration.parts, knownContents });
+    this.#addToResult(loss, wanted, restoration);
+    if (restored.length === 0) return;
+    if (wiped.history) this.#result.sources.add(wiped.history);
+    const knownContents = step.before ? [...planned.knownContents, step.before] : planned.knownContents;
+    this.#plannedFiles.set(file, { onDisk: planned.onDisk, parts, knownContents });
   }
 
-  #addToResult(loss: Loss, lost: readonly VanishedValue[], { parts, restored, leftOut, obstacle }: Restoration): void {
+  #addToResult(loss: Loss, wanted: readonly TakenValue[], { parts, restored, leftOut, obstacle }: Restoration): void {
     const { file, worktree } = loss;
     const result = this.#result;
+    const show = (values: readonly TakenValue[], reason: Obstacle): number => {
+      // git's own value is not missed once something else has taken its place.
+      const isWork = ({ writer }: TakenValue): boolean => writer !== undefined || reason === "other-record";
+      const shown = values.filter((value) => isWork(value) && partOf(value.key).kind !== "container");
+      if (shown.length > 0) result.leftOut.push({ ...loss, obstacle: reason, values: shown, current: parts });
+      return shown.length;
+    };
+    const damage = wanted.filter(({ isDamage, key, value }) => isDamage && !holds(parts, key, value));
+    const shownCount = show(leftOut, obstacle) + show(damage, "damage");
     if (restored.length > 0) result.losses.push(loss);
-    if (restored.length > 0 && worktree === undefined) this.#restored.push({ file, values: restored });
-    if (leftOut.length > 0) result.leftOut.push({ ...loss, obstacle, values: leftOut, current: parts });
-    if (restored.length + leftOut.length > 0) result.settledByDismissal.push(markOf(worktree, file, lost));
+    if (restored.length + shownCount > 0) result.settledByDismissal.push(markOf(worktree, file, wanted));
     // A value that is back in its own worktree needs no mark, since the entry shows it there. A value whose record
-    // is not here gets none either, because it can still come back once a merge or a switch has brought the record.
-    if (obstacle === "no-record") return;
-    const settled = worktree === undefined ? leftOut : lost;
-    if (settled.length > 0) result.settledByRecovery.push(markOf(worktree, file, settled));
+    // is not here gets none either, because it can still come back once the record has come, or has another id.
+    const settled = worktree === undefined ? [...leftOut, ...damage] : wanted;
+    if (obstacle === "newer-value" && settled.length > 0)
+      result.settledByRecovery.push(markOf(worktree, file, settled));
+  }
+
+  #finish(): LostWork {
+    const changes = [...this.#plannedFiles]
+      .map(([file, { onDisk, parts, knownContents }]) => ({
+        file,
+        before: onDisk,
+        after: contentOf(file, parts, knownContents),
+      }))
+      .filter(({ before, after }) => !isSameContent(before, after))
+      .sort((one, other) => (one.file < other.file ? -1 : 1));
+    const changedFiles = new Set(changes.map(({ file }) => file));
+    return { ...this.#result, changes, losses: this.#result.losses.filter(({ file }) => changedFiles.has(file)) };
   }
 }
 
-/**
- * `undo --outside` passes the edits that it takes back as `firstChanges`. The lost work is then put back on top of
- * those, and the changes that are returned include them.
- */
-export function findLostWork(
-  view: ProjectView,
-  query: LossQuery = {},
-  firstChanges: readonly FileChange[] = [],
-): LostWork {
-  return new LossFinder(view, query, firstChanges).find();
+/** A caller that has already opened this worktree's timelines passes them as `own`. */
+export function findLostWork(view: ProjectView, query: LossQuery = {}, own?: Timelines): LostWork {
+  return new LossFinder(view, query, own).find();
 }

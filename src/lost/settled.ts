@@ -4,36 +4,41 @@
 
 import crypto from "node:crypto";
 import type { Settled } from "../history/format.ts";
-import type { PartValue } from "./gaps.ts";
+import { isUndoneIn, itemsOf } from "../history/items.ts";
+import type { EncodedEntry } from "../history/read.ts";
+import type { TakenValue } from "../timeline/step.ts";
 
-function digestOf(key: string, value: unknown): string {
+function digestOf({ key, value }: TakenValue): string {
   return crypto.createHash("sha256").update(JSON.stringify({ key, value })).digest("base64url").slice(0, 12);
 }
 
 /** The mark that settles these values. `worktree` is the one that lost them, or undefined for this one. */
-export function markOf(worktree: string | undefined, file: string, values: readonly PartValue[]): Settled {
-  return { file, worktree, values: values.map(({ key, value }) => digestOf(key, value)) };
+export function markOf(worktree: string | undefined, file: string, values: readonly TakenValue[]): Settled {
+  return { file, worktree, values: values.map(digestOf) };
 }
 
 export class SettledValues {
   /** When each value was last settled, by its worktree, file and digest. */
   readonly #times = new Map<string, number>();
 
-  add(worktree: string, { file, values }: Settled, time: number): void {
-    for (const digest of values) {
-      const name = JSON.stringify([worktree, file, digest]);
-      this.#times.set(name, Math.max(time, this.#times.get(name) ?? 0));
-    }
-  }
-
-  /** Undefined for a value that was never settled. */
-  timeOf(worktree: string, file: string, key: string, value: unknown): number | undefined {
-    if (this.#times.size === 0) return undefined;
-    return this.#times.get(JSON.stringify([worktree, file, digestOf(key, value)]));
+  /** Collects the marks of one worktree's entries, which must come newest first. */
+  addMarks(worktree: string, entries: Iterable<EncodedEntry>): void {
+    const marking = [...entries].filter(({ closing }) => closing.settled || closing.undoes);
+    const withoutContents = marking.map(({ closing, changes }) => ({
+      ...closing,
+      changes: changes.map(({ file }) => ({ file, before: undefined, after: undefined })),
+    }));
+    for (const item of itemsOf(withoutContents))
+      for (const mark of item.settled ?? [])
+        for (const digest of isUndoneIn(item, mark.file) ? [] : mark.values) {
+          const name = JSON.stringify([mark.worktree ?? worktree, mark.file, digest]);
+          this.#times.set(name, Math.max(item.time ?? 0, this.#times.get(name) ?? 0));
+        }
   }
 
   /** A mark covers only the writes before it. A value that is dismissed, written anew and wiped again is lost again. */
-  has(worktree: string, file: string, { key, value, occasion }: PartValue): boolean {
-    return occasion.time <= (this.timeOf(worktree, file, key, value) ?? -Infinity);
+  has(worktree: string, file: string, value: TakenValue): boolean {
+    if (this.#times.size === 0) return false;
+    return value.seen.time < (this.#times.get(JSON.stringify([worktree, file, digestOf(value)])) ?? -Infinity);
   }
 }

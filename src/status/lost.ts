@@ -51,7 +51,7 @@ export function lostNeeds(worktree: LiveWorktree, { losses }: LostWork, sinceFla
 
 /** Lost work cannot come back while its record is missing from this checkout. No command clears that, so it is a note. */
 export function strandedWorkNotes({ leftOut }: LostWork, sinceFlag: readonly string[]): string[] {
-  const files = filesOf(leftOut.filter(({ obstacle }) => obstacle !== "newer-value"));
+  const files = filesOf(leftOut.filter(({ obstacle }) => obstacle.endsWith("-record")));
   if (files.length === 0) return [];
   const command = shellLine(["store-guard", "recover", ...sinceFlag, "--dry-run"]);
   return [`The lost work of ${subjectsOf(files)} has no record to go back into. To see it, run: ${command}`];

@@ -1,44 +1,34 @@
 // Finds the uncommitted changes that were made outside the guard, and that it would have blocked.
 
-import path from "node:path";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { Problem } from "../check/judge.ts";
-import type { ProjectView } from "../check/project-view.ts";
-import { type FileStatus, uncommittedFiles } from "../git/status.ts";
-import type { Readings } from "../lost/find.ts";
-import type { StoreRepository } from "../lost/store-repository.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { recordArguments } from "../report/record-arguments.ts";
-import { rulesBrokenBy } from "../undo/broken-rules.ts";
-import { findEditsSinceHead, findOutsideEdits, type OutsideEdit, readEntriesOf } from "../undo/outside-edits.ts";
-import { moveBetween, recordNameOf, statusIn } from "./activity.ts";
+import { rulesBrokenBy } from "../timeline/damage.ts";
+import type { OutsideEdit } from "../timeline/edits.ts";
+import type { Timeline } from "../timeline/step.ts";
+import { type Activity, moveBetween, type RecordChange, recordNameOf, type StatusMove, statusIn } from "./activity.ts";
 import { moveText } from "./moves.ts";
 import type { Need } from "./need.ts";
 import { inWorktree, type LiveWorktree } from "./worktrees.ts";
 
-/** The store's uncommitted files, named from inside the store. Undefined without git, and where git cannot say. */
-function uncommittedIn(repository: StoreRepository | undefined): Map<string, FileStatus> | undefined {
-  const states = repository && uncommittedFiles(repository.checkout.top, repository.repoPath);
-  return states && new Map([...states].map(([file, state]) => [path.relative(repository.repoPath, file), state]));
-}
+/** For each write that built on an illegal edit of a status, the move that the edit made. */
+export type OverwrittenEdits = ReadonlyMap<RecordChange, StatusMove>;
 
-/** The edits of records that the history has never seen, and that can only be compared with HEAD. */
-function editsWithoutEntries(view: ProjectView, uncommitted: ReadonlyMap<string, FileStatus>): OutsideEdit[] {
-  const isEdited = (file: string): boolean => uncommitted.get(file) === "edited" || uncommitted.get(file) === "staged";
-  const edited = [...uncommitted.keys()].filter((file) => isEdited(file) && recordNameOf(file));
-  if (edited.length === 0) return [];
-  const entries = readEntriesOf(view, edited);
-  const withoutEntries = edited.filter((file) => !entries.get(file)?.length);
-  return findEditsSinceHead(view, withoutEntries);
-}
-
-/** Every uncommitted outside edit since that time, whether or not it breaks a rule. */
-export function recentEdits(view: ProjectView, { filesWithGaps, repository }: Readings, since: number): OutsideEdit[] {
-  const uncommitted = uncommittedIn(repository);
-  // An edited file differs both from its entries and from HEAD. Few files do, and only those are looked at closely.
-  const files = new Set([...filesWithGaps].filter((file) => uncommitted?.has(file) ?? true));
-  const afterEntries = files.size > 0 ? findOutsideEdits(view, { files }) : [];
-  return [...afterEntries, ...editsWithoutEntries(view, uncommitted ?? new Map())].filter(({ time }) => time >= since);
+export function overwrittenEditsIn(
+  worktree: LiveWorktree,
+  timelines: readonly Timeline[],
+  { changesByFile }: Activity,
+): OverwrittenEdits {
+  const edits = new Map<RecordChange, StatusMove>();
+  for (const { file, steps } of timelines)
+    for (const [index, step] of steps.entries()) {
+      const next = steps.slice(index).find(({ kind }) => kind === "entry")?.entry?.id;
+      const change = changesByFile.get(file)?.find(({ entry }) => entry.madeIn === worktree && entry.id === next);
+      const move = moveBetween(statusIn(step.before), statusIn(step.after));
+      if (change && move && step.faults?.().some(({ rule }) => rule === "transition")) edits.set(change, move);
+    }
+  return edits;
 }
 
 function describeEdit(

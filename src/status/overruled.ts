@@ -5,9 +5,9 @@ import { isSameValue } from "../base/json/value.ts";
 import { showName } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import type { StateMachine } from "../forge/transitions.ts";
-import { readPresent } from "../lost/store-files.ts";
 import { changeJson, subjectOfFile } from "../report/changes.ts";
 import { changedKeys, partsOf } from "../store/parts.ts";
+import { readPresent } from "../timeline/store-files.ts";
 import {
   type Activity,
   isOriginalWork,
@@ -20,7 +20,7 @@ import {
 import type { CurrentCopy } from "./current-copy.ts";
 import { moveCommand, moveText } from "./moves.ts";
 import type { Need } from "./need.ts";
-import type { OverwrittenEdits } from "./overwritten-edits.ts";
+import type { OverwrittenEdits } from "./outside.ts";
 import { inWorktree, isLive, type LiveWorktree } from "./worktrees.ts";
 
 const FIELDS_NAMED = 3;

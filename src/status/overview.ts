@@ -4,16 +4,17 @@ import { debugFault } from "../base/debug.ts";
 import { counted, messageOf } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { findLostWork, type Readings } from "../lost/find.ts";
-import { StoreFiles } from "../lost/store-files.ts";
-import { olderLossLines } from "../report/lost-work.ts";
+import { olderLossLines } from "../lost/describe.ts";
+import { findLostWork } from "../lost/find.ts";
+import { uncommittedEditOf } from "../timeline/edits.ts";
+import { ownTimelines } from "../timeline/read.ts";
+import { StoreFiles } from "../timeline/store-files.ts";
 import { type Activity, readActivity } from "./activity.ts";
 import { currentCopyFinder } from "./current-copy.ts";
 import { lostNeeds, strandedWorkNotes } from "./lost.ts";
 import { NEED_KINDS, type Need } from "./need.ts";
-import { outsideNeeds, recentEdits } from "./outside.ts";
+import { type OverwrittenEdits, outsideNeeds, overwrittenEditsIn } from "./outside.ts";
 import { overruledNeeds } from "./overruled.ts";
-import { findOverwrittenEdits, type OverwrittenEdits } from "./overwritten-edits.ts";
 import type { Period } from "./period.ts";
 import { type NetChange, netChanges, type PlacedEdit } from "./records.ts";
 import { readSessions, type Session } from "./sessions.ts";
@@ -35,7 +36,7 @@ export interface Overview {
 /** What a comparison of one worktree's files with its history and with git shows. */
 interface FileFindings {
   worktree: LiveWorktree;
-  readings: Readings;
+  disk: StoreFiles;
   needs: Need[];
   edits: PlacedEdit[];
   overwrittenEdits: OverwrittenEdits;
@@ -45,14 +46,16 @@ interface FileFindings {
 function examineFiles(worktree: LiveWorktree, activity: Activity, { since, sinceFlag }: Period): FileFindings {
   const { view, history, isOwn } = worktree;
   // The work of the removed worktrees is looked for only once, together with that of the user's own worktree.
-  const lostWork = findLostWork(view, { lostSince: since, worktree: isOwn ? undefined : history.worktree });
-  const edits = recentEdits(view, lostWork.readings, since);
+  const all = ownTimelines(view);
+  const lostWork = findLostWork(view, { lostSince: since, worktree: isOwn ? undefined : history.worktree }, all);
+  const timelines = all.of(all.editedFiles);
+  const edits = timelines.flatMap((timeline) => uncommittedEditOf(timeline) ?? []).filter(({ time }) => time >= since);
   return {
     worktree,
-    readings: lostWork.readings,
+    disk: all.disk,
     needs: [...outsideNeeds(worktree, edits), ...lostNeeds(worktree, lostWork, sinceFlag)],
     edits: edits.map((edit) => ({ ...edit, worktree })),
-    overwrittenEdits: findOverwrittenEdits(worktree, lostWork.readings.repository, activity),
+    overwrittenEdits: overwrittenEditsIn(worktree, timelines, activity),
     notes: isOwn ? [...strandedWorkNotes(lostWork, sinceFlag), ...olderLossLines(lostWork.older)] : [],
   };
 }
@@ -91,9 +94,8 @@ export async function readOverview(project: ProjectView, period: Period): Promis
 
   const findings = live.flatMap((worktree) => examineOrWarn(worktree, activity, period) ?? []);
   const overwrittenEdits = new Map(findings.flatMap((found) => [...found.overwrittenEdits]));
-  const ownReadings = findings.find(({ worktree }) => worktree.isOwn)?.readings;
-  const disk = ownReadings?.disk ?? new StoreFiles(own.view.project.store);
-  const currentCopy = currentCopyFinder(own, ownReadings?.repository, period.since);
+  const disk = findings.find(({ worktree }) => worktree.isOwn)?.disk ?? new StoreFiles(own.view.project.store);
+  const currentCopy = currentCopyFinder(own, period.since);
   const needs = [
     ...findings.flatMap((found) => found.needs),
     ...overruledNeeds(own, activity, overwrittenEdits, currentCopy),

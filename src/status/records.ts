@@ -1,10 +1,10 @@
 // Works out each record's net change: from what its first recent change found to what its last one left.
 
 import type { Author } from "../history/author.ts";
-import { readPresent } from "../lost/store-files.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { isSameVersion } from "../store/source.ts";
-import type { OutsideEdit } from "../undo/outside-edits.ts";
+import type { OutsideEdit } from "../timeline/edits.ts";
+import { readPresent } from "../timeline/store-files.ts";
 import {
   type Activity,
   isOriginalWork,

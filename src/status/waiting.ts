@@ -7,11 +7,12 @@ import { counted } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { ENTITIES_WITH_STATUS, entityFolder } from "../forge/entities.ts";
 import { isSetback, type StateMachine } from "../forge/transitions.ts";
-import type { StoreFiles } from "../lost/store-files.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { recordArguments } from "../report/record-arguments.ts";
 import type { FileChange } from "../store/file-change.ts";
-import { readEntriesOf } from "../undo/outside-edits.ts";
+import { ownTimelines } from "../timeline/read.ts";
+import { isOriginalWork as isOriginalStep } from "../timeline/step.ts";
+import type { StoreFiles } from "../timeline/store-files.ts";
 import {
   type Activity,
   isOriginalWork,
@@ -156,11 +157,9 @@ function haltedNeed(record: CurrentRecord, olderChanges: readonly DatedChange[])
 function haltedNeeds(own: LiveWorktree, records: readonly CurrentRecord[]): Need[] {
   if (records.length === 0) return [];
   const files = records.map(({ file }) => file);
-  const entries = readEntriesOf(own.view, files);
+  const entries = ownTimelines(own.view).of(files);
   return records.map((record) => {
-    const olderChanges = (entries.get(record.file) ?? [])
-      .filter(({ isUndo, isUndone, isRecovery }) => !isUndo && !isUndone && !isRecovery)
-      .map(({ change, occasion }) => ({ ...change, time: occasion.time }));
+    const olderChanges = entries.find(({ file }) => file === record.file)?.steps.filter(isOriginalStep) ?? [];
     return haltedNeed(record, olderChanges);
   });
 }

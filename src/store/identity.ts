@@ -3,8 +3,9 @@
 // equal lines, so it may take an unrelated new record for a deleted one under a new name.
 
 import { isSameValue, type JsonObject, keepEntries, stringAt } from "../base/json/value.ts";
-import { hasStatus, ID_FIELDS, type Kind } from "../forge/entities.ts";
+import { hasStatus, ID_FIELDS, type Kind, placeOf } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
+import { soundRecord } from "./source.ts";
 
 export function idOf(kind: Kind, record: JsonObject): unknown {
   const field = ID_FIELDS[kind];
@@ -81,6 +82,13 @@ export function areCreatedAlike(kind: Kind, one: JsonObject, other: JsonObject):
     keepsMostWords(oneDescription, otherDescription) ||
     keepsMostWords(otherDescription, oneDescription);
   return one.title === other.title && areDescribedAlike;
+}
+
+/** Like areCreatedAlike, for two contents of a file. A content that is no record is like any other. */
+export function areAlike(file: string, one: Buffer | undefined, other: Buffer | undefined): boolean {
+  const kind = placeOf(file)?.kind;
+  const [oneRecord, otherRecord] = [one, other].map(soundRecord);
+  return !kind || !oneRecord || !otherRecord || areCreatedAlike(kind, oneRecord, otherRecord);
 }
 
 /**

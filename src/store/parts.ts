@@ -104,15 +104,22 @@ function hasSameIds(one: unknown, other: unknown): boolean {
   return Array.isArray(one) && Array.isArray(other) && isSameValue(one.toSorted(), other.toSorted());
 }
 
+export function holds(parts: Parts | undefined, key: string, value: unknown): boolean {
+  return parts !== undefined && isSameValue(parts.get(key), value);
+}
+
+export function differingKeys(one: Parts, other: Parts): string[] {
+  return [...new Set([...one.keys(), ...other.keys()])].filter((key) => !holds(one, key, other.get(key)));
+}
+
 /**
- * The keys of the parts that differ. A list's order counts as changed only if both sides have the same ids, so that
- * adding an id is one change and not two.
+ * Like differingKeys, but a list's order counts as changed only if both sides have the same ids, so that adding an id
+ * is one change and not two.
  */
 export function changedKeys(one: Parts, other: Parts): string[] {
-  return [...new Set([...one.keys(), ...other.keys()])].filter((key) => {
-    if (isSameValue(one.get(key), other.get(key))) return false;
-    return partOf(key).kind !== "order" || hasSameIds(one.get(key), other.get(key));
-  });
+  return differingKeys(one, other).filter(
+    (key) => partOf(key).kind !== "order" || hasSameIds(one.get(key), other.get(key)),
+  );
 }
 
 /** Forge starts each line of a progress log with its time, in a form that sorts as text. */

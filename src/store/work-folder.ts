@@ -36,6 +36,11 @@ export function isInBatch(store: string): boolean {
   return fs.existsSync(path.join(workFolder(store), JOURNAL_NAMES.batch));
 }
 
+/** Whether a writer is changing files, or was killed while it did. */
+export function hasJournal(store: string): boolean {
+  return Object.values(JOURNAL_NAMES).some((name) => fs.existsSync(`${workFolder(store)}/${name}`));
+}
+
 /**
  * Deletes the drafts that killed writers left, and makes git ignore the folder. `names` is what the folder holds. Only
  * the lock's holder may call this, since a draft could otherwise be one that is in use.

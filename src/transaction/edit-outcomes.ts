@@ -134,7 +134,7 @@ function outcomeOf(store: string, note: EditNote, laterNotes: readonly EditNote[
 
     knownOfFile.push({ ...happened, entry: Infinity });
     // The guard never guesses an author. A pull, or another agent, may have made the very change that was declined here.
-    broughtByGit ??= filesBroughtByGit(store, origin.commit);
+    broughtByGit ??= filesBroughtByGit(store, origin);
     const mayBeAnothers =
       broughtByGit === "any" ||
       broughtByGit.has(file) ||

@@ -36,7 +36,7 @@ export interface Plan {
   /** What an undo takes back. */
   undoes?: readonly Undoes[];
   /**
-   * The lost values that must not be offered again. `recover` and `undo --outside` set this even when the list is
+   * The lost values that must not be offered again. `recover`, and an undo of a wipe, set this even when the list is
    * empty, because its presence is how their plans and entries are recognised.
    */
   settled?: Settled[];

@@ -2,28 +2,22 @@
 
 import path from "node:path";
 import { Failure } from "../base/failure.ts";
-import { readBytesIfFile } from "../base/paths.ts";
 import { clip, showName } from "../base/text/escape.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type Entity, hasStatus, recordFile, staysInFolder } from "../forge/entities.ts";
-import { readStagedFile } from "../git/tree.ts";
 import { type Filter, isByAuthor, passesFilter, withWholeSession } from "../history/filter.ts";
 import { SNAPSHOT_DOOR } from "../history/format.ts";
 import {
   type HistoryItem,
+  isFileOfRecord,
   isLeftToUndo,
   isObservedEdit,
   isWhollyUndone,
-  outsideItem,
   readItems,
-  recordTimeline,
 } from "../history/items.ts";
 import { type HistoryQuery, historyOf, lacksNewestChange } from "../history/read.ts";
-import type { FileChange } from "../store/file-change.ts";
-import { isMissingOrUnreadable, storedFrom } from "../store/source.ts";
-import { rulesBrokenBy } from "./broken-rules.ts";
-import { findEditsSinceHead } from "./outside-edits.ts";
+import { itemsWithGaps } from "../timeline/gaps.ts";
 import { requireBeginning } from "./whole-session.ts";
 
 export interface RecordChoice {
@@ -39,49 +33,19 @@ export type ItemChoice =
 /** Thrown where a session or an agent has no entry that is left to take back. */
 export class NothingByAuthor extends Failure {}
 
-export function firstThat(
-  items: Iterable<HistoryItem>,
-  matches: (item: HistoryItem) => boolean,
-): HistoryItem | undefined {
+function firstThat(items: Iterable<HistoryItem>, matches: (item: HistoryItem) => boolean): HistoryItem | undefined {
   for (const item of items) if (matches(item)) return item;
   return undefined;
 }
 
-/**
- * The change from git's version of a record to the file as it is, if that change did damage. This is for a record that
- * has no entry, whose only earlier version is in git. A missing or unreadable record is compared with the staged
- * version. Any other is compared with HEAD's, and counts as damaged if the edit breaks a rule.
- */
-function damagingChange(view: ProjectView, file: string): FileChange | undefined {
-  const { store } = view.project;
-  const stored = view.store.read(file);
-  // Conflict markers belong to a merge that is under way, which git has to finish or abort.
-  if (stored.flaw === "conflict") return undefined;
-  const staged = isMissingOrUnreadable(stored) ? readStagedFile(store, `./${file}`) : undefined;
-  if (storedFrom(staged).record) return { file, before: staged, after: readBytesIfFile(`${store}/${file}`) };
-  return findEditsSinceHead(view, [file]).find((edit) => rulesBrokenBy(edit, view).length > 0);
-}
-
-function damageSinceGitVersion(view: ProjectView, file: string): HistoryItem | undefined {
-  const change = damagingChange(view, file);
-  if (!change) return undefined;
-  return {
-    ...outsideItem({ entry: 0, file, outside: true }, [change], null),
-    command: "changed outside the guard, since git's version",
-  };
-}
-
 function newestOfRecord(view: ProjectView, entity: Entity, id: string): HistoryItem {
-  const items = (): Iterable<HistoryItem> => recordTimeline(historyOf(view), entity, id);
-  const newest = firstThat(items(), isLeftToUndo);
+  const wants = (file: string): boolean => isFileOfRecord(file, entity, id);
+  const newest = itemsWithGaps({ ...historyOf(view), wants }).find(isLeftToUndo);
   if (newest) return newest;
 
   const problem = `the history has no change to ${entity} ${showName(id)} that is left to take back.`;
   if (!hasStatus(entity) || !staysInFolder(id)) throw new Failure(problem);
   const file = recordFile(entity, id);
-  const hasEntries = firstThat(items(), () => true) !== undefined;
-  const damage = hasEntries ? undefined : damageSinceGitVersion(view, file);
-  if (damage) return damage;
   const { cwd, store } = view.project;
   const restore = shellLine(["git", "restore", "--", path.relative(cwd, `${store}/${file}`)]);
   throw new Failure(`${problem} If git has the version that you want, run: ${restore}`);

@@ -2,7 +2,6 @@
 
 import type { Project } from "../forge/project.ts";
 import { type Head as CheckedOut, findCheckout, headOf } from "../git/checkout.ts";
-import { recordedHead } from "../git/position.ts";
 import type { HistoryItem } from "../history/items.ts";
 
 export type Head = CheckedOut | { type: "no-repository" };
@@ -13,9 +12,7 @@ export function currentHead({ store }: Project): Head {
 }
 
 /** An entry that does not say where it was made, as those of version 1.1 do not, counts as made here. */
-export function wasMadeOn(head: Head, item: HistoryItem): boolean {
-  const madeOn = recordedHead(item);
-  if (madeOn.type === "unrecorded") return true;
-  if (madeOn.type === "detached") return head.type === "detached";
-  return head.type === "branch" && head.name === madeOn.name;
+export function wasMadeOn(head: Head, { branch }: HistoryItem): boolean {
+  if (branch === undefined) return true;
+  return branch === null ? head.type === "detached" : head.type === "branch" && head.name === branch;
 }

@@ -1,108 +1,130 @@
-// Plans the undo of what happened outside the guard. It takes back the uncommitted edits, and brings back the lost work
-// as `recover` does.
+// Plans the undo of what happened outside the guard, which the timelines show.
 
 import { Failure } from "../base/failure.ts";
+import { readBytesIfFile } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import type { Filter } from "../history/filter.ts";
-import type { Undoes } from "../history/format.ts";
-import { type HistoryItem, isLeftToUndo, isMadeOutside, outsideItem, recordTimeline } from "../history/items.ts";
-import { historyOf, readEntries } from "../history/read.ts";
-import { findLostWork, type LostWork } from "../lost/find.ts";
-import type { LossQuery } from "../lost/survey.ts";
-import { leftOutLines, olderLossLines } from "../report/lost-work.ts";
+import { isRecordFile } from "../forge/entities.ts";
+import { type Filter, isByAuthor, withWholeSession } from "../history/filter.ts";
+import { SNAPSHOT_DOOR, type Undoes } from "../history/format.ts";
+import { type HistoryItem, isFileOfRecord, isLeftToUndo, isMadeOutside, outsideItem } from "../history/items.ts";
+import { historyOf } from "../history/read.ts";
+import { leftOutLines } from "../lost/describe.ts";
+import { findLostWork, type LeftOut } from "../lost/find.ts";
 import type { FileChange } from "../store/file-change.ts";
-import { changedKeys, partsOf } from "../store/parts.ts";
-import { firstThat, type RecordChoice } from "./choose.ts";
+import { changedKeys, holds, partsOf } from "../store/parts.ts";
+import { rulesBrokenBy } from "../timeline/damage.ts";
+import { uncommittedEditOf } from "../timeline/edits.ts";
+import { itemsWithGaps } from "../timeline/gaps.ts";
+import { ownTimelines, type Timelines } from "../timeline/read.ts";
+import type { Step, Timeline } from "../timeline/step.ts";
+import type { RecordChoice } from "./choose.ts";
 import type { UndoPlan } from "./effects.ts";
-import { findOutsideEdits } from "./outside-edits.ts";
-import { bringBackSetAside } from "./set-aside.ts";
 
-const LEFT_OUT_NAMED = 10;
-
-/** The edits are taken back first, because a value that an edit has set would keep a lost one from coming back. */
-function findRepairs(view: ProjectView, query: LossQuery): LostWork {
-  const editsTakenBack = findOutsideEdits(view, query).map(({ file, before, after }) => ({
-    file,
-    before: after,
-    after: before,
-  }));
-  return findLostWork(view, query, editsTakenBack);
+function newestEntryOf({ steps }: Timeline): HistoryItem | undefined {
+  return steps.at(-1)?.entry;
 }
 
 /**
- * What the undo's entry stores to say which changes it took back. A change made outside has no number, so it is
- * identified by its file and by that file's newest entry, or by entry 0 if the file has none.
+ * The changes that take the uncommitted edits back. A sound record that was made by hand stays, unless the history
+ * shows that it had been deleted, because a program that the guard does not see may rightly have made it.
  */
-function outsideMarks(view: ProjectView, changes: readonly FileChange[]): Undoes[] {
-  const waiting = new Set(changes.map(({ file }) => file));
+function editsTakenBack(view: ProjectView, timelines: readonly Timeline[], since: number = 0): FileChange[] {
+  return timelines.flatMap((timeline) => {
+    const edit = uncommittedEditOf(timeline);
+    if (!edit || edit.time < since) return [];
+    if (!edit.before && !newestEntryOf(timeline) && rulesBrokenBy(edit, view).length === 0) return [];
+    return {
+      file: edit.file,
+      before: edit.after ?? readBytesIfFile(`${view.project.store}/${edit.file}`),
+      after: edit.before,
+    };
+  });
+}
+
+/**
+ * A change made outside has no number. The undo's entry identifies it by its file and by that file's newest entry, or
+ * by entry 0 if the file has none.
+ */
+function planOf({ entries }: Timelines, changes: FileChange[], item?: HistoryItem): UndoPlan {
   const newestEntries = new Map<string, number>();
-  for (const { entry, changes: found } of readEntries({ ...historyOf(view), wants: (file) => waiting.has(file) })) {
-    for (const { file } of found) if (waiting.delete(file)) newestEntries.set(file, entry);
-    if (waiting.size === 0) break;
-  }
-  return changes.map(({ file }) => ({ entry: newestEntries.get(file) ?? 0, file, outside: true }));
-}
-
-function staysLostSentences({ leftOut, older }: LostWork): string[] {
-  const lines = leftOut.flatMap(leftOutLines);
-  const sentences = lines.slice(0, LEFT_OUT_NAMED).map((line) => `${line.trim().replace("  ", " ")}.`);
-  if (lines.length > LEFT_OUT_NAMED)
-    sentences.push(
-      `${lines.length - LEFT_OUT_NAMED} more lost values cannot come back. To see them, run: store-guard recover --dry-run`,
-    );
-  if (older.length > 0) sentences.push(olderLossLines(older).join(" "));
-  return sentences;
-}
-
-function planOf(view: ProjectView, repairs: LostWork, item: HistoryItem): UndoPlan {
-  return {
-    isRefused: false,
-    changes: repairs.changes,
-    conflicts: [],
-    missing: [],
-    items: [item],
-    undoes: outsideMarks(view, repairs.changes),
-    settled: repairs.settledByRecovery,
-    warnings: staysLostSentences(repairs),
-  };
+  for (const { closing, changes: files } of entries.toReversed())
+    if (closing.door !== SNAPSHOT_DOOR) for (const { file } of files) newestEntries.set(file, closing.entry);
+  const undoes = changes.map(({ file }): Undoes => ({ entry: newestEntries.get(file) ?? 0, file, outside: true }));
+  const items = [item ?? outsideItem({ entry: 0, outside: true }, [], null)];
+  return { isRefused: false, changes, conflicts: [], missing: [], items, undoes };
 }
 
 /** The plan for --outside. It throws a Failure where there is nothing to undo. */
 export function planOutsideUndo(view: ProjectView, { since, branch }: Filter): UndoPlan {
-  const isNarrowed = since !== undefined || branch !== undefined;
-  const repairs = findRepairs(view, { madeBy: isNarrowed ? { since, branch } : undefined, lostSince: since });
-  if (repairs.changes.length > 0) return planOf(view, repairs, outsideItem({ entry: 0, outside: true }, [], null));
-  const problem =
-    "there is nothing to undo: no lost work can come back, and no record that has an entry has an uncommitted outside edit. To check the other records, run store-guard status.";
-  throw new Failure([problem, ...view.notices, ...staysLostSentences(repairs)].join(" "));
-}
-
-function keysOf({ file, before, after }: FileChange): string[] {
-  return changedKeys(partsOf(file, before), partsOf(file, after));
+  const timelines = ownTimelines(view);
+  // An edit has no branch, so --branch chooses the files whose newest entry was made on it.
+  const isChosen = (timeline: Timeline): boolean => branch === undefined || newestEntryOf(timeline)?.branch === branch;
+  const changes = editsTakenBack(view, timelines.of(timelines.editedFiles).filter(isChosen), since);
+  const lostWork = findLostWork(view, {}, timelines);
+  // An edit may have kept a lost value from coming back.
+  const isFreed = (loss: LeftOut): boolean =>
+    loss.obstacle !== "damage" && changes.some(({ file }) => file === loss.file);
+  const hasLostWork = lostWork.changes.length > 0 || lostWork.leftOut.some(isFreed);
+  const warnings = hasLostWork
+    ? ["some work was wiped, which is no edit. To bring it back, run: store-guard recover"]
+    : [];
+  if (changes.length > 0) return { ...planOf(timelines, changes), warnings };
+  const problem = "there is nothing to undo: no record has an uncommitted edit that was made outside the guard";
+  throw new Failure([problem, ...view.notices, ...warnings].join(", but "));
 }
 
 function changesSamePart(one: FileChange, other: FileChange): boolean {
+  const keysOf = ({ file, before, after }: FileChange): string[] =>
+    changedKeys(partsOf(file, before), partsOf(file, after));
   return one.file === other.file && keysOf(one).some((key) => keysOf(other).includes(key));
 }
 
 /**
- * The plan for `undo <entity> <id>` where the record's newest change was made outside the guard. Returns undefined
- * where that change is an entry. It also does where the change is all git's, such as a stash, and can simply be
- * reversed as an entry would be.
+ * The plan for `undo <entity> <id>` where the record's newest change was made outside the guard: an edit, a wipe or a
+ * stash. Returns undefined for an entry, and for any other change by git, which is simply reversed as an entry would be.
  */
 export function planOutsideUndoOfRecord(view: ProjectView, { entity, id }: RecordChoice): UndoPlan | undefined {
-  const newest = firstThat(recordTimeline(historyOf(view), entity, id), isLeftToUndo);
-  if (!newest || !isMadeOutside(newest)) return undefined;
-  // Whoever names a record wants its work, however long ago that was lost.
-  const repairs = findRepairs(view, { record: { entity, id }, lostSince: 0 });
-  if (repairs.changes.length === 0)
-    repairs.changes = newest.changes.flatMap(({ file }) => bringBackSetAside(view, file) ?? []);
-  if (repairs.changes.length === 0) return undefined;
-  const plan = planOf(view, repairs, newest);
-  // outsideMarks names the change after the file's newest entry. If the newest entries have been undone, the change
-  // that is taken back here lies before them, and needs its own mark so that it is not offered again.
-  const isTakenBack = newest.changes.some((change) => repairs.changes.some((other) => changesSamePart(change, other)));
-  const isMarked = plan.undoes.some(({ entry }) => entry === newest.undoMark.entry);
-  if (isTakenBack && !isMarked) plan.undoes.push(newest.undoMark);
+  const wants = (file: string): boolean => isFileOfRecord(file, entity, id);
+  const newest = itemsWithGaps({ ...historyOf(view), wants }).find(isLeftToUndo);
+  if (newest && !isMadeOutside(newest)) return undefined;
+  const timelines = ownTimelines(view, wants);
+  const edits = editsTakenBack(view, timelines.of(timelines.editedFiles));
+  let plan = planOf(timelines, edits, newest);
+  if (edits.length === 0) {
+    // Whoever names a record wants its work, however long ago that was lost.
+    const lostWork = findLostWork(view, { record: { entity, id }, lostSince: 0, includesStashed: true }, timelines);
+    const warnings = lostWork.leftOut.flatMap(leftOutLines).map((line) => `${line.trim().replace("  ", " ")}.`);
+    plan = { ...planOf(timelines, lostWork.changes, newest), settled: lostWork.settledByRecovery, warnings };
+  }
+  if (plan.changes.length === 0) return undefined;
+  // If the newest entries have been undone, the change that is taken back here lies before them. It then needs a mark
+  // of its own, so that it is not offered again.
+  const isTakenBack = newest?.changes.some((change) => plan.changes.some((other) => changesSamePart(change, other)));
+  if (newest && isTakenBack && plan.undoes.every(({ entry }) => entry !== newest.undoMark.entry))
+    plan.undoes.push(newest.undoMark);
   return plan;
+}
+
+/**
+ * The records that were changed outside the guard since a session began, and that still hold the change uncommitted.
+ * An undo of the session leaves those changes, since nothing says who made them, and names the records instead.
+ */
+export function changedOutsideSince(view: ProjectView, givenFilter: Filter): string[] {
+  const filter = withWholeSession(givenFilter, [historyOf(view)]);
+  const timelines = ownTimelines(view, isRecordFile);
+  const firstEntry = timelines.entries.findLast(({ closing }) => isByAuthor(filter, closing));
+  const start = Math.max(firstEntry?.closing.time ?? 0, filter.since ?? 0);
+  const isChanged = ({ file, steps, content, committed }: Timeline): boolean => {
+    const [now, inHead] = [partsOf(file, content), partsOf(file, committed)];
+    const isHeld = ({ kind, keys, after }: Step): boolean => {
+      if (kind === "found") return steps.length === 1 && start > 0;
+      if (kind === "wipe") return !after && !content;
+      const written = partsOf(file, after);
+      const isUncommitted = (key: string): boolean => !holds(inHead, key, written.get(key));
+      return kind === "edit" && keys.some((key) => holds(now, key, written.get(key)) && isUncommitted(key));
+    };
+    return steps.some((step) => step.time > start && isHeld(step));
+  };
+  const changed = timelines.of([...timelines.uncommitted.keys(), ...timelines.editedFiles]).filter(isChanged);
+  return changed.map(({ file }) => file).sort();
 }

@@ -58,12 +58,10 @@ test("every door names recover and gives no fix, and the call lands after it", (
   call(project, TOO_FAR);
 });
 
-test("the work is still named, and comes back, after the record was moved on from where the wipe left it", () => {
-  const { project, before } = wipedProject();
+test("a block does not send an agent to a status that it has since begun to redo", () => {
+  const { project } = wipedProject();
   call(project, move("T1", "planned"));
-  expect(project.shim(TOO_FAR).stderr).toMatch(HINT);
-  recover(project);
-  expect(storeOf(project)).toEqual(before);
+  expect(project.shim(TOO_FAR).stderr).toMatch(/^fix: .* plan-approved$/m);
 });
 
 test("the fix is given where the work was stashed or its loss dismissed", () => {

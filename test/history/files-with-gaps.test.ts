@@ -4,8 +4,8 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { CURRENT_HISTORY, changeLine } from "../../src/history/format.ts";
 import { encodedEntries } from "../../src/history/read.ts";
-import { filesWithGaps } from "../../src/lost/recorded.ts";
-import { StoreFiles } from "../../src/lost/store-files.ts";
+import { compareWithNext } from "../../src/timeline/gaps.ts";
+import { StoreFiles } from "../../src/timeline/store-files.ts";
 import { scratchFolder } from "../support/processes.ts";
 
 const FILE = "tasks/Tâche.json";
@@ -22,8 +22,10 @@ function withGaps(lines, onDisk) {
   const entries = lines.map((text, at) => `${text}${JSON.stringify({ entry: at + 1, ...facts })}\n`);
   fs.writeFileSync(`${store}/${CURRENT_HISTORY}`, entries.join(""));
   const disk = new StoreFiles(store);
-  const search = { wants: () => true, contentNow: (file) => disk.read(file), isCreatedOverTracked: () => false };
-  return [...filesWithGaps(encodedEntries({ store, folder: store, warn: () => {} }), search)];
+  const comparisons = compareWithNext(encodedEntries({ store, folder: store, warn: () => {} }), (file) =>
+    disk.read(file),
+  );
+  return [...comparisons].filter(({ gap }) => gap).map(({ file }) => file);
 }
 
 test.each([

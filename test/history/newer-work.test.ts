@@ -1,28 +1,26 @@
-// An undo brings wiped work back, and keeps what commits and other branches have added since.
+// A recovery brings wiped work back, and keeps what commits and other branches have added since.
 
 import { describe, expect, test } from "vitest";
 import { git, gitProject, teamProject } from "../support/git.ts";
 import { HISTORY, undo } from "../support/history.ts";
+import { recover, recoverJson } from "../support/lost-work.ts";
 import { move, task, words, write } from "../support/records.ts";
 
-test.each([
-  ["commits that were reset away", ["commit -am mine", "reset --hard HEAD~"]],
-  ["an uncommitted return to a committed version", ["reset --hard"]],
-])("undo --outside brings back %s", (_, wipe) => {
+test("recover brings back an uncommitted return to a committed version", () => {
   const project = gitProject();
   project.bare(write("task", task({ title: "Second" })));
   git(project, "commit -am second");
   project.shim(write("task", task()));
-  git(project, ...wipe);
-  expect([undo(project, "--outside").code, project.record("tasks/T1")]).toEqual([0, task()]);
+  git(project, "reset --hard");
+  expect([recover(project).code, project.record("tasks/T1")]).toEqual([0, task()]);
 });
 
-test("undo --outside brings back a change that was built on an uncommitted edit", () => {
+test("recover brings back a change that was built on an uncommitted edit", () => {
   const project = gitProject();
   project.bare(write("task", task({ title: "By hand" })));
   project.shim(move("T1", "planned"));
   git(project, "reset --hard");
-  expect(undo(project, "--outside")).toMatchObject({ code: 0, stderr: "" });
+  expect(recover(project)).toMatchObject({ code: 0, stderr: "" });
   expect(project.record("tasks/T1")).toEqual(task({ title: "By hand", status: "planned" }));
 });
 
@@ -42,11 +40,10 @@ describe("with a teammate's commit on the same record", () => {
     "git commit -am x; git rebase mate; rm -r .forge/store",
     "git stash; git merge mate; git stash pop; git reset --hard",
     "git reset --hard; git merge mate",
-    "git commit -am x; git reset --hard mate",
     "git pack-refs --all; store-guard set task T1 estimate=L; git commit -am x; store-guard set task T1 estimate=S; git rebase --autostash mate; git reset --hard",
-  ])("after %s, undo --outside gives both changes", (line) => {
+  ])("after %s, recover gives both changes", (line) => {
     const project = afterLine(line);
-    expect([undo(project, "--outside").code, project.record("tasks/T1")]).toEqual([0, BOTH]);
+    expect([recover(project).code, project.record("tasks/T1")]).toEqual([0, BOTH]);
   });
 
   test("undo of the record after a reset to that commit gives both changes", () => {
@@ -86,10 +83,7 @@ test("a removed worktree's changes are merged into this branch's own", () => {
   project.guard(words("set task T1 title=Theirs estimate=L"), { cwd: "tree" });
   project.guard(words("set task T1 estimate=S"));
   git(project, "worktree remove --force tree");
-  expect(undo(project, "--outside", "--branch=work")).toMatchObject({
-    code: 0,
-    stderr: expect.stringContaining("task T1 estimate stays S, and the lost value was L."),
-  });
+  expect(recoverJson(project).kept).toMatchObject([{ fields: [{ field: "estimate", kept: "S", lost: "L" }] }]);
   expect(project.record("tasks/T1")).toEqual(task({ title: "Theirs", estimate: "S" }));
 });
 
@@ -99,7 +93,7 @@ test("a wiped change that had followed a switch of branches comes back", () => {
   git(project, "switch -c work");
   project.shim(words("delete bug B1"));
   git(project, "reset --hard");
-  expect([undo(project, "--outside").code, project.record("tasks/T1").status]).toEqual([0, "planned"]);
+  expect([recover(project).code, project.record("tasks/T1").status]).toEqual([0, "planned"]);
   expect(project.has(".forge/store/bugs/B1.json")).toBe(false);
 });
 

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { git, gitProject } from "../support/git.ts";
 import { HISTORY, undo } from "../support/history.ts";
 import { askHook } from "../support/hook.ts";
+import { recover } from "../support/lost-work.ts";
 import { bug, inStore, move, task, words } from "../support/records.ts";
 
 const T1 = ".forge/store/tasks/T1.json";
@@ -74,7 +75,7 @@ test("a log comes back with its committed lines, and keeps a line that was added
   const project = afterLine("store-cli progress S1 a b done", gitProject({ [LOG]: "committed\n" }));
   const whole = project.text(LOG);
   project.put({ ".forge/store": null });
-  expect([undo(project, "--outside").code, project.text(LOG)]).toEqual([0, whole]);
+  expect([recover(project).code, project.text(LOG)]).toEqual([0, whole]);
   project.put({ [LOG]: `${whole}by hand\n` });
   expectNothingToUndo(project);
 });
@@ -83,7 +84,8 @@ test("an edit goes, and the wiped value under it and a teammate's value come out
   const line = `${SET} estimate=S; git reset --hard; ${SET} title=New; git commit -am x; git merge -X ours mate`;
   const project = afterLine(line, withTeammate());
   editByHand(project, { estimate: "L", status: "committed" });
-  expect(undo(project, "--outside")).toMatchObject({ code: 0, stderr: "" });
+  expect(undo(project, "--outside")).toMatchObject({ code: 0, stderr: expect.stringContaining("store-guard recover") });
+  recover(project);
   const { status } = JSON.parse(git(project, `show HEAD:${T1}`));
   expect(project.record("tasks/T1")).toEqual(task({ title: "New", estimate: "S", status }));
   expectNothingToUndo(project);

@@ -124,7 +124,11 @@ describe("work that was begun again", () => {
 
     const { kept } = recoverJson(project);
     expect(project.record("tasks/T1")).toEqual(
-      task({ status: "implementing", estimate: "M", summaries: { plan: notes } }),
+      task({
+        status: "implementing",
+        estimate: "M",
+        summaries: { plan: { ...notes, written_at: expect.any(String) } },
+      }),
     );
     expect(kept.flatMap(({ fields }) => fields)).toContainEqual({
       field: "status",

@@ -164,13 +164,14 @@ describe.each(["version-1", "version-2", "version-3"])("with the history of %s",
 });
 
 test.skipIf(process.env.GIT_DEFAULT_REF_FORMAT === "reftable")(
-  "a commit of the same second is known to have come first, also when its worktree is gone",
+  "a stash of the same second is known to have come first",
   () => {
     const project = gitProject();
     const secondBefore = Date.now() - 1000;
-    git(project, "worktree add -qb team/side side", "-C side commit -q --allow-empty -m work", "worktree remove side");
+    set(project, "task T1 estimate=S");
+    git(project, "stash -q");
     const { commitsJustBefore } = gitPositionOf(project.at(STORE), secondBefore);
-    expect(commitsJustBefore).toEqual([git(project, "rev-parse team/side").trim()]);
+    expect(commitsJustBefore).toEqual([git(project, "rev-parse stash").trim()]);
   },
 );
 

@@ -6,6 +6,7 @@ import { batch } from "../support/batch.ts";
 import { git, gitProject } from "../support/git.ts";
 import { entriesOf, HISTORY, undo } from "../support/history.ts";
 import { askHook } from "../support/hook.ts";
+import { recover, recoverJson } from "../support/lost-work.ts";
 import { OK } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
 import { bug, emit, event, move, task, words, write } from "../support/records.ts";
@@ -97,36 +98,33 @@ test.each([
 });
 
 test.each(["git clean -fdx", "rm -r .forge/store", "git reset --hard", "git reset --hard && git clean -fdx"])(
-  "after %s, undo --outside brings back every record",
+  "after %s, recover brings back every record",
   (wipe) => {
     const project = worked();
     const before = recordsOf(project);
     project.run(["sh", "-c", wipe]);
     expect(entriesOf(project)).toHaveLength(6);
-    expect(undo(project, "--outside")).toMatchObject({ code: 0, stderr: "" });
+    expect(recover(project)).toMatchObject({ code: 0, stderr: "" });
     expect(recordsOf(project)).toEqual(before);
-    expect(undo(project, "--outside")).toMatchObject({ code: 1, stderr: expect.stringContaining("nothing to undo") });
+    expect(recoverJson(project).outcome).toBe("nothing-lost");
     project.put({ ".forge/store": null });
     expect(entriesOf(project).map(({ id }) => id)).toEqual([7, 6, 5, 4, 3, 2, 1]);
   },
 );
 
-test.each(["git reset --hard", "rm -r .forge/store"])(
-  "after a merge and %s, undo --outside keeps the merge",
-  (wipe) => {
-    const project = worked();
-    git(project, "add .", "commit -m mine", "switch -c other");
-    project.bare(move("T1", "plan-approved"));
-    project.bare(write("bug", bug({ title: "Another crash" })));
-    git(project, "add .", "commit -m theirs", "switch main", "merge other");
-    project.shim(move("T2", "planned"));
-    const before = recordsOf(project);
-    project.run(["sh", "-c", wipe]);
-    expect(undo(project, "--outside")).toMatchObject({ code: 0, stderr: "" });
-    expect(recordsOf(project)).toEqual(before);
-    expect(undo(project, "--outside")).toMatchObject({ code: 1, stderr: expect.stringContaining("nothing to undo") });
-  },
-);
+test.each(["git reset --hard", "rm -r .forge/store"])("after a merge and %s, recover keeps the merge", (wipe) => {
+  const project = worked();
+  git(project, "add .", "commit -m mine", "switch -c other");
+  project.bare(move("T1", "plan-approved"));
+  project.bare(write("bug", bug({ title: "Another crash" })));
+  git(project, "add .", "commit -m theirs", "switch main", "merge other");
+  project.shim(move("T2", "planned"));
+  const before = recordsOf(project);
+  project.run(["sh", "-c", wipe]);
+  expect(recover(project)).toMatchObject({ code: 0, stderr: "" });
+  expect(recordsOf(project)).toEqual(before);
+  expect(recoverJson(project).outcome).toBe("nothing-lost");
+});
 
 test("a removed worktree's history is listed, and brings its records back on that branch", () => {
   const project = gitProject();
@@ -135,7 +133,7 @@ test("a removed worktree's history is listed, and brings its records back on tha
   git(project, "worktree remove --force tree");
   expect(entriesOf(project)).toEqual([]);
   git(project, "worktree add tree work");
-  expect(project.guard(words("undo --outside"), { cwd: "tree" }).code).toBe(0);
+  expect(project.guard(["recover"], { cwd: "tree" }).code).toBe(0);
   expect(recordsOf(project, "tree")).toEqual(before);
   expect(entriesOf(project, "--all")).toMatchObject(Array(7).fill({ worktree: project.at("tree"), branch: "work" }));
 });
@@ -191,5 +189,5 @@ test.skipIf(!CAN_SWITCH_USER)("where .git is read-only a call gets its entry, an
   expect(project.run([...as(OWNER), ...words("store-guard doctor --json")]).stdout).toContain("not safe");
   askHook(project, "store-cli list task");
   project.put({ ".forge/store": null });
-  expect([undo(project, "--outside").code, project.record("tasks/T1").status]).toEqual([0, "planned"]);
+  expect([recover(project).code, project.record("tasks/T1").status]).toEqual([0, "planned"]);
 });

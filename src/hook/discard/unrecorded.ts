@@ -6,8 +6,9 @@ import { placeOf } from "../../forge/entities.ts";
 import { type Checkout, repoPathOf } from "../../git/checkout.ts";
 import { type FileStatus, uncommittedFiles } from "../../git/status.ts";
 import { readGitFile } from "../../git/tree.ts";
-import { readEntries } from "../../history/read.ts";
+import { encodedEntries } from "../../history/read.ts";
 import { isSameContent } from "../../store/file-change.ts";
+import { compareWithNext } from "../../timeline/gaps.ts";
 import { incomingFiles } from "./unfinished.ts";
 
 /**
@@ -34,18 +35,11 @@ export function uncommittedWork(store: string, checkout: Checkout | undefined): 
   return work;
 }
 
-/** Returns undefined if the content does not have that end. */
-function withoutEnd(content: Buffer, end: Buffer): Buffer | undefined {
-  const length = content.length - end.length;
-  return length >= 0 && content.subarray(length).equals(end) ? content.subarray(0, length) : undefined;
-}
-
 /**
  * Returns the files whose present content the history does not hold. In `contents`, a deleted file has undefined.
  *
- * Entries are read from the newest to the oldest. A record is compared with its newest entry. Most entries of a
- * progress log hold only the lines that they added, so those lines are taken off the log's end, entry by entry. The
- * history holds the log if what remains is empty, is committed, or is the whole content of an older entry.
+ * A record is compared with its newest entry. Most entries of a progress log hold only the lines that they added, so
+ * the history holds the log only if what came before those lines is empty, is committed, or is held in its turn.
  */
 export function filesNotInHistory(
   store: string,
@@ -53,30 +47,20 @@ export function filesNotInHistory(
   contents: ReadonlyMap<string, Buffer | undefined>,
 ): Set<string> {
   const unrecorded = new Set(contents.keys());
-  // For each file that is not yet decided, the part of its content that the entries so far do not account for.
-  const unexplained = new Map(contents);
-  if (unexplained.size === 0) return unrecorded;
+  const undecided = new Set(contents.keys());
+  if (undecided.size === 0) return unrecorded;
   const committed = new Map<string, Buffer | undefined>();
-  const isCommitted = (file: string, content: Buffer): boolean => {
+  const isCommitted = (file: string, content: Buffer | undefined): boolean => {
     if (checkout && !committed.has(file))
       committed.set(file, readGitFile(checkout.top, "HEAD", repoPathOf(checkout, `${store}/${file}`)));
     return isSameContent(committed.get(file), content);
   };
-  const wants = (file: string): boolean => unexplained.has(file);
-  for (const { changes } of readEntries({ store, wants, includesSnapshots: true, warn: () => {} })) {
-    for (const { file, after, isAppend } of changes) {
-      const content = unexplained.get(file);
-      unexplained.delete(file);
-      if (!isAppend) {
-        if (isSameContent(content, after)) unrecorded.delete(file);
-        continue;
-      }
-      const earlier = content && after && withoutEnd(content, after);
-      if (!earlier) continue;
-      if (earlier.length === 0 || isCommitted(file, earlier)) unrecorded.delete(file);
-      else unexplained.set(file, earlier);
-    }
-    if (unexplained.size === 0) break;
+  const entries = encodedEntries({ store, wants: (file) => undecided.has(file), warn: () => {} });
+  for (const { file, gap, beforeAppend } of compareWithNext(entries, (name) => contents.get(name))) {
+    if (!gap && beforeAppend?.length && !isCommitted(file, beforeAppend)) continue;
+    if (!gap) unrecorded.delete(file);
+    undecided.delete(file);
+    if (undecided.size === 0) break;
   }
   return unrecorded;
 }

@@ -3,20 +3,18 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { linkStatOf, readBytesIfFile, statOf } from "../base/paths.ts";
+import { readBytesIfFile, statOf } from "../base/paths.ts";
 import { isLog } from "../store/parts.ts";
 
 /** A file system may round a file's time down, by up to two seconds. */
 const CLOCK_SLACK_MS = 2000;
 
-function isPresent(store: string, file: string): boolean {
-  const stats = linkStatOf(`${store}/${file}`);
-  return stats !== undefined && (stats.size > 0 || !stats.isFile() || isLog(file));
+export function presentContent(file: string, content: Buffer | undefined): Buffer | undefined {
+  return content?.length === 0 && !isLog(file) ? undefined : content;
 }
 
 export function readPresent(store: string, file: string): Buffer | undefined {
-  const content = readBytesIfFile(`${store}/${file}`);
-  return content?.length === 0 && !isLog(file) ? undefined : content;
+  return presentContent(file, readBytesIfFile(`${store}/${file}`));
 }
 
 function regularFilesIn(folder: string): Set<string> {
@@ -36,10 +34,6 @@ export class StoreFiles {
 
   constructor(store: string) {
     this.#store = store;
-  }
-
-  has(file: string): boolean {
-    return Boolean(this.#textOf(file)) || isPresent(this.#store, file);
   }
 
   /** Gives text where it can, since that is quicker to compare and to search than bytes. */

@@ -1,14 +1,14 @@
 // Describes the lost work that `recover` does not bring back, as text and as JSON. Such work is either in the way of
-// newer work, or lacks its record, or was lost before the time that `recover` covers.
+// newer work, or lacks its record, or is damage, or was lost before the time that `recover` covers.
 
 import { escapeControls } from "../base/text/escape.ts";
 import { counted, listed } from "../base/text/phrases.ts";
-import type { LeftOut, Loss } from "../lost/find.ts";
-import type { Obstacle } from "../lost/restore.ts";
+import { subjectOfFile } from "../report/changes.ts";
+import { valueText } from "../report/value-change.ts";
 import { fieldName } from "../schema/explain.ts";
 import { EXISTS, partOf, TITLE } from "../store/parts.ts";
-import { subjectOfFile } from "./changes.ts";
-import { valueText } from "./value-change.ts";
+import type { LeftOut, Loss } from "./find.ts";
+import type { Obstacle } from "./restore.ts";
 
 const RECORDS_NAMED = 5;
 const FIELDS_NAMED = 5;
@@ -47,6 +47,10 @@ export function leftOutLines(leftOut: LeftOut): string[] {
     fields.map(({ field, lost }) => `${field} ${valueText(lost)}`),
     FIELDS_NAMED,
   );
+  if (leftOut.obstacle === "damage") {
+    const [fault] = leftOut.values.flatMap(({ writer }) => writer?.faults?.() ?? []);
+    return [`${opening}had damage from an edit, which stays out: ${escapeControls(fault?.reason ?? lostValues)}`];
+  }
   if (leftOut.obstacle === "no-record") return [`${opening}is not in this checkout. It lost: ${lostValues}`];
   if (leftOut.obstacle === "other-record") {
     const title = leftOut.values.find(({ key }) => key === TITLE);

@@ -11,9 +11,9 @@ import { messageOf } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import { isBlocked, type Judgement } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { filesWithLostWork } from "../lost/among-files.ts";
-import { recordArguments } from "./record-arguments.ts";
-import type { VerdictJson } from "./verdict-json.ts";
+import { recordArguments } from "../report/record-arguments.ts";
+import type { VerdictJson } from "../report/verdict-json.ts";
+import { filesWithLostWork } from "./blocked-files.ts";
 
 /** How a shell with this process's PATH can start store-guard. The preload also works where it is not on PATH. */
 function guardCommand(): string {

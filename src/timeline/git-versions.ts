@@ -1,0 +1,241 @@
+// Asks git what it has held of some of the store's files: in each commit that one worktree's HEAD has been at, in the
+// index, and in the stashes. git is started a fixed number of times, however many files there are.
+
+import fs from "node:fs";
+import { type Checkout, commitOf, repoPathOf } from "../git/checkout.ts";
+import { secondOf } from "../git/position.ts";
+import { type FileDiff, parseRawDiff, RAW_DIFF } from "../git/raw-diff.ts";
+import { type DatedPosition, type HeadMove, indexOfMoveBefore, readHeadMoves } from "../git/reflog.ts";
+import { askGit, gitOutput } from "../git/run.ts";
+import {
+  blobId,
+  type GitFolder,
+  objectIdsOf,
+  openGitFolder,
+  readObjectsIfThere,
+  SMALL_DELTA_CACHE,
+} from "../git/tree.ts";
+import type { WorktreeHistory } from "../history/git-links.ts";
+
+/** What a file held in HEAD from one move until the next move that changed it. */
+export interface HeadVersion {
+  /** The move's index. The first version has 0. */
+  move: number;
+  /** When HEAD moved, in milliseconds since 1970. */
+  time: number;
+  content: Buffer | undefined;
+  /** The worktree made this version by a plain commit. Otherwise it arrived, as by a pull or a switch. */
+  isCommit?: boolean;
+}
+
+/** A stash, or a commit that HEAD may have been at in the time that its reflog no longer covers. */
+interface SideCommit {
+  commit: string;
+  second: number;
+  isStash: boolean;
+}
+
+/** What such a commit did to a file. */
+export interface SideVersion extends SideCommit {
+  before: Buffer | undefined;
+  content: Buffer | undefined;
+}
+
+/** Why two commits are compared. `pair` has the newer one's id, and then the older one's if there is one. */
+type CommitPair = { pair: string } & ({ move: number } | { side: SideCommit });
+
+/** git keeps one of these in its folder until a merge, cherry-pick, revert or rebase is committed. */
+const UNFINISHED_MARKS = ["MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply"];
+
+function listCommits(top: string, ...args: string[]): { commit: string; second: number; parents: string[] }[] {
+  const lines = askGit(top, "log", "--format=%H %ct %P", ...args, "--")?.split("\n") ?? [];
+  return lines.filter(Boolean).map((line) => {
+    const [commit = "", second, ...parents] = line.trim().split(" ");
+    return { commit, second: Number(second), parents };
+  });
+}
+
+/** A stash keeps its tracked files in its own tree, and its untracked ones in its third parent. */
+function stashesIn(top: string): CommitPair[] {
+  return listCommits(top, "--walk-reflogs", "refs/stash").flatMap(({ commit, second, parents }) => {
+    const pairs = [`${commit} ${parents[0]}`, ...parents.slice(2)];
+    return pairs.map((pair) => ({ pair, side: { commit, second, isStash: true } }));
+  });
+}
+
+function commitsBetween(top: string, from: number, to: number): CommitPair[] {
+  const commits = listCommits(top, `--max-age=${from}`, `--min-age=${to}`, "--branches", "--tags", "--remotes", "HEAD");
+  return commits.map(({ commit, second, parents }) => ({
+    pair: [commit, ...parents.slice(0, 1)].join(" "),
+    side: { commit, second, isStash: false },
+  }));
+}
+
+export class GitVersions {
+  /** The commit that HEAD is at, or last was at. It is undefined before the first commit. */
+  readonly commit: string | undefined;
+  /** Whether a merge, cherry-pick, revert or rebase is under way. What is staged is then git's work, and no edit. */
+  readonly isMerging: boolean;
+  /** The store in HEAD's commit. */
+  readonly #head: GitFolder;
+  readonly #top: string;
+  readonly #prefix: string;
+  readonly #moves: HeadMove[] = [];
+  readonly #moveBefore = new Map<DatedPosition, number>();
+  readonly #readable: ReadonlyMap<string, string>;
+  readonly #diffs = new Map<string, (CommitPair & FileDiff)[]>();
+  #contents = new Map<string, Buffer>();
+  #otherCommits: FileDiff[] | undefined;
+
+  /**
+   * `checkout` holds `store`, and is the history's own worktree unless that has been removed. `positions` are those of
+   * the entries that will be asked about, oldest first.
+   */
+  constructor(checkout: Checkout, store: string, history: WorktreeHistory, positions: readonly DatedPosition[]) {
+    const { top, gitFolder } = checkout;
+    const repoPath = repoPathOf(checkout, store);
+    const own = history.removedAt === undefined ? checkout : undefined;
+    this.#top = top;
+    this.#prefix = `${repoPath}/`;
+    this.isMerging = !!own && UNFINISHED_MARKS.some((name) => fs.existsSync(`${gitFolder}/${name}`));
+    const logged = readHeadMoves(history.reflog, own);
+    const unlogged = this.#placeAmongMoves(logged, positions);
+    const current = own && commitOf(own);
+    // The reflog may be turned off, and a branch may be moved from another worktree.
+    if (current && current !== this.#moves.at(-1)?.commit)
+      this.#moves.push({ commit: current, second: secondOf(Date.now()) });
+    this.#readable = objectIdsOf(top, [...new Set(this.#moves.map(({ commit }) => commit))]);
+
+    const comparisons: CommitPair[] = positions.length > 0 ? stashesIn(top) : [];
+    if (unlogged[0])
+      comparisons.push(...commitsBetween(top, secondOf(unlogged[0].time), logged[0]?.second ?? secondOf(Date.now())));
+    for (const [move, { commit }] of this.#moves.entries()) {
+      if (commit === this.commit || !this.#readable.has(commit)) continue;
+      if (this.commit) comparisons.push({ pair: `${commit} ${this.commit}`, move });
+      this.commit = commit;
+    }
+    this.#compare(comparisons);
+    this.#head = openGitFolder(top, this.commit, [repoPath]);
+  }
+
+  /**
+   * Keeps the moves from the oldest position on. For the time that the reflog does not cover, the entries' own commits
+   * stand in for it. Returns the positions of those entries.
+   */
+  #placeAmongMoves(logged: readonly HeadMove[], positions: readonly DatedPosition[]): DatedPosition[] {
+    const indexes = new Map(positions.map((position) => [position, indexOfMoveBefore(logged, position)]));
+    const unlogged = positions.filter((position) => indexes.get(position) === -1);
+    for (const position of unlogged) {
+      const { commit, time } = position;
+      if (commit && commit !== this.#moves.at(-1)?.commit) this.#moves.push({ commit, second: secondOf(time) });
+      this.#moveBefore.set(position, Math.max(this.#moves.length - 1, 0));
+    }
+    const first = Math.max(Math.min(logged.length - 1, ...new Set(indexes.values())), 0);
+    for (const [position, index] of indexes)
+      if (index >= 0) this.#moveBefore.set(position, this.#moves.length + index - first);
+    for (const move of logged.slice(first)) this.#moves.push(move);
+    return unlogged;
+  }
+
+  #compare(comparisons: readonly CommitPair[]): void {
+    if (comparisons.length === 0) return;
+    const byPair = new Map<string, CommitPair[]>();
+    for (const one of comparisons) byPair.set(one.pair, [...(byPair.get(one.pair) ?? []), one]);
+    const args = [...SMALL_DELTA_CACHE, "diff-tree", "--stdin", "--format=%H %P", ...RAW_DIFF];
+    const output = gitOutput(
+      this.#top,
+      [...args, "--", `:(literal)${this.#prefix}`],
+      `${[...byPair.keys()].join("\n")}\n`,
+    );
+    for (const diff of parseRawDiff(output)) {
+      const file = diff.name.slice(this.#prefix.length);
+      const diffs = this.#diffs.get(file) ?? [];
+      for (const comparison of byPair.get(diff.heading) ?? []) diffs.push({ ...comparison, ...diff });
+      this.#diffs.set(file, diffs);
+    }
+  }
+
+  get tracksStore(): boolean {
+    return this.#head.entries.size > 0;
+  }
+
+  /** The files that HEAD has changed in the time that is covered. */
+  get changedFiles(): string[] {
+    return [...this.#diffs.keys()];
+  }
+
+  get lastMove(): number {
+    return Math.max(this.#moves.length - 1, 0);
+  }
+
+  moveBefore(position: DatedPosition): number {
+    return this.#moveBefore.get(position) ?? this.lastMove;
+  }
+
+  /** Whether git still has the commit that HEAD was at for an entry. */
+  knows({ commit }: DatedPosition): boolean {
+    return commit !== undefined && this.#readable.has(commit);
+  }
+
+  /** Whether HEAD may have been at a commit that cannot be read, after one move and up to another. */
+  hasUnknownMoves(after: number, until: number): boolean {
+    const isUnknown = ({ commit, followsUnknown, reflogSize }: HeadMove): boolean =>
+      followsUnknown || (reflogSize !== undefined && !this.#readable.has(commit));
+    return this.#moves.slice(after + 1, until + 1).some(isUnknown);
+  }
+
+  /**
+   * Whether a commit that HEAD does not reach has this content. The worktree's own commits after `move` do not count,
+   * because they stored the content and were not its source.
+   */
+  isInOtherCommit(content: Buffer, move: number): boolean {
+    const log = ["log", "--full-history", ...RAW_DIFF, "--format=%H", "--all", "--reflog", `^${this.commit}`];
+    this.#otherCommits ??= parseRawDiff(askGit(this.#top, ...log, "--", `:(literal)${this.#prefix}`));
+    const id = blobId(content, this.commit ?? "");
+    const isOwnLater = (commit: string): boolean =>
+      this.#moves.some((other, index) => index > move && other.isCommit && other.commit === commit);
+    return this.#otherCommits.some(({ newBlob, heading }) => newBlob === id && !isOwnLater(heading));
+  }
+
+  /** Reads every version of these files with one git process. Call this before asking for their versions. */
+  fetch(files: readonly string[]): void {
+    const blobs = files.flatMap((file) => [
+      this.#head.entries.get(file)?.id,
+      ...(this.#diffs.get(file) ?? []).flatMap(({ oldBlobs, newBlob }) => [...oldBlobs, newBlob]),
+    ]);
+    this.#contents = readObjectsIfThere(
+      this.#top,
+      [...new Set(blobs)].filter((id) => id !== undefined),
+    );
+  }
+
+  #contentOf(blob: string | undefined): Buffer | undefined {
+    return blob === undefined ? undefined : this.#contents.get(blob);
+  }
+
+  /** Returns at least one version, oldest first. */
+  headVersions(file: string): HeadVersion[] {
+    const diffs = (this.#diffs.get(file) ?? []).filter((diff) => "move" in diff);
+    diffs.sort((one, other) => one.move - other.move);
+    const firstBlob = diffs[0] ? diffs[0].oldBlobs[0] : this.#head.entries.get(file)?.id;
+    // A partial clone may lack a version that was never checked out.
+    const readable = diffs.filter(({ newBlob }) => newBlob === undefined || this.#contents.has(newBlob));
+    const later = readable.map(({ move, newBlob }) => ({
+      move,
+      time: (this.#moves[move]?.second ?? 0) * 1000,
+      content: this.#contentOf(newBlob),
+      isCommit: this.#moves[move]?.isCommit === true,
+    }));
+    return [{ move: 0, time: 0, content: this.#contentOf(firstBlob) }, ...later];
+  }
+
+  sideVersions(file: string): SideVersion[] {
+    return (this.#diffs.get(file) ?? [])
+      .filter((diff) => "side" in diff)
+      .map(({ side, oldBlobs, newBlob }) => ({
+        ...side,
+        before: this.#contentOf(oldBlobs[0]),
+        content: this.#contentOf(newBlob),
+      }));
+  }
+}

@@ -1,0 +1,203 @@
+// Gives the timelines of one worktree's files, from its history, git and the disk. This only reads, and takes no lock.
+// Building a timeline takes time, so a caller first picks the files whose timelines can matter to it.
+
+import path from "node:path";
+import { Failure } from "../base/failure.ts";
+import { sleep } from "../base/output.ts";
+import { realPathOf, withContents } from "../base/paths.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { EVENTS_FOLDER, placeOf } from "../forge/entities.ts";
+import { isInStore } from "../forge/project.ts";
+import { type Checkout, findCheckout, repoPathOf } from "../git/checkout.ts";
+import type { DatedPosition } from "../git/reflog.ts";
+import { type FileStatus, uncommittedFiles } from "../git/status.ts";
+import { readObjectsIfThere } from "../git/tree.ts";
+import { newestEntryNumber } from "../history/append.ts";
+import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
+import { type HistoryItem, itemsOf } from "../history/items.ts";
+import { decodedEntry, type EncodedEntry, encodedEntries, type HistoryQuery, historyOf } from "../history/read.ts";
+import type { FileChange } from "../store/file-change.ts";
+import { storedFrom } from "../store/source.ts";
+import { hasJournal } from "../store/work-folder.ts";
+import { TimelineBuilder } from "./build.ts";
+import { FileInGit } from "./file-in-git.ts";
+import { bytesOf, type Comparison, compareWithNext } from "./gaps.ts";
+import { GitVersions } from "./git-versions.ts";
+import type { Sighting, Timeline } from "./step.ts";
+import { presentContent, StoreFiles, timeOfLastChange } from "./store-files.ts";
+
+const LONGEST_WAIT_FOR_WRITER_MS = 2000;
+
+/** One entry's change to one file. */
+interface Recorded {
+  entry: HistoryItem & DatedPosition;
+  change: FileChange;
+}
+
+export interface TimelineOptions {
+  /** Where the timelines begin at the latest. Without this, they begin at the oldest entry of any of the files. */
+  start?: DatedPosition;
+  /** Ends each timeline with the wipe that the worktree's removal would be. A removed worktree's always end so. */
+  endsInRemoval?: boolean;
+}
+
+export class Timelines {
+  readonly history: WorktreeHistory;
+  /** A removed worktree has no files left, so its entries are compared with those of the view's own store. */
+  readonly disk: StoreFiles;
+  /** Newest first, with the changes to the wanted files. */
+  readonly entries: EncodedEntry[];
+  readonly #view: ProjectView;
+  readonly #query: HistoryQuery;
+  readonly #wants: (file: string) => boolean;
+  readonly #store: string;
+  readonly #checkout: Checkout | undefined;
+  #uncommitted: Map<string, FileStatus> | undefined;
+  #gaps: Comparison[] | undefined;
+
+  constructor(view: ProjectView, history: WorktreeHistory, wants: (file: string) => boolean = () => true) {
+    this.history = history;
+    this.#view = view;
+    this.#wants = wants;
+    this.#store = history.removedAt === undefined ? history.store : view.project.store;
+    this.#checkout = findCheckout(this.#store);
+    this.#query = { ...historyOf(view), store: history.store, folder: history.folder, wants };
+    this.entries = [...encodedEntries(this.#query)];
+    this.disk = new StoreFiles(this.#store);
+  }
+
+  get gaps(): readonly Comparison[] {
+    this.#gaps ??= [...compareWithNext(this.entries, (file) => this.disk.read(file))].filter(({ gap }) => gap);
+    return this.#gaps;
+  }
+
+  /** The wanted files that differ from HEAD. Outside git, all count as ignored. A removed worktree has none. */
+  get uncommitted(): ReadonlyMap<string, FileStatus> {
+    this.#uncommitted ??= this.#readUncommitted();
+    return this.#uncommitted;
+  }
+
+  /** The files that may have an uncommitted edit. Only an entry can show the edit of a file that git ignores. */
+  get editedFiles(): string[] {
+    const withGaps = new Set(this.gaps.map(({ file }) => file));
+    const files = [...this.uncommitted].filter(([file, status]) => status !== "ignored" || withGaps.has(file));
+    return [...files.map(([file]) => file), ...[...withGaps].filter((file) => !this.disk.read(file))];
+  }
+
+  #readUncommitted(): Map<string, FileStatus> {
+    if (this.history.removedAt !== undefined) return new Map();
+    if (!this.#checkout) {
+      const store = realPathOf(this.#store);
+      const files = withContents(store).map((file) => path.relative(store, file));
+      return new Map(files.filter((file) => placeOf(file) && this.#wants(file)).map((file) => [file, "ignored"]));
+    }
+    const repoPath = repoPathOf(this.#checkout, this.#store);
+    const statuses = uncommittedFiles(this.#checkout.top, repoPath);
+    if (!statuses) throw new Failure(`git status failed in ${this.#checkout.top}. Run it there to see why.`);
+    const named = [...statuses].map(([name, status]) => [path.relative(repoPath, name), status] as const);
+    return new Map(named.filter(([file]) => placeOf(file) && this.#wants(file)));
+  }
+
+  /** Leaves out a file that is in conflict, or that a sparse checkout omits, since git has changed those on purpose. */
+  of(chosen: Iterable<string>, { start, endsInRemoval }: TimelineOptions = {}): Timeline[] {
+    const { project } = this.#view;
+    // A damaged or forged history must not lead to a file outside the store.
+    const files = [...new Set(chosen)].filter(
+      (file) => isInStore(project, path.resolve(project.store, file)) && this.uncommitted.get(file) !== "conflicted",
+    );
+    if (files.length === 0) return [];
+    const contents = new Map(files.map((file) => [file, bytesOf({ content: this.disk.read(file) })]));
+    const newer = this.#readNewerEntries();
+    const recorded = this.#recordedChanges(files, newer);
+    for (const { changes } of newer.map(decodedEntry).reverse())
+      for (const { file, after, isAppend } of changes) {
+        if (!isAppend) contents.set(file, after);
+        else contents.set(file, bytesOf({ content: new StoreFiles(this.#store).read(file) }));
+      }
+
+    const entries = new Set([...recorded.values()].flatMap((changes) => changes.map(({ entry }) => entry)));
+    const positions = [
+      ...(start ? [start] : []),
+      ...[...entries].sort((one, other) => Number(one.id) - Number(other.id)),
+    ];
+    const git = this.#checkout && new GitVersions(this.#checkout, this.#store, this.history, positions);
+    git?.fetch(files);
+    const staged = this.#readStaged(files);
+    const isRemoved = this.history.removedAt !== undefined;
+    return files.flatMap((file) => {
+      const changes = recorded.get(file) ?? [];
+      const committed = git?.headVersions(file).at(-1)?.content;
+      const content = contents.get(file);
+      const isAsCommitted = !this.uncommitted.has(file);
+      const isSparse = !isRemoved && !content && committed?.length && isAsCommitted && changes.at(-1)?.change.after;
+      if (isSparse) return [];
+      const inGit = new FileInGit(file, git, isAsCommitted ? committed : staged.get(file));
+      const builder = new TimelineBuilder(file, inGit, this.#view);
+      const sightingOf = (entry: DatedPosition): Sighting => ({ ...entry, move: git?.moveBefore(entry) ?? 0 });
+      const time = this.history.removedAt ?? timeOfLastChange(this.#store, file, changes.at(-1)?.entry.time);
+      const today = { time, commit: git?.commit, move: git?.lastMove ?? 0, isToday: true };
+
+      const [first] = changes;
+      // An untracked record in a tracked store was made by hand. Forge's projects often leave their events untracked.
+      const isTracked = committed !== undefined || inGit.headAt(0).content !== undefined;
+      const wouldBeTracked =
+        git?.tracksStore && !file.startsWith(`${EVENTS_FOLDER}/`) && this.uncommitted.get(file) !== "ignored";
+      // Where the first entry's commit is not known, nor is what HEAD held then, and what the entry found must do.
+      const needsHead = !first || git?.knows(first.entry) || storedFrom(first.change.before).state === "unreadable";
+      if ((isTracked || wouldBeTracked) && needsHead) builder.startFromHead();
+      else if (!first) builder.startFrom(content, today);
+      else if (!first.change.isAppend)
+        builder.startFrom(presentContent(file, first.change.before), sightingOf(first.entry));
+      for (const { entry, change } of changes) builder.addEntry(entry, change, sightingOf(entry));
+      if (!isRemoved) builder.addGap(content, today);
+      if (isRemoved || endsInRemoval) builder.addRemoval({ ...today, time: this.history.removedAt ?? Date.now() });
+      return [{ file, steps: builder.steps, content, committed }];
+    });
+  }
+
+  /**
+   * A writer changes its files before it adds its entry, so the disk may have shown a change whose entry was not yet
+   * there to be read. This waits for a writer that is at work, and returns the entries that are new, newest first.
+   */
+  #readNewerEntries(): EncodedEntry[] {
+    if (this.history.removedAt !== undefined) return [];
+    const deadline = Date.now() + LONGEST_WAIT_FOR_WRITER_MS;
+    const newestNow = newestEntryNumber(this.#store);
+    while (hasJournal(this.#store) && newestEntryNumber(this.#store) === newestNow && Date.now() < deadline) sleep(5);
+    const newer: EncodedEntry[] = [];
+    for (const entry of encodedEntries({ ...this.#query, cache: undefined })) {
+      if (entry.closing.entry <= (this.entries[0]?.closing.entry ?? 0)) break;
+      newer.push(entry);
+    }
+    return newer;
+  }
+
+  /** Each file's changes, oldest first. */
+  #recordedChanges(files: readonly string[], newer: readonly EncodedEntry[]): Map<string, Recorded[]> {
+    const recorded = new Map(files.map((file): [string, Recorded[]] => [file, []]));
+    const entries = [...newer, ...this.entries].flatMap((entry) => {
+      const changes = entry.changes.filter(({ file }) => recorded.has(file));
+      return changes.length > 0 || entry.closing.undoes ? decodedEntry({ ...entry, changes }) : [];
+    });
+    for (const entry of [...itemsOf(entries)].reverse())
+      for (const change of entry.changes) recorded.get(change.file)?.push({ entry, change } as Recorded);
+    return recorded;
+  }
+
+  #readStaged(files: readonly string[]): Map<string, Buffer | undefined> {
+    const changed = files.filter((file) => ["staged", "edited"].includes(this.uncommitted.get(file) ?? ""));
+    const objects = readObjectsIfThere(
+      this.#checkout?.top ?? "",
+      changed.map((file) => this.#nameInIndex(file)),
+    );
+    return new Map(changed.map((file) => [file, objects.get(this.#nameInIndex(file))]));
+  }
+
+  #nameInIndex(file: string): string {
+    return `:0:${path.join(repoPathOf(this.#checkout as Checkout, this.#store), file)}`;
+  }
+}
+
+export function ownTimelines(view: ProjectView, wants?: (file: string) => boolean): Timelines {
+  return new Timelines(view, worktreeHistories(view.project)[0] as WorktreeHistory, wants);
+}
