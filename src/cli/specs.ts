@@ -124,8 +124,7 @@ export const COMMAND_SPECS = {
     flags: {
       ...FILTER_FLAGS,
       outside: {
-        about:
-          "Take back the uncommitted edits that an editor or a script made outside the guard",
+        about: "Take back the uncommitted edits that an editor or a script made outside the guard",
       },
       yes: { about: "Do not ask first at a terminal" },
       "dry-run": { about: "Only print what would change" },

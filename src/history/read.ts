@@ -50,8 +50,6 @@ export interface HistoryQuery {
   wants?(file: string, entry: ClosingLine): boolean;
   /** Give this where `wants` accepts only these files. Entries that change none of them may then be left out. */
   onlyAbout?: ReadonlySet<string>;
-  /** Leaves out the history's files that were last written before this time, in milliseconds since 1970. */
-  writtenSince?: number;
   /** A snapshot is no change, so it is left out unless the reader asks for it. */
   includesSnapshots?: boolean;
   cache?: HistoryCache;
@@ -128,18 +126,23 @@ export function decodedEntry({ closing, changes, isDamaged, onDamage }: EncodedE
 /** A search of the bytes is far quicker than reading the entries, but each name needs a search of its own. */
 const MOST_NAMES_SEARCHED = 10;
 
-/** The lines of the entries that change one of the files, last line first. */
+/**
+ * The lines of the entries that change one of the files, last line first. The history file's oldest entry is
+ * among them in any case, so that a reader can tell how far back it has come.
+ */
 function linesAbout(descriptor: number, files: ReadonlySet<string>): string[] {
   const content = fs.readFileSync(descriptor);
   const closingStart = `\n${CLOSING_START}`;
   const endOfLine = (position: number): number => content.indexOf("\n", position + 1);
   const startsByEnd = new Map<number, number>();
+  const addEntryAt = (position: number): void => {
+    const [previous, closing] = [content.lastIndexOf(closingStart, position), content.indexOf(closingStart, position)];
+    if (closing >= 0) startsByEnd.set(endOfLine(closing), previous < 0 ? 0 : endOfLine(previous));
+  };
+  addEntryAt(0);
   for (const file of files) {
     const name = `\n{"file":${JSON.stringify(file)},`;
-    for (let at = content.indexOf(name); at >= 0; at = content.indexOf(name, at + 1)) {
-      const [previous, closing] = [content.lastIndexOf(closingStart, at), content.indexOf(closingStart, at)];
-      if (closing >= 0) startsByEnd.set(endOfLine(closing), previous < 0 ? 0 : endOfLine(previous));
-    }
+    for (let at = content.indexOf(name); at >= 0; at = content.indexOf(name, at + 1)) addEntryAt(at);
   }
   const entries = [...startsByEnd].sort(([one], [other]) => one - other);
   const lines = entries.flatMap(([end, start]) => content.toString("latin1", start, end).split("\n"));
@@ -147,9 +150,8 @@ function linesAbout(descriptor: number, files: ReadonlySet<string>): string[] {
 }
 
 function* entriesOnDisk(query: HistoryQuery): Generator<EncodedEntry> {
-  const { store, folder, wants, onlyAbout, writtenSince, warn } = query;
+  const { store, folder, wants, onlyAbout, warn } = query;
   for (const file of historyFiles(folder ?? historyFolder(store))) {
-    if (writtenSince && fs.statSync(file).mtimeMs < writtenSince) return;
     const descriptor = fs.openSync(file, "r");
     try {
       const isSearched = onlyAbout && onlyAbout.size <= MOST_NAMES_SEARCHED;

@@ -3,23 +3,34 @@
 
 import { ProjectView } from "../check/project-view.ts";
 import { withGitTimeLimit } from "../git/run.ts";
+import { encodedSides } from "../history/format.ts";
 import { worktreeHistories } from "../history/git-links.ts";
-import { encodedEntries, historyOf } from "../history/read.ts";
+import { type EncodedEntry, encodedEntries, type HistoryQuery, historyOf } from "../history/read.ts";
 import { filesThatMayHaveLost } from "../timeline/committed-whole.ts";
 import { compareWithNext } from "../timeline/gaps.ts";
 import { readPresent } from "../timeline/store-files.ts";
 import { findLostWork } from "./find.ts";
 
-const RECENT_MS = 30 * 86_400_000;
+/** `recover` takes the losses of a week, and the search allows for work that had lain uncommitted for another. */
+const RECENT_MS = 14 * 86_400_000;
 /** An agent gives its hook ten seconds, and runs the command if no denial has come by then. */
 const MOST_GIT_MS = 3000;
 
+/** Stops where the history is too old to matter, or where each of the files was created. */
+function* recentEntries(query: HistoryQuery, files: ReadonlySet<string>): Generator<EncodedEntry> {
+  const uncreated = new Set(files);
+  for (const entry of encodedEntries({ ...query, onlyAbout: files, wants: (file) => uncreated.has(file) })) {
+    yield entry;
+    for (const { file, line } of entry.changes) if (encodedSides(line)?.before === "null") uncreated.delete(file);
+    if (uncreated.size === 0 || entry.closing.time < Date.now() - RECENT_MS) return;
+  }
+}
+
 function candidatesAmong(view: ProjectView, files: ReadonlySet<string>): Set<string> {
   const { store } = view.project;
-  const query = { ...historyOf(view), onlyAbout: files, writtenSince: Date.now() - RECENT_MS };
   const histories = worktreeHistories(view.project).filter(({ removedAt }, at) => at === 0 || removedAt !== undefined);
   const candidates = histories.flatMap((history) => {
-    const entries = encodedEntries({ ...query, folder: history.folder, wants: (file) => files.has(file) });
+    const entries = recentEntries({ ...historyOf(view), folder: history.folder }, files);
     const gaps = [...compareWithNext(entries, (file) => readPresent(store, file))].filter(({ gap }) => gap);
     return filesThatMayHaveLost(gaps, history, store);
   });

@@ -4,8 +4,9 @@
 
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { indexOfMoveBefore, readHeadMoves } from "../git/reflog.ts";
-import { blobId, objectIdsOf } from "../git/tree.ts";
+import { readObjectsIfThere } from "../git/tree.ts";
 import type { WorktreeHistory } from "../history/git-links.ts";
+import { isSameContent } from "../store/file-change.ts";
 import type { Comparison } from "./gaps.ts";
 
 /** The files with a gap that this test cannot set aside. `store` is one that exists, in any worktree. */
@@ -19,13 +20,11 @@ export function filesThatMayHaveLost(gaps: readonly Comparison[], history: Workt
     const next = moveBefore < 0 ? undefined : moves.find(({ isCommit }, index) => index > moveBefore && isCommit);
     return next && `${next.commit}:${repoPath}/${file}`;
   });
-  const ids = objectIdsOf(
+  const committed = readObjectsIfThere(
     checkout.top,
     names.filter((name) => name !== undefined),
   );
-  const isCommittedWhole = ({ gap }: Comparison, index: number): boolean => {
-    const id = ids.get(names[index] ?? "");
-    return id !== undefined && gap?.before !== undefined && id === blobId(gap.before, id);
-  };
+  const isCommittedWhole = ({ gap }: Comparison, index: number): boolean =>
+    gap?.before !== undefined && isSameContent(gap.before, committed.get(names[index] ?? ""));
   return gaps.filter((gap, index) => !isCommittedWhole(gap, index)).map(({ file }) => file);
 }

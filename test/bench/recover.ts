@@ -55,12 +55,16 @@ async function timeLocked({ project, wipe, confirmRecovered }) {
   return total;
 }
 
-/** A teammate's commit has changed each of these tasks since its last entry, so a block must find that nothing is lost. */
+/** Where a teammate's commit has changed the task since a recent entry, the block must ask git whether work was lost. */
 function benchBlockedCalls(project) {
   const newestSprint = `Y${TASKS_IN_A_YEAR / TASKS_IN_A_SPRINT}`;
-  for (const [age, taskId] of Object.entries({ recent: `${newestSprint}-T6`, "a year old": "Y1-T1" })) {
+  for (const [age, taskId, lastAuthor, limit] of [
+    ["recent", `${newestSprint}-T7`, "test", 1.5],
+    ["a year old", "Y1-T1", "teammate", 1.5],
+    ["recent and pulled", `${newestSprint}-T6`, "teammate", 1.8],
+  ]) {
     const author = git(project, `log -1 --format=%cn -- .forge/store/tasks/${taskId}.json`).trim();
-    if (author !== "teammate") throw new Error(`A teammate's commit was not the last to change ${taskId}.`);
+    if (author !== lastAuthor) throw new Error(`The last commit that changed ${taskId} is not by ${lastAuthor}.`);
     const illegalMove = move(taskId, "committed");
     if (project.shim(illegalMove).stderr.includes("recover"))
       throw new Error(`The block finds lost work in ${taskId}.`);
@@ -68,7 +72,7 @@ function benchBlockedCalls(project) {
       () => timed(() => project.shim(illegalMove), 2),
       () => timed(() => project.bare(illegalMove), 1),
     );
-    reportRatio(`a blocked call on a record that has lost nothing, ${age}`, times, againstForge(1.5));
+    reportRatio(`a blocked call on a record that has lost nothing, ${age}`, times, againstForge(limit));
   }
 }
 
