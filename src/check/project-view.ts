@@ -5,11 +5,13 @@ import fs from "node:fs";
 import path from "node:path";
 import { debug } from "../base/debug.ts";
 import { PAYLOAD_BYTES, type Payload, readPayload, readPayloadBytes, TOO_LARGE } from "../base/json/payload.ts";
+import type { JsonObject } from "../base/json/value.ts";
 import { packagePath } from "../base/package-files.ts";
 import { mayAccess, statOf } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { listedStatuses, unlistedStatuses } from "../forge/allowances.ts";
 import type { EntityWithStatus, Kind } from "../forge/entities.ts";
+import { readPipelines } from "../forge/gates.ts";
 import type { Project } from "../forge/project.ts";
 import { StateMachine } from "../forge/transitions.ts";
 import { findSchemaFiles } from "../schema/documents.ts";
@@ -28,6 +30,7 @@ interface Shared {
   hiddenSchemas?: Partial<Record<Kind, HiddenSchemas>>;
   machines: Partial<Record<EntityWithStatus, StateMachine>>;
   config?: Config;
+  pipelines?: JsonObject;
 }
 
 /** Paths such as /dev/stdin, whose content depends on the process that reads them, and may be read only once. */
@@ -86,6 +89,12 @@ export class ProjectView {
 
   get levels(): Levels {
     return this.config.levels;
+  }
+
+  /** The pipelines of phases that the project defines in Forge's config. */
+  get pipelines(): JsonObject {
+    this.#shared.pipelines ??= readPipelines(this.project);
+    return this.#shared.pipelines;
   }
 
   schema(kind: Kind): Schema | undefined {

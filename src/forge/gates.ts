@@ -56,8 +56,7 @@ export function revisionRound(record: JsonObject | undefined): string {
 export function reviewsBefore(kind: Kind, from: unknown, to: unknown): string[] {
   if (kind === "task" && from === "plan-approved" && to === "implementing") return ["review_plan"];
   if (kind === "task" && to === "approved") return ["code_review", "validation"];
-  const isFinishing = (kind === "task" && to === "committed") || (kind === "bug" && to === "fixed");
-  return isFinishing ? ["code_review", "validation", "approve"] : [];
+  return isFinished(kind, to) ? ["code_review", "validation", "approve"] : [];
 }
 
 /** A review that a task cannot pass without an approving summary. Validation and final approval need no summary. */
@@ -100,13 +99,28 @@ export function requiredReviewsBetween(from: unknown, to: unknown): string[] {
 }
 
 /**
- * The required reviews that the task's pipeline leaves out. A project may define pipelines of its own
- * in its config.
+ * Whether the work on a record with this status is reported as finished. Only older versions of Forge have `verified`,
+ * which follows `fixed`.
  */
-export function reviewsLeftOut(task: JsonObject | undefined, project: Project): string[] {
-  const config = objectFrom(readTextIfFile(path.resolve(project.base, CONFIG_FILE)));
-  const phases = valueAt(config, ["pipelines", stringAt(task, ["pipeline"]) || "default", "phases"]);
+export function isFinished(kind: Kind, status: unknown): boolean {
+  if (kind === "task") return status === "approved" || status === "committed";
+  return kind === "bug" && (status === "fixed" || status === "verified");
+}
+
+/** The reviews that finished work must have passed. A bug's plan needs none, as Forge's short path for bugs has no plan. */
+export function requiredReviews(kind: Kind): string[] {
+  return kind === "task" ? REQUIRED_REVIEWS.map(({ phase }) => phase) : ["code_review"];
+}
+
+/** The required reviews that the record's pipeline leaves out. `pipelines` are those that the project's config defines. */
+export function reviewsLeftOut(kind: Kind, record: JsonObject | undefined, pipelines: JsonObject): string[] {
+  const pipeline = kind === "bug" ? "bug" : stringAt(record, ["pipeline"]) || "default";
+  const phases = valueAt(pipelines, [pipeline, "phases"]);
   if (!Array.isArray(phases)) return [];
   const roles = phases.map((phase) => stringAt(phase, ["role"]));
   return REQUIRED_REVIEWS.filter(({ role }) => !roles.includes(role)).map(({ phase }) => phase);
+}
+
+export function readPipelines(project: Project): JsonObject {
+  return objectAt(objectFrom(readTextIfFile(path.resolve(project.base, CONFIG_FILE))), ["pipelines"]);
 }

@@ -1,14 +1,16 @@
 // The rule `gate`: a status moves on before the work that it waits for is done. That work is a review, a task that this
 // one depends on, or the tasks of a sprint. Forge's workflows check these things, but store-cli does not.
 
-import { objectAt, valueAt } from "../../base/json/value.ts";
+import { type JsonObject, objectAt, valueAt } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
-import { recordFile, staysInFolder } from "../../forge/entities.ts";
+import { type Kind, recordFile, staysInFolder } from "../../forge/entities.ts";
 import {
   CLOSED_TASK_STATUSES,
   freesDependents,
+  isFinished,
   isStartOfWork,
+  requiredReviews,
   requiredReviewsBetween,
   reviewsBefore,
   reviewsLeftOut,
@@ -63,12 +65,12 @@ function openDependencies(change: Change, view: ProjectView): Finding[] {
   return [{ reason: `${problem} ${advice}`, onlyWarns: true }];
 }
 
-function verdictOf(phase: string, { after }: Change): unknown {
-  return valueAt(after, ["summaries", phase, "verdict"]);
+function verdictOf(phase: string, record: JsonObject | undefined): unknown {
+  return valueAt(record, ["summaries", phase, "verdict"]);
 }
 
 function revisionsAsked(change: Change, reviews: readonly string[]): Finding[] {
-  const unmet = reviews.filter((phase) => verdictOf(phase, change) === "revision");
+  const unmet = reviews.filter((phase) => verdictOf(phase, change.after) === "revision");
   if (unmet.length === 0) return [];
   return [
     {
@@ -80,17 +82,36 @@ function revisionsAsked(change: Change, reviews: readonly string[]): Finding[] {
 }
 
 /** Whether the project's Forge stores summaries. If its schema is too old to list them, only the record shows that. */
-function keepsSummaries({ after }: Change, view: ProjectView): boolean {
-  const isInSchema = valueAt(view.schema("task")?.json, ["properties", "summaries"]) !== undefined;
-  return isInSchema || Object.keys(objectAt(after, ["summaries"])).length > 0;
+function keepsSummaries(kind: Kind, record: JsonObject | undefined, view: ProjectView): boolean {
+  if (Object.keys(objectAt(record, ["summaries"])).length > 0) return true;
+  return valueAt(view.schema(kind)?.json, ["properties", "summaries"]) !== undefined;
+}
+
+/** Those of `reviews` that the project asks of this record, and of which it has no approving summary. */
+function unapproved(
+  reviews: readonly string[],
+  kind: Kind,
+  record: JsonObject | undefined,
+  view: ProjectView,
+): string[] {
+  const lacking = reviews.filter((phase) => verdictOf(phase, record) !== "approved");
+  if (lacking.length === 0 || !keepsSummaries(kind, record, view)) return [];
+  const leftOut = reviewsLeftOut(kind, record, view.pipelines);
+  return lacking.filter((phase) => !leftOut.includes(phase));
+}
+
+/** The phases whose approval a finished task or bug lacks, or whose verdict is `revision`. Other records have none. */
+export function unmetApprovals(kind: Kind, record: JsonObject, view: ProjectView): string[] {
+  if (!isFinished(kind, record.status)) return [];
+  const sentBack = reviewsBefore(kind, undefined, record.status).filter(
+    (phase) => verdictOf(phase, record) === "revision",
+  );
+  return [...new Set([...unapproved(requiredReviews(kind), kind, record, view), ...sentBack])];
 }
 
 /** This finding only warns, because a person may have done the review without storing a summary. */
 function missingApprovals(change: Change, reviews: readonly string[], view: ProjectView): Finding[] {
-  const lacking = reviews.filter((phase) => verdictOf(phase, change) !== "approved");
-  if (lacking.length === 0 || !keepsSummaries(change, view)) return [];
-  const leftOut = reviewsLeftOut(change.after, view.project);
-  const unmet = lacking.filter((phase) => !leftOut.includes(phase));
+  const unmet = unapproved(reviews, change.kind, change.after, view);
   if (unmet.length === 0) return [];
   const move = `${change.before.record?.status} → ${change.after?.status}`;
   return [
