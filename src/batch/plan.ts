@@ -9,8 +9,10 @@ import { readCall } from "../check/call/read-call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { forcedFilesOf, isBlocked } from "../check/judge.ts";
+import { consentAdvice } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
+import { hasConsent } from "../forge/force.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { asSetWords } from "../report/as-set.ts";
 import { type Line, problemLines, shellSpeller } from "../report/block.ts";
@@ -153,14 +155,19 @@ export class BatchPlan implements Plan {
   }
 
   #addSet(line: number, request: SetRequest): void {
+    if (request.isForced && !hasConsent(process.env)) {
+      this.#refuse(line, "force", `--force needs an operator's consent. ${consentAdvice()}`);
+      return;
+    }
     const view = this.#view;
+    const flags = request.isForced ? ["--force"] : [];
     const { matched, changed, patches, warnings } = expandSet(request, view);
     this.matched += matched;
     this.changed += changed;
     for (const reason of warnings) this.warnings.push({ line, reason, cause: "set" });
     for (const patch of patches) {
-      const { calls, isDirect } = callsFor(patch, view, { hasTool: this.#hasTool });
-      for (const argv of calls) this.#addCall(line, argv, { patch, isDirect });
+      for (const { argv, isDirect } of callsFor(patch, view, { hasTool: this.#hasTool }))
+        this.#addCall(line, [...argv, ...flags], { patch, isDirect });
     }
   }
 

@@ -4,6 +4,7 @@
 import { shellLine } from "../base/text/shell-quote.ts";
 import { CONSENT } from "../forge/force.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
+import { currentAuthor } from "../history/author.ts";
 
 /** In a commit's message, this trailer carries the operator's consent to CI. */
 export const ALLOW_TRAILER = "Store-Guard-Allow";
@@ -20,4 +21,13 @@ export function forcedMoveCommand(entity: string, id: string, to: string = "<sta
 /** The advice ends with its command, so that the command can be copied from the end of a line. */
 export function forcedMoveAdvice(entity: string, id: string, to?: string): string {
   return `${OPERATOR_ONLY} The operator runs: ${forcedMoveCommand(entity, id, to)}`;
+}
+
+export function isAgentCalling(): boolean {
+  return currentAuthor(process.env).agent !== undefined;
+}
+
+/** What to do about a --force that lacks consent. */
+export function consentAdvice(): string {
+  return isAgentCalling() ? OPERATOR_ONLY : `To give it, set ${CONSENT}.`;
 }

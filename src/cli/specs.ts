@@ -98,6 +98,7 @@ export const COMMAND_SPECS = {
     flags: {
       where: { about: "Only records where field=value or field!=value; a,b means either", value: "condition" },
       unset: { about: "Remove a field", value: "field" },
+      force: { about: "Overrule Forge's workflow, with an operator's consent" },
       "dry-run": { about: "Only check, and print what would change" },
       ...JSON_FLAG,
     },

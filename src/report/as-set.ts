@@ -60,5 +60,6 @@ export function asSetWords(argv: readonly string[], { kind, id, before }: Change
   const fields = [...new Set(fieldChanges(before.record, after).map(({ path }) => path[0] ?? ""))];
   const canSet = (field: string): boolean => /^\w+$/.test(field) && field !== ID_FIELDS[kind];
   if (fields.length === 0 || !fields.every(canSet)) return undefined;
-  return ["set", kind, idWord, ...fields.flatMap((field) => assignmentWords({ path: [field], value: after[field] }))];
+  const assignments = fields.flatMap((field) => assignmentWords({ path: [field], value: after[field] }));
+  return ["set", kind, idWord, ...assignments, ...(call?.isForced ? ["--force"] : [])];
 }

@@ -105,14 +105,18 @@ function toolWouldRound(file: string, { project }: ProjectView): boolean {
   return roundedNumberIn(readTextIfFile(`${project.store}/${file}`) ?? "") !== undefined;
 }
 
-export interface SetCalls {
-  calls: string[][];
+export interface SetCall {
+  argv: string[];
   /** The real tool is missing or would harm the record, so the guard judges the call and writes the file itself. */
   isDirect: boolean;
 }
 
 /** The calls that apply a patch to one record: a `write`, an `update-status`, or one of each. */
-export function callsFor({ file, patch }: RecordPatch, view: ProjectView, { hasTool }: { hasTool: boolean }): SetCalls {
+export function callsFor(
+  { file, patch }: RecordPatch,
+  view: ProjectView,
+  { hasTool }: { hasTool: boolean },
+): SetCall[] {
   const place = placeOf(file) as Place;
   const { kind, id = "" } = place;
   const { record = {} } = view.store.read(file);
@@ -127,13 +131,14 @@ export function callsFor({ file, patch }: RecordPatch, view: ProjectView, { hasT
   // `write` refuses a status that the schema does not list, such as `escalated` for a bug. update-status stores it.
   const needsUpdateStatus = areStatusesKnown && unlistedStatuses(kind).includes(after.status as string);
 
-  const isDirect =
-    !hasTool ||
-    !toolKeepsFile(place, record) ||
-    (!setsOnlyStatus && toolRefusesWrite(place, record, view)) ||
-    (!needsUpdateStatus && toolWouldRound(file, view));
-  if (isDirect) return { calls: [write(after)], isDirect };
-  if (setsOnlyStatus) return { calls: [updateStatus], isDirect };
-  if (needsUpdateStatus) return { calls: [write(withOldStatus), updateStatus], isDirect };
-  return { calls: [write(after)], isDirect };
+  const direct = (whole: JsonObject): SetCall => ({ argv: write(whole), isDirect: true });
+  const byTool = (argv: string[]): SetCall => ({ argv, isDirect: false });
+  const writing = (whole: JsonObject): SetCall =>
+    toolRefusesWrite(place, record, view) ? direct(whole) : byTool(write(whole));
+
+  if (!hasTool || !toolKeepsFile(place, record) || (!needsUpdateStatus && toolWouldRound(file, view)))
+    return [direct(after)];
+  if (setsOnlyStatus) return [byTool(updateStatus)];
+  if (needsUpdateStatus && after.status !== record.status) return [writing(withOldStatus), byTool(updateStatus)];
+  return [writing(after)];
 }

@@ -24,6 +24,7 @@ export interface SetRequest {
   ids: string[];
   conditions: Condition[];
   assignments: Assignment[];
+  isForced: boolean;
 }
 
 /** A field's name, or up to nine names joined by dots, such as `summaries.plan.verdict`. */
@@ -71,8 +72,9 @@ export function readSetWords(argv: readonly string[], switches: readonly string[
     _: positionals,
     where = [],
     unset = [],
+    force = false,
     ...flags
-  } = parse([...argv], { string: ["where", "unset"], boolean: [...switches], configuration: LITERAL_WORDS });
+  } = parse([...argv], { string: ["where", "unset"], boolean: ["force", ...switches], configuration: LITERAL_WORDS });
   const unknown = Object.keys(flags).find((flag) => !switches.includes(flag));
   if (unknown !== undefined) throw new Failure(`set has no option ${quote(`--${unknown}`)} here.`);
   const [name, ...words] = positionals.map(String);
@@ -88,5 +90,5 @@ export function readSetWords(argv: readonly string[], switches: readonly string[
     throw new Failure("say what to set: field=value, field+=item, field-=item or --unset field.");
   if (ids.length + conditions.length === 0)
     throw new Failure(`name the ${entity}s to change, by id or with --where. set never takes all of them unasked.`);
-  return { entity, ids: [...new Set(ids)], conditions, assignments };
+  return { entity, ids: [...new Set(ids)], conditions, assignments, isForced: force };
 }
