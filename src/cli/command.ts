@@ -14,6 +14,7 @@ import { findRealTool, type Tool, withExportedMoves } from "../forge/real-tool.t
 import type { StateMachine } from "../forge/transitions.ts";
 import { historyFiles } from "../history/format.ts";
 import { historyFolder, worktreeHistories } from "../history/git-links.ts";
+import { beginWatch } from "../history/watch.ts";
 import { editNotesFolder, isInBatch } from "../store/work-folder.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
 import { describeUnfinished } from "../transaction/unfinished.ts";
@@ -40,6 +41,7 @@ export interface OpenProject {
 
 /** The project around the working folder, as the shim would see it. */
 export function openProject(project: Project = findProject(process.cwd())): OpenProject {
+  if (project.root) beginWatch(project.store);
   const found = findRealTool(project, process.env);
   const tool = isFailure(found) ? found : withExportedMoves(found, project);
   return { tool, view: new ProjectView(project, sourcesFor(project, isFailure(tool) ? undefined : tool)) };

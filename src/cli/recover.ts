@@ -52,10 +52,17 @@ function queryOf(view: ProjectView, { words: [entity, id], values }: Invocation)
   return query;
 }
 
+function lastCommitOf({ worktree, reflog, removedAt }: WorktreeHistory): string | undefined {
+  const live = removedAt === undefined ? findCheckout(worktree) : undefined;
+  return live ? commitOf(live) : readHeadMoves(reflog, undefined).at(-1)?.commit;
+}
+
 function planRecovery(view: ProjectView, query: LossQuery, isDismissal: boolean): RecoveryPlan {
   const lostWork = findLostWork(view, query);
   const { changes, leftOut, settledByRecovery, settledByDismissal } = lostWork;
-  if (!isDismissal) return { lostWork, changes, settled: settledByRecovery, isRefused: changes.length === 0 };
+  const commits = new Map([...lostWork.sources].map((history) => [history.worktree, lastCommitOf(history)]));
+  const settled = settledByRecovery.map((mark) => ({ ...mark, commit: commits.get(mark.worktree ?? "") }));
+  if (!isDismissal) return { lostWork, changes, settled, isRefused: changes.length === 0 };
   return { lostWork, changes: [], settled: settledByDismissal, isRefused: changes.length + leftOut.length === 0 };
 }
 
@@ -64,11 +71,10 @@ function planRecovery(view: ProjectView, query: LossQuery, isDismissal: boolean)
  * otherwise tell of work whose code git is free to delete.
  */
 function keepCommitsOf(worktrees: Iterable<WorktreeHistory>, store: string): string[] {
-  return [...worktrees].flatMap(({ worktree, reflog, removedAt }) => {
-    const live = removedAt === undefined ? findCheckout(worktree) : undefined;
-    const commit = live ? commitOf(live) : readHeadMoves(reflog, undefined).at(-1)?.commit;
-    const top = findCheckout(store)?.top;
-    const branch = top && commit && branchToKeep(top, commit, worktree);
+  const top = findCheckout(store)?.top;
+  return [...worktrees].flatMap((history) => {
+    const commit = lastCommitOf(history);
+    const branch = top && commit && branchToKeep(top, commit, history.worktree);
     if (branch) gitOutput(top, ["branch", branch, commit]);
     return branch || [];
   });

@@ -154,15 +154,20 @@ export const COMMAND_SPECS = {
     choices: [ENTITIES],
   },
   status: {
-    usage: "[--since <age>] [--json]",
+    usage: "[--since <age>] [--json] | --dismiss <entity> <id>...",
     about: "Show what needs you, and what each session did",
     details:
-      "It lists lost work, outside edits that break a rule, forced changes and records that wait, each with a command. Then come the sessions, and each record's net change. It covers all worktrees, and changes no record.",
+      "It lists each record that is faulty, went round its reviews, lost content, has work elsewhere or waits, each with a command. Then come the sessions, and each record's net change. It covers all worktrees, and changes no record.",
     flags: {
-      since: { about: "The last 30m, 12h or 2w, or since a date; the default is 7d", value: "age" },
+      since: {
+        about: "Show the sessions and records of the last 30m, 12h or 2w, or since a date; the default is 7d",
+        value: "age",
+      },
+      dismiss: { about: "Stop listing what is listed for these records now" },
       json: { about: "Print the report as JSON, with nothing cut short" },
     },
-    words: [0, 0],
+    words: [0, Infinity],
+    choices: [ENTITIES],
   },
   history: {
     usage: "[<entity> <id>] [options]",

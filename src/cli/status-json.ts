@@ -3,9 +3,8 @@
 import type { Author } from "../history/author.ts";
 import { changeJson } from "../report/changes.ts";
 import { statusIn } from "../status/activity.ts";
-import type { Need } from "../status/need.ts";
-import type { Overview } from "../status/overview.ts";
-import type { Period } from "../status/period.ts";
+import { KIND_OF_TOPIC, type Need } from "../status/need.ts";
+import type { Overview, Period } from "../status/overview.ts";
 import type { NetChange } from "../status/records.ts";
 import type { Session } from "../status/sessions.ts";
 import { commandIn } from "../status/worktrees.ts";
@@ -18,9 +17,10 @@ function authorJson({ agent, session }: Author = {}): object {
   return { agent: agent ?? null, session: session ?? null };
 }
 
-function needJson({ kind, files, worktree, time, author, problem, action, command }: Need): object {
+function needJson({ topic, files, worktree, time, author, problem, action, command }: Need): object {
   return {
-    kind,
+    kind: KIND_OF_TOPIC[topic],
+    topic,
     files,
     worktree: worktree.history.worktree,
     time: timeJson(time),

@@ -11,9 +11,8 @@ import { changeJson, subjectOfFile } from "../report/changes.ts";
 import type { Display } from "../report/display.ts";
 import { localTime } from "../report/history.ts";
 import { statusIn } from "../status/activity.ts";
-import type { Need, NeedKind } from "../status/need.ts";
-import type { Overview } from "../status/overview.ts";
-import type { Period } from "../status/period.ts";
+import type { Need } from "../status/need.ts";
+import type { Overview, Period } from "../status/overview.ts";
 import type { NetChange } from "../status/records.ts";
 import type { Session } from "../status/sessions.ts";
 import { commandIn, inWorktree } from "../status/worktrees.ts";
@@ -29,13 +28,6 @@ const NAMED_IN_A_ROW = 2;
 /** The width to which the screen is fitted in a pipe, which has none of its own. */
 const PIPE_WIDTH = 100;
 
-const NEED_LABELS: Record<NeedKind, string> = {
-  outside: "Outside",
-  lost: "Lost",
-  forced: "Forced",
-  waiting: "Waiting",
-};
-const NEED_INDENT = " ".repeat("  Outside  ".length);
 const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 
 /** What the sections have in common. */
@@ -98,24 +90,24 @@ function adviceLines(indent: string, action: string, command: string, width: num
   return widthOf(oneLine) <= width ? [oneLine] : [`${indent}${action}:`, escapeControls(`${indent}  ${command}`)];
 }
 
-/** The first need of each kind is always among those shown. */
+/** The first need of each topic is always among those shown. */
 function shownNeeds(needs: readonly Need[]): Need[] {
-  const shown = new Set(needs.filter((need, index) => need.kind !== needs[index - 1]?.kind));
+  const shown = new Set(needs.filter((need, index) => need.topic !== needs[index - 1]?.topic));
   for (const need of needs) if (shown.size < NEEDS_SHOWN) shown.add(need);
   return needs.filter((need) => shown.has(need));
 }
 
 function needLines(needs: readonly Need[], { width, nameOf, restLines }: Screen): string[] {
   const shown = shownNeeds(needs);
-  const commands = shown.map(({ worktree, command }) => commandIn(worktree, command));
-  const lines = shown.flatMap(({ kind, problem, author, action }, index) => {
+  const indent = " ".repeat(Math.max(...shown.map(({ topic }) => `  ${topic}  `.length), 0));
+  const lines = shown.flatMap(({ topic, problem, author, action, command, worktree }) => {
     const isByAgent = author?.agent !== undefined || author?.session !== undefined;
     const text = clip(problem, LONGEST_PROBLEM) + (author && isByAgent ? `, by ${nameOf(author)}` : "");
-    const problemLines = wrap(escapeControls(text), `  ${NEED_LABELS[kind]}`.padEnd(NEED_INDENT.length), width);
-    const command = commands[index] as string;
-    // One recovery deals with several losses, and is given after the last of them.
-    if (command === commands[index + 1]) return problemLines;
-    return [...problemLines, ...adviceLines(NEED_INDENT, action, command, width)];
+    const label = `  ${topic.replace(/^./, (letter) => letter.toUpperCase())}`.padEnd(indent.length);
+    return [
+      ...wrap(escapeControls(text), label, width),
+      ...adviceLines(indent, action, commandIn(worktree, command), width),
+    ];
   });
   return [...lines, ...restLines(needs.length - shown.length, "more item")];
 }

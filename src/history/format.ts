@@ -34,6 +34,8 @@ export interface Origin extends Author, GitPosition {
   /** The entry's source, such as "shim", "batch", "undo" or "edit". */
   door: string;
   command: string;
+  /** A person made the change at a terminal, with no agent. */
+  isAtTerminal?: boolean;
 }
 
 /**
@@ -53,6 +55,8 @@ export interface Settled {
   values: string[];
   /** The worktree that lost them, where that is not the entry's own. */
   worktree?: string;
+  /** The commit that this other worktree was at, when its work was brought here. */
+  commit?: string;
 }
 
 /** What the writer of an entry supplies for its closing line. */

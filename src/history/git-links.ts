@@ -23,6 +23,7 @@ import {
 import { workFolder } from "../store/work-folder.ts";
 import { DROPPED_LIST } from "./dropped.ts";
 import { CURRENT_HISTORY, historyFiles } from "./format.ts";
+import { beginWatch } from "./watch.ts";
 
 /** The links of a removed worktree are deleted after this long. */
 const KEPT_AFTER_REMOVAL_MS = 30 * 86_400_000;
@@ -240,6 +241,7 @@ function linkFiles(checkout: Checkout, repoPath: string): void {
 export function linkHistories(store: string): string | undefined {
   const checkout = findCheckout(store);
   if (!checkout) return "the store is in no git repository";
+  beginWatch(store);
   const problems = worktreesOf(checkout).map((worktree) => {
     try {
       linkFiles(worktree, repoPathOf(checkout, store));

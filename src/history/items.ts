@@ -19,7 +19,10 @@ export interface HistoryItem extends Author, GitPosition {
   user: string | null;
   door: string;
   command: string;
+  isAtTerminal?: boolean;
   changes: FileChange[];
+  /** How many files the entry changed. `changes` has only those that the reader asked for. */
+  fileCount?: number;
   /** The folders that the entry made, relative to the store. */
   folders?: string[];
   /** One of the entry's lines is missing or cannot be read. */
@@ -77,7 +80,9 @@ function itemOf(entry: Entry, marks: UndoMarks): HistoryItem {
     commitsJustBefore: entry.commitsJustBefore,
     door: entry.door,
     command: entry.command,
+    isAtTerminal: entry.isAtTerminal,
     changes: entry.changes,
+    fileCount: entry.files,
     folders: entry.folders,
     settled: entry.settled,
     isDamaged: entry.isDamaged,

@@ -14,7 +14,7 @@ import { Failure } from "../base/failure.ts";
 import { readBytesIfFile, realPathOf } from "../base/paths.ts";
 import { quote, showName } from "../base/text/escape.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import type { Entity } from "../forge/entities.ts";
+import { type Entity, eventFolder } from "../forge/entities.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { askGit } from "../git/run.ts";
 import { readGitFile } from "../git/tree.ts";
@@ -28,10 +28,8 @@ import { filesThatMayHaveLost } from "../timeline/committed-whole.ts";
 import { Timelines } from "../timeline/read.ts";
 import type { Step, Taken, TakenValue, Timeline } from "../timeline/step.ts";
 import { presentContent } from "../timeline/store-files.ts";
-import { type Obstacle, type Restoration, restoreWipe } from "./restore.ts";
+import { type Obstacle, type Restoration, restoreWipe, WEEK_MS } from "./restore.ts";
 import { markOf, SettledValues } from "./settled.ts";
-
-const WEEK_MS = 7 * 86_400_000;
 
 /** Which lost work to look for. */
 export interface LossQuery {
@@ -96,6 +94,11 @@ interface WipedFile {
   history?: WorktreeHistory;
 }
 
+/** `event S1` also names all the events of sprint S1, and its progress log. */
+export function isNamedBy(file: string, { entity, id }: { entity: Entity; id: string }): boolean {
+  return isFileOfRecord(file, entity, id) || (entity === "event" && file.startsWith(`${eventFolder(id)}/`));
+}
+
 /** The work of another worktree that still exists is not lost, so it is taken only if the query names that worktree. */
 function chosenHistories(histories: readonly WorktreeHistory[], { worktree }: LossQuery): WorktreeHistory[] {
   if (worktree === undefined) return histories.filter(({ removedAt }, at) => at === 0 || removedAt !== undefined);
@@ -134,7 +137,7 @@ class LossFinder {
 
   readonly #wants = (file: string): boolean => {
     const { record, files } = this.#query;
-    return (files?.has(file) ?? true) && (!record || isFileOfRecord(file, record.entity, record.id));
+    return (files?.has(file) ?? true) && (!record || isNamedBy(file, record));
   };
 
   find(): LostWork {
@@ -142,9 +145,9 @@ class LossFinder {
     const others = chosen.filter((history) => history !== this.#histories[0]);
     others.sort((one, other) => (other.removedAt ?? Infinity) - (one.removedAt ?? Infinity));
     const theirs = others.flatMap((history) => this.#wipedIn(history));
-    const ownFiles = chosen.length > others.length ? this.#filesThatMayHaveLost(this.#own) : [];
+    const ownFiles = new Set(chosen.length > others.length ? this.#filesThatMayHaveLost(this.#own) : []);
     const ours = this.#own.of([...ownFiles, ...theirs.map(({ timeline }) => timeline.file)]);
-    const own = ours.filter((timeline) => ownFiles.includes(timeline.file)).map((timeline) => ({ timeline }));
+    const own = ours.filter((timeline) => ownFiles.has(timeline.file)).map((timeline) => ({ timeline }));
     const wiped: WipedFile[] = [...own, ...theirs].filter(({ timeline }) => timeline.steps.some(({ taken }) => taken));
     if (wiped.length > 0) this.#readMarks();
 
@@ -155,12 +158,12 @@ class LossFinder {
     return this.#finish();
   }
 
-  #filesThatMayHaveLost({ gaps, history, uncommitted }: Timelines): string[] {
+  #filesThatMayHaveLost({ unexplainedGaps, history, uncommitted }: Timelines): string[] {
     // A tracked file that is missing, or was made anew, has lost git's version without showing a gap.
     const tracked = [...uncommitted]
       .filter(([, status]) => status === "edited" || status === "staged")
       .map(([file]) => file);
-    return [...filesThatMayHaveLost(gaps, history, this.#view.project.store), ...tracked];
+    return [...filesThatMayHaveLost(unexplainedGaps, history, this.#view.project.store), ...tracked];
   }
 
   #wipedIn(history: WorktreeHistory): WipedFile[] {
@@ -269,7 +272,7 @@ class LossFinder {
     if (restored.length + shownCount > 0) result.settledByDismissal.push(markOf(worktree, file, wanted));
     // A value that is back in its own worktree needs no mark, since the entry shows it there. A value whose record
     // is not here gets none either, because it can still come back once the record has come, or has another id.
-    const settled = worktree === undefined ? [...leftOut, ...damage] : wanted;
+    const settled = worktree === undefined ? wanted.filter((value) => !restored.includes(value)) : wanted;
     if (obstacle === "newer-value" && settled.length > 0)
       result.settledByRecovery.push(markOf(worktree, file, settled));
   }

@@ -21,6 +21,9 @@ import {
 } from "../store/parts.ts";
 import { isOriginalWork, type Step, type Taken, type TakenValue } from "../timeline/step.ts";
 
+/** An older loss was probably meant, so `recover` leaves it unless it is given --since. */
+export const WEEK_MS = 7 * 86_400_000;
+
 export interface WipeInFile {
   wipe: Step & { taken: Taken };
   /** The wipe's values that are to be judged. None is damage. */

@@ -8,13 +8,13 @@ import { isUndoneIn, itemsOf } from "../history/items.ts";
 import type { EncodedEntry } from "../history/read.ts";
 import type { TakenValue } from "../timeline/step.ts";
 
-function digestOf({ key, value }: TakenValue): string {
-  return crypto.createHash("sha256").update(JSON.stringify({ key, value })).digest("base64url").slice(0, 12);
+export function digestOf(value: unknown): string {
+  return crypto.createHash("sha256").update(JSON.stringify(value)).digest("base64url").slice(0, 12);
 }
 
 /** The mark that settles these values. `worktree` is the one that lost them, or undefined for this one. */
 export function markOf(worktree: string | undefined, file: string, values: readonly TakenValue[]): Settled {
-  return { file, worktree, values: values.map(digestOf) };
+  return { file, worktree, values: values.map(({ key, value }) => digestOf({ key, value })) };
 }
 
 export class SettledValues {
@@ -36,9 +36,13 @@ export class SettledValues {
         }
   }
 
+  /** Whether a mark from after `time` has the digest of this value. */
+  covers(worktree: string, file: string, value: unknown, time: number = 0): boolean {
+    return this.#times.size > 0 && time < (this.#times.get(JSON.stringify([worktree, file, digestOf(value)])) ?? 0);
+  }
+
   /** A mark covers only the writes before it. A value that is dismissed, written anew and wiped again is lost again. */
-  has(worktree: string, file: string, value: TakenValue): boolean {
-    if (this.#times.size === 0) return false;
-    return value.seen.time < (this.#times.get(JSON.stringify([worktree, file, digestOf(value)])) ?? -Infinity);
+  has(worktree: string, file: string, { key, value, seen }: TakenValue): boolean {
+    return this.covers(worktree, file, { key, value }, seen.time);
   }
 }

@@ -29,7 +29,7 @@ const LONGEST_PAYLOAD = 16_384;
 const LONGEST_FAULT = 500;
 
 /** Where a change came from, as the `door` key stores it: one of the three doors, a command, or another Forge tool. */
-export type Door = "shim" | "preload" | "hook" | "batch" | "set" | "undo" | "recover" | "scan" | "tool";
+export type Door = "shim" | "preload" | "hook" | "batch" | "set" | "undo" | "recover" | "status" | "scan" | "tool";
 
 export interface LogContext {
   project: Project;

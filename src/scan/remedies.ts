@@ -43,6 +43,10 @@ export function mendWith(command: readonly string[]): string {
   return MEND_IT + shellLine(command);
 }
 
+export function commandOfRemedy(remedy: string): string | undefined {
+  return remedy.startsWith(MEND_IT) ? remedy.slice(MEND_IT.length) : undefined;
+}
+
 /** The undo for an unreadable file, if it would bring back a version that has no fault. */
 function undoCommand(file: string, view: ProjectView): string[] | undefined {
   const place = placeOf(file);

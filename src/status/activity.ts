@@ -47,25 +47,10 @@ export function statusIn(content: Buffer | undefined): string | undefined {
   return typeof status === "string" ? status : undefined;
 }
 
-export interface StatusMove {
-  from: string;
-  to: string;
-}
-
-/** Undefined unless both statuses are known, and differ. */
-export function moveBetween(from: string | undefined, to: string | undefined): StatusMove | undefined {
-  return from !== undefined && to !== undefined && from !== to ? { from, to } : undefined;
-}
-
-/** A change stands until an undo takes it back. */
-export function isStanding({ entry, file }: RecordChange): boolean {
-  return !isUndoneIn(entry, file);
-}
-
 /** Whether the change stands and is new work. An undo only reverses earlier work, and a recovery only repeats it. */
 export function isOriginalWork(change: RecordChange): boolean {
   const isRecovery = change.entry.settled !== undefined;
-  return isStanding(change) && !isUndo(change.entry) && !isRecovery;
+  return !isUndoneIn(change.entry, change.file) && !isUndo(change.entry) && !isRecovery;
 }
 
 function groupByFile(entries: readonly RecentEntry[]): Map<string, RecordChange[]> {

@@ -1,58 +1,79 @@
-// Turns the lost work that `recover` would bring back into needs.
+// Turns lost work into needs. Each record has its own, and the events and the progress log of one sprint share one.
 
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
-import type { Loss, LostWork } from "../lost/find.ts";
+import { placeOf } from "../forge/entities.ts";
+import { findLostWork, type Loss } from "../lost/find.ts";
+import { WEEK_MS } from "../lost/restore.ts";
 import { subjectOfFile } from "../report/changes.ts";
-import { recordNameOf } from "./activity.ts";
-import type { Need } from "./need.ts";
-import { DEFAULT_SINCE } from "./period.ts";
+import { recordArguments } from "../report/record-arguments.ts";
+import type { Timelines } from "../timeline/read.ts";
+import { dismissCommand, type Need } from "./need.ts";
+import { daysSince } from "./waiting.ts";
 import { inWorktree, type LiveWorktree, worktreeName } from "./worktrees.ts";
 
 const FILES_NAMED = 3;
 
-/** Records are named before events, since a reader knows them by their ids. */
-function subjectsOf(files: readonly string[]): string {
-  const records = files.filter((file) => recordNameOf(file));
-  const others = files.filter((file) => !recordNameOf(file));
-  return listed([...records, ...others].map(subjectOfFile), FILES_NAMED);
+/** The words by which `recover` and `--dismiss` name the file, such as `task T1` or `event S1`. */
+function nameOf(file: string): string[] {
+  const sprintId = placeOf(file)?.sprintId;
+  return sprintId === undefined ? recordArguments(file) : recordArguments(`events/${sprintId}.json`);
 }
 
-function filesOf(losses: readonly Loss[]): string[] {
-  return [...new Set(losses.map(({ file }) => file))].sort();
+function groupByName<Item extends Loss>(losses: readonly Item[]): Item[][] {
+  const groups = new Map<string, Item[]>();
+  for (const loss of losses) {
+    const name = nameOf(loss.file).join(" ");
+    groups.set(name, groups.get(name) ?? []);
+    groups.get(name)?.push(loss);
+  }
+  return [...groups.values()];
 }
 
-/** `sinceFlag` is the user's own --since, which recover needs in order to find the same losses. */
-function recoverCommand({ isOwn, history }: LiveWorktree, sinceFlag: readonly string[]): string {
-  if (isOwn) return shellLine(["store-guard", "recover", ...sinceFlag]);
-  // A plain recover in another worktree would also bring the work of the removed worktrees there, and --worktree
-  // prevents that. That flag lifts recover's default time limit, so the limit has to be given.
-  const limit = sinceFlag.length > 0 ? sinceFlag : ["--since", DEFAULT_SINCE];
-  return shellLine(["store-guard", "recover", "--worktree", history.worktree, ...limit]);
-}
+export function lostNeeds(worktree: LiveWorktree, timelines: Timelines): Need[] {
+  // A plain recover in another worktree would also bring the work of the removed worktrees there.
+  const only = worktree.isOwn ? undefined : worktree.history.worktree;
+  const lostWork = findLostWork(worktree.view, { lostSince: 0, worktree: only }, timelines);
+  const deleted = new Set(lostWork.changes.filter(({ after }) => !after).map(({ file }) => file));
+  const marksByFile = new Map(
+    groupByName(lostWork.settledByDismissal.map((mark) => ({ ...mark, time: 0 }))).map((marks) => [
+      nameOf(marks[0]?.file ?? "").join(" "),
+      marks.map(({ file, worktree, values }) => ({ file, worktree, values })),
+    ]),
+  );
 
-/** There is one need for the worktree's own losses, and one for each removed worktree that took work with it. */
-export function lostNeeds(worktree: LiveWorktree, { losses }: LostWork, sinceFlag: readonly string[]): Need[] {
-  return [...new Set(losses.map((loss) => loss.worktree))].map((removed) => {
-    const group = losses.filter((loss) => loss.worktree === removed);
-    const files = filesOf(group);
+  const needOf = (group: readonly Loss[], canComeBack: boolean): Need => {
+    const files = [...new Set(group.map(({ file }) => file))].sort();
+    const name = nameOf(files[0] ?? "");
+    const times = group.map(({ time }) => time).sort((one, other) => one - other);
+    const oldest = times[0] ?? 0;
+    const removed = group.find((loss) => loss.worktree)?.worktree;
     const cause = removed === undefined ? inWorktree(worktree) : ` when worktree ${worktreeName(removed)} was removed`;
-    return {
-      kind: "lost",
+    const problem = `${listed(files.map(subjectOfFile), FILES_NAMED)} lost uncommitted work${cause}`;
+    const flags = only === undefined ? [] : ["--worktree", only];
+    if (oldest < Date.now() - WEEK_MS) flags.push("--since", `${daysSince(oldest) + 2}d`);
+    const command = shellLine([
+      "store-guard",
+      "recover",
+      ...(name[0] === "--" ? [...flags, ...name] : [...name, ...flags]),
+    ]);
+    const need = {
+      topic: "lost",
       files,
       worktree,
-      time: group.reduce((newest, { time }) => Math.max(newest, time), 0),
-      problem: `${subjectsOf(files)} lost uncommitted work${cause}`,
-      action: "Bring it back",
-      command: recoverCommand(worktree, sinceFlag),
-    };
-  });
-}
-
-/** Lost work cannot come back while its record is missing from this checkout. No command clears that, so it is a note. */
-export function strandedWorkNotes({ leftOut }: LostWork, sinceFlag: readonly string[]): string[] {
-  const files = filesOf(leftOut.filter(({ obstacle }) => obstacle.endsWith("-record")));
-  if (files.length === 0) return [];
-  const command = shellLine(["store-guard", "recover", ...sinceFlag, "--dry-run"]);
-  return [`The lost work of ${subjectsOf(files)} has no record to go back into. To see it, run: ${command}`];
+      time: times.at(-1),
+      marks: marksByFile.get(name.join(" ")),
+    } as const;
+    if (!canComeBack) {
+      const stranded = `${problem}, which has no record to go back into. See it with ${command} --dry-run`;
+      return { ...need, problem: stranded, action: "Once it is dealt with", command: dismissCommand(files[0] ?? "") };
+    }
+    const deletes = listed(files.filter((file) => deleted.has(file)).map(subjectOfFile), FILES_NAMED);
+    return { ...need, problem, action: deletes ? `Bring it back, which deletes ${deletes}` : "Bring it back", command };
+  };
+  const stranded = lostWork.leftOut.filter(({ obstacle }) => obstacle === "no-record" || obstacle === "other-record");
+  return [
+    ...groupByName(lostWork.losses).map((group) => needOf(group, true)),
+    ...groupByName(stranded).map((group) => needOf(group, false)),
+  ];
 }

@@ -1,29 +1,111 @@
-// A need is one item under "Needs you": something that a person should deal with, and a command for it.
+// A need is one item under "Needs you": a finding that is still true of a record, and a command that deals with it.
 
+import path from "node:path";
+import { shellLine } from "../base/text/shell-quote.ts";
+import { isBlocked } from "../check/judge.ts";
+import { ALLOW_TRAILER, forcedMoveCommand } from "../check/operator-advice.ts";
+import { recordText } from "../forge/defaults.ts";
+import { TOOL_NAME } from "../forge/real-tool.ts";
+import { readGitFile } from "../git/tree.ts";
 import type { Author } from "../history/author.ts";
-import type { Worktree } from "./worktrees.ts";
+import type { Settled } from "../history/format.ts";
+import { subjectOfFile } from "../report/changes.ts";
+import { recordArguments } from "../report/record-arguments.ts";
+import { judgeFromStarts } from "../scan/commit-diff.ts";
+import { storedFrom } from "../store/source.ts";
+import { type RecordName, recordNameOf, statusIn } from "./activity.ts";
+import type { LiveWorktree } from "./worktrees.ts";
 
 /**
- * Needs are listed in this order, and their commands can be run in it. An outside edit comes first, because
- * a recovery of the same record would become the newest change, and an undo would then take that back instead.
+ * Each topic, with the kind under which JSON gives it. Needs are listed in this order, and their commands can be run in
+ * it. An undo of a record comes before any recovery, which would become that record's newest change.
  */
-export const NEED_KINDS = ["outside", "lost", "forced", "waiting"] as const;
-export type NeedKind = (typeof NEED_KINDS)[number];
+export const KIND_OF_TOPIC = {
+  outside: "outside",
+  fault: "outside",
+  removed: "lost",
+  lost: "lost",
+  elsewhere: "lost",
+  forced: "forced",
+  unreviewed: "forced",
+  waiting: "waiting",
+} as const;
 
-export interface Need {
-  kind: NeedKind;
+export type Topic = keyof typeof KIND_OF_TOPIC;
+
+export interface Advice {
+  /** What the command does, such as "Take it back". */
+  action: string;
+  /** The command as it is typed inside the need's worktree. commandIn makes it work from where the user stands. */
+  command: string;
+}
+
+export interface Need extends Advice {
+  topic: Topic;
   /** The files that it is about, named from inside the store. */
   files: string[];
   /** Where the command acts. */
-  worktree: Worktree;
+  worktree: LiveWorktree;
   /** When it happened, in milliseconds since 1970, if that is known. */
   time: number | undefined;
   /** Such as "task T5 has been blocked for 2 days". */
   problem: string;
-  /** Who forced the change. Other kinds of need have no author. */
+  /** Who made the change, if an entry has it. */
   author?: Author;
-  /** What the command does, such as "Take it back". */
-  action: string;
-  /** The command as it is typed inside `worktree`. commandIn makes it work from where the user stands. */
-  command: string;
+  /** What tells this finding from a later one on the same record. A dismissal stores its digest. */
+  identity?: unknown;
+  /** For lost work, the marks that dismiss it, which `recover` reads too. */
+  marks?: Settled[];
+}
+
+export function dismissCommand(file: string): string {
+  return shellLine(["store-guard", "status", "--dismiss", ...recordArguments(file)]);
+}
+
+/** The path by which git is given a file of the store, in a command for that worktree. */
+export function pathForGit({ view, base, isOwn }: LiveWorktree, file: string): string {
+  return path.relative(isOwn ? process.cwd() : base, `${view.project.store}/${file}`);
+}
+
+/**
+ * Adds a commit to advice that leaves `result` in the file, if CI would otherwise refuse the change from HEAD. Only a
+ * trailer can carry the operator's consent there.
+ */
+export function withCommitIfNeeded(
+  advice: Advice,
+  worktree: LiveWorktree,
+  file: string,
+  result: Buffer | undefined,
+): Advice {
+  const { view } = worktree;
+  const committed = readGitFile(view.project.store, "HEAD", `./${file}`);
+  if (!committed || !isBlocked(judgeFromStarts(file, [committed], result, view))) return advice;
+  const subject = subjectOfFile(file);
+  const trailer = `${ALLOW_TRAILER}: the operator put ${subject} right`;
+  const commit = [
+    "git",
+    "commit",
+    "-m",
+    `Put ${subject} right`,
+    "--trailer",
+    trailer,
+    "--",
+    pathForGit(worktree, file),
+  ];
+  return { action: `${advice.action}, and commit that`, command: `${advice.command} && ${shellLine(commit)}` };
+}
+
+/** The command has --force only where Forge would refuse the move. */
+export function moveAdvice(
+  action: string,
+  worktree: LiveWorktree,
+  { file, content }: { file: string; content: Buffer | undefined },
+  status: string,
+): Advice {
+  const { entity, id } = recordNameOf(file) as RecordName;
+  const command = worktree.view.machine(entity)?.isLegal(statusIn(content), status)
+    ? shellLine([TOOL_NAME, "update-status", entity, id, "status", status])
+    : forcedMoveCommand(entity, id, status);
+  const result = Buffer.from(recordText({ ...storedFrom(content).record, status }));
+  return withCommitIfNeeded({ action, command }, worktree, file, result);
 }

@@ -3,7 +3,6 @@
 import type { Author } from "../history/author.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { isSameVersion } from "../store/source.ts";
-import type { OutsideEdit } from "../timeline/edits.ts";
 import { readPresent } from "../timeline/store-files.ts";
 import {
   type Activity,
@@ -13,6 +12,7 @@ import {
   recordNameOf,
   statusIn,
 } from "./activity.ts";
+import type { PlacedEdit } from "./needs.ts";
 import type { LiveWorktree, Worktree } from "./worktrees.ts";
 
 export interface NetChange extends FileChange, RecordName {
@@ -26,9 +26,6 @@ export interface NetChange extends FileChange, RecordName {
   /** Its status in the user's own worktree, which may lack the change. */
   statusHere: string | undefined;
 }
-
-/** An outside edit, with the worktree whose file has it. */
-export type PlacedEdit = OutsideEdit & { worktree: Worktree };
 
 function isRevision({ before, after }: RecordChange): boolean {
   const status = statusIn(after);

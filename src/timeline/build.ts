@@ -194,7 +194,7 @@ export class TimelineBuilder {
     const heads = this.#git.headsBetween(isUncommitted ? write.seen.move : seen.move, seen.move);
     const isInHead = heads.some(({ parts }) => holds(parts, key, value) && parts.size > 0 === found.size > 0);
     if (!isGits && !isStale && !isInHead && !this.#git.isBeingMerged(key, value, seen))
-      return this.#returning(key, value) ? "commit" : "edit";
+      return this.#returning(key, found) ? "commit" : "edit";
     if (!isUncommitted) return "commit";
     return this.#git.isStashed(key, write) ? "stash" : "wipe";
   }
@@ -221,8 +221,11 @@ export class TimelineBuilder {
     return write !== undefined && !this.#isCommitted(key, write, until);
   }
 
-  #returning(key: string, value: unknown): Write[] | undefined {
-    return this.#takenAway.get(key)?.findLast((writes) => isSameValue(writes.at(-1)?.value, value));
+  /** When the whole file is gone, every part is absent. That is not the same as the removal of one field. */
+  #returning(key: string, found: Parts): Write[] | undefined {
+    const isBack = (write: Write | undefined): boolean =>
+      !!write && holds(found, key, write.value) && Boolean(write.step.after) === found.size > 0;
+    return this.#takenAway.get(key)?.findLast((writes) => isBack(writes.at(-1)));
   }
 
   #isUnreadable(parts: Parts): boolean {
@@ -244,8 +247,7 @@ export class TimelineBuilder {
     }
     this.#moveTo(after);
     for (const key of causes.keys()) {
-      // When the whole file is gone, every part is absent. That is not the return of an earlier removal of a field.
-      const returning = after || key === EXISTS ? this.#returning(key, this.#parts.get(key)) : undefined;
+      const returning = this.#returning(key, this.#parts);
       this.#takeAway(key);
       if (!returning) continue;
       this.#writes.set(key, [...returning]);

@@ -28,6 +28,16 @@ export interface HeadVersion {
   isCommit?: boolean;
 }
 
+/** What one move of HEAD did to one file. `from` and `to` are commits, and the ids are those of the file's contents. */
+export interface MovedFile {
+  file: string;
+  from: string;
+  to: string;
+  time: number;
+  oldId: string | undefined;
+  newId: string | undefined;
+}
+
 /** A stash, or a commit that HEAD may have been at in the time that its reflog no longer covers. */
 interface SideCommit {
   commit: string;
@@ -76,8 +86,6 @@ export class GitVersions {
   readonly commit: string | undefined;
   /** Whether a merge, cherry-pick, revert or rebase is under way. What is staged is then git's work, and no edit. */
   readonly isMerging: boolean;
-  /** The store in HEAD's commit. */
-  readonly #head: GitFolder;
   readonly #top: string;
   readonly #prefix: string;
   readonly #moves: HeadMove[] = [];
@@ -85,13 +93,21 @@ export class GitVersions {
   readonly #readable: ReadonlyMap<string, string>;
   readonly #diffs = new Map<string, (CommitPair & FileDiff)[]>();
   #contents = new Map<string, Buffer>();
+  #head: GitFolder | undefined;
   #otherCommits: FileDiff[] | undefined;
 
   /**
    * `checkout` holds `store`, and is the history's own worktree unless that has been removed. `positions` are those of
-   * the entries that will be asked about, oldest first.
+   * the entries that will be asked about, oldest first. `onlyArrivals` leaves out the stashes and the worktree's own
+   * commits, which is much quicker. No timeline can be built from the rest.
    */
-  constructor(checkout: Checkout, store: string, history: WorktreeHistory, positions: readonly DatedPosition[]) {
+  constructor(
+    checkout: Checkout,
+    store: string,
+    history: WorktreeHistory,
+    positions: readonly DatedPosition[],
+    { onlyArrivals = false }: { onlyArrivals?: boolean } = {},
+  ) {
     const { top, gitFolder } = checkout;
     const repoPath = repoPathOf(checkout, store);
     const own = history.removedAt === undefined ? checkout : undefined;
@@ -106,16 +122,15 @@ export class GitVersions {
       this.#moves.push({ commit: current, second: secondOf(Date.now()) });
     this.#readable = objectIdsOf(top, [...new Set(this.#moves.map(({ commit }) => commit))]);
 
-    const comparisons: CommitPair[] = positions.length > 0 ? stashesIn(top) : [];
-    if (unlogged[0])
+    const comparisons: CommitPair[] = positions.length > 0 && !onlyArrivals ? stashesIn(top) : [];
+    if (unlogged[0] && !onlyArrivals)
       comparisons.push(...commitsBetween(top, secondOf(unlogged[0].time), logged[0]?.second ?? secondOf(Date.now())));
-    for (const [move, { commit }] of this.#moves.entries()) {
+    for (const [move, { commit, isCommit }] of this.#moves.entries()) {
       if (commit === this.commit || !this.#readable.has(commit)) continue;
-      if (this.commit) comparisons.push({ pair: `${commit} ${this.commit}`, move });
+      if (this.commit && !(onlyArrivals && isCommit)) comparisons.push({ pair: `${commit} ${this.commit}`, move });
       this.commit = commit;
     }
     this.#compare(comparisons);
-    this.#head = openGitFolder(top, this.commit, [repoPath]);
   }
 
   /**
@@ -155,13 +170,39 @@ export class GitVersions {
     }
   }
 
-  get tracksStore(): boolean {
-    return this.#head.entries.size > 0;
+  /** The store in HEAD's commit. */
+  get head(): GitFolder {
+    this.#head ??= openGitFolder(this.#top, this.commit, [this.#prefix.slice(0, -1)]);
+    return this.#head;
   }
 
-  /** The files that HEAD has changed in the time that is covered. */
-  get changedFiles(): string[] {
-    return [...this.#diffs.keys()];
+  /** What the moves of HEAD did to each file, oldest first. */
+  get movedFiles(): MovedFile[] {
+    return [...this.#diffs.keys()].flatMap((file) =>
+      this.#movesOf(file).map(({ pair, move, oldBlobs, newBlob }) => {
+        const [to = "", from = ""] = pair.split(" ");
+        return { file, from, to, time: (this.#moves[move]?.second ?? 0) * 1000, oldId: oldBlobs[0], newId: newBlob };
+      }),
+    );
+  }
+
+  hasChanged(file: string): boolean {
+    return this.#diffs.has(file);
+  }
+
+  /** Whether the moves after a position lead from one version of a file to another, with no change between them. */
+  bringsWhole(file: string, fromId: string | undefined, toId: string | undefined, position: DatedPosition): boolean {
+    let reached = fromId;
+    for (const { move, oldBlobs, newBlob } of this.#movesOf(file)) {
+      if (reached === toId || (move > this.moveBefore(position) && oldBlobs[0] !== reached)) break;
+      if (move > this.moveBefore(position)) reached = newBlob;
+    }
+    return reached === toId;
+  }
+
+  #movesOf(file: string): (CommitPair & FileDiff & { move: number })[] {
+    const diffs = (this.#diffs.get(file) ?? []).filter((diff) => "move" in diff);
+    return diffs.sort((one, other) => one.move - other.move);
   }
 
   get lastMove(): number {
@@ -200,7 +241,7 @@ export class GitVersions {
   /** Reads every version of these files with one git process. Call this before asking for their versions. */
   fetch(files: readonly string[]): void {
     const blobs = files.flatMap((file) => [
-      this.#head.entries.get(file)?.id,
+      this.head.entries.get(file)?.id,
       ...(this.#diffs.get(file) ?? []).flatMap(({ oldBlobs, newBlob }) => [...oldBlobs, newBlob]),
     ]);
     this.#contents = readObjectsIfThere(
@@ -215,9 +256,8 @@ export class GitVersions {
 
   /** Returns at least one version, oldest first. */
   headVersions(file: string): HeadVersion[] {
-    const diffs = (this.#diffs.get(file) ?? []).filter((diff) => "move" in diff);
-    diffs.sort((one, other) => one.move - other.move);
-    const firstBlob = diffs[0] ? diffs[0].oldBlobs[0] : this.#head.entries.get(file)?.id;
+    const diffs = this.#movesOf(file);
+    const firstBlob = diffs[0] ? diffs[0].oldBlobs[0] : this.head.entries.get(file)?.id;
     // A partial clone may lack a version that was never checked out.
     const readable = diffs.filter(({ newBlob }) => newBlob === undefined || this.#contents.has(newBlob));
     const later = readable.map(({ move, newBlob }) => ({

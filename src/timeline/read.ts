@@ -11,7 +11,7 @@ import { isInStore } from "../forge/project.ts";
 import { type Checkout, findCheckout, repoPathOf } from "../git/checkout.ts";
 import type { DatedPosition } from "../git/reflog.ts";
 import { type FileStatus, uncommittedFiles } from "../git/status.ts";
-import { readObjectsIfThere } from "../git/tree.ts";
+import { blobId, readObjectsIfThere } from "../git/tree.ts";
 import { newestEntryNumber } from "../history/append.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { type HistoryItem, itemsOf } from "../history/items.ts";
@@ -39,6 +39,8 @@ export interface TimelineOptions {
   start?: DatedPosition;
   /** Ends each timeline with the wipe that the worktree's removal would be. A removed worktree's always end so. */
   endsInRemoval?: boolean;
+  /** For files that have no gap, whose entries tell all. */
+  isWithoutGit?: boolean;
 }
 
 export class Timelines {
@@ -54,6 +56,7 @@ export class Timelines {
   readonly #checkout: Checkout | undefined;
   #uncommitted: Map<string, FileStatus> | undefined;
   #gaps: Comparison[] | undefined;
+  #arrivals: GitVersions | undefined;
 
   constructor(view: ProjectView, history: WorktreeHistory, wants: (file: string) => boolean = () => true) {
     this.history = history;
@@ -69,6 +72,26 @@ export class Timelines {
   get gaps(): readonly Comparison[] {
     this.#gaps ??= [...compareWithNext(this.entries, (file) => this.disk.read(file))].filter(({ gap }) => gap);
     return this.#gaps;
+  }
+
+  /** What pulls, merges and switches have brought since `start`, or else since the oldest gap. The first call decides. */
+  arrivals(start?: DatedPosition): GitVersions | undefined {
+    const positions = [...(start ? [start] : []), ...this.gaps.map(({ entry }) => entry.closing).reverse()];
+    this.#arrivals ??=
+      this.#checkout && new GitVersions(this.#checkout, this.#store, this.history, positions, { onlyArrivals: true });
+    return this.#arrivals;
+  }
+
+  /** Leaves out each gap in which the file was committed as its entry left it, and then only arrivals changed it. */
+  get unexplainedGaps(): Comparison[] {
+    const arrivals = this.gaps.length > 0 ? this.arrivals() : undefined;
+    const idOf = (content: Buffer | undefined): string | undefined =>
+      content && blobId(content, arrivals?.commit ?? "");
+    // A record that arrives deleted, and is then written anew, has a story that only its timeline can tell.
+    return this.gaps.filter(
+      ({ file, gap, entry }) =>
+        !gap?.after || !arrivals?.bringsWhole(file, idOf(gap.before), idOf(gap.after), entry.closing),
+    );
   }
 
   /** The wanted files that differ from HEAD. Outside git, all count as ignored. A removed worktree has none. */
@@ -99,7 +122,7 @@ export class Timelines {
   }
 
   /** Leaves out a file that is in conflict, or that a sparse checkout omits, since git has changed those on purpose. */
-  of(chosen: Iterable<string>, { start, endsInRemoval }: TimelineOptions = {}): Timeline[] {
+  of(chosen: Iterable<string>, { start, endsInRemoval, isWithoutGit }: TimelineOptions = {}): Timeline[] {
     const { project } = this.#view;
     // A damaged or forged history must not lead to a file outside the store.
     const files = [...new Set(chosen)].filter(
@@ -120,9 +143,10 @@ export class Timelines {
       ...(start ? [start] : []),
       ...[...entries].sort((one, other) => Number(one.id) - Number(other.id)),
     ];
-    const git = this.#checkout && new GitVersions(this.#checkout, this.#store, this.history, positions);
+    const checkout = isWithoutGit ? undefined : this.#checkout;
+    const git = checkout && new GitVersions(checkout, this.#store, this.history, positions);
     git?.fetch(files);
-    const staged = this.#readStaged(files);
+    const staged = this.#readStaged(git ? files : []);
     const isRemoved = this.history.removedAt !== undefined;
     return files.flatMap((file) => {
       const changes = recorded.get(file) ?? [];
@@ -141,7 +165,7 @@ export class Timelines {
       // An untracked record in a tracked store was made by hand. Forge's projects often leave their events untracked.
       const isTracked = committed !== undefined || inGit.headAt(0).content !== undefined;
       const wouldBeTracked =
-        git?.tracksStore && !file.startsWith(`${EVENTS_FOLDER}/`) && this.uncommitted.get(file) !== "ignored";
+        git?.head.entries.size && !file.startsWith(`${EVENTS_FOLDER}/`) && this.uncommitted.get(file) !== "ignored";
       // Where the first entry's commit is not known, nor is what HEAD held then, and what the entry found must do.
       const needsHead = !first || git?.knows(first.entry) || storedFrom(first.change.before).state === "unreadable";
       if ((isTracked || wouldBeTracked) && needsHead) builder.startFromHead();

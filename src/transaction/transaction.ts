@@ -4,7 +4,7 @@
 import fs from "node:fs";
 import { debugFault } from "../base/debug.ts";
 import { Failure, isFailure } from "../base/failure.ts";
-import { printWarnings } from "../base/output.ts";
+import { isTerminal, printWarnings, STDERR, STDIN } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { ProjectView } from "../check/project-view.ts";
@@ -12,6 +12,7 @@ import { gitPositionOf } from "../git/position.ts";
 import { type Appended, appendEntry, clearUnrecordedMark, markUnrecorded } from "../history/append.ts";
 import { currentAuthor } from "../history/author.ts";
 import { type Settled, UNRECORDED_MARK, type Undoes } from "../history/format.ts";
+import { beginWatch } from "../history/watch.ts";
 import { type Door, isAuditMode, type LogRecord, logCompleted, logDecisions } from "../report/log.ts";
 import type { Undone } from "../report/undone.ts";
 import { EDIT_NOTES, JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
@@ -145,7 +146,9 @@ export class Transaction {
     const { door, command, kind, enclosing, reads } = this.#work;
     const folder = workFolder(this.#store);
     const time = Date.now();
-    const origin = { time, door, command, ...currentAuthor(process.env), ...gitPositionOf(this.#store, time) };
+    const author = currentAuthor(process.env);
+    const isAtTerminal = (!author.agent && !author.session && [STDIN, STDERR].some(isTerminal)) || undefined;
+    const origin = { time, door, command, isAtTerminal, ...author, ...gitPositionOf(this.#store, time) };
     const journalName = kind === "call" ? JOURNAL_NAMES.call : JOURNAL_NAMES.batch;
     const journal = new Journal(this.#store, origin, {
       file: this.lock && new JournalFile(`${folder}/${journalName}`, origin, { keepsFiles: kind !== "call" }),
@@ -269,6 +272,8 @@ export function beginTransaction<Judged extends Plan>(
     throw error;
   }
   logDecisions(view.project, work.door, plan.logRecords ?? []);
+  // An allowed change begins the watch with its entry.
+  if (plan.isRefused && view.project.root) beginWatch(view.project.store);
   if (plan.isRefused) transaction.end();
   else transaction.open();
   return { plan, transaction };

@@ -3,14 +3,15 @@
 import { Failure } from "../base/failure.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { isRecordFile } from "../forge/entities.ts";
+import { hasStatus, isRecordFile, recordFile, staysInFolder } from "../forge/entities.ts";
 import { type Filter, isByAuthor, withWholeSession } from "../history/filter.ts";
 import { SNAPSHOT_DOOR, type Undoes } from "../history/format.ts";
 import { type HistoryItem, isFileOfRecord, isLeftToUndo, isMadeOutside, outsideItem } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
+import { startOfWatch } from "../history/watch.ts";
 import { leftOutLines } from "../lost/describe.ts";
 import { findLostWork, type LeftOut } from "../lost/find.ts";
-import type { FileChange } from "../store/file-change.ts";
+import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { changedKeys, holds, partsOf } from "../store/parts.ts";
 import { rulesBrokenBy } from "../timeline/damage.ts";
 import { uncommittedEditOf } from "../timeline/edits.ts";
@@ -73,6 +74,24 @@ export function planOutsideUndo(view: ProjectView, { since, branch }: Filter): U
   throw new Failure([problem, ...view.notices, ...warnings].join(", but "));
 }
 
+/**
+ * Takes back a record's last step, if that is an edit which has been committed. For a record with no entry, whose only
+ * earlier versions are in git, the step may also be a commit that arrived.
+ */
+function committedChangeTakenBack(view: ProjectView, timelines: Timelines, { entity, id }: RecordChoice): FileChange[] {
+  if (!hasStatus(entity) || !staysInFolder(id)) return [];
+  const file = recordFile(entity, id);
+  const start = startOfWatch(
+    view.project.store,
+    timelines.entries.slice(-1).map(({ closing }) => closing),
+  );
+  const [timeline] = timelines.of([file], { start });
+  const last = timeline?.steps.at(-1);
+  const isTakenBack = last?.kind === "edit" || (last?.kind === "commit" && !last.entry && last.before);
+  if (!last || !isTakenBack || !isSameContent(timeline?.content, timeline?.committed)) return [];
+  return [{ file, before: readBytesIfFile(`${view.project.store}/${file}`), after: last.before }];
+}
+
 function changesSamePart(one: FileChange, other: FileChange): boolean {
   const keysOf = ({ file, before, after }: FileChange): string[] =>
     changedKeys(partsOf(file, before), partsOf(file, after));
@@ -88,7 +107,9 @@ export function planOutsideUndoOfRecord(view: ProjectView, { entity, id }: Recor
   const newest = itemsWithGaps({ ...historyOf(view), wants }).find(isLeftToUndo);
   if (newest && !isMadeOutside(newest)) return undefined;
   const timelines = ownTimelines(view, wants);
-  const edits = editsTakenBack(view, timelines.of(timelines.editedFiles));
+  const uncommitted = editsTakenBack(view, timelines.of(timelines.editedFiles));
+  const edits =
+    uncommitted.length > 0 ? uncommitted : committedChangeTakenBack(view, timelines, { type: "record", entity, id });
   let plan = planOf(timelines, edits, newest);
   if (edits.length === 0) {
     // Whoever names a record wants its work, however long ago that was lost.

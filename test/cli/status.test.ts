@@ -42,8 +42,9 @@ test("a weekend can be understood from the screen, and put right with its comman
   expect([code, stderr, storeOf(project)]).toEqual([0, "", before]);
   const screen = stdout.replace(/ +/g, " ");
   for (const line of [
-    /3 sessions, 7 records changed\. 4 items need you\./,
+    /3 sessions, 7 records changed\. 5 items need you\./,
     /Outside task T7 was edited from draft to committed, skipping 6 steps/,
+    /Removed task T3 lost its estimate by a write, by codex 019a2b6e\n/,
     /Lost task T4 lost uncommitted work when worktree \.\.\/\.\.\/T4 was removed/,
     /Forced task T2 was forced from draft to approved, skipping 5 steps, by codex 019a2b6e\n/,
     /Waiting task T5 has been blocked for 2 days/,
@@ -59,7 +60,7 @@ test("a weekend can be understood from the screen, and put right with its comman
     expect(screen).toMatch(line);
 
   const commands = stdout.split("\nSessions")[0].match(/(FORGE_ALLOW_FORCE=1 store-cli|store-guard) .*/g);
-  expect(commands).toHaveLength(4);
+  expect(commands).toHaveLength(5);
   paste(project, commands, { cwd: "sub" });
   const statuses = ["T1", "T2", "T4", "T5", "T7"].map((id) => project.record(`tasks/${id}`).status);
   expect(statuses).toEqual(["committed", "draft", "plan-approved", "planned", "draft"]);
@@ -76,14 +77,14 @@ test("works without git, for an edit, a forced write and work that has stopped",
   call(project, move("N1", "planned"));
   edit(project, "N1", { estimate: "huge" });
   call(project, write("task", task(), "--force"), FORCING_AGENT);
-  expect(statusOf(project, "--since", "1d").needs.map(({ kind }) => kind)).toEqual(["outside", "forced"]);
-  const stalled = statusOf(project, "--since", "99999999999w").needs.at(-1);
-  expect(stalled.problem).toBe("task N0 is planned, and has not moved for 2 days");
-  expect(project.run(["sh", "-c", stalled.command]).stdout).toMatch(/next: +plan-approved/);
+  const { needs } = statusOf(project, "--since", "1d");
+  expect(needs.map(({ kind }) => kind)).toEqual(["outside", "forced", "waiting"]);
+  expect(needs.at(-1).problem).toBe("task N0 is planned, and has not moved for 2 days");
+  expect(statusOf(project, "--since", "99999999999w").needs).toEqual(needs);
   call(project, move("N0", "plan-approved"));
   expect(putRight(project)).toEqual([
     expect.stringMatching(/^outside: task N1 was edited: estimate/),
-    expect.stringMatching(/^forced: task T1 had a forced write of summaries/),
+    expect.stringMatching(/^forced: task T1 lost its summaries.plan by a forced write/),
   ]);
   expect(project.record("tasks/T1").summaries.plan).toBeDefined();
 });
@@ -192,7 +193,7 @@ test("once a worktree is merged, its records are judged and mended here", () => 
   call(project, move("N0", "implemented", "--force"), { ...FORCING_AGENT, cwd: "../side" });
   call(project, move("N1", "blocked"), { cwd: "../side" });
   git(project, "-C ../side commit -qam work", "merge -q side");
-  edit(project, "N1", { status: "committed" });
+  call(project, move("N1", "abandoned"));
   git(project, "commit -qam finished");
   set(project, "task N2 status=planned");
   call(project, move("N2", "blocked"));

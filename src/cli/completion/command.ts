@@ -46,7 +46,7 @@ function guardCandidates([name, ...given]: readonly string[], word: string, view
   if (flagAwaitingValue) return flagValues(flagAwaitingValue, spec, view);
   const [entity] = words;
   if (name === "undo" && words.length === 0) return [...recentEntries(view), ...ENTITIES];
-  if (["undo", "recover", "history"].includes(name) && words.length === 1) return idsInHistory(entity, view);
+  if (["undo", "recover", "history", "status"].includes(name) && words.length === 1) return idsInHistory(entity, view);
   if (name === "next" && words.length === 1) return idsOf(entity, view);
   if (name === "next" && words.length === 2) return hasStatus(entity) ? (view.machine(entity)?.states ?? []) : [];
   return name === "batch" || name === "run" ? FILES : (spec.choices?.[words.length] ?? []);

@@ -1,0 +1,37 @@
+// Remembers where git stood when the guard was first set up or used in a clone. That is where its watch begins: what was
+// already wrong in that commit is for `scan` to report, and `status` leaves it out.
+
+import fs from "node:fs";
+import { debugFault } from "../base/debug.ts";
+import { objectFrom } from "../base/json/value.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
+import { commonFolderOf, knownCheckout, repoPathOf } from "../git/checkout.ts";
+import { gitPositionOf } from "../git/position.ts";
+import type { DatedPosition } from "../git/reflog.ts";
+
+/** The file is in git's own folder, which no wipe reaches and all worktrees share. */
+function watchFile(store: string): string | undefined {
+  const checkout = knownCheckout(store);
+  return checkout && `${commonFolderOf(checkout)}/store-guard-watch-${encodeURIComponent(repoPathOf(checkout, store))}`;
+}
+
+/** A failure is ignored, as under a read-only `.git`, because the oldest entry can stand in for the file. */
+export function beginWatch(store: string): void {
+  const file = watchFile(store);
+  if (!file || fs.existsSync(file)) return;
+  const time = Date.now();
+  try {
+    fs.writeFileSync(file, JSON.stringify({ time, ...gitPositionOf(store, time) }), { flag: "wx" });
+  } catch (error) {
+    debugFault(error);
+  }
+}
+
+/** `oldestEntries` has the oldest entry of each worktree. One of them may be from before the file was written. */
+export function startOfWatch(store: string, oldestEntries: readonly DatedPosition[]): DatedPosition {
+  const noted = objectFrom(readTextIfFile(watchFile(store) ?? "")) as Partial<DatedPosition> | undefined;
+  const isSound = typeof noted?.time === "number" && /^[\da-f]*$/.test(noted.commit ?? "");
+  const now = Date.now();
+  const first = isSound ? (noted as DatedPosition) : { time: now, ...gitPositionOf(store, now) };
+  return oldestEntries.reduce((earliest, entry) => (entry.time < earliest.time ? entry : earliest), first);
+}

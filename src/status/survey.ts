@@ -1,0 +1,126 @@
+// Picks the files of one worktree that status must look at closely, and builds their timelines. After a year most files
+// are just as calls and pulls have left them, and that can be seen without decoding their entries.
+
+import type { ProjectView } from "../check/project-view.ts";
+import { isRecordFile } from "../forge/entities.ts";
+import { findCheckout, repoPathOf } from "../git/checkout.ts";
+import { type DatedPosition, readHeadMoves } from "../git/reflog.ts";
+import { blobId, type GitFolder, openGitFolder } from "../git/tree.ts";
+import { changeOfLine, encodedSides, SNAPSHOT_DOOR, textOfLine } from "../history/format.ts";
+import type { EncodedEntry } from "../history/read.ts";
+import { Timelines } from "../timeline/read.ts";
+import type { Timeline } from "../timeline/step.ts";
+import { recordNameOf } from "./activity.ts";
+import { emptiedFields, replacesRecord } from "./misdeeds.ts";
+import type { Worktree } from "./worktrees.ts";
+
+/** These calls set one field, so they can neither drop another nor replace the record. */
+const SETS_ONE_FIELD = /^store-cli (update-status|set-summary|set-bug-summary) /;
+/** No rule, or only some, has judged what an entry from these sources wrote. */
+const UNJUDGED_DOORS = ["undo", "recover", "tool"];
+
+export class Survey {
+  readonly worktree: Worktree;
+  readonly timelines: Timelines;
+  /** Each file's newest entry. */
+  readonly newest = new Map<string, EncodedEntry>();
+  /** The files that hold something which no door has judged, and so may have a fault. */
+  readonly unjudged = new Set<string>();
+  /** The files that a commit from elsewhere, an edit or a doubtful entry has changed, in a way that may be a misdeed. */
+  readonly suspects = new Set<string>();
+  readonly #view: ProjectView;
+  /** The line of each file's oldest entry. */
+  readonly #oldestLines = new Map<string, string>();
+  /** The files that were changed without an entry before their first one, or that have none. */
+  readonly #changedFromStart = new Set<string>();
+  #start: DatedPosition | undefined;
+
+  /** `view` is the worktree's own, or the user's if the worktree has been removed. */
+  constructor(worktree: Worktree, view: ProjectView) {
+    this.worktree = worktree;
+    this.#view = view;
+    this.timelines = new Timelines(view, worktree.history);
+    for (const entry of this.timelines.entries) if (entry.closing.door !== SNAPSHOT_DOOR) this.#noteEntry(entry);
+  }
+
+  #noteEntry(entry: EncodedEntry): void {
+    const { door, command, settled } = entry.closing;
+    for (const { file, line } of entry.changes) {
+      if (!this.newest.has(file) && UNJUDGED_DOORS.includes(door)) this.unjudged.add(file);
+      if (!this.newest.has(file)) this.newest.set(file, entry);
+      this.#oldestLines.set(file, line);
+      if (line.endsWith('"isForced":true}')) this.suspects.add(file);
+      else if (!SETS_ONE_FIELD.test(command) && !settled && this.#takesContent(file, line)) this.suspects.add(file);
+    }
+  }
+
+  #takesContent(file: string, line: string): boolean {
+    if (encodedSides(line)?.before === "null" || !recordNameOf(file)) return false;
+    try {
+      const change = changeOfLine(textOfLine(line));
+      return !change.after || emptiedFields(change, this.#view).length > 0 || replacesRecord(change, this.#view);
+    } catch {
+      // The timeline warns of a damaged line.
+      return true;
+    }
+  }
+
+  /** Adds the files that were changed without an entry. `watched` is the store as it was when the watch began. */
+  compareWithGit(watch: DatedPosition, watched: GitFolder): void {
+    const { history } = this.worktree;
+    const { store } = this.#view.project;
+    const checkout = findCheckout(store);
+    // A worktree that was added later begins at its own first commit.
+    const [firstMove] = readHeadMoves(history.reflog, undefined);
+    const isLater = !this.worktree.isOwn && firstMove && firstMove.second * 1000 >= watch.time - 1000;
+    this.#start = isLater ? { ...firstMove, time: firstMove.second * 1000 } : watch;
+    const arrivals = this.timelines.arrivals(this.#start);
+    for (const { file } of this.timelines.gaps) this.unjudged.add(file);
+    for (const { file } of this.timelines.unexplainedGaps) this.suspects.add(file);
+    // Without a store in git, the watch begins at each record's first entry.
+    if (!checkout || !arrivals || watched.entries.size === 0) return;
+
+    const first = isLater ? openGitFolder(checkout.top, firstMove.commit, [repoPathOf(checkout, store)]) : watched;
+    const uncommitted = [...this.timelines.uncommitted].filter(([, status]) => status !== "ignored");
+    const changed = [...arrivals.head.changedSince(first), ...uncommitted.map(([file]) => file)];
+    for (const file of new Set([...changed, ...this.#oldestLines.keys()])) {
+      const line = this.#oldestLines.get(file);
+      const atStart = first.entries.get(file)?.id;
+      const isCreation = line !== undefined && encodedSides(line)?.before === "null";
+      if (!isRecordFile(file) || (isCreation && !atStart && !arrivals.hasChanged(file))) continue;
+      if (line === undefined) this.unjudged.add(file);
+      const found = line === undefined ? arrivals.head.entries.get(file)?.id : this.#idFoundBy(line, watch);
+      const isEditedSince = line === undefined && this.timelines.uncommitted.has(file);
+      if (isCreation || isEditedSince || !arrivals.bringsWhole(file, atStart, found, this.#start)) {
+        this.#changedFromStart.add(file);
+        this.suspects.add(file);
+      }
+    }
+  }
+
+  #idFoundBy(line: string, { commit = "" }: DatedPosition): string | undefined {
+    try {
+      const { before } = changeOfLine(textOfLine(line));
+      return before && blobId(before, commit);
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** git is asked only about the files that have a change with no entry, and no further back than it must be. */
+  timelinesOf(chosen: Iterable<string>): Map<string, Timeline> {
+    const files = [...new Set(chosen)].filter(isRecordFile);
+    const withGaps = new Set(this.timelines.gaps.map(({ file }) => file));
+    const isFromStart = (file: string): boolean => this.#changedFromStart.has(file) || !this.newest.has(file);
+    const needsGit = (file: string): boolean => withGaps.has(file) || isFromStart(file);
+    const start = files.some(isFromStart) ? this.#start : undefined;
+    const timelines = [
+      ...this.timelines.of(files.filter(needsGit), { start }),
+      ...this.timelines.of(
+        files.filter((file) => !needsGit(file)),
+        { isWithoutGit: true },
+      ),
+    ];
+    return new Map(timelines.map((timeline) => [timeline.file, timeline]));
+  }
+}
