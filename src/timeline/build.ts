@@ -321,8 +321,9 @@ export class TimelineBuilder {
     const previous = writes.at(-1);
     const recovery = previous?.step.kind === "entry" && previous.step.entry?.settled ? previous.step.entry : undefined;
     const undoesRecovery = kind === "entry" && entry?.undoes.some((mark) => mark.entry === recovery?.id);
-    // The undo of a recovery is no new work. It leaves the part as the wipe did.
-    if (previous && undoesRecovery && !this.#isCommitted(key, previous, write.seen)) writes.pop();
+    // The undo of a recovery is no new work, unless the recovery was committed. It leaves the part as the wipe did.
+    const isHeadAsThen = previous && this.#git.changesOf(key, previous.seen.move, write.seen.move).length === 0;
+    if (undoesRecovery && isHeadAsThen) writes.pop();
     else writes.push(write);
     const isUndone = kind === "entry" && entry !== undefined && isUndoneIn(entry, this.#file);
     if (!isUndone && !undoesRecovery && (write.step.after || key === EXISTS)) this.#noteReturn(key, write.value);

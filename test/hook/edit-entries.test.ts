@@ -239,9 +239,9 @@ describe("is nobody's:", () => {
     expect(project.has(NOTES)).toBe(false);
   });
 
-  test("a wipe of all that the store holds", () => {
+  test.each(["*", "tasks"])("a wipe of the store's %s", (name) => {
     const project = gitProject();
-    shell(project, "one", "rm -r .forge/store/*")();
+    shell(project, "one", `rm -r .forge/store/${name}`)();
     expect(authorsOf(project)).not.toContain("edit one");
   });
 });

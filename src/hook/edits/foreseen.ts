@@ -53,14 +53,15 @@ export class ForeseenChanges {
   }
 
   /**
-   * Adds the files that `rm -r` of a path or pattern removes from inside the store. Removing the whole store, or all
-   * that is in it, does not count as the session's change. It is a wipe, and `recover` brings the files back.
+   * Adds the files that `rm -r` of a path or pattern removes from inside the store. Removing the whole store, or a
+   * whole folder such as `tasks`, does not count as the session's change. It is a wipe, and `recover` brings the files back.
    */
   addRemoval(project: Project, target: string): void {
     const store = realPathOf(project.store);
     const pattern = path.join(realPathOf(path.dirname(target)), path.basename(target));
-    if (!isInside(pattern, store) || pattern === store || pattern === `${store}/*`) return;
+    if (!isInside(pattern, store)) return;
     const removed = filesMatching(pattern);
+    if (removed.some((place) => place === store || (path.dirname(place) === store && isFolder(place)))) return;
     for (const place of removed.flatMap(withContents)) {
       const file = path.relative(store, place);
       if (placeOf(file)) this.add({ project, file }, "unsure", "removed");
