@@ -58,8 +58,10 @@ export function readHeadMoves(reflog: string, checkout: Checkout | undefined): H
  * tells exactly. Times must do for an entry of an earlier release, and once `git gc` has rewritten the reflog.
  */
 export function indexOfMoveBefore(moves: readonly HeadMove[], { commit, reflogSize, time }: DatedPosition): number {
-  const exact = moves.findLastIndex((move) => move.reflogSize === reflogSize && move.commit === commit);
-  if (reflogSize !== undefined && exact >= 0) return exact;
+  const exact = reflogSize
+    ? moves.findLastIndex((move) => move.reflogSize === reflogSize && move.commit === commit)
+    : -1;
+  if (exact >= 0) return exact;
   const second = secondOf(time);
   if ((moves[0]?.second ?? second) >= second) return -1;
   // A move in the entry's own second may have come after it. It counts as later, so that no commit is overlooked.

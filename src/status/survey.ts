@@ -87,7 +87,7 @@ export class Survey {
       const line = this.#oldestLines.get(file);
       const atStart = first.entries.get(file)?.id;
       const isCreation = line !== undefined && encodedSides(line)?.before === "null";
-      if (!isRecordFile(file) || (isCreation && !atStart && !arrivals.hasChanged(file))) continue;
+      if (!isRecordFile(file) || (isCreation && !atStart && !arrivals.hasDeleted(file))) continue;
       if (line === undefined) this.unjudged.add(file);
       const found = line === undefined ? arrivals.head.entries.get(file)?.id : this.#idFoundBy(line, watch);
       const isEditedSince = line === undefined && this.timelines.uncommitted.has(file);

@@ -186,8 +186,8 @@ export class GitVersions {
     );
   }
 
-  hasChanged(file: string): boolean {
-    return this.#diffs.has(file);
+  hasDeleted(file: string): boolean {
+    return this.#diffs.get(file)?.some(({ newBlob }) => newBlob === undefined) === true;
   }
 
   /** Whether the moves after a position lead from one version of a file to another, with no change between them. */
