@@ -224,13 +224,14 @@ class NeedFinder {
         this.#add(unreviewedNeed({ ...timeline, content }, worktree));
     }
 
+    const listedView = view.withFullListings();
     for (const file of worktree.isOwn ? survey.unjudged : []) {
       const content = mended.has(file) ? mended.get(file) : bytesOf({ content: disk.read(file) });
       const faults = newFaults(
         file,
         content,
         () => this.#watched.read(file) ?? timelines.get(file)?.steps.find(({ kind }) => kind === "found")?.after,
-        view,
+        listedView,
       );
       if (faults.length > 0) this.#add([faultNeed(file, faults, worktree)]);
     }

@@ -57,6 +57,9 @@ type CommitPair = { pair: string } & ({ move: number } | { side: SideCommit });
 /** git keeps one of these in its folder until a merge, cherry-pick, revert or rebase is committed. */
 const UNFINISHED_MARKS = ["MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply"];
 
+/** Listing a large store takes long, and a commit never changes, so each is listed once. */
+const listedFolders = new Map<string, GitFolder>();
+
 function listCommits(top: string, ...args: string[]): { commit: string; second: number; parents: string[] }[] {
   const lines = askGit(top, "log", "--format=%H %ct %P", ...args, "--")?.split("\n") ?? [];
   return lines.filter(Boolean).map((line) => {
@@ -93,7 +96,6 @@ export class GitVersions {
   readonly #readable: ReadonlyMap<string, string>;
   readonly #diffs = new Map<string, (CommitPair & FileDiff)[]>();
   #contents = new Map<string, Buffer>();
-  #head: GitFolder | undefined;
   #otherCommits: FileDiff[] | undefined;
 
   /**
@@ -172,8 +174,10 @@ export class GitVersions {
 
   /** The store in HEAD's commit. */
   get head(): GitFolder {
-    this.#head ??= openGitFolder(this.#top, this.commit, [this.#prefix.slice(0, -1)]);
-    return this.#head;
+    const name = `${this.commit}:${this.#prefix}`;
+    const folder = listedFolders.get(name) ?? openGitFolder(this.#top, this.commit, [this.#prefix.slice(0, -1)]);
+    listedFolders.set(name, folder);
+    return folder;
   }
 
   /** What the moves of HEAD did to each file, oldest first. */
