@@ -9,7 +9,7 @@ import { readCall } from "../check/call/read-call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { forcedFilesOf, isBlocked } from "../check/judge.ts";
-import { consentAdvice } from "../check/operator-advice.ts";
+import { consentName, OPERATOR_ONLY } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
 import { hasConsent } from "../forge/force.ts";
@@ -156,7 +156,7 @@ export class BatchPlan implements Plan {
 
   #addSet(line: number, request: SetRequest): void {
     if (request.isForced && !hasConsent(process.env)) {
-      this.#refuse(line, "force", `--force needs an operator's consent. ${consentAdvice()}`);
+      this.#refuse(line, "force", `--force needs ${consentName(this.#view.sources)}. ${OPERATOR_ONLY}`);
       return;
     }
     const view = this.#view;

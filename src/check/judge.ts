@@ -13,7 +13,7 @@ import { json, payloadJson } from "./rules/json.ts";
 import { overwrite } from "./rules/overwrite.ts";
 import { recordId } from "./rules/record-id.ts";
 import { reference } from "./rules/reference.ts";
-import type { ChangeRule, Finding } from "./rules/rule.ts";
+import { type ChangeRule, type Finding, isAboutReview } from "./rules/rule.ts";
 import { schema } from "./rules/schema.ts";
 import { strayStore } from "./rules/stray-store.ts";
 import { summaries } from "./rules/summaries.ts";
@@ -38,8 +38,13 @@ const CHANGE_RULES: Record<Exclude<RuleName, "usage" | "force" | "direct-edit" |
   claim,
 };
 
-/** The rules that --force overrides. */
+/** The rules that --force overrides whole. */
 export const FORCEABLE_RULES: readonly RuleName[] = ["transition", "summaries"];
+
+/** --force bypasses Forge's workflow, so it also overrides what the rule `gate` finds about the record's own reviews. */
+export function isForceable({ rule, code }: Pick<Problem, "rule" | "code">): boolean {
+  return FORCEABLE_RULES.includes(rule) || isAboutReview({ code });
+}
 
 const RULES_NEEDING_NO_PROJECT: readonly RuleName[] = ["json", "record-id"];
 
@@ -74,7 +79,7 @@ function changeProblems(change: Change, view: ProjectView, only?: readonly RuleN
 function sortByLevel(problems: readonly Problem[], levels: Levels, { isForced }: Forcing = {}): Judgement {
   const judgement: Judgement = { blocks: [], warnings: [], overridden: [] };
   for (const problem of problems) {
-    if (isForced && FORCEABLE_RULES.includes(problem.rule)) judgement.overridden.push(problem);
+    if (isForced && isForceable(problem)) judgement.overridden.push(problem);
     else if (levels[problem.rule] === "block" && !problem.onlyWarns) judgement.blocks.push(problem);
     else judgement.warnings.push(problem);
   }
@@ -100,8 +105,8 @@ export function judgeCall(call: Call, view: ProjectView, { isProjectKnown = true
   const rules = isProjectKnown ? undefined : RULES_NEEDING_NO_PROJECT;
   const problems = [...misuses, ...payloadProblems, ...(change ? changeProblems(change, view, rules) : [])];
 
-  const forceable = problems.filter(({ rule }) => FORCEABLE_RULES.includes(rule) && levels[rule] === "block");
-  const forcing = problemsOf("force", levels, () => force(call, forceable));
+  const forceable = problems.filter((problem) => isForceable(problem) && levels[problem.rule] === "block");
+  const forcing = problemsOf("force", levels, () => force(call, forceable, view));
   return { ...sortByLevel([...problems, ...forcing], levels, { isForced: call.isForced }), change };
 }
 

@@ -4,13 +4,13 @@
 import { shellLine } from "../base/text/shell-quote.ts";
 import { CONSENT } from "../forge/force.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
-import { currentAuthor } from "../history/author.ts";
+import type { Sources } from "./sources.ts";
 
 /** In a commit's message, this trailer carries the operator's consent to CI. */
 export const ALLOW_TRAILER = "Store-Guard-Allow";
 export const TRAILER_OPTION = `--trailer '${ALLOW_TRAILER}: <reason>'`;
 
-/** An agent reads the same messages as its operator, so this sentence goes before every command that overrules Forge. */
+/** Not every agent can be recognised, so this sentence also goes before a command that is meant for a person. */
 export const OPERATOR_ONLY = "Only an operator may decide this, so an agent must stop and ask.";
 
 /** Without `to`, the command has a placeholder for the status at which the work goes on. */
@@ -18,16 +18,17 @@ export function forcedMoveCommand(entity: string, id: string, to: string = "<sta
   return `${CONSENT} ${shellLine([TOOL_NAME, "update-status", entity, id, "status", to, "--force"])}`;
 }
 
-/** The advice ends with its command, so that the command can be copied from the end of a line. */
-export function forcedMoveAdvice(entity: string, id: string, to?: string): string {
+/**
+ * An agent is sent to the operator, and is not given the command. For a person, the advice ends with the command, so that
+ * it can be copied from the end of a line.
+ */
+export function forcedMoveAdvice({ isForAgent }: Sources, entity: string, id: string, to?: string): string {
+  if (isForAgent())
+    return `${OPERATOR_ONLY} The operator can see how in their own terminal, with store-guard status or next.`;
   return `${OPERATOR_ONLY} The operator runs: ${forcedMoveCommand(entity, id, to)}`;
 }
 
-export function isAgentCalling(): boolean {
-  return currentAuthor(process.env).agent !== undefined;
-}
-
-/** What to do about a --force that lacks consent. */
-export function consentAdvice(): string {
-  return isAgentCalling() ? OPERATOR_ONLY : `To give it, set ${CONSENT}.`;
+/** Names the consent that a --force lacks. Only a person is told how it is given. */
+export function consentName({ isForAgent }: Sources): string {
+  return `an operator's ${isForAgent() ? "consent" : CONSENT}`;
 }

@@ -4,6 +4,7 @@
 import path from "node:path";
 import { type Cache, cacheFor, unsandboxedCacheFor } from "../base/cache.ts";
 import { packagePath } from "../base/package-files.ts";
+import { isStartedByServer } from "../forge/mcp-server.ts";
 import { type Project, SCHEMAS_FOLDER } from "../forge/project.ts";
 import {
   findProjectScript,
@@ -34,6 +35,12 @@ export interface Sources {
    * an agent which started the one whose action is being checked.
    */
   session?(): string | undefined;
+  /** Whether an agent reads the messages, which must then not say how to give consent. */
+  isForAgent(): boolean;
+}
+
+export function isAgentCalling(): boolean {
+  return isStartedByServer() || currentAuthor(process.env).agent !== undefined;
 }
 
 function schemaFoldersFor(project: Project, forgeFolder: string | undefined): string[] {
@@ -61,6 +68,7 @@ export function sourcesFor(project: Project, tool: Tool | undefined): Sources {
     },
     cache,
     session: () => currentAuthor(process.env).session,
+    isForAgent: isAgentCalling,
   };
 }
 
@@ -77,5 +85,6 @@ export function passiveSources(project: Project, { isByServer }: { isByServer?: 
     schemaFolders: schemaFoldersFor(project, folder),
     transitions: () => (version && bundledTableMatches(version) ? BUNDLED_TRANSITIONS : undefined),
     cache: unsandboxedCacheFor(project.root),
+    isForAgent: () => true,
   };
 }

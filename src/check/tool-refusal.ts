@@ -8,7 +8,7 @@ import { quote, showName } from "../base/text/escape.ts";
 import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
 import { FILES_CHANGED } from "../forge/allowances.ts";
 import { ENTITIES, type Entity, hasStatus, needsNoSprint, recordFile, staysInFolder } from "../forge/entities.ts";
-import { CONSENT, needsConsentToForce } from "../forge/force.ts";
+import { needsConsentToForce } from "../forge/force.ts";
 import { storeThatEmitReads } from "../forge/project.ts";
 import { fieldName } from "../schema/explain.ts";
 import { realToolRefuses, recordViolations } from "../schema/violations.ts";
@@ -17,6 +17,7 @@ import type { Call } from "./call/call.ts";
 import { summaryFileOf } from "./call/effects.ts";
 import { allVerbs, READING_VERBS } from "./call/verbs.ts";
 import { type Change, UNKNOWN } from "./change.ts";
+import { consentName } from "./operator-advice.ts";
 import type { ProjectView } from "./project-view.ts";
 import { subjectOf } from "./rules/rule.ts";
 import { updatedField } from "./rules/transition.ts";
@@ -108,7 +109,7 @@ export function refusalOfWrite(call: Call, change: Change | undefined, view: Pro
   return (
     (change && refusalOfChange(call, change, view)) ??
     unknownSprint(call, view) ??
-    (forcesWithoutConsent(call) ? `store-cli refuses --force unless ${CONSENT} is set.` : undefined)
+    (forcesWithoutConsent(call) ? `store-cli refuses --force without ${consentName(view.sources)}.` : undefined)
   );
 }
 

@@ -33,7 +33,7 @@ export function check({ words, switches }: Invocation): number {
     printJson({ ...jsonWithRecovery(verdictJson(verdict), recovery), notices: [...view.notices] });
   else {
     const spell = shellSpeller(() => TOOL_NAME);
-    const options = { offersForce: isTerminal(STDERR), recovery };
+    const options = { offersForce: isTerminal(STDERR) && !view.sources.isForAgent(), recovery };
     print(STDERR, verdictMessage(verdict, spell, view.notices, paintFor(STDERR), options));
     if (!isBlock) printLines([`allowed: ${whyAllowed(verdict)}`]);
   }

@@ -9,6 +9,7 @@ import { shellLine } from "../base/text/shell-quote.ts";
 import { oneOf } from "../base/text/words.ts";
 import { forcedMoveAdvice, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
+import type { Sources } from "../check/sources.ts";
 import { ENTITIES_WITH_STATUS, type EntityWithStatus, recordFile, staysInFolder } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
@@ -21,12 +22,11 @@ interface StoredRecord {
 }
 
 /** Says how an operator moves a record where no legal route leads. The lines are not wrapped, as they end in commands. */
-function wayOutLines({ entity, id, status }: StoredRecord, wanted: string | undefined): string[] {
+function wayOutLines({ entity, id, status }: StoredRecord, wanted: string | undefined, sources: Sources): string[] {
   const target = wanted === undefined ? "back to the work" : `to ${showName(wanted)}`;
-  return [
-    `hint:  No route leads from ${showName(status)} ${target}. ${forcedMoveAdvice(entity, id, wanted)}`,
-    `hint:  To pass in CI, the operator commits that move with: git commit ${TRAILER_OPTION}`,
-  ];
+  const wayOut = `hint:  No route leads from ${showName(status)} ${target}. ${forcedMoveAdvice(sources, entity, id, wanted)}`;
+  if (sources.isForAgent()) return [wayOut];
+  return [wayOut, `hint:  To pass in CI, the operator commits that move with: git commit ${TRAILER_OPTION}`];
 }
 
 function readRecord(view: ProjectView, entity: EntityWithStatus, id: string): StoredRecord {
@@ -43,10 +43,15 @@ function readRecord(view: ProjectView, entity: EntityWithStatus, id: string): St
 }
 
 /** For where no route is shown: either no status is `wanted`, or no route leads to it. */
-function nextStatusLines(record: StoredRecord, machine: StateMachine, wanted: string | undefined): string[] {
+function nextStatusLines(
+  record: StoredRecord,
+  machine: StateMachine,
+  wanted: string | undefined,
+  sources: Sources,
+): string[] {
   const lines = wrap(listed(machine.next(record.status)) || "none", "next:  ");
   const needsWayOut = wanted !== undefined || machine.isDeadEnd(record.status);
-  return needsWayOut ? [...lines, ...wayOutLines(record, wanted)] : lines;
+  return needsWayOut ? [...lines, ...wayOutLines(record, wanted, sources)] : lines;
 }
 
 function routeLines({ entity, id }: StoredRecord, route: readonly string[]): string[] {
@@ -69,7 +74,7 @@ export function next({ words: [name, id = "", wanted], switches }: Invocation): 
     // `route` is left out where none was asked for, and is null where there is none.
     printJson({ entity, id, status, next: machine.next(status), route: isUnreachable ? null : route });
   } else {
-    const details = route ? routeLines(record, route) : nextStatusLines(record, machine, wanted);
+    const details = route ? routeLines(record, route) : nextStatusLines(record, machine, wanted, view.sources);
     printLines([`${entity} ${showName(id)} is ${showName(status)}.`, ...details]);
   }
   if (isUnreachable) throw new Failure(`no legal route leads from ${quote(status)} to ${quote(wanted)}.`);

@@ -68,9 +68,11 @@ interface RequiredReview {
   neededFor: string;
 }
 
+export const CODE_REVIEW = "code_review";
+
 const REQUIRED_REVIEWS: readonly RequiredReview[] = [
   { phase: "review_plan", role: "review-plan", neededFor: "implementing" },
-  { phase: "code_review", role: "review-code", neededFor: "approved" },
+  { phase: CODE_REVIEW, role: "review-code", neededFor: "approved" },
 ];
 
 /**
@@ -90,8 +92,9 @@ const TASK_PROGRESS: readonly unknown[] = [
   "committed",
 ];
 
-/** The required reviews that lie between two statuses of a task, which may be several steps apart. */
-export function requiredReviewsBetween(from: unknown, to: unknown): string[] {
+/** The required reviews that lie between two statuses, which may be several steps apart. */
+export function requiredReviewsBetween(kind: Kind, from: unknown, to: unknown): string[] {
+  if (kind !== "task") return isFinished(kind, to) && !isFinished(kind, from) ? requiredReviews(kind) : [];
   const start = TASK_PROGRESS.indexOf(from);
   if (start < 0) return [];
   const reached = TASK_PROGRESS.slice(start + 1, TASK_PROGRESS.indexOf(to) + 1);
@@ -109,7 +112,7 @@ export function isFinished(kind: Kind, status: unknown): boolean {
 
 /** The reviews that finished work must have passed. A bug's plan needs none, as Forge's short path for bugs has no plan. */
 export function requiredReviews(kind: Kind): string[] {
-  return kind === "task" ? REQUIRED_REVIEWS.map(({ phase }) => phase) : ["code_review"];
+  return kind === "task" ? REQUIRED_REVIEWS.map(({ phase }) => phase) : [CODE_REVIEW];
 }
 
 /** The required reviews that the record's pipeline leaves out. `pipelines` are those that the project's config defines. */

@@ -6,7 +6,7 @@ import { printWarnings } from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
 import { showName } from "../base/text/escape.ts";
 import { isBlocked } from "../check/judge.ts";
-import { MOST_REASONS } from "../check/rules/rule.ts";
+import { isAboutReview, MOST_REASONS } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject } from "../forge/project.ts";
 import { findCheckout } from "../git/checkout.ts";
@@ -31,6 +31,8 @@ interface Review {
    * The warning that a status move could not be checked, because the hook does not know this Forge's table of moves.
    */
   uncheckedMove?: string;
+  /** The warnings that an edit takes a record past a review. No other door sees an edit, so the hook prints them. */
+  skippedReviews: string[];
 }
 
 /** Describes any tool use as the steps of a shell command, so that all tools are judged by the same code. */
@@ -57,11 +59,13 @@ function stepsOf(use: ToolUse): ShellStep[] {
 
 /** Judges the steps and logs each block. In audit mode every verdict is logged, and nothing is blocked. */
 function reviewSteps(steps: readonly ShellStep[], sessionFolder: string, author: Author): Review {
-  const review: Review = { blocked: [], foreseen: new ForeseenChanges() };
+  const review: Review = { blocked: [], foreseen: new ForeseenChanges(), skippedReviews: [] };
   for (const judged of simulate(steps, sessionFolder, review.foreseen)) {
     const { step, verdict, project } = judged;
     const isAudit = isAuditMode(process.env) || step.isAudit;
     review.uncheckedMove ??= verdict.warnings.find(({ code }) => code === "unchecked-move")?.reason;
+    if (!isAudit && !("call" in verdict))
+      review.skippedReviews.push(...verdict.warnings.filter(isAboutReview).map(({ reason }) => reason));
     if (isAudit || isBlocked(verdict)) {
       const record = "call" in verdict ? verdictRecord(verdict, isAudit) : changeRecord(step.type, verdict, isAudit);
       writeLog({ project, door: "hook", isAudit, author }, record);
@@ -75,7 +79,7 @@ function reviewSteps(steps: readonly ShellStep[], sessionFolder: string, author:
 /**
  * Returns the reason to deny the tool use, or undefined to allow it.
  *
- * The rules' warnings are not printed here, because the shim or the preload prints them when the call runs.
+ * Warnings about a call are not printed here, because the shim or the preload prints them when it runs.
  * `hasShims` says whether the agent's shell can start store-cli and store-guard by name, which decides how a fix is
  * spelled. Without a `caller` the tool use is only judged: no snapshot is taken and no edit is noted.
  */
@@ -94,12 +98,13 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
   };
   try {
     steps = stepsOf(use);
-    const { blocked, foreseen, uncheckedMove } = reviewSteps(steps, sessionFolder, author);
+    const { blocked, foreseen, uncheckedMove, skippedReviews } = reviewSteps(steps, sessionFolder, author);
     if (blocked.length > 0) return denialText(use, blocked, hasShims);
 
     takeSnapshot();
     if (caller && !isAudit) noteAllowed(use, caller, foreseen);
     if (uncheckedMove) printWarnings([uncheckedMove]);
+    printWarnings(skippedReviews.slice(0, MOST_REASONS));
     return undefined;
   } catch (error) {
     writeLog({ project, door: "hook", isAudit, author }, faultRecord(describeFault(error)));

@@ -5,6 +5,7 @@ import { type JsonObject, objectAt } from "../base/json/value.ts";
 import { quote } from "../base/text/escape.ts";
 import { shellLine, shellQuote } from "../base/text/shell-quote.ts";
 import { TRAILER_OPTION } from "../check/operator-advice.ts";
+import { isAgentCalling } from "../check/sources.ts";
 import { type Place, staysInFolder, storeFile } from "../forge/entities.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { idOf } from "../store/identity.ts";
@@ -85,9 +86,10 @@ function trailerAdvice({ ours, theirs }: BranchMerge): string[] {
       .sort()
       .join();
   if (ours.status === theirs.status && phasesOf(ours) === phasesOf(theirs)) return [];
+  const consent = isAgentCalling() ? " an operator's consent, so stop and ask." : `: ${TRAILER_OPTION}`;
   return [
     "In a rebase, a cherry-pick, a squash or a stash pop, CI may take the side that you keep for a reset.",
-    `If the check of your commit or push warns of that, the commit needs: ${TRAILER_OPTION}`,
+    `If the check of your commit or push warns of that, the commit needs${consent}`,
   ];
 }
 

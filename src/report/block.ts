@@ -10,7 +10,7 @@ import type { Call } from "../check/call/call.ts";
 import type { RuleName } from "../check/config.ts";
 import type { Correction } from "../check/correct.ts";
 import type { Verdict } from "../check/decide.ts";
-import { FORCEABLE_RULES, isBlocked, type Problem } from "../check/judge.ts";
+import { isBlocked, isForceable, type Problem } from "../check/judge.ts";
 import { type Finding, MOST_REASONS } from "../check/rules/rule.ts";
 import { CONSENT, needsConsentToForce } from "../forge/force.ts";
 import type { Colour } from "./colour.ts";
@@ -125,7 +125,7 @@ function forceHint(call: Call | undefined): string {
 
 function hintsOf({ blocks, call, laterReasons = [] }: Block, { hasFix, hasExample, offersForce }: Offers): string[] {
   const hints: string[] = [];
-  if (offersForce && blocks.every(({ rule }) => rule && FORCEABLE_RULES.includes(rule))) hints.push(forceHint(call));
+  if (offersForce && blocks.every(({ rule, code }) => rule && isForceable({ rule, code }))) hints.push(forceHint(call));
   for (const { hint, caution } of blocks.slice(0, MOST_REASONS)) {
     // A fix makes a hint needless, but a caution holds even then.
     if (caution !== undefined) hints.push(caution);

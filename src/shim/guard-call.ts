@@ -87,7 +87,7 @@ function reportAndExitIfBlocked(
   if (!hasMessage || isAuditMode(process.env)) return;
   const spell = isStartedByServer() ? asStoreToolInput : shellSpeller(() => shellLine(typedCommand()));
   const message = verdictMessage(verdict, spell, notices, paintFor(STDERR), {
-    offersForce: isRefused && isTerminal(STDERR),
+    offersForce: isRefused && isTerminal(STDERR) && !view.sources.isForAgent(),
     recovery,
   });
   print(isRefused ? STDERR : warningOutput(), message);

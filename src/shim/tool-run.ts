@@ -16,7 +16,7 @@ import { commandText } from "../base/text/shell-quote.ts";
 import { FORCEABLE_RULES, forcedFilesOf, type Problem } from "../check/judge.ts";
 import { judgeFileChange } from "../check/judge-file.ts";
 import { ProjectView } from "../check/project-view.ts";
-import { sourcesFor } from "../check/sources.ts";
+import { isAgentCalling, sourcesFor } from "../check/sources.ts";
 import { CONSENT, hasConsent } from "../forge/force.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject, findRoot, type Project } from "../forge/project.ts";
@@ -83,7 +83,8 @@ function judgeRun({ notes }: Journal, view: ProjectView, plan: RunPlan): Problem
 /** The message for a run that was rolled back: the reasons, then what was taken back, then what to do instead. */
 function rolledBackMessage(blocks: readonly Problem[], undone: Undone): string {
   const hint = "Change these records with store-guard set, which keeps their status and summaries.";
-  const caution = isTerminal(STDERR) ? `To do this on purpose, run it again with ${CONSENT}.` : undefined;
+  const caution =
+    isTerminal(STDERR) && !isAgentCalling() ? `To do this on purpose, run it again with ${CONSENT}.` : undefined;
   const lines = problemLines({
     blocks: blocks.map(({ rule, reason }, at) => ({ rule, reason, hint, caution: at === 0 ? caution : undefined })),
     fullListCommand: "store-guard log",

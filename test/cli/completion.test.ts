@@ -60,6 +60,12 @@ const SHELLS = {
   fish: [["fish", "--no-config"], "store-guard completion fish | source"],
 };
 
+/** Matches the pattern on a screen whose long lines the shell has wrapped. */
+const unwrapped = (pattern) => ({
+  [Symbol.match]: (screen) => screen.replace(/…?\n…?/g, "").match(pattern),
+  toString: () => pattern.source,
+});
+
 describe.skipIf(!HAS_TMUX)("in a real shell", () => {
   test.each(Object.keys(SHELLS).filter(isInstalled))("%s completes verbs, ids, next states and files", async (name) => {
     const [command, load] = SHELLS[name];
@@ -77,12 +83,29 @@ describe.skipIf(!HAS_TMUX)("in a real shell", () => {
       ["store-guard batch su\t", /batch sub/],
     ]) {
       terminal.type(typed);
-      await terminal.waitFor({
-        [Symbol.match]: (screen) => screen.replace(/…?\n…?/g, "").match(completed),
-        toString: () => completed.source,
-      });
+      await terminal.waitFor(unwrapped(completed));
       terminal.press("C-u");
     }
     expect(project.has("pwned")).toBe(false);
+  });
+
+  test.each(Object.keys(SHELLS).filter(isInstalled))("%s does not type abandoned at a dead end", async (name) => {
+    const [command, load] = SHELLS[name];
+    const terminal = openTerminal(["env", `PATH=${SHIMS}:${SYSTEM_PATH}`, ...command], {
+      cwd: makeProject(inStore({ "tasks/T1": task({ status: "escalated" }) })).root,
+      env: { HOME: scratchFolder() },
+    });
+    terminal.type(`${load}; echo loaded$HOME\n`);
+    await terminal.waitFor(/loaded\//);
+    for (const [typed, completed] of [
+      ["store-cli update-status task T1 status \t\tEND", /T1 status END/],
+      ["store-guard set task T1 status=\t\tEND", /T1 status=END/],
+      ["store-cli update-status task T1 status a\t", /T1 status abandoned/],
+      ["store-guard set task T1 --force status=dr\t", /status=draft/],
+    ]) {
+      terminal.type(typed);
+      await terminal.waitFor(unwrapped(completed));
+      terminal.press("C-u");
+    }
   });
 });

@@ -3,9 +3,10 @@
 import { expect, test } from "vitest";
 import { batch } from "../support/batch.ts";
 import { teamProject } from "../support/git.ts";
+import { inSession } from "../support/history.ts";
 import { askHook, FILE_TOOLS, toolPayload } from "../support/hook.ts";
 import { makeProject } from "../support/project.ts";
-import { bug, inStore, move, sprint, task, words } from "../support/records.ts";
+import { bug, inStore, move, sprint, task, words, write } from "../support/records.ts";
 
 const REMOTE = "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main; git tag first";
 const commandIn = (text) => /an agent must stop and ask\. The operator runs: (.*)/.exec(text)?.[1];
@@ -31,19 +32,45 @@ test("the commands that next gives lead out of each dead end, through a commit, 
   expect(project.sh("git clone -q . ../ci; cd ../ci; store-guard scan --since first").code).toBe(0);
 });
 
-test("every door gives the same way out, and none as a fix for the caller", () => {
+test("every door gives a person the same way out, and none as a fix", () => {
   const project = makeProject(inStore({ "tasks/T1": task({ status: "blocked" }) }));
-  const edit = FILE_TOOLS.claude.write(project.at(".forge/store/tasks/T1.json"), JSON.stringify(task()));
   for (const { stdout, stderr } of [
     project.shim(move("T1", "draft")),
     batch(project, [move("T1", "draft")]),
     project.guard(words("set task T1 status=draft")),
-    askHook(project, toolPayload("claude", edit, project.root)),
   ]) {
     expect(stdout + stderr).toContain(
       "must stop and ask. The operator runs: FORGE_ALLOW_FORCE=1 store-cli update-status task T1 status draft --force",
     );
     expect(stdout + stderr).not.toContain("fix:");
+  }
+});
+
+test("no door tells an agent how to give consent", () => {
+  const project = makeProject(inStore({ "tasks/T1": task({ status: "blocked" }) }));
+  const edit = FILE_TOOLS.claude.write(project.at(".forge/store/tasks/T1.json"), JSON.stringify(task()));
+  const agent = inSession("a");
+  const byServer = { env: { STORE_GUARD_SERVER: String(process.pid) } };
+  const atDeadEnd = [
+    project.shim(move("T1", "draft"), agent),
+    project.shim(move("T1", "draft"), byServer),
+    project.guard(["check", "--json", ...move("T1", "draft")], agent),
+    batch(project, [move("T1", "draft")], ["--json"], agent.env),
+    project.guard(words("set task T1 status=draft"), agent),
+    project.guard(words("next task T1"), agent),
+    askHook(project, toolPayload("claude", edit, project.root)),
+    askHook(project, "store-cli update-status task T1 status draft"),
+  ].map(({ stdout, stderr }) => stdout + stderr);
+  for (const text of atDeadEnd) {
+    expect(text).toContain("an agent must stop and ask");
+    expect(text).not.toMatch(/FORGE_ALLOW_FORCE|--force|--trailer/);
+  }
+  for (const { stdout, stderr } of [
+    batch(project, [move("T1", "draft", "--force")], ["--dry-run"], agent.env),
+    project.shim(write("task", task(), "--force"), agent),
+  ]) {
+    expect(stdout + stderr).toContain("without an operator's consent");
+    expect(stdout + stderr).not.toContain("FORGE_ALLOW_FORCE");
   }
 });
 

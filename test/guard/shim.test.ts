@@ -5,6 +5,8 @@ import { comparable, makeProject, TOOL } from "../support/project.ts";
 import { emit, event, inStore, manyTasks, move, summary, TASK_LIFE, task, words, write } from "../support/records.ts";
 import { HAS_TMUX, openTerminal } from "../support/terminal.ts";
 
+const REVIEWED_TASK = task({ summaries: { review_plan: summary(), code_review: summary() } });
+
 describe("an allowed call", () => {
   const files = {
     ...inStore({ "events/S1/E0": event({ eventId: "E0" }), "events/S1/_E0_usage": { eventId: "E0", inputTokens: 3 } }),
@@ -46,7 +48,10 @@ describe("an allowed call", () => {
   });
 
   test("walks a task through its life, from a subfolder, in a store kept elsewhere", () => {
-    const project = makeProject({ ".forge/config.json": { paths: { store: "db" } }, "db/tasks/T1.json": task() });
+    const project = makeProject({
+      ".forge/config.json": { paths: { store: "db" } },
+      "db/tasks/T1.json": REVIEWED_TASK,
+    });
     expect(project.shim(move("T1", "committed"), { cwd: "sub" }).code).toBe(2);
     for (const status of TASK_LIFE) expect(project.shim(move("T1", status), { cwd: "sub" })).toEqual(OK);
     expect(JSON.parse(project.text("db/tasks/T1.json")).status).toBe("committed");
@@ -121,7 +126,7 @@ describe("a blocked call", () => {
   });
 
   test("follows the installed Forge's transitions, not the bundled ones", () => {
-    const project = makeProject();
+    const project = makeProject(inStore({ "tasks/T1": REVIEWED_TASK }));
     project.put({
       [TOOL]: project
         .text(TOOL)

@@ -26,7 +26,9 @@ test.each([
   ["task", "approved", "committed", "plan", false],
 ])("%s %s → %s over a revision in %s warns: %s", (entity, status, next, phase, warns) => {
   const [id, make] = entity === "task" ? ["T1", task] : ["B1", bug];
-  const files = inStore({ [`${entity}s/${id}`]: make({ status, summaries: revision(phase) }) });
+  const files = inStore({
+    [`${entity}s/${id}`]: make({ status, summaries: { code_review: summary(), ...revision(phase) } }),
+  });
   expect(verdictOn(["update-status", entity, id, "status", next], files)).toMatchObject({
     blocks: [],
     warns: warns ? ["gate"] : [],
@@ -142,8 +144,10 @@ describe("between two git versions", () => {
     ]);
   });
 
-  test("set to block, the rule refuses a commit past a revision until it has consent, but not a missing summary", () => {
-    expect(stepOf("draft", { status: "committed" }, GATE_BLOCKS).blocks).toEqual([]);
+  test("set to block, the rule refuses a commit past a revision until it has consent, but not one without a plan's review", () => {
+    expect(stepOf("draft", { status: "committed", summaries: { code_review: summary() } }, GATE_BLOCKS).blocks).toEqual(
+      [],
+    );
     const project = gitProject(GATE_BLOCKS);
     project.put(inStore({ "tasks/T1": task({ status: "committed", summaries: revision("code_review") }) }));
     git(project, "add .");

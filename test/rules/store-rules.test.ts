@@ -171,3 +171,14 @@ describe("the guard's config", () => {
     expect(verdictOn(words("update-status task T1 status --force planned"), files).blocks).toEqual(["schema"]);
   });
 });
+
+test.each([
+  ["Long", "", ["dropped-fields"]],
+  ["Long", " \n", ["dropped-fields"]],
+  ["Long", null, []],
+  ["Long", "Short", []],
+  [" ", "", []],
+])("a write that turns the description %j into %j warns by %j", (before, after, warns) => {
+  const files = inStore({ "tasks/T1": task({ description: before }) });
+  expect(verdictOn(write("task", task({ description: after })), files)).toMatchObject({ blocks: [], warns });
+});

@@ -96,6 +96,15 @@ test("a bug with one revision", () => {
   expectCleanCommit(project);
 });
 
+test("a bug on the short path, which has no plan", () => {
+  const project = gitProject(SUMMARY_FILES);
+  const reports = ["triage done", "implementation done", "code_review approved", "approve approved"];
+  const [triage, ...later] = reports.map((report) => [words(`set-bug-summary B1 ${report}`)]);
+  const moves = (statuses) => words(statuses).map((status) => words(`update-status bug B1 status ${status}`));
+  expectSilence(project, [triage, moves("triaged in-progress"), ...later, moves("fixed")], { isBatched: true });
+  expectCleanCommit(project);
+});
+
 test("a sprint whose tasks depend on each other", () => {
   const project = gitProject({ ...SUMMARY_FILES, ...inStore({ "tasks/T1": null, "sprints/S1": null }) });
   const moveSprint = (status) => words(`update-status sprint S1 status ${status}`);

@@ -27,14 +27,13 @@ function staged(files) {
 
 describe("the write lock", () => {
   test("makes a second writer wait, and judges it by what the first one left", async () => {
-    const { project, startPaused, resume, startWaiters } = staged(
-      inStore({ "bugs/B1": bug({ status: "in-progress" }) }),
-    );
+    const reviewed = bug({ status: "in-progress", summaries: { code_review: summary() } });
+    const { project, startPaused, resume, startWaiters } = staged(inStore({ "bugs/B1": reviewed }));
     const first = await startPaused(words("store-cli update-status bug B1 status fixed"));
     const { ended } = await startWaiters(
       ["update-status bug B1 status abandoned", "set-bug-summary B1 plan s.json"].map(words),
     );
-    expect(project.record("bugs/B1")).toEqual(bug({ status: "in-progress" }));
+    expect(project.record("bugs/B1")).toEqual(reviewed);
     resume();
     expect(await first.done).toEqual(OK);
     expect(await ended).toMatchObject([{ code: 2, stderr: expect.stringContaining("fixed → abandoned") }, OK]);

@@ -2,14 +2,20 @@
 // consent only on update-status.
 
 import { listed } from "../../base/text/phrases.ts";
-import { CONSENT, needsConsentToForce } from "../../forge/force.ts";
+import { needsConsentToForce } from "../../forge/force.ts";
 import type { Call } from "../call/call.ts";
+import { consentName } from "../operator-advice.ts";
+import type { ProjectView } from "../project-view.ts";
 import type { Finding } from "./rule.ts";
 
-export function force(call: Call, overridden: readonly { rule: string; reason: string }[]): Finding[] {
+export function force(
+  call: Call,
+  overridden: readonly { rule: string; reason: string }[],
+  view: ProjectView,
+): Finding[] {
   if (overridden.length === 0 || !call.argv.includes("--force")) return [];
   if (call.hasConsent || needsConsentToForce(call.name)) return [];
   const rules = listed([...new Set(overridden.map(({ rule }) => rule))]);
-  const reason = `--force overrides ${rules} without an operator's ${CONSENT}: ${overridden[0]?.reason}`;
+  const reason = `--force overrides ${rules} without ${consentName(view.sources)}: ${overridden[0]?.reason}`;
   return [{ reason, fixCall: () => call.argv.filter((word) => word !== "--force") }];
 }

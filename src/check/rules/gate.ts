@@ -4,9 +4,10 @@
 import { type JsonObject, objectAt, valueAt } from "../../base/json/value.ts";
 import { showName } from "../../base/text/escape.ts";
 import { listed } from "../../base/text/phrases.ts";
-import { type Kind, recordFile, staysInFolder } from "../../forge/entities.ts";
+import { hasStatus, type Kind, recordFile, staysInFolder } from "../../forge/entities.ts";
 import {
   CLOSED_TASK_STATUSES,
+  CODE_REVIEW,
   freesDependents,
   isFinished,
   isStartOfWork,
@@ -109,31 +110,43 @@ export function unmetApprovals(kind: Kind, record: JsonObject, view: ProjectView
   return [...new Set([...unapproved(requiredReviews(kind), kind, record, view), ...sentBack])];
 }
 
-/** This finding only warns, because a person may have done the review without storing a summary. */
-function missingApprovals(change: Change, reviews: readonly string[], view: ProjectView): Finding[] {
-  const unmet = unapproved(reviews, change.kind, change.after, view);
+/**
+ * Only a missing approval of finished code can block. For an earlier review, a person may have done it without storing a
+ * summary, and a later review is still to come.
+ */
+function missingApprovals(change: Change, view: ProjectView): Finding[] {
+  const { kind, before, after } = change;
+  const from = before.record?.status;
+  const unmet = unapproved(requiredReviewsBetween(kind, from, after?.status), kind, after, view);
   if (unmet.length === 0) return [];
-  const move = `${change.before.record?.status} → ${change.after?.status}`;
+  const verb = kind === "bug" ? "set-bug-summary" : "set-summary";
+  const move = `${change.spansSeveralWrites ? "went" : "goes"} ${from} → ${after?.status}`;
   return [
     {
-      reason: `${subjectOf(change)} went ${move} with no approving summary of its ${listed(unmet)}.`,
+      reason: `${subjectOf(change)} ${move} with no approving summary of its ${listed(unmet)}.`,
       code: "no-approving-summary",
-      hint: "If the review took place, store its summary with store-cli set-summary. If not, have the work reviewed.",
-      onlyWarns: true,
+      hint: `If the review took place, store its summary with store-cli ${verb}. If not, have the work reviewed.`,
+      onlyWarns: !unmet.includes(CODE_REVIEW),
     },
   ];
 }
 
-/**
- * The findings for a change between two git versions. Only the record's own reviews are judged, because the other
- * records in the view may belong to neither version.
- */
+/** Whether a single write finishes the work. A move that the rule `transition` blocks needs no second finding. */
+function finishesWork({ kind, before, after }: Change, view: ProjectView): boolean {
+  if (!hasStatus(kind) || !isFinished(kind, after?.status)) return false;
+  return (
+    view.levels.transition !== "block" ||
+    view.machine(kind)?.isLegal(before.record?.status, String(after?.status)) !== false
+  );
+}
+
 function reviewsPassed(change: Change, view: ProjectView): Finding[] {
-  const from = change.before.record?.status;
-  const to = change.after?.status;
-  const revisions = revisionsAsked(change, reviewsBefore(change.kind, from, to));
-  if (revisions.length > 0 || change.kind !== "task") return revisions;
-  return missingApprovals(change, requiredReviewsBetween(from, to), view);
+  const revisions = revisionsAsked(
+    change,
+    reviewsBefore(change.kind, change.before.record?.status, change.after?.status),
+  );
+  if (revisions.length > 0) return revisions;
+  return change.spansSeveralWrites || finishesWork(change, view) ? missingApprovals(change, view) : [];
 }
 
 export function gate(change: Change, view: ProjectView): Finding[] {
@@ -141,8 +154,9 @@ export function gate(change: Change, view: ProjectView): Finding[] {
   const from = before.record?.status;
   const to = after?.status;
   if (from === undefined || from === to) return [];
+  // Between two git versions, the other records in the view may belong to neither, so they are not consulted.
   if (change.spansSeveralWrites) return reviewsPassed(change, view);
   if (kind === "sprint") return to === "completed" ? openTasks(change, view.store) : [];
   const dependencies = kind === "task" && isStartOfWork(from, to) ? openDependencies(change, view) : [];
-  return [...revisionsAsked(change, reviewsBefore(kind, from, to)), ...dependencies];
+  return [...reviewsPassed(change, view), ...dependencies];
 }

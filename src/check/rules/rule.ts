@@ -20,6 +20,7 @@ export type FindingCode =
   | "unknown-field"
   | "outdated-schema"
   | "bad-value"
+  | "blanked-text"
   | "bad-name"
   | "case-twin"
   | "wrong-id"
@@ -75,6 +76,11 @@ export interface Finding {
   onlyWarns?: boolean;
   /** The real tool would read the arguments in other places than the caller meant, so the other rules are skipped. */
   misreads?: true;
+}
+
+/** Whether the finding is that a record goes on without the approval of one of its own reviews. */
+export function isAboutReview({ code }: Pick<Finding, "code">): boolean {
+  return code === "no-approving-summary" || code === "revision-asked";
 }
 
 /** A rule on what would happen to the store. */

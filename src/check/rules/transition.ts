@@ -42,7 +42,13 @@ function keepingStatus({ action, before, after }: Change, from: string): Patch |
 }
 
 /** The route, hint and fix for an illegal move. There are none if Forge does not have the wanted status. */
-function adviceOnMove(change: Change, machine: StateMachine, from: string, to: string): Partial<Finding> {
+function adviceOnMove(
+  change: Change,
+  machine: StateMachine,
+  from: string,
+  to: string,
+  view: ProjectView,
+): Partial<Finding> {
   const subject = subjectOf(change);
   if (!machine.states.includes(to)) return {};
   if (!machine.states.includes(from)) {
@@ -59,7 +65,7 @@ function adviceOnMove(change: Change, machine: StateMachine, from: string, to: s
     };
   }
   if (!nextStatus) {
-    const caution = `No route leads from ${showName(from)} to ${showName(to)}. ${forcedMoveAdvice(change.kind, String(change.id?.value), to)}`;
+    const caution = `No route leads from ${showName(from)} to ${showName(to)}. ${forcedMoveAdvice(view.sources, change.kind, String(change.id?.value), to)}`;
     return { caution, fix: keepingStatus(change, from) };
   }
   if (isSetback(nextStatus))
@@ -68,7 +74,7 @@ function adviceOnMove(change: Change, machine: StateMachine, from: string, to: s
   return { route, fix: settingStatus(nextStatus), caution: "Take each step only once its work is done." };
 }
 
-function illegalMove(change: Change, machine: StateMachine, from: string, to: string): Finding {
+function illegalMove(change: Change, machine: StateMachine, from: string, to: string, view: ProjectView): Finding {
   const next =
     listed(machine.next(from).map(showName)) || (machine.states.includes(from) ? "none, as it is final" : "none");
   const move = `${showName(from)} → ${showName(to)} is not a legal transition for ${subjectOf(change)}`;
@@ -77,7 +83,7 @@ function illegalMove(change: Change, machine: StateMachine, from: string, to: st
   return {
     ...identity,
     reason: `${move}. Legal next states from ${showName(from)}: ${next}.`,
-    ...adviceOnMove(change, machine, from, to),
+    ...adviceOnMove(change, machine, from, to, view),
   };
 }
 
@@ -112,5 +118,5 @@ export function transition(change: Change, view: ProjectView): Finding[] {
   const statuses = listedStatuses(view.schema(change.kind)?.json);
   // A whole write may replace a stored status that is not valid with any other.
   const isRepair = !field && !(statuses.length > 0 ? statuses : machine.states).includes(from);
-  return isRepair ? [] : [illegalMove(change, machine, from, to)];
+  return isRepair ? [] : [illegalMove(change, machine, from, to, view)];
 }

@@ -14,6 +14,7 @@ import {
   SUMMARY_PHASES,
   staysInFolder,
 } from "../../forge/entities.ts";
+import { isSetback } from "../../forge/transitions.ts";
 import { isWritingVerb } from "../../forge/verb-names.ts";
 import { readItems } from "../../history/items.ts";
 import { historyOf, readEntries } from "../../history/read.ts";
@@ -32,6 +33,14 @@ export function nextStates(entity: string | undefined, id: string | undefined, v
   return status === undefined ? [] : [...(view.machine(entity)?.next(status) ?? [])];
 }
 
+/**
+ * A shell types a lone candidate by itself, and at a dead end that would be `abandoned`. So a lone setback is offered only
+ * once the user has begun to type it.
+ */
+export function withoutLoneSetback(statuses: readonly string[], typed: string): readonly string[] {
+  return typed === "" && statuses.length === 1 && statuses.every(isSetback) ? [] : statuses;
+}
+
 function eventIds(sprintId: string | undefined, view: ProjectView): string[] {
   if (!staysInFolder(sprintId)) return [];
   const folder = eventFolder(sprintId);
@@ -40,12 +49,17 @@ function eventIds(sprintId: string | undefined, view: ProjectView): string[] {
 }
 
 /** The candidates for one of a verb's parameters, given the `args` before it. */
-function forParam(param: Param | undefined, args: Partial<Record<Param, string>>, view: ProjectView): Candidates {
+function forParam(
+  param: Param | undefined,
+  args: Partial<Record<Param, string>>,
+  word: string,
+  view: ProjectView,
+): Candidates {
   const sprints = (): string[] => [...view.store.ids("sprint"), ...RESERVED_EVENT_FOLDERS];
   const choices: Partial<Record<Param, () => Candidates>> = {
     id: () => (args.entity ? idsOf(args.entity, view) : [...sprints(), ...view.store.ids("bug")]),
     field: () => ["status"],
-    value: () => (args.field === "status" ? nextStates(args.entity, args.id, view) : []),
+    value: () => (args.field === "status" ? withoutLoneSetback(nextStates(args.entity, args.id, view), word) : []),
     sprintId: sprints,
     eventId: () => eventIds(args.sprintId, view),
     phase: () => SUMMARY_PHASES,
@@ -68,7 +82,7 @@ export function storeCliCandidates(before: readonly string[], word: string, view
   }
   if (params[given.length] === "entity") return writing?.entities ?? ENTITIES;
   const args = { entity: verb.entity, ...Object.fromEntries(given.map((value, index) => [params[index], value])) };
-  return forParam(params[given.length], args, view);
+  return forParam(params[given.length], args, word, view);
 }
 
 const MOST_RECENT = 20;

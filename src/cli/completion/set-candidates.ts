@@ -5,24 +5,24 @@ import type { ProjectView } from "../../check/project-view.ts";
 import { type EntityWithStatus, hasStatus } from "../../forge/entities.ts";
 import { LINKS } from "../../forge/links.ts";
 import { fieldSchema } from "../../schema/field-schema.ts";
-import { nextStates } from "./candidates.ts";
+import { nextStates, withoutLoneSetback } from "./candidates.ts";
 
 /** A field and its operator, with any values up to the last comma, as in `status!=draft,`. */
 const ASSIGNMENT_START = /^(?<start>(?<field>\w+)[-+!]?=(?:.*,)?)/s;
 
-/** A condition may name any status. An assignment is offered only those that are legal next for all of the `ids`. */
+/** A condition or a forced assignment may name any status. Others are offered only those that are legal next for all of the `ids`. */
 function valuesOf(
   field: string,
   entity: EntityWithStatus,
   ids: readonly string[],
-  isCondition: boolean,
+  takesAnyStatus: boolean,
   view: ProjectView,
 ): readonly string[] {
   const link = LINKS.find((one) => one.from === entity && one.field === field);
   if (link) return view.store.ids(link.to);
   if (field !== "status") return stringsAt(fieldSchema(view.schema(entity), [field]), ["enum"]);
   const states = view.machine(entity)?.states ?? [];
-  return isCondition
+  return takesAnyStatus
     ? states
     : states.filter((state) => ids.every((id) => nextStates(entity, id, view).includes(state)));
 }
@@ -40,7 +40,8 @@ export function setCandidates(
   const { start, field } = ASSIGNMENT_START.exec(word)?.groups ?? {};
   if (field) {
     const ids = given.filter((one) => stored.includes(one));
-    return valuesOf(field, entity, ids, flag === "--where", view).map((value) => start + value);
+    const values = valuesOf(field, entity, ids, flag === "--where" || given.includes("--force"), view);
+    return withoutLoneSetback(values, word.slice(start?.length)).map((value) => start + value);
   }
   const takesIds = flag !== "--where" && !given.some((one) => one.includes("="));
   return [...(takesIds ? stored : []), ...fields.map((name) => `${name}=`)];
