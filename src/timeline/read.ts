@@ -24,7 +24,7 @@ import { FileInGit } from "./file-in-git.ts";
 import { bytesOf, type Comparison, compareWithNext } from "./gaps.ts";
 import { GitVersions } from "./git-versions.ts";
 import type { Sighting, Timeline } from "./step.ts";
-import { presentContent, StoreFiles, timeOfLastChange } from "./store-files.ts";
+import { readPresent, StoreFiles, timeOfLastChange } from "./store-files.ts";
 
 const LONGEST_WAIT_FOR_WRITER_MS = 2000;
 
@@ -131,52 +131,50 @@ export class Timelines {
     if (files.length === 0) return [];
     const contents = new Map(files.map((file) => [file, bytesOf({ content: this.disk.read(file) })]));
     const newer = this.#readNewerEntries();
+    for (const { file, after, isAppend } of newer.toReversed().flatMap((entry) => decodedEntry(entry).changes))
+      contents.set(file, isAppend ? readPresent(this.#store, file) : after);
     const recorded = this.#recordedChanges(files, newer);
-    for (const { changes } of newer.map(decodedEntry).reverse())
-      for (const { file, after, isAppend } of changes) {
-        if (!isAppend) contents.set(file, after);
-        else contents.set(file, bytesOf({ content: new StoreFiles(this.#store).read(file) }));
-      }
 
-    const entries = new Set([...recorded.values()].flatMap((changes) => changes.map(({ entry }) => entry)));
-    const positions = [
-      ...(start ? [start] : []),
-      ...[...entries].sort((one, other) => Number(one.id) - Number(other.id)),
-    ];
+    const entries = [...new Set([...recorded.values()].flat().map(({ entry }) => entry))];
+    const positions = [...(start ? [start] : []), ...entries.sort((one, other) => Number(one.id) - Number(other.id))];
     const checkout = isWithoutGit ? undefined : this.#checkout;
     const git = checkout && new GitVersions(checkout, this.#store, this.history, positions);
     git?.fetch(files);
     const staged = this.#readStaged(git ? files : []);
-    const isRemoved = this.history.removedAt !== undefined;
+    const { removedAt } = this.history;
     return files.flatMap((file) => {
       const changes = recorded.get(file) ?? [];
       const committed = git?.headVersions(file).at(-1)?.content;
       const content = contents.get(file);
       const isAsCommitted = !this.uncommitted.has(file);
-      const isSparse = !isRemoved && !content && committed?.length && isAsCommitted && changes.at(-1)?.change.after;
+      const isSparse = !removedAt && !content && committed?.length && isAsCommitted && changes.at(-1)?.change.after;
       if (isSparse) return [];
+
       const inGit = new FileInGit(file, git, isAsCommitted ? committed : staged.get(file));
       const builder = new TimelineBuilder(file, inGit, this.#view);
       const sightingOf = (entry: DatedPosition): Sighting => ({ ...entry, move: git?.moveBefore(entry) ?? 0 });
-      const time = this.history.removedAt ?? timeOfLastChange(this.#store, file, changes.at(-1)?.entry.time);
+      const time = removedAt ?? timeOfLastChange(this.#store, file, changes.at(-1)?.entry.time);
       const today = { time, commit: git?.commit, move: git?.lastMove ?? 0, isToday: true };
-
       const [first] = changes;
-      // An untracked record in a tracked store was made by hand. Forge's projects often leave their events untracked.
-      const isTracked = committed !== undefined || inGit.headAt(0).content !== undefined;
-      const wouldBeTracked =
-        git?.head.entries.size && !file.startsWith(`${EVENTS_FOLDER}/`) && this.uncommitted.get(file) !== "ignored";
-      // Where the first entry's commit is not known, nor is what HEAD held then, and what the entry found must do.
-      const needsHead = !first || git?.knows(first.entry) || storedFrom(first.change.before).state === "unreadable";
-      if ((isTracked || wouldBeTracked) && needsHead) builder.startFromHead();
+      if (git && this.#startsFromHead(file, first, git, inGit)) builder.startFromHead();
       else if (!first) builder.startFrom(content, today);
-      else if (!first.change.isAppend)
-        builder.startFrom(presentContent(file, first.change.before), sightingOf(first.entry));
+      else if (!first.change.isAppend) builder.startFrom(first.change.before, sightingOf(first.entry));
       for (const { entry, change } of changes) builder.addEntry(entry, change, sightingOf(entry));
-      if (!isRemoved) builder.addGap(content, today);
-      if (isRemoved || endsInRemoval) builder.addRemoval({ ...today, time: this.history.removedAt ?? Date.now() });
+      if (!removedAt) builder.addGap(content, today);
+      if (removedAt || endsInRemoval) builder.addRemoval({ ...today, time: removedAt ?? Date.now() });
       return [{ file, steps: builder.steps, content, committed }];
     });
+  }
+
+  /** Whether HEAD tells what the file held at the start. If not, it starts as the guard first found it. */
+  #startsFromHead(file: string, first: Recorded | undefined, git: GitVersions, inGit: FileInGit): boolean {
+    const isTracked = inGit.versions.some(({ content }) => content);
+    // An untracked record in a tracked store was made by hand. Forge's projects often leave their events untracked.
+    const isMadeByHand =
+      git.head.entries.size > 0 && !file.startsWith(`${EVENTS_FOLDER}/`) && this.uncommitted.get(file) !== "ignored";
+    // An entry of version 1.1 names no commit, and `git gc` may have pruned that of a later one.
+    const isStartKnown = !first || git.knows(first.entry) || storedFrom(first.change.before).state === "unreadable";
+    return (isTracked || isMadeByHand) && isStartKnown;
   }
 
   /**
