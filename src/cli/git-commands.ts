@@ -9,6 +9,7 @@ import { runMergeDriver } from "../merge/driver.ts";
 import { DEFAULT_MARKER_SIZE } from "../merge/text-merge.ts";
 import { scanChanges } from "../scan/changed-records.ts";
 import { pushedVersions, type Versions } from "../scan/git-versions.ts";
+import { offeringRestoration } from "../scan/restoring.ts";
 import { stagedVersions } from "../scan/staged-commit.ts";
 import { trialAnswer } from "../setup/git/hook-lines.ts";
 import { huskyStandIns } from "../setup/git/husky.ts";
@@ -58,6 +59,7 @@ function checkProjects(hookName: string, top: string): HookCheck[] {
       if (scanned.records === 0 && scanned.findings.length === 0) continue;
       checks.push({
         ...scanned,
+        findings: offeringRestoration(scanned.findings, scanned.view),
         remedyFolder: mayBeInOtherFolder ? root : undefined,
         namedRoot: isMonorepo ? root : undefined,
       });

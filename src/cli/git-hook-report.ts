@@ -28,8 +28,8 @@ interface GroupedCheck extends HookCheck {
 const NOUN = "changed record";
 const LONGEST_HEADING = 300;
 const CONSENT_ADVICE = [
-  "If a status or a summary was changed by mistake, put its earlier value back.",
-  `The trailer overrules Forge's workflow. ${OPERATOR_ONLY}`,
+  "If that change is a mistake, put back what was there before.",
+  `Consent overrules Forge's workflow. ${OPERATOR_ONLY}`,
 ];
 
 function heading({ namedRoot }: HookCheck): string {

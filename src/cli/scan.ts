@@ -20,9 +20,9 @@ import { planFix } from "../scan/fix.ts";
 import { versionsSince } from "../scan/git-versions.ts";
 import { groupFindings } from "../scan/groups.ts";
 import { countsLine, findingLine, groupText } from "../scan/report-text.ts";
+import { offeringRestoration } from "../scan/restoring.ts";
 import { stagedVersions } from "../scan/staged-commit.ts";
 import { scanStore } from "../scan/stored-records.ts";
-import { offeringRecovery } from "../scan/vanished.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
 import {
@@ -95,7 +95,7 @@ function reportScan(scanned: ScannedChanges, { isJson, top, moreJson }: ReportOp
 /** Scans the stored records as `changes` would leave them. */
 function scanStored(view: ProjectView, changes: readonly FileChange[]): ScannedChanges {
   const { records, findings } = scanStore(view, changes);
-  return { records, findings: offeringRecovery(findings, view), view };
+  return { records, findings: offeringRestoration(findings, view), view };
 }
 
 function fix(view: ProjectView, switches: ReadonlySet<string>): number {
@@ -129,7 +129,8 @@ export function scan({ switches, values: { since } }: Invocation): number {
   if (switches.has("staged") || since !== undefined) {
     const top = requireRepositoryTop(view.project.cwd, "--staged and --since need");
     const versions = since === undefined ? stagedVersions(top) : versionsSince(top, since);
-    return reportScan(scanChanges(view, top, versions), { isJson, top });
+    const scanned = scanChanges(view, top, versions);
+    return reportScan({ ...scanned, findings: offeringRestoration(scanned.findings, view) }, { isJson, top });
   }
   noteUnfinishedBatch(view);
   return reportScan(scanStored(view, []), { isJson });

@@ -8,7 +8,7 @@ import { objectFrom } from "../base/json/value.ts";
 import { isInside, realPathOf } from "../base/paths.ts";
 import { withoutByteOrderMark } from "../base/text/decode.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
-import { identityOf, isBlocked, type Problem } from "../check/judge.ts";
+import { identityOf, isBlocked, judgeFindings, type Problem } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { VERSION_BOUND_FIELDS } from "../forge/allowances.ts";
 import { hasStatus, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
@@ -18,10 +18,10 @@ import { type GitFolder, objectIdAt, openGitFolder, readGitFile } from "../git/t
 import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { problemsOfChanges } from "./change-problems.ts";
-import { CommitDiff, hasProblems, type OpenStore, type Problems } from "./commit-diff.ts";
+import { CommitDiff, hasProblems, type Problems } from "./commit-diff.ts";
 import type { Comparison } from "./comparison.ts";
-import { decideOnConsent } from "./consent.ts";
-import { findingsOf, type Scanned } from "./findings.ts";
+import { decideOnConsent, decideOnStoreDeletion } from "./consent.ts";
+import { findingsOf, type ScanFinding, type Scanned } from "./findings.ts";
 import type { Versions } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
 import { reviewsSkippedByNewTasks } from "./new-tasks.ts";
@@ -32,9 +32,10 @@ interface StoreVersion {
   view: ProjectView;
 }
 
-/** The store's path from the repository's top, in the older and the newer version. They differ if the store moves. */
+/** The store's path from the repository's top, by the config of the older version, the disk and the newer version. */
 interface StorePaths {
   old: string;
+  checkedOut: string;
   next: string;
 }
 
@@ -97,17 +98,33 @@ function affectedRecords(changed: readonly string[], old: GitFolder, next: GitFo
 
 function openComparison(top: string, versions: Versions, paths: StorePaths, view: ProjectView): Comparison {
   // A change of paths.store in Forge's config may move the store. It must not hide the store from the check,
-  // so a version that has nothing at the new path is read at the old one.
-  const open: OpenStore = (version) =>
-    openGitFolder(top, version, version === versions.bases[0] ? [paths.old] : [paths.next, paths.old]);
+  // so a version that has nothing at one path is read at the others.
+  const open = (version: string | undefined): GitFolder =>
+    openGitFolder(
+      top,
+      version,
+      version === versions.bases[0] ? [paths.old] : [paths.checkedOut, paths.next, paths.old],
+    );
+  const store = { top, storePath: paths.checkedOut, open, view };
   const asOneCommit = { id: versions.next, parents: versions.bases, consent: versions.consent, authoredAt: Infinity };
-  return { top, versions, whole: new CommitDiff(top, asOneCommit, open, view), storePath: paths.next, open, view };
+  return { ...store, versions, whole: new CommitDiff(asOneCommit, store) };
+}
+
+/** The finding names the store's folder. It counts as a breach of the rule `transition`, and takes that rule's level. */
+function storeDeletionFindings(comparison: Comparison): ScanFinding[] {
+  const { whole, view } = comparison;
+  if (!whole.deletesStore()) return [];
+  const reason = "this change deletes the whole store from git, so that no sprint, task, bug or feature is left.";
+  const { blocks, warnings } = judgeFindings("transition", [{ reason }], view);
+  const decision = decideOnStoreDeletion(comparison);
+  const problems = decision.refusal ? { blocks, warnings } : { blocks: [], warnings: [...blocks, ...warnings] };
+  return findingsOf(problems, "", view, decision);
 }
 
 function judgeComparison(comparison: Comparison): Scanned {
   const { whole, storePath, view } = comparison;
   const { parents, result: next } = whole;
-  if (next.entries.size === 0)
+  if (next.entries.size === 0 && !whole.deletesStore())
     view.notices.add(`git holds no store at ${storePath} in the newer version, so no record of it was checked.`);
   const changed = whole.changedFiles();
   for (const version of [...parents, next]) version.fetch(changed);
@@ -132,7 +149,7 @@ function judgeComparison(comparison: Comparison): Scanned {
     warnings.push(...ofChange.warnings);
     return findingsOf({ blocks, warnings }, file, newStore.view, { refusal, allowances: allowed.get(file) });
   });
-  return { records: changed.length, findings };
+  return { records: changed.length, findings: [...storeDeletionFindings(comparison), ...findings] };
 }
 
 export interface ScannedChanges extends Scanned {
@@ -151,21 +168,23 @@ export function scanChanges(checkedOut: ProjectView, top: string, versions: Vers
 
   const projectPath = inRepository(project.base);
   const [old] = versions.bases;
-  const oldText = (file: string): string | undefined => {
-    const bytes = old ? readGitFile(top, old, path.join(projectPath, file)) : undefined;
+  const textIn = (version: string | undefined, file: string): string | undefined => {
+    const bytes = version ? readGitFile(top, version, path.join(projectPath, file)) : undefined;
     return bytes && withoutByteOrderMark(bytes.toString());
   };
   // A push or a pull request must not switch off its own check, so the rule levels come from the older version.
   const view =
     versions.kind === "staged"
       ? checkedOut
-      : new ProjectView(project, { ...sources, config: () => oldText(GUARD_CONFIG) });
+      : new ProjectView(project, { ...sources, config: () => textIn(old, GUARD_CONFIG) });
   const schemas = path.join(projectPath, SCHEMAS_FOLDER);
   const oldSchemas = objectIdAt(top, old, schemas);
   if (oldSchemas && oldSchemas !== objectIdAt(top, versions.next, schemas))
     view.notices.add(`this change also alters ${schemas}, and was judged by the new schemas. Review those.`);
-  const oldConfig = objectFrom(oldText(CONFIG_FILE));
-  const oldStore = oldConfig ? configuredStore(project.base, oldConfig) : project.store;
-  const storePaths = { old: inRepository(oldStore), next: inRepository(project.store) };
+  const storeIn = (version: string | undefined): string => {
+    const config = objectFrom(textIn(version, CONFIG_FILE));
+    return inRepository(config ? configuredStore(project.base, config) : project.store);
+  };
+  const storePaths = { old: storeIn(old), checkedOut: inRepository(project.store), next: storeIn(versions.next) };
   return { ...judgeComparison(openComparison(top, versions, storePaths, view)), view };
 }

@@ -2,17 +2,19 @@
 //
 // A change is judged from its "starts": the contents that the record may have had just before it. An ordinary commit
 // has one start, the record in its parent. A merge commit starts from what merging its parents by field gives, and so
-// has one start for each side of a conflict. A change is "illegal" if a rule blocks it from every start.
+// has one start for each side of a conflict. A change is "illegal" if a rule blocks it from every start. A record that
+// was deleted without consent, and is written again, starts from what it held before the deletion.
 
 import type { RuleName } from "../check/config.ts";
 import { isBlocked, type Judgement, type Problem } from "../check/judge.ts";
 import { judgeFileChange } from "../check/judge-file.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { recordText } from "../forge/defaults.ts";
-import { isRecordFile, placeOf } from "../forge/entities.ts";
+import { hasStatus, isRecordFile, placeOf } from "../forge/entities.ts";
 import type { GitFolder } from "../git/tree.ts";
 import { mergeBranches } from "../merge/record-merge.ts";
 import { soundRecord, storedFrom } from "../store/source.ts";
+import { deletedContents } from "./deletions.ts";
 import { type Commit, mergeBases } from "./git-versions.ts";
 
 /** The rules that compare a record before and after a change. The other rules need only the record as it is. */
@@ -20,8 +22,16 @@ const RULES_ON_CHANGES: readonly RuleName[] = ["transition", "summaries", "dropp
 
 export type Problems = Pick<Judgement, "blocks" | "warnings">;
 
-/** Opens the store as a commit or a tree holds it. Without a version, it gives an empty store. */
-export type OpenStore = (version: string | undefined) => GitFolder;
+/** The store in a git repository. */
+export interface StoreInGit {
+  /** The top folder of the repository. */
+  top: string;
+  /** The store's path from the repository's top. */
+  storePath: string;
+  /** Opens the store as a commit or a tree holds it. Without a version, it gives an empty store. */
+  open(version: string | undefined): GitFolder;
+  view: ProjectView;
+}
 
 /** A file's bytes, or undefined where there is no such file. */
 export type Content = Buffer | undefined;
@@ -38,6 +48,11 @@ export interface CommitChange {
   authoredAt: number;
   /** The commit's id. It is absent for a change that was replayed from elsewhere. */
   commit?: string;
+  stamp?: string;
+}
+
+function isWorkRecord(file: string): boolean {
+  return hasStatus(placeOf(file)?.kind);
 }
 
 export function hasProblems({ blocks, warnings }: Problems): boolean {
@@ -88,15 +103,17 @@ export class CommitDiff {
   readonly result: GitFolder;
   /** The store in each merge base. The list is empty unless the commit has just two parents. */
   readonly #bases: GitFolder[];
-  readonly #view: ProjectView;
+  readonly #store: StoreInGit;
+  #deleted: Map<string, Content> | undefined;
 
-  constructor(top: string, commit: Commit, open: OpenStore, view: ProjectView) {
+  constructor(commit: Commit, store: StoreInGit) {
+    const { top, open } = store;
     const openAll = (ids: string[]): GitFolder[] => (ids.length > 0 ? ids.map(open) : [open(undefined)]);
     this.commit = commit;
     this.parents = openAll(commit.parents);
     this.result = open(commit.id);
     this.#bases = commit.parents.length === 2 ? openAll(mergeBases(top, commit.parents)) : [];
-    this.#view = view;
+    this.#store = store;
   }
 
   /** The records that differ from a parent's. A record that a merge merely takes over from one side is left out. */
@@ -105,8 +122,13 @@ export class CommitDiff {
     return [...changed].filter((file) => isRecordFile(file) && !this.#isTakenWhole(file));
   }
 
+  /** Whether the commit itself removes the last of the sprints, tasks, bugs and features. */
+  deletesStore(): boolean {
+    return ![...this.result.entries.keys()].some(isWorkRecord) && this.changedFiles().some(isWorkRecord);
+  }
+
   judge(file: string): Problems {
-    return judgeFromStarts(file, this.starts(file), this.result.read(file), this.#view);
+    return judgeFromStarts(file, this.starts(file), this.result.read(file), this.#store.view);
   }
 
   changeOf(file: string): CommitChange {
@@ -117,14 +139,25 @@ export class CommitDiff {
       result: this.result.read(file),
       authoredAt: this.commit.authoredAt,
       commit: this.commit.id,
+      stamp: this.commit.stamp,
     };
   }
 
   /** Where a merge has several merge bases, git may take a field from any of them, so each gives possible starts. */
   starts(file: string): Content[] {
     const sides = this.parents.map((parent) => parent.read(file));
+    if (!sides.some(Boolean)) return this.#beforeDeletion(file);
     if (this.#bases.length === 0) return sides.filter(Boolean);
-    return this.#bases.flatMap((base) => mergeOutcomes(file, base.read(file), sides, this.#view));
+    return this.#bases.flatMap((base) => mergeOutcomes(file, base.read(file), sides, this.#store.view));
+  }
+
+  /** A record with another title is new work that merely reuses a free id, so it has no start. */
+  #beforeDeletion(file: string): Content[] {
+    if (!isWorkRecord(file)) return [];
+    const { top, storePath } = this.#store;
+    this.#deleted ??= deletedContents(top, this.commit.parents, storePath, new Set(this.changedFiles()));
+    const before = this.#deleted.get(file);
+    return before && soundRecord(before)?.title === soundRecord(this.result.read(file))?.title ? [before] : [];
   }
 
   /** Whether the commit has one parent's version of the file, and the other parent had not changed the file. */

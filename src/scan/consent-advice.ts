@@ -8,13 +8,8 @@ import type { Problem } from "../check/judge.ts";
 import { ALLOW_TRAILER, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { CONSENT } from "../forge/force.ts";
-import type { Allowance, Refusal } from "./consent.ts";
-
-/** What consent.ts decided on one record. Both fields are absent where the change passes without a commit's consent. */
-export interface ConsentDecision {
-  refusal?: Refusal;
-  allowances?: readonly Allowance[];
-}
+import { currentAuthor } from "../history/author.ts";
+import type { Allowance, ConsentDecision, Refusal } from "./consent.ts";
 
 const ALLOWANCES_NAMED = 3;
 const SHORT_ID_LENGTH = 12;
@@ -31,6 +26,10 @@ function allowanceText({ consent, commit }: Allowance): string {
 
 /** Without a refusal, the change passes here and the finding only warns of what CI will need. */
 function howToConsent(refusal: Refusal | undefined): string {
+  if (currentAuthor(process.env).agent) {
+    const lead = refusal ? "If it is meant, it needs" : "It passes here, but CI may refuse it without";
+    return `${lead} the operator's consent. Tell the operator, who gets the command by running this check outside an agent's session.`;
+  }
   if (!refusal)
     return `It passes here, but CI refuses it unless its commit is a revert, is a merge that settles a conflict, or is made with: git commit ${TRAILER_OPTION}`;
   if (refusal.madeIn === "index")

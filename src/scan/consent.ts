@@ -5,11 +5,12 @@
 
 import { hasConsent } from "../forge/force.ts";
 import { soundRecord } from "../store/source.ts";
-import { type CommitChange, type Content, isLegalChange } from "./commit-diff.ts";
+import { type CommitChange, type CommitDiff, type Content, isLegalChange } from "./commit-diff.ts";
 import { type Comparison, diffsOfNewCommits } from "./comparison.ts";
 import { commitNamed, commitsAllowedLater, isAncestor } from "./git-versions.ts";
 import { LocalEvidence } from "./local-evidence.ts";
-import type { Consent } from "./trailers.ts";
+import { isReverseOf, revertedDiffs } from "./reverts.ts";
+import type { Consent, LaterConsent } from "./trailers.ts";
 
 /** Where a refused change was made. That decides which command can give it consent. */
 export type Refusal = { madeIn: "index" } | { madeIn: "head" } | { madeIn: "other commits"; commits: string[] };
@@ -21,9 +22,15 @@ export interface Allowance {
   commit?: string;
 }
 
+/** What was decided on one change. Both fields are absent where it passes without a commit's consent. */
+export interface ConsentDecision {
+  refusal?: Refusal;
+  allowances?: readonly Allowance[];
+}
+
 /**
  * What becomes of each record's illegal change. A record that is in neither map passes without consent in a message:
- * FORGE_ALLOW_FORCE is set, local-evidence.ts excuses the change, or a merge or a deletion explains it.
+ * FORGE_ALLOW_FORCE is set, local-evidence.ts excuses the change, or a merge explains it.
  */
 export interface Decisions {
   /** The records whose illegal change has no consent. */
@@ -38,11 +45,24 @@ interface RecordCommits {
   results: { commit: string; content: Content }[];
   /** The commits whose illegal change has no consent and no excuse, and was not taken back later. */
   refusedCommits: string[];
-  /** Some commit accounts for the illegal change: it has consent or an excuse, deletes the record, or is a merge. */
+  /** Some commit accounts for the illegal change: it has consent or an excuse, or is a merge. */
   isExplained: boolean;
   allowances: Allowance[];
   /** Some change passes only because of what this clone knows, so CI would refuse it. */
   needsTrailer: boolean;
+}
+
+/** Returns a function that gives the consent, if any, that the commit's messages give to its change of a file. */
+function consentByFile(
+  comparison: Comparison,
+  diff: CommitDiff,
+  allowedLater: readonly LaterConsent[] = [],
+): (file: string) => Consent | undefined {
+  const { id, consent } = diff.commit;
+  const later = allowedLater.find(({ idPrefix }) => id.startsWith(idPrefix))?.consent;
+  if (consent?.by !== "revert") return () => consent ?? later;
+  const reverted = revertedDiffs(comparison, diff.commit);
+  return (file) => (reverted.some((one) => isReverseOf(one, diff.changeOf(file), comparison)) ? consent : later);
 }
 
 /** Whether a later commit deleted the record, or brought it to a state that is legal from the change's start. */
@@ -72,7 +92,7 @@ function followCommits(
 
   for (const diff of diffsOfNewCommits(comparison, "all")) {
     const { id, parents } = diff.commit;
-    const consent = diff.commit.consent ?? allowedLater.find(({ idPrefix }) => id.startsWith(idPrefix))?.consent;
+    const consentTo = consentByFile(comparison, diff, allowedLater);
     const changed = diff.changedFiles().filter((file) => files.has(file));
     for (const version of [...diff.parents, diff.result]) version.fetch(changed);
     for (const file of changed) {
@@ -80,13 +100,13 @@ function followCommits(
       const change = diff.changeOf(file);
       const isLegal = isLegalChange(file, change.starts, change.result, view);
       const isDeletion = !change.result;
+      const consent = consentTo(file);
       if (consent) {
         record.isExplained = true;
         if (!isLegal || isDeletion) record.allowances.push({ consent, commit: id });
       } else if (isLegal) {
-        // Legal commits can add up to what looks like a reset: a deleted record may be created again as a draft,
-        // and a merge may keep either side of a conflict.
-        if (isDeletion || parents.length > 1) record.isExplained = true;
+        // A merge may keep either side of a conflict, so legal commits can add up to what looks like a reset.
+        if (parents.length > 1) record.isExplained = true;
       } else if (evidence.excuses(change)) {
         record.isExplained = true;
         record.needsTrailer = true;
@@ -99,10 +119,16 @@ function followCommits(
   return byFile;
 }
 
+function refusalOf({ top, versions }: Comparison, commits: string[]): Refusal {
+  if (versions.kind === "staged") return { madeIn: "index" };
+  const canBeAmended =
+    commits.length === 1 && commits[0] === versions.next && commitNamed(top, "HEAD") === versions.next;
+  return canBeAmended ? { madeIn: "head" } : { madeIn: "other commits", commits };
+}
+
 function decideOnCommits(comparison: Comparison, files: ReadonlySet<string>): Decisions {
-  const { top, versions, whole } = comparison;
+  const { versions, whole } = comparison;
   const evidence = new LocalEvidence(comparison, files);
-  const head = commitNamed(top, "HEAD");
   const decisions: Decisions = { refused: new Map(), allowed: new Map() };
   for (const [file, record] of followCommits(comparison, files, evidence)) {
     const { results, refusedCommits, isExplained, allowances, needsTrailer } = record;
@@ -113,23 +139,39 @@ function decideOnCommits(comparison: Comparison, files: ReadonlySet<string>): De
     // If one commit breaks the file and the next repairs it with an earlier status, neither is illegal on its own.
     // The refusal then names the last commit that changed the file.
     const commits = hasRefusedCommit ? refusedCommits : [results[0]?.commit ?? versions.next];
-    const canBeAmended = commits.length === 1 && commits[0] === head && head === versions.next;
-    decisions.refused.set(file, canBeAmended ? { madeIn: "head" } : { madeIn: "other commits", commits });
+    decisions.refused.set(file, refusalOf(comparison, commits));
   }
   return decisions;
 }
 
 function decideOnIndex(comparison: Comparison, files: ReadonlySet<string>): Decisions {
   const { whole } = comparison;
-  const { consent } = whole.commit;
+  const consentTo = consentByFile(comparison, whole);
   const evidence = new LocalEvidence(comparison, files);
   const decisions: Decisions = { refused: new Map(), allowed: new Map() };
   for (const file of files) {
+    const consent = consentTo(file);
     if (consent) decisions.allowed.set(file, [{ consent }]);
     else if (!hasConsent(process.env) && !evidence.excuses(whole.changeOf(file)))
       decisions.refused.set(file, { madeIn: "index" });
   }
   return decisions;
+}
+
+/** Nothing in the guard's history excuses the deletion of the whole store, since the history may have gone with it. */
+export function decideOnStoreDeletion(comparison: Comparison): ConsentDecision {
+  const { top, versions, whole } = comparison;
+  let deletion = whole;
+  for (const diff of diffsOfNewCommits(comparison, "all")) {
+    if (!diff.deletesStore()) continue;
+    deletion = diff;
+    break;
+  }
+  const commit = versions.kind === "staged" ? undefined : deletion.commit.id;
+  const consentTo = consentByFile(comparison, deletion, commit ? commitsAllowedLater(top, versions) : []);
+  const [consent, ...others] = deletion.changedFiles().map(consentTo);
+  if (consent && others.every(Boolean)) return { allowances: [{ consent, commit }] };
+  return hasConsent(process.env) ? {} : { refusal: refusalOf(comparison, [deletion.commit.id]) };
 }
 
 /** `files` are the records whose change is illegal. Most checks have none, and then nothing more is read. */

@@ -7,7 +7,8 @@ import type { Remedy } from "../check/rules/rule.ts";
 import { placeOf } from "../forge/entities.ts";
 import { causeOf } from "../report/causes.ts";
 import type { Problems } from "./commit-diff.ts";
-import { type ConsentDecision, consentAdvice } from "./consent-advice.ts";
+import type { ConsentDecision } from "./consent.ts";
+import { consentAdvice } from "./consent-advice.ts";
 import { checkedRemedy, remedyFor } from "./remedies.ts";
 
 /**

@@ -15,6 +15,8 @@ export interface Commit {
   consent?: Consent;
   /** When it was first written, in milliseconds since 1970. A rebase, a cherry-pick and an amend all keep this. */
   authoredAt: number;
+  /** See STAMP_FORMAT. */
+  stamp?: string;
 }
 
 export interface Versions {
@@ -30,6 +32,12 @@ export interface Versions {
   /** For the index, the consent that the message of the coming commit gives. */
   consent?: Consent;
 }
+
+/**
+ * A commit's stamp is its author's time and address, and its subject. A rebase and a cherry-pick keep all three, while
+ * the time alone is shared by any commits that were made within one second.
+ */
+export const STAMP_FORMAT = "%at %ae %s";
 
 export type CommitFilter = "all" | "merges";
 
@@ -68,11 +76,18 @@ function logOfNewCommits(top: string, { bases, next }: Versions, options: string
 
 /** The new commits that change a folder, merges included. Each comes before its ancestors. */
 export function newCommits(top: string, versions: Versions, folder: string, filter: CommitFilter): Commit[] {
-  const options = ["--topo-order", "--full-history", "--format=%at %H %P%n%B"];
+  const options = ["--topo-order", "--full-history", `--format=%H %P%n${STAMP_FORMAT}%n%B`];
   if (filter === "merges") options.push("--merges");
   return logOfNewCommits(top, versions, options, [`:(literal)${folder}`]).map((item) => {
-    const [seconds, id = "", ...parents] = idsIn(item.split("\n", 1)[0]);
-    return { id, parents, consent: consentIn(item), authoredAt: Number(seconds) * 1000 };
+    const [ids, stamp = ""] = item.split("\n", 2);
+    const [id = "", ...parents] = idsIn(ids);
+    return {
+      id,
+      parents,
+      consent: consentIn(item),
+      authoredAt: Number.parseInt(stamp, 10) * 1000,
+      stamp: stamp.trim(),
+    };
   });
 }
 

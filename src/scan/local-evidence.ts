@@ -45,7 +45,8 @@ export class LocalEvidence {
     if (parents.length > 1) return false;
     return this.#replaysOf(file).some((replay) => {
       if (!this.#mayHaveReplayed(change, replay)) return false;
-      const { before, after, authoredAt = Infinity } = replay;
+      const { before, after, stamp } = replay;
+      const authoredAt = stamp ? Number.parseInt(stamp, 10) * 1000 : Infinity;
       if (!soundRecord(after)) return false;
       const outcomes = mergeOutcomes(file, before, [...parents, after], this.#comparison.view);
       const original = { file, parents: [before], starts: [before], result: after, authoredAt };
@@ -62,13 +63,12 @@ export class LocalEvidence {
     return this.#replays.get(file) ?? [];
   }
 
-  #mayHaveReplayed({ parents, authoredAt }: CommitChange, replay: Replay): boolean {
+  #mayHaveReplayed({ parents, stamp }: CommitChange, replay: Replay): boolean {
     const { kind } = this.#comparison.versions;
     // The index still remembers a conflict after its resolution has been committed. So a conflict belongs to this
     // commit only if it was merged into the content that the commit's parent has.
     if (kind === "staged") return isSameContent(replay.onto, parents[0]);
-    // A rebase and a cherry-pick keep the author time of the commit that they replay.
-    if (replay.authoredAt === authoredAt) return true;
+    if (replay.stamp === stamp) return true;
     // A squash or a stash pop leaves no sign of its source. The check of a push accepts any edit on another line of
     // work as that source, so that it passes what the check of the commit has passed. CI must not do the same,
     // because it has every branch of the team, and some edit there would excuse almost any reset.

@@ -1,5 +1,5 @@
 // Looks in the guard's history for overrides that explain an illegal change in a commit. An override is a deliberate
-// way round the workflow: a call with --force, an undo, or deleting a record and writing it again.
+// way round the workflow: a call with --force, an undo, or a person's deletion of a record that is then written again.
 
 import type { ProjectView } from "../check/project-view.ts";
 import { worktreeHistories } from "../history/git-links.ts";
@@ -44,7 +44,8 @@ export function readRecordedChanges(files: ReadonlySet<string>, view: ProjectVie
       if (isUndo(item)) undos.set(item.id, made);
       const undone = undos.get(item.undoneBy);
       for (const { file, before, after, isForced } of item.changes) {
-        const isOverride = isForced || isUndo(item) || !before || !after;
+        // A creation is only the second half of an override: the chain must go on to the deletion before it.
+        const isOverride = isForced || isUndo(item) || !before || (!after && item.agent === undefined);
         byFile.get(file)?.push({ before, after, isOverride, made, undone });
       }
     }
@@ -59,6 +60,7 @@ export function readRecordedChanges(files: ReadonlySet<string>, view: ProjectVie
  */
 export function isOverridden(change: CommitChange, recorded: RecordedChanges, view: ProjectView): boolean {
   const { file, parents, starts, result } = change;
+  const committed = parents.some(Boolean) ? parents : starts;
   // The search goes back in time. It collects the contents from which such a chain is known to reach the result.
   const chainStarts: Content[] = [result];
   const leadsToResult = (content: Content): boolean =>
@@ -66,7 +68,7 @@ export function isOverridden(change: CommitChange, recorded: RecordedChanges, vi
 
   for (const { before, after, isOverride, made, undone } of recorded.get(file) ?? []) {
     // An entry whose result a parent holds was committed earlier. Neither it nor an older one explains this commit.
-    const isInParent = after !== undefined && parents.some((parent) => isSameContent(after, parent));
+    const isInParent = after !== undefined && committed.some((parent) => isSameContent(after, parent));
     if (isInParent && isBeforeCommit(made, change)) return false;
     const wasUndone = undone !== undefined && isBeforeCommit(undone, change);
     if (!isOverride || wasUndone || !leadsToResult(after)) continue;

@@ -2,7 +2,6 @@
 // no command is known to work, the remedy is to edit the file.
 
 import path from "node:path";
-import { isFailure } from "../base/failure.ts";
 import { patched } from "../base/json/patch.ts";
 import { isFile, isInside } from "../base/paths.ts";
 import { hasControls } from "../base/text/escape.ts";
@@ -11,21 +10,17 @@ import { UNKNOWN } from "../check/change.ts";
 import { identityOf, isBlocked, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { FindingCode, Remedy } from "../check/rules/rule.ts";
-import { COLLATION_FILE, EVENTS_FOLDER, hasStatus, type Place, placeOf } from "../forge/entities.ts";
-import type { Project } from "../forge/project.ts";
+import { COLLATION_FILE, EVENTS_FOLDER, type Place, placeOf } from "../forge/entities.ts";
 import { findProjectScript } from "../forge/real-tool.ts";
 import { faultsOf } from "../merge/record-merge.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
 import { MISSING } from "../store/source.ts";
-import { planUndo } from "../undo/plan.ts";
+import type { Content } from "./commit-diff.ts";
 import { inspect } from "./inspect.ts";
+import { undoCommand } from "./undo-command.ts";
 
 /** Starts every remedy that ends with a command to run in the project. */
 const MEND_IT = "Mend it with: ";
-
-/** Trying an undo reads the history, so a scan tries only this many for a project, and `undosTried` counts them. */
-const MOST_UNDOS_TRIED = 50;
-const undosTried = new WeakMap<Project, number>();
 
 /** What follows "The file needs an editor", for the problems where more can be said. */
 const EDITOR_ADVICE: Partial<Record<FindingCode, string>> = {
@@ -47,23 +42,8 @@ export function commandOfRemedy(remedy: string): string | undefined {
   return remedy.startsWith(MEND_IT) ? remedy.slice(MEND_IT.length) : undefined;
 }
 
-/** The undo for an unreadable file, if it would bring back a version that has no fault. */
-function undoCommand(file: string, view: ProjectView): string[] | undefined {
-  const place = placeOf(file);
-  const tried = undosTried.get(view.project) ?? 0;
-  undosTried.set(view.project, tried + 1);
-  if (!place?.id || place.id.startsWith("-") || tried >= MOST_UNDOS_TRIED) return undefined;
-  const entity = hasStatus(place.kind) ? place.kind : "event";
-  try {
-    const { isRefused, changes } = planUndo(view.reread(), { type: "record", entity, id: place.id }, false);
-    const restored = isRefused ? undefined : changes.find((change) => change.file === file)?.after;
-    return restored && !isBlocked(inspect(file, place, restored, view))
-      ? ["store-guard", "undo", entity, place.id]
-      : undefined;
-  } catch (error) {
-    if (isFailure(error)) return undefined;
-    throw error;
-  }
+function hasNoFault(file: string, content: Content, view: ProjectView): boolean {
+  return content !== undefined && !isBlocked(inspect(file, placeOf(file) as Place, content, view));
 }
 
 /** Older versions of Forge recorded no provider in an event. Forge has a tool of its own that adds it. */
@@ -125,7 +105,8 @@ export function remedyFor(
   if (file === COLLATION_FILE) return { remedy: "The file needs an editor, until Forge's collate.cjs writes it anew." };
   const backfill = backfillCommand(problem, file, view);
   let command = backfill ?? (change && setCommand(change));
-  if (!command && code === "unreadable") command = undoCommand(file, view);
+  if (!command && code === "unreadable")
+    command = undoCommand(file, view, (content) => hasNoFault(file, content, view));
   // Control characters are escaped in print, so a command that holds one would not work when copied.
   if (command && !hasControls(shellLine(command)))
     return { remedy: mendWith(command), change: backfill ? undefined : change };

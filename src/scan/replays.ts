@@ -6,13 +6,14 @@ import { parseRawDiff, RAW_DIFF } from "../git/raw-diff.ts";
 import { gitOutput, splitAtNuls } from "../git/run.ts";
 import { readObjectsIfThere } from "../git/tree.ts";
 import type { Content } from "./commit-diff.ts";
+import { STAMP_FORMAT } from "./git-versions.ts";
 
 /** A change to one file on another line of work. */
 export interface Replay {
   before: Content;
   after: Content;
-  /** When its commit was first written, in milliseconds since 1970. It is absent for a conflict in the index. */
-  authoredAt?: number;
+  /** The stamp of its commit, which starts with the author time. It is absent for a conflict in the index. */
+  stamp?: string;
   /** For a conflict in the index, the content that the change was merged into. */
   onto?: Content;
 }
@@ -25,7 +26,7 @@ interface ReplayByIds {
   before?: string;
   after?: string;
   onto?: string;
-  authoredAt?: number;
+  stamp?: string;
 }
 
 /** The index numbers the versions of a conflict: 1 is the base, 2 is ours and 3 is theirs. */
@@ -37,8 +38,8 @@ function withContents(top: string, replays: readonly ReplayByIds[]): ReplaysByFi
   const ids = replays.flatMap(({ before, after, onto }) => [before, after, onto]).filter((id) => id !== undefined);
   const objects = readObjectsIfThere(top, [...new Set(ids)]);
   const byFile = new Map<string, Replay[]>(replays.map(({ file }) => [file, []]));
-  for (const { file, before = "", after = "", onto = "", authoredAt } of replays) {
-    const replay = { before: objects.get(before), after: objects.get(after), onto: objects.get(onto), authoredAt };
+  for (const { file, before = "", after = "", onto = "", stamp } of replays) {
+    const replay = { before: objects.get(before), after: objects.get(after), onto: objects.get(onto), stamp };
     byFile.get(file)?.push(replay);
   }
   return byFile;
@@ -60,11 +61,11 @@ export function resolvedConflicts(top: string, folder: string, files: ReadonlySe
 
 /** The changes in the commits that `tip` lacks, and that a ref, a stash or a reflog still reaches. */
 export function changesElsewhere(top: string, tip: string, folder: string, files: ReadonlySet<string>): ReplaysByFile {
-  const format = [...RAW_DIFF, "--format=%at", "-m", "--full-history"];
+  const format = [...RAW_DIFF, `--format=${STAMP_FORMAT}`, "-m", "--full-history"];
   const log = gitOutput(top, ["log", ...format, "--all", "--reflog", `^${tip}`, "--", `:(literal)${folder}/`]);
   const replays = parseRawDiff(log).flatMap(({ heading, name, oldBlobs, newBlob }) => {
     const file = name.slice(folder.length + 1);
-    return files.has(file) ? { file, before: oldBlobs[0], after: newBlob, authoredAt: Number(heading) * 1000 } : [];
+    return files.has(file) ? { file, before: oldBlobs[0], after: newBlob, stamp: heading } : [];
   });
   return withContents(top, replays);
 }

@@ -78,10 +78,9 @@ function givenMessages(top: string, words: readonly string[]): string[] {
 }
 
 function consentOfStagedCommit(top: string, messages: readonly string[]): Consent | undefined {
+  const reverted = commitNamed(top, "REVERT_HEAD");
   // The empty line keeps a trailer without a value from taking the next message as its value.
-  const inMessage = consentIn(messages.join("\n\n"));
-  if (inMessage) return inMessage;
-  return commitNamed(top, "REVERT_HEAD") ? { by: "revert" } : undefined;
+  return consentIn([...messages, reverted ? `This reverts commit ${reverted}` : ""].join("\n\n"));
 }
 
 /** The versions for the check of a commit, which compares the index with the commit's parents. */

@@ -3,7 +3,14 @@
 
 import { ALLOW_TRAILER } from "../check/operator-advice.ts";
 
-export type Consent = { by: "trailer"; reasons: string[] } | { by: "revert" };
+/** A commit that a revert names. The id may be shortened. */
+export interface Reverted {
+  id: string;
+  subject?: string;
+}
+
+/** A trailer covers every change in its commit. reverts.ts says which changes a revert covers. */
+export type Consent = { by: "trailer"; reasons: string[] } | { by: "revert"; reverted: Reverted[] };
 
 /** Consent that a later commit gives to an earlier one, as in "Store-Guard-Allow: 3f2a9c1 T1 was reopened". */
 export interface LaterConsent {
@@ -17,7 +24,8 @@ export interface LaterConsent {
  * any line, and its value may start on the next line if that one is indented.
  */
 const TRAILER = new RegExp(`^[ \\t]*${ALLOW_TRAILER}[ \\t]*[:=][ \\t\\r]*(?:\\n[ \\t\\r]+)*(\\S.*)`, "gim");
-const REVERT_LINE = /^[ \t]*This reverts commit [\da-f]{7}/im;
+/** Captures the reverted commit's subject, where git's own heading has been kept, and its id. */
+const REVERT_LINES = /(?:(?:Revert|Reapply) "(.*)".*\s+)?^[ \t]*This reverts commit ([\da-f]{7,})/gim;
 const LEADING_COMMIT_ID = /^[\da-f]{7,}\b/i;
 
 function trailerValues(message: string): string[] {
@@ -28,7 +36,8 @@ function trailerValues(message: string): string[] {
 export function consentIn(message: string): Consent | undefined {
   const reasons = [...new Set(trailerValues(message))];
   if (reasons.length > 0) return { by: "trailer", reasons };
-  return REVERT_LINE.test(message) ? { by: "revert" } : undefined;
+  const reverted = [...message.matchAll(REVERT_LINES)].map(([, subject, id = ""]) => ({ id, subject }));
+  return reverted.length > 0 ? { by: "revert", reverted } : undefined;
 }
 
 /** The consent that the messages give to other commits, once for each id that they name. */
