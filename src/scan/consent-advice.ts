@@ -5,10 +5,9 @@ import { quote } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { Problem } from "../check/judge.ts";
-import { ALLOW_TRAILER, TRAILER_OPTION } from "../check/operator-advice.ts";
+import { ALLOW_TRAILER, isAgentCalling, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { CONSENT } from "../forge/force.ts";
-import { currentAuthor } from "../history/author.ts";
 import type { Allowance, ConsentDecision, Refusal } from "./consent.ts";
 
 const ALLOWANCES_NAMED = 3;
@@ -26,7 +25,7 @@ function allowanceText({ consent, commit }: Allowance): string {
 
 /** Without a refusal, the change passes here and the finding only warns of what CI will need. */
 function howToConsent(refusal: Refusal | undefined): string {
-  if (currentAuthor(process.env).agent) {
+  if (isAgentCalling()) {
     const lead = refusal ? "If it is meant, it needs" : "It passes here, but CI may refuse it without";
     return `${lead} the operator's consent. Tell the operator, who gets the command by running this check outside an agent's session.`;
   }

@@ -6,6 +6,9 @@ import { askGit, gitOutput } from "../git/run.ts";
 import { readObjectsIfThere } from "../git/tree.ts";
 import { consentIn } from "./trailers.ts";
 
+/** Every commit that adds a record asks, so the search covers only this many of the newest commits to the store. */
+const COMMITS_SEARCHED = 500;
+
 /**
  * What each of the files held before its newest deletion in the history of `tips`. A deletion that had consent is left
  * out, since that record may begin anew. `files` are relative to `folder`.
@@ -17,8 +20,10 @@ export function deletedContents(
   files: ReadonlySet<string>,
 ): Map<string, Buffer | undefined> {
   if (tips.length === 0) return new Map();
-  const options = [...RAW_DIFF, "--format=%H", "--topo-order", "--reverse", "--diff-filter=D"];
-  const log = parseRawDiff(gitOutput(top, ["log", ...options, ...tips, "--", `:(literal)${folder}/`]));
+  const paths = ["--", `:(literal)${folder}/`];
+  const recent = gitOutput(top, ["rev-list", `--max-count=${COMMITS_SEARCHED}`, "--reverse", ...tips, ...paths]);
+  const diffTree = ["diff-tree", "--stdin", ...RAW_DIFF, "--diff-filter=D", ...paths];
+  const log = parseRawDiff(gitOutput(top, diffTree, recent.toString()));
   const newest = new Map(log.map((diff) => [diff.name.slice(folder.length + 1), diff]));
   const deletions = [...newest].filter(([file]) => files.has(file));
   const commits = [...new Set(deletions.map(([, { heading }]) => heading))];

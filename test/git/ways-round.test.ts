@@ -38,6 +38,14 @@ describe("deleting the whole store", () => {
     expect([project.sh(`${command}; git push -q origin main`).code, inCi(project).code]).toEqual([0, 0]);
   });
 
+  test("along with Forge itself is refused until it has consent, and leaves later commits alone", () => {
+    const project = pushed();
+    expect(project.sh("git rm -rq .forge; git commit -qm gone").code).toBe(1);
+    expect(project.sh(`git commit -qm gone ${TRAILER}; git push -q origin main`).code).toBe(0);
+    const later = project.sh("echo a > sub/.keep; git commit -qam later; git push -q origin main");
+    expect([later, project.has(".forge")]).toEqual([{ code: 0, stdout: "", stderr: "" }, false]);
+  });
+
   test("passes with a trailer, and so do later commits and a merge of it", () => {
     const project = pushed();
     project.sh("git checkout -qb work; git rm -rq --cached .forge/store");

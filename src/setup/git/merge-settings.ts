@@ -4,7 +4,7 @@
 
 import path from "node:path";
 import { LAUNCHER } from "../../agents/agent.ts";
-import { isFile, isInside } from "../../base/paths.ts";
+import { isFile, isFolder, isInside } from "../../base/paths.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
 import { CONFIG_FILE, type Project } from "../../forge/project.ts";
 import { escapeGlob, gitPath } from "../../git/repository.ts";
@@ -42,13 +42,16 @@ function listedProjects(top: string): string[] {
 
 /**
  * The roots of the projects that the hooks check. These are the listed ones. If the list is empty, or a listed project
- * has moved, every project that git tracks is checked too, so that the checks do not stop in silence.
+ * has moved, every project that git tracks is checked too, so that the checks do not stop in silence. If no
+ * project is left, the listed ones are still checked, since the commit may be the one that deletes them.
  */
 export function checkedProjects(top: string): string[] {
   const listed = listedProjects(top);
   const isListCurrent = listed.length > 0 && listed.every((folder) => hasProject(top, folder));
   const folders = isListCurrent ? listed : [".", ...listed, ...trackedProjects(top)];
-  return [...new Set(folders.filter((folder) => hasProject(top, folder)).map((folder) => path.resolve(top, folder)))];
+  const present = folders.filter((folder) => hasProject(top, folder));
+  const checked = present.length > 0 ? present : listed.filter((folder) => isFolder(path.join(top, folder)));
+  return [...new Set(checked.map((folder) => path.resolve(top, folder)))];
 }
 
 /** The folders of the projects whose config git tracks, from the repository's top. */
