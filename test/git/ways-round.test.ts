@@ -178,6 +178,7 @@ describe("the advice brings back", () => {
   test.each([
     ["a write", writing(), "draft"],
     ["a write before a good move", `${writing()}; ${moving("planned")}`, "planned"],
+    ["a write of a blank text", writing({ description: "" }), "draft"],
     ["an edit", `echo '${JSON.stringify(task())}' > ${T1}`, "draft"],
   ])("a field that %s dropped", (_, drop, status) => {
     const project = pushed(FILES);
