@@ -5,8 +5,9 @@ import { quote } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
 import type { Problem } from "../check/judge.ts";
-import { ALLOW_TRAILER, isAgentCalling, TRAILER_OPTION } from "../check/operator-advice.ts";
+import { ALLOW_TRAILER, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
+import { isAgentCalling } from "../check/sources.ts";
 import { CONSENT } from "../forge/force.ts";
 import type { Allowance, ConsentDecision, Refusal } from "./consent.ts";
 
