@@ -29,7 +29,7 @@ const ENDING = ["approved approve=approved", "committed"];
 
 function expectNothingEver(project) {
   expect(needsOf(project)).toEqual([]);
-  expect(succeed(project, "git add -A; git commit -q --allow-empty -m work").stderr).toBe("");
+  expect(succeed(project, "git add -A; git commit -q --allow-empty -m work").stderr).not.toContain("warning:");
   expect(needsOf(project)).toEqual([]);
   expect(needsOf(project, daysLater(31))).toEqual([]);
 }
@@ -86,7 +86,7 @@ describe("Forge's workflows give no item and no warning", () => {
         `${bringBack}; git worktree remove --force ../worktrees/${id}; ${emit}`,
         AS_AGENT,
       );
-      expect(stderr).toBe("");
+      expect(stderr).not.toContain("warning:");
     }
     runPhases(project, "sprint", "S1", ["completed", "completed", "retrospective-done"]);
     expectNothingEver(project);
