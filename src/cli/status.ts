@@ -13,7 +13,7 @@ import { currentAuthor } from "../history/author.ts";
 import { isNamedBy } from "../lost/find.ts";
 import { displayFor } from "../report/display.ts";
 import { takeBackLines } from "../report/take-back.ts";
-import { findNeeds, marksOf } from "../status/needs.ts";
+import { dismissalOf, findNeeds } from "../status/needs.ts";
 import { readOverview } from "../status/overview.ts";
 import { openWorktrees } from "../status/worktrees.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
@@ -46,7 +46,8 @@ function dismiss(view: ProjectView, { words: [word, ...ids], switches }: Invocat
     return EXIT_BLOCKED;
   }
   requireRecording(view, "a dismissal");
-  const { needs } = findNeeds(openWorktrees(view));
+  const worktrees = openWorktrees(view);
+  const { needs } = findNeeds(worktrees);
   const chosen = ids.flatMap((id) => {
     const found = needs.flatMap((need) =>
       need.files.filter((file) => isNamedBy(file, { entity, id })).map((file) => ({ need, file })),
@@ -54,7 +55,7 @@ function dismiss(view: ProjectView, { words: [word, ...ids], switches }: Invocat
     if (found.length > 0) return found;
     throw new Failure(`status lists nothing for ${entity} ${showName(id)}, so nothing was dismissed.`);
   });
-  const settled = [...new Set(chosen.flatMap(({ need, file }) => marksOf(need, file)))];
+  const settled = dismissalOf(worktrees, needs, new Set(chosen.map(({ file }) => file)));
   const work = { door: "status", name: "dismissal", command: ownCommand() } as const;
   const { entry } = applyFileChanges(view, work, () => ({ isRefused: false, changes: [], settled }));
   const problems = [...new Set(chosen.map(({ need }) => need))].map(({ problem }) => problem);

@@ -9,7 +9,7 @@ import { mergeBases } from "../scan/git-versions.ts";
 import { bytesOf } from "../timeline/gaps.ts";
 import type { Step } from "../timeline/step.ts";
 import { recordNameOf, statusIn } from "./activity.ts";
-import { emptiedFields, type Misdeed } from "./misdeeds.ts";
+import { emptiedFields, isByAgent, type Misdeed } from "./misdeeds.ts";
 import type { Survey } from "./survey.ts";
 import type { LiveWorktree } from "./worktrees.ts";
 
@@ -46,4 +46,17 @@ export function arrivedMisdeeds(own: LiveWorktree, { timelines }: Survey): Misde
       : ({ type: "removal", fields: emptiedFields(change, view) } as const);
     return [{ ...deed, ...change, step, madeIn: own }];
   });
+}
+
+/** Whether the misdeed is only the operator's answer to a move that had arrived, which is to force the status back. */
+export function takesBackArrival({ type, step }: Misdeed, { view }: LiveWorktree, { timelines }: Survey): boolean {
+  if (type !== "move" || !step.isForced || isByAgent(step)) return false;
+  const arrival = timelines
+    .arrivals()
+    ?.movedFiles.findLast(({ file, time }) => file === step.file && time <= step.time);
+  if (!arrival?.oldId || !arrival.newId) return false;
+  const { oldId, newId } = arrival;
+  const blobs = readObjectsIfThere(view.project.store, [oldId, newId]);
+  const [before, after] = [blobs.get(oldId), blobs.get(newId)];
+  return statusIn(before) === statusIn(step.after) && isBlocked(judgeFromStarts(step.file, [before], after, view));
 }

@@ -178,11 +178,8 @@ export function misdeedsIn(
     const isJudged = (step.kind === "edit" || isOriginalWork(step)) && !isRepair && !isByPerson(step);
     const followed = step.before ? undefined : deletion;
     const deed = isJudged ? deedOf(step, followed, view) : undefined;
-    // Moving the record back takes back the later moves too, so only the first is listed.
-    const isLaterMove = deed?.type === "move" && shown.some(({ type }) => type === "move");
     const before = deed?.type === "write-back" ? undefined : (followed?.before ?? step.before);
-    if (deed && !isLaterMove)
-      open.push({ ...deed, file: step.file, before, after: step.after, step, deletion: followed, madeIn });
+    if (deed) open.push({ ...deed, file: step.file, before, after: step.after, step, deletion: followed, madeIn });
     if (step.before && !step.after)
       deletion =
         ["wipe", "stash"].includes(step.kind) || (step.kind === "entry" && !isOriginalWork(step)) ? undefined : step;

@@ -25,12 +25,12 @@ import { type OutsideEdit, uncommittedEditOf } from "../timeline/edits.ts";
 import { bytesOf } from "../timeline/gaps.ts";
 import type { Timeline } from "../timeline/step.ts";
 import { recordNameOf, statusIn } from "./activity.ts";
-import { arrivedMisdeeds } from "./arrivals.ts";
+import { arrivedMisdeeds, takesBackArrival } from "./arrivals.ts";
 import { WorkElsewhere } from "./elsewhere.ts";
 import { lostNeeds } from "./lost.ts";
 import { isShownBy, type Misdeed, misdeedsIn } from "./misdeeds.ts";
 import { KIND_OF_TOPIC, type Need } from "./need.ts";
-import { repairOf } from "./repairs.ts";
+import { identityOfMisdeed, repairOf } from "./repairs.ts";
 import { faultNeed, lackingApprovals, newFaults, unreviewedNeed } from "./standing.ts";
 import { Survey } from "./survey.ts";
 import { haltedNeed, isHalted, isUnderWay, stalledNeed } from "./waiting.ts";
@@ -49,7 +49,7 @@ export interface Findings {
 }
 
 /** The marks that dismiss a need for one of its files. */
-export function marksOf({ marks, identity }: Need, file: string): Settled[] {
+function marksOf({ marks, identity }: Need, file: string): Settled[] {
   return marks ?? [{ file, worktree: ANY_WORKTREE, values: [digestOf(identity)] }];
 }
 
@@ -62,7 +62,10 @@ class NeedFinder {
   readonly #elsewhere: WorkElsewhere | undefined;
   readonly #dismissed = new SettledValues();
 
-  constructor(worktrees: readonly [LiveWorktree, ...Worktree[]]) {
+  readonly #beingDismissed: readonly Settled[];
+
+  constructor(worktrees: readonly [LiveWorktree, ...Worktree[]], beingDismissed: readonly Settled[]) {
+    this.#beingDismissed = beingDismissed;
     const [own] = worktrees;
     const { store } = own.view.project;
     const checkout = findCheckout(store);
@@ -94,11 +97,14 @@ class NeedFinder {
     }
   }
 
+  #isOpen(file: string, identity: unknown): boolean {
+    const isCoveredBy = (mark: Settled): boolean => mark.file === file && mark.values.includes(digestOf(identity));
+    return !this.#dismissed.covers(ANY_WORKTREE, file, identity) && !this.#beingDismissed.some(isCoveredBy);
+  }
+
   #add(needs: readonly Need[]): void {
-    for (const need of needs) {
-      const isOpen = (file: string): boolean => !this.#dismissed.covers(ANY_WORKTREE, file, need.identity);
-      if (need.marks || need.files.some(isOpen)) this.findings.needs.push(need);
-    }
+    for (const need of needs)
+      if (need.marks || need.files.some((file) => this.#isOpen(file, need.identity))) this.findings.needs.push(need);
   }
 
   find(): void {
@@ -151,7 +157,9 @@ class NeedFinder {
       const mayBeHere = ({ type }: Misdeed): boolean => type !== "deletion" || steps.some(({ before }) => before);
       const inherited = foreign.filter((misdeed) => misdeed.file === file && mayBeHere(misdeed));
       const open = misdeedsIn(timeline, own, view, inherited, (misdeed) => shownHere.add(misdeed));
-      const shown = open.filter((misdeed) => isShownBy(misdeed, content, view));
+      const shown = open.filter(
+        (misdeed) => isShownBy(misdeed, content, view) && !takesBackArrival(misdeed, own, survey),
+      );
       return shown.length > 0 ? shown : arrived.filter((misdeed) => misdeed.file === file).slice(0, 1);
     });
     const elsewhere = this.#elsewhere;
@@ -210,7 +218,10 @@ class NeedFinder {
     for (const timeline of [...known.values(), ...timelines.values()]) {
       const { file } = timeline;
       let { content } = timeline;
-      for (const misdeed of misdeedsOf(timeline).toReversed()) {
+      const open = misdeedsOf(timeline).filter((misdeed) => this.#isOpen(file, identityOfMisdeed(misdeed)));
+      // Moving the record back takes back the later moves too, so only the first is listed.
+      const firstMove = open.find(({ type }) => type === "move");
+      for (const misdeed of open.filter((one) => one.type !== "move" || one === firstMove).reverse()) {
         if (!isShownBy(misdeed, content, view)) continue;
         const { result, ...need } = repairOf(misdeed, worktree, { ...timeline, content });
         this.#add([need]);
@@ -253,10 +264,31 @@ class NeedFinder {
 }
 
 /** The first of `worktrees` is the user's own. */
-export function findNeeds(worktrees: readonly [LiveWorktree, ...Worktree[]]): Findings {
-  const finder = new NeedFinder(worktrees);
+export function findNeeds(
+  worktrees: readonly [LiveWorktree, ...Worktree[]],
+  beingDismissed: readonly Settled[] = [],
+): Findings {
+  const finder = new NeedFinder(worktrees, beingDismissed);
   finder.find();
   const topics = Object.keys(KIND_OF_TOPIC);
   finder.findings.needs.sort((one, other) => topics.indexOf(one.topic) - topics.indexOf(other.topic));
   return finder.findings;
+}
+
+/**
+ * The marks that dismiss these files' needs. A need hides what its command would mend as well, such as the approvals
+ * that a forced move skipped. Those findings get marks too, so that they do not take its place.
+ */
+export function dismissalOf(
+  worktrees: readonly [LiveWorktree, ...Worktree[]],
+  needs: readonly Need[],
+  files: ReadonlySet<string>,
+): Settled[] {
+  const marksFor = (need: Need): Settled[] =>
+    need.files.filter((file) => files.has(file)).flatMap((file) => marksOf(need, file));
+  const mayHideOrBeHidden = ({ topic, marks }: Need): boolean => topic !== "waiting" && !marks;
+  const marks = needs.flatMap(marksFor);
+  for (let newest = needs.filter(mayHideOrBeHidden).flatMap(marksFor); newest.length > 0; marks.push(...newest))
+    newest = findNeeds(worktrees, marks).needs.filter(mayHideOrBeHidden).flatMap(marksFor);
+  return [...new Set(marks)];
 }

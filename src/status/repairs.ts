@@ -138,11 +138,14 @@ function adviceOn(misdeed: Misdeed, worktree: LiveWorktree, timeline: Timeline):
   return { action: "Put it right by hand. To see what it had", command: history, result };
 }
 
+export function identityOfMisdeed({ type, step, before, after }: Misdeed): unknown {
+  return [type, step.entry?.time, fieldChanges(storedFrom(before).record, storedFrom(after).record)];
+}
+
 /** `timeline` is that of the copy which shows the misdeed. `result` is what that copy holds once the command has run. */
 export function repairOf(misdeed: Misdeed, worktree: LiveWorktree, timeline: Timeline): Need & { result: Content } {
-  const { file, step, type, madeIn, before, after } = misdeed;
+  const { file, step, madeIn } = misdeed;
   const entry = step.kind === "entry" ? step.entry : undefined;
-  const changed = fieldChanges(storedFrom(before).record, storedFrom(after).record);
   return {
     topic: topicOf(misdeed),
     files: [file],
@@ -150,7 +153,7 @@ export function repairOf(misdeed: Misdeed, worktree: LiveWorktree, timeline: Tim
     time: step.time,
     problem: `${subjectOfFile(file)}${inWorktree(madeIn)} ${whatHappened(misdeed, worktree, timeline.content)}`,
     author: entry,
-    identity: [type, step.entry?.time, changed],
+    identity: identityOfMisdeed(misdeed),
     ...adviceOn(misdeed, worktree, timeline),
   };
 }

@@ -27,7 +27,7 @@ describe("--dismiss", () => {
     const before = storeOf(project);
     succeed(project, "store-guard status --dismiss task N0 N2");
     expect([listed(project), storeOf(project)]).toEqual([["tasks/N1.json"], before]);
-    expect(succeed(project, "store-guard history task N0").stdout).toMatch(/dismiss/i);
+    expect(succeed(project, "store-guard history --limit 1").stdout).toMatch(/dismiss/i);
 
     succeed(project, "store-guard undo");
     expect([listed(project).length, storeOf(project)]).toEqual([3, before]);
@@ -36,9 +36,18 @@ describe("--dismiss", () => {
   test("outlasts a commit and a harmless change, but covers nothing later", () => {
     const project = withForcedTasks();
     succeed(project, "store-guard status --dismiss task N0 N1 N2; git commit -qam forced");
-    succeed(project, `store-guard set task N0 title=Harmless; ${forcing("N1", "draft")}`, AS_AGENT);
+    succeed(project, `store-guard set task N0 title=Harmless; ${forcing("N1", "implementing")}`, AS_AGENT);
     succeed(project, moving("N2", "blocked"), AS_AGENT);
     expect(listed(project)).toEqual(["tasks/N1.json", "tasks/N2.json"]);
+  });
+
+  test("of a forced move covers the reviews that it skipped, but not those that are skipped later", () => {
+    const project = withForcedTasks();
+    succeed(project, `${forcing("N0", "approved")}; ${forcing("N0", "committed")}`, AS_AGENT);
+    succeed(project, "store-guard status --dismiss task N0 N1 N2");
+    expect(listed(project)).toEqual([]);
+    succeed(project, `${moving("N1", "review-approved")}; ${moving("N1", "approved")}`, AS_AGENT);
+    expect(listed(project)).toEqual(["tasks/N1.json"]);
   });
 
   test("of a halt does not cover the next halt", () => {
