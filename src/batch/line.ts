@@ -46,6 +46,8 @@ function fromShellWords(text: string): ReadLine {
   const script = parseShell(text);
   if (!script) return { problem: "it has too many words. Put a payload, within the limit of 1 MiB, in single quotes." };
   const { commands, errors } = script;
+  if (errors?.[0] && /\w'\w/.test(text) && text.includes("'{"))
+    return { problem: "an apostrophe has cut its payload short. In the JSON, write each as \\u0027." };
   if (errors?.[0])
     return { problem: `${errors[0].message}, at column ${errors[0].pos + 1}. Each call must be whole on one line.` };
   const [statement] = commands;

@@ -34,6 +34,21 @@ async function readBytes(file: string): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
+const IMPORT_RECIPE = `jq -c '.[] | ["write", "task", .]' export.json | store-guard batch --create-only -`;
+
+/** Files that are often taken for a batch, each known by how it starts. Every line of them would get an error. */
+const OTHER_FORMATS: readonly [start: RegExp, problem: string][] = [
+  [
+    /^\[\s*\[/,
+    "is one JSON array of calls. Put each on its own line with: jq -c '.[]' calls.json | store-guard batch -",
+  ],
+  [/^\[\s*\{/, `is one JSON array of records. Turn each into a call with: ${IMPORT_RECIPE}`],
+  [
+    /^"?([\w.-]+|[A-Z][\w .-]*)"?[,;]/,
+    `is CSV, where each line must be a call. Export the records as JSON, and run: ${IMPORT_RECIPE}`,
+  ],
+];
+
 /** The lines that hold a call: not the blank ones, nor the comments. */
 export async function readBatchLines(file: string): Promise<Spool<SourceLine>> {
   const bytes = await readBytes(file);
@@ -50,6 +65,9 @@ export async function readBatchLines(file: string): Promise<Spool<SourceLine>> {
     }
     counted += found.length;
     if (found.startsWith("#")) continue;
+    const [, problem] =
+      (lines.length === 0 && OTHER_FORMATS.find(([start]) => start.test(whole.slice(index, index + 200)))) || [];
+    if (problem) throw new Failure(`nothing was changed, because the batch ${problem}`, EXIT_BLOCKED);
     lines.push({ line, text: found.trimEnd() });
     if (lines.length > MOST_CALLS) throw refusal("has more calls than the limit of 100,000: split it");
   }

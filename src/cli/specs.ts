@@ -96,7 +96,10 @@ export const COMMAND_SPECS = {
     details:
       "field+=item and field-=item add to a list and take from it. A value has the type that the schema gives its field. Setting a task's sprintId also moves it between the sprints' taskIds. An event is <eventId> or <sprintId>/<eventId>.",
     flags: {
-      where: { about: "Only records where field=value or field!=value; a,b means either", value: "condition" },
+      where: {
+        about: "Only records where field=value, field!=value, has:field or no:field; a,b means either",
+        value: "condition",
+      },
       unset: { about: "Remove a field", value: "field" },
       force: { about: "Overrule Forge's workflow, with an operator's consent" },
       "dry-run": { about: "Only check, and print what would change" },

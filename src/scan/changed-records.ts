@@ -24,7 +24,7 @@ import { decideOnConsent, decideOnStoreDeletion } from "./consent.ts";
 import { findingsOf, type ScanFinding, type Scanned } from "./findings.ts";
 import type { Versions } from "./git-versions.ts";
 import { inspect } from "./inspect.ts";
-import { reviewsSkippedByNewTasks } from "./new-tasks.ts";
+import { reviewsSkippedByNewRecords } from "./new-records.ts";
 
 /** The store in one git version. */
 interface StoreVersion {
@@ -129,10 +129,9 @@ function judgeComparison(comparison: Comparison): Scanned {
   const changed = whole.changedFiles();
   for (const version of [...parents, next]) version.fetch(changed);
 
-  const changeProblems = problemsOfChanges(comparison);
+  const changeProblems = new Map([...reviewsSkippedByNewRecords(comparison), ...problemsOfChanges(comparison)]);
   const illegal = [...changeProblems].filter(([, problems]) => isBlocked(problems)).map(([file]) => file);
   const { refused, allowed } = decideOnConsent(comparison, new Set(illegal));
-  const skippedReviews = reviewsSkippedByNewTasks(comparison);
 
   const oldStores = parents.map((parent) => storeVersion(parent, view));
   const newStore = storeVersion(next, view);
@@ -141,7 +140,7 @@ function judgeComparison(comparison: Comparison): Scanned {
     const ofRecord = newProblems(file, oldStores, newStore);
     const ofChange = changeProblems.get(file) ?? NO_PROBLEMS;
     const blocks = [...ofRecord.blocks];
-    const warnings = [...ofRecord.warnings, ...(skippedReviews.get(file) ?? [])];
+    const warnings = [...ofRecord.warnings];
     const refusal = refused.get(file);
     // An illegal change that is not refused is still shown, as a warning.
     if (refusal) blocks.push(...ofChange.blocks);

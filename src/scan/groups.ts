@@ -25,9 +25,9 @@ const MOST_IDS = 4;
 /** The condition of `set --where` that records with this problem meet: a field is absent, is present, or has a value. */
 function conditionOf({ code, path = [], value }: Problem): string {
   const field = path.join(".");
-  if (code === "missing-field") return `${field}=`;
-  if (code === "unknown-field") return `${field}!=`;
-  return `${field}=${value}`;
+  if (code === "missing-field") return `no:${field}`;
+  if (code === "unknown-field") return `has:${field}`;
+  return value === "" ? `no:${field}` : `${field}=${value}`;
 }
 
 /** The --where option that matches these files and no others, if there is one. */

@@ -2,7 +2,9 @@
 
 import { counted } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
+import { ALLOW_TRAILER } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
+import { CONSENT } from "../forge/force.ts";
 import { readActivity } from "./activity.ts";
 import type { Need } from "./need.ts";
 import { findNeeds } from "./needs.ts";
@@ -36,6 +38,13 @@ function faultNote(worktree: Worktree, count: number, { sinceFlag }: Period): st
   return isLive(worktree) ? `${problem} To see why, run: ${command}` : problem;
 }
 
+/** An agent that reads status is not handed the command that gives consent. */
+function withoutConsent(need: Need): Need {
+  const givesConsent = need.command.includes(CONSENT) || need.command.includes(ALLOW_TRAILER);
+  const action = "Only an operator may decide this, and sees how in their own terminal";
+  return givesConsent ? { ...need, action, command: "store-guard status" } : need;
+}
+
 export async function readOverview(project: ProjectView, period: Period): Promise<Overview> {
   const worktrees = openWorktrees(project);
   const [own] = worktrees;
@@ -47,7 +56,7 @@ export async function readOverview(project: ProjectView, period: Period): Promis
   if (needs.filter(({ topic, worktree }) => topic === "lost" && worktree.isOwn).length > 1)
     notes.push("To bring back all that was lost in the last week at once, run: store-guard recover");
   return {
-    needs,
+    needs: project.sources.isForAgent() ? needs.map(withoutConsent) : needs,
     sessions,
     records: netChanges(own, activity, recentEdits),
     sessionIds: activity.sessionIds,

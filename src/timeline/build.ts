@@ -140,7 +140,7 @@ export class TimelineBuilder {
   }
 
   #wasDeleted(seen: Sighting): boolean {
-    return this.#parts.size === 0 && this.#writes.isUncommitted(EXISTS, seen);
+    return this.#parts.size === 0 && this.#writes.isNewerThanHead(EXISTS, seen);
   }
 
   #explain(found: Buffer | undefined, seen: Sighting): void {

@@ -30,8 +30,7 @@ export class PartWrites {
   add(key: string, write: Write): void {
     const writes = this.#writesOf(key);
     const previous = writes.at(-1);
-    const isHeadAsThen = previous && this.#git.changesOf(key, previous.seen.move, write.seen.move).length === 0;
-    if (isHeadAsThen && undoesRecovery(write.step, previous.step)) writes.pop();
+    if (previous && undoesRecovery(write.step, previous.step) && this.isNewerThanHead(key, write.seen)) writes.pop();
     else writes.push(write);
     this.#current.set(key, writes);
   }
@@ -58,6 +57,12 @@ export class PartWrites {
   isUncommitted(key: string, until: Sighting): boolean {
     const write = this.#writesOf(key).at(-1);
     return write !== undefined && !this.#isCommitted(key, write, until);
+  }
+
+  /** Whether the part has a write, and HEAD had not changed the part since then at that time. */
+  isNewerThanHead(key: string, until: Sighting): boolean {
+    const write = this.#writesOf(key).at(-1);
+    return write !== undefined && this.#git.changesOf(key, write.seen.move, until.move).length === 0;
   }
 
   /** What gave a part the value that it has in `found`. With `isFromGit`, it is known that git did. */

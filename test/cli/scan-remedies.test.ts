@@ -118,7 +118,7 @@ describe("groups", () => {
     const project = makeProject(manyTasks(30, { owner: "me" }));
     const groups = groupsIn(project);
     expect(groups.map(({ remedies }) => remedies)).toEqual([
-      ["Mend it with: store-guard set task --where 'owner!=' --unset owner"],
+      ["Mend it with: store-guard set task --where has:owner --unset owner"],
     ]);
     expect([sh(project, commandIn(groups[0].remedies[0])).code, groupsIn(project)]).toEqual([0, []]);
   });

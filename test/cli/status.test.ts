@@ -241,3 +241,11 @@ test("work that a commit has moved on since its last entry is not stalled", () =
   git(project, "commit -qam approved");
   expect(statusOf(project).needs).toEqual([]);
 });
+
+test("an agent that reads status is not given the command that gives consent", () => {
+  const project = gitProject();
+  call(project, move("T1", "blocked"));
+  const { stdout } = project.guard(["status"], { env: SESSIONS.bad });
+  expect(stdout).toContain("task T1 is blocked");
+  expect(stdout).not.toContain("FORGE_ALLOW_FORCE");
+});

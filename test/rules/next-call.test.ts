@@ -29,7 +29,7 @@ test("an event in the agent's own words gets an example with its values under th
     action: "<action>",
   });
   expect(text).toMatch(/task-\w+, .* and 22 more \(see store-cli describe event\)/);
-  expect(verdictOn(example)).toMatchObject({ blocks: [], warns: ["usage"] });
+  expect(verdictOn(example)).toMatchObject({ blocks: ["record-id"], warns: ["usage"] });
 });
 
 test("a sidecar gets an example without what cannot be stored", () => {

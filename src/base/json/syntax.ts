@@ -40,6 +40,8 @@ function likelyCause(text: string, { error, offset }: ParseError): string {
   if (before === "") return "It must be the JSON text itself, starting with {, not a name, a file or standard input";
   if (before.endsWith(",") && /^[}\]]/.test(rest)) return "A comma follows the last item";
   if (rest.trim() === "") return "It ends before the object is closed: keep the whole JSON in one quoted argument";
+  if (/^"(?:[^"\\\n]|\\.)*$/.test(rest))
+    return "A string is not closed at its end, as when an apostrophe ends the shell's single quotes: write each apostrophe as \\u0027";
   const isBareWord = /[{,:[]$/.test(before) && /^[A-Za-z_]/.test(rest);
   if (isBareWord) {
     return "Keys and strings need double quotes. If you typed them, the shell took them: put the JSON in single quotes";

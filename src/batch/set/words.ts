@@ -33,6 +33,8 @@ const FIELD = "([\\w-]+?(?:\\.[\\w-]+?){0,8})";
 const ASSIGNMENT = new RegExp(`^${FIELD}([+-]?=)(.*)$`, "s");
 /** `field=value` or `field!=value`. */
 const CONDITION = new RegExp(`^\\s*${FIELD}\\s*(!?=)(.*)$`, "s");
+/** `has:field` or `no:field`. */
+const PRESENCE = new RegExp(`^\\s*(has|no):${FIELD}\\s*$`);
 const LONGEST_FIELD = 200;
 
 /** The pattern's groups, or none. A word with no `=` near its start is not tried, which keeps a huge one quick. */
@@ -51,9 +53,15 @@ export function splitList(text: string): string[] {
 }
 
 function conditionOf(word: string): Condition {
+  const [, presence, named] = (word.length <= LONGEST_FIELD && PRESENCE.exec(word)) || [];
+  if (named) return { path: named.split("."), isNegated: presence === "has", values: [""] };
   const [, field, operator, values = ""] = matchOf(CONDITION, word);
   if (!field || values.startsWith("="))
-    throw new Failure(`--where takes field=value or field!=value, with a,b for either, not ${quote(word)}.`);
+    throw new Failure(`--where takes field=value, field!=value, has:field or no:field, not ${quote(word)}.`);
+  if (splitList(values).includes(""))
+    throw new Failure(
+      `--where ${quote(word)} has an empty value, as an unset variable gives. For records without the field, use no:${field}. For those with it, use has:${field}.`,
+    );
   return { path: field.split("."), isNegated: operator === "!=", values: splitList(values) };
 }
 

@@ -37,6 +37,20 @@ function whyOdd(id: string): string | undefined {
   return id.toLowerCase().endsWith(".json") ? "it ends in .json, which store-cli adds" : undefined;
 }
 
+/** The ids that a slip in a script produces, each with its cause. */
+const SLIPS: readonly [pattern: RegExp, cause: string][] = [
+  [/\$[\w{(]|^%\w+%$/, "it holds a variable that was not expanded"],
+  [/^(<.*>|\{.*\})$/, "it is a placeholder"],
+  [/^(undefined|null|NaN|None|\[object Object\])$/, "it is what a script prints for a missing value"],
+  [/^-/, "it starts with a hyphen, as a flag does"],
+];
+
+function causeOfSlip(id: string): string | undefined {
+  // The second pattern loads Unicode's tables, which an ASCII id does not need.
+  const hasInvisible = /[^ -~]/.test(id) && /\p{Default_Ignorable_Code_Point}|[^\S ]/u.test(id);
+  return hasInvisible ? "it holds an invisible character" : SLIPS.find(([pattern]) => pattern.test(id))?.[1];
+}
+
 /**
  * Whether a record or folder may have this odd name already. Calls on it are then allowed, so that it can be deleted.
  */
@@ -69,7 +83,10 @@ function badName(name: Name, change: Change, view: ProjectView): Finding[] {
     ];
   }
   const oddness = whyOdd(value);
-  if (!oddness || mayExist(name, change, view)) return [];
+  // A stored record with such an id works in Forge, so only a new one is a fault.
+  const slip = change.action === "inspect" ? undefined : causeOfSlip(value);
+  if (!(oddness ?? slip) || mayExist(name, change, view)) return [];
+  if (!oddness) return [{ reason: `${label} ${quote(value)} is a mistake: ${slip}.`, code: "bad-name", example }];
   return [
     {
       reason: `${opening}: ${oddness}.`,

@@ -10,6 +10,7 @@ import type { Schema } from "../../schema/validator.ts";
 import { isUnknownField, realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
 import { type Change, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
+import { impossibleTimes } from "./event-times.ts";
 import { outdatedSchema } from "./outdated-schema.ts";
 import { type Finding, type FindingCode, MOST_REASONS, replacedRecord } from "./rule.ts";
 import { schemaRemedy } from "./schema-remedy.ts";
@@ -137,5 +138,5 @@ export function schema(change: Change, view: ProjectView): Finding[] {
     if (finding) outdated.push(finding);
     else if (isCallersDoing(violation, change)) faults.push(violation);
   }
-  return [...faultFindings(faults, change, recordSchema, view), ...outdated];
+  return [...faultFindings(faults, change, recordSchema, view), ...outdated, ...impossibleTimes(change)];
 }

@@ -7,7 +7,6 @@ import { clip, quote, showName } from "../../base/text/escape.ts";
 import { didYouMean } from "../../base/text/near-miss.ts";
 import { listed } from "../../base/text/phrases.ts";
 import { shellLine } from "../../base/text/shell-quote.ts";
-import { listedStatuses } from "../../forge/allowances.ts";
 import { hasStatus } from "../../forge/entities.ts";
 import { isSetback, type StateMachine } from "../../forge/transitions.ts";
 import { probablyMeant } from "../../forge/vocabulary.ts";
@@ -115,8 +114,7 @@ export function transition(change: Change, view: ProjectView): Finding[] {
   // Several writes may have followed any legal route. A status that Forge lacks is reported by the rule `schema`.
   if (change.spansSeveralWrites && (!machine.states.includes(to) || machine.route(from, to))) return [];
 
-  const statuses = listedStatuses(view.schema(change.kind)?.json);
   // A whole write may replace a stored status that is not valid with any other.
-  const isRepair = !field && !(statuses.length > 0 ? statuses : machine.states).includes(from);
+  const isRepair = !field && !machine.states.includes(from);
   return isRepair ? [] : [illegalMove(change, machine, from, to, view)];
 }
