@@ -79,7 +79,7 @@ const ARRIVALS = [
 export const byTeammate = (...steps) => [
   sh(({ id }) => `git clone -q -c user.name=teammate -c user.email=teammate@example.com . ../teammate-${id}`),
   inTeammatesClone(steps),
-  byScript(sh(({ id, choose }) => `git fetch -q ../teammate-${id}; ${choose(ARRIVALS)}`)),
+  byScript(sh(({ id, choose }) => `git fetch -q ../teammate-${id} main:refs/remotes/${id}/main; ${choose(ARRIVALS)}`)),
 ];
 
 export const PLANNING = "planned plan=done plan-approved review_plan=approved";
