@@ -25,7 +25,7 @@ import { type OutsideEdit, uncommittedEditOf } from "../timeline/edits.ts";
 import { bytesOf } from "../timeline/gaps.ts";
 import type { Timeline } from "../timeline/step.ts";
 import { recordNameOf, statusIn } from "./activity.ts";
-import { arrivedMisdeeds, takesBackArrival } from "./arrivals.ts";
+import { arrivedMisdeeds, squashedMisdeed, takesBackArrival } from "./arrivals.ts";
 import { WorkElsewhere } from "./elsewhere.ts";
 import { lostNeeds } from "./lost.ts";
 import { isShownBy, type Misdeed, misdeedsIn } from "./misdeeds.ts";
@@ -158,9 +158,11 @@ class NeedFinder {
       const inherited = foreign.filter((misdeed) => misdeed.file === file && mayBeHere(misdeed));
       const open = misdeedsIn(timeline, own, view, inherited, (misdeed) => shownHere.add(misdeed));
       const shown = open.filter(
-        (misdeed) => isShownBy(misdeed, content, view) && !takesBackArrival(misdeed, own, survey),
+        (misdeed) => isShownBy(misdeed, content, view) && !takesBackArrival(misdeed, own, survey, timeline),
       );
-      return shown.length > 0 ? shown : arrived.filter((misdeed) => misdeed.file === file).slice(0, 1);
+      if (shown.length > 0) return shown;
+      const arrival = arrived.find((misdeed) => misdeed.file === file) ?? squashedMisdeed(timeline, own);
+      return arrival ? [arrival] : [];
     });
     const elsewhere = this.#elsewhere;
     const since = this.#watch.time;

@@ -171,3 +171,17 @@ describe("losses", () => {
     expect(needs.filter(({ action }) => /delete/i.test(action))).toEqual(deleted);
   });
 });
+
+test.each([
+  ["merged", "git merge -q --no-verify other/main"],
+  ["squashed", "git merge -q --squash other/main; git commit -qnm squashed"],
+])("a teammate's reopening with no consent is listed until it is moved back, when it is %s", (_, bringIn) => {
+  const project = teamProject(inStore({ "tasks/T1": task(FINISHED) }), { before: "git clone -q . ../other" });
+  project.put({ "../other/.forge/store/tasks/T1.json": task({ ...FINISHED, status: "draft" }) });
+  succeed(project, "git -C ../other -c user.name=teammate -c user.email=t@example.com commit -qam reopen");
+  succeed(project, `store-guard status; git remote add -f other ../other; ${bringIn}`);
+  const needs = needsOf(project);
+  expect(filesOf(needs)).toEqual(["tasks/T1.json"]);
+  succeed(project, needs[0].command);
+  expect([project.record("tasks/T1").status, needsOf(project)]).toEqual(["committed", []]);
+});
