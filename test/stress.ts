@@ -124,8 +124,10 @@ const OTHER_WRITERS = {
     const { done } = project.start([...opening, "node", TOOL, ...move("T1", "planned")]);
     while (!project.has("started"));
     for (const end = performance.now() + (round % 40) / 10; performance.now() < end; );
-    project.put({ edited: project.text(T1).replace("Parse dates", "By hand") });
-    fs.renameSync(project.at("edited"), project.at(T1));
+    // Some editors save in place, and others rename a new file over the old one.
+    const isInPlace = Math.floor(round / 40) % 2 === 1;
+    project.put({ [isInPlace ? T1 : "edited"]: project.text(T1).replace("Parse dates", "By hand") });
+    if (!isInPlace) fs.renameSync(project.at("edited"), project.at(T1));
     await done;
     return !project.text(T1).includes("By hand");
   },

@@ -3,7 +3,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isInside, namesIn, statOf } from "./paths.ts";
+import { isInside, namesIn, statOf, uniqueWord } from "./paths.ts";
 import { isPrivateFolder, saveInFirst, userCacheFolder, userTempFolder } from "./user-folders.ts";
 
 /** The folders that may hold cache entries, in the order in which they are tried. */
@@ -88,13 +88,22 @@ export function writeEntry(cache: Cache, name: string, key: Buffer, body: Buffer
 
 const DAY_MS = 86_400_000;
 const KEPT_MS = 30 * DAY_MS;
+const REPORT_PREFIX = "report-";
+
+/** Makes an empty private file for a report, which is deleted with the old entries once it is a day old. */
+export function newReportFile(): string | undefined {
+  const file = saveInFirst(cacheFor(undefined), `${REPORT_PREFIX}${uniqueWord()}.txt`, "");
+  if (file) dropOldEntries(path.dirname(file));
+  return file;
+}
 
 /** Deletes old entries, even those that are still in use. Making one again costs only one slow call. */
 function dropOldEntries(folder: string): void {
   // The temp folder may also hold the preload's file. NODE_OPTIONS names it, so Node would not start without it.
   for (const name of namesIn(folder).filter((one) => !one.startsWith("preload-"))) {
     const stats = statOf(`${folder}/${name}`);
-    if (stats?.isFile() && stats.mtimeMs < Date.now() - KEPT_MS) fs.rmSync(`${folder}/${name}`, { force: true });
+    const keptMs = name.startsWith(REPORT_PREFIX) ? DAY_MS : KEPT_MS;
+    if (stats?.isFile() && stats.mtimeMs < Date.now() - keptMs) fs.rmSync(`${folder}/${name}`, { force: true });
   }
 }
 

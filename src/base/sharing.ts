@@ -7,6 +7,8 @@ import { DRAFT_PREFIX, uniqueWord } from "./paths.ts";
 
 const STICKY = 0o1000;
 const READ_AND_WRITE = 0o666;
+/** The mode with which a file is created if it will hold copies of records. */
+export const OWNER_ONLY = 0o600;
 /** Tells chown to leave the owner as it is. Only root may change an owner. */
 const SAME_OWNER = -1;
 
@@ -45,6 +47,19 @@ export function shareLikeParent(file: string, mode?: (parentMode: number) => num
   } finally {
     if (descriptor !== undefined) fs.closeSync(descriptor);
   }
+}
+
+/**
+ * The mode for a file that holds copies of records, in a folder of this mode. The group, and likewise all others, may use
+ * it only if they may write to the folder. Permission to read the folder is not enough, since a record may deny that.
+ */
+export function modeForWriters(folderMode: number): number {
+  return OWNER_ONLY | (folderMode & 0o020 ? 0o060 : 0) | (folderMode & 0o002 ? 0o006 : 0);
+}
+
+/** Whether someone may read a copy that has `copyMode`, but not its original. */
+export function wouldExpose(copyMode: number, originalMode: number): boolean {
+  return (copyMode & ~originalMode & 0o044) !== 0;
 }
 
 /** Like mkdir -p, but each new folder is shared like its parent. Returns the topmost folder that had to be made. */

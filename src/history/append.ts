@@ -2,12 +2,12 @@
 // holder may add one. format.ts describes the files.
 
 import fs from "node:fs";
-import path from "node:path";
 import { debugFault } from "../base/debug.ts";
-import { shareLikeParent } from "../base/sharing.ts";
+import { modeForWriters, OWNER_ONLY, shareLikeParent } from "../base/sharing.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { workFolder } from "../store/work-folder.ts";
+import { holdsPrivateRecord, modeForCopies } from "./access.ts";
 import { dropOldest } from "./dropped.ts";
 import {
   type ClosingLine,
@@ -18,11 +18,10 @@ import {
   fullHistories,
   fullHistoryName,
   HISTORY_FORMAT,
-  historyFiles,
   UNRECORDED_MARK,
   unnamedUser,
 } from "./format.ts";
-import { historyFolder, lacksReflogLink, linkHistories, restoreHistory } from "./git-links.ts";
+import { folderForNextEntry, historyFolder, lacksReflogLink, linkHistories } from "./git-links.ts";
 
 const MIB = 1024 * 1024;
 /** Once the current file has this size, it is renamed, and the next entry starts a new one. */
@@ -33,7 +32,7 @@ const MOST_BYTES = 64 * MIB;
 const PIECE_LENGTH = MIB / 4;
 /** The last closing line nearly always lies within this many bytes of the file's end. */
 const FIRST_READ_BYTES = 2048;
-const READ_AND_WRITE_BITS = 0o666;
+const PERMISSION_BITS = 0o777;
 
 export interface Appended {
   /** The new entry's number. It is undefined if nothing had changed, or if the entry could not be written. */
@@ -63,19 +62,21 @@ function readEnd(descriptor: number, size: number): { lastEntry?: number; isTorn
   }
 }
 
+function lastEntryIn(folder: string): number {
+  try {
+    const descriptor = fs.openSync(`${folder}/${CURRENT_HISTORY}`, "r");
+    const { lastEntry } = readEnd(descriptor, fs.fstatSync(descriptor).size);
+    fs.closeSync(descriptor);
+    if (lastEntry) return lastEntry;
+  } catch (error) {
+    debugFault(error);
+  }
+  return fullHistories(folder)[0]?.lastEntry ?? 0;
+}
+
 /** Returns 0 if there is no entry. This needs no lock. */
 export function newestEntryNumber(store: string): number {
-  const folder = fs.existsSync(`${workFolder(store)}/${CURRENT_HISTORY}`) ? workFolder(store) : historyFolder(store);
-  for (const file of historyFiles(folder)) {
-    const descriptor = fs.openSync(file, "r");
-    try {
-      const { lastEntry } = readEnd(descriptor, fs.fstatSync(descriptor).size);
-      if (lastEntry) return lastEntry;
-    } finally {
-      fs.closeSync(descriptor);
-    }
-  }
-  return 0;
+  return lastEntryIn(historyFolder(store));
 }
 
 function writeEntryLines(
@@ -96,13 +97,21 @@ function writeEntryLines(
   fs.writeFileSync(descriptor, `${text}${JSON.stringify({ ...closing, files })}\n`);
 }
 
-/** The store may have been shared with a group since the history was begun, and the history must then be shared too. */
-function shareLikeStore(folder: string, file: string, { size, mode, gid }: fs.Stats): void {
-  const store = fs.statSync(path.dirname(folder));
-  const hasOtherAccess = gid !== store.gid || ((mode ^ store.mode) & READ_AND_WRITE_BITS) !== 0;
-  if (size > 0 && !hasOtherAccess) return;
-  shareLikeParent(folder);
-  shareLikeParent(file);
+/** The store may have been shared with a group, or closed to one, since the history was begun. The history follows it. */
+function giveMode(store: string, folder: string, { size, mode, gid }: fs.Stats, wanted: number): void {
+  if (size > 0 && gid === fs.statSync(store).gid && (mode & PERMISSION_BITS) === wanted) return;
+  shareLikeParent(workFolder(store));
+  shareLikeParent(`${folder}/${CURRENT_HISTORY}`, () => wanted);
+  // A full file is only ever closed further, since it may hold a private record.
+  for (const { file } of fullHistories(folder))
+    shareLikeParent(file, (folderMode) => fs.statSync(file).mode & modeForWriters(folderMode));
+}
+
+/** Gives the current file the name of a full one, so that the next entry starts a new file. */
+function closeCurrentFile(folder: string): void {
+  const lastEntry = lastEntryIn(folder);
+  if (lastEntry > (fullHistories(folder)[0]?.lastEntry ?? 0))
+    fs.renameSync(`${folder}/${CURRENT_HISTORY}`, `${folder}/${fullHistoryName(lastEntry)}`);
 }
 
 /** A new file starts with the format's name. After a torn line, the new entry must start on a line of its own. */
@@ -112,18 +121,19 @@ function textBeforeEntry(size: number, { isTorn }: { isTorn: boolean }): string 
 }
 
 /** If the entry cannot be written whole, the file is cut back to what it was, and this throws. */
-function append(store: string, facts: EntryFacts, changes: Iterable<FileChange>): Appended {
-  const folder = workFolder(store);
+function append(
+  store: string,
+  folder: string,
+  mode: number,
+  facts: EntryFacts,
+  changes: Iterable<FileChange>,
+): Appended {
   const file = `${folder}/${CURRENT_HISTORY}`;
-  // An entry has no branch outside a repository. On a detached HEAD, its branch is null.
-  const isInGit = facts.branch !== undefined;
-  // A wipe may have deleted the history from the store. It is then brought back from its hard links in git's folder.
-  if (isInGit && !fs.existsSync(file)) restoreHistory(store);
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW } = fs.constants;
-  const descriptor = fs.openSync(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, READ_AND_WRITE_BITS);
+  const descriptor = fs.openSync(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, OWNER_ONLY);
   const stats = fs.fstatSync(descriptor);
   try {
-    shareLikeStore(folder, file, stats);
+    giveMode(store, folder, stats, mode);
     const { lastEntry = fullHistories(folder)[0]?.lastEntry ?? 0, isTorn } = readEnd(descriptor, stats.size);
     const id = lastEntry + 1;
     writeEntryLines(
@@ -132,8 +142,6 @@ function append(store: string, facts: EntryFacts, changes: Iterable<FileChange>)
       { entry: id, user: userName(), ...facts },
       changes,
     );
-    // A file with a single name has no hard link in git's folder yet.
-    if (isInGit && (stats.nlink === 1 || lacksReflogLink(store))) linkHistories(store);
     return { id, warnings: isTorn ? [`${file} ends in a torn line, so the entry before this one is lost.`] : [] };
   } catch (error) {
     fs.ftruncateSync(descriptor, stats.size);
@@ -152,21 +160,32 @@ function* withFirst<Item>(first: IteratorResult<Item>, rest: Iterable<Item>): Ge
  * Never throws: a failure is returned as a warning. If there are no changes, no entry is written, unless it marks
  * something as undone or settled.
  */
-export function appendEntry(store: string, facts: EntryFacts, changes: Generator<FileChange>): Appended {
-  const folder = workFolder(store);
+export function appendEntry(store: string, facts: EntryFacts, changes: IterableIterator<FileChange>): Appended {
   let appended: Appended = { warnings: [] };
   try {
     const first = changes.next();
     if (first.done && !facts.undoes && !facts.settled) return appended;
-    appended = append(store, facts, withFirst(first, changes));
-    if (fs.statSync(`${folder}/${CURRENT_HISTORY}`).size >= FULL_FILE_BYTES) {
-      fs.renameSync(`${folder}/${CURRENT_HISTORY}`, `${folder}/${fullHistoryName(appended.id ?? 0)}`);
+    // An entry has no branch outside a repository. On a detached HEAD, its branch is null.
+    const isInGit = facts.branch !== undefined;
+    const folder = isInGit ? folderForNextEntry(store) : workFolder(store);
+    const usualMode = modeForCopies(store, []);
+    // Only in a shared store are the changes all read first. An entry with a private record gets a file of its own there.
+    const listed = usualMode === OWNER_ONLY ? undefined : [...withFirst(first, changes)];
+    const mode = listed ? modeForCopies(store, listed) : usualMode;
+    if (mode !== usualMode || (listed && holdsPrivateRecord(store, `${folder}/${CURRENT_HISTORY}`, mode)))
+      closeCurrentFile(folder);
+    appended = append(store, folder, mode, facts, listed ?? withFirst(first, changes));
+    const { size, nlink } = fs.statSync(`${folder}/${CURRENT_HISTORY}`);
+    if (size >= FULL_FILE_BYTES || mode !== usualMode) {
+      closeCurrentFile(folder);
       dropOldest(folder, MOST_BYTES - FULL_FILE_BYTES);
     }
+    // A file with a single name has no hard link in git's folder yet.
+    if (isInGit && (nlink === 1 || lacksReflogLink(store))) linkHistories(store);
   } catch (error) {
     const loss = facts.undoes ? "this undo cannot be recorded" : "this change cannot be undone";
     appended.warnings.push(
-      `cannot write the history in ${folder} (${messageOf(error)}), so ${appended.id ? "it keeps growing" : loss}.`,
+      `cannot write the history in ${workFolder(store)} (${messageOf(error)}), so ${appended.id ? "it keeps growing" : loss}.`,
     );
   }
   return appended;

@@ -4,7 +4,7 @@
 import fs from "node:fs";
 import { objectFrom } from "../base/json/value.ts";
 import { statOf } from "../base/paths.ts";
-import { shareLikeParent } from "../base/sharing.ts";
+import { modeForWriters, shareLikeParent } from "../base/sharing.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { type ClosingLine, entryClosedBy, fullHistories, SNAPSHOT_DOOR } from "./format.ts";
 
@@ -29,7 +29,7 @@ function addToList(list: string, entries: readonly DroppedEntry[]): void {
   const lastOfAuthors = new Map(entries.map((one) => [JSON.stringify([one.agent, one.session, one.branch]), one]));
   const listed = new Set([...entries.slice(0, 1), ...lastOfAuthors.values()]);
   fs.appendFileSync(list, [...listed].map((one) => `\n${JSON.stringify(one)}`).join(""));
-  shareLikeParent(list);
+  shareLikeParent(list, modeForWriters);
 }
 
 /** Deletes full files until they fit in `mostBytes`. The newest stays, and so does any with an entry of the last 30 days. */

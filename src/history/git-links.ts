@@ -2,13 +2,26 @@
 // a hard link inside git's common folder, at .git/store-guard/<the store's path>/<the worktree's id>/. Both names are
 // one file, so an append reaches both at no cost, and the content outlives the name in the worktree.
 // A linked worktree's reflog gets such a link too, because git deletes it with the worktree.
+//
+// `git stash --all` takes the history and the log away, and `git stash pop` fails if they exist again. So while a stash
+// holds one of them, it is written through its link alone. The link later replaces the old copy that git brings back.
 
 import fs from "node:fs";
 import path from "node:path";
 import { debugFault } from "../base/debug.ts";
-import { DRAFT_PREFIX, errorCode, isFile, linkStatOf, namesIn, statOf, uniqueWord } from "../base/paths.ts";
+import {
+  DRAFT_PREFIX,
+  errorCode,
+  isFile,
+  linkStatOf,
+  mayAccess,
+  namesIn,
+  readBytesIfFile,
+  statOf,
+  uniqueWord,
+} from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
-import { makeSharedFolder } from "../base/sharing.ts";
+import { ignoreInGit, makeSharedFolder, modeForWriters, OWNER_ONLY, shareLikeParent } from "../base/sharing.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { LOG_FILE, type Project } from "../forge/project.ts";
 import {
@@ -20,6 +33,7 @@ import {
   repoPathOf,
   worktreesOf,
 } from "../git/checkout.ts";
+import { askGit } from "../git/run.ts";
 import { workFolder } from "../store/work-folder.ts";
 import { DROPPED_LIST } from "./dropped.ts";
 import { CURRENT_HISTORY, historyFiles } from "./format.ts";
@@ -75,13 +89,22 @@ function linksFolder(checkout: Checkout, repoPath: string): string | undefined {
   return isCopy ? folderAsCopy : `${root}/${id}`;
 }
 
-/** Whether the links have newer files than `own`, which is so after a wipe, or after `restoreHistory` was killed. */
+/** Whether `copy` is another file than `original`, and holds nothing but the start of it. */
+function isEarlierCopy(copy: string, original: string): boolean {
+  const size = statOf(copy)?.size ?? Infinity;
+  if (isSameFile(copy, original) || size > (statOf(original)?.size ?? -1)) return false;
+  const content = readBytesIfFile(copy);
+  return content !== undefined && readBytesIfFile(original)?.subarray(0, size).equals(content) === true;
+}
+
+/** Whether the links have all that `own` has, and perhaps more: after a wipe, a `git stash pop` or a killed restoration. */
 function isBehindLinks(own: string, links: string): boolean {
   const [newest] = historyFiles(own);
   if (!newest) return true;
-  const [newestLink, ...olderLinks] = historyFiles(links);
-  if (!newestLink || isSameFile(newest, newestLink)) return false;
-  return olderLinks.includes(`${links}/${path.basename(newest)}`);
+  const linked = historyFiles(links);
+  if (!linked[0] || isSameFile(newest, linked[0])) return false;
+  if (linked.indexOf(`${links}/${path.basename(newest)}`) > 0) return true;
+  return statOf(newest)?.size !== 0 && linked.some((link) => isEarlierCopy(newest, link));
 }
 
 function readableFolder(checkout: Checkout, repoPath: string): string {
@@ -90,9 +113,13 @@ function readableFolder(checkout: Checkout, repoPath: string): string {
   return links && isBehindLinks(own, links) ? links : own;
 }
 
+function hasLink(file: string): boolean {
+  return (statOf(file)?.nlink ?? 0) > 1;
+}
+
 /** Where the history can be read: in the store's own work folder or, if that has been wiped, in the folder of links. */
 export function historyFolder(store: string): string {
-  const checkout = isFile(`${workFolder(store)}/${CURRENT_HISTORY}`) ? undefined : findCheckout(store);
+  const checkout = hasLink(`${workFolder(store)}/${CURRENT_HISTORY}`) ? undefined : findCheckout(store);
   return checkout ? readableFolder(checkout, repoPathOf(checkout, store)) : workFolder(store);
 }
 
@@ -163,9 +190,7 @@ export function worktreeHistories({ store, base }: Project): WorktreeHistory[] {
 }
 
 function dropExpired(folder: string): void {
-  if (removalTime(folder) > Date.now() - KEPT_AFTER_REMOVAL_MS) return;
-  for (const file of [...keptFiles(folder), `${folder}/${REFLOG_LINK}`]) fs.rmSync(file, { force: true });
-  fs.rmdirSync(folder);
+  if (removalTime(folder) <= Date.now() - KEPT_AFTER_REMOVAL_MS) fs.rmSync(folder, { recursive: true });
 }
 
 function isSameFile(one: string, other: string): boolean {
@@ -180,20 +205,24 @@ function isSameFile(one: string, other: string): boolean {
  */
 function continuesLinkedHistory(files: readonly string[], links: string): boolean {
   const [newest] = historyFiles(links);
-  if (!newest || files.some((file) => isSameFile(file, newest))) return true;
-  const content = fs.readFileSync(newest);
-  return files.some((file) => fs.readFileSync(file).subarray(0, content.length).equals(content));
+  return !newest || files.some((file) => isSameFile(file, newest) || isEarlierCopy(newest, file));
+}
+
+/** Whoever shares git's folder must be able to read the file, whatever this user's umask is. */
+function writeShared(file: string, text: string): void {
+  replaceFile(file, Buffer.from(text));
+  shareLikeParent(file);
 }
 
 /** Returns the worktree's folder of links. A linked worktree that has no id is given one first. */
 function claimLinksFolder(checkout: Checkout, repoPath: string): string {
-  if (!linksFolder(checkout, repoPath)) replaceFile(`${checkout.gitFolder}/${ID_FILE}`, Buffer.from(uniqueWord()));
+  if (!linksFolder(checkout, repoPath)) writeShared(`${checkout.gitFolder}/${ID_FILE}`, uniqueWord());
   return linksFolder(checkout, repoPath) as string;
 }
 
-function replaceLink(file: string, link: string): void {
+function replaceLink(file: string, link: string, make: (from: string, to: string) => void = fs.linkSync): void {
   const draft = `${path.dirname(link)}/${DRAFT_PREFIX}${uniqueWord()}`;
-  fs.linkSync(file, draft);
+  make(file, draft);
   fs.renameSync(draft, link);
   // If another process has just made the same link, the rename does nothing and leaves the draft behind.
   fs.rmSync(draft, { force: true });
@@ -227,11 +256,11 @@ function linkFiles(checkout: Checkout, repoPath: string): void {
   const files = filesOfHistory(own);
   const links = claimLinksFolder(checkout, repoPath);
   const linkOf = (file: string): string => `${links}/${path.basename(file)}`;
-  if (files.every((file) => isSameFile(file, linkOf(file)))) return;
+  if (files.every((file) => isSameFile(file, linkOf(file))) || isBehindLinks(own, links)) return;
   // The links hold a different history. It is moved aside, and from then on is read as that of a removed worktree.
   if (!continuesLinkedHistory(files, links)) fs.renameSync(links, `${links}-${uniqueWord()}`);
   makeSharedFolder(links);
-  replaceFile(`${links}/${PATH_FILE}`, Buffer.from(checkout.top));
+  writeShared(`${links}/${PATH_FILE}`, checkout.top);
   for (const file of files) if (!isSameFile(file, linkOf(file))) replaceLink(file, linkOf(file));
   for (const link of historyFiles(links)) if (!files.map(linkOf).includes(link)) fs.unlinkSync(link);
   unclaimedFolders(checkout, worktreesWithCopies(checkout, repoPath), repoPath).forEach(dropExpired);
@@ -256,13 +285,40 @@ export function linkHistories(store: string): string | undefined {
   return problems[0];
 }
 
+/**
+ * Gives each linked worktree that has no history an empty one, to be linked. A writer that may not change git's folder,
+ * as in Codex's sandbox, then reaches the link with its very first entry.
+ */
+export function beginHistories(store: string): void {
+  const checkout = findCheckout(store);
+  if (!checkout) return;
+  const repoPath = repoPathOf(checkout, store);
+  for (const worktree of worktreesOf(checkout).filter(isLinkedWorktree)) {
+    const itsStore = path.join(worktree.top, repoPath);
+    if (!fs.existsSync(itsStore) || historyFiles(readableFolder(worktree, repoPath)).length > 0) continue;
+    const own = workFolder(itsStore);
+    try {
+      makeSharedFolder(own);
+      ignoreInGit(own);
+      fs.writeFileSync(`${own}/${CURRENT_HISTORY}`, "", { flag: "wx", mode: OWNER_ONLY });
+      shareLikeParent(`${own}/${CURRENT_HISTORY}`, modeForWriters);
+    } catch (error) {
+      debugFault(error);
+    }
+  }
+}
+
 function linkLog(checkout: Checkout, repoPath: string, log: string): void {
   const stats = linkStatOf(log);
   // A log with two names is linked already. One on another file system cannot be, since a hard link cannot cross those.
   if (!stats?.isFile() || stats.nlink > 1 || stats.dev !== statOf(checkout.gitFolder)?.dev) return;
   const links = claimLinksFolder(checkout, repoPath);
+  if (stats.size > 0 && isEarlierCopy(log, `${links}/${LOG_LINK}`)) {
+    replaceLink(`${links}/${LOG_LINK}`, log);
+    return;
+  }
   makeSharedFolder(links);
-  replaceFile(`${links}/${PATH_FILE}`, Buffer.from(checkout.top));
+  writeShared(`${links}/${PATH_FILE}`, checkout.top);
   if (isFile(`${links}/${LOG_LINK}`)) fs.renameSync(`${links}/${LOG_LINK}`, `${links}/${EARLIER_LOG_LINK}`);
   fs.linkSync(log, `${links}/${LOG_LINK}`);
 }
@@ -286,19 +342,48 @@ export function linkedLogs({ links }: WorktreeHistory): string[] {
   return links ? logLinksIn(links) : [];
 }
 
-/** Brings a wiped history back into the store's work folder. Only the lock's holder may call this. */
-export function restoreHistory(store: string): void {
+/** Whether the file is gone, a stash holds it, and its link can be written in its place. */
+function isStashed(checkout: Checkout, file: string, link: string): boolean {
+  if (fs.existsSync(file) || !mayAccess(link, fs.constants.W_OK)) return false;
+  const stashes = askGit(checkout.top, "rev-list", "--walk-reflogs", "refs/stash")?.split("\n") ?? [];
+  // A stash keeps untracked and ignored files in its third parent.
+  const holdsFile = (stash: string): boolean =>
+    askGit(checkout.top, "cat-file", "-e", `${stash}^3:${repoPathOf(checkout, file)}`) !== undefined;
+  return stashes.some(holdsFile);
+}
+
+/** The file that has the log's newest lines: the log itself, or its link while a stash holds the log. */
+export function currentLog(project: Project): string {
+  const log = path.join(project.base, LOG_FILE);
+  const checkout = hasLink(log) ? undefined : findCheckout(project.store);
+  const links = checkout && linksFolder(checkout, repoPathOf(checkout, project.store));
+  if (!checkout || !links) return log;
+  linkLogs(project);
+  return isStashed(checkout, log, `${links}/${LOG_LINK}`) ? `${links}/${LOG_LINK}` : log;
+}
+
+/**
+ * Returns the folder whose history gets the next entry. A wiped history is first brought back into the store's work
+ * folder, unless a stash holds it. Only the lock's holder may call this.
+ */
+export function folderForNextEntry(store: string): string {
   const own = workFolder(store);
   const links = historyFolder(store);
-  if (links === own) return;
-  for (const link of filesOfHistory(links)) {
+  if (links === own) return own;
+  if (isStashed(knownCheckout(store) as Checkout, `${own}/${CURRENT_HISTORY}`, links)) return links;
+  const linked = filesOfHistory(links);
+  for (const link of linked) {
     const file = `${own}/${path.basename(link)}`;
     if (isSameFile(link, file)) continue;
     try {
-      fs.linkSync(link, file);
+      replaceLink(link, file);
     } catch {
       // A sandbox may mount .git separately from the worktree. A hard link cannot cross mounts, so the file is copied.
-      replaceFile(file, fs.readFileSync(link));
+      if (mayAccess(link, fs.constants.R_OK)) replaceLink(link, file, fs.copyFileSync);
     }
   }
+  // The current file that git brought back may have been filled, and renamed, while it was in the stash.
+  if (linked.length > 0 && !linked.includes(`${links}/${CURRENT_HISTORY}`))
+    fs.rmSync(`${own}/${CURRENT_HISTORY}`, { force: true });
+  return own;
 }

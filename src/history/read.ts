@@ -2,6 +2,7 @@
 
 import fs from "node:fs";
 import { linesBackwards } from "../base/lines-backwards.ts";
+import { mayAccess } from "../base/paths.ts";
 import type { Project } from "../forge/project.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { workFolder } from "../store/work-folder.ts";
@@ -152,6 +153,10 @@ function linesAbout(descriptor: number, files: ReadonlySet<string>): string[] {
 function* entriesOnDisk(query: HistoryQuery): Generator<EncodedEntry> {
   const { store, folder, wants, onlyAbout, warn } = query;
   for (const file of historyFiles(folder ?? historyFolder(store))) {
+    if (!mayAccess(file, fs.constants.R_OK)) {
+      warn(`you may not read ${file}, so its entries were left out.`);
+      continue;
+    }
     const descriptor = fs.openSync(file, "r");
     try {
       const isSearched = onlyAbout && onlyAbout.size <= MOST_NAMES_SEARCHED;

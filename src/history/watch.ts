@@ -4,6 +4,7 @@
 import fs from "node:fs";
 import { debugFault } from "../base/debug.ts";
 import { objectFrom } from "../base/json/value.ts";
+import { modeForWriters, shareLikeParent } from "../base/sharing.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
 import { commonFolderOf, knownCheckout, repoPathOf } from "../git/checkout.ts";
 import { gitPositionOf } from "../git/position.ts";
@@ -22,6 +23,7 @@ export function beginWatch(store: string): void {
   const time = Date.now();
   try {
     fs.writeFileSync(file, JSON.stringify({ time, ...gitPositionOf(store, time) }), { flag: "wx" });
+    shareLikeParent(file, modeForWriters);
   } catch (error) {
     debugFault(error);
   }

@@ -8,12 +8,12 @@ import { showName } from "../base/text/escape.ts";
 import { isBlocked } from "../check/judge.ts";
 import { isAboutReview, MOST_REASONS } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
-import { findProject } from "../forge/project.ts";
+import { findProject, type Project } from "../forge/project.ts";
 import { findCheckout } from "../git/checkout.ts";
 import { type Author, authorInHook } from "../history/author.ts";
-import { linkHistories, linkLogs } from "../history/git-links.ts";
+import { beginHistories, linkHistories, linkLogs } from "../history/git-links.ts";
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
-import { denialText } from "./denial.ts";
+import { denialText, missingSnapshotText } from "./denial.ts";
 import { snapshotIfMayDiscard } from "./discard/decision.ts";
 import { ForeseenChanges } from "./edits/foreseen.ts";
 import { noteAllowed } from "./edits/note-allowed.ts";
@@ -77,6 +77,16 @@ function reviewSteps(steps: readonly ShellStep[], sessionFolder: string, author:
 }
 
 /**
+ * The history and the log are hard-linked into .git, so that they outlive a wipe. An agent's sandbox may keep its calls
+ * from making those links, so the hook, which runs outside the sandbox, makes them.
+ */
+export function makeLinks(project: Project): void {
+  if (!isAuditMode(process.env)) beginHistories(project.store);
+  linkHistories(project.store);
+  linkLogs(project);
+}
+
+/**
  * Returns the reason to deny the tool use, or undefined to allow it.
  *
  * Warnings about a call are not printed here, because the shim or the preload prints them when it runs.
@@ -88,20 +98,22 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
   const author = authorInHook(caller ?? {}, process.env);
   const project = findProject(sessionFolder);
   const isAudit = isAuditMode(process.env);
-  // The history and the log are hard-linked into .git, so that they outlive a wipe. An agent's sandbox may keep its
-  // calls from making those links, so the hook, which runs outside the sandbox, makes them.
-  linkHistories(project.store);
-  linkLogs(project);
+  makeLinks(project);
   let steps: ShellStep[] = [];
-  const takeSnapshot = (): void => {
-    if (caller && !isAudit) snapshotIfMayDiscard(use, steps, sessionFolder);
+  /** Returns the reason to deny the tool use, if its snapshot cannot be taken. */
+  const takeSnapshot = (): string | undefined => {
+    const verdict = caller && !isAudit ? snapshotIfMayDiscard(use, steps, sessionFolder) : undefined;
+    if (verdict)
+      writeLog({ project: verdict.project, door: "hook", isAudit, author }, changeRecord("discard", verdict, isAudit));
+    return verdict && missingSnapshotText(verdict);
   };
   try {
     steps = stepsOf(use);
     const { blocked, foreseen, uncheckedMove, skippedReviews } = reviewSteps(steps, sessionFolder, author);
     if (blocked.length > 0) return denialText(use, blocked, hasShims);
 
-    takeSnapshot();
+    const denial = takeSnapshot();
+    if (denial) return denial;
     if (caller && !isAudit) noteAllowed(use, caller, foreseen);
     if (uncheckedMove) printWarnings([uncheckedMove]);
     printWarnings(skippedReviews.slice(0, MOST_REASONS));
@@ -109,7 +121,8 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
   } catch (error) {
     writeLog({ project, door: "hook", isAudit, author }, faultRecord(describeFault(error)));
     // The tool use goes ahead unjudged, as when git has run out of time or lacks an object.
-    takeSnapshot();
+    const denial = takeSnapshot();
+    if (denial) return denial;
     throw error;
   }
 }

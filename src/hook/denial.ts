@@ -95,6 +95,11 @@ function closingLine(use: ToolUse, lines: readonly Line[]): string {
   return `${effect} ${welcome}, but the same ${isEdit ? "edit" : "command"} would be blocked again`;
 }
 
+export function missingSnapshotText(verdict: DiscardVerdict): string {
+  const lines = renderLines(discardLines(verdict, true), PLAIN);
+  return `${blockMessage([], PLAIN)}${lines}Nothing was run. Until you have done one of those, the same command would be blocked again\n`;
+}
+
 export function denialText(use: ToolUse, blocked: readonly JudgedStep[], hasShims: boolean): string {
   const hints = recoveryHintsFor(blocked, hasShims);
   const messages = blocked.map((judged) => ({

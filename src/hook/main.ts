@@ -8,13 +8,16 @@ import { unsandboxedCacheFor } from "../base/cache.ts";
 import { cacheBundlesIn } from "../base/code-cache.ts";
 import { describeFault, EXIT_BLOCKED } from "../base/failure.ts";
 import { print, printWarnings, STDERR, STDOUT, sleep } from "../base/output.ts";
-import { errorCode, programsOnPath } from "../base/paths.ts";
+import { errorCode, programsOnPath, statOf } from "../base/paths.ts";
 import { runtimeProblem } from "../base/runtime.ts";
-import { findProject, findRoot } from "../forge/project.ts";
+import { findProject, findRoot, type Project } from "../forge/project.ts";
 import { withGitTimeLimit } from "../git/run.ts";
+import { CURRENT_HISTORY } from "../history/format.ts";
+import { workFolder } from "../store/work-folder.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
 import { mayHaveEditsToConfirm } from "../transaction/edit-stamps.ts";
-import { answer } from "./answer.ts";
+import { answer, makeLinks } from "./answer.ts";
+import { inEachWorktree } from "./discard/worktrees.ts";
 import { readCaller, readToolUse } from "./payload.ts";
 
 const MOST_INPUT_BYTES = 4 * 1024 * 1024;
@@ -55,16 +58,29 @@ function hasShims(agent: Agent | undefined): boolean {
   return !agent || agent.givesShims === true || programsOnPath("store-guard", process.env.PATH).length > 0;
 }
 
+/** A linked worktree's history needs its link even before its first entry. */
+function lacksLinks(project: Project): boolean {
+  return inEachWorktree(project).some(({ isLinked, project: { store } }) => {
+    const history = statOf(`${workFolder(store)}/${CURRENT_HISTORY}`);
+    return history ? history.nlink === 1 : isLinked && fs.existsSync(store);
+  });
+}
+
 /**
- * Adds to the history the edits that the hook allowed earlier and that have happened since. This is done before every
- * tool use, because any command might be a wipe that the hook does not recognise, and would erase those edits.
+ * Adds to the history the edits that the hook allowed earlier and that have happened since, and links each
+ * history into git's folder. This is done before every tool use, because any command might be a write or a wipe that the
+ * hook does not recognise.
  */
-function confirmEarlierEdits(folder: string): void {
-  const { root, store } = findProject(folder);
-  if (!mayHaveEditsToConfirm(store) || runtimeProblem()) return;
+function secureEarlierWork(folder: string): void {
+  const project = findProject(folder);
+  const { root, store } = project;
+  const hasEdits = mayHaveEditsToConfirm(store);
+  const needsLinks = root !== undefined && lacksLinks(project);
+  if (!(hasEdits || needsLinks) || runtimeProblem()) return;
   cacheBundlesIn(unsandboxedCacheFor(root), "hook");
   try {
-    printWarnings(confirmEdits(store, LONGEST_LOCK_WAIT_SECONDS));
+    if (hasEdits) printWarnings(confirmEdits(store, LONGEST_LOCK_WAIT_SECONDS));
+    if (needsLinks) makeLinks(project);
   } catch (error) {
     // The tool use at hand must still be judged, and get its snapshot.
     printWarnings([describeFault(error)]);
@@ -94,7 +110,7 @@ function runHook(): void {
   const caller = readCaller(input, agent);
   const problem = use && runtimeProblem();
   if (problem) throw new Error(problem);
-  if (caller?.folder) confirmEarlierEdits(caller.folder);
+  if (caller?.folder) secureEarlierWork(caller.folder);
   if (!use) return;
   cacheBundlesIn(unsandboxedCacheFor(findRoot(use.cwd ?? process.cwd())), use.type);
   const reason = answer(use, hasShims(agent), caller);

@@ -1,8 +1,7 @@
 // Groups problems by their cause, and keeps a report of many problems short enough for an agent's context.
 
 import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
+import { newReportFile } from "../base/cache.ts";
 import { debugFault } from "../base/debug.ts";
 import { printAll } from "../base/output.ts";
 import { clip, escapeControls } from "../base/text/escape.ts";
@@ -96,13 +95,14 @@ export function fittingSections(sections: Iterable<Section>, room: number): Sect
 }
 
 /**
- * Saves a whole report in a temporary file, and returns the sentence that says how to read it. Telling the reader to run
+ * Saves a whole report in the cache, and returns the sentence that says how to read it. Telling the reader to run
  * the command again would not do: by then a batch has been applied, or the index of `git commit -a` is gone.
  */
 export function saveWholeReport(texts: Iterable<string>): string {
   try {
-    const file = path.join(fs.mkdtempSync(path.join(os.tmpdir(), "store-guard-report-")), "report.txt");
-    const descriptor = fs.openSync(file, "wx");
+    const file = newReportFile();
+    if (!file) throw new Error("no cache folder can be written");
+    const descriptor = fs.openSync(file, "w");
     try {
       printAll(descriptor, texts);
     } finally {

@@ -8,7 +8,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import { isFolder, statOf } from "../base/paths.ts";
-import { ignoreInGit, makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
+import {
+  ignoreInGit,
+  makeSharedFolder,
+  modeForWriters,
+  OWNER_ONLY,
+  shareLikeParent,
+  wouldExpose,
+} from "../base/sharing.ts";
 import { clip, showName, toLines } from "../base/text/escape.ts";
 import { listed } from "../base/text/phrases.ts";
 import type { Call } from "../check/call/call.ts";
@@ -16,9 +23,9 @@ import { UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
 import type { Judgement, Problem } from "../check/judge.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
-import { LOG_FILE, type Project } from "../forge/project.ts";
+import type { Project } from "../forge/project.ts";
 import { type Author, currentAuthor } from "../history/author.ts";
-import { linkLogs } from "../history/git-links.ts";
+import { currentLog, linkLogs } from "../history/git-links.ts";
 
 export const FORGE_PREFIX = "[store-cli-intercept]";
 export const GUARD_PREFIX = "[store-guard]";
@@ -53,7 +60,7 @@ export function isAuditMode(env: NodeJS.ProcessEnv): boolean {
 
 /** The current log, and the one before it. */
 export function logFiles(project: Project): [current: string, rotated: string] {
-  const file = path.join(project.base, LOG_FILE);
+  const file = currentLog(project);
   return [file, `${file}.1`];
 }
 
@@ -73,9 +80,11 @@ function append(project: Project, lines: readonly string[]): void {
   try {
     // The hook runs outside the agent's sandbox. These flags keep it from following a symlink that was put in the
     // log's place, and from hanging on a named pipe.
-    const descriptor = fs.openSync(file, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK);
-    const { size, nlink } = fs.fstatSync(descriptor);
-    if (size === 0) shareLikeParent(file);
+    const descriptor = fs.openSync(file, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK, OWNER_ONLY);
+    const { size, nlink, mode } = fs.fstatSync(descriptor);
+    // An earlier release, or Forge's own hook, may have left the log open to all.
+    if (size === 0 || wouldExpose(mode, modeForWriters(fs.statSync(folder).mode)))
+      for (const log of [file, rotated]) shareLikeParent(log, modeForWriters);
     fs.writeSync(descriptor, toLines(lines));
     fs.closeSync(descriptor);
     // A hard link in git's folder keeps the log when its worktree is removed.

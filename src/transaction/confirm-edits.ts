@@ -42,7 +42,7 @@ export function confirmEditsUnderLock(store: string): string[] {
       warnings.push(...appended.warnings);
       // The entry could not be written. The later notes wait too, so that the entries stay in the order of the edits.
       if (happened.length > 0 && !appended.id) break;
-      if (waiting.length > 0) saveNote({ ...note, stamps, changes: waiting });
+      if (waiting.length > 0) saveNote(store, { ...note, stamps, changes: waiting });
       else removeNote(store, note);
     }
   } catch (error) {

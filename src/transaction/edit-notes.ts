@@ -4,9 +4,10 @@
 
 import fs from "node:fs";
 import { debugFault } from "../base/debug.ts";
-import { linkStatOf, namesIn, uniqueWord } from "../base/paths.ts";
-import { ignoreInGit, makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
+import { linkStatOf, mayAccess, namesIn, uniqueWord } from "../base/paths.ts";
+import { ignoreInGit, makeSharedFolder, OWNER_ONLY, shareLikeParent } from "../base/sharing.ts";
 import { gitPositionOf } from "../git/position.ts";
+import { modeForCopies } from "../history/access.ts";
 import { newestEntryNumber } from "../history/append.ts";
 import type { Author } from "../history/author.ts";
 import { changeLine, changeOfLine, type Origin } from "../history/format.ts";
@@ -37,12 +38,12 @@ function textOf(changes: readonly FileChange[]): string {
   return changes.map(changeLine).join("");
 }
 
-export function saveNote({ path, changes, ...facts }: EditNote): void {
+export function saveNote(store: string, { path, changes, ...facts }: EditNote): void {
   const draft = `${path}.${uniqueWord()}`;
   try {
     const text = `${JSON.stringify(facts)}\n${textOf(changes)}`;
-    fs.writeFileSync(draft, text, { flag: "wx" });
-    shareLikeParent(draft);
+    fs.writeFileSync(draft, text, { flag: "wx", mode: OWNER_ONLY });
+    shareLikeParent(draft, () => modeForCopies(store, changes));
     fs.renameSync(draft, path);
   } catch (error) {
     fs.rmSync(draft, { force: true });
@@ -85,11 +86,11 @@ export function noteEdit(store: string, author: Author, { command, changes, remo
   makeSharedFolder(editNotesFolder(store));
   if (!fs.existsSync(`${workFolder(store)}/.gitignore`)) ignoreInGit(workFolder(store));
   try {
-    saveNote(note);
+    saveNote(store, note);
   } catch {
     // Another process may have removed the folder just now, because it was empty.
     makeSharedFolder(editNotesFolder(store));
-    saveNote(note);
+    saveNote(store, note);
   }
   for (const old of repeated) removeNote(store, old);
 }
@@ -118,12 +119,12 @@ function readNote(path: string): EditNote {
   }
 }
 
-/** Returns the notes, oldest first. */
+/** Returns the notes, oldest first. One that only another user may read is left for that user. */
 export function readNotes(store: string): EditNote[] {
   const folder = editNotesFolder(store);
   if (isLink(folder)) return [];
   return namesIn(folder)
-    .filter((name) => name.endsWith(NOTE_ENDING))
+    .filter((name) => name.endsWith(NOTE_ENDING) && mayAccess(`${folder}/${name}`, fs.constants.R_OK))
     .map((name) => readNote(`${folder}/${name}`))
     .sort((one, other) => one.origin.time - other.origin.time);
 }

@@ -6,7 +6,7 @@
 
 import fs from "node:fs";
 import { isFolder } from "../base/paths.ts";
-import { makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
+import { modeForWriters, OWNER_ONLY, shareLikeParent, wouldExpose } from "../base/sharing.ts";
 import type { Origin } from "../history/format.ts";
 import type { PathState } from "./file-state.ts";
 
@@ -27,6 +27,13 @@ export interface JournalLine {
 
 function keptFolder(journalFile: string): string {
   return `${journalFile}.kept`;
+}
+
+/** A kept file has its record's mode, but has left the folder that may have hidden it. So only writers may enter this one. */
+function makeKeptFolder(journalFile: string): void {
+  fs.mkdirSync(keptFolder(journalFile), { recursive: true });
+  // Shifting by one turns each permission to write into the matching permission to enter.
+  shareLikeParent(keptFolder(journalFile), (mode) => modeForWriters(mode) | ((mode & 0o222) >> 1));
 }
 
 /** The hard link to a path's old file. `index` is the position of the path's note in the journal. */
@@ -60,11 +67,17 @@ export class JournalFile {
   append(line: JournalLine): void {
     let opening = "";
     if (this.#descriptor === undefined) {
-      this.#descriptor = fs.openSync(this.path, "wx");
-      shareLikeParent(this.path);
-      if (this.#keepsFiles) makeSharedFolder(keptFolder(this.path));
+      this.#descriptor = fs.openSync(this.path, "wx", OWNER_ONLY);
+      shareLikeParent(this.path, modeForWriters);
+      if (this.#keepsFiles) makeKeptFolder(this.path);
       opening = `${JSON.stringify(JOURNAL_FORMAT)}\n${JSON.stringify(this.#origin)}\n`;
     }
+    if (
+      line.was?.base64 &&
+      "mode" in line.was &&
+      wouldExpose(fs.fstatSync(this.#descriptor).mode, Number(line.was.mode))
+    )
+      fs.fchmodSync(this.#descriptor, OWNER_ONLY);
     fs.writeFileSync(this.#descriptor, `${opening}${JSON.stringify(line)}\n`);
   }
 

@@ -4,7 +4,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isInside, linkStatOf, readBytesIfFile, statOf, withContents } from "../base/paths.ts";
+import { isInside, linkStatOf, mayAccess, readBytesIfFile, statOf, uniqueWord, withContents } from "../base/paths.ts";
 import { linkTarget, replaceFile } from "../base/replace-file.ts";
 import { messageOf } from "../base/text/phrases.ts";
 import type { Origin } from "../history/format.ts";
@@ -24,7 +24,7 @@ import {
   UNKNOWN_STAMP,
 } from "./file-state.ts";
 import type { JournalFile, JournalLine } from "./journal-file.ts";
-import { type Reads, withOthersChanges } from "./stale-write.ts";
+import { keepLateEdit, type Reads, withOthersChanges } from "./stale-write.ts";
 
 /** What a rollback needs of a journal, whether that is still in memory or was read from a killed writer's file. */
 export interface JournalState {
@@ -69,6 +69,17 @@ function withoutOwnChanges(now: Buffer, { was, wrote }: PathNote): Buffer {
   // Suppose that a batch set a task's status, and an editor then changed its title. This gives the old status with
   // the new title, so that rolling the batch back keeps the editor's change.
   return mergeFiles(wrote, now, contentOf(was))?.content ?? now;
+}
+
+/** Whether a file that has been renamed over was changed after its last check, or had been emptied by an editor by then. */
+function mayHoldLateEdit(
+  file: string,
+  replaced: fs.Stats,
+  checkedStamp: string,
+  lastRead: Buffer | undefined,
+): boolean {
+  const wasEmptied = replaced.size === 0 && !!lastRead?.length;
+  return (wasEmptied || stampOf(replaced) !== checkedStamp) && replaced.ino !== statOf(file)?.ino;
 }
 
 export class Journal {
@@ -149,15 +160,29 @@ export class Journal {
     // An editor takes no lock, so it may change the file while the draft is being written. The write then starts again.
     let isWritten = false;
     while (!isWritten) {
-      const stampAtStart = stampOf(statOf(file));
+      const old = statOf(file);
+      const stampAtStart = stampOf(old);
       const content = lastRead ? withOthersChanges(file, lastRead, requested, conflictWinner) : requested;
       if (!content) return;
       const mayProceed = (target: string, draft?: fs.Stats): boolean => {
         // A renamed draft keeps its stamp. Without a draft the file is written in place, and its stamp cannot be foreseen.
         this.#noteWrite(file, target, draft ? { stamp: stampOf(draft), wrote: content } : { stamp: UNKNOWN_STAMP });
+        // Looking up a name that the system has never seen waits for any rename that is under way in the folder.
+        statOf(`${target}.${uniqueWord()}`);
         return stampOf(statOf(file)) === stampAtStart;
       };
-      isWritten = replaceFile(file, content, { draftFolder, mayProceed });
+      const replaced = old?.isFile() && mayAccess(file, fs.constants.R_OK) ? fs.openSync(file, "r") : undefined;
+      try {
+        isWritten = replaceFile(file, content, { draftFolder, mayProceed });
+        if (
+          isWritten &&
+          replaced !== undefined &&
+          mayHoldLateEdit(file, fs.fstatSync(replaced), stampAtStart, lastRead)
+        )
+          keepLateEdit(file, replaced, lastRead);
+      } finally {
+        if (replaced !== undefined) fs.closeSync(replaced);
+      }
     }
   }
 

@@ -44,3 +44,21 @@ test("a worktree and its copy each keep their own history, through a wipe and th
   run("rm -r tree");
   for (const top of [".", "copy"]) expect(seenFrom(top)).toEqual({ "tree removed": tree, copy });
 });
+
+test("git stash --all can be popped after writes and blocks, and the history and the log stay whole", () => {
+  const { project, run, histories } = withWorktree();
+  const work = (title) => `store-guard set bug B1 title=${title}; store-cli update-status task T1 status ${title} || :`;
+  run(`cd tree; ${work("one")}; git commit -qam one; git stash --all; ${work("two")}; ${work("three")}; git stash pop`);
+  const titles = () =>
+    [...readEntries({ ...histories("tree")[0], warn: () => {} })].map(({ command }) => command.split("=")[1]);
+  expect(titles()).toEqual(["three", "two", "one", "First"]);
+  run(`cd tree; ${work("four")}`);
+  expect(titles()).toEqual(["four", "three", "two", "one", "First"]);
+  expect(histories()).toHaveLength(2);
+  expect(project.text("tree/.forge/logs/hooks.log").match(/(?<="value":")\w+/g)).toEqual([
+    "one",
+    "two",
+    "three",
+    "four",
+  ]);
+});

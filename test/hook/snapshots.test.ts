@@ -1,10 +1,12 @@
 // What the hook records before it allows a command that might discard files.
 
+import fs from "node:fs";
 import { expect, test } from "vitest";
 import { readEntries } from "../../src/history/read.ts";
 import { git, gitProject } from "../support/git.ts";
 import { entriesOf, undo } from "../support/history.ts";
 import { askHook, FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";
+import { makePausable } from "../support/pause.ts";
 import { OK } from "../support/processes.ts";
 import { inStore, manyTasks, move, task } from "../support/records.ts";
 
@@ -34,7 +36,7 @@ test("a snapshot holds each uncommitted file that has no entry, once, and is no 
     "events/S1/progress.log": ["one\ntwo\n", "one\ntwo\n"],
   });
 
-  expect(project.guard(["history"]).stdout).toMatch(/^2 before git stash -u \[recorded 3 uncommitted files\].*\n1 /);
+  expect(project.guard(["history"]).stdout).toMatch(/^2 before git stash \[recorded 3 uncommitted files\].*\n1 /);
   expect(undo(project, 2)).toMatchObject({ code: 1, stderr: expect.stringContaining("is a snapshot") });
   expect(undo(project).code).toBe(0);
   expect(entriesOf(project)[0]).toMatchObject({ undoes: 1 });
@@ -53,8 +55,9 @@ test("only a command that might reach the store takes a snapshot", () => {
   const project = gitProject({ "src/a.txt": "" });
   const isRecordedBefore = (command) => {
     project.put(inStore({ "tasks/T1": task({ title: command }) }));
+    const countBefore = snapshotsOf(project).length;
     expect(askHook(project, command).code, command).toBe(0);
-    return snapshotsOf(project)[0]?.command === `before ${command}`;
+    return snapshotsOf(project).length > countBefore;
   };
   const risky = [
     "./save.sh; git reset --hard",
@@ -105,4 +108,41 @@ test("the files of an interrupted batch are not recorded as someone's work, and 
     stderr: expect.stringContaining("an interrupted write has not been rolled back"),
   });
   expect(snapshotsOf(project)).toEqual([]);
+});
+
+const WIPE = "./save.sh; git reset --hard";
+const denialOf = (project) => JSON.stringify(askHook(project, WIPE));
+
+test("a wipe is denied while its snapshot must wait for the lock, and allowed afterwards", async () => {
+  const project = gitProject();
+  const { startPaused, resume } = makePausable(project);
+  const writer = await startPaused(["store-cli", ...move("T1", "planned")]);
+  project.put(inStore({ "tasks/T2": task({ taskId: "T2" }) }));
+  const denial = denialOf(project);
+  resume();
+  await writer.done;
+  expect(denial).toMatch(/"code":2.*holds the store's lock.*run the command again/);
+  expect(project.log()).toContain("rule=discard");
+  expect(askHook(project, WIPE)).toEqual(OK);
+});
+
+test("a wipe is denied if the history cannot be written, unless the rule is lowered or nothing needs a snapshot", () => {
+  const project = gitProject();
+  fs.mkdirSync(project.at(".forge/store/.guard/history.jsonl"), { recursive: true });
+  expect(askHook(project, WIPE)).toEqual(OK);
+  project.put(inStore({ "tasks/T1": task({ title: "By hand" }) }));
+  expect(denialOf(project)).toMatch(/"code":2.*cannot be written.*Commit the store's changes/);
+  project.put({ ".forge/guard/config.json": { rules: { discard: "warn" } } });
+  expect(denialOf(project)).toMatch(/"code":0.*no snapshot can be taken/);
+});
+
+test("a snapshot takes 5 MiB whole, and a wipe of more than 64 MiB is denied until that is committed", () => {
+  const project = gitProject();
+  project.put({ [LOG]: "x".repeat(5 * 2 ** 20) });
+  expect(askHook(project, WIPE)).toEqual(OK);
+  expect(snapshotsOf(project)[0].changes[0].after.length).toBe(5 * 2 ** 20);
+  project.put({ [LOG]: "y".repeat(65 * 2 ** 20) });
+  expect(denialOf(project)).toMatch(/"code":2.*more than 64 MiB/);
+  git(project, "add .", "commit -qm large");
+  expect(askHook(project, WIPE)).toEqual(OK);
 });

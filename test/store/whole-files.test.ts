@@ -98,3 +98,20 @@ test("an empty .gitignore, as a full disk once left beside the log, is written a
   project.shim(move("T1", "committed"));
   expect(project.text(".forge/logs/.gitignore")).toBe("*\n");
 });
+
+test("an edit that is saved in place just before the rename is kept, and stays after an undo", () => {
+  const project = makeProject({
+    "save.sh": `text=$(sed 's/Parse dates/By hand/' ${T1}); echo "$text" > ${T1}`,
+    "edit.cjs": `const fs = require("fs");
+      const { renameSync } = fs;
+      let renames = 0;
+      fs.renameSync = (from, to) => {
+        if (to.endsWith("T1.json") && ++renames === 1) require("child_process").execSync("sh save.sh");
+        renameSync(from, to);
+      };`,
+  });
+  expect(project.shim(move("T1", "planned"), { env: { NODE_OPTIONS: "--require ./edit.cjs" } })).toEqual(OK);
+  expect(project.record("tasks/T1")).toMatchObject({ title: "By hand", status: "planned" });
+  expect(project.guard(["undo"]).code).toBe(0);
+  expect(project.record("tasks/T1")).toMatchObject({ title: "By hand", status: "draft" });
+});

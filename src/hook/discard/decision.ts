@@ -6,6 +6,7 @@
 //    decides this for each step of the command.
 // 2. It allows any other command that might throw away files of a store, but takes a snapshot first, so that
 //    `store-guard recover` can bring them back. `snapshotIfMayDiscard` decides this for the command as a whole.
+//    If the snapshot is needed and cannot be taken, the command is denied after all.
 // 3. It does nothing for all other commands.
 //
 // A wrong denial stops good work, whereas a needless snapshot costs only time. So every doubt leads to the snapshot.
@@ -44,9 +45,13 @@ export function judgeIfForeseeable(
  * Runs just before a command is allowed. It goes by the command's text and not by its discard steps, because many
  * commands that can lose work have no such step, such as `git rebase --abort` and `find . -delete`.
  */
-export function snapshotIfMayDiscard(use: ToolUse, steps: readonly ShellStep[], sessionFolder: string): void {
-  const snapshot = (command: string): void =>
+export function snapshotIfMayDiscard(
+  use: ToolUse,
+  steps: readonly ShellStep[],
+  sessionFolder: string,
+): DiscardVerdict | undefined {
+  const snapshot = (command: string): DiscardVerdict | undefined =>
     withGitTimeLimit(MOST_SNAPSHOT_GIT_MS, () => snapshotBefore(command, steps, sessionFolder), "do-without-git");
-  if (use.type === "remove-worktree") snapshot(use.tool);
-  if (use.type === "shell" && mayDiscard(use.command, sessionFolder)) snapshot(use.command);
+  if (use.type === "remove-worktree") return snapshot(use.tool);
+  return use.type === "shell" && mayDiscard(use.command, sessionFolder) ? snapshot(use.command) : undefined;
 }

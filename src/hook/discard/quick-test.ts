@@ -67,10 +67,22 @@ const QUOTED_TEXT_OR_WORD = /"[^"]*"|'[^']*'|[^\s;&|()'"]+/g;
 /** Removing these matches turns `"src/*.ts"` into `src/`. */
 const QUOTES_AND_PATTERN = /^['"]|['"]$|[^/]*\*.*/g;
 
+function gitPattern(subcommands: string, flags?: string): RegExp {
+  return new RegExp(String.raw`\bgit["']?(?:\s+(?:${GIT_OPTION}))*\s+(${subcommands})(?![\w-])`, flags);
+}
+
+/** Names what may throw files away, such as `git pull`. Only the patterns' own words are used, never an argument. */
+export function discardingActions(command: string): string[] {
+  if (command.length > LONGEST_TESTED) return ["a long command"];
+  const uses = [...command.matchAll(gitPattern(`${WHOLE_TREE_SUBCOMMANDS}|${PATH_SUBCOMMANDS}`, "g"))];
+  const actions = uses.map(([, words = ""]) => `git ${words.split(/\s/)[0]}`);
+  return [...new Set(RECURSIVE_REMOVAL.test(command) ? [...actions, "a removal"] : actions)];
+}
+
 function hasGitSubcommand(command: string, subcommands: string): boolean {
   if (!/\bgit\b/.test(command)) return false;
   if (command.length > LONGEST_TESTED) return true;
-  return new RegExp(String.raw`\bgit["']?(?:\s+(?:${GIT_OPTION}))*\s+(?:${subcommands})(?![\w-])`).test(command);
+  return gitPattern(subcommands).test(command);
 }
 
 export function discardsInWholeTree(command: string): boolean {

@@ -1,22 +1,23 @@
 // Takes a snapshot before a command that might throw files away. The history already holds what went through the guard,
 // and git holds what was committed. A snapshot is one entry with the rest, such as edits made by hand.
 // `recover` can then bring back whatever the command removes, so the rule `discard` may allow a command when in doubt.
+// For the same reason, the rule blocks the command if a snapshot is needed and cannot be taken.
 
 import fs from "node:fs";
 import { debugFault } from "../../base/debug.ts";
+import { isFailure } from "../../base/failure.ts";
 import { printWarnings } from "../../base/output.ts";
 import { linkStatOf, readBytesIfFile } from "../../base/paths.ts";
 import { readTextIfFile } from "../../base/text/decode.ts";
-import { clip } from "../../base/text/escape.ts";
-import { counted, messageOf } from "../../base/text/phrases.ts";
+import { counted, listed, messageOf } from "../../base/text/phrases.ts";
+import { judgeFindings } from "../../check/judge.ts";
 import { ProjectView } from "../../check/project-view.ts";
 import { passiveSources } from "../../check/sources.ts";
-import { hasStatus, placeOf } from "../../forge/entities.ts";
 import { type Checkout, findCheckout } from "../../git/checkout.ts";
 import { gitPositionOf } from "../../git/position.ts";
 import type { FileStatus } from "../../git/status.ts";
 import { appendEntry, newestEntryNumber } from "../../history/append.ts";
-import { type Origin, SNAPSHOT_DOOR } from "../../history/format.ts";
+import { CURRENT_HISTORY, type Origin, SNAPSHOT_DOOR } from "../../history/format.ts";
 import { linkHistories } from "../../history/git-links.ts";
 import { type FileChange, isSameContent } from "../../store/file-change.ts";
 import { JOURNAL_NAMES, workFolder } from "../../store/work-folder.ts";
@@ -24,14 +25,15 @@ import { confirmEditsUnderLock } from "../../transaction/confirm-edits.ts";
 import { acquireLock } from "../../transaction/lock.ts";
 import type { ShellStep } from "../shell/steps.ts";
 import { projectsAtRisk } from "./at-risk.ts";
+import type { DiscardVerdict } from "./judge.ts";
+import { discardingActions } from "./quick-test.ts";
 import { filesNotInHistory, uncommittedWork } from "./unrecorded.ts";
 
 const LONGEST_LOCK_WAIT_SECONDS = 1;
 /** Agents give the hook ten seconds in all, so no snapshot of a further store is begun after this long. */
 const MOST_MS = 4000;
-/** The history drops its oldest entries when it is full, so one snapshot may take only a part of it. */
-const MOST_BYTES = 4 * 1024 * 1024;
-const LONGEST_COMMAND = 500;
+/** A larger snapshot might not be written within that time. */
+const MOST_MIB = 64;
 
 /**
  * A store that git ignores may have tens of thousands of uncommitted files. Past this many, the file LAST_CHECK notes
@@ -79,82 +81,80 @@ function readUnrecorded(store: string, checkout: Checkout | undefined, files: re
   }));
 }
 
-/**
- * Yields as many of the files as fit in MOST_BYTES, and adds a warning if any is left out. Records that have a status
- * are chosen before other files such as events, and within each group the newest are chosen first.
- */
-function* thoseThatFit(store: string, changes: readonly FileChange[], warnings: string[]): Generator<FileChange> {
-  const ranked = changes.map((change) => ({
-    change,
-    rank: hasStatus(placeOf(change.file)?.kind) ? 0 : 1,
-    time: linkStatOf(`${store}/${change.file}`)?.mtimeMs ?? 0,
-  }));
-  ranked.sort((one, other) => one.rank - other.rank || other.time - one.time);
-  let room = MOST_BYTES;
-  let leftOut = 0;
-  for (const { change } of ranked) {
-    const size = change.after?.length ?? 0;
-    if (size > room) leftOut += 1;
-    else {
-      room -= size;
-      yield change;
-    }
-  }
-  if (leftOut > 0)
-    warnings.push(
-      `the history has no room for ${counted(leftOut, "uncommitted file")} of ${store}, so store-guard recover could not bring them back. Commit them to keep them safe.`,
-    );
-}
-
 function isStillOnDisk(store: string, { file, after }: FileChange): boolean {
   return isSameContent(after, readBytesIfFile(`${store}/${file}`));
 }
 
-/**
- * Appends the snapshot to the history, if there is anything to record, and returns warnings. The files are searched
- * before the lock is taken, so that writers do not wait. They are read again only if something changed in between.
- */
-function takeSnapshot(store: string, command: string): string[] {
+/** The files were read before the lock was taken, so that writers do not wait. They are read again only if something changed. */
+function appendSnapshot(store: string, origin: Origin, entryBefore: number, changes: FileChange[]): void {
+  if (changes.reduce((bytes, { after }) => bytes + (after?.length ?? 0), 0) > MOST_MIB * 1024 * 1024)
+    throw new Error(`they take more than ${MOST_MIB} MiB`);
+  const lock = acquireLock(store, "snapshot", LONGEST_LOCK_WAIT_SECONDS);
+  try {
+    // A journal means that a writer was killed. The next writer will roll its files back, so what they hold now must
+    // not be recorded as work to recover.
+    if (Object.values(JOURNAL_NAMES).some((name) => lock?.names.includes(name)))
+      throw new Error("an interrupted write has not been rolled back yet, which the next guarded write will do");
+    // An edit that the hook saw belongs to its session, and must not be recorded without an author.
+    printWarnings(confirmEditsUnderLock(store));
+    const isCurrent = newestEntryNumber(store) === entryBefore && changes.every((one) => isStillOnDisk(store, one));
+    const current = isCurrent
+      ? changes
+      : readUnrecorded(
+          store,
+          findCheckout(store),
+          changes.map(({ file }) => file),
+        );
+    const { id, warnings } = appendEntry(store, { ...origin, time: Date.now() }, current.values());
+    if (id === undefined && warnings.length > 0) throw new Error("the history cannot be written, as on a full disk");
+    printWarnings(warnings);
+  } finally {
+    lock?.release();
+  }
+}
+
+/** Appends a snapshot to the history, if there is anything to record. Where that fails, it returns the reason. */
+function takeSnapshot(store: string, command: string): string | undefined {
   const checkout = findCheckout(store);
   const time = Date.now();
   const origin: Origin = { time, door: SNAPSHOT_DOOR, command, ...gitPositionOf(store, time) };
   const entryBefore = newestEntryNumber(store);
   const work = uncommittedWork(store, checkout);
-  let changes = readUnrecorded(store, checkout, filesToCheck(store, work, origin));
-  const warnings: string[] = [];
-  if (changes.length > 0) {
-    const lock = acquireLock(store, "snapshot", LONGEST_LOCK_WAIT_SECONDS);
-    try {
-      // A journal means that a writer was killed. The next writer will roll its files back, so what they hold now must
-      // not be recorded as work to recover.
-      if (Object.values(JOURNAL_NAMES).some((name) => lock?.names.includes(name)))
-        throw new Error("an interrupted write has not been rolled back yet");
-      // An edit that the hook saw belongs to its session, and must not be recorded without an author.
-      warnings.push(...confirmEditsUnderLock(store));
-      const files = changes.map(({ file }) => file);
-      const hasNewEntry = newestEntryNumber(store) !== entryBefore;
-      if (hasNewEntry || !changes.every((change) => isStillOnDisk(store, change)))
-        changes = readUnrecorded(store, checkout, files);
-      const appended = appendEntry(store, { ...origin, time: Date.now() }, thoseThatFit(store, changes, warnings));
-      if (appended.id === undefined && appended.warnings.length > 0) throw new Error("the history cannot be written");
-      warnings.push(...appended.warnings);
-    } finally {
-      lock?.release();
-    }
+  const changes = readUnrecorded(store, checkout, filesToCheck(store, work, origin));
+  try {
+    if (changes.length > 0) appendSnapshot(store, origin, entryBefore, changes);
+  } catch (error) {
+    debugFault(error);
+    const cause = isFailure(error) ? "another writer holds the store's lock" : messageOf(error);
+    return `this may throw away the only copy of ${counted(changes.length, "file")} in ${store}, and no snapshot can be taken (${cause}).`;
   }
-  if (work.size > MANY_FILES) noteCheck(store, origin);
-  return warnings;
+  // While a stash holds the history, it holds this note too, and a new one would make `git stash pop` fail.
+  if (work.size > MANY_FILES && fs.existsSync(`${workFolder(store)}/${CURRENT_HISTORY}`)) noteCheck(store, origin);
+  return undefined;
 }
 
-/** Takes a snapshot of each store that the command may reach. One that fails gives a warning, and the command runs. */
-export function snapshotBefore(command: string, steps: readonly ShellStep[], sessionFolder: string): void {
+/** Takes a snapshot of each store that the command may reach. Returns a verdict for the first that needs one in vain. */
+export function snapshotBefore(
+  command: string,
+  steps: readonly ShellStep[],
+  sessionFolder: string,
+): DiscardVerdict | undefined {
   const deadline = Date.now() + MOST_MS;
+  const actions = discardingActions(command);
+  // A stash is itself a copy, for as long as it is not dropped.
+  const isSelfSaving = actions.join() === "git stash" && !/\b(drop|clear)\b/.test(command);
   for (const project of projectsAtRisk(command, steps, sessionFolder)) {
     try {
-      if (!new ProjectView(project, passiveSources(project)).config.keepsHistory) continue;
+      const view = new ProjectView(project, passiveSources(project));
+      if (!view.config.keepsHistory) continue;
       if (Date.now() > deadline) throw new Error("the hook ran out of time");
-      printWarnings(takeSnapshot(project.store, `before ${clip(command, LONGEST_COMMAND)}`));
+      const reason = takeSnapshot(project.store, `before ${actions.length > 0 ? listed(actions) : "a removal"}`);
       linkHistories(project.store);
+      if (!reason) continue;
+      const caution = "Commit the store's changes, or run the command again once that cause is gone.";
+      const verdict = judgeFindings("discard", [{ reason, caution }], view);
+      if (verdict.blocks.length > 0 && !isSelfSaving) return { ...verdict, project, spellFix: () => undefined };
+      printWarnings([reason]);
     } catch (error) {
       debugFault(error);
       printWarnings([
@@ -162,4 +162,5 @@ export function snapshotBefore(command: string, steps: readonly ShellStep[], ses
       ]);
     }
   }
+  return undefined;
 }

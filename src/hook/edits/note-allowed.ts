@@ -5,26 +5,21 @@ import path from "node:path";
 import { debugFault } from "../../base/debug.ts";
 import { printWarnings } from "../../base/output.ts";
 import { firstUnwritable } from "../../base/paths.ts";
-import { clip } from "../../base/text/escape.ts";
 import { messageOf } from "../../base/text/phrases.ts";
 import { commandText } from "../../base/text/shell-quote.ts";
 import { authorInHook } from "../../history/author.ts";
-import { forgetWaitingRemovals, noteEdit } from "../../transaction/edit-notes.ts";
+import { type ForeseenCall, forgetWaitingRemovals, noteEdit } from "../../transaction/edit-notes.ts";
 import type { Caller, ToolUse } from "../payload.ts";
 import type { ForeseenChanges } from "./foreseen.ts";
 
-const LONGEST_COMMAND = 400;
-
-/**
- * How the history shows the tool use. A shell command is cut to its first line, since the rest is often a file's text.
- */
-function describe(use: ToolUse, tool: string): string {
-  if (use.type === "shell") {
-    const [firstLine = "", ...rest] = use.command.trim().split("\n");
-    return clip(rest.length > 0 ? `${firstLine} …` : firstLine, LONGEST_COMMAND);
-  }
-  const files = use.type === "edit" ? use.edits.map(({ file }) => path.relative(use.cwd ?? "/", file)) : [];
-  return commandText([tool, ...new Set(files)]);
+/** The history shows the tool and the files that it changes. It has none of a shell command's text, which may hold secrets. */
+function describe(
+  { tool }: Caller,
+  { cwd = "/" }: ToolUse,
+  store: string,
+  { changes }: Pick<ForeseenCall, "changes">,
+): string {
+  return commandText([tool, ...changes.map(({ file }) => path.relative(cwd, `${store}/${file}`))]);
 }
 
 /** A note that cannot be written never stops the tool call. */
@@ -38,7 +33,10 @@ export function noteAllowed(use: ToolUse, caller: Caller, foreseen: ForeseenChan
   }
   for (const [store, changes] of foreseen.byStore()) {
     try {
-      noteEdit(store, authorInHook(caller, process.env), { ...changes, command: describe(use, caller.tool) });
+      noteEdit(store, authorInHook(caller, process.env), {
+        ...changes,
+        command: describe(caller, use, store, changes),
+      });
     } catch (error) {
       // In a read-only store the edit itself will fail, and its tool will say so.
       if (firstUnwritable(changes.changes.map(({ file }) => `${store}/${file}`))) debugFault(error);
