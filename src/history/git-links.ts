@@ -34,7 +34,7 @@ import {
   worktreesOf,
 } from "../git/checkout.ts";
 import { askGit } from "../git/run.ts";
-import { workFolder } from "../store/work-folder.ts";
+import { editNotesFolder, workFolder } from "../store/work-folder.ts";
 import { DROPPED_LIST } from "./dropped.ts";
 import { CURRENT_HISTORY, historyFiles } from "./format.ts";
 import { beginWatch } from "./watch.ts";
@@ -350,6 +350,18 @@ function isStashed(checkout: Checkout, file: string, link: string): boolean {
   const holdsFile = (stash: string): boolean =>
     askGit(checkout.top, "cat-file", "-e", `${stash}^3:${repoPathOf(checkout, file)}`) !== undefined;
   return stashes.some(holdsFile);
+}
+
+/**
+ * The stash that holds the history also holds the work folder's .gitignore, so the one that a writer has made must go
+ * again. It stays while notes of edits need it. Only the lock's holder may call this.
+ */
+export function makeWayForStash(store: string): void {
+  const own = workFolder(store);
+  const checkout = fs.existsSync(editNotesFolder(store)) ? undefined : knownCheckout(store);
+  const links = checkout && linksFolder(checkout, repoPathOf(checkout, store));
+  if (checkout && links && isStashed(checkout, `${own}/${CURRENT_HISTORY}`, links))
+    fs.rmSync(`${own}/.gitignore`, { force: true });
 }
 
 /** The file that has the log's newest lines: the log itself, or its link while a stash holds the log. */

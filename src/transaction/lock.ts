@@ -9,6 +9,8 @@ import { errorCode, statOf } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
 import { makeSharedFolder } from "../base/sharing.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
+import { CURRENT_HISTORY } from "../history/format.ts";
+import { makeWayForStash } from "../history/git-links.ts";
 import { removeUnusedStore, tidyWorkFolder, workFolder } from "../store/work-folder.ts";
 import {
   type Holder,
@@ -153,7 +155,11 @@ export function acquireLock(store: string, work: string, longestWait: number = I
 function withCleanUp(lock: Lock, store: string, outermostFolderMade: string | undefined): Lock {
   const release = (): void => {
     try {
-      lock.release();
+      try {
+        if (!lock.names.includes(CURRENT_HISTORY)) makeWayForStash(store);
+      } finally {
+        lock.release();
+      }
       if (outermostFolderMade) removeUnusedStore(store, outermostFolderMade);
     } catch {
       // The store is gone, or another writer is already in it.

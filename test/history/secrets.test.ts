@@ -14,7 +14,7 @@ test.each([
   ["TOKEN=hunter2 ./deploy; git pull --rebase https://user:hunter2@host/r", "before git pull"],
   ['./deploy hunter2; git -c a.b=hunter2 checkout hunter2 -f; rm -r "$hunter2"', "before git checkout, a removal"],
   ["TOKEN=hunter2 rm .forge/store/bugs/B1.json # hunter2", "Bash .forge/store/bugs/B1.json"],
-  ["git -c a.b=hunter2 reset --hard", undefined],
+  ["TOKEN=hunter2 git reset --hard; ./deploy hunter2", undefined],
   [`TOKEN=hunter2 sed -i s/a/hunter2/ ${T1}`, undefined],
 ])("of %s, only the action is kept", (command, kept) => {
   const project = gitProject();
@@ -31,6 +31,7 @@ const LONG_REPORT =
 
 test("the manual's commands remove a secret from everywhere, and the guard then works as before", () => {
   const project = projectWithHome();
+  project.env.XDG_CACHE_HOME = `${project.env.HOME}/.cache`;
   git(project, "worktree add -q -b kept kept", "worktree add -q -b gone gone");
   const leak =
     "store-guard set task T1 title=hunter2; store-guard undo; store-cli update-status task T1 status hunter2 || :";

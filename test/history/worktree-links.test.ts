@@ -9,7 +9,10 @@ import { git, gitProject } from "../support/git.ts";
 function withWorktree() {
   const project = gitProject();
   git(project, "worktree add -q -b work tree");
-  const run = (script) => { const { code, stderr } = project.run(["sh", "-ec", script]); expect(code, stderr).toBe(0); };
+  const run = (script) => {
+    const { code, stderr } = project.run(["sh", "-ec", script]);
+    expect(code, stderr).toBe(0);
+  };
   const histories = (top = ".") =>
     worktreeHistories({ store: project.at(`${top}/.forge/store`), base: project.at(top) });
   run("cd tree; store-guard set task T1 title=First");
