@@ -39,6 +39,16 @@ export const QUICK_FILES = [
   "test/docs/manual.test.ts",
 ];
 
+/** The tests of calls, the lock and undo. `npm run test:slow` also runs them under test/support/mac-sandbox.cjs. */
+const SANDBOX_FILES = [
+  "test/guard/shim.test.ts",
+  "test/guard/preload.test.ts",
+  "test/store/lock.test.ts",
+  "test/store/transaction.test.ts",
+  "test/history/killed.test.ts",
+  "test/history/undo.test.ts",
+];
+
 /** If one of these began near the end of the run, the other cores would stand idle until it had finished. */
 const SLOWEST_FILES = ["git/hooks.test.ts", "git/hook-arrangements.test.ts"];
 
@@ -65,6 +75,7 @@ export default defineConfig({
     projects: [
       { test: { ...FOR_BOTH_SUITES, name: "quick", include: QUICK_FILES } },
       { test: { ...FOR_BOTH_SUITES, name: "slow", include: ["test/**/*.test.ts"], exclude: QUICK_FILES } },
+      { test: { ...FOR_BOTH_SUITES, name: "sandbox", include: SANDBOX_FILES, env: { TEST_SANDBOX: "1" } } },
     ],
     globalSetup: "test/support/global-setup.ts",
     sequence: { sequencer: SlowestFirst },

@@ -53,6 +53,8 @@ export interface Agent {
   name: string;
   /** The name in messages, such as `Claude Code`. */
   title: string;
+  /** The major version that the guard was tried with. Another may load other settings, or name its tools otherwise. */
+  triedMajor: number;
   /** Files or folders whose presence shows that a project is used with this agent. */
   signs: readonly string[];
   /**

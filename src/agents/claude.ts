@@ -32,6 +32,7 @@ function sessionStart({ root }: Site, file: string): Setting {
 export const claude: Agent = {
   name: "claude",
   title: "Claude Code",
+  triedMajor: 2,
   signs: [".claude", "CLAUDE.md"],
   eventKey: "hook_event_name",
   event: "PreToolUse",

@@ -14,6 +14,7 @@ import { patchTool } from "./file-tools.ts";
 export const codex: Agent = {
   name: "codex",
   title: "Codex",
+  triedMajor: 0,
   signs: [".codex"],
   eventKey: "hook_event_name",
   event: "PreToolUse",

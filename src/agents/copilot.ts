@@ -12,6 +12,7 @@ function commandHook(line: string): JsonObject {
 export const copilot: Agent = {
   name: "copilot",
   title: "Copilot CLI",
+  triedMajor: 1,
   signs: [".github/hooks", ".github/copilot-instructions.md"],
   eventKey: "hook_event_name",
   event: "PreToolUse",

@@ -7,6 +7,7 @@ export const forgeCli: Agent = {
   ...pi,
   name: "forge-cli",
   title: "forge-cli",
+  triedMajor: 1,
   signs: [".pi/forge-cli"],
   programs: { names: ["forge", "forgecli", "4ge"], folder: "forgecli" },
   directCommand: "forge store",

@@ -7,6 +7,7 @@ import { editTool, writeTool } from "./file-tools.ts";
 export const gemini: Agent = {
   name: "gemini",
   title: "Gemini CLI",
+  triedMajor: 0,
   signs: [".gemini", "GEMINI.md"],
   eventKey: "hook_event_name",
   event: "BeforeTool",

@@ -15,6 +15,7 @@ import { UNGUARDED_NOTICE } from "./hook-lines.ts";
 export const goose: Agent = {
   name: "goose",
   title: "goose",
+  triedMajor: 1,
   signs: [".goosehints", ".agents/plugins/store-guard"],
   eventKey: "event",
   event: "PreToolUse",

@@ -29,6 +29,7 @@ export const StoreGuard = async ({ client, directory }) => {
 export const opencode: Agent = {
   name: "opencode",
   title: "OpenCode",
+  triedMajor: 1,
   signs: [".opencode", "opencode.json"],
   eventKey: "event",
   event: "tool.execute.before",

@@ -29,6 +29,7 @@ export default function (pi) {
 export const pi: Agent = {
   name: "pi",
   title: "pi",
+  triedMajor: 1,
   signs: [".pi"],
   eventKey: "event",
   event: "tool_call",

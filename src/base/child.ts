@@ -33,7 +33,9 @@ function relaySignals(send: (signal: NodeJS.Signals) => void): () => void {
   let isStopped = false;
   const relay = async (signal: NodeJS.Signals): Promise<void> => {
     const watched = idle;
-    const reachedGroup = await Promise.race([watched.then(() => true), delay(GROUP_SIGNAL_WAIT_MS, false)]);
+    // A sandbox may have refused to start the idle process, which then has no pid.
+    const hasDied = watched.then(() => watched.pid !== undefined);
+    const reachedGroup = await Promise.race([hasDied, delay(GROUP_SIGNAL_WAIT_MS, false)]);
     if (!reachedGroup) send(signal);
     else if (watched === idle && !isStopped) idle = startIdleProcess();
   };
@@ -41,7 +43,7 @@ function relaySignals(send: (signal: NodeJS.Signals) => void): () => void {
   return () => {
     isStopped = true;
     for (const signal of RELAYED_SIGNALS) process.off(signal, relay);
-    idle.kill("SIGKILL");
+    if (idle.pid !== undefined) idle.kill("SIGKILL");
   };
 }
 

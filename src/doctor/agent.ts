@@ -2,7 +2,7 @@
 // not enough. Each installed hook is run on a bad attempt by each of the agent's routes to the store: its shell,
 // Forge's store tool, and its file edits.
 
-import type { Agent } from "../agents/agent.ts";
+import { type Agent, programsOf } from "../agents/agent.ts";
 import { type JsonObject, objectFrom, valueAt } from "../base/json/value.ts";
 import { listed } from "../base/text/phrases.ts";
 import { shellLine } from "../base/text/shell-quote.ts";
@@ -20,6 +20,8 @@ export interface AgentTrial {
   isGuarded: boolean;
   /** Some of its routes to the store are guarded, and some are not. */
   isPartlyGuarded: boolean;
+  /** Every attempt was blocked, but the agent's version may never ask the hook. It does not count as guarded. */
+  isUntried: boolean;
   /** The one line that sums up the agent. */
   summary: Diagnosis;
   /** A line for each route to the store, followed by those from diagnoseLimits. */
@@ -128,6 +130,21 @@ function summaryOf(agent: Agent, routes: readonly Diagnosis[], limits: readonly 
   return note(agent.name, `${covered}. Note on ${limit.name}: ${limit.detail}`, limit.remedy ?? "");
 }
 
+/** The attempts go to the hook and not through the agent, so they prove nothing for a version that was never tried. */
+async function diagnoseUntried(agent: Agent): Promise<Diagnosis | undefined> {
+  const { name, title, triedMajor } = agent;
+  const [program] = programsOf(agent, process.env.PATH);
+  if (!program) return undefined;
+  const { stdout, stderr } = await attempt([program, ["--version"]]);
+  const [version, major] = /(\d+)\.\d+\.\d+/.exec(stdout || stderr) ?? [];
+  if (!version || Number(major) === triedMajor) return undefined;
+  return note(
+    name,
+    `cannot tell: this is ${title} ${version}, and the guard has been tried only with ${triedMajor}.x`,
+    `Upgrade store-guard, or ask ${title} to run this harmless call and see that it is blocked: ${shellLine([TOOL_NAME, ...BAD_CALL])}`,
+  );
+}
+
 export async function tryAgent(agent: Agent, project: Project): Promise<AgentTrial> {
   const { root, cwd } = project;
   const sites = root ? [projectSite(root), userSite()] : [userSite()];
@@ -142,11 +159,13 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
     limits.push(note(worktreeTool, detail, remedyFor(needsSetup(detail), agent, project)));
   }
   const guardedCount = routeChecks.filter(({ status }) => status === "ok").length;
+  const untried = guardedCount === routes.length ? await diagnoseUntried(agent) : undefined;
   return {
-    isGuarded: guardedCount === routes.length,
+    isGuarded: guardedCount === routes.length && !untried,
+    isUntried: untried !== undefined,
     isPartlyGuarded: guardedCount > 0 && guardedCount < routes.length,
-    summary: summaryOf(agent, routeChecks, limits),
-    checks: [...routeChecks, ...limits],
+    summary: untried ?? summaryOf(agent, routeChecks, limits),
+    checks: [...routeChecks, ...(untried ? [untried] : []), ...limits],
     hooks: tried.map((hook) => diagnoseHook(hook, agent, project)),
   };
 }

@@ -15,6 +15,11 @@ function notGuarded(trials: readonly AgentTrial[]): string {
   return `${withVerb(trials.map(({ summary }) => summary.name))} not ${isPartlyGuarded ? "fully " : ""}guarded`;
 }
 
+function cannotTell(trials: readonly AgentTrial[]): string {
+  const subject = withVerb(trials.map(({ summary }) => summary.name));
+  return `doctor cannot tell whether ${subject} guarded, as the guard was never tried with the version on PATH.`;
+}
+
 function namesOf(diagnoses: readonly Diagnosis[]): string[] {
   return [...new Set(diagnoses.map(({ name }) => name))];
 }
@@ -30,6 +35,7 @@ function doneSentence(guarded: string, notes: readonly Diagnosis[]): string {
 }
 
 export function answerForAgent(trial: AgentTrial): string {
+  if (trial.isUntried) return cannotTell([trial]);
   if (!trial.isGuarded) return `You are not done: ${notGuarded([trial])} in this folder.`;
   return doneSentence(`${trial.summary.name} is guarded in this folder`, trial.checks.filter(needsAttention));
 }
@@ -47,11 +53,13 @@ export function answerForEverything(overview: Overview): string {
     return "You are not done: the problem below keeps the guard from doing its job.";
 
   const guarded = namesOf(agents.filter(({ isGuarded }) => isGuarded).map(({ summary }) => summary));
-  const unguarded = agents.filter(({ isGuarded }) => !isGuarded);
+  const unguarded = agents.filter(({ isGuarded, isUntried }) => !isGuarded && !isUntried);
   if (unguarded.length > 0) {
     const contrast = guarded.length > 0 ? `${withVerb(guarded)} guarded, but ` : "";
     return `You are not done: ${contrast}${notGuarded(unguarded)}.`;
   }
+  const untried = agents.filter(({ isUntried }) => isUntried);
+  if (untried.length > 0) return cannotTell(untried);
   if (guarded.length === 0 && shell.some(needsAttention)) {
     const inShell = isShimOnPath ? "only a command that calls store-cli by name" : "nothing";
     return `You are not done: no agent is set up, and in this shell ${inShell} is guarded.`;

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { namesIn, realPathOf } from "../base/paths.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
-import { askGit } from "./run.ts";
+import { askGit, splitAtNuls } from "./run.ts";
 
 /** One worktree of a repository, which may be the main one. */
 export interface Checkout {
@@ -41,9 +41,47 @@ export function knownCheckout(file: string): Checkout | undefined {
   return foundCheckouts.get(file) ?? findCheckout(file);
 }
 
-/** Returns a file's path from the checkout's top, such as `.forge/store`. The code calls such a path a `repoPath`. */
-export function repoPathOf({ top }: Checkout, file: string): string {
+/** Returns a file's path from the checkout's top, as the disk spells it. git is not started. */
+export function diskPathOf({ top }: Checkout, file: string): string {
   return path.relative(top, realPathOf(file));
+}
+
+/** git sets core.ignoreCase when it makes a repository on a disk that ignores case, as a Mac's does. */
+export function ignoresCase(checkout: Checkout): boolean {
+  return /^\s*ignorecase\s*=\s*(true|yes|on|1)\b/im.test(readTextIfFile(`${commonFolderOf(checkout)}/config`) ?? "");
+}
+
+/** A path that git does not know yet gets git's spelling of the folder above it, as it would from `git add`. */
+function spellingInGit(top: string, diskPath: string): string {
+  if (diskPath === "" || diskPath === "." || diskPath.startsWith("..")) return diskPath;
+  const list = (...options: string[]): string | undefined =>
+    askGit(top, "ls-files", "-z", ...options, "--", `:(literal,icase)${diskPath}`);
+  // HEAD still has a folder whose removal is staged.
+  const spellings = splitAtNuls(list() || list("--with-tree=HEAD")).map((name) => name.slice(0, diskPath.length));
+  if (spellings.includes(diskPath)) return diskPath;
+  return spellings[0] ?? path.join(spellingInGit(top, path.dirname(diskPath)), path.basename(diskPath));
+}
+
+const gitSpellings = new Map<string, string>();
+
+/**
+ * Returns a file's path from the checkout's top as git spells it, such as `.forge/store`. The code calls such a path a
+ * `repoPath`. After `mv app App` on a disk that ignores case, git still has `app`, and finds nothing under `App`.
+ */
+export function repoPathOf(checkout: Checkout, file: string): string {
+  const diskPath = diskPathOf(checkout, file);
+  if (!ignoresCase(checkout)) return diskPath;
+  const key = `${checkout.top}/${diskPath}`;
+  const spelling = gitSpellings.get(key) ?? spellingInGit(checkout.top, diskPath);
+  gitSpellings.set(key, spelling);
+  return spelling;
+}
+
+/** Where to run git to ask about a file in a folder, and the file's path from there. */
+export function placeInGit(folder: string, file: string): { top: string; repoPath: string } {
+  const checkout = findCheckout(folder);
+  if (!checkout) return { top: folder, repoPath: file };
+  return { top: checkout.top, repoPath: path.join(repoPathOf(checkout, folder), file) };
 }
 
 /** What a worktree has checked out. */

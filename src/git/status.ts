@@ -1,6 +1,7 @@
 // Asks git which files of a worktree have uncommitted changes, without letting it start a program that the
 // project names.
 
+import { findCheckout, ignoresCase } from "./checkout.ts";
 import { runGit, splitAtNuls } from "./run.ts";
 
 /** `staged` means that the file is as the index has it, and `edited` that it differs from the index. */
@@ -31,10 +32,13 @@ function withoutFilters(top: string): string[] | undefined {
  * are relative to the repository's top. Returns undefined if git cannot say.
  */
 export function uncommittedFiles(top: string, repoPath: string): Map<string, FileStatus> | undefined {
+  const checkout = findCheckout(top);
   const settings = withoutFilters(top);
   if (!settings) return undefined;
   const options = ["--porcelain", "-z", "--no-renames", "--ignore-submodules", "--untracked-files=all", "--ignored"];
-  const { exitCode, stdout } = runGit(top, [...settings, "status", ...options, "--", `:(literal)${repoPath || "."}`]);
+  // git lists an untracked file as the disk spells it, which may differ from `repoPath`.
+  const pathspec = `:(literal${checkout && ignoresCase(checkout) ? ",icase" : ""})${repoPath || "."}`;
+  const { exitCode, stdout } = runGit(top, [...settings, "status", ...options, "--", pathspec]);
   if (exitCode !== 0) return undefined;
   return new Map(splitAtNuls(stdout).map((line) => [line.slice(3), statusOf(line.slice(0, 2))]));
 }

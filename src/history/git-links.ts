@@ -27,6 +27,7 @@ import { LOG_FILE, type Project } from "../forge/project.ts";
 import {
   type Checkout,
   commonFolderOf,
+  diskPathOf,
   findCheckout,
   knownCheckout,
   registeredDotGit,
@@ -120,7 +121,7 @@ function hasLink(file: string): boolean {
 /** Where the history can be read: in the store's own work folder or, if that has been wiped, in the folder of links. */
 export function historyFolder(store: string): string {
   const checkout = hasLink(`${workFolder(store)}/${CURRENT_HISTORY}`) ? undefined : findCheckout(store);
-  return checkout ? readableFolder(checkout, repoPathOf(checkout, store)) : workFolder(store);
+  return checkout ? readableFolder(checkout, diskPathOf(checkout, store)) : workFolder(store);
 }
 
 /** The worktrees that git lists, this one first, and then the copies of them that have links. */
@@ -169,7 +170,7 @@ function removalTime(folder: string): number {
 export function worktreeHistories({ store, base }: Project): WorktreeHistory[] {
   const checkout = findCheckout(store);
   if (!checkout) return [{ worktree: base, store, folder: workFolder(store), reflog: "" }];
-  const repoPath = repoPathOf(checkout, store);
+  const repoPath = diskPathOf(checkout, store);
   const worktrees = worktreesWithCopies(checkout, repoPath);
   const listed = worktrees.map((worktree) => {
     const folder = readableFolder(worktree, repoPath);
@@ -273,8 +274,8 @@ export function linkHistories(store: string): string | undefined {
   beginWatch(store);
   const problems = worktreesOf(checkout).map((worktree) => {
     try {
-      linkFiles(worktree, repoPathOf(checkout, store));
-      linkReflog(worktree, repoPathOf(checkout, store));
+      linkFiles(worktree, diskPathOf(checkout, store));
+      linkReflog(worktree, diskPathOf(checkout, store));
       return undefined;
     } catch (error) {
       debugFault(error);
@@ -292,7 +293,7 @@ export function linkHistories(store: string): string | undefined {
 export function beginHistories(store: string): void {
   const checkout = findCheckout(store);
   if (!checkout) return;
-  const repoPath = repoPathOf(checkout, store);
+  const repoPath = diskPathOf(checkout, store);
   for (const worktree of worktreesOf(checkout).filter(isLinkedWorktree)) {
     const itsStore = path.join(worktree.top, repoPath);
     if (!fs.existsSync(itsStore) || historyFiles(readableFolder(worktree, repoPath)).length > 0) continue;
@@ -327,10 +328,10 @@ function linkLog(checkout: Checkout, repoPath: string, log: string): void {
 export function linkLogs({ store, base }: Project): void {
   const checkout = findCheckout(store);
   if (!checkout) return;
-  const logRepoPath = path.join(repoPathOf(checkout, base), LOG_FILE);
+  const logRepoPath = path.join(diskPathOf(checkout, base), LOG_FILE);
   for (const worktree of worktreesOf(checkout)) {
     try {
-      linkLog(worktree, repoPathOf(checkout, store), path.join(worktree.top, logRepoPath));
+      linkLog(worktree, diskPathOf(checkout, store), path.join(worktree.top, logRepoPath));
     } catch (error) {
       debugFault(error);
     }
@@ -359,7 +360,7 @@ function isStashed(checkout: Checkout, file: string, link: string): boolean {
 export function makeWayForStash(store: string): void {
   const own = workFolder(store);
   const checkout = fs.existsSync(editNotesFolder(store)) ? undefined : knownCheckout(store);
-  const links = checkout && linksFolder(checkout, repoPathOf(checkout, store));
+  const links = checkout && linksFolder(checkout, diskPathOf(checkout, store));
   if (checkout && links && isStashed(checkout, `${own}/${CURRENT_HISTORY}`, links))
     fs.rmSync(`${own}/.gitignore`, { force: true });
 }
@@ -368,7 +369,7 @@ export function makeWayForStash(store: string): void {
 export function currentLog(project: Project): string {
   const log = path.join(project.base, LOG_FILE);
   const checkout = hasLink(log) ? undefined : findCheckout(project.store);
-  const links = checkout && linksFolder(checkout, repoPathOf(checkout, project.store));
+  const links = checkout && linksFolder(checkout, diskPathOf(checkout, project.store));
   if (!checkout || !links) return log;
   linkLogs(project);
   return isStashed(checkout, log, `${links}/${LOG_LINK}`) ? `${links}/${LOG_LINK}` : log;

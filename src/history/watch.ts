@@ -6,14 +6,14 @@ import { debugFault } from "../base/debug.ts";
 import { objectFrom } from "../base/json/value.ts";
 import { modeForWriters, shareLikeParent } from "../base/sharing.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
-import { commonFolderOf, knownCheckout, repoPathOf } from "../git/checkout.ts";
+import { commonFolderOf, diskPathOf, knownCheckout } from "../git/checkout.ts";
 import { gitPositionOf } from "../git/position.ts";
 import type { DatedPosition } from "../git/reflog.ts";
 
 /** The file is in git's own folder, which no wipe reaches and all worktrees share. */
 function watchFile(store: string): string | undefined {
   const checkout = knownCheckout(store);
-  return checkout && `${commonFolderOf(checkout)}/store-guard-watch-${encodeURIComponent(repoPathOf(checkout, store))}`;
+  return checkout && `${commonFolderOf(checkout)}/store-guard-watch-${encodeURIComponent(diskPathOf(checkout, store))}`;
 }
 
 /** A failure is ignored, as under a read-only `.git`, because the oldest entry can stand in for the file. */

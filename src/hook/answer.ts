@@ -15,6 +15,7 @@ import { beginHistories, linkHistories, linkLogs } from "../history/git-links.ts
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { denialText, missingSnapshotText } from "./denial.ts";
 import { snapshotIfMayDiscard } from "./discard/decision.ts";
+import { UNKNOWN_REMOVAL } from "./discard/reach.ts";
 import { ForeseenChanges } from "./edits/foreseen.ts";
 import { noteAllowed } from "./edits/note-allowed.ts";
 import type { Caller, ToolUse } from "./payload.ts";
@@ -50,7 +51,10 @@ function stepsOf(use: ToolUse): ShellStep[] {
     case "remove-worktree": {
       const top = use.cwd && findCheckout(use.cwd)?.top;
       const discarding = { type: "remove-worktree", name: top ?? ".", isForced: true, isByTool: true } as const;
-      return [{ type: "discard", command: { program: [], args: [], folder: ".", discarding }, ...circumstances }];
+      return [
+        { type: "risk", reach: UNKNOWN_REMOVAL, cwd: use.cwd },
+        { type: "discard", command: { program: [], args: [], folder: ".", discarding }, ...circumstances },
+      ];
     }
     case "unread":
       throw new Error(`the input of ${showName(use.tool)} names the store, in a shape that the hook does not know`);

@@ -14,7 +14,7 @@ import { locateStoreFile } from "../forge/locate.ts";
 import { findProject } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import type { Author } from "../history/author.ts";
-import { mayDiscard } from "./discard/quick-test.ts";
+import { mentionsWipe } from "./discard/reach.ts";
 
 /** A tool use that may change the store. `cwd` is undefined where the payload names no usable folder. */
 export type ToolUse = { cwd: string | undefined } & (
@@ -92,7 +92,7 @@ function toolFolder(agent: Agent, payload: JsonObject): string | undefined {
 
 function shellUse({ command }: JsonObject, cwd: string | undefined): ToolUse | undefined {
   if (typeof command !== "string") return undefined;
-  return mayChangeStore(command) || mayDiscard(command, cwd) ? { type: "shell", command, cwd } : undefined;
+  return mayChangeStore(command) || mentionsWipe(command) ? { type: "shell", command, cwd } : undefined;
 }
 
 function fileToolUse(agent: Agent, tool: string, input: unknown, cwd: string | undefined): ToolUse | undefined {

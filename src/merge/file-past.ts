@@ -2,6 +2,7 @@
 // leave a doubt, such as whether the file has held two different records.
 
 import type { JsonObject } from "../base/json/value.ts";
+import { placeInGit } from "../git/checkout.ts";
 import { parseRawDiff, RAW_DIFF } from "../git/raw-diff.ts";
 import { askGit } from "../git/run.ts";
 import { readObjectsIfThere } from "../git/tree.ts";
@@ -18,7 +19,8 @@ export interface PastEdit {
 export function pastEdits(store: string, file: string): PastEdit[] {
   // A rebase that began on a detached HEAD has its commits under ORIG_HEAD alone.
   const revisions = ["--ignore-missing", "--all", "ORIG_HEAD", "--full-history"];
-  const log = askGit(store, "--literal-pathspecs", "log", ...revisions, ...RAW_DIFF, "-c", "--format=", "--", file);
+  const { top, repoPath } = placeInGit(store, file);
+  const log = askGit(top, "--literal-pathspecs", "log", ...revisions, ...RAW_DIFF, "-c", "--format=", "--", repoPath);
   const diffs = parseRawDiff(log);
   const ids = diffs.flatMap(({ oldBlobs, newBlob }) => [oldBlobs.at(-1), newBlob]).filter((id) => id !== undefined);
   const blobs = readObjectsIfThere(store, [...new Set(ids)]);

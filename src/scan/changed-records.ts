@@ -14,6 +14,7 @@ import { VERSION_BOUND_FIELDS } from "../forge/allowances.ts";
 import { hasStatus, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
 import { LINKS, linkedIds, linkedOnlyIn } from "../forge/links.ts";
 import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../forge/project.ts";
+import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { type GitFolder, objectIdAt, openGitFolder, readGitFile } from "../git/tree.ts";
 import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
@@ -159,7 +160,10 @@ export interface ScannedChanges extends Scanned {
 /** Judges one project's store between the given versions. `checkedOut` is the project as it is on the disk. */
 export function scanChanges(checkedOut: ProjectView, top: string, versions: Versions): ScannedChanges {
   const { project, sources } = checkedOut;
-  const inRepository = (file: string): string => path.relative(top, realPathOf(file));
+  const checkout = findCheckout(top);
+  // With GIT_WORK_TREE, the top has no .git of its own.
+  const inRepository = (file: string): string =>
+    checkout?.top === top ? repoPathOf(checkout, file) : path.relative(top, realPathOf(file));
   if (!isInside(realPathOf(project.store), top))
     throw new Failure(
       `the store, ${project.store}, is outside the git repository at ${top}, so git has no versions of it.`,

@@ -11,7 +11,7 @@ import { requireOption } from "./environment.ts";
 import { portableOption, portablePreloadFile } from "./portable-preload.ts";
 import type { TextEdit } from "./text-edits.ts";
 
-/** Where version managers and installers put Node. The launcher tries these once the Node that ran setup is gone. */
+/** Where version managers and installers put Node. These are tried once the Node that ran setup no longer starts. */
 const USUAL_NODES = [
   '"$HOME"/.nvm/versions/node/*/bin/node',
   '"$HOME"/.local/share/fnm/node-versions/*/installation/bin/node',
@@ -30,7 +30,15 @@ function launcherText(): string {
 build=${shellQuote(packagePath("dist"))}
 node=${shellQuote(process.execPath)}
 [ -f "$build/cli.cjs" ] || exit 0
-if [ ! -x "$node" ]; then
+hook() { NODE_OPTIONS='' "$node" --v8-pool-size=1 --preserve-symlinks-main "$build/hook.cjs" "$@"; }
+starts() { NODE_OPTIONS='' "$node" --version >/dev/null 2>&1 </dev/null; }
+# A hook must be quick, so its Node is tested only after a failure. A Node that did not start has read no input.
+if [ "\${1-}" = hook ] && [ -x "$node" ]; then
+  hook "$@"
+  code=$?
+  if [ $code = 0 ] || [ $code = 2 ] || starts; then exit $code; fi
+fi
+if ! starts; then
   node=
   for other in "$(command -v node)" ${USUAL_NODES.join(" ")}; do
     if NODE_OPTIONS='' "$other" "$build/cli.cjs" --version >/dev/null 2>&1 </dev/null; then node=$other && break; fi
@@ -40,8 +48,7 @@ if [ -z "$node" ]; then
   echo 'warning: store-guard finds no Node 20.19 or later, so this runs unchecked. Run "store-guard setup" again.' >&2
   exit 0
 fi
-if [ "\${1-}" = hook ]; then NODE_OPTIONS='' exec "$node" --v8-pool-size=1 --preserve-symlinks-main "$build/hook.cjs" "$@"; fi
-exec "$node" "$build/cli.cjs" "$@"
+if [ "\${1-}" = hook ]; then hook "$@"; else exec "$node" "$build/cli.cjs" "$@"; fi
 `;
 }
 

@@ -1,7 +1,7 @@
 // Judges what came into the user's worktree by a pull, a merge, a squash or a switch, as the check of a push would have.
 
 import { FORCEABLE_RULES, isBlocked } from "../check/judge.ts";
-import { findCheckout } from "../git/checkout.ts";
+import { findCheckout, placeInGit } from "../git/checkout.ts";
 import { parseRawDiff, RAW_DIFF } from "../git/raw-diff.ts";
 import { askGit } from "../git/run.ts";
 import { blobId, readObjectsIfThere } from "../git/tree.ts";
@@ -64,7 +64,8 @@ export function squashedMisdeed({ file, steps, content }: Timeline, own: LiveWor
   const { store } = own.view.project;
   const step = steps.findLast((one) => one.kind === "commit" && one.before && staysIllegal(one, content, own));
   if (!step?.before || !step.after || !recordNameOf(file)) return undefined;
-  const diffs = parseRawDiff(askGit(store, "log", ...RAW_DIFF, "--format=%H", "--", `:(literal)${file}`));
+  const { top, repoPath } = placeInGit(store, file);
+  const diffs = parseRawDiff(askGit(top, "log", ...RAW_DIFF, "--format=%H", "--", `:(literal)${repoPath}`));
   const { before, after } = step;
   const commit = diffs.find(
     ({ heading, oldBlobs, newBlob }) => oldBlobs[0] === blobId(before, heading) && newBlob === blobId(after, heading),

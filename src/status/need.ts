@@ -6,6 +6,7 @@ import { isBlocked } from "../check/judge.ts";
 import { ALLOW_TRAILER, forcedMoveCommand } from "../check/operator-advice.ts";
 import { recordText } from "../forge/defaults.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
+import { placeInGit } from "../git/checkout.ts";
 import { readGitFile } from "../git/tree.ts";
 import type { Author } from "../history/author.ts";
 import type { Settled } from "../history/format.ts";
@@ -78,7 +79,8 @@ export function withCommitIfNeeded(
   result: Buffer | undefined,
 ): Advice {
   const { view } = worktree;
-  const committed = readGitFile(view.project.store, "HEAD", `./${file}`);
+  const { top, repoPath } = placeInGit(view.project.store, file);
+  const committed = readGitFile(top, "HEAD", `./${repoPath}`);
   if (!committed || !isBlocked(judgeFromStarts(file, [committed], result, view))) return advice;
   const subject = subjectOfFile(file);
   const trailer = `${ALLOW_TRAILER}: the operator put ${subject} right`;

@@ -8,6 +8,7 @@ import type { ProjectView } from "../check/project-view.ts";
 import { unmetApprovals } from "../check/rules/gate.ts";
 import { placeOf } from "../forge/entities.ts";
 import { isSetback } from "../forge/transitions.ts";
+import { placeInGit } from "../git/checkout.ts";
 import { askGit } from "../git/run.ts";
 import { isByAuthor } from "../history/filter.ts";
 import { subjectOfFile } from "../report/changes.ts";
@@ -70,7 +71,8 @@ function statusBeforeRun({ file, steps }: Timeline, finish: Step | undefined, vi
 
 /** Whether the newest commit that set the record's status carries the operator's consent. */
 function hasArrivedWithConsent(file: string, { project }: ProjectView): boolean {
-  const message = askGit(project.store, "log", "-1", "--format=%B", '-G"status"', "--", `:(literal)${file}`);
+  const { top, repoPath } = placeInGit(project.store, file);
+  const message = askGit(top, "log", "-1", "--format=%B", '-G"status"', "--", `:(literal)${repoPath}`);
   return consentIn(message ?? "")?.by === "trailer";
 }
 

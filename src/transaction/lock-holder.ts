@@ -1,5 +1,5 @@
 // Says who holds the lock, and whether that process is still alive. All the facts are in the name of the lock's file:
-// lock.<pid>.<work>.<boot>.<pid namespace>.<random word>.
+// lock.<pid>.<work>.<boot>.<pid namespace>.<machine>.<random word>.
 
 import childProcess from "node:child_process";
 import fs from "node:fs";
@@ -7,6 +7,7 @@ import os from "node:os";
 import path from "node:path";
 import { fingerprint } from "../base/cache.ts";
 import { errorCode, statOf, uniqueWord } from "../base/paths.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
 
 export const LOCK_PREFIX = "lock.";
 const NOT_KNOWN = "unknown";
@@ -17,10 +18,12 @@ export interface Holder {
   pid: number;
   /** The verb or command that the holder is running. */
   work: string;
-  /** Identifies the machine. On Linux it also changes at each restart. */
+  /** On Linux this changes at each restart, and all containers share it. Elsewhere it is the same as `machine`. */
   boot: string;
   /** The holder's pid namespace. A container has its own, and its pids mean other processes outside it. */
   pidSpace: string;
+  /** Identifies the installed system, and stays the same after a restart. */
+  machine: string;
 }
 
 function idFromProc(read: () => string): string {
@@ -33,35 +36,38 @@ function idFromProc(read: () => string): string {
 }
 
 /**
- * Identifies a machine that is not Linux. A Mac's host name will not do, since it changes with the network. /var is
- * created once, when the system is installed.
+ * /var is created once, when the system is installed. Linux machines that were cloned from one disk differ in
+ * /etc/hostname. A Mac has no such file, and its host name will not do, since it changes with the network.
  */
 function machineName(): string {
-  const { ino, birthtimeMs } = fs.statSync("/var");
-  return `machine-${fingerprint(`${ino}:${birthtimeMs}`)}`;
+  const stats = statOf("/var");
+  if (!stats) return NOT_KNOWN;
+  return `machine-${fingerprint(`${stats.ino}:${stats.birthtimeMs}${readTextIfFile("/etc/hostname") ?? ""}`)}`;
 }
 
 export function thisProcess(work: string): Holder {
+  const machine = machineName();
   const boot =
     process.platform === "linux"
       ? idFromProc(() => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").replaceAll("-", ""))
-      : machineName();
+      : machine;
   return {
     pid: process.pid,
     work,
     boot,
     pidSpace: idFromProc(() => fs.readlinkSync("/proc/self/ns/pid").slice("pid:[".length, -1)),
+    machine,
   };
 }
 
 /** The facts go into the name and the file stays empty, so that the lock can be taken on a full disk. */
-export function lockName({ pid, work, boot, pidSpace }: Holder): string {
-  return `${LOCK_PREFIX}${pid}.${work}.${boot}.${pidSpace}.${uniqueWord()}`;
+export function lockName({ pid, work, boot, pidSpace, machine }: Holder): string {
+  return `${LOCK_PREFIX}${pid}.${work}.${boot}.${pidSpace}.${machine}.${uniqueWord()}`;
 }
 
 export function holderOf(name: string): Holder {
-  const [, pid, work = NOT_KNOWN, boot = NOT_KNOWN, pidSpace = NOT_KNOWN] = name.split(".");
-  return { pid: Number(pid), work, boot, pidSpace };
+  const [, pid, work = NOT_KNOWN, boot = NOT_KNOWN, pidSpace = NOT_KNOWN, machine = NOT_KNOWN] = name.split(".");
+  return { pid: Number(pid), work, boot, pidSpace, machine };
 }
 
 /**
@@ -104,8 +110,16 @@ function isGone(pid: number): boolean {
 }
 
 function predatesBoot(file: string): boolean {
-  const bootTime = Date.now() - os.uptime() * 1000;
-  return (statOf(file)?.mtimeMs ?? Infinity) < bootTime;
+  try {
+    return (statOf(file)?.mtimeMs ?? Infinity) < Date.now() - os.uptime() * 1000;
+  } catch {
+    // The macOS sandboxes of Codex and Claude Code refuse to tell the time of the boot.
+    return false;
+  }
+}
+
+function areKnownAndEqual(one: string, other: string): boolean {
+  return one === other && one !== NOT_KNOWN;
 }
 
 /**
@@ -113,14 +127,13 @@ function predatesBoot(file: string): boolean {
  * `mayProbe` allows the test with `isClosedByAll`, which is slow because it starts processes.
  */
 export function isHolderDead(file: string, self: Holder, { mayProbe }: { mayProbe: boolean }): boolean {
-  const { pid, boot, pidSpace } = holderOf(path.basename(file));
-  // Version 1.1 identified a Mac by its host name.
-  const isThisMachine =
-    boot === self.boot || (boot.startsWith("host-") && boot === `host-${fingerprint(os.hostname())}`);
-  // The holder ran on another machine, or on this one before a restart, so its pid cannot be looked up.
-  if (!isThisMachine && boot !== NOT_KNOWN && self.boot !== NOT_KNOWN) return predatesBoot(file);
+  const { pid, boot, pidSpace, machine } = holderOf(path.basename(file));
+  // Nothing that can be seen from here says anything about a process on another machine.
+  if (!areKnownAndEqual(boot, self.boot) && !areKnownAndEqual(machine, self.machine)) return false;
+  // The holder ran before a restart, so its pid cannot be looked up.
+  if (boot !== self.boot && boot !== NOT_KNOWN && self.boot !== NOT_KNOWN) return predatesBoot(file);
   // Outside Linux, `boot` stays the same after a restart, and another process may have the holder's pid by now.
   if (process.platform !== "linux" && predatesBoot(file)) return true;
-  if (pidSpace === self.pidSpace && pidSpace !== NOT_KNOWN && isGone(pid)) return true;
+  if (areKnownAndEqual(pidSpace, self.pidSpace) && isGone(pid)) return true;
   return mayProbe && isClosedByAll(file);
 }

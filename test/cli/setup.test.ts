@@ -147,6 +147,34 @@ test("--remove spares the exclude line while another worktree may need it", () =
   expect(isExcluded()).toBe(false);
 });
 
+test.each(["exit 1", "exit 127", "kill -ABRT $$"])(
+  "the launcher takes the Node on PATH if its own ends in %s",
+  (end) => {
+    const { project, env, setup, hook } = machine();
+    setup("claude");
+    const launcher = `${env.HOME}/${LAUNCHER}`;
+    const broken = script(`${env.HOME}/broken/node`, `ulimit -c 0; ${end}`);
+    project.put({ [launcher]: project.text(launcher).replace(/^node=.+/m, `node=${broken}`) });
+    script(`${env.HOME}/bin/node`, `exec '${process.execPath}' "$@"`);
+    env.PATH = `${env.HOME}/bin:${env.PATH}`;
+    expect(hook()).toMatchObject({ code: 0, stdout: expect.stringContaining('"deny"') });
+    expect(project.run([launcher, "--version"], { env })).toEqual(project.guard(["--version"]));
+  },
+);
+
+test("doctor cannot tell for a major version of an agent that was never tried", () => {
+  const { project, env, setup } = machine();
+  setup("opencode");
+  const doctor = (version, ...args) => {
+    script(`${env.HOME}/bin/opencode`, `echo ${version}`);
+    return project.guard(["doctor", ...args], { env: { ...env, PATH: `${env.HOME}/bin:${SHIMS}:${SYSTEM_PATH}` } });
+  };
+  const cannotTell = expect.stringMatching(/^doctor cannot tell whether opencode is guarded/);
+  expect(doctor("1.99.0", "opencode")).toMatchObject({ code: 0, stdout: expect.stringMatching(/^You are done/) });
+  expect(doctor("2.0.1", "opencode")).toMatchObject({ code: 1, stdout: cannotTell });
+  expect(doctor("2.0.1")).toMatchObject({ code: 0, stdout: cannotTell });
+});
+
 test("a hook finds another Node once its own is gone, and otherwise allows with a warning", () => {
   const { project, env, setup, hook } = machine();
   setup("claude");

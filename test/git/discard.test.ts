@@ -5,8 +5,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shellLine } from "../../src/base/text/shell-quote.ts";
 import { answer } from "../../src/hook/answer.ts";
-import { mayDiscard } from "../../src/hook/discard/quick-test.ts";
+import { projectsAtRisk } from "../../src/hook/discard/at-risk.ts";
 import { readToolUse } from "../../src/hook/payload.ts";
+import { followShell } from "../../src/hook/shell/follow.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";
 import { git, gitProject } from "../support/git.ts";
 import { askHook, PAYLOADS } from "../support/hook.ts";
@@ -54,6 +55,7 @@ test.each([
   "env A=1 sh -c 'git clean -f -d .'",
   "rm -rf build .forge/store",
   "rm -r src .forge/store/*",
+  "rm -fdR build .forge/store",
 ])("%s is denied, and its fix does the same but spares the store", (command) => {
   const project = worked();
   const unguarded = worked();
@@ -74,6 +76,8 @@ test.each([
 });
 
 const project = worked();
+const storesAtRisk = (command) =>
+  projectsAtRisk(command, followShell(command, project.root), project.root).map(({ store }) => store);
 
 test.each([
   "git reset HEAD",
@@ -110,7 +114,44 @@ test.each([
   "git commit -m 'clean up'",
   "git checkout HEAD -- src/a.txt",
   "cd src && rm -rf x",
-])("%s is not even parsed", (command) => expect(mayDiscard(command, project.root)).toBe(false));
+  "docker rm web",
+  "find src -name '*.txt' -delete",
+])("%s needs no snapshot", (command) => expect(storesAtRisk(command)).toEqual([]));
+
+test.each([
+  "git reset --har",
+  "git -c clean.requireForce=false clean -d",
+  "git checkout --ours .",
+  "git submodule foreach git clean -f",
+  "rm -rI .forge",
+  "ls | xargs rm",
+  "find . -exec rm {} +",
+  "wipe() { git stash; }; wipe",
+  'eval "git reset --hard $1"',
+  "echo 'git stash' | sh",
+  "if true; git stash; end",
+])("%s needs a snapshot", (command) => {
+  expect(readToolUse(JSON.stringify(PAYLOADS.claude(command, project.root)))).toBeDefined();
+  expect(storesAtRisk(command)).toEqual([project.at(".forge/store")]);
+});
+
+test("git clean without force is denied only where git's config lets it remove files", () => {
+  const project = worked();
+  expect(askHook(project, "git clean -d")).toEqual(OK);
+  git(project, "config clean.requireForce no");
+  expect(askHook(project, "git clean -d")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("fix: git clean -d -e"),
+  });
+  expect(askHook(project, "git clean -dn")).toEqual(OK);
+});
+
+test("BSD's sed -I rewrites a record, and perl's -I does not", () => {
+  const codes = ["sed -I '' s/a/b/", "sed -EI.bak s/a/b/", "perl -Ilib show.pl"].map(
+    (start) => askHook(project, `${start} .forge/store/tasks/T1.json`).code,
+  );
+  expect(codes).toEqual([2, 2, 0]);
+});
 
 test("with nothing to lose, or the rule off, nothing is denied, and no program of git's config runs", () => {
   const clean = gitProject({ ".gitattributes": "* filter=spy\n" });

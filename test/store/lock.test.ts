@@ -3,13 +3,15 @@ import fs from "node:fs";
 import os from "node:os";
 import { describe, expect, test, vi } from "vitest";
 import { isHolderDead, lockName, openBusyFile, thisProcess } from "../../src/transaction/lock-holder.ts";
+import { entriesOf } from "../support/history.ts";
 import { makePausable } from "../support/pause.ts";
-import { OK, run, scratchFolder, until } from "../support/processes.ts";
+import { IS_SANDBOXED, OK, run, scratchFolder, until } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";
-import { bug, emit, event, inStore, move, summary, words } from "../support/records.ts";
+import { bug, emit, event, inStore, move, summary, task, words, write } from "../support/records.ts";
 
 const OWN_PIDS = words("unshare --user --map-root-user --pid --fork --kill-child");
-const hasNamespaces = run(["sh", "-c", `${OWN_PIDS.join(" ")} true`]).code === 0;
+const IS_LINUX = process.platform === "linux" && !IS_SANDBOXED;
+const hasNamespaces = IS_LINUX && run(["sh", "-c", `${OWN_PIDS.join(" ")} true`]).code === 0;
 const PLACES = [["the same pid namespace", []], ...(hasNamespaces ? [["its own pid namespace", OWN_PIDS]] : [])];
 const workFiles = (project) => fs.readdirSync(project.at(".forge/store/.guard"));
 
@@ -75,25 +77,37 @@ describe("the write lock", () => {
     expect(workFiles(project)).toEqual([".gitignore", "history.jsonl"]);
   });
 
-  test.skipIf(process.platform !== "linux")(
-    "passes from a killed holder that its parent has not yet reaped",
-    async () => {
-      const { project, startPaused } = staged();
-      (await startPaused(["store-cli", ...move("T1", "planned")])).child.kill("SIGKILL");
-      expect(project.shim(move("T1", "planned"))).toEqual(OK);
-    },
-  );
+  test.skipIf(!IS_LINUX)("passes from a killed holder that its parent has not yet reaped", async () => {
+    const { project, startPaused } = staged();
+    (await startPaused(["store-cli", ...move("T1", "planned")])).child.kill("SIGKILL");
+    expect(project.shim(move("T1", "planned"))).toEqual(OK);
+  });
 
-  test("from before a restart is cleared, and one from another machine is respected", () => {
-    const lock = ".forge/store/.guard/lock.1.write.otherboot.1.x";
+  test("from another machine is respected, however old it is", () => {
+    const lock = `.forge/store/.guard/lock.${2 ** 22 + 1}.write.otherboot.1.machine-other.x`;
     const project = makeProject({ [lock]: "" });
-    const options = { env: { STORE_GUARD_LOCK_WAIT: "0" } };
-    expect(project.shim(move("T1", "planned"), options)).toMatchObject({
+    fs.utimesSync(project.at(lock), 1, 1);
+    expect(project.shim(move("T1", "planned"), { env: { STORE_GUARD_LOCK_WAIT: "0" } })).toMatchObject({
       code: 1,
       stderr: expect.stringContaining(lock),
     });
+  });
+
+  test.skipIf(!IS_LINUX)("from before a restart is cleared", () => {
+    const lock = `.forge/store/.guard/${lockName({ ...thisProcess("write"), boot: "earlier" })}`;
+    const project = makeProject({ [lock]: "" });
+    const options = { env: { STORE_GUARD_LOCK_WAIT: "0" } };
+    expect(project.shim(move("T1", "planned"), options).code).toBe(1);
     fs.utimesSync(project.at(lock), 1, 1);
     expect(project.shim(move("T1", "planned"), options)).toEqual(OK);
+  });
+
+  test("lets each of eight parallel writers make its entry", async () => {
+    const project = makeProject();
+    const calls = [..."23456789"].map((digit) => write("task", task({ taskId: `T${digit}` })));
+    const results = await Promise.all(calls.map((argv) => project.start(["store-cli", ...argv]).done));
+    expect(results).toMatchObject(calls.map(() => ({ code: 0, stderr: expect.not.stringContaining("lock") })));
+    expect(entriesOf(project)).toHaveLength(calls.length);
   });
 
   test("that cannot be made is a warning", () => {
@@ -131,7 +145,7 @@ test("on macOS a lock from another machine is respected, and one from another ne
   const hostname = vi.spyOn(os, "hostname").mockReturnValueOnce("other").mockReturnValue("this");
   const killed = { ...thisProcess("write"), pid: 2 ** 22 + 1 };
   const self = thisProcess("write");
-  const other = { ...killed, boot: "machine-other" };
+  const other = { ...killed, boot: "machine-other", machine: "machine-other" };
   const left = `${scratchFolder()}/${lockName(killed)}`;
   fs.writeFileSync(left, "");
   expect(isHolderDead(left, self, { mayProbe: true })).toBe(true);
@@ -139,7 +153,7 @@ test("on macOS a lock from another machine is respected, and one from another ne
   const ours = `${scratchFolder()}/${lockName(self)}`;
   for (const file of [theirs, ours]) fs.writeFileSync(file, "");
   expect([theirs, ours].map((file) => isHolderDead(file, self, { mayProbe: true }))).toEqual([false, false]);
-  fs.utimesSync(ours, 1, 1);
-  expect(isHolderDead(ours, self, { mayProbe: true })).toBe(true);
+  for (const file of [theirs, ours]) fs.utimesSync(file, 1, 1);
+  expect([theirs, ours].map((file) => isHolderDead(file, self, { mayProbe: true }))).toEqual([false, true]);
   for (const spy of [platform, hostname]) spy.mockRestore();
 });

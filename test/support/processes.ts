@@ -56,7 +56,19 @@ export function removeScratchFolders() {
 const HOME = path.join(process.env.TEST_SCRATCH, "home");
 const TMPDIR = path.join(process.env.TEST_SCRATCH, "tmp");
 for (const folder of [HOME, TMPDIR]) fs.mkdirSync(folder, { recursive: true });
-export const ENV = { PATH: `${SHIMS}:${SYSTEM_PATH}`, HOME, TMPDIR, LANG: "C.UTF-8" };
+
+/** In the project "sandbox" of vitest.config.js, each Node that a test starts loads mac-sandbox.cjs. */
+export const IS_SANDBOXED = Boolean(process.env.TEST_SANDBOX);
+const NODE = IS_SANDBOXED
+  ? script(
+      `${process.env.TEST_SCRATCH}/sandbox-${process.pid}/node`,
+      `exec "${process.execPath}" --require "${ROOT}/test/support/mac-sandbox.cjs" "$@"`,
+    )
+  : process.execPath;
+const fileOf = (program) => (program === process.execPath ? NODE : program);
+const PATH = [SHIMS, ...(IS_SANDBOXED ? [path.dirname(NODE)] : []), SYSTEM_PATH].join(":");
+
+export const ENV = { PATH, HOME, TMPDIR, LANG: "C.UTF-8" };
 if (process.env.GIT_DEFAULT_REF_FORMAT) ENV.GIT_DEFAULT_REF_FORMAT = process.env.GIT_DEFAULT_REF_FORMAT;
 
 /** The guard's cache of compiled code and schemas, which all the tests of a run share. */
@@ -68,14 +80,14 @@ export const newHome = () => ({ HOME: scratchFolder(), XDG_CACHE_HOME: CACHE_HOM
 /** Runs a program to its end. `code` is its exit code, or the name of the signal that killed it. */
 export function run([program, ...args], { env = {}, ...options } = {}) {
   const settings = { encoding: "utf8", maxBuffer: 2 ** 28, timeout: 600_000, ...options, env: { ...ENV, ...env } };
-  const { status, signal, stdout, stderr, error } = spawnSync(program, args, settings);
+  const { status, signal, stdout, stderr, error } = spawnSync(fileOf(program), args, settings);
   if (error && error.code !== "EPIPE") throw error;
   return { code: status ?? signal, stdout, stderr };
 }
 
 /** Starts a program without waiting. `output` grows as it prints, and `done` is a promise of what `run` would return. */
 export function start([program, ...args], { env = {}, ...options } = {}) {
-  const child = spawn(program, args, { ...options, env: { ...ENV, ...env } });
+  const child = spawn(fileOf(program), args, { ...options, env: { ...ENV, ...env } });
   const output = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"]) {
     child[stream]?.setEncoding("utf8").on("data", (text) => {

@@ -1,53 +1,57 @@
 // Finds the stores that need a snapshot before a command. A store is included when in doubt, which costs only time.
 
+import fs from "node:fs";
 import path from "node:path";
-import { filesMatching, isFolder, realPathOf } from "../../base/paths.ts";
-import type { Project } from "../../forge/project.ts";
-import type { ShellStep } from "../shell/steps.ts";
-import { rootsInCheckout } from "./projects.ts";
-import {
-  discardsByPath,
-  discardsInWholeTree,
-  hasHiddenPaths,
-  type NamedPaths,
-  pathsNamed,
-  projectsNear,
-  projectsTargeted,
-} from "./quick-test.ts";
+import { filesMatching, isFolder, isInside, realPathOf } from "../../base/paths.ts";
+import { findProject, type Project } from "../../forge/project.ts";
+import type { RiskStep, ShellStep } from "../shell/steps.ts";
+import { rootsBelow, rootsInCheckout } from "./projects.ts";
 import { inEachWorktree } from "./worktrees.ts";
 
-/** git clean removes a worktree inside its own when it is forced twice. */
-const MAY_REMOVE_WORKTREE = /\b(worktree\s+remove|clean|rm)\b/;
+const LONGEST_SEARCHED = 2000;
+const QUOTED_TEXT_OR_WORD = /(?<=")[^"]*(?=")|(?<=')[^']*(?=')|[^\s;&|()'"=]+/g;
+/** The first part of a path that has a wildcard, and all that follows it. */
+const FROM_WILDCARD = /[^/]*[*?[].*/s;
 
-/** The folders and paths that the text names, and those that only the steps show, as through a variable. */
-function pathsReached(command: string, steps: readonly ShellStep[], sessionFolder: string): NamedPaths {
-  const { workingFolders, targets } = pathsNamed(command, sessionFolder);
-  for (const step of steps) {
-    if (step.type !== "discard" || !step.cwd) continue;
-    const { folder, discarding } = step.command;
-    const cwd = path.resolve(step.cwd, folder);
-    workingFolders.push(cwd);
-    if (discarding.type === "remove")
-      targets.push(...discarding.paths.flatMap((name) => filesMatching(path.resolve(cwd, name))));
-  }
-  // git reaches its whole checkout from any folder of it.
-  if (/\bgit\b/.test(command)) workingFolders.push(...[...new Set(workingFolders)].flatMap(rootsInCheckout));
-  return { workingFolders: [...new Set(workingFolders)], targets: [...new Set(targets)] };
+/** The projects at the folders, or below one of the `searched`. */
+function projectsNear(folders: readonly string[], searched: readonly string[]): Project[] {
+  const existing = [...new Set(searched)].filter(isFolder);
+  return [...new Set([...folders, ...existing, ...existing.flatMap(rootsBelow)])].map(findProject);
+}
+
+/** The projects, in any worktree, whose store is in one of the paths or holds one. */
+function projectsTargeted(paths: readonly string[], folder: string, sessionFolder: string): Project[] {
+  const targets = paths
+    // A pattern also stands for the folder that it searches, since git's wildcards match at any depth.
+    .flatMap((name) => [...filesMatching(path.resolve(folder, name)), name.replace(FROM_WILDCARD, "")])
+    .map((name) => path.resolve(folder, name))
+    .filter((target) => fs.existsSync(target))
+    .map(realPathOf);
+  if (targets.length === 0) return [];
+  return projectsNear([sessionFolder, folder], targets)
+    .flatMap((project) => [project, ...inEachWorktree(project).map((worktree) => worktree.project)])
+    .filter(({ store }) => {
+      const realStore = realPathOf(store);
+      return targets.some((target) => isInside(realStore, target) || isInside(target, realStore));
+    });
+}
+
+function projectsReached({ reach, cwd }: RiskStep, command: string, sessionFolder: string): Project[] {
+  const folder = path.resolve(cwd ?? sessionFolder, reach.folder);
+  if (cwd && reach.paths) return projectsTargeted(reach.paths, folder, sessionFolder);
+  // The step may get its folder from any word of the command, as in `for app in a b; do git -C $app stash; done`.
+  const words = command.slice(0, LONGEST_SEARCHED).match(QUOTED_TEXT_OR_WORD) ?? [];
+  const named = words.map((word) => path.resolve(cwd ?? sessionFolder, word.replace(FROM_WILDCARD, "")));
+  const near = projectsNear([sessionFolder, folder, ...rootsInCheckout(folder)], named);
+  if (!reach.mayRemoveWorktree) return near;
+  // The text may not show which worktree goes: git accepts the end of a path as a name, and a loop may remove several.
+  return [...near, ...near.flatMap(inEachWorktree).flatMap(({ isLinked, project }) => (isLinked ? project : []))];
 }
 
 export function projectsAtRisk(command: string, steps: readonly ShellStep[], sessionFolder: string): Project[] {
-  const reached = pathsReached(command, steps, sessionFolder);
-  const removesWorktree = steps.some(
-    (step) => step.type === "discard" && step.command.discarding.type === "remove-worktree",
-  );
-  const atRisk = discardsByPath(command) ? projectsTargeted(reached) : [];
-  if (removesWorktree || discardsInWholeTree(command) || hasHiddenPaths(command)) {
-    const near = projectsNear(reached);
-    atRisk.push(...near);
-    // The text may not show which worktree goes: git accepts the end of a path as a name, and a loop may remove several.
-    if (removesWorktree || MAY_REMOVE_WORKTREE.test(command))
-      atRisk.push(...near.flatMap(inEachWorktree).flatMap(({ isLinked, project }) => (isLinked ? project : [])));
-  }
+  // A long script may repeat one wipe many times, and each search starts git.
+  const risks = new Map(steps.flatMap((step) => (step.type === "risk" ? [[JSON.stringify(step), step]] : [])));
+  const atRisk = [...risks.values()].flatMap((step) => projectsReached(step, command, sessionFolder));
   const byStore = new Map(atRisk.map((project) => [realPathOf(project.store), project]));
   return [...byStore.values()].filter(({ store }) => isFolder(store));
 }

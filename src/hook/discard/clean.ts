@@ -21,7 +21,9 @@ function unquoted(name: string): string {
 }
 
 /** The absolute paths of the files and folders that would go. Undefined where git refuses the command. */
-export function dryRun({ options, paths }: Clean, cwd: string): string[] | undefined {
+export function dryRun({ options, paths, isForced }: Clean, cwd: string): string[] | undefined {
+  // A dry run needs no force, so it does not show whether the real run would be refused for the lack of it.
+  if (!isForced && askGit(cwd, "config", "--type=bool", "clean.requireForce") !== "false") return undefined;
   const said = askGit(cwd, "clean", ...options, "--dry-run", "--no-quiet", "--", ...paths);
   if (said === undefined) return undefined;
   return [...said.matchAll(/^Would remove (.*)$/gm)].map(([, name = ""]) => path.resolve(cwd, unquoted(name)));

@@ -2,6 +2,7 @@
 // here is never denied, since that option may make it harmless. The hook takes a snapshot before it instead.
 
 import path from "node:path";
+import { gitOpening, isRecursiveOption } from "./reach.ts";
 
 /** The change of branch that a forced checkout or switch makes. */
 export interface BranchSwitch {
@@ -37,6 +38,7 @@ export interface Clean {
   /** The options as they were given, with the pattern of each `-e`. */
   options: string[];
   paths: string[];
+  isForced: boolean;
   removesOnlyIgnored: boolean;
 }
 
@@ -193,9 +195,7 @@ function readClean(args: readonly string[]): Clean | undefined {
       options.push(pattern);
     }
   }
-  // Without force, git clean removes nothing unless the user's config allows it.
-  if (!letters.includes("f")) return undefined;
-  return { type: "clean", options, paths, removesOnlyIgnored: letters.includes("X") };
+  return { type: "clean", options, paths, isForced: letters.includes("f"), removesOnlyIgnored: letters.includes("X") };
 }
 
 function readWorktree(args: readonly string[]): Discarding | undefined {
@@ -216,28 +216,21 @@ const READERS = new Map<string, (args: readonly string[]) => Discarding | undefi
 ]);
 
 function readGit(words: readonly string[]): DiscardReading {
-  // git's own options come before the subcommand. Each -C is relative to the one before it.
-  let at = 1;
-  let folder = ".";
-  for (; /^(-C|--no-pager|-P)$/.test(words[at] ?? ""); at += 1) {
-    if (words[at] !== "-C") continue;
-    at += 1;
-    const next = words[at] ?? "";
-    folder = next.startsWith("/") ? next : path.join(folder, next);
-  }
+  const { subcommandAt: at, folder, isPlain } = gitOpening(words);
   const read = READERS.get(words[at] ?? "");
-  if (!read) return { type: "other" };
+  if (!read || !isPlain) return { type: "other" };
   const discarding = read(words.slice(at + 1));
   if (!discarding) return { type: "saves-nothing" };
   return { type: "discards", command: { program: words.slice(0, at), args: words.slice(at), folder, discarding } };
 }
 
-/** Only a recursive rm counts. An rm of single files is judged as an edit of each. */
+/** The options of GNU's and BSD's rm with which it removes what it is given, and asks no question. */
+export const PLAIN_RM_OPTION = /^(-[dfPrRvx]+|--(dir|force|one-file-system|(no-)?preserve-root|recursive|verbose))$/;
+
 function readRm(program: string, args: string[]): DiscardReading {
   const { options, operands, afterDashes = [] } = splitWords(args);
-  const areOptionsKnown = options.every((option) => /^(-[frRv]+|--(recursive|force|verbose))$/.test(option));
-  const isRecursive = options.some((option) => /^(-\w*r|--recursive)/i.test(option));
-  if (!areOptionsKnown || !isRecursive) return { type: "other" };
+  if (!options.every((option) => PLAIN_RM_OPTION.test(option)) || !options.some(isRecursiveOption))
+    return { type: "other" };
   const discarding: Discarding = { type: "remove", paths: [...operands, ...afterDashes] };
   return { type: "discards", command: { program: [program], args, folder: ".", discarding } };
 }

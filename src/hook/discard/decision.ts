@@ -16,7 +16,6 @@ import type { ToolUse } from "../payload.ts";
 import type { DiscardStep, ShellStep } from "../shell/steps.ts";
 import type { EarlierSteps } from "./earlier-steps.ts";
 import { type DiscardVerdict, judgeDiscard } from "./judge.ts";
-import { mayDiscard } from "./quick-test.ts";
 import { snapshotBefore } from "./snapshot.ts";
 
 /** A git that is this slow is done without. The snapshot then holds committed files too, but it is taken in time. */
@@ -41,17 +40,13 @@ export function judgeIfForeseeable(
   return judgeDiscard(command, cwd, sessionFolder, earlier);
 }
 
-/**
- * Runs just before a command is allowed. It goes by the command's text and not by its discard steps, because many
- * commands that can lose work have no such step, such as `git rebase --abort` and `find . -delete`.
- */
+/** Runs just before a command is allowed. */
 export function snapshotIfMayDiscard(
   use: ToolUse,
   steps: readonly ShellStep[],
   sessionFolder: string,
 ): DiscardVerdict | undefined {
-  const snapshot = (command: string): DiscardVerdict | undefined =>
-    withGitTimeLimit(MOST_SNAPSHOT_GIT_MS, () => snapshotBefore(command, steps, sessionFolder), "do-without-git");
-  if (use.type === "remove-worktree") return snapshot(use.tool);
-  return use.type === "shell" && mayDiscard(use.command, sessionFolder) ? snapshot(use.command) : undefined;
+  if (!steps.some(({ type }) => type === "risk")) return undefined;
+  const command = use.type === "shell" ? use.command : "";
+  return withGitTimeLimit(MOST_SNAPSHOT_GIT_MS, () => snapshotBefore(command, steps, sessionFolder), "do-without-git");
 }

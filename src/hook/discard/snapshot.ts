@@ -26,7 +26,6 @@ import { acquireLock } from "../../transaction/lock.ts";
 import type { ShellStep } from "../shell/steps.ts";
 import { projectsAtRisk } from "./at-risk.ts";
 import type { DiscardVerdict } from "./judge.ts";
-import { discardingActions } from "./quick-test.ts";
 import { filesNotInHistory, uncommittedWork } from "./unrecorded.ts";
 
 const LONGEST_LOCK_WAIT_SECONDS = 1;
@@ -140,7 +139,7 @@ export function snapshotBefore(
   sessionFolder: string,
 ): DiscardVerdict | undefined {
   const deadline = Date.now() + MOST_MS;
-  const actions = discardingActions(command);
+  const actions = [...new Set(steps.flatMap((step) => (step.type === "risk" ? step.reach.action : [])))];
   // A stash is itself a copy, for as long as it is not dropped.
   const isSelfSaving = actions.join() === "git stash" && !/\b(drop|clear)\b/.test(command);
   for (const project of projectsAtRisk(command, steps, sessionFolder)) {
@@ -148,7 +147,7 @@ export function snapshotBefore(
       const view = new ProjectView(project, passiveSources(project));
       if (!view.config.keepsHistory) continue;
       if (Date.now() > deadline) throw new Error("the hook ran out of time");
-      const reason = takeSnapshot(project.store, `before ${actions.length > 0 ? listed(actions) : "a removal"}`);
+      const reason = takeSnapshot(project.store, `before ${listed(actions)}`);
       linkHistories(project.store);
       if (!reason) continue;
       const caution = "Commit the store's changes, or run the command again once that cause is gone.";

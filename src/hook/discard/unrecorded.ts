@@ -52,7 +52,7 @@ export function filesNotInHistory(
   const committed = new Map<string, Buffer | undefined>();
   const isCommitted = (file: string, content: Buffer | undefined): boolean => {
     if (checkout && !committed.has(file))
-      committed.set(file, readGitFile(checkout.top, "HEAD", repoPathOf(checkout, `${store}/${file}`)));
+      committed.set(file, readGitFile(checkout.top, "HEAD", path.join(repoPathOf(checkout, store), file)));
     return isSameContent(committed.get(file), content);
   };
   const entries = encodedEntries({ store, wants: (file) => undecided.has(file), warn: () => {} });

@@ -3,7 +3,7 @@
 import path from "node:path";
 import { realPathOf } from "../../base/paths.ts";
 import type { Project } from "../../forge/project.ts";
-import { commonFolderOf, findCheckout, repoPathOf, worktreesOf } from "../../git/checkout.ts";
+import { commonFolderOf, diskPathOf, findCheckout, worktreesOf } from "../../git/checkout.ts";
 
 export interface WorktreeProject {
   /** The real path of the worktree's top folder. */
@@ -21,8 +21,8 @@ export function inEachWorktree(project: Project): WorktreeProject[] {
     const top = realPathOf(worktree.top);
     // A bare repository has no main worktree, and a worktree's folder may have been deleted by hand.
     if (findCheckout(top)?.top !== top) return [];
-    const base = path.join(top, repoPathOf(checkout, project.base));
-    const store = path.join(top, repoPathOf(checkout, project.store));
+    const base = path.join(top, diskPathOf(checkout, project.base));
+    const store = path.join(top, diskPathOf(checkout, project.store));
     const isLinked = commonFolderOf(worktree) !== worktree.gitFolder;
     return [{ top, isLinked, project: { ...project, cwd: base, root: project.root && base, base, store } }];
   });

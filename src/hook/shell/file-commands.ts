@@ -5,6 +5,7 @@ import type { Command } from "unbash";
 import { type Content, type FileEdit, withAbsolutePaths } from "../../agents/file-edit.ts";
 import { editsOfPatch } from "../../agents/patch-text.ts";
 import { isFolder } from "../../base/paths.ts";
+import { PLAIN_RM_OPTION } from "../discard/command.ts";
 import type { Scope } from "./scope.ts";
 import { type Field, inputOf, temporaryPath, textOf } from "./words.ts";
 import { programName } from "./wrappers.ts";
@@ -94,14 +95,19 @@ function editsOfApplyPatch(operand: string | undefined, input: Content, scope: S
   return editsOfPatch(patch).flatMap((edit) => withAbsolutePaths(edit, scope.cwd) ?? []);
 }
 
-/** The option by which sed and perl rewrite their files: `--in-place`, or `-i` alone or after others, as in `-pi`. */
-const IN_PLACE = /^(-[0EnprsuzlwW]*i|--in-place)/;
+const SED_IN_PLACE = /^(-[abElnrsuz]*[iI]|--i)/;
+/** The option by which a program rewrites its files, alone or after others, as in `-pi`. BSD's sed also has `-I`. */
+const IN_PLACE = new Map([
+  ["sed", SED_IN_PLACE],
+  ["gsed", SED_IN_PLACE],
+  ["perl", /^-[\daElnpsStTuUwWX]*i/],
+]);
 
 /** For each command, the options that the hook understands. With any other option, its effect counts as unknown. */
 const PLAIN_OPTIONS: Record<string, RegExp> = {
   cp: /^-[afpv]+$/,
   mv: /^-[fv]+$/,
-  rm: /^-[fvrR]+$/,
+  rm: PLAIN_RM_OPTION,
   tee: /^-a$/,
   sponge: /^-a$/,
 };
@@ -119,7 +125,7 @@ export function editsOf([program, ...args]: readonly Field[], input: Content, sc
   const operands = args.filter((field) => !isOption(field)).map((field) => valueOrPattern(field, scope));
   const files = operands.flatMap((operand) => absolute(operand, scope) ?? []);
   if (name === "apply_patch") return editsOfApplyPatch(operands[0], input, scope);
-  if (["sed", "gsed", "perl"].includes(name) && options.some((option) => IN_PLACE.test(option))) {
+  if (options.some((option) => IN_PLACE.get(name)?.test(option))) {
     // The script is among the operands, and is taken for a file too. That does no harm, since no record has such a
     // name.
     return files.map((file) => ({ file, type: "write", content: "computed" }));

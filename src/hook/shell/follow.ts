@@ -15,7 +15,7 @@ import { parseShell } from "../../base/text/parse-shell.ts";
 import { redirectionSteps } from "./redirections.ts";
 import { type Outcome, Scope } from "./scope.ts";
 import { followCommand, type ShellContext } from "./simple-command.ts";
-import type { ShellStep } from "./steps.ts";
+import { risksInUnread, type ShellStep } from "./steps.ts";
 
 /**
  * The walk stops after this much work, so that a huge command cannot use up the hook's time. The shim or the preload
@@ -56,7 +56,7 @@ class Follower implements ShellContext {
   #script(script: ParsedScript | undefined, source: string, scope: Scope): Outcome {
     if (!script || script.errors?.length) {
       // Text that does not parse may be right in another shell, such as fish. What was parsed of it cannot be trusted.
-      this.steps.push({ type: "unknown", changesRules: true });
+      this.steps.push(...risksInUnread(source, scope.cwd), { type: "unknown", changesRules: true });
       return "unknown";
     }
     const outer = this.source;
@@ -177,6 +177,7 @@ class Follower implements ShellContext {
         this.steps.push(...redirectionSteps(node.redirects, "computed", scope, this.source));
         return this.#node(node.command, scope);
       case "Function":
+        this.steps.push(...risksInUnread(this.source.slice(node.pos, node.end), scope.cwd));
         scope.functions.add(node.name.value);
         return "succeeds";
       case "CommandExpansion":
@@ -223,6 +224,7 @@ export function followShell(command: string, cwd: string | undefined): ShellStep
   } catch (error) {
     // A RangeError means that the work ran out or the stack overflowed. The steps found before that are still right.
     if (!(error instanceof RangeError)) throw error;
+    follower.steps.push(...risksInUnread(command, cwd));
   }
   return follower.steps;
 }

@@ -6,13 +6,14 @@ import type { Content } from "../../agents/file-edit.ts";
 import { UNKNOWN } from "../../check/change.ts";
 import { hasConsent } from "../../forge/force.ts";
 import { isToolName } from "../../forge/real-tool.ts";
-import { type DiscardReading, readDiscardCommand } from "../discard/command.ts";
+import { readDiscardCommand } from "../discard/command.ts";
+import { reachOf } from "../discard/reach.ts";
 import { assign, DECLARING_COMMANDS, followDeclaration } from "./assignments.ts";
 import { followHarmless, mayChangeShell } from "./builtins.ts";
 import { editsOf, inputContent, outputOf, valueOrPattern } from "./file-commands.ts";
 import { redirectionSteps } from "./redirections.ts";
 import type { Outcome, Scope } from "./scope.ts";
-import { type ShellStep, unknownEffect } from "./steps.ts";
+import { risksInUnread, type ShellStep, unknownEffect } from "./steps.ts";
 import { argumentField, type Field, inputOf, nameFields } from "./words.ts";
 import { programName, shellStart, unwrap } from "./wrappers.ts";
 
@@ -139,22 +140,36 @@ function spellingOf(fields: readonly Field[]): string {
   return fields.map(({ spelling }) => spelling.slice(0, LONGEST_WORD_SEARCHED)).join(" ");
 }
 
-/** A command is read only if all of its words are known. Those of rm may also be patterns, such as `build/*`. */
-function discardReadingOf({ fields, environment }: Invocation): DiscardReading {
-  const isRm = programName(fields[0]) === "rm";
-  const words = fields.map((field) => (isRm ? valueOrPattern(field, environment) : field.value));
-  const isGitRedirected = [...environment.exported].some((name) => REDIRECTS_GIT.test(name));
-  if (isGitRedirected || !words.every((word) => word !== undefined)) return { type: "other" };
-  return readDiscardCommand(words);
+function isGitRedirected({ exported }: Scope): boolean {
+  return [...exported].some((name) => REDIRECTS_GIT.test(name));
 }
 
-/** Follows `git reset`, `git clean`, `rm -r` and the like. What the files hold after one of them is unknown. */
+/** Adds the step that asks for a snapshot, if the command may throw files away. */
+function noteRisk({ fields, input, environment }: Invocation, { steps, source }: ShellContext): void {
+  const { cwd } = environment;
+  const reach = reachOf(fields.map((field) => valueOrPattern(field, environment)));
+  if (reach) steps.push({ type: "risk", reach, cwd: isGitRedirected(environment) ? undefined : cwd });
+  // The script that the command runs is not known, and may be put together from any text around it.
+  else if (shellStart(fields) || fields[0]?.value === undefined || fields[0].value === "eval")
+    steps.push(...risksInUnread(source, cwd));
+  else if (programName(fields[0]) !== "git" && typeof input === "object" && "text" in input)
+    steps.push(...risksInUnread(input.text, cwd));
+}
+
+/**
+ * Follows `git reset`, `git clean`, `rm -r` and the like. What the files hold after one of them is unknown. A command is
+ * read only if all of its words are known. Those of rm may also be patterns, such as `build/*`.
+ */
 function followDiscard(invocation: Invocation, { steps }: ShellContext): Outcome | undefined {
-  const reading = discardReadingOf(invocation);
+  const { fields, environment } = invocation;
+  const isRm = programName(fields[0]) === "rm";
+  const words = fields.map((field) => (isRm ? valueOrPattern(field, environment) : field.value));
+  if (isGitRedirected(environment) || !words.every((word) => word !== undefined)) return undefined;
+  const reading = readDiscardCommand(words);
   if (reading.type === "other") return undefined;
   if (reading.type === "discards")
-    steps.push({ type: "discard", command: reading.command, ...invocation.environment.circumstances });
-  steps.push({ ...unknownEffect(spellingOf(invocation.fields)), savesNothing: true });
+    steps.push({ type: "discard", command: reading.command, ...environment.circumstances });
+  steps.push({ ...unknownEffect(spellingOf(fields)), savesNothing: true });
   return "likely-succeeds";
 }
 
@@ -178,13 +193,17 @@ function followProgram(invocation: Invocation, context: ShellContext): Outcome {
   const { given, shell } = invocation;
   // A function's body is not followed. It may have the name of any program, and may change the shell's state.
   if (shell.functions.has(given[0]?.value ?? "")) {
+    noteRisk(invocation, context);
     shell.forget();
     return followUnknownProgram(invocation, context);
   }
-  return (
+  const outcome =
     followStoreCall(invocation, context) ??
     followInnerShell(invocation, context) ??
-    followHarmlessCommand(invocation, context) ??
+    followHarmlessCommand(invocation, context);
+  if (outcome) return outcome;
+  noteRisk(invocation, context);
+  return (
     followFileCommand(invocation, context) ??
     followDiscard(invocation, context) ??
     followRecovery(invocation, context) ??

@@ -3,6 +3,7 @@
 
 import type { FileEdit } from "../../agents/file-edit.ts";
 import type { DiscardCommand } from "../discard/command.ts";
+import { mentionsWipe, type Reach, UNKNOWN_REACH } from "../discard/reach.ts";
 
 /** Where and how surely a step runs. */
 export interface Circumstances {
@@ -45,7 +46,14 @@ export interface UnknownStep {
   savesNothing?: boolean;
 }
 
-/** A git or rm command that may throw records away. */
+/** A command that may throw files away, and so needs a snapshot. */
+export interface RiskStep {
+  type: "risk";
+  reach: Reach;
+  cwd: string | undefined;
+}
+
+/** A wipe that is understood well enough to be judged. It follows the risk step of the same command. */
 export interface DiscardStep extends Circumstances {
   type: "discard";
   command: DiscardCommand;
@@ -63,7 +71,7 @@ interface RecoveryStep {
   worktree: string;
 }
 
-export type ShellStep = CallStep | EditStep | DiscardStep | UnknownStep | KeepingStep | RecoveryStep;
+export type ShellStep = CallStep | EditStep | RiskStep | DiscardStep | UnknownStep | KeepingStep | RecoveryStep;
 
 /**
  * The files that the rules come from. Forge's own config is left out on purpose: Forge's workflows read it at the start
@@ -80,4 +88,9 @@ const LONGEST_SEARCHED = 2000;
 export function unknownEffect(text: string = ""): UnknownStep {
   const start = text.slice(0, LONGEST_SEARCHED);
   return { type: "unknown", changesRules: RULE_FILES.test(start) || GIT_REPLACING_FILES.test(start) };
+}
+
+/** The risk in shell text that is not followed, such as a function's body. */
+export function risksInUnread(text: string, cwd: string | undefined): RiskStep[] {
+  return mentionsWipe(text) ? [{ type: "risk", reach: UNKNOWN_REACH, cwd }] : [];
 }
