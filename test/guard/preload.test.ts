@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import readline from "node:readline";
 import { describe, expect, test } from "vitest";
-import { copyPackage, OK, SHIMS, SYSTEM_PATH, scratchFolder, script } from "../support/processes.ts";
+import { copyPackage, IS_SANDBOXED, OK, SHIMS, SYSTEM_PATH, scratchFolder, script } from "../support/processes.ts";
 import { forgeProject, makeProject, REAL_FORGE, TOOL } from "../support/project.ts";
 import { inStore, move, task, words } from "../support/records.ts";
 
@@ -28,7 +28,8 @@ describe("under store-guard run", () => {
     expect(project.record("tasks/T1").status).toBe("planned");
   });
 
-  test("the message and log entry are the shim's, but for the spelling", () => {
+  // The sandbox is loaded by an option of Node's, which a fix would repeat.
+  test.skipIf(IS_SANDBOXED)("the message and log entry are the shim's, but for the spelling", () => {
     const project = makeProject();
     const byShim = project.shim(move("T1", "committed")).stderr;
     const typed = process.platform === "linux" ? `./${TOOL}` : `'${project.at(TOOL)}'`;

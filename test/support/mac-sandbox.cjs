@@ -1,6 +1,6 @@
 // Imitates an agent's sandbox on macOS, for a process that loads this file with --require. The process is told that it
-// runs on darwin and finds no /proc. It is refused facts about the system and signals to other processes, and the
-// bundles that guard a write may start no program and wait for it.
+// runs on darwin and finds no /proc. It is refused facts about the system and signals to other processes, and during a
+// store-cli call the guard's own code is refused spawnSync, with which it runs git and tests a lock.
 const childProcess = require("node:child_process");
 const fs = require("node:fs");
 const os = require("node:os");
@@ -32,6 +32,7 @@ process.kill = (pid, signal) => {
 const { spawnSync } = childProcess;
 childProcess.spawnSync = (...args) => {
   const caller = new Error().stack.split("\n")[2];
-  if (!/\/dist\/(shim|preload|checks|tool-run|unfinished|lost-work)\.cjs/.test(caller)) return spawnSync(...args);
+  const isInCall = /\/(shim|store-cli)\.cjs$/.test(process.argv[1]);
+  if (!isInCall || !caller.includes("/dist/")) return spawnSync(...args);
   return { error: errorWith("EPERM", "spawnSync"), status: null, signal: null, pid: 0, stdout: null, stderr: null };
 };

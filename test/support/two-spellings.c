@@ -20,6 +20,8 @@ static const char *on_disk(const char *path, char *copy) {
     return original(on_disk(path, copy), second, third);                              \
   }
 
+REDIRECT(__open_2)
+REDIRECT(__open64_2)
 REDIRECT(access)
 REDIRECT(lstat)
 REDIRECT(lstat64)
