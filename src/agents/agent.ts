@@ -16,8 +16,11 @@ import {
 
 export { LAUNCHER } from "./hook-lines.ts";
 
-/** Matches each agent's name for the store tool of Forge's MCP server, such as `mcp__forge__store` or `forge-store`. */
-export const STORE_TOOL_PATTERN = "(mcp_+)?(plugin_.+_)?forge[_-]+store";
+/**
+ * Matches each agent's names for the tools of Forge's MCP server that write the store, such as `mcp__forge__store` or
+ * `forge-commit`.
+ */
+export const SERVER_TOOL_PATTERN = "(mcp_+)?(plugin_.+_)?forge[_-]+(store|commit|collate|validate_store)";
 
 /** Where settings go: into a project, or into the user's home folder. */
 export interface Site {
@@ -40,12 +43,12 @@ export type Setting = { file: string; isPersonal?: boolean } & (
   /** A file that is the guard's alone. `earlier` has the SHA-256 of each older release's text that still works. */
   | { type: "whole-file"; text: string; earlier?: readonly string[] }
   /**
-   * `env.NODE_OPTIONS` in JSON settings. The agent takes this value in place of any in the `weaker` files, so the guard
-   * adds its option to their value, which would otherwise be lost.
+   * NODE_OPTIONS in Claude Code's JSON or Codex's TOML. It names a file in the home folder, so it goes only into the
+   * user's own settings. `hiddenBy` lists the project's files whose NODE_OPTIONS the agent would take in its place.
    */
-  | { type: "json-env"; weaker?: readonly string[] }
-  /** The environment of the shell and of Forge's server, in Codex's TOML. */
-  | { type: "toml-env" }
+  | { type: "json-env" | "toml-env"; hiddenBy?: readonly string[] }
+  /** NODE_OPTIONS for Forge's server alone, where a project's TOML defines that server. */
+  | { type: "toml-server-env" }
 );
 
 export interface Agent {
@@ -107,8 +110,11 @@ export interface Agent {
   allowsComments?: boolean;
   /** The settings that can turn the hook off, which `doctor` looks for. */
   offSwitches?: readonly { path: JsonPath; isOff(value: unknown): boolean }[];
-  /** The agent may run its tools in a container, which cannot reach the preload's file. It gets the inline preload. */
-  usesContainer?: boolean;
+  /**
+   * The variable that lists, with commas, the files that the agent mounts in its container. The agent copies
+   * NODE_OPTIONS into that container, so Node starts there only if the preload's stub is mounted.
+   */
+  mountsVariable?: string;
   /** What the user must do after `setup` before the agent is guarded. */
   stillToDo: string;
 }
@@ -118,7 +124,7 @@ export const HOOK_TIMEOUT_SECONDS = 10;
 
 /** The pattern for the names of the tools that the agent must ask the hook about. */
 export function matcherOf({ shellTools, fileTools, worktreeTool }: Agent): string {
-  const tools = [...shellTools, ...Object.keys(fileTools), worktreeTool ?? [], STORE_TOOL_PATTERN].flat();
+  const tools = [...shellTools, ...Object.keys(fileTools), worktreeTool ?? [], SERVER_TOOL_PATTERN].flat();
   return `^(${tools.join("|")})$`;
 }
 

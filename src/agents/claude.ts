@@ -45,16 +45,18 @@ export const claude: Agent = {
   hook: (site) => [hookSetting(claude, sharedFile(site), HOOK_TIMEOUT_SECONDS)],
   environment(site: Site): Setting[] {
     const shared = sharedFile(site);
-    if (!site.top) return [sessionStart(site, shared), { type: "json-env", file: shared }];
+    // Forge's MCP server gets its environment only from `env`, and no hook can add to that.
+    const env: Setting = { type: "json-env", file: sharedFile({ ...site, root: undefined }) };
+    if (!site.top) return [sessionStart(site, shared), env];
     // When Claude Code is started in a subfolder, this is the only one of the project's settings files that it reads.
     // So the hooks are repeated here. Where it reads both files, it runs two equal hooks only once.
     const file = `${site.top}/.claude/settings.local.json`;
-    const personal: Setting[] = [
-      hookSetting(claude, file, HOOK_TIMEOUT_SECONDS),
-      sessionStart(site, file),
-      { type: "json-env", file, weaker: [shared, sharedFile({ ...site, root: undefined })] },
+    const personal = [hookSetting(claude, file, HOOK_TIMEOUT_SECONDS), sessionStart(site, file)];
+    return [
+      sessionStart(site, shared),
+      ...personal.map((setting) => ({ ...setting, isPersonal: true })),
+      { ...env, hiddenBy: [file, shared] },
     ];
-    return [sessionStart(site, shared), ...personal.map((setting) => ({ ...setting, isPersonal: true }))];
   },
   offSwitches: [
     { path: ["disableAllHooks"], isOff: (value) => value === true },

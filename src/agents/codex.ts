@@ -11,6 +11,10 @@ import {
 } from "./agent.ts";
 import { patchTool } from "./file-tools.ts";
 
+function configFile(site: Site): string {
+  return `${folderAt(site, ".codex", "CODEX_HOME")}/config.toml`;
+}
+
 export const codex: Agent = {
   name: "codex",
   title: "Codex",
@@ -27,13 +31,15 @@ export const codex: Agent = {
     const file = `${folderAt(site, ".codex", "CODEX_HOME")}/hooks.json`;
     return [hookSetting(codex, file, HOOK_TIMEOUT_SECONDS), ...noticeSettings(site, file, HOOK_TIMEOUT_SECONDS)];
   },
-  environment: (site) => [
-    {
-      type: "toml-env",
-      file: `${folderAt(site, ".codex", "CODEX_HOME")}/config.toml`,
-      isPersonal: site.root !== undefined,
-    },
-  ],
+  environment(site: Site): Setting[] {
+    const env: Setting = { type: "toml-env", file: configFile({ ...site, root: undefined }) };
+    if (!site.root) return [env];
+    const file = configFile(site);
+    return [
+      { ...env, hiddenBy: [file] },
+      { type: "toml-server-env", file },
+    ];
+  },
   looksUpwards: true,
   stillToDo: "Start Codex and trust the hooks with /hooks. Until then Codex skips a hook that is new or changed.",
 };

@@ -32,6 +32,6 @@ export const gemini: Agent = {
     { path: ["hooksConfig", "enabled"], isOff: (value) => value === false },
     { path: ["hooksConfig", "disabled"], isOff: (names) => String(names).includes("store-guard") },
   ],
-  usesContainer: true,
+  mountsVariable: "SANDBOX_MOUNTS",
   stillToDo: "Start a new Gemini CLI session, in a folder that it trusts.",
 };

@@ -23,6 +23,7 @@ import { launcherEdit, launcherFile } from "../setup/launcher.ts";
 import { ensurePreloadStub, preloadStubFile } from "../setup/preload-stub.ts";
 import { type PlannedFile, planFiles, writeFiles } from "../setup/settings-files.ts";
 import { chosenAgent, chosenSite, isInUse, topsOf } from "../setup/site.ts";
+import { editFor, isInFileInAnyForm } from "../setup/text-edits.ts";
 import { workFolder } from "../store/work-folder.ts";
 import { type Invocation, printLines } from "./command.ts";
 import { printDiagnoses } from "./doctor.ts";
@@ -44,7 +45,7 @@ function fileLine(plannedFile: PlannedFile, isDryRun: boolean): string {
 }
 
 /** Lists what the guard has stored, and a removal does not delete. */
-function printLeftovers(root: string | undefined): void {
+function printLeftovers(root: string | undefined, agents: readonly Agent[], site: Site): void {
   const project = root === undefined ? undefined : findProject(root);
   const checkout = root === undefined ? undefined : findCheckout(root);
   const places = {
@@ -55,6 +56,9 @@ function printLeftovers(root: string | undefined): void {
     "the script that hooks start, which other projects may need": launcherFile(),
   };
   const left = Object.entries(places).filter(([, place]) => place && fs.existsSync(place));
+  for (const setting of agents.flatMap((agent) => agent.environment?.(site) ?? []))
+    if ("hiddenBy" in setting && isInFileInAnyForm(editFor(setting, preloadStubFile)))
+      left.push(["the preload, which guards all of your projects until you add --user", setting.file]);
   if (left.length > 0) printLines(["", "Left in place:", ...left.map(([name, place]) => `- ${name}: ${place}`)]);
 }
 
@@ -125,7 +129,7 @@ export async function setup(invocation: Invocation): Promise<number> {
   if (!isDryRun) writeFiles(files, direction, topsOf(site));
   printLines(files.length > 0 ? files.map((file) => fileLine(file, isDryRun)) : ["Nothing to change."]);
   if (isRemoval && files.length > 0) warnOfSharedFiles(site);
-  if (isRemoval) printLeftovers(root);
+  if (isRemoval) printLeftovers(root, agents, site);
   if (isRemoval || isDryRun) return 0;
 
   const agentSteps = agentPlans.flatMap((plan) => plan.toDo);

@@ -36,10 +36,6 @@ const FILTER_FLAGS = {
 };
 const RUN_AND_ENV_FLAGS = {
   audit: { about: "Block nothing, and log what would be blocked" },
-  inline: {
-    about:
-      "Use a slower NODE_OPTIONS with which Node also starts where the guard's files are out of reach, as in a container",
-  },
 };
 
 export const COMMAND_SPECS = {
@@ -57,7 +53,7 @@ export const COMMAND_SPECS = {
     choices: AGENT_NAMES.map(() => AGENT_NAMES),
   },
   run: {
-    usage: "[--audit] [--inline] -- <command…>",
+    usage: "[--audit] -- <command…>",
     about: "Start an agent or a shell whose store-cli calls are guarded",
     details:
       "The guard's store-cli comes first on its PATH, and NODE_OPTIONS loads the guard into Forge's own scripts. Otherwise the command runs as if you had started it directly.",
@@ -65,7 +61,7 @@ export const COMMAND_SPECS = {
     words: "rest",
   },
   env: {
-    usage: "[--shell <name>] [--audit] [--inline] [--json]",
+    usage: "[--shell <name>] [--audit] [--json]",
     about: "Print the variables that guard a shell, as run sets them",
     details: 'Load them with eval "$(store-guard env)", or in fish with store-guard env --shell fish | source.',
     flags: {

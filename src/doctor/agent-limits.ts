@@ -1,28 +1,53 @@
 // What an agent can still lack when its hook works, such as the preload that records its calls in the history.
 // Each of these is only a note in doctor's report.
 
-import type { Agent, Site } from "../agents/agent.ts";
+import type { Agent, Setting, Site } from "../agents/agent.ts";
+import { objectFrom, valueAt } from "../base/json/value.ts";
 import { isFile } from "../base/paths.ts";
+import { readTextIfFile } from "../base/text/decode.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { passiveSources } from "../check/sources.ts";
 import type { Project } from "../forge/project.ts";
-import { nodeOptionAt } from "../setup/environment.ts";
-import { portableOption, portablePreloadFile } from "../setup/portable-preload.ts";
+import { setsOwnNodeOptions } from "../setup/codex-environment.ts";
+import { requireOption } from "../setup/environment.ts";
 import { preloadStubFile } from "../setup/preload-stub.ts";
+import { serverPreloadFile } from "../setup/server-preload.ts";
 import { userSite } from "../setup/site.ts";
 import { startFunctionEdit, startUpFile } from "../setup/start-function.ts";
-import { editFor, isInFile, isSkippedBySetup } from "../setup/text-edits.ts";
+import { editFor, isInFile, isSkippedBySetup, type TextEdit } from "../setup/text-edits.ts";
 import { type Diagnosis, fine, note } from "./diagnosis.ts";
 import { diagnoseEarlierForms } from "./earlier-forms.ts";
 import { diagnoseRuleLevels } from "./examine.ts";
 
+function stubOption(): string {
+  return requireOption(preloadStubFile());
+}
+
+function editOf(setting: Setting): TextEdit {
+  return editFor(setting, stubOption);
+}
+
+function isInPlace(setting: Setting): boolean {
+  if (setting.type !== "toml-server-env") return isInFile(editOf(setting));
+  // A project that does not define Forge's server needs no option for it.
+  return isInFile(editOf(setting)) ? isFile(serverPreloadFile()) : isSkippedBySetup(editOf(setting));
+}
+
 /** An agent with an empty list of environment settings gets its environment from the file that holds its hook. */
 function hasEnvironmentAt(agent: Agent, site: Site): boolean {
   const environment = agent.environment?.(site) ?? [];
-  const settings = environment.length > 0 ? environment : agent.hook(site);
-  const edits = settings.map((setting) => editFor(setting, () => nodeOptionAt(site, preloadStubFile)));
-  const needsPortablePreload = site.root !== undefined && environment.length > 0;
-  return edits.every(isInFile) && (!needsPortablePreload || isFile(portablePreloadFile()));
+  return (environment.length > 0 ? environment : agent.hook(site)).every(isInPlace);
+}
+
+/** A project's file with a NODE_OPTIONS of the user's own, which the agent takes in place of the guard's. */
+function fileThatHidesPreload(settings: readonly Setting[]): string | undefined {
+  const setsOwnOptions = (file: string): boolean => {
+    const text = readTextIfFile(file) ?? "";
+    return file.endsWith(".toml")
+      ? setsOwnNodeOptions(text)
+      : Boolean(valueAt(objectFrom(text), ["env", "NODE_OPTIONS"]));
+  };
+  return settings.flatMap((setting) => ("hiddenBy" in setting && setting.hiddenBy) || []).find(setsOwnOptions);
 }
 
 /** The shell's start-up file, if it has the function that starts this agent behind the guard. */
@@ -31,21 +56,28 @@ async function fileWithStartFunction(agent: Agent): Promise<string | undefined> 
   return startUp && isInFile(startFunctionEdit(agent, startUp)) ? startUp : undefined;
 }
 
-/** setup leaves a TOML file alone if it has a NODE_OPTIONS of the user's. Only then is the long option worth printing. */
-function remedyForPreload(agent: Agent, sites: readonly Site[]): string {
-  const settings = sites.flatMap((site) => agent.environment?.(site) ?? []);
-  const skipped = settings.find((setting) => isSkippedBySetup(editFor(setting, portableOption)));
+/** setup leaves a TOML table alone if it has a NODE_OPTIONS of the user's. Only then is the option worth printing. */
+function remedyForPreload(agent: Agent, settings: readonly Setting[]): string {
+  const skipped = settings.find((setting) => setting.type === "toml-env" && isSkippedBySetup(editOf(setting)));
   if (!skipped) return `Run: store-guard setup ${agent.name}, or start it with store-guard run.`;
-  return `Start it with store-guard run, or add this to the NODE_OPTIONS in ${skipped.file}: ${portableOption()}`;
+  return `Add this to the NODE_OPTIONS in ${skipped.file}: ${stubOption()}`;
 }
 
 /** The hook only checks a call. The lock and the history come from the preload. */
 async function diagnosePreload(agent: Agent, sites: readonly Site[]): Promise<Diagnosis> {
   const unrecorded = "its calls are checked, but they cannot be undone, and two at once may overwrite each other";
   if (agent.environment) {
+    const settings = sites.flatMap((site) => agent.environment?.(site) ?? []);
+    const hiding = fileThatHidesPreload(settings);
+    if (hiding)
+      return note(
+        "preload",
+        unrecorded,
+        `Move the NODE_OPTIONS in ${hiding} to your own settings, and run setup again.`,
+      );
     if (sites.some((site) => hasEnvironmentAt(agent, site)))
       return fine("preload", "set by its settings, so its calls are also recorded and can be undone");
-    return note("preload", unrecorded, remedyForPreload(agent, sites));
+    return note("preload", unrecorded, remedyForPreload(agent, settings));
   }
   const startUp = await fileWithStartFunction(agent);
   if (startUp) return fine("preload", `set by ${startUp}, when it is started from a terminal`);

@@ -133,5 +133,5 @@ export function diagnosePreloadFile(): Diagnosis[] {
   }
   const others = isClosedToOthers(stub) ? "as another user, " : "";
   const detail = `with this NODE_OPTIONS, Node does not start ${others}in a container, or on Node 20 under --experimental-permission`;
-  return [note("preload file", detail, "Unset NODE_OPTIONS there, or use store-guard run --inline.")];
+  return [note("preload file", detail, "Unset NODE_OPTIONS there.")];
 }

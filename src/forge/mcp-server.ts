@@ -13,6 +13,8 @@ export function serverFolder(
 }
 
 export const SERVER_SCRIPT = "mcp/server.cjs";
+/** The scripts besides store-cli that the server starts, and that write the store. */
+export const WRITING_SCRIPTS = ["commit-task.cjs", "collate.cjs", "validate-store.cjs"];
 /** In the server's process, the preload sets this variable to that process's id. The server's children inherit it. */
 export const SERVER_VARIABLE = "STORE_GUARD_SERVER";
 /**

@@ -5,6 +5,8 @@ import { describeFault } from "../base/failure.ts";
 import { printWarnings } from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
 import { showName } from "../base/text/escape.ts";
+import { messageOf } from "../base/text/phrases.ts";
+import { readCall } from "../check/call/read-call.ts";
 import { isBlocked } from "../check/judge.ts";
 import { isAboutReview, MOST_REASONS } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
@@ -12,6 +14,7 @@ import { findProject, type Project } from "../forge/project.ts";
 import { findCheckout } from "../git/checkout.ts";
 import { type Author, authorInHook } from "../history/author.ts";
 import { beginHistories, linkHistories, linkLogs } from "../history/git-links.ts";
+import { announceCaller } from "../history/server-callers.ts";
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { denialText, missingSnapshotText } from "./denial.ts";
 import { snapshotIfMayDiscard } from "./discard/decision.ts";
@@ -48,6 +51,8 @@ function stepsOf(use: ToolUse): ShellStep[] {
       const cwd = serverFolder(process.env, use.cwd);
       return [{ type: "call", argv: use.argv, opening: "", ...circumstances, cwd, isByServer: true }];
     }
+    case "server-tool":
+      return [];
     case "remove-worktree": {
       const top = use.cwd && findCheckout(use.cwd)?.top;
       const discarding = { type: "remove-worktree", name: top ?? ".", isForced: true, isByTool: true } as const;
@@ -78,6 +83,18 @@ function reviewSteps(steps: readonly ShellStep[], sessionFolder: string, author:
     if (review.blocked.length >= MOST_REASONS) break;
   }
   return review;
+}
+
+/** Tells the process that Forge's server is about to start which session it works for. */
+function announceToServer(use: ToolUse, author: Author): void {
+  const willWrite = use.type === "server-tool" || (use.type === "store" && readCall(use.argv));
+  if (!willWrite || !author.session) return;
+  const { root, store } = findProject(serverFolder(process.env, use.cwd) ?? process.cwd());
+  try {
+    if (root) announceCaller(store, use.type === "store" ? use.argv : [], author);
+  } catch (error) {
+    printWarnings([`the history may not name this call's session (${messageOf(error)}).`]);
+  }
 }
 
 /**
@@ -118,6 +135,7 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
 
     const denial = takeSnapshot();
     if (denial) return denial;
+    announceToServer(use, author);
     if (caller && !isAudit) noteAllowed(use, caller, foreseen);
     if (uncheckedMove) printWarnings([uncheckedMove]);
     printWarnings(skippedReviews.slice(0, MOST_REASONS));

@@ -3,7 +3,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { type Agent, STORE_TOOL_PATTERN } from "../agents/agent.ts";
+import { type Agent, SERVER_TOOL_PATTERN } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
 import { type FileEdit, withAbsolutePaths } from "../agents/file-edit.ts";
 import { editsOfPatch } from "../agents/patch-text.ts";
@@ -21,6 +21,8 @@ export type ToolUse = { cwd: string | undefined } & (
   | { type: "shell"; command: string }
   /** A call through the store tool of Forge's MCP server, as the arguments that store-cli will get. */
   | { type: "store"; argv: string[] }
+  /** Another tool of that server that writes the store. Its changes are judged when it runs. */
+  | { type: "server-tool" }
   | { type: "edit"; edits: FileEdit[] }
   /** The agent's own tool removes the worktree that `cwd` is in, and deletes its branch. */
   | { type: "remove-worktree"; tool: string }
@@ -103,10 +105,11 @@ function fileToolUse(agent: Agent, tool: string, input: unknown, cwd: string | u
   return edits?.some(({ file }) => locateStoreFile(file, cwd)) ? { type: "edit", edits, cwd } : undefined;
 }
 
-function storeToolUse(tool: string, input: JsonObject, cwd: string | undefined): ToolUse | undefined {
-  // The end of the name is tested first, which spares most tool uses the cost of compiling the pattern.
-  if (!tool.endsWith("store")) return undefined;
-  if (!new RegExp(`^${STORE_TOOL_PATTERN}$`).test(tool.slice(0, LONGEST_TOOL_NAME))) return undefined;
+function serverToolUse(tool: string, input: JsonObject, cwd: string | undefined): ToolUse | undefined {
+  // This test spares most tool uses the cost of compiling the pattern.
+  if (!tool.includes("forge")) return undefined;
+  const name = new RegExp(`^${SERVER_TOOL_PATTERN}$`).exec(tool.slice(0, LONGEST_TOOL_NAME))?.at(-1);
+  if (name !== "store") return name ? { type: "server-tool", cwd } : undefined;
   const argv = storeToolArguments(input);
   return argv && { type: "store", argv, cwd };
 }
@@ -120,7 +123,7 @@ function useBy(agent: Agent, payload: JsonObject): ToolUse | undefined {
   if (tool === agent.worktreeTool)
     return input.action === "remove" ? { type: "remove-worktree", tool, cwd } : undefined;
   if (Object.hasOwn(agent.fileTools, tool)) return fileToolUse(agent, tool, payload.tool_input, cwd);
-  return storeToolUse(tool, input, cwd);
+  return serverToolUse(tool, input, cwd);
 }
 
 /**

@@ -5,9 +5,9 @@ import type { Agent, Setting, Site } from "../agents/agent.ts";
 import { worktreeCount } from "../git/checkout.ts";
 import { escapeGlob, gitPath } from "../git/repository.ts";
 import { askGit } from "../git/run.ts";
-import { nodeOptionAt } from "./environment.ts";
-import { portablePreloadEdit } from "./launcher.ts";
+import { requireOption } from "./environment.ts";
 import { withLastNewline } from "./marked-lines.ts";
+import { serverPreloadFile, serverPreloadText } from "./server-preload.ts";
 import { functionNames, needsStartFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
 import { editFor, isInFileInAnyForm, type TextEdit } from "./text-edits.ts";
 
@@ -42,14 +42,29 @@ function setupForUser(agent: Agent): string {
   return `store-guard setup ${agent.name} --user`;
 }
 
+function unchanged(text: string): string {
+  return text;
+}
+
 /** The edits for one setting. A personal setting must not go into a file that git tracks. */
 function planSetting(setting: Setting, agent: Agent, site: Site, stub: () => string): AgentSetup {
-  const edit = editFor(setting, () => nodeOptionAt(site, stub));
+  const edit = editFor(setting, () => requireOption(stub()));
+  if (setting.type === "toml-server-env") {
+    const preload = { file: serverPreloadFile(), add: () => serverPreloadText(stub()), remove: unchanged };
+    return { edits: [preload, edit], toDo: [] };
+  }
+  if ("hiddenBy" in setting) {
+    // Earlier releases wrote the option into the project's files, where it would hide the user's.
+    const projectFiles = (setting.hiddenBy ?? []).filter((file) => file !== setting.file);
+    const removals = projectFiles.map((file) => ({ file, add: edit.remove, remove: edit.remove }));
+    // The user's settings serve other projects too, so a removal from this project leaves them.
+    return { edits: [{ ...edit, remove: unchanged }, ...removals], toDo: [] };
+  }
   if (!setting.isPersonal) return { edits: [edit], toDo: [] };
   if (!isTrackedByGit(setting, site)) return { edits: [...excludeFromGit(setting, site), edit], toDo: [] };
   // A personal setting that was committed all the same must still be upgraded and removed.
   if (isInFileInAnyForm(edit)) return { edits: [edit], toDo: [] };
-  const advice = `git tracks ${setting.file}, so setup leaves it alone. To have Forge's own calls recorded in the history, run: ${setupForUser(agent)}`;
+  const advice = `git tracks ${setting.file}, so setup leaves it alone. To guard ${agent.title} in a subfolder too, run: ${setupForUser(agent)}`;
   return { edits: [], toDo: [advice] };
 }
 
@@ -82,7 +97,6 @@ export async function planAgentSetup(agent: Agent, site: Site, stub: () => strin
   parts.push(await planStartFunction(agent, site));
 
   const edits = parts.flatMap((part) => part.edits);
-  if (environment.length > 0) edits.unshift(portablePreloadEdit(stub));
   const toDo = [agent.stillToDo, ...parts.flatMap((part) => part.toDo)];
   const worksOnlyAtRoot = site.root && !agent.looksUpwards && environment.length === 0;
   if (worksOnlyAtRoot) toDo.push(`Start ${agent.title} in the project's root, or run: ${setupForUser(agent)}`);

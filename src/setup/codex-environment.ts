@@ -28,13 +28,25 @@ function withLinesInTable(text: string, table: string, lines: readonly string[])
   return isValidToml(edited) ? edited : text;
 }
 
-export function withTomlEnv(text: string, nodeOption: string): string {
-  const hasForgeServer = Boolean(valueAt(parseToml(text), ["mcp_servers", "forge", "command"]));
-  const nodeOptions = `NODE_OPTIONS = ${JSON.stringify(nodeOption)}`;
-  const withShell = withLinesInTable(text, SHELL_TABLE, [nodeOptions]);
-  if (!hasForgeServer) return withShell;
+function nodeOptionsLine(nodeOption: string): string {
+  return `NODE_OPTIONS = ${JSON.stringify(nodeOption)}`;
+}
+
+export function withServerEnv(text: string, nodeOption: string): string {
+  if (!valueAt(parseToml(text), ["mcp_servers", "forge", "command"])) return text;
   // Codex gives its MCP servers no variable by which the guard could tell that Codex is the author.
-  return withLinesInTable(withShell, SERVER_TABLE, [nodeOptions, 'STORE_GUARD_AGENT = "codex"']);
+  return withLinesInTable(text, SERVER_TABLE, [nodeOptionsLine(nodeOption), 'STORE_GUARD_AGENT = "codex"']);
+}
+
+export function withTomlEnv(text: string, nodeOption: string): string {
+  return withServerEnv(withLinesInTable(text, SHELL_TABLE, [nodeOptionsLine(nodeOption)]), nodeOption);
+}
+
+/** Whether the file sets a NODE_OPTIONS that is not the guard's, for the shell or for Forge's server. */
+export function setsOwnNodeOptions(text: string): boolean {
+  const theirs = withoutTomlEnv(text);
+  if (!isValidToml(theirs)) return false;
+  return [SHELL_TABLE, SERVER_TABLE].some((table) => valueAt(parseToml(theirs), [...table.split("."), "NODE_OPTIONS"]));
 }
 
 /** Codex may have added keys of its own to a table that the guard created. Such a table keeps its header. */

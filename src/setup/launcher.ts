@@ -7,8 +7,6 @@ import path from "node:path";
 import { LAUNCHER } from "../agents/agent.ts";
 import { packagePath } from "../base/package-files.ts";
 import { shellQuote } from "../base/text/shell-quote.ts";
-import { requireOption } from "./environment.ts";
-import { portableOption, portablePreloadFile } from "./portable-preload.ts";
 import type { TextEdit } from "./text-edits.ts";
 
 /** Where version managers and installers put Node. These are tried once the Node that ran setup no longer starts. */
@@ -59,16 +57,4 @@ export function launcherFile(): string {
 /** The launcher serves all of the user's projects, so a removal leaves it in place. */
 export function launcherEdit(): TextEdit {
   return { file: launcherFile(), add: launcherText, remove: (text) => text, isExecutable: true };
-}
-
-/** The file beside the launcher that a project's NODE_OPTIONS loads. `stub` gives the path of the preload's stub. */
-export function portablePreloadEdit(stub: () => string): TextEdit {
-  const add = (): string => `// Written by store-guard setup. The NODE_OPTIONS in projects' settings loads this file.
-require(${JSON.stringify(stub())});
-// The stub is within reach, so this process's children can load it by the quicker option.
-const slow = ${JSON.stringify(portableOption())};
-const quick = ${JSON.stringify(requireOption(stub()))};
-if (process.env.NODE_OPTIONS) process.env.NODE_OPTIONS = process.env.NODE_OPTIONS.split(slow).join(quick);
-`;
-  return { file: portablePreloadFile(), add, remove: (text) => text };
 }

@@ -24,7 +24,9 @@ const isNamed = (file) => file.endsWith("/${SCRIPT_NAME}") || file.endsWith("/${
 const isBesideTool = (file) => fs.existsSync(file.slice(0, file.lastIndexOf("/")) + "/${SCRIPT_NAME}");
 function load(guard) {
   try {
-    if (!(Symbol.for("store-guard.passed") in globalThis) && fs.existsSync(guard)) require(guard);
+    if (Symbol.for("store-guard.passed") in globalThis) return;
+    // Gemini CLI sets SANDBOX in its container, where this file is mounted and the guard is not.
+    if (process.env.SANDBOX || fs.existsSync(guard)) require(guard);
   } catch {
     process.stderr.write("warning: store-guard failed to load, so this call runs unchecked.\\n");
   }

@@ -42,7 +42,7 @@ export function needsStartFunction({ environment, directCommand }: Agent): boole
 export function startFunctionEdit(agent: Agent, file: string): TextEdit {
   const guard = shellQuote(packagePath("shims/store-guard"));
   const lines = functionNames(agent, file).map((name) => {
-    const start = `${guard} run ${agent.usesContainer ? "--inline " : ""}-- ${name}`;
+    const start = `${guard} run -- ${name}`;
     return file.endsWith(".fish")
       ? `test -x ${guard}; and function ${name}; ${start} $argv; end`
       : `if test -x ${guard}; then function ${name} { ${start} "$@"; }; fi`;

@@ -3,10 +3,10 @@
 // writing.
 
 import type { Setting } from "../agents/agent.ts";
-import { objectFrom, stringAt } from "../base/json/value.ts";
 import { readTextIfFile } from "../base/text/decode.ts";
-import { withoutTomlEnv, withTomlEnv } from "./codex-environment.ts";
+import { withoutTomlEnv, withServerEnv, withTomlEnv } from "./codex-environment.ts";
 import { withMarkedLines, withoutMarkedLines } from "./marked-lines.ts";
+import { SERVER_OPTION } from "./server-preload.ts";
 import { withGuardHook, withNodeOptions, withoutGuardHooks } from "./settings-text.ts";
 
 /**
@@ -27,7 +27,7 @@ const EMPTY_OBJECT = /^\{\s*\}\s*$/;
 /** The option that loads the preload's stub, with its path in double quotes or bare. */
 const REQUIRE_OF_STUB =
   / ?--require=("(\\.|[^"\\])*store-guard[^"/]*\/preload-\w+\.cjs"|\S*store-guard[^\s/]*\/preload-\w+\.cjs)/g;
-/** The option from portable-preload.ts. */
+/** The option that version 1.3 wrote into a project's settings. */
 const IMPORT_OF_PRELOAD = / ?--import=data:text\/javascript,\S*store-guard%2Fpreload\.cjs\S*/g;
 
 /** An edit of a JSON file. A blank file counts as `{}`, and a file that the removal leaves as `{}` is deleted. */
@@ -47,15 +47,12 @@ function withoutPreloads(options: string): string {
   return options.replace(REQUIRE_OF_STUB, "").replace(IMPORT_OF_PRELOAD, "").trimStart();
 }
 
-/**
- * NODE_OPTIONS with `nodeOption` as the guard's only option. If `options` is empty, the result starts from `inherited`,
- * the value in a weaker settings file, because the new value will hide that one.
- */
-function withPreload(options: string, nodeOption: string, inherited: string): string {
+/** NODE_OPTIONS with `nodeOption` as the guard's only option. */
+function withPreload(options: string, nodeOption: string): string {
   // An earlier release that runs setup adds its own option beside the current one, and that option must go again.
   const others = options.replace(nodeOption, "").trimStart();
   if (options.includes(nodeOption) && withoutPreloads(others) === others) return options;
-  return `${withoutPreloads(options || inherited)} ${nodeOption}`.trimStart();
+  return `${withoutPreloads(options)} ${nodeOption}`.trimStart();
 }
 
 /** The edit for one of an agent's settings. `nodeOption` gives the option that loads the preload. */
@@ -68,16 +65,14 @@ export function editFor(setting: Setting, nodeOption: () => string): TextEdit {
         (text) => withGuardHook(text, setting.event, setting.entry),
         (text) => withoutGuardHooks(text, setting.event, setting.entry),
       );
-    case "json-env": {
-      const inherited = (setting.weaker ?? [])
-        .map((other) => stringAt(objectFrom(readTextIfFile(other)), ["env", "NODE_OPTIONS"]))
-        .find(Boolean);
+    case "json-env":
       return inJson(
         file,
-        (text) => withNodeOptions(text, (options) => withPreload(options, nodeOption(), inherited ?? "")),
+        (text) => withNodeOptions(text, (options) => withPreload(options, nodeOption())),
         (text) => withNodeOptions(text, withoutPreloads),
       );
-    }
+    case "toml-server-env":
+      return { file, add: (text) => withServerEnv(text, SERVER_OPTION), remove: withoutTomlEnv };
     case "toml-env":
       return { file, add: (text) => withTomlEnv(text, nodeOption()), remove: withoutTomlEnv };
     case "whole-file":

@@ -17,6 +17,7 @@ import { sourcesFor } from "../check/sources.ts";
 import { isStartedByServer, SERVER_LOCK_WAIT_SECONDS } from "../forge/mcp-server.ts";
 import type { Project } from "../forge/project.ts";
 import { runsInThisProcess, TOOL_NAME, type Tool } from "../forge/real-tool.ts";
+import { adoptCaller } from "../history/server-callers.ts";
 import { recoveryHint } from "../lost/recover-first.ts";
 import { asStoreToolInput, shellSpeller, verdictMessage } from "../report/block.ts";
 import { type Door, faultRecord, isAuditMode, logDecisions, verdictRecord } from "../report/log.ts";
@@ -123,6 +124,7 @@ function commitAtExit(transaction: Transaction, plan: CallPlan): (exitCode: numb
 
 function checkCall(request: WriteRequest, call: Call): CheckedCall {
   const { door, argv, project, tool } = request;
+  adoptCaller(project.store, argv);
   const isAudit = isAuditMode(process.env);
   const view = new ProjectView(project, sourcesFor(project, tool));
   // If the real tool is a wrapper, the shim that started it may have judged this same call already.

@@ -18,9 +18,10 @@ import { judgeFileChange } from "../check/judge-file.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { isAgentCalling, sourcesFor } from "../check/sources.ts";
 import { CONSENT, hasConsent } from "../forge/force.ts";
-import { serverFolder } from "../forge/mcp-server.ts";
+import { serverFolder, WRITING_SCRIPTS } from "../forge/mcp-server.ts";
 import { findProject, findRoot, type Project } from "../forge/project.ts";
 import { findProjectScript, SCRIPT_NAME, withExportedMoves } from "../forge/real-tool.ts";
+import { adoptCaller } from "../history/server-callers.ts";
 import { blockMessage, type Line, problemLines } from "../report/block.ts";
 import { changeRecord, isAuditMode, type LogRecord, logDecisions } from "../report/log.ts";
 import { manyWarningsText } from "../report/many-calls.ts";
@@ -193,8 +194,10 @@ if (claimThisProcess() && !isAuditMode(process.env) && !runtimeProblem()) {
   // to the one that they are installed in.
   const folders = [process.cwd(), serverFolder(process.env, undefined), path.dirname(script)];
   const roots = new Set(folders.flatMap((folder) => (folder && findRoot(path.resolve(folder))) ?? []));
+  const projects = [...roots].map(findProject);
+  if (projects[0] && WRITING_SCRIPTS.includes(path.basename(script))) adoptCaller(projects[0].store, []);
   endAfterExitListeners();
-  beginAtNextWrite([...roots].map(findProject));
+  beginAtNextWrite(projects);
   rememberReads(reads);
   interceptAsyncWritesToo();
 }

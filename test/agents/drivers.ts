@@ -38,7 +38,6 @@ export const DRIVERS = {
     }),
   },
   codex: {
-    serverHasNoSession: true,
     shell: (cmd) => ["exec_command", { cmd }],
     store: (input) => ["store", input, "mcp__forge"],
     edit: (...change) => ["apply_patch", FILE_TOOLS.codex.edit(...change)[1].command],
@@ -127,7 +126,6 @@ export const DRIVERS = {
     }),
   },
   opencode: {
-    serverHasNoSession: true,
     shell: (command) => ["bash", { command, description: "step" }],
     store: (input) => ["forge_store", input],
     edit: byKeys("edit", "filePath", "oldString", "newString"),
@@ -161,7 +159,6 @@ export const DRIVERS = {
     }),
   },
   pi: {
-    serverHasNoSession: true,
     shell: (command) => ["bash", { command }],
     store: (input) => ["mcp__forge__store", input],
     isLoose: true,
@@ -198,7 +195,6 @@ export default function (pi) {
 DRIVERS["forge-cli"] = {
   ...DRIVERS.pi,
   program: "forge",
-  serverHasNoSession: false,
   store: (input) => ["forge_store", input],
   configure: (url) => ({
     project: {

@@ -12,7 +12,7 @@ import { shellLine } from "../../src/base/text/shell-quote.ts";
 import { git, gitProject } from "../support/git.ts";
 import { entriesOf, undo } from "../support/history.ts";
 import { statusLine } from "../support/hook.ts";
-import { run, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";
+import { run, SYSTEM_PATH, scratchFolder, until } from "../support/processes.ts";
 import { forgeProject, REAL_FORGE, TOOL } from "../support/project.ts";
 import { bug, inStore, move, task } from "../support/records.ts";
 import { DRIVERS } from "./drivers.ts";
@@ -148,15 +148,15 @@ for (const { name, title, cwd = ".", args = [], home = {}, env = {}, driver = {}
     const [, byEdit, byFix, byServer, byShell] = entriesOf(project);
     assert.deepEqual([byFix.agent, byServer.agent, byShell.agent], [name, name, name]);
     assert.ok(byShell.session && byShell.session === byFix.session, JSON.stringify([byShell, byFix]));
-    assert.equal(byServer.session, DRIVERS[name].serverHasNoSession ? null : byShell.session);
-    context.diagnostic(`Session: ${byShell.session}`);
+    assert.equal(byServer.session, byShell.session);
+    context.diagnostic(`Session: ${byShell.session} in the shell, ${byServer.session} through the server`);
 
     assert.deepEqual([byEdit.door, byEdit.agent, byEdit.session], ["edit", name, byShell.session]);
     const undone = undo(project, "--session", byShell.session);
     assert.equal(undone.code, 0, undone.stderr);
     assert.deepEqual(
-      ["T1", "T3"].map((id) => project.record(`tasks/${id}`).status),
-      ["draft", "draft"],
+      ["T1", "T2", "T3"].map((id) => project.record(`tasks/${id}`).status),
+      ["draft", "draft", "draft"],
     );
     context.diagnostic(`Undone with its session: ${byEdit.command}`);
   });
@@ -204,6 +204,56 @@ if (EXIT_TITLE.includes(process.argv[2] ?? "")) {
     assert.deepEqual([project.record("tasks/T1").status, project.record("tasks/T2").taskId], ["planned", "T2"], all);
     assert.equal(git(project, "log --branches --format=%s -- code.txt"), "code\n", all);
     context.diagnostic(`Removed: ${results.removed}`);
+  });
+}
+
+const CLEAR_TITLE = "claude after /clear";
+if (CLEAR_TITLE.includes(process.argv[2] ?? "")) {
+  const skip = run(["sh", "-c", "command -v claude"], { env: { PATH } }).code !== 0 && "not installed";
+  test(`${CLEAR_TITLE}: each job's calls through the server have that job's session`, { skip }, async (context) => {
+    const project = forgeProject(inStore({ "tasks/T2": task({ taskId: "T2" }) }));
+    const { store, first, configure } = DRIVERS.claude;
+    let taskId = "T1";
+    const plan = () => store({ command: "update-status", args: move(taskId, "planned").slice(1) });
+    const model = await startModel([() => first, plan]);
+    context.after(model.stop);
+    const configured = configure(model.url, project.root);
+    project.put(configured.project);
+    git(project, "init -q");
+    const options = { env: { ...configured.env, HOME: scratchFolder(), PATH, SHELL: "/bin/bash" }, timeout: 90_000 };
+    assert.equal(project.guard(["setup", "claude"], options).code, 0);
+    const streaming = ["--verbose", "--input-format", "stream-json", "--output-format", "stream-json"];
+    const args = configured.args.filter((word) => word !== "go");
+    const { child, output, done } = project.start(["claude", ...streaming, ...args], options);
+    const results = () => output.stdout.split("\n").filter((line) => objectFrom(line)?.type === "result");
+    const say = async (content) => {
+      const count = results().length;
+      child.stdin.write(`${JSON.stringify({ type: "user", message: { role: "user", content } })}\n`);
+      await until(
+        () => results().length > count,
+        () => output.stdout + output.stderr,
+      );
+      return objectFrom(results().at(-1)).session_id;
+    };
+
+    const firstJob = await say("go");
+    await say("/clear");
+    taskId = "T2";
+    const secondJob = await say("go");
+    child.stdin.end();
+    await done;
+
+    assert.notEqual(firstJob, secondJob);
+    assert.deepEqual(
+      entriesOf(project).map(({ session }) => session),
+      [secondJob, firstJob],
+    );
+    assert.equal(undo(project, "--session", firstJob).code, 0);
+    assert.deepEqual(
+      ["T1", "T2"].map((id) => project.record(`tasks/${id}`).status),
+      ["draft", "planned"],
+    );
+    context.diagnostic(`Sessions: ${firstJob}, then ${secondJob}`);
   });
 }
 

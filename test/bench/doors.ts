@@ -89,5 +89,4 @@ export function benchPreload() {
   project.put({ "empty.cjs": "" });
   const empty = (given) => () => timed(() => project.run([process.execPath, "empty.cjs"], given));
   reportRatio("preload: an empty script", compare(empty(options), empty({})), 1.08);
-  reportRatio("preload: an empty script, with --inline", compare(empty(optionsOf("--inline")), empty({})));
 }

@@ -32,14 +32,14 @@ test.skipIf(!CAN_SWITCH_USER)("a read-only file is named", () => {
 });
 
 test("doctor prints the preload's option only where setup cannot add it", () => {
-  const project = makeProject({
-    ".codex/config.toml": '[shell_environment_policy.set]\nNODE_OPTIONS = "--no-warnings"\n',
-  });
-  const options = { env: { HOME: scratchFolder() } };
-  const remedies = () => project.guard(words("doctor codex --json"), options).stdout;
-  project.guard(words("setup codex"), options);
-  expect(remedies()).toMatch(/add this to the NODE_OPTIONS in [^"]+config.toml: --import=/);
-  project.put({ ".codex/config.toml": null });
+  const HOME = scratchFolder();
+  const config = `${HOME}/.codex/config.toml`;
+  const project = makeProject();
+  project.put({ [config]: '[shell_environment_policy.set]\nNODE_OPTIONS = "--no-warnings"\n' });
+  const remedies = () => project.guard(words("doctor codex --json"), { env: { HOME } }).stdout;
+  project.guard(words("setup codex"), { env: { HOME } });
+  expect(remedies()).toMatch(/Add this to the NODE_OPTIONS in [^"]+config.toml: --require=/);
+  project.put({ [config]: null });
   expect(remedies()).toContain("Run: store-guard setup codex");
-  expect(remedies()).not.toContain("--import=");
+  expect(remedies()).not.toContain("--require=");
 });

@@ -63,10 +63,12 @@ test.each([[{}], [THEIRS]])("sets every agent up once, and --remove gives each f
   expect(setup(all)).toMatchObject({ code: 0, stdout: expect.stringContaining("Still to do"), stderr: "" });
   const installed = project.snapshot();
   expect([setup(all).stdout.split("\n")[0], project.snapshot()]).toEqual(["Nothing to change.", installed]);
-  const { shell_environment_policy, mcp_servers } = parseToml(project.text(".codex/config.toml"));
-  expect(shell_environment_policy.set.NODE_OPTIONS).toMatch(/^--import=/);
-  if (files === THEIRS) expect(mcp_servers.forge.env.NODE_OPTIONS).toMatch(/^--import=/);
-  expect([setup("--remove").code, project.snapshot()]).toEqual([0, before]);
+  const codexOfUser = parseToml(project.text("../home/.codex/config.toml"));
+  expect(codexOfUser.shell_environment_policy.set.NODE_OPTIONS).toMatch(/^--require=/);
+  if (files === THEIRS)
+    expect(parseToml(project.text(".codex/config.toml")).mcp_servers.forge.env.NODE_OPTIONS).toMatch(/^--import=/);
+  expect(setup("--remove")).toMatchObject({ code: 0, stdout: expect.stringMatching(/the preload, .*config.toml/) });
+  expect(project.snapshot()).toEqual(before);
 });
 
 test("--user sets up the home folder alone, and a terminal's shell starts goose behind the guard", () => {
@@ -110,9 +112,9 @@ test("keeps the user's own hook command, Node options and shell function", () =>
   });
   project.put({ "../home/.bashrc": "goose() { :; }\n" });
   const before = project.snapshot();
-  setup("claude");
+  expect(setup("claude").stdout).toMatch(/Move\s+the\s+NODE_OPTIONS\s+in/);
   expect(JSON.parse(project.text(CLAUDE)).hooks.PreToolUse[0].hooks).toEqual([own]);
-  expect(JSON.parse(project.text(".claude/settings.local.json")).env.NODE_OPTIONS).toMatch(/^--no-warnings --import=/);
+  expect(JSON.parse(project.text(CLAUDE)).env.NODE_OPTIONS).toBe("--no-warnings");
   setup("--remove");
   expect(project.snapshot()).toEqual(before);
   expect([setup("goose --user").stdout, project.text("../home/.bashrc")]).toEqual([
@@ -129,10 +131,11 @@ test("hook uninstall after setup leaves no hook", () => {
 });
 
 test("a personal setting stays out of a file that git tracks", () => {
-  const { project, setup } = machine({ ".codex/config.toml": 'model = "x"\n' });
-  git(project, "add .codex");
-  expect(setup("codex").stdout).toContain("git tracks");
-  expect(project.text(".codex/config.toml")).toBe('model = "x"\n');
+  const local = ".claude/settings.local.json";
+  const { project, setup } = machine({ [local]: '{ "model": "x" }' });
+  git(project, "add -f .claude");
+  expect(setup("claude").stdout).toContain("git tracks");
+  expect(project.text(local)).toBe('{ "model": "x" }');
 });
 
 test("--remove spares the exclude line while another worktree may need it", () => {

@@ -173,12 +173,15 @@ describe("a call from Forge's MCP server", () => {
   });
 });
 
-test("with --inline, Node starts where the preload's file is out of reach, and says what goes unchecked", () => {
+test("Gemini CLI mounts the stub in its container, where a call says that it goes unchecked", () => {
   const project = makeProject();
-  const HOME = scratchFolder('it\'s "home"');
-  const options = { env: JSON.parse(project.guard(words("env --inline --json"), { env: { HOME } }).stdout) };
-  expect(project.bare(move("T1", "committed"), options).code).toBe(2);
-  fs.rmSync(HOME, { recursive: true });
+  const copy = copyPackage();
+  const gemini = script(project.at("gemini"), 'echo "$SANDBOX_MOUNTS"; echo "$NODE_OPTIONS"');
+  const env = { HOME: scratchFolder(), SANDBOX_MOUNTS: "/theirs" };
+  const [mounts, NODE_OPTIONS] = project.run([`${copy}/shims/store-guard`, "run", gemini], { env }).stdout.split("\n");
+  expect(mounts).toBe(`/theirs,${NODE_OPTIONS.replace("--require=", "")}`);
+  fs.rmSync(copy, { recursive: true });
+  const options = { env: { NODE_OPTIONS, SANDBOX: "gemini-cli-sandbox" } };
   expect(project.run(["node", "-p", "1"], options)).toEqual({ ...OK, stdout: "1\n" });
   expect(project.bare(move("T1", "planned"), options)).toEqual({
     ...OK,

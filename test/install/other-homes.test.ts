@@ -6,7 +6,7 @@ import { LAUNCHER, UNGUARDED_NOTICE } from "../../src/agents/hook-lines.ts";
 import { git } from "../support/git.ts";
 import { PAYLOADS } from "../support/hook.ts";
 import { OK, ROOT, run, scratchFolder, script } from "../support/processes.ts";
-import { makeProject, TOOL } from "../support/project.ts";
+import { makeProject } from "../support/project.ts";
 import { move, words } from "../support/records.ts";
 
 const LOCAL = ".claude/settings.local.json";
@@ -29,7 +29,6 @@ describe("after setup", () => {
   const project = makeProject({ [CODEX]: '[mcp_servers.forge]\ncommand = "node"\n' });
   const home = scratchFolder();
   const commandIn = (file, event) => JSON.parse(project.text(file)).hooks[event][0].hooks[0].command;
-  const claudeEnvironment = () => JSON.parse(project.text(LOCAL)).env;
   const codexConfig = () => parseToml(project.text(CODEX));
 
   beforeAll(() => {
@@ -43,28 +42,20 @@ describe("after setup", () => {
   });
 
   test.each([
-    ["Claude Code", claudeEnvironment],
-    ["Codex's shell", () => codexConfig().shell_environment_policy.set],
+    ["Claude Code", () => JSON.parse(fs.readFileSync(`${home}/.claude/settings.json`, "utf8")).env],
+    ["Codex's shell", () => parseToml(fs.readFileSync(`${home}/${CODEX}`, "utf8")).shell_environment_policy.set],
     ["Codex's server", () => codexConfig().mcp_servers.forge.env],
-  ])("the environment of %s guards under this home, and stops nothing under another", (_, environment) => {
-    const inBash = (HOME, ...command) =>
-      project.run(["bash", "-c", '"$@"', "bash", ...command], {
-        env: { ...environment(), HOME },
-        stdio: ["ignore", "pipe", "pipe"],
-      });
-    expect(inBash(home, "node", TOOL, ...BAD_MOVE).code).toBe(2);
-    project.put({ "options.cjs": "console.log(process.env.NODE_OPTIONS)" });
-    expect(inBash(home, "node", "options.cjs").stdout).toMatch(/^--require=\S+\n$/);
-    project.put({ "main.other": "console.log(require.main === module)" });
-    expect(inBash(scratchFolder(), "node", "main.other")).toEqual({ ...OK, stdout: "true\n" });
+  ])("the environment of %s guards", (_, environment) => {
+    expect(project.bare(BAD_MOVE, { env: { ...environment(), HOME: home } }).code).toBe(2);
   });
 
-  test("Claude Code's shell swaps the slow option for the quick one, and keeps the user's", () => {
-    const NODE_OPTIONS = `--no-warnings ${claudeEnvironment().NODE_OPTIONS}`;
-    const env = { HOME: home, NODE_OPTIONS, CLAUDE_ENV_FILE: `${scratchFolder()}/env file` };
-    expect(project.run(["sh", "-c", commandIn(LOCAL, "SessionStart")], { env })).toEqual(OK);
-    const { stdout } = project.run(["sh", "-c", '. "$CLAUDE_ENV_FILE"; printenv NODE_OPTIONS'], { env });
-    expect(stdout).toMatch(/^--no-warnings +--require=\S+\n$/);
+  test("only Forge's server gets an option from the project, and it starts under another home", () => {
+    expect(JSON.stringify(project.snapshot()).match(/NODE_OPTIONS =|NODE_OPTIONS\\"/g)).toHaveLength(1);
+    project.put({ "options.cjs": "console.log(process.env.NODE_OPTIONS)" });
+    const optionsUnder = (HOME) =>
+      project.run(["node", "options.cjs"], { env: { ...codexConfig().mcp_servers.forge.env, HOME } });
+    expect(optionsUnder(home).stdout).toMatch(/^--require=\S+\n$/);
+    expect(optionsUnder(scratchFolder())).toEqual({ ...OK, stdout: "\n" });
   });
 
   for (const name of ["sh", "bash", "zsh", "fish", "pwsh"]) {
@@ -132,6 +123,15 @@ describe("the settings of version 1.2", () => {
     expect(project.text(LOCAL) + project.text(CODEX)).not.toContain("--require");
     const { hooks } = JSON.parse(project.text(LOCAL));
     expect([hooks.PreToolUse.length, hooks.SessionStart.length]).toEqual([1, 1]);
+  });
+
+  test("with the --import of version 1.3 are pointed out and replaced too", () => {
+    const { project, said } = earlierProject();
+    const option = "--import=data:text/javascript,store-guard%2Fpreload.cjs%22ERR_UNKNOWN_FILE_EXTENSION";
+    for (const file of [LOCAL, CODEX]) project.put({ [file]: project.text(file).replace(/--require=[^"]+/g, option) });
+    expect(said("doctor claude")).toContain("breaks ts-node");
+    said("setup claude codex");
+    expect(project.text(LOCAL) + project.text(CODEX)).not.toContain(option);
   });
 
   test("are taken out by setup --remove", () => {

@@ -33,7 +33,7 @@ const WRAPPERS = new Map<string, Wrapper>([
   ["stdbuf", { plain: /^-[ioe].+$/, valued: /^-[ioe]$/ }],
   ["setsid", { plain: /^-w$/ }],
   ["sudo", { plain: /^-[En]$/, valued: /^-u$/ }],
-  ["store-guard run", { plain: /^--(audit|inline)$/ }],
+  ["store-guard run", { plain: /^--audit$/ }],
   ["node", { plain: /^--(no-[\w-]+|enable-[\w-]+|trace-[\w-]+|(?!eval|print)[\w-]+=.*)$/, valued: /^(-r|--require)$/ }],
 ]);
 
