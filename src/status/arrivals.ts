@@ -8,15 +8,13 @@ import { blobId, readObjectsIfThere } from "../git/tree.ts";
 import { scanChanges } from "../scan/changed-records.ts";
 import { judgeFromStarts } from "../scan/commit-diff.ts";
 import { mergeBases } from "../scan/git-versions.ts";
-import type { FileChange } from "../store/file-change.ts";
+import type { Content, FileChange } from "../store/file-change.ts";
 import { bytesOf } from "../timeline/gaps.ts";
 import type { Step, Timeline } from "../timeline/step.ts";
 import { recordNameOf, statusIn } from "./activity.ts";
 import { emptiedFields, isByAgent, type Misdeed } from "./misdeeds.ts";
 import type { Survey } from "./survey.ts";
 import type { LiveWorktree } from "./worktrees.ts";
-
-type Content = Buffer | undefined;
 
 /** Whether the change is illegal, and so is the change from the same start to what the file holds now. */
 function staysIllegal({ file, before, after }: FileChange, now: Content, { view }: LiveWorktree): boolean {

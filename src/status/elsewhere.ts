@@ -12,7 +12,7 @@ import { askGit, runGit, splitAtNuls } from "../git/run.ts";
 import { openGitFolder, readObjectsIfThere } from "../git/tree.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { recordArguments } from "../report/record-arguments.ts";
-import type { FileChange } from "../store/file-change.ts";
+import type { Content, FileChange } from "../store/file-change.ts";
 import { areAlike } from "../store/identity.ts";
 import { storedFrom } from "../store/source.ts";
 import { rulesBrokenBy } from "../timeline/damage.ts";
@@ -26,8 +26,6 @@ import { inWorktree, type LiveWorktree, worktreeName } from "./worktrees.ts";
 
 const FILES_NAMED = 3;
 const SHORT_ID_LENGTH = 12;
-
-type Content = Buffer | undefined;
 
 export class WorkElsewhere {
   readonly #own: LiveWorktree;
@@ -52,7 +50,7 @@ export class WorkElsewhere {
   }
 
   /** Whether a version has a later status than another, or the same status and more summaries, or is the only one. */
-  isFurther(file: string, version: Content, other: Content = this.#here(file)): boolean {
+  #isFurther(file: string, version: Content, other: Content = this.#here(file)): boolean {
     const [status, otherStatus] = [statusIn(version), statusIn(other)];
     if (status === undefined || otherStatus === undefined) return status !== undefined && !other;
     const phasesIn = (content: Content): string[] => Object.keys(objectAt(storedFrom(content).record, ["summaries"]));
@@ -66,7 +64,7 @@ export class WorkElsewhere {
   #isMissed(change: FileChange, time: number): boolean {
     const { file, before, after } = change;
     const { view } = this.#own;
-    if (!recordNameOf(file) || !this.isFurther(file, after) || (before && !this.isFurther(file, after, before)))
+    if (!recordNameOf(file) || !this.#isFurther(file, after) || (before && !this.#isFurther(file, after, before)))
       return false;
     const newest = this.#surveys[0]?.newest.get(file)?.closing;
     // git keeps whole seconds.
@@ -104,8 +102,13 @@ export class WorkElsewhere {
     return [{ topic: "elsewhere", files, worktree: this.#own, time, problem, identity, ...advice }];
   }
 
+  /** `since` is when the watch began. */
+  heldByGit(since: number): Need[] {
+    return [...this.#inStashes(since), ...this.#inDroppedCommits(since), ...this.#withoutTheirCode()];
+  }
+
   /** The oldest stash comes first, because popping a stash renumbers the older ones. */
-  inStashes(since: number): Need[] {
+  #inStashes(since: number): Need[] {
     const lines = this.#git("log", "--walk-reflogs", "--format=%ct %H %P", "refs/stash", "--")?.split("\n") ?? [];
     const needs = lines.filter(Boolean).flatMap((line, index) => {
       const [second, commit = "", base, _index, ...untracked] = line.split(" ");
@@ -140,7 +143,7 @@ export class WorkElsewhere {
     };
   }
 
-  inDroppedCommits(since: number): Need[] {
+  #inDroppedCommits(since: number): Need[] {
     const moves = readHeadMoves(this.#own.history.reflog, this.#checkout);
     const made = moves.filter(({ isCommit, second }) => isCommit && (second + 1) * 1000 > since);
     const input = `${made.map(({ commit }) => commit).join("\n")}\n`;
@@ -160,7 +163,7 @@ export class WorkElsewhere {
       missed.flatMap(({ file }) => namesOf(file)),
     );
     const isOnBranch = ({ file, after }: FileChange): boolean =>
-      namesOf(file).some((name) => onBranches.has(name) && !this.isFurther(file, after, onBranches.get(name)));
+      namesOf(file).some((name) => onBranches.has(name) && !this.#isFurther(file, after, onBranches.get(name)));
     const newestByFile = new Map(
       missed.filter((change) => !isOnBranch(change)).map(({ file, commit }) => [file, commit]),
     );
@@ -184,7 +187,7 @@ export class WorkElsewhere {
   }
 
   /** The records that `recover` brought from a worktree whose commits have not come too. */
-  withoutTheirCode(): Need[] {
+  #withoutTheirCode(): Need[] {
     const recoveries =
       this.#surveys[0]?.timelines.entries.filter(({ closing }) => closing.settled || closing.undoes) ?? [];
     const undone = new Set(recoveries.map(({ closing }) => closing.undoes?.entry));
@@ -219,11 +222,11 @@ export class WorkElsewhere {
     return files.filter((file) => {
       const [theirs, ours] = [readPresent(store, file), this.#here(file)];
       const differsFrom = (other: Content): boolean =>
-        statusIn(theirs) !== statusIn(other) || this.isFurther(file, theirs, other);
+        statusIn(theirs) !== statusIn(other) || this.#isFurther(file, theirs, other);
       const isBehind =
         statusIn(theirs) !== statusIn(ours) &&
         ours &&
-        this.isFurther(file, ours, theirs) &&
+        this.#isFurther(file, ours, theirs) &&
         areAlike(file, ours, theirs);
       return theirs && differsFrom(shared.read(file)) && differsFrom(ours) && !isBehind;
     });
@@ -238,7 +241,7 @@ export class WorkElsewhere {
     const merge = this.#isUnmerged(lastMove.commit) ? this.#mergeAdvice(lastMove.commit).command : undefined;
     return files.flatMap((file) => {
       const theirs = readPresent(store, file);
-      if (!this.isFurther(file, theirs)) return [];
+      if (!this.#isFurther(file, theirs)) return [];
       const recover = shellLine(["store-guard", "recover", "--worktree", top, ...recordArguments(file)]);
       const command = [merge ?? [], timelines.uncommitted.has(file) || !merge ? recover : []].flat().join(" && ");
       const action = merge ? "Merge that worktree's commits, and bring the record here" : "Bring it here";

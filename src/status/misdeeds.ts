@@ -8,7 +8,7 @@ import type { ProjectView } from "../check/project-view.ts";
 import { isForbiddenField } from "../check/rules/forbidden-field.ts";
 import { unmetApprovals } from "../check/rules/gate.ts";
 import { isByAuthor } from "../history/filter.ts";
-import type { FileChange } from "../store/file-change.ts";
+import type { Content, FileChange } from "../store/file-change.ts";
 import { areAlike, isReplacement } from "../store/identity.ts";
 import { STATUS } from "../store/parts.ts";
 import { storedFrom } from "../store/source.ts";
@@ -16,8 +16,6 @@ import { faultsLeftIn, rulesBrokenBy } from "../timeline/damage.ts";
 import { isOriginalWork, type Step, type Timeline } from "../timeline/step.ts";
 import { recordNameOf, statusIn } from "./activity.ts";
 import type { Worktree } from "./worktrees.ts";
-
-type Content = Buffer | undefined;
 
 /** A `write-back` is an agent's write of a record that someone else had deleted. */
 type Deed =

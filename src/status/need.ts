@@ -55,6 +55,7 @@ export interface Need extends Advice {
   author?: Author;
   /** What tells this finding from a later one on the same record. A dismissal stores its digest. */
   identity?: unknown;
+  isStalled?: boolean;
   /** For lost work, the marks that dismiss it, which `recover` reads too. */
   marks?: Settled[];
 }

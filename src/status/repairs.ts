@@ -13,6 +13,7 @@ import { isUndo, isUndoneIn } from "../history/items.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { recordArguments } from "../report/record-arguments.ts";
+import type { Content } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
 import { uncommittedEditOf } from "../timeline/edits.ts";
 import type { Step, Timeline } from "../timeline/step.ts";
@@ -22,8 +23,6 @@ import { type Advice, moveAdvice, type Need, type Topic, withCommitIfNeeded } fr
 import { inWorktree, type LiveWorktree } from "./worktrees.ts";
 
 const FIELDS_NAMED = 3;
-
-type Content = Buffer | undefined;
 
 /** Such as "from draft to committed, skipping 6 steps". */
 function moveText({ file, before, after }: Misdeed, { view }: LiveWorktree): string {

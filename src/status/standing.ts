@@ -16,6 +16,7 @@ import { findingsOf } from "../scan/findings.ts";
 import { inspect } from "../scan/inspect.ts";
 import { commandOfRemedy } from "../scan/remedies.ts";
 import { consentIn } from "../scan/trailers.ts";
+import type { Content } from "../store/file-change.ts";
 import { STATUS } from "../store/parts.ts";
 import { storedFrom } from "../store/source.ts";
 import { isOriginalWork, type Step, type Timeline } from "../timeline/step.ts";
@@ -23,8 +24,6 @@ import { recordNameOf, statusIn } from "./activity.ts";
 import { isByPerson } from "./misdeeds.ts";
 import { moveAdvice, type Need } from "./need.ts";
 import { inWorktree, type LiveWorktree } from "./worktrees.ts";
-
-type Content = Buffer | undefined;
 
 /** The faults that `scan` would report, and that the record did not have when the watch began. */
 export function newFaults(file: string, content: Content, watched: () => Content, view: ProjectView): Problem[] {

@@ -8,11 +8,12 @@ import { type DatedPosition, readHeadMoves } from "../git/reflog.ts";
 import { blobId, type GitFolder, openGitFolder } from "../git/tree.ts";
 import { changeOfLine, encodedSides, SNAPSHOT_DOOR, textOfLine } from "../history/format.ts";
 import type { EncodedEntry } from "../history/read.ts";
+import { startOfWatch } from "../history/watch.ts";
 import { Timelines } from "../timeline/read.ts";
 import type { Timeline } from "../timeline/step.ts";
 import { recordNameOf } from "./activity.ts";
 import { emptiedFields, replacesRecord } from "./misdeeds.ts";
-import type { Worktree } from "./worktrees.ts";
+import type { LiveWorktree, Worktree } from "./worktrees.ts";
 
 /** These calls set one field, so they can neither drop another nor replace the record. */
 const SETS_ONE_FIELD = /^store-cli (update-status|set-summary|set-bug-summary) /;
@@ -21,25 +22,32 @@ const UNJUDGED_DOORS = ["undo", "recover", "tool"];
 
 export class Survey {
   readonly worktree: Worktree;
+  /** The worktree's own view, or the user's if the worktree has been removed. */
+  readonly view: ProjectView;
   readonly timelines: Timelines;
+  readonly watch: DatedPosition;
+  /** The store as it was when the watch began. */
+  readonly watched: GitFolder;
+  /** The timelines that have been built so far. */
+  readonly built = new Map<string, Timeline>();
   /** Each file's newest entry. */
   readonly newest = new Map<string, EncodedEntry>();
   /** The files that hold something which no door has judged, and so may have a fault. */
   readonly unjudged = new Set<string>();
   /** The files that a commit from elsewhere, an edit or a doubtful entry has changed, in a way that may be a misdeed. */
   readonly suspects = new Set<string>();
-  readonly #view: ProjectView;
   /** The line of each file's oldest entry. */
   readonly #oldestLines = new Map<string, string>();
   /** The files that were changed without an entry before their first one, or that have none. */
   readonly #changedFromStart = new Set<string>();
   #start: DatedPosition | undefined;
 
-  /** `view` is the worktree's own, or the user's if the worktree has been removed. */
-  constructor(worktree: Worktree, view: ProjectView) {
+  constructor(worktree: Worktree, view: ProjectView, timelines: Timelines, watch: DatedPosition, watched: GitFolder) {
     this.worktree = worktree;
-    this.#view = view;
-    this.timelines = new Timelines(view, worktree.history);
+    this.view = view;
+    this.timelines = timelines;
+    this.watch = watch;
+    this.watched = watched;
     for (const entry of this.timelines.entries) if (entry.closing.door !== SNAPSHOT_DOOR) this.#noteEntry(entry);
   }
 
@@ -58,17 +66,18 @@ export class Survey {
     if (encodedSides(line)?.before === "null" || !recordNameOf(file)) return false;
     try {
       const change = changeOfLine(textOfLine(line));
-      return !change.after || emptiedFields(change, this.#view).length > 0 || replacesRecord(change, this.#view);
+      return !change.after || emptiedFields(change, this.view).length > 0 || replacesRecord(change, this.view);
     } catch {
       // The timeline warns of a damaged line.
       return true;
     }
   }
 
-  /** Adds the files that were changed without an entry. `watched` is the store as it was when the watch began. */
-  compareWithGit(watch: DatedPosition, watched: GitFolder): void {
+  /** Adds the files that were changed without an entry. */
+  compareWithGit(): void {
+    const { watch, watched } = this;
     const { history } = this.worktree;
-    const { store } = this.#view.project;
+    const { store } = this.view.project;
     const checkout = findCheckout(store);
     // A worktree that was added later begins at its own first commit.
     const [firstMove] = readHeadMoves(history.reflog, undefined);
@@ -108,8 +117,9 @@ export class Survey {
   }
 
   /** git is asked only about the files that have a change with no entry, and no further back than it must be. */
-  timelinesOf(chosen: Iterable<string>): Map<string, Timeline> {
-    const files = [...new Set(chosen)].filter(isRecordFile);
+  timelinesOf(chosen: Iterable<string>): Timeline[] {
+    const wanted = [...new Set(chosen)].filter(isRecordFile);
+    const files = wanted.filter((file) => !this.built.has(file));
     const withGaps = new Set(this.timelines.gaps.map(({ file }) => file));
     const isFromStart = (file: string): boolean => this.#changedFromStart.has(file) || !this.newest.has(file);
     const needsGit = (file: string): boolean => withGaps.has(file) || isFromStart(file);
@@ -121,6 +131,29 @@ export class Survey {
         { isWithoutGit: true },
       ),
     ];
-    return new Map(timelines.map((timeline) => [timeline.file, timeline]));
+    for (const timeline of timelines) this.built.set(timeline.file, timeline);
+    return wanted.flatMap((file) => this.built.get(file) ?? []);
   }
+}
+
+/** The first of `worktrees` is the user's own. One whose checkout lacks the project is left out. */
+export function surveysOf(worktrees: readonly [LiveWorktree, ...Worktree[]]): [Survey, ...Survey[]] {
+  const [own] = worktrees;
+  const { store } = own.view.project;
+  const opened = worktrees
+    .filter(({ view, history }) => view || history.removedAt !== undefined)
+    .map((worktree) => {
+      const view = worktree.view ?? own.view;
+      return { worktree, view, timelines: new Timelines(view, worktree.history) };
+    });
+  const watch = startOfWatch(
+    store,
+    opened.flatMap(({ timelines }) => timelines.entries.at(-1)?.closing ?? []),
+  );
+  const checkout = findCheckout(store);
+  const watched = openGitFolder(checkout?.top ?? store, checkout && watch.commit, [
+    checkout ? repoPathOf(checkout, store) : "",
+  ]);
+  const surveys = opened.map(({ worktree, view, timelines }) => new Survey(worktree, view, timelines, watch, watched));
+  return surveys as [Survey, ...Survey[]];
 }

@@ -57,6 +57,7 @@ export function stalledNeed(
       worktree,
       time,
       problem: `${subjectOfFile(file)}${inWorktree(worktree)} is ${showName(status)}, and has not moved for ${counted(days, "day")}`,
+      isStalled: true,
       identity: ["stalled", closing.time],
       action: "Have an agent go on with it, or let it rest",
       command: dismissCommand(file),

@@ -1,5 +1,8 @@
 // A change to one file of the store. Transactions make these, and each entry of the history lists them.
 
+/** A file's bytes, or undefined where there is no such file. */
+export type Content = Buffer | undefined;
+
 /** `before` is undefined for a file that was created, and `after` for one that was deleted. */
 export interface FileChange {
   /** Relative to the store. */
