@@ -68,8 +68,9 @@ const GIT_WIPES: Record<string, (args: readonly string[]) => Extent> = {
  * spares most of them the cost of being parsed.
  */
 export function mentionsWipe(text: string): boolean {
-  if (/\brm\b|-delete\b/.test(text)) return true;
-  return /\bgit\b/.test(text) && text.split(/[^\w-]+/).some((word) => Object.hasOwn(GIT_WIPES, word));
+  // The plain search comes first, since compiling a pattern takes far longer.
+  const has = (word: string): boolean => text.includes(word) && new RegExp(`(?<![\\w-])${word}(?![\\w-])`).test(text);
+  return has("rm") || has("-delete") || (Object.keys(GIT_WIPES).some(has) && has("git"));
 }
 
 function areKnown(words: CommandWords): words is readonly string[] {
