@@ -82,6 +82,18 @@ function mayHoldLateEdit(
   return (wasEmptied || stampOf(replaced) !== checkedStamp) && replaced.ino !== statOf(file)?.ino;
 }
 
+/**
+ * An editor's rename can be held up in the system for milliseconds, and would land between the last check of a file and
+ * its replacement. Renaming a file that does not exist queues behind such a rename, and changes nothing.
+ */
+function waitForRenames(draftFolder: string, target: string): void {
+  try {
+    fs.renameSync(`${draftFolder}/${uniqueWord()}`, `${target}.${uniqueWord()}`);
+  } catch {
+    // The rename is meant to fail.
+  }
+}
+
 export class Journal {
   readonly notes: PathNotes = new Map();
   readonly origin: Origin;
@@ -167,8 +179,7 @@ export class Journal {
       const mayProceed = (target: string, draft?: fs.Stats): boolean => {
         // A renamed draft keeps its stamp. Without a draft the file is written in place, and its stamp cannot be foreseen.
         this.#noteWrite(file, target, draft ? { stamp: stampOf(draft), wrote: content } : { stamp: UNKNOWN_STAMP });
-        // Looking up a name that the system has never seen waits for any rename that is under way in the folder.
-        statOf(`${target}.${uniqueWord()}`);
+        if (draftFolder) waitForRenames(draftFolder, target);
         return stampOf(statOf(file)) === stampAtStart;
       };
       const replaced = old?.isFile() && mayAccess(file, fs.constants.R_OK) ? fs.openSync(file, "r") : undefined;
