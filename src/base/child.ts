@@ -3,7 +3,7 @@
 
 import { setTimeout as delay } from "node:timers/promises";
 import { execa, type Options } from "execa";
-import type { Ending } from "./exit.ts";
+import type { Ending } from "./output.ts";
 
 const RELAYED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 /** How long to wait for the idle process of relaySignals to die. */

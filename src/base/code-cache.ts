@@ -4,8 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import vm from "node:vm";
 import { type Cache, fingerprint, readEntry, writeEntry } from "./cache.ts";
-import { BUILD_ID, bundlePath } from "./package-files.ts";
-import { IS_NODE } from "./runtime.ts";
+import { BUILD_ID, bundlePath, IS_NODE } from "./runtime.ts";
 
 export const MODULE_PARAMETERS = ["exports", "require", "module", "__filename", "__dirname"];
 

@@ -1,10 +1,14 @@
-// Prints by writing straight to a file descriptor. process.stdout and process.stderr take milliseconds to load,
-// and may lose text at process.exit.
+// How the guard speaks to its caller: by printing, by debug lines, by errors and by the way in which it exits.
+//
+// It prints by writing straight to a file descriptor, because process.stdout and process.stderr take milliseconds to
+// load, and may lose text at process.exit. An error is of one of two kinds. A Failure is expected, and is printed for
+// the user. Any other error is a fault, which means a bug in the guard or something that it did not foresee.
 
 import fs from "node:fs";
+import os from "node:os";
 import tty from "node:tty";
 import { errorCode } from "./paths.ts";
-import { toLines } from "./text/escape.ts";
+import { messageOf, toLines } from "./text/message.ts";
 
 export const STDIN = 0;
 export const STDOUT = 1;
@@ -52,4 +56,78 @@ export function printWarnings(warnings: readonly string[], descriptor: number = 
 /** The first test spares loading node:tty when the descriptor is a pipe or a file. */
 export function isTerminal(descriptor: number): boolean {
   return fs.fstatSync(descriptor).isCharacterDevice() && tty.isatty(descriptor);
+}
+
+/** STORE_GUARD_DEBUG=1 prints these lines, because the one warning of a fault is seldom enough to find its cause. */
+export function debug(subject: string, detail: string): void {
+  if (process.env.STORE_GUARD_DEBUG === "1") print(STDERR, toLines([`debug: ${subject}: ${detail}`]));
+}
+
+export function debugFault(error: unknown): void {
+  for (const line of String((error instanceof Error && error.stack) || error).split("\n")) debug("fault", line);
+}
+
+/** An expected end to a call or command. Its message gives the problem and the remedy. */
+export class Failure extends Error {
+  readonly exitCode: number;
+
+  constructor(message: string, exitCode: number = 1) {
+    super(message);
+    this.exitCode = exitCode;
+  }
+}
+
+export const EXIT_BLOCKED = 2;
+
+/**
+ * Use this in place of `instanceof Failure`, which fails across bundles because each has its own copy of the class.
+ * execa's errors have an `exitCode` too, and are told apart by their `command`.
+ */
+export function isFailure(error: unknown): error is Failure {
+  return error instanceof Error && typeof (error as Failure).exitCode === "number" && !("command" in error);
+}
+
+/** The warning for a fault of the guard itself. In debug mode this also prints the stack. */
+export function describeFault(error: unknown): string {
+  debugFault(error);
+  return `store-guard failed (${messageOf(error).split("\n", 1)[0]}), so this call runs unchecked.`;
+}
+
+/** A failure that keeps its problem and its remedy apart, because doctor prints them separately. */
+export class SetupFailure extends Failure {
+  readonly problem: string;
+  readonly remedy: string;
+
+  constructor(problem: string, remedy: string, exitCode?: number) {
+    super(`${problem} ${remedy}`, exitCode);
+    this.problem = problem;
+    this.remedy = remedy;
+  }
+}
+
+export function exitWith(failure: Failure, program: string = "store-cli"): never {
+  print(STDERR, toLines([`${program}: ${failure.message}`]));
+  process.exit(failure.exitCode);
+}
+
+/** Kills this process with the signal, so that its parent sees a death by that signal and not an exit code. */
+export function exitBySignal(signal: NodeJS.Signals): void {
+  if (signal !== "SIGKILL") {
+    // Removing the last listener restores the default action, also for the signals that Node ignores.
+    process.on(signal, () => {});
+    process.removeAllListeners(signal);
+  }
+  // If the process survives the signal, it ends with the code that a shell reports for such a death.
+  process.exitCode = 128 + os.constants.signals[signal];
+  process.kill(process.pid, signal);
+}
+
+/** A program that could not be started has neither an exit code nor a signal. */
+export interface Ending {
+  exitCode: number | undefined;
+  signal: NodeJS.Signals | undefined;
+}
+
+export function describeEnding({ exitCode, signal }: Ending): string {
+  return signal ?? (exitCode === undefined ? "no start" : `exit ${exitCode}`);
 }

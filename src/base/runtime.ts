@@ -1,5 +1,7 @@
-// Facts about this process: its runtime, and whether a guard is at work in it already.
-import { readTextIfFile } from "./text/decode.ts";
+// Facts about this process: its runtime, the package that it runs from, and whether a guard is at work in it already.
+
+import path from "node:path";
+import { readTextIfFile } from "./paths.ts";
 
 /** Bun and Deno can be installed under the name `node`, but they lack Node's module loader and its code cache. */
 export const IS_NODE = !process.versions.bun && !process.versions.deno;
@@ -39,4 +41,19 @@ export function* ancestors(): Generator<number> {
     yield pid;
     pid = Number(/^PPid:\s*(\d+)/m.exec(readTextIfFile(`/proc/${pid}/status`) ?? "")?.[1]);
   }
+}
+
+/** A digest of the source and its dependencies, put in by the build. */
+export const BUILD_ID = process.env.STORE_GUARD_BUILD_ID ?? "unbuilt";
+
+// Once built, this code runs from dist/. Tests also import it from src/base/, which is one folder deeper.
+const parentFolder = path.dirname(import.meta.dirname);
+const PACKAGE_ROOT = BUILD_ID === "unbuilt" ? path.dirname(parentFolder) : parentFolder;
+
+export function packagePath(name: string): string {
+  return `${PACKAGE_ROOT}/${name}`;
+}
+
+export function bundlePath(name: string): string {
+  return packagePath(`dist/${name}.cjs`);
 }

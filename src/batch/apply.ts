@@ -3,13 +3,11 @@
 import fs from "node:fs";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Captured, runCaptured } from "../base/child.ts";
-import { Failure } from "../base/failure.ts";
-import { patched } from "../base/json/patch.ts";
-import { type JsonObject, objectFrom } from "../base/json/value.ts";
-import { printWarnings } from "../base/output.ts";
+import { type JsonObject, objectFrom, patched } from "../base/json/value.ts";
+import { Failure, printWarnings } from "../base/output.ts";
 import { readBytesIfFile, versionOf } from "../base/paths.ts";
 import { Spool } from "../base/spool.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 import { READING_VERBS } from "../check/call/verbs.ts";
 import { recordText } from "../forge/defaults.ts";
 import type { Project } from "../forge/project.ts";

@@ -7,7 +7,7 @@ import path from "node:path";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import type { Captured } from "../base/child.ts";
 import { asFunctionBody, MODULE_PARAMETERS, type ModuleFunction } from "../base/code-cache.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 
 export interface Runner {
   run(argv: readonly string[]): Promise<Captured>;

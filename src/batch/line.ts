@@ -4,7 +4,7 @@
 import type { Word, WordPart } from "unbash";
 import { PAYLOAD_BYTES } from "../base/json/payload.ts";
 import { isObject } from "../base/json/value.ts";
-import { quote } from "../base/text/escape.ts";
+import { quote } from "../base/text/message.ts";
 import { parseShell } from "../base/text/parse-shell.ts";
 import { isToolName } from "../forge/real-tool.ts";
 

@@ -2,7 +2,7 @@
 //
 // The results are kept as plain data in spools (base/spool.ts), so that a batch of 100,000 calls needs little memory.
 
-import { isFailure } from "../base/failure.ts";
+import { isFailure } from "../base/output.ts";
 import { Spool } from "../base/spool.ts";
 import { assumeRun } from "../check/assume.ts";
 import { readCall } from "../check/call/read-call.ts";

@@ -3,8 +3,7 @@
 // source.ts and line.ts read the batch's file into requests. Under the lock, plan.ts judges all of them. If none is
 // blocked, apply.ts runs them in one transaction, which becomes one entry in the history.
 
-import { exitBySignal } from "../base/exit.ts";
-import { EXIT_BLOCKED, Failure, isFailure, type SetupFailure } from "../base/failure.ts";
+import { EXIT_BLOCKED, exitBySignal, Failure, isFailure, type SetupFailure } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { Tool } from "../forge/real-tool.ts";

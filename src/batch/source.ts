@@ -2,9 +2,9 @@
 
 import buffer from "node:buffer";
 import fs from "node:fs";
-import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
+import { EXIT_BLOCKED, Failure } from "../base/output.ts";
 import { Spool } from "../base/spool.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 
 const MOST_BYTES = 64 * 1024 * 1024;
 const MOST_CALLS = 100_000;

@@ -1,10 +1,8 @@
 // Works out the call to suggest in place of a blocked one. It applies one finding's correction, judges the corrected
 // call, and repeats that until no rule blocks. So a call is suggested only if the guard would allow it.
 
-import { patched } from "../base/json/patch.ts";
-import { type JsonObject, valueAt } from "../base/json/value.ts";
-import { showName } from "../base/text/escape.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { type JsonObject, patched, valueAt } from "../base/json/value.ts";
+import { shellLine, showName } from "../base/text/message.ts";
 import { SOME_TIME } from "../forge/defaults.ts";
 import { hasStatus } from "../forge/entities.ts";
 import { type Call, patchedCall, positionOf } from "./call/call.ts";

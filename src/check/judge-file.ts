@@ -1,8 +1,8 @@
 // Judges a file by its content before and after, whether an edit, a script or a commit changed it.
 import { type Payload, readPayloadBytes } from "../base/json/payload.ts";
 import { objectFrom } from "../base/json/value.ts";
-import { utf8Text } from "../base/text/decode.ts";
-import { showName } from "../base/text/escape.ts";
+import { utf8Text } from "../base/paths.ts";
+import { showName } from "../base/text/message.ts";
 import { bugDefaults } from "../forge/defaults.ts";
 import { type Place, placeOf } from "../forge/entities.ts";
 import { hasConflictMarkers, type Stored } from "../store/source.ts";

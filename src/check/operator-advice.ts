@@ -1,7 +1,7 @@
 // The wording of advice that only an operator may follow: how to force a status move that has no legal route, as for a
 // task that is blocked or escalated, and how to give consent in a commit's message.
 
-import { shellLine } from "../base/text/shell-quote.ts";
+import { shellLine } from "../base/text/message.ts";
 import { CONSENT } from "../forge/force.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import type { Sources } from "./sources.ts";

@@ -3,12 +3,11 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { debug } from "../base/debug.ts";
 import { PAYLOAD_BYTES, type Payload, readPayload, readPayloadBytes, TOO_LARGE } from "../base/json/payload.ts";
 import type { JsonObject } from "../base/json/value.ts";
-import { packagePath } from "../base/package-files.ts";
-import { mayAccess, statOf } from "../base/paths.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { debug } from "../base/output.ts";
+import { mayAccess, readTextIfFile, statOf } from "../base/paths.ts";
+import { packagePath } from "../base/runtime.ts";
 import { listedStatuses, unlistedStatuses } from "../forge/allowances.ts";
 import type { EntityWithStatus, Kind } from "../forge/entities.ts";
 import { readPipelines } from "../forge/gates.ts";

@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import { type Cache, cacheFor, unsandboxedCacheFor } from "../base/cache.ts";
-import { packagePath } from "../base/package-files.ts";
+import { packagePath } from "../base/runtime.ts";
 import { isStartedByServer } from "../forge/mcp-server.ts";
 import { type Project, SCHEMAS_FOLDER } from "../forge/project.ts";
 import {

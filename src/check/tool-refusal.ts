@@ -4,8 +4,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { stringsAt, valueAt } from "../base/json/value.ts";
-import { quote, showName } from "../base/text/escape.ts";
-import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
+import { quote, showName } from "../base/text/message.ts";
+import { didYouMean, nearMiss } from "../base/text/words.ts";
 import { FILES_CHANGED } from "../forge/allowances.ts";
 import { ENTITIES, type Entity, hasStatus, needsNoSprint, recordFile, staysInFolder } from "../forge/entities.ts";
 import { needsConsentToForce } from "../forge/force.ts";

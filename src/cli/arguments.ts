@@ -1,10 +1,9 @@
 // Reads store-guard's own command line.
 
 import parse from "yargs-parser";
-import { Failure } from "../base/failure.ts";
-import { quote } from "../base/text/escape.ts";
-import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
-import { LITERAL_WORDS, oneOf } from "../base/text/words.ts";
+import { Failure } from "../base/output.ts";
+import { quote } from "../base/text/message.ts";
+import { didYouMean, LITERAL_WORDS, nearMiss, oneOf } from "../base/text/words.ts";
 import type { Filter } from "../history/filter.ts";
 import type { Invocation } from "./command.ts";
 import type { CommandSpec } from "./specs.ts";

@@ -1,10 +1,8 @@
 // Tells what became of a batch, as text or as JSON.
 
-import { describeEnding } from "../base/exit.ts";
-import { print, printAll, STDERR, STDOUT } from "../base/output.ts";
+import { describeEnding, print, printAll, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { toLines } from "../base/text/escape.ts";
-import { counted } from "../base/text/phrases.ts";
+import { counted, toLines } from "../base/text/message.ts";
 import type { Applied } from "../batch/apply.ts";
 import type { Effect } from "../batch/plan.ts";
 import type { BatchOutcome } from "../batch/run.ts";

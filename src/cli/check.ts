@@ -1,7 +1,6 @@
 // The check command: it says whether a store-cli call would be blocked, and does not run it.
 
-import { EXIT_BLOCKED } from "../base/failure.ts";
-import { isTerminal, print, STDERR } from "../base/output.ts";
+import { EXIT_BLOCKED, isTerminal, print, STDERR } from "../base/output.ts";
 import { readCall } from "../check/call/read-call.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { isBlocked } from "../check/judge.ts";

@@ -1,10 +1,8 @@
 // What all of store-guard's commands share: their arguments, opening the project, and printing lines or JSON.
 
-import { Failure, isFailure, type SetupFailure } from "../base/failure.ts";
-import { print, printAll, printWarnings, STDOUT } from "../base/output.ts";
+import { Failure, isFailure, print, printAll, printWarnings, type SetupFailure, STDOUT } from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
-import { escapeControls, toLines } from "../base/text/escape.ts";
-import { commandText } from "../base/text/shell-quote.ts";
+import { commandText, escapeControls, toLines } from "../base/text/message.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { sourcesFor } from "../check/sources.ts";

@@ -1,11 +1,8 @@
 // The store-guard command: picks a subcommand and turns its outcome into an exit code.
 
 import { version } from "../../package.json";
-import { debugFault } from "../base/debug.ts";
-import { isFailure } from "../base/failure.ts";
-import { print, STDERR } from "../base/output.ts";
-import { toLines } from "../base/text/escape.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { debugFault, isFailure, print, STDERR } from "../base/output.ts";
+import { messageOf, toLines } from "../base/text/message.ts";
 import { oneOf } from "../base/text/words.ts";
 import { letGitFetch } from "../git/run.ts";
 import { readArguments } from "./arguments.ts";

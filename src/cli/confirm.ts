@@ -1,8 +1,7 @@
 // Asks a person at a terminal before a command changes the store.
 
 import { createInterface } from "node:readline";
-import { Failure } from "../base/failure.ts";
-import { isTerminal, print, STDIN, STDOUT } from "../base/output.ts";
+import { Failure, isTerminal, print, STDIN, STDOUT } from "../base/output.ts";
 
 /** Whether there is a person to ask, who has given neither --yes nor --dry-run. */
 export function mayAsk(switches: ReadonlySet<string>): boolean {

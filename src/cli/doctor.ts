@@ -1,10 +1,9 @@
 // The doctor command: it prints what the trials in src/doctor found, for one agent, for git, or for everything.
 
 import type { Agent } from "../agents/agent.ts";
-import { Failure } from "../base/failure.ts";
-import { print, STDOUT } from "../base/output.ts";
-import { toLines } from "../base/text/escape.ts";
+import { Failure, print, STDOUT } from "../base/output.ts";
 import { wrap, wrapAdvice } from "../base/text/layout.ts";
+import { toLines } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { tryAgent } from "../doctor/agent.ts";
 import { answerForAgent, answerForEverything, answerForGit } from "../doctor/answer.ts";

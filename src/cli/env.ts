@@ -5,7 +5,7 @@ import path from "node:path";
 import { type Agent, programsOf } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
 import { print, STDOUT } from "../base/output.ts";
-import { shellQuote } from "../base/text/shell-quote.ts";
+import { shellQuote } from "../base/text/message.ts";
 import { supplyAuthor } from "../history/author.ts";
 import { asFishScript, asPosixScript, asValues, guardSettings } from "../setup/environment.ts";
 import { type Invocation, printJson } from "./command.ts";

@@ -1,8 +1,7 @@
 // The two commands that git itself runs after `setup --git`: `git-hook <name>` from its hooks, and `merge-driver`.
 
 import fs from "node:fs";
-import { EXIT_BLOCKED } from "../base/failure.ts";
-import { isTerminal, print, STDERR, STDIN } from "../base/output.ts";
+import { EXIT_BLOCKED, isTerminal, print, STDERR, STDIN } from "../base/output.ts";
 import { findProject } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
 import { runMergeDriver } from "../merge/driver.ts";

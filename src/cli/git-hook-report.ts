@@ -2,8 +2,7 @@
 
 import { isTerminal, print, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { toLines } from "../base/text/escape.ts";
-import { counted } from "../base/text/phrases.ts";
+import { counted, toLines } from "../base/text/message.ts";
 import { FORCEABLE_RULES } from "../check/judge.ts";
 import { OPERATOR_ONLY } from "../check/operator-advice.ts";
 import { clipToBytes, fitsIn, fittingSections, REPORT_ROOM, saveWholeReport } from "../report/causes.ts";

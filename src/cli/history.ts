@@ -1,10 +1,8 @@
 // The history command: it lists the entries of this worktree or of all, or the changes to one record.
 
-import { Failure } from "../base/failure.ts";
-import { isTerminal, printAll, printWarnings, STDOUT } from "../base/output.ts";
+import { Failure, isTerminal, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { quote, showName, toLines } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
+import { listed, quote, showName, toLines } from "../base/text/message.ts";
 import { oneOf } from "../base/text/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";

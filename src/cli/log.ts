@@ -2,10 +2,8 @@
 
 import path from "node:path";
 import { isFile } from "../base/paths.ts";
-import { escapeControls } from "../base/text/escape.ts";
-import { wrap } from "../base/text/layout.ts";
-import { counted } from "../base/text/phrases.ts";
-import { clipToWidth } from "../base/text/width.ts";
+import { clipToWidth, wrap } from "../base/text/layout.ts";
+import { counted, escapeControls } from "../base/text/message.ts";
 import { logFiles } from "../report/log.ts";
 import { readLogEntries } from "../report/log-entries.ts";
 import { type Group, type LogSummary, type Outcome, summariseLog } from "../report/log-summary.ts";

@@ -1,12 +1,9 @@
 // The next command: it shows a record's legal next statuses, or its route to a status.
 
-import { Failure } from "../base/failure.ts";
-import { quote, showName } from "../base/text/escape.ts";
+import { Failure } from "../base/output.ts";
 import { wrap } from "../base/text/layout.ts";
-import { didYouMean, nearMiss } from "../base/text/near-miss.ts";
-import { listed } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
-import { oneOf } from "../base/text/words.ts";
+import { listed, quote, shellLine, showName } from "../base/text/message.ts";
+import { didYouMean, nearMiss, oneOf } from "../base/text/words.ts";
 import { forcedMoveAdvice, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { Sources } from "../check/sources.ts";

@@ -3,8 +3,7 @@
 import path from "node:path";
 import { printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { showName } from "../base/text/escape.ts";
-import { counted, listed } from "../base/text/phrases.ts";
+import { counted, listed, showName } from "../base/text/message.ts";
 import { keptJson, leftOutLines, olderLossLines } from "../lost/describe.ts";
 import type { LostWork } from "../lost/find.ts";
 import { changeJson, changesText } from "../report/changes.ts";

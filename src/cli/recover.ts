@@ -1,9 +1,8 @@
 // The recover command: it finds the lost work, asks at a terminal, and brings the work back or dismisses it.
 
 import path from "node:path";
-import { Failure } from "../base/failure.ts";
 import { isSameValue } from "../base/json/value.ts";
-import { printWarnings } from "../base/output.ts";
+import { Failure, printWarnings } from "../base/output.ts";
 import { oneOf } from "../base/text/words.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";

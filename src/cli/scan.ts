@@ -1,11 +1,9 @@
 // The scan command: it judges every stored record or the records that git has changed, and can mend plain faults.
 
 import path from "node:path";
-import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
-import { isTerminal, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
+import { EXIT_BLOCKED, Failure, isTerminal, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { toLines } from "../base/text/escape.ts";
-import { counted, listed } from "../base/text/phrases.ts";
+import { counted, listed, toLines } from "../base/text/message.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { CONFIG_FILE } from "../forge/project.ts";

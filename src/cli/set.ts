@@ -2,7 +2,7 @@
 
 import { print, printAll, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { counted } from "../base/text/phrases.ts";
+import { counted } from "../base/text/message.ts";
 import type { Request } from "../batch/plan.ts";
 import { type BatchOutcome, exitCodeOf, runBatch } from "../batch/run.ts";
 import { readSetWords } from "../batch/set/words.ts";

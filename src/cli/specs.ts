@@ -1,7 +1,7 @@
 // The one table of store-guard's commands, from which their parsing, help and completion are made.
 
 import { AGENT_NAMES } from "../agents/agents.ts";
-import { listed } from "../base/text/phrases.ts";
+import { listed } from "../base/text/message.ts";
 import { ENTITIES, ENTITIES_WITH_STATUS } from "../forge/entities.ts";
 import { COMPLETION_SHELLS } from "./completion/scripts.ts";
 

@@ -1,9 +1,8 @@
 // The states command: it shows an entity's statuses and the legal moves between them.
 
-import { Failure } from "../base/failure.ts";
-import { showName } from "../base/text/escape.ts";
+import { Failure } from "../base/output.ts";
 import { columns } from "../base/text/layout.ts";
-import { listed } from "../base/text/phrases.ts";
+import { listed, showName } from "../base/text/message.ts";
 import { oneOf } from "../base/text/words.ts";
 import { ENTITIES_WITH_STATUS } from "../forge/entities.ts";
 import { type Invocation, machineOf, openProject, printJson, printLines } from "./command.ts";

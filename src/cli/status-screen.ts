@@ -1,10 +1,7 @@
 // The report of status as one screen of text.
 
-import { clip, escapeControls, showName } from "../base/text/escape.ts";
-import { wrap, wrapParts } from "../base/text/layout.ts";
-import { counted, listed } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
-import { padToWidth, widthOf } from "../base/text/width.ts";
+import { padToWidth, widthOf, wrap, wrapParts } from "../base/text/layout.ts";
+import { clip, counted, escapeControls, listed, shellLine, showName } from "../base/text/message.ts";
 import type { Author } from "../history/author.ts";
 import { authorName } from "../report/author.ts";
 import { changeJson, subjectOfFile } from "../report/changes.ts";

@@ -1,9 +1,7 @@
 // The status command: what needs a person, what each session did, and each record's net change.
 
-import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
-import { print, printWarnings, STDERR, STDOUT } from "../base/output.ts";
-import { showName } from "../base/text/escape.ts";
-import { counted } from "../base/text/phrases.ts";
+import { EXIT_BLOCKED, Failure, print, printWarnings, STDERR, STDOUT } from "../base/output.ts";
+import { counted, showName } from "../base/text/message.ts";
 import { oneOf } from "../base/text/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import { OPERATOR_ONLY } from "../check/operator-advice.ts";

@@ -1,9 +1,7 @@
 // Says why an undo is refused, and what to do about it.
 
 import { print, STDERR } from "../base/output.ts";
-import { clip, showName } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { clip, listed, shellLine, showName } from "../base/text/message.ts";
 import { MOST_REASONS } from "../check/rules/rule.ts";
 import type { HistoryItem } from "../history/items.ts";
 import { blockMessage, problemLines } from "../report/block.ts";

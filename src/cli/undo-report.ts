@@ -2,7 +2,7 @@
 
 import { print, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { counted, listed } from "../base/text/phrases.ts";
+import { counted, listed } from "../base/text/message.ts";
 import { isMadeOutside } from "../history/items.ts";
 import { changeJson, changesText, subjectOfFile } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";

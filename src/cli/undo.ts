@@ -1,11 +1,8 @@
 // The undo command: it reads the choice, asks where that is called for, takes the changes back and reports.
 
-import { debugFault } from "../base/debug.ts";
-import { EXIT_BLOCKED, Failure } from "../base/failure.ts";
 import { isSameValue } from "../base/json/value.ts";
-import { printWarnings } from "../base/output.ts";
-import { quote } from "../base/text/escape.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { debugFault, EXIT_BLOCKED, Failure, printWarnings } from "../base/output.ts";
+import { messageOf, quote } from "../base/text/message.ts";
 import { oneOf } from "../base/text/words.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";

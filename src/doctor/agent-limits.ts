@@ -3,8 +3,7 @@
 
 import type { Agent, Setting, Site } from "../agents/agent.ts";
 import { objectFrom, valueAt } from "../base/json/value.ts";
-import { isFile } from "../base/paths.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { isFile, readTextIfFile } from "../base/paths.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { passiveSources } from "../check/sources.ts";
 import type { Project } from "../forge/project.ts";

@@ -4,8 +4,7 @@
 
 import { type Agent, programsOf } from "../agents/agent.ts";
 import { type JsonObject, objectFrom, valueAt } from "../base/json/value.ts";
-import { listed } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { listed, shellLine } from "../base/text/message.ts";
 import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";

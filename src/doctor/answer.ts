@@ -1,6 +1,6 @@
 // The sentence with which doctor opens. It answers the question "am I done?".
 
-import { inSentence } from "../base/text/phrases.ts";
+import { inSentence } from "../base/text/message.ts";
 import type { AgentTrial } from "./agent.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import type { Overview } from "./overview.ts";

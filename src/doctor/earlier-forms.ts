@@ -3,7 +3,7 @@
 
 import crypto from "node:crypto";
 import type { Agent, Setting, Site } from "../agents/agent.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { readTextIfFile } from "../base/paths.ts";
 import { type Diagnosis, note } from "./diagnosis.ts";
 
 /** A `--require` of the preload's stub, whose path is in one user's home folder. */

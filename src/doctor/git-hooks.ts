@@ -3,10 +3,9 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { EXIT_BLOCKED } from "../base/failure.ts";
-import { isFile, mayAccess } from "../base/paths.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
-import { shellQuote } from "../base/text/shell-quote.ts";
+import { EXIT_BLOCKED } from "../base/output.ts";
+import { isFile, mayAccess, readTextIfFile } from "../base/paths.ts";
+import { shellQuote } from "../base/text/message.ts";
 import { configHookCommand, configHookName, gitHasConfigHooks, runsConfigHook } from "../setup/git/config-hooks.ts";
 import { type HookScript, obstacleIn } from "../setup/git/hook-files.ts";
 import { type CheckHook, hookLine, lineToAdd, startsWithCheck, trialAnswer } from "../setup/git/hook-lines.ts";

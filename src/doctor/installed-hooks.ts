@@ -5,8 +5,7 @@ import { stripComments } from "jsonc-parser";
 import { type Agent, personalHooks, type Setting, type Site } from "../agents/agent.ts";
 import { hookLine } from "../agents/hook-lines.ts";
 import { objectFrom, stringAt, valueAt } from "../base/json/value.ts";
-import { isFile } from "../base/paths.ts";
-import { readTextIfFile, withoutByteOrderMark } from "../base/text/decode.ts";
+import { isFile, readTextIfFile, withoutByteOrderMark } from "../base/paths.ts";
 import { guardCommandIn } from "../setup/settings-text.ts";
 import { isEarlierFile } from "./earlier-forms.ts";
 

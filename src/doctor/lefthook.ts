@@ -4,7 +4,7 @@
 
 import path from "node:path";
 import { type JsonObject, objectAt, objectFrom, stringsAt } from "../base/json/value.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { readTextIfFile } from "../base/paths.ts";
 import type { CheckHook } from "../setup/git/hook-lines.ts";
 import { COMMAND_NAME, LEFTHOOK_CALL, lefthookCommand, lefthookConfig, lefthookEdit } from "../setup/git/lefthook.ts";
 import { type Gap, RUN_SETUP } from "../setup/git/requirements.ts";

@@ -2,8 +2,8 @@
 
 import type { Agent } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
-import { isFailure, type SetupFailure } from "../base/failure.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { isFailure, type SetupFailure } from "../base/output.ts";
+import { messageOf } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import type { Project } from "../forge/project.ts";
 import type { Tool } from "../forge/real-tool.ts";

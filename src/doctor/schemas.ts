@@ -2,8 +2,8 @@
 
 import path from "node:path";
 import { type JsonPath, objectAt } from "../base/json/value.ts";
-import { packagePath } from "../base/package-files.ts";
-import { listed } from "../base/text/phrases.ts";
+import { packagePath } from "../base/runtime.ts";
+import { listed } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { howToUpdate } from "../check/rules/outdated-schema.ts";
 import { KINDS, type Kind } from "../forge/entities.ts";

@@ -2,13 +2,10 @@
 // block it. The trials of the agents' hooks and of git's hooks use `attempt` from here too.
 
 import { type Captured, runCaptured } from "../base/child.ts";
-import { describeEnding } from "../base/exit.ts";
-import { EXIT_BLOCKED } from "../base/failure.ts";
-import { packagePath } from "../base/package-files.ts";
+import { describeEnding, EXIT_BLOCKED } from "../base/output.ts";
 import { programsOnPath } from "../base/paths.ts";
-import { clip } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
-import { shellQuote } from "../base/text/shell-quote.ts";
+import { packagePath } from "../base/runtime.ts";
+import { clip, listed, shellQuote } from "../base/text/message.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { Project } from "../forge/project.ts";
 import { findProjectScript, isShim, TOOL_NAME, type Tool, withExportedMoves } from "../forge/real-tool.ts";

@@ -4,9 +4,8 @@
 
 import { type Cache, fingerprint, readTextEntry, writeEntry } from "../base/cache.ts";
 import { objectFrom } from "../base/json/value.ts";
-import { BUILD_ID } from "../base/package-files.ts";
 import { versionOf } from "../base/paths.ts";
-import { runtimeName } from "../base/runtime.ts";
+import { BUILD_ID, runtimeName } from "../base/runtime.ts";
 import { ENTITIES_WITH_STATUS } from "./entities.ts";
 import { probeScript } from "./probe.ts";
 

@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import { type JsonObject, keepEntries, objectAt, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { readTextIfFile } from "../base/paths.ts";
 import type { Kind } from "./entities.ts";
 import { CONFIG_FILE, type Project } from "./project.ts";
 

@@ -2,10 +2,9 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { debug } from "../base/debug.ts";
 import { type JsonObject, objectFrom, stringAt } from "../base/json/value.ts";
-import { isInside } from "../base/paths.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { debug } from "../base/output.ts";
+import { isInside, readTextIfFile } from "../base/paths.ts";
 import type { Kind } from "./entities.ts";
 
 export const CONFIG_FILE = ".forge/config.json";

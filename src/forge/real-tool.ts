@@ -3,14 +3,11 @@
 import fs from "node:fs";
 import path from "node:path";
 import { cacheFor } from "../base/cache.ts";
-import { debug, debugFault } from "../base/debug.ts";
-import { isFailure, SetupFailure } from "../base/failure.ts";
 import { objectFrom, stringAt } from "../base/json/value.ts";
-import { printWarnings } from "../base/output.ts";
-import { isFile, mayAccess, programsOnPath, statOf } from "../base/paths.ts";
+import { debug, debugFault, isFailure, printWarnings, SetupFailure } from "../base/output.ts";
+import { isFile, mayAccess, programsOnPath, readTextIfFile, statOf } from "../base/paths.ts";
 import { IS_NODE } from "../base/runtime.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 import { type ExportedMoves, exportedMoves } from "./exported-moves.ts";
 import { CONFIG_FILE, type Project } from "./project.ts";
 

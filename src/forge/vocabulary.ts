@@ -1,7 +1,7 @@
 // Words that agents often use in place of Forge's, such as "done" for "committed". No search by spelling would
 // find these.
 
-import { nearMiss } from "../base/text/near-miss.ts";
+import { nearMiss } from "../base/text/words.ts";
 
 const FINISHED = ["committed", "fixed", "completed", "shipped"];
 const UNDER_WAY = ["implementing", "in-progress", "active"];

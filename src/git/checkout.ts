@@ -3,8 +3,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { namesIn, realPathOf } from "../base/paths.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { namesIn, readTextIfFile, realPathOf } from "../base/paths.ts";
 import { askGit, splitAtNuls } from "./run.ts";
 
 /** One worktree of a repository, which may be the main one. */

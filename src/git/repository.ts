@@ -2,7 +2,7 @@
 // its settings.
 
 import path from "node:path";
-import { SetupFailure } from "../base/failure.ts";
+import { SetupFailure } from "../base/output.ts";
 import { askGit, runGit, splitAtNuls } from "./run.ts";
 
 /**

@@ -3,8 +3,7 @@
 
 import childProcess from "node:child_process";
 import path from "node:path";
-import { debug } from "../base/debug.ts";
-import { Failure } from "../base/failure.ts";
+import { debug, Failure } from "../base/output.ts";
 import { errorCode } from "../base/paths.ts";
 
 /** The user's config must neither change what git prints nor have git start a program. */

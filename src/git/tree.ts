@@ -2,7 +2,7 @@
 // Each question to git costs a process, so many files are read at once where possible.
 
 import crypto from "node:crypto";
-import { Failure } from "../base/failure.ts";
+import { Failure } from "../base/output.ts";
 import { parseRawDiff, RAW_DIFF } from "./raw-diff.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "./run.ts";
 

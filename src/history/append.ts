@@ -2,9 +2,9 @@
 // holder may add one. format.ts describes the files.
 
 import fs from "node:fs";
-import { debugFault } from "../base/debug.ts";
+import { debugFault } from "../base/output.ts";
 import { modeForWriters, OWNER_ONLY, shareLikeParent } from "../base/sharing.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { workFolder } from "../store/work-folder.ts";
 import { holdsPrivateRecord, modeForCopies } from "./access.ts";

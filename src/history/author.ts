@@ -5,8 +5,8 @@
 // STORE_GUARD_SESSION. A user can set the same two, and the user's values win over an agent's own. To tell the cases
 // apart, supplied values are repeated in STORE_GUARD_SUPPLIED, as "<agent> <session>".
 
+import { readTextIfFile } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
 
 export interface Author {
   agent?: string;

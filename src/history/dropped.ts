@@ -3,9 +3,8 @@
 
 import fs from "node:fs";
 import { objectFrom } from "../base/json/value.ts";
-import { statOf } from "../base/paths.ts";
+import { readTextIfFile, statOf } from "../base/paths.ts";
 import { modeForWriters, shareLikeParent } from "../base/sharing.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
 import { type ClosingLine, entryClosedBy, fullHistories, SNAPSHOT_DOOR } from "./format.ts";
 
 export const DROPPED_LIST = "dropped.jsonl";

@@ -1,8 +1,7 @@
 // Picks items of the history by who made them, on which branch and when, and joins the histories of several worktrees.
 
-import { Failure } from "../base/failure.ts";
-import { quote, showName } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
+import { Failure } from "../base/output.ts";
+import { listed, quote, showName } from "../base/text/message.ts";
 import type { Author } from "./author.ts";
 import type { HistoryItem } from "./items.ts";
 import { type HistoryQuery, readEntries } from "./read.ts";

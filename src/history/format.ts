@@ -9,8 +9,7 @@
 // from the end of the file, and so meet an entry's closing line before its changes.
 
 import { isObject, stringAt } from "../base/json/value.ts";
-import { isFile, namesIn } from "../base/paths.ts";
-import { utf8Text } from "../base/text/decode.ts";
+import { isFile, namesIn, utf8Text } from "../base/paths.ts";
 import type { GitPosition } from "../git/position.ts";
 import type { FileChange } from "../store/file-change.ts";
 import type { Author } from "./author.ts";

@@ -8,7 +8,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { debugFault } from "../base/debug.ts";
+import { debugFault } from "../base/output.ts";
 import {
   DRAFT_PREFIX,
   errorCode,
@@ -17,12 +17,12 @@ import {
   mayAccess,
   namesIn,
   readBytesIfFile,
+  readTextIfFile,
   statOf,
   uniqueWord,
 } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { ignoreInGit, makeSharedFolder, modeForWriters, OWNER_ONLY, shareLikeParent } from "../base/sharing.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
 import { LOG_FILE, type Project } from "../forge/project.ts";
 import {
   type Checkout,

@@ -6,7 +6,7 @@
 
 import fs from "node:fs";
 import { fingerprint } from "../base/cache.ts";
-import { debugFault } from "../base/debug.ts";
+import { debugFault } from "../base/output.ts";
 import { namesIn, uniqueWord } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
 import { ignoreInGit, makeSharedFolder, shareLikeParent } from "../base/sharing.ts";

@@ -2,10 +2,10 @@
 // already wrong in that commit is for `scan` to report, and `status` leaves it out.
 
 import fs from "node:fs";
-import { debugFault } from "../base/debug.ts";
 import { objectFrom } from "../base/json/value.ts";
+import { debugFault } from "../base/output.ts";
+import { readTextIfFile } from "../base/paths.ts";
 import { modeForWriters, shareLikeParent } from "../base/sharing.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
 import { commonFolderOf, diskPathOf, knownCheckout } from "../git/checkout.ts";
 import { gitPositionOf } from "../git/position.ts";
 import type { DatedPosition } from "../git/reflog.ts";

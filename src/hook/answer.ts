@@ -1,11 +1,9 @@
 // The hook's answer to a tool use that may change the store. It judges each step of the tool use, and then either
 // denies the whole of it, or allows it after recording what is needed to take it back.
 
-import { describeFault } from "../base/failure.ts";
-import { printWarnings } from "../base/output.ts";
+import { describeFault, printWarnings } from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
-import { showName } from "../base/text/escape.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf, showName } from "../base/text/message.ts";
 import { readCall } from "../check/call/read-call.ts";
 import { isBlocked } from "../check/judge.ts";
 import { isAboutReview, MOST_REASONS } from "../check/rules/rule.ts";

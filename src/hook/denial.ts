@@ -1,9 +1,8 @@
 // Writes the text with which the hook denies a tool use: a reason for each blocked step, and a fix where there is one.
 
 import path from "node:path";
-import { packagePath } from "../base/package-files.ts";
-import { hasControls } from "../base/text/escape.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { packagePath } from "../base/runtime.ts";
+import { hasControls, shellLine } from "../base/text/message.ts";
 import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
 import { findProjectScript, TOOL_NAME } from "../forge/real-tool.ts";
 import { recoveryHints } from "../lost/recover-first.ts";

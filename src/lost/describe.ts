@@ -1,8 +1,7 @@
 // Describes the lost work that `recover` does not bring back, as text and as JSON. Such work is either in the way of
 // newer work, or lacks its record, or is damage, or was lost before the time that `recover` covers.
 
-import { escapeControls } from "../base/text/escape.ts";
-import { counted, listed } from "../base/text/phrases.ts";
+import { counted, escapeControls, listed } from "../base/text/message.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { valueText } from "../report/value-change.ts";
 import { fieldName } from "../schema/explain.ts";

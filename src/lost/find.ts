@@ -10,9 +10,9 @@
 //
 // The timelines say which wipes there were. restore.ts decides which of their values come back.
 
-import { Failure } from "../base/failure.ts";
+import { Failure } from "../base/output.ts";
 import { readBytesIfFile, realPathOf } from "../base/paths.ts";
-import { quote, showName } from "../base/text/escape.ts";
+import { quote, showName } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type Entity, eventFolder } from "../forge/entities.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";

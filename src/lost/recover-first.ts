@@ -3,12 +3,10 @@
 // again, so it is replaced by a hint to run `store-guard recover`.
 
 import path from "node:path";
-import { debugFault } from "../base/debug.ts";
-import { packagePath } from "../base/package-files.ts";
+import { debugFault } from "../base/output.ts";
 import { isFile } from "../base/paths.ts";
-import { hasControls } from "../base/text/escape.ts";
-import { messageOf } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { packagePath } from "../base/runtime.ts";
+import { hasControls, messageOf, shellLine } from "../base/text/message.ts";
 import { isBlocked, type Judgement } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { recordArguments } from "../report/record-arguments.ts";

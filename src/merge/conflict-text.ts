@@ -2,7 +2,7 @@
 // side the user keeps of each conflict, the result is valid JSON.
 
 import { isObject, isSameValue, type JsonObject, valueAt } from "../base/json/value.ts";
-import { withoutByteOrderMark } from "../base/text/decode.ts";
+import { withoutByteOrderMark } from "../base/paths.ts";
 import type { BranchMerge } from "./record-merge.ts";
 
 const INDENT = "  ";

@@ -6,7 +6,7 @@ import path from "node:path";
 import { isSameValue, type JsonObject } from "../base/json/value.ts";
 import { print, STDERR } from "../base/output.ts";
 import { replaceFile } from "../base/replace-file.ts";
-import { toLines } from "../base/text/escape.ts";
+import { toLines } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { recordText } from "../forge/defaults.ts";
 import { type Kind, placeOf } from "../forge/entities.ts";

@@ -2,8 +2,7 @@
 
 import path from "node:path";
 import { type JsonObject, objectAt } from "../base/json/value.ts";
-import { quote } from "../base/text/escape.ts";
-import { shellLine, shellQuote } from "../base/text/shell-quote.ts";
+import { quote, shellLine, shellQuote } from "../base/text/message.ts";
 import { TRAILER_OPTION } from "../check/operator-advice.ts";
 import { isAgentCalling } from "../check/sources.ts";
 import { type Place, staysInFolder, storeFile } from "../forge/entities.ts";

@@ -3,8 +3,8 @@
 // state files in which git keeps them.
 
 import path from "node:path";
+import { readTextIfFile } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
 import { gitAttribute, gitPath } from "../git/repository.ts";
 import { askGit, splitAtNuls } from "../git/run.ts";
 import { DEFAULT_MARKER_SIZE, type Side } from "./text-merge.ts";

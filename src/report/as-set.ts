@@ -2,8 +2,7 @@
 // that carries the whole record, and it cannot lose a field.
 
 import path from "node:path";
-import { fieldChanges } from "../base/json/diff.ts";
-import type { Edit, Patch } from "../base/json/patch.ts";
+import { type Edit, fieldChanges, type Patch } from "../base/json/value.ts";
 import { readCall } from "../check/call/read-call.ts";
 import { type Change, UNKNOWN } from "../check/change.ts";
 import { hasStatus, ID_FIELDS, placeOf } from "../forge/entities.ts";

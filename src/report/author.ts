@@ -1,6 +1,6 @@
 // Names an agent and its session in a report.
 
-import { showName } from "../base/text/escape.ts";
+import { showName } from "../base/text/message.ts";
 import type { Author } from "../history/author.ts";
 
 /**

@@ -3,9 +3,7 @@
 // An agent reads the message, so it is kept short: the lines that do not fit are counted instead of shown.
 
 import { objectFrom } from "../base/json/value.ts";
-import { clip, escapeControls, hasControls } from "../base/text/escape.ts";
-import { counted, withFullStop } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { clip, counted, escapeControls, hasControls, shellLine, withFullStop } from "../base/text/message.ts";
 import type { Call } from "../check/call/call.ts";
 import type { RuleName } from "../check/config.ts";
 import type { Correction } from "../check/correct.ts";

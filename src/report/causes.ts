@@ -2,10 +2,8 @@
 
 import fs from "node:fs";
 import { newReportFile } from "../base/cache.ts";
-import { debugFault } from "../base/debug.ts";
-import { printAll } from "../base/output.ts";
-import { clip, escapeControls } from "../base/text/escape.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { debugFault, printAll } from "../base/output.ts";
+import { clip, escapeControls, shellLine } from "../base/text/message.ts";
 import type { Judgement, Problem } from "../check/judge.ts";
 
 /** The bytes that a report's problems may take. With its closing lines and what git adds, it stays under 4 KB. */

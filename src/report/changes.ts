@@ -1,10 +1,8 @@
 // Describes a change to one file of the store, as text for people and as JSON.
 
-import { fieldChanges } from "../base/json/diff.ts";
-import type { JsonObject } from "../base/json/value.ts";
-import { escapeControls, showName } from "../base/text/escape.ts";
-import { counted } from "../base/text/phrases.ts";
-import { widthOf } from "../base/text/width.ts";
+import { fieldChanges, type JsonObject } from "../base/json/value.ts";
+import { widthOf } from "../base/text/layout.ts";
+import { counted, escapeControls, showName } from "../base/text/message.ts";
 import { placeOf } from "../forge/entities.ts";
 import { fieldName } from "../schema/explain.ts";
 import type { FileChange } from "../store/file-change.ts";

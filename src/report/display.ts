@@ -1,8 +1,8 @@
 // Where a report is shown: a terminal, which has colours and a width, or a pipe, which has neither.
 
 import { isTerminal, STDERR } from "../base/output.ts";
-import { escapeControls } from "../base/text/escape.ts";
-import { clipToWidth, widthOf } from "../base/text/width.ts";
+import { clipToWidth, widthOf } from "../base/text/layout.ts";
+import { escapeControls } from "../base/text/message.ts";
 import type { Colour } from "./colour.ts";
 import { type Paint, PLAIN, paintFor } from "./paint.ts";
 

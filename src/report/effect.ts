@@ -1,8 +1,7 @@
 // Says what an allowed call would do to the store, for `check` and for the dry runs of `batch` and `set`.
 
 import { isSameValue } from "../base/json/value.ts";
-import { showName } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
+import { listed, showName } from "../base/text/message.ts";
 import { type Change, UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
 import { subjectOf } from "../check/rules/rule.ts";

@@ -2,10 +2,8 @@
 
 import os from "node:os";
 import path from "node:path";
-import { clip, escapeControls, showName } from "../base/text/escape.ts";
-import { wrapParts } from "../base/text/layout.ts";
-import { counted, listed } from "../base/text/phrases.ts";
-import { widthOf } from "../base/text/width.ts";
+import { widthOf, wrapParts } from "../base/text/layout.ts";
+import { clip, counted, escapeControls, listed, showName } from "../base/text/message.ts";
 import { SNAPSHOT_DOOR, type Undoes, unnamedUser } from "../history/format.ts";
 import { type HistoryItem, isMadeOutside } from "../history/items.ts";
 import { changeJson } from "./changes.ts";

@@ -1,7 +1,7 @@
 // Counts the calls in the log for `store-guard log`: what became of them, by which rules, and for what reasons.
 
 import { objectFrom, valueFrom } from "../base/json/value.ts";
-import { clip } from "../base/text/escape.ts";
+import { clip } from "../base/text/message.ts";
 import { authorName } from "./author.ts";
 import { REASON_SEPARATOR } from "./log.ts";
 import type { LogEntry } from "./log-entries.ts";

@@ -16,8 +16,7 @@ import {
   shareLikeParent,
   wouldExpose,
 } from "../base/sharing.ts";
-import { clip, showName, toLines } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
+import { clip, listed, showName, toLines } from "../base/text/message.ts";
 import type { Call } from "../check/call/call.ts";
 import { UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";

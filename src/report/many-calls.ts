@@ -2,7 +2,7 @@
 // cause, only the first call of each group is shown, and the whole report is saved in a file.
 
 import { mapped } from "../base/spool.ts";
-import { counted, listed } from "../base/text/phrases.ts";
+import { counted, listed } from "../base/text/message.ts";
 import type { Problem } from "../check/judge.ts";
 import { type Line, renderLines } from "./block.ts";
 import {

@@ -1,6 +1,6 @@
 // Says what happened when the guard rolled back the writes of a batch or a tool that failed or was blocked.
 
-import { counted, listed } from "../base/text/phrases.ts";
+import { counted, listed } from "../base/text/message.ts";
 
 export interface Undone {
   /** How many files were put back as they had been. */

@@ -1,10 +1,8 @@
 // Describes how a field's value changed, so that the difference shows however little room there is.
 
-import { fieldChanges } from "../base/json/diff.ts";
-import { isObject } from "../base/json/value.ts";
-import { clip, escapeControls, showName } from "../base/text/escape.ts";
-import { counted, listed } from "../base/text/phrases.ts";
-import { characters, clipToWidth, widthOf } from "../base/text/width.ts";
+import { fieldChanges, isObject } from "../base/json/value.ts";
+import { characters, clipToWidth, widthOf } from "../base/text/layout.ts";
+import { clip, counted, escapeControls, listed, showName } from "../base/text/message.ts";
 import { type SummaryGist, summaryGist } from "../forge/summary.ts";
 import { fieldName } from "../schema/explain.ts";
 import { fairWidth, type Piece } from "./display.ts";

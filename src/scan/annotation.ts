@@ -1,8 +1,7 @@
 // Writes a finding as a workflow command of GitHub Actions, which then shows the finding beside its file in a pull
 // request.
 
-import { escapeControls } from "../base/text/escape.ts";
-import { withFullStop } from "../base/text/phrases.ts";
+import { escapeControls, withFullStop } from "../base/text/message.ts";
 import type { ScanFinding } from "./findings.ts";
 
 /** The characters that a workflow command takes only in percent encoding. */

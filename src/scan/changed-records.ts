@@ -3,10 +3,9 @@
 // the checks on without first mending its old records.
 
 import path from "node:path";
-import { Failure } from "../base/failure.ts";
 import { objectFrom } from "../base/json/value.ts";
-import { isInside, realPathOf } from "../base/paths.ts";
-import { withoutByteOrderMark } from "../base/text/decode.ts";
+import { Failure } from "../base/output.ts";
+import { isInside, realPathOf, withoutByteOrderMark } from "../base/paths.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import { identityOf, isBlocked, judgeFindings, type Problem } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";

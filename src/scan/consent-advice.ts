@@ -1,9 +1,7 @@
 // What a finding says about consent, for a reset status, a lost summary or a skipped review in a commit:
 // which commit allowed the change, or which command would allow it.
 
-import { quote } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { listed, quote, shellLine } from "../base/text/message.ts";
 import type { Problem } from "../check/judge.ts";
 import { ALLOW_TRAILER, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";

@@ -1,7 +1,7 @@
 // Holds back the remedies that depend on a file which a person must look at first.
 
 import path from "node:path";
-import { showName } from "../base/text/escape.ts";
+import { showName } from "../base/text/message.ts";
 import type { RuleName } from "../check/config.ts";
 import type { Project } from "../forge/project.ts";
 import type { ScanFinding } from "./findings.ts";

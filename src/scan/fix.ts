@@ -1,9 +1,8 @@
 // Plans `scan --fix`, which applies the remedies that are safe because the fault can be mended in only one way.
 
 import { withValueAt } from "../base/json/edit-text.ts";
-import { type Edit, type Patch, patched } from "../base/json/patch.ts";
 import { repeatedKey } from "../base/json/syntax.ts";
-import { type JsonObject, stringsAt, valueAt } from "../base/json/value.ts";
+import { type Edit, type JsonObject, type Patch, patched, stringsAt, valueAt } from "../base/json/value.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import { readRecordFile } from "../check/judge-file.ts";
 import type { ProjectView } from "../check/project-view.ts";

@@ -1,8 +1,8 @@
 // Asks git which versions of the store a check must compare, and which commits lie between them. The versions for a
 // commit that is yet to be made come from staged-commit.ts.
 
-import { Failure } from "../base/failure.ts";
-import { quote } from "../base/text/escape.ts";
+import { Failure } from "../base/output.ts";
+import { quote } from "../base/text/message.ts";
 import { ALLOW_TRAILER } from "../check/operator-advice.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "../git/run.ts";
 import { type Consent, consentIn, type LaterConsent, laterConsentsIn } from "./trailers.ts";

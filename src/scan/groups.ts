@@ -1,7 +1,7 @@
 // Gathers the findings that have the same cause, so that a report can give one command that mends all of their
 // records.
 
-import { isFailure } from "../base/failure.ts";
+import { isFailure } from "../base/output.ts";
 import { matchingRecords } from "../batch/set/match.ts";
 import { readSetWords } from "../batch/set/words.ts";
 import type { Problem } from "../check/judge.ts";

@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import { repeatedKey } from "../base/json/syntax.ts";
-import { quote } from "../base/text/escape.ts";
+import { quote } from "../base/text/message.ts";
 import { targetAt } from "../check/change.ts";
 import { type Judgement, judgeChange, judgeFindings } from "../check/judge.ts";
 import { readRecordFile } from "../check/judge-file.ts";

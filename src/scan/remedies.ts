@@ -2,10 +2,9 @@
 // no command is known to work, the remedy is to edit the file.
 
 import path from "node:path";
-import { patched } from "../base/json/patch.ts";
+import { patched } from "../base/json/value.ts";
 import { isFile, isInside } from "../base/paths.ts";
-import { hasControls } from "../base/text/escape.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { hasControls, shellLine } from "../base/text/message.ts";
 import { UNKNOWN } from "../check/change.ts";
 import { identityOf, isBlocked, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";

@@ -1,8 +1,7 @@
 // The text of a scan's findings: one line for each, or grouped by cause.
 
-import { toLines } from "../base/text/escape.ts";
 import { wrap } from "../base/text/layout.ts";
-import { counted, withFullStop } from "../base/text/phrases.ts";
+import { counted, toLines, withFullStop } from "../base/text/message.ts";
 import { clipToBytes, fitsIn } from "../report/causes.ts";
 import type { Paint } from "../report/paint.ts";
 import { withoutCommands } from "./annotation.ts";

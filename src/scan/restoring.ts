@@ -3,8 +3,7 @@
 
 import path from "node:path";
 import { valueAt } from "../base/json/value.ts";
-import { hasControls } from "../base/text/escape.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { hasControls, shellLine } from "../base/text/message.ts";
 import type { Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { placeOf, recordFile, staysInFolder } from "../forge/entities.ts";

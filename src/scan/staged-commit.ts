@@ -2,9 +2,9 @@
 // git tells a pre-commit hook none of this, so it is pieced together from git's state files and its command line.
 
 import path from "node:path";
-import { Failure } from "../base/failure.ts";
+import { Failure } from "../base/output.ts";
+import { readTextIfFile } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
 import { gitPath } from "../git/repository.ts";
 import { askGit, runGit } from "../git/run.ts";
 import { commitNamed, idsIn, type Versions } from "./git-versions.ts";

@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import { isFile, isFolder } from "../base/paths.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 import type { Judgement } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import {

@@ -1,6 +1,6 @@
 // Finds the undo that mends a file, by planning it without carrying it out.
 
-import { isFailure } from "../base/failure.ts";
+import { isFailure } from "../base/output.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { hasStatus, placeOf } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";

@@ -4,8 +4,7 @@
 import { _, Ajv2020 } from "ajv/dist/2020.js";
 import standaloneCode from "ajv/dist/standalone/index.js";
 import { isObject } from "../base/json/value.ts";
-import { unicodeEscape } from "../base/text/escape.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf, unicodeEscape } from "../base/text/message.ts";
 import { widenSchemaNode } from "../forge/allowances.ts";
 import { type Documents, referencedName } from "./documents.ts";
 import { stringFormats } from "./formats.ts";

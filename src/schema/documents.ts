@@ -1,7 +1,7 @@
 // Gathers a schema and the files that it refers to, each from the first folder that has a readable one.
 import path from "node:path";
 import { type JsonObject, objectFrom } from "../base/json/value.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { readTextIfFile } from "../base/paths.ts";
 
 /**
  * The texts of a schema and of the files that it refers to, by their paths in a folder of schemas. The schema is first.

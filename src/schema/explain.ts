@@ -1,9 +1,8 @@
 // Puts a schema violation into words: the field, what was given and what is allowed.
 
 import { type JsonPath, objectAt, stringAt, valueAt } from "../base/json/value.ts";
-import { clip, quote, showName } from "../base/text/escape.ts";
-import { didYouMean, listedOrNearest } from "../base/text/near-miss.ts";
-import { withArticle } from "../base/text/phrases.ts";
+import { clip, quote, showName, withArticle } from "../base/text/message.ts";
+import { didYouMean, listedOrNearest } from "../base/text/words.ts";
 import { probablyMeant } from "../forge/vocabulary.ts";
 import { isUnknownField, type Violation } from "./violations.ts";
 

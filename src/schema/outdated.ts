@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import type { JsonPath } from "../base/json/value.ts";
-import { packagePath } from "../base/package-files.ts";
+import { packagePath } from "../base/runtime.ts";
 import { findSchemaFiles, type SchemaFiles } from "./documents.ts";
 import { fieldSchema } from "./field-schema.ts";
 

@@ -5,7 +5,7 @@ import type { ErrorObject, ValidateFunction } from "ajv";
 import { type Cache, fingerprint, readEntry, writeEntry } from "../base/cache.ts";
 import { asModuleFunction, runCached } from "../base/code-cache.ts";
 import { isSameValue, type JsonObject } from "../base/json/value.ts";
-import { BUILD_ID } from "../base/package-files.ts";
+import { BUILD_ID } from "../base/runtime.ts";
 import { isDateTime } from "../forge/allowances.ts";
 import { compileValidator } from "./compile.ts";
 import type { Documents, SchemaFiles } from "./documents.ts";

@@ -1,9 +1,9 @@
 // The environment that puts a process and its children behind the shim and the preload: the shims' folder on PATH, and
 // an option in NODE_OPTIONS. `store-guard run` takes it as values, and `store-guard env` as a script for a shell.
 
-import { Failure } from "../base/failure.ts";
-import { packagePath } from "../base/package-files.ts";
-import { shellQuote } from "../base/text/shell-quote.ts";
+import { Failure } from "../base/output.ts";
+import { packagePath } from "../base/runtime.ts";
+import { shellQuote } from "../base/text/message.ts";
 import { ensurePreloadStub } from "./preload-stub.ts";
 
 export interface Settings {

@@ -5,8 +5,8 @@
 import os from "node:os";
 import path from "node:path";
 import { LAUNCHER } from "../agents/agent.ts";
-import { packagePath } from "../base/package-files.ts";
-import { shellQuote } from "../base/text/shell-quote.ts";
+import { packagePath } from "../base/runtime.ts";
+import { shellQuote } from "../base/text/message.ts";
 import type { TextEdit } from "./text-edits.ts";
 
 /** Where version managers and installers put Node. These are tried once the Node that ran setup no longer starts. */

@@ -7,12 +7,11 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { LAUNCHER } from "../agents/agent.ts";
-import { SetupFailure } from "../base/failure.ts";
 import { objectFrom } from "../base/json/value.ts";
-import { errorCode, firstUnwritable, linkStatOf } from "../base/paths.ts";
+import { SetupFailure } from "../base/output.ts";
+import { errorCode, firstUnwritable, linkStatOf, readTextIfFile, withoutByteOrderMark } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
-import { readTextIfFile, withoutByteOrderMark } from "../base/text/decode.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 import { saveInFirst } from "../base/user-folders.ts";
 import type { Direction, TextEdit } from "./text-edits.ts";
 

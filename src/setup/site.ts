@@ -4,7 +4,7 @@ import fs from "node:fs";
 import os from "node:os";
 import { type Agent, programsOf, type Site } from "../agents/agent.ts";
 import { AGENT_NAMES, AGENTS, agentNamed } from "../agents/agents.ts";
-import { Failure } from "../base/failure.ts";
+import { Failure } from "../base/output.ts";
 import { oneOf } from "../base/text/words.ts";
 import { findRoot } from "../forge/project.ts";
 import { askGit } from "../git/run.ts";

@@ -4,10 +4,9 @@
 import path from "node:path";
 import { type Agent, programsOf, type Site } from "../agents/agent.ts";
 import { runCaptured } from "../base/child.ts";
-import { packagePath } from "../base/package-files.ts";
-import { isFile } from "../base/paths.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
-import { shellQuote } from "../base/text/shell-quote.ts";
+import { isFile, readTextIfFile } from "../base/paths.ts";
+import { packagePath } from "../base/runtime.ts";
+import { shellQuote } from "../base/text/message.ts";
 import { markedLinesEdit, type TextEdit } from "./text-edits.ts";
 
 /** The file that a new terminal's shell reads. Undefined for a shell that the guard does not know. */

@@ -3,7 +3,7 @@
 // writing.
 
 import type { Setting } from "../agents/agent.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { readTextIfFile } from "../base/paths.ts";
 import { withoutTomlEnv, withServerEnv, withTomlEnv } from "./codex-environment.ts";
 import { withMarkedLines, withoutMarkedLines } from "./marked-lines.ts";
 import { SERVER_OPTION } from "./server-preload.ts";

@@ -3,8 +3,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { debug } from "../base/debug.ts";
-import { printWarnings } from "../base/output.ts";
+import { debug, printWarnings } from "../base/output.ts";
 import { isFile } from "../base/paths.ts";
 import { findProject } from "../forge/project.ts";
 import { SCRIPT_NAME, withExportedMoves } from "../forge/real-tool.ts";

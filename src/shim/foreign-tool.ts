@@ -2,9 +2,8 @@
 // or when the runtime is not Node. Most calls need neither, so the build loads this file only when it is used.
 
 import { runAttached } from "../base/child.ts";
-import { exitBySignal, exitWith } from "../base/exit.ts";
-import { Failure, isFailure } from "../base/failure.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { exitBySignal, exitWith, Failure, isFailure } from "../base/output.ts";
+import { messageOf } from "../base/text/message.ts";
 import { commandFor, type Tool } from "../forge/real-tool.ts";
 import { nestedCallEnv, refuseUnmarkedLoop } from "../transaction/nested-call.ts";
 import type { CheckedCall } from "./guard-call.ts";

@@ -3,10 +3,18 @@
 // guardCall exits if the call is blocked. Otherwise it returns with the lock held and a transaction open, and its
 // caller runs the real tool. The transaction is committed when the process exits.
 
-import { exitWith } from "../base/exit.ts";
-import { describeFault, EXIT_BLOCKED, isFailure } from "../base/failure.ts";
-import { isTerminal, print, printWarnings, STDERR, STDOUT } from "../base/output.ts";
-import { commandText, shellLine } from "../base/text/shell-quote.ts";
+import {
+  describeFault,
+  EXIT_BLOCKED,
+  exitWith,
+  isFailure,
+  isTerminal,
+  print,
+  printWarnings,
+  STDERR,
+  STDOUT,
+} from "../base/output.ts";
+import { commandText, shellLine } from "../base/text/message.ts";
 import type { Call } from "../check/call/call.ts";
 import { readCall } from "../check/call/read-call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";

@@ -3,8 +3,7 @@
 
 import { cacheFor } from "../base/cache.ts";
 import { cacheBundlesIn } from "../base/code-cache.ts";
-import { describeFault } from "../base/failure.ts";
-import { printWarnings } from "../base/output.ts";
+import { describeFault, printWarnings } from "../base/output.ts";
 import { runtimeProblem } from "../base/runtime.ts";
 import { workingRoot } from "../forge/project.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";

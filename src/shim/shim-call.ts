@@ -3,8 +3,7 @@
 import fs from "node:fs";
 import nodeModule from "node:module";
 import path from "node:path";
-import { exitWith } from "../base/exit.ts";
-import { Failure, isFailure } from "../base/failure.ts";
+import { exitWith, Failure, isFailure } from "../base/output.ts";
 import { programsOnPath } from "../base/paths.ts";
 import { findProject } from "../forge/project.ts";
 import { findRealTool, runsInThisProcess, TOOL_NAME, type Tool, withExportedMoves } from "../forge/real-tool.ts";

@@ -7,12 +7,19 @@
 // is a run of its own, and the lock is released in between.
 
 import path from "node:path";
-import { exitWith } from "../base/exit.ts";
-import { describeFault, EXIT_BLOCKED, isFailure } from "../base/failure.ts";
-import { isTerminal, print, printWarnings, STDERR } from "../base/output.ts";
+import {
+  describeFault,
+  EXIT_BLOCKED,
+  exitWith,
+  isFailure,
+  isTerminal,
+  print,
+  printWarnings,
+  STDERR,
+} from "../base/output.ts";
 import { isFile, realPathOf } from "../base/paths.ts";
 import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
-import { commandText } from "../base/text/shell-quote.ts";
+import { commandText } from "../base/text/message.ts";
 import { FORCEABLE_RULES, forcedFilesOf, type Problem } from "../check/judge.ts";
 import { judgeFileChange } from "../check/judge-file.ts";
 import { ProjectView } from "../check/project-view.ts";

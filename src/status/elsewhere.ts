@@ -2,9 +2,7 @@
 // in another worktree.
 
 import { objectAt } from "../base/json/value.ts";
-import { showName } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { listed, shellLine, showName } from "../base/text/message.ts";
 import { type Checkout, commitOf, findCheckout, repoPathOf } from "../git/checkout.ts";
 import { parseRawDiff, RAW_DIFF } from "../git/raw-diff.ts";
 import { readHeadMoves } from "../git/reflog.ts";

@@ -1,7 +1,6 @@
 // Turns lost work into needs. Each record has its own, and the events and the progress log of one sprint share one.
 
-import { listed } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { listed, shellLine } from "../base/text/message.ts";
 import { placeOf } from "../forge/entities.ts";
 import { findLostWork, type Loss } from "../lost/find.ts";
 import { WEEK_MS } from "../lost/restore.ts";

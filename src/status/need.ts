@@ -1,7 +1,7 @@
 // A need is one item under "Needs you": a finding that is still true of a record, and a command that deals with it.
 
 import path from "node:path";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { shellLine } from "../base/text/message.ts";
 import { isBlocked } from "../check/judge.ts";
 import { ALLOW_TRAILER, forcedMoveCommand } from "../check/operator-advice.ts";
 import { recordText } from "../forge/defaults.ts";

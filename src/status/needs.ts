@@ -5,9 +5,9 @@
 // The other worktrees are read first, because a merge or a recovery may have brought their misdeeds here. Such a
 // misdeed is then listed here, and no longer there.
 
-import { debugFault } from "../base/debug.ts";
+import { debugFault } from "../base/output.ts";
 import { namesIn } from "../base/paths.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 import { ENTITIES_WITH_STATUS, entityFolder } from "../forge/entities.ts";
 import { findCheckout } from "../git/checkout.ts";
 import type { Settled } from "../history/format.ts";

@@ -1,7 +1,6 @@
 // Gathers all that status shows. This only reads, and takes no lock.
 
-import { counted } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { counted, shellLine } from "../base/text/message.ts";
 import { ALLOW_TRAILER } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { CONSENT } from "../forge/force.ts";

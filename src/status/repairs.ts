@@ -1,11 +1,7 @@
 // Turns a misdeed into a need: what it was, in words, and the command that takes back that misdeed and nothing else.
 
-import { fieldChanges } from "../base/json/diff.ts";
-import { type Patch, patched } from "../base/json/patch.ts";
-import { isSameValue, type JsonPath, valueAt } from "../base/json/value.ts";
-import { hasControls, quote, showName } from "../base/text/escape.ts";
-import { counted, listed } from "../base/text/phrases.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { fieldChanges, isSameValue, type JsonPath, type Patch, patched, valueAt } from "../base/json/value.ts";
+import { counted, hasControls, listed, quote, shellLine, showName } from "../base/text/message.ts";
 import { recordText } from "../forge/defaults.ts";
 import { CONSENT } from "../forge/force.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";

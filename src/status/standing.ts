@@ -1,8 +1,7 @@
 // Judges a record as it stands: whether it has a fault, and whether it was finished without its approvals.
 
 import { valueAt } from "../base/json/value.ts";
-import { showName } from "../base/text/escape.ts";
-import { listed } from "../base/text/phrases.ts";
+import { listed, showName } from "../base/text/message.ts";
 import { identityOf, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { unmetApprovals } from "../check/rules/gate.ts";

@@ -2,8 +2,7 @@
 // was begun and has not changed for a day.
 
 import { type JsonObject, stringAt } from "../base/json/value.ts";
-import { clip, showName } from "../base/text/escape.ts";
-import { counted } from "../base/text/phrases.ts";
+import { clip, counted, showName } from "../base/text/message.ts";
 import { eventFolder, ID_FIELDS, RESERVED_EVENT_FOLDERS, staysInFolder } from "../forge/entities.ts";
 import { isSetback } from "../forge/transitions.ts";
 import { changeOfLine, textOfLine } from "../history/format.ts";

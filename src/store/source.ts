@@ -5,8 +5,7 @@ import fs from "node:fs";
 import { roundedNumberIn } from "../base/json/numbers.ts";
 import { repeatedKey } from "../base/json/syntax.ts";
 import { isSameValue, type JsonObject, objectFrom } from "../base/json/value.ts";
-import { errorCode, mayAccess, statOf } from "../base/paths.ts";
-import { utf8Text, withoutByteOrderMark } from "../base/text/decode.ts";
+import { errorCode, mayAccess, statOf, utf8Text, withoutByteOrderMark } from "../base/paths.ts";
 import { isSameContent } from "./file-change.ts";
 
 /**

@@ -2,8 +2,7 @@
 // Building a timeline takes time, so a caller first picks the files whose timelines can matter to it.
 
 import path from "node:path";
-import { Failure } from "../base/failure.ts";
-import { sleep } from "../base/output.ts";
+import { Failure, sleep } from "../base/output.ts";
 import { realPathOf, withContents } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { EVENTS_FOLDER, placeOf } from "../forge/entities.ts";

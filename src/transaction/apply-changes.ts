@@ -3,11 +3,10 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { Failure } from "../base/failure.ts";
-import { printWarnings } from "../base/output.ts";
+import { Failure, printWarnings } from "../base/output.ts";
 import { linkStatOf, readBytesIfFile } from "../base/paths.ts";
 import { makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import type { Journal } from "./journal.ts";

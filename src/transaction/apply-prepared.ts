@@ -1,7 +1,7 @@
 // Applies changes that take long to work out. They are worked out without the lock, so that other writers need not
 // wait, and the lock is held only to confirm that they still hold and to write them.
 
-import { Failure } from "../base/failure.ts";
+import { Failure } from "../base/output.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { commitOf, findCheckout } from "../git/checkout.ts";

@@ -2,7 +2,7 @@
 // this falls to whichever process comes next: a writer before it writes, a reader of the history, or the hook's next
 // call.
 
-import { debugFault } from "../base/debug.ts";
+import { debugFault } from "../base/output.ts";
 import { isRecordFile } from "../forge/entities.ts";
 import { appendEntry } from "../history/append.ts";
 import { isAuditMode } from "../report/log.ts";

@@ -3,7 +3,7 @@
 // files.
 
 import fs from "node:fs";
-import { debugFault } from "../base/debug.ts";
+import { debugFault } from "../base/output.ts";
 import { linkStatOf, mayAccess, namesIn, uniqueWord } from "../base/paths.ts";
 import { ignoreInGit, makeSharedFolder, OWNER_ONLY, shareLikeParent } from "../base/sharing.ts";
 import { gitPositionOf } from "../git/position.ts";

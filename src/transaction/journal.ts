@@ -6,7 +6,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { isInside, linkStatOf, mayAccess, readBytesIfFile, statOf, uniqueWord, withContents } from "../base/paths.ts";
 import { linkTarget, replaceFile } from "../base/replace-file.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 import type { Origin } from "../history/format.ts";
 import { folded } from "../store/listing.ts";
 import { mergeFiles } from "../store/merge.ts";

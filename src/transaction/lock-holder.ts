@@ -6,8 +6,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { fingerprint } from "../base/cache.ts";
-import { errorCode, statOf, uniqueWord } from "../base/paths.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
+import { errorCode, readTextIfFile, statOf, uniqueWord } from "../base/paths.ts";
 
 export const LOCK_PREFIX = "lock.";
 const NOT_KNOWN = "unknown";

@@ -2,9 +2,7 @@
 // Of two that do so at once, at least one sees the other and steps back. Names are never reused, so removing a dead
 // writer's file cannot touch a live one's, and two waiters cannot both take over.
 import fs from "node:fs";
-import { debug } from "../base/debug.ts";
-import { Failure } from "../base/failure.ts";
-import { sleep } from "../base/output.ts";
+import { debug, Failure, sleep } from "../base/output.ts";
 import { errorCode, statOf } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
 import { makeSharedFolder } from "../base/sharing.ts";

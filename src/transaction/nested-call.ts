@@ -6,10 +6,10 @@
 import crypto from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { Failure } from "../base/failure.ts";
 import { objectFrom, stringAt, stringsAt } from "../base/json/value.ts";
+import { Failure } from "../base/output.ts";
+import { readTextIfFile } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
 import { EXIT_NO_TOOL, type Tool } from "../forge/real-tool.ts";
 import { workFolder } from "../store/work-folder.ts";
 

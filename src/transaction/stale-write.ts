@@ -6,7 +6,7 @@ import fs from "node:fs";
 import { printWarnings, sleep } from "../base/output.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
-import { listed } from "../base/text/phrases.ts";
+import { listed } from "../base/text/message.ts";
 import { fieldName } from "../schema/explain.ts";
 import { isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";

@@ -2,11 +2,9 @@
 // opens the journal. The caller then writes, and ends with `commit` or `rollBack`. Either releases the lock.
 
 import fs from "node:fs";
-import { debugFault } from "../base/debug.ts";
-import { Failure, isFailure } from "../base/failure.ts";
-import { isTerminal, printWarnings, STDERR, STDIN } from "../base/output.ts";
+import { debugFault, Failure, isFailure, isTerminal, printWarnings, STDERR, STDIN } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { messageOf } from "../base/text/phrases.ts";
+import { messageOf } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { gitPositionOf } from "../git/position.ts";
 import { type Appended, appendEntry, clearUnrecordedMark, markUnrecorded } from "../history/append.ts";

@@ -3,12 +3,11 @@
 // The `recover` command has nothing to do with this file: it brings back work that was wiped, with the code in lost/.
 
 import fs from "node:fs";
-import { debugFault } from "../base/debug.ts";
 import { objectFrom } from "../base/json/value.ts";
-import { isFile, readBytesIfFile } from "../base/paths.ts";
+import { debugFault } from "../base/output.ts";
+import { isFile, readBytesIfFile, readTextIfFile } from "../base/paths.ts";
 import { mapped } from "../base/spool.ts";
-import { readTextIfFile } from "../base/text/decode.ts";
-import { listed, messageOf } from "../base/text/phrases.ts";
+import { listed, messageOf } from "../base/text/message.ts";
 import { appendEntry } from "../history/append.ts";
 import type { Origin } from "../history/format.ts";
 import { readEntries } from "../history/read.ts";

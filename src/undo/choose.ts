@@ -1,9 +1,8 @@
 // Finds the items of the history that an undo's arguments name.
 
 import path from "node:path";
-import { Failure } from "../base/failure.ts";
-import { clip, showName } from "../base/text/escape.ts";
-import { shellLine } from "../base/text/shell-quote.ts";
+import { Failure } from "../base/output.ts";
+import { clip, shellLine, showName } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type Entity, hasStatus, recordFile, staysInFolder } from "../forge/entities.ts";
 import { type Filter, isByAuthor, passesFilter, withWholeSession } from "../history/filter.ts";

@@ -1,6 +1,6 @@
 // Plans the undo of what happened outside the guard, which the timelines show.
 
-import { Failure } from "../base/failure.ts";
+import { Failure } from "../base/output.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { hasStatus, isRecordFile, recordFile, staysInFolder } from "../forge/entities.ts";

@@ -1,7 +1,7 @@
 // Plans an undo: which items it takes back, what each file is to hold, and whether a conflict refuses it.
 
 import path from "node:path";
-import { Failure } from "../base/failure.ts";
+import { Failure } from "../base/output.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isInStore } from "../forge/project.ts";
 import type { Filter } from "../history/filter.ts";

@@ -1,7 +1,7 @@
 // Refuses the undo of a session or an agent whose first entries the history has dropped. Such an undo would seem to
 // succeed, and leave the first changes in place.
 
-import { Failure } from "../base/failure.ts";
+import { Failure } from "../base/output.ts";
 import { DROPPED_LIST, entriesListedIn } from "../history/dropped.ts";
 import { type Filter, passesFilter } from "../history/filter.ts";
 import { historyFiles } from "../history/format.ts";

@@ -8,7 +8,7 @@ import { test } from "node:test";
 import { agentNamed } from "../../src/agents/agents.ts";
 import { UNGUARDED_NOTICE } from "../../src/agents/hook-lines.ts";
 import { objectFrom } from "../../src/base/json/value.ts";
-import { shellLine } from "../../src/base/text/shell-quote.ts";
+import { shellLine } from "../../src/base/text/message.ts";
 import { git, gitProject } from "../support/git.ts";
 import { entriesOf, undo } from "../support/history.ts";
 import { statusLine } from "../support/hook.ts";

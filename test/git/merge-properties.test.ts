@@ -3,8 +3,7 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { fieldChanges } from "../../src/base/json/diff.ts";
-import { isSameValue, valueAt } from "../../src/base/json/value.ts";
+import { fieldChanges, isSameValue, valueAt } from "../../src/base/json/value.ts";
 import { recordText } from "../../src/forge/defaults.ts";
 import { conflictText } from "../../src/merge/conflict-text.ts";
 import { DRIVER_EXIT, runMergeDriver } from "../../src/merge/driver.ts";

@@ -2,7 +2,7 @@
 // exact digits of numbers. The build makes this file a bundle of its own, since a good call seldom needs it.
 
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
-import { quote } from "../text/escape.ts";
+import { quote } from "../text/message.ts";
 
 /** A sentence for each of jsonc-parser's error codes. It is used when no likelier cause is found. */
 const PARSER_ERRORS: Record<string, string> = {

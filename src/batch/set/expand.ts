@@ -1,11 +1,10 @@
 // Turns a `set` into the store-cli calls that carry it out. expandSet gives a patch for each record, and callsFor gives
 // the calls for one patch.
 
-import { Failure } from "../../base/failure.ts";
 import { roundedNumberIn } from "../../base/json/numbers.ts";
-import { type Patch, patched } from "../../base/json/patch.ts";
-import { isSameValue, type JsonObject } from "../../base/json/value.ts";
-import { readTextIfFile } from "../../base/text/decode.ts";
+import { isSameValue, type JsonObject, type Patch, patched } from "../../base/json/value.ts";
+import { Failure } from "../../base/output.ts";
+import { readTextIfFile } from "../../base/paths.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
 import { hasStatus, ID_FIELDS, type Place, placeOf, recordFile, staysInFolder } from "../../forge/entities.ts";

@@ -1,10 +1,9 @@
 // Finds the records that a `set` applies to, by their ids and by its --where conditions.
 
-import { Failure } from "../../base/failure.ts";
 import { type JsonObject, objectAt, stringsAt, valueAt } from "../../base/json/value.ts";
-import { quote, showName } from "../../base/text/escape.ts";
-import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
-import { withArticle } from "../../base/text/phrases.ts";
+import { Failure } from "../../base/output.ts";
+import { quote, showName, withArticle } from "../../base/text/message.ts";
+import { didYouMean, nearMiss } from "../../base/text/words.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
 import {

@@ -1,11 +1,19 @@
 // Turns the assignments of a `set` into a patch. Each value's text gets the type that the schema gives its field.
 
-import { Failure } from "../../base/failure.ts";
 import { roundedNumberIn } from "../../base/json/numbers.ts";
-import { type Edit, type Patch, patched } from "../../base/json/patch.ts";
 import { readPayload } from "../../base/json/payload.ts";
-import { isObject, isSameValue, type JsonObject, type JsonPath, valueAt } from "../../base/json/value.ts";
-import { quote } from "../../base/text/escape.ts";
+import {
+  type Edit,
+  isObject,
+  isSameValue,
+  type JsonObject,
+  type JsonPath,
+  type Patch,
+  patched,
+  valueAt,
+} from "../../base/json/value.ts";
+import { Failure } from "../../base/output.ts";
+import { quote } from "../../base/text/message.ts";
 import type { Entity } from "../../forge/entities.ts";
 import { LINKS } from "../../forge/links.ts";
 import { fieldName } from "../../schema/explain.ts";

@@ -1,9 +1,9 @@
 // Parses the arguments of `set`, such as `task --where status=draft status=planned`, from a command line or a batch.
 
 import parse from "yargs-parser";
-import { Failure } from "../../base/failure.ts";
 import type { JsonPath } from "../../base/json/value.ts";
-import { quote } from "../../base/text/escape.ts";
+import { Failure } from "../../base/output.ts";
+import { quote } from "../../base/text/message.ts";
 import { LITERAL_WORDS, oneOf } from "../../base/text/words.ts";
 import { ENTITIES, type Entity } from "../../forge/entities.ts";
 

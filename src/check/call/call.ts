@@ -1,9 +1,8 @@
 // The types of a parsed store-cli call, and helpers that give its arguments with a correction applied. read-call.ts
 // does the parsing.
 
-import { type Edit, type Patch, patched } from "../../base/json/patch.ts";
 import type { Payload } from "../../base/json/payload.ts";
-import { type JsonObject, valueAt } from "../../base/json/value.ts";
+import { type Edit, type JsonObject, type Patch, patched, valueAt } from "../../base/json/value.ts";
 import type { Entity } from "../../forge/entities.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";

@@ -1,7 +1,7 @@
 // Works out, for each writing verb, the Change that the real tool would make. Nothing is written here.
 
 import { type JsonObject, keepEntries, objectAt, stringAt } from "../../base/json/value.ts";
-import { showName } from "../../base/text/escape.ts";
+import { showName } from "../../base/text/message.ts";
 import { bugDefaults, eventDefaults, SOME_TIME } from "../../forge/defaults.ts";
 import {
   defaultSummaryFile,

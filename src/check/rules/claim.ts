@@ -1,9 +1,8 @@
 // The rule `claim`: a call starts work that another session has started already, or reuses the id of a record that
 // another session created. The history says which session set each status.
 
-import { fieldChanges } from "../../base/json/diff.ts";
-import { quote, showName } from "../../base/text/escape.ts";
-import { shellLine } from "../../base/text/shell-quote.ts";
+import { fieldChanges } from "../../base/json/value.ts";
+import { quote, shellLine, showName } from "../../base/text/message.ts";
 import { hasStatus } from "../../forge/entities.ts";
 import { HALTED_STATUSES, isTakingUp, revisionRound } from "../../forge/gates.ts";
 import { worktreeCount } from "../../git/checkout.ts";

@@ -1,7 +1,7 @@
 // The rule `direct-edit`: an agent rewrites a stored record, and the hook cannot work out the new content to check it.
 // That happens with a shell command such as `sed -i`, and with an edit whose old text is not in the file.
 
-import { shellQuote } from "../../base/text/shell-quote.ts";
+import { shellQuote } from "../../base/text/message.ts";
 import { hasStatus } from "../../forge/entities.ts";
 import type { Target } from "../change.ts";
 import { type Finding, subjectOf } from "./rule.ts";

@@ -1,9 +1,7 @@
 // The rule `dropped-fields`: a write leaves out fields that the stored record has, or blanks their text.
 
-import { settingAll } from "../../base/json/patch.ts";
-import { type JsonObject, keepEntries } from "../../base/json/value.ts";
-import { showName } from "../../base/text/escape.ts";
-import { listed } from "../../base/text/phrases.ts";
+import { type JsonObject, keepEntries, settingAll } from "../../base/json/value.ts";
+import { listed, showName } from "../../base/text/message.ts";
 import { hasStatus } from "../../forge/entities.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";

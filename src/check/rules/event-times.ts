@@ -1,6 +1,6 @@
 // Warns of an event whose times cannot be right. A schema cannot express that, so this is a part of the rule `schema`.
 
-import { quote } from "../../base/text/escape.ts";
+import { quote } from "../../base/text/message.ts";
 import type { Change } from "../change.ts";
 import type { Finding } from "./rule.ts";
 

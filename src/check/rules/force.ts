@@ -1,7 +1,7 @@
 // The rule `force`: --force overrides a rule on a `write` without an operator's consent. Forge itself asks for that
 // consent only on update-status.
 
-import { listed } from "../../base/text/phrases.ts";
+import { listed } from "../../base/text/message.ts";
 import { needsConsentToForce } from "../../forge/force.ts";
 import type { Call } from "../call/call.ts";
 import { consentName } from "../operator-advice.ts";

@@ -2,8 +2,7 @@
 // one depends on, or the tasks of a sprint. Forge's workflows check these things, but store-cli does not.
 
 import { type JsonObject, objectAt, valueAt } from "../../base/json/value.ts";
-import { showName } from "../../base/text/escape.ts";
-import { listed } from "../../base/text/phrases.ts";
+import { listed, showName } from "../../base/text/message.ts";
 import { hasStatus, type Kind, recordFile, staysInFolder } from "../../forge/entities.ts";
 import {
   CLOSED_TASK_STATUSES,

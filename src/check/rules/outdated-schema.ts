@@ -4,8 +4,7 @@
 import path from "node:path";
 import { isSameValue, type JsonPath, startsWith, valueAt } from "../../base/json/value.ts";
 import { isFolder } from "../../base/paths.ts";
-import { hasControls } from "../../base/text/escape.ts";
-import { shellLine, shellQuote } from "../../base/text/shell-quote.ts";
+import { hasControls, shellLine, shellQuote } from "../../base/text/message.ts";
 import { SCHEMAS_FOLDER } from "../../forge/project.ts";
 import { fieldName } from "../../schema/explain.ts";
 import { type NewerField, newerField } from "../../schema/outdated.ts";

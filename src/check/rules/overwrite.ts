@@ -1,9 +1,7 @@
 // The rule `overwrite`: a record would replace a different one that has the same id, or both sides of a merge conflict.
 
 import { isSameValue } from "../../base/json/value.ts";
-import { quote, showName } from "../../base/text/escape.ts";
-import { listed } from "../../base/text/phrases.ts";
-import { shellLine } from "../../base/text/shell-quote.ts";
+import { listed, quote, shellLine, showName } from "../../base/text/message.ts";
 import { SOME_TIME } from "../../forge/defaults.ts";
 import { ID_FIELDS } from "../../forge/entities.ts";
 import { differIn, isReplacement } from "../../store/identity.ts";

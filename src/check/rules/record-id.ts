@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import { isSameValue, stringsAt } from "../../base/json/value.ts";
-import { hasControls, quote } from "../../base/text/escape.ts";
+import { hasControls, quote } from "../../base/text/message.ts";
 import {
   EVENTS_FOLDER,
   eventFolder,

@@ -3,11 +3,9 @@
 // Forge plans a sprint by writing its tasks in any order, before the sprint lists them. So a link that a later call may
 // still complete, such as a dependency on a task that does not exist, is reported only by `scan`.
 
-import type { Patch } from "../../base/json/patch.ts";
-import { isListOfText, stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
-import { clip, quote, showName } from "../../base/text/escape.ts";
-import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
-import { listed } from "../../base/text/phrases.ts";
+import { isListOfText, type Patch, stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
+import { clip, listed, quote, showName } from "../../base/text/message.ts";
+import { didYouMean, nearMiss } from "../../base/text/words.ts";
 import { type EntityWithStatus, entityFolder, hasStatus, recordFile, staysInFolder } from "../../forge/entities.ts";
 import { LINKS, type Link, linkedIds, linkedOnlyIn } from "../../forge/links.ts";
 import type { StoreView } from "../../store/view.ts";

@@ -1,9 +1,8 @@
 // What a rule is and what it returns, and the helpers that several rules share. A rule is a function that returns a
 // Finding for each fault. judge.ts decides whether a finding blocks or warns.
 
-import type { Patch } from "../../base/json/patch.ts";
-import type { JsonObject, JsonPath } from "../../base/json/value.ts";
-import { showName } from "../../base/text/escape.ts";
+import type { JsonObject, JsonPath, Patch } from "../../base/json/value.ts";
+import { showName } from "../../base/text/message.ts";
 import { ID_FIELDS } from "../../forge/entities.ts";
 import type { Change, Target } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";

@@ -1,8 +1,7 @@
 // The rule `schema`: the record as it would be stored breaks the project's schema.
 
 import path from "node:path";
-import type { Patch } from "../../base/json/patch.ts";
-import { isSameValue, objectAt, startsWith, valueAt } from "../../base/json/value.ts";
+import { isSameValue, objectAt, type Patch, startsWith, valueAt } from "../../base/json/value.ts";
 import { unlistedStatuses } from "../../forge/allowances.ts";
 import { ENTITIES, type Entity, hasStatus, staysInFolder } from "../../forge/entities.ts";
 import { type Explanation, expectation, explainViolation, fieldName } from "../../schema/explain.ts";

@@ -1,9 +1,7 @@
 // The rule `summaries`: a write would drop a phase summary, from which Forge's gates read their verdicts.
 
-import { settingAll } from "../../base/json/patch.ts";
-import { keepEntries, objectAt, valueAt } from "../../base/json/value.ts";
-import { showName } from "../../base/text/escape.ts";
-import { listed } from "../../base/text/phrases.ts";
+import { keepEntries, objectAt, settingAll, valueAt } from "../../base/json/value.ts";
+import { listed, showName } from "../../base/text/message.ts";
 import type { Change } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 import { isForbiddenField } from "./forbidden-field.ts";

@@ -1,12 +1,8 @@
 // The rule `transition`: a status would make a move that the installed Forge refuses.
 
-import { fieldChanges } from "../../base/json/diff.ts";
-import type { Patch } from "../../base/json/patch.ts";
-import { valueAt } from "../../base/json/value.ts";
-import { clip, quote, showName } from "../../base/text/escape.ts";
-import { didYouMean } from "../../base/text/near-miss.ts";
-import { listed } from "../../base/text/phrases.ts";
-import { shellLine } from "../../base/text/shell-quote.ts";
+import { fieldChanges, type Patch, valueAt } from "../../base/json/value.ts";
+import { clip, listed, quote, shellLine, showName } from "../../base/text/message.ts";
+import { didYouMean } from "../../base/text/words.ts";
 import { hasStatus } from "../../forge/entities.ts";
 import { isSetback, type StateMachine } from "../../forge/transitions.ts";
 import { probablyMeant } from "../../forge/vocabulary.ts";

@@ -1,7 +1,7 @@
 // Part of the rule `reference`: a stored task names a sprint that does not list it.
 
 import { isListOfText, type JsonObject } from "../../base/json/value.ts";
-import { showName } from "../../base/text/escape.ts";
+import { showName } from "../../base/text/message.ts";
 import { recordFile, staysInFolder } from "../../forge/entities.ts";
 import { linkedIds } from "../../forge/links.ts";
 import type { StoreView } from "../../store/view.ts";

@@ -1,7 +1,7 @@
 // Part of the rule `usage`: the flags, and any other words, that follow a verb's arguments.
 
-import { quote } from "../../base/text/escape.ts";
-import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
+import { quote } from "../../base/text/message.ts";
+import { didYouMean, nearMiss } from "../../base/text/words.ts";
 import { type Call, numberFrom, type Option, optionValue, type Trailing, withArgument } from "../call/call.ts";
 import { HELP_FLAGS, knownFlags } from "../call/verbs.ts";
 import { UNKNOWN } from "../change.ts";

@@ -2,10 +2,8 @@
 // position, so one word too many or too few shifts all that follow.
 
 import { objectFrom, stringAt } from "../../base/json/value.ts";
-import { quote, showName } from "../../base/text/escape.ts";
-import { didYouMean, nearMiss } from "../../base/text/near-miss.ts";
-import { listed } from "../../base/text/phrases.ts";
-import { commandText } from "../../base/text/shell-quote.ts";
+import { commandText, listed, quote, showName } from "../../base/text/message.ts";
+import { didYouMean, nearMiss } from "../../base/text/words.ts";
 import {
   ENTITIES,
   ENTITIES_WITH_STATUS,

@@ -1,7 +1,7 @@
 // The completion command, which prints a script for a shell, and the hidden command that this script calls at each tab.
 
 import { print, STDOUT } from "../../base/output.ts";
-import { hasControls } from "../../base/text/escape.ts";
+import { hasControls } from "../../base/text/message.ts";
 import { oneOf } from "../../base/text/words.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { ENTITIES, hasStatus } from "../../forge/entities.ts";

@@ -4,9 +4,7 @@
 
 import path from "node:path";
 import { isFolder, isInside, realPathOf } from "../../base/paths.ts";
-import { showName } from "../../base/text/escape.ts";
-import { counted, listed } from "../../base/text/phrases.ts";
-import { shellLine } from "../../base/text/shell-quote.ts";
+import { counted, listed, shellLine, showName } from "../../base/text/message.ts";
 import { type Judgement, judgeFindings } from "../../check/judge.ts";
 import { ProjectView } from "../../check/project-view.ts";
 import type { Finding } from "../../check/rules/rule.ts";

@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { debugFault } from "../../base/debug.ts";
+import { debugFault } from "../../base/output.ts";
 import { CONFIG_FILE } from "../../forge/project.ts";
 import { findCheckout } from "../../git/checkout.ts";
 import { askGit, splitAtNuls } from "../../git/run.ts";

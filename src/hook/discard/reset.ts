@@ -1,7 +1,7 @@
 // Works out what would be lost to `git reset --hard`, or to a forced checkout or switch. These replace every tracked
 // file with the version in a commit, which is called the target here.
 
-import { listed } from "../../base/text/phrases.ts";
+import { listed } from "../../base/text/message.ts";
 import { type Checkout, headOf, isOnBranch, worktreesOf } from "../../git/checkout.ts";
 import { askGit } from "../../git/run.ts";
 import { subjectOfFile } from "../../report/changes.ts";

@@ -4,12 +4,9 @@
 // For the same reason, the rule blocks the command if a snapshot is needed and cannot be taken.
 
 import fs from "node:fs";
-import { debugFault } from "../../base/debug.ts";
-import { isFailure } from "../../base/failure.ts";
-import { printWarnings } from "../../base/output.ts";
-import { linkStatOf, readBytesIfFile } from "../../base/paths.ts";
-import { readTextIfFile } from "../../base/text/decode.ts";
-import { counted, listed, messageOf } from "../../base/text/phrases.ts";
+import { debugFault, isFailure, printWarnings } from "../../base/output.ts";
+import { linkStatOf, readBytesIfFile, readTextIfFile } from "../../base/paths.ts";
+import { counted, listed, messageOf } from "../../base/text/message.ts";
 import { judgeFindings } from "../../check/judge.ts";
 import { ProjectView } from "../../check/project-view.ts";
 import { passiveSources } from "../../check/sources.ts";

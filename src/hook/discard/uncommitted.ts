@@ -1,8 +1,8 @@
 // Tells which of a store's records hold work that git could not give back.
 
 import path from "node:path";
-import { debugFault } from "../../base/debug.ts";
 import { isSameValue } from "../../base/json/value.ts";
+import { debugFault } from "../../base/output.ts";
 import { readBytesIfFile } from "../../base/paths.ts";
 import { isRecordFile } from "../../forge/entities.ts";
 import type { Checkout } from "../../git/checkout.ts";

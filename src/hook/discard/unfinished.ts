@@ -2,7 +2,7 @@
 // Its changes lie uncommitted in the store, but throwing them away loses no work, since git can make them again.
 
 import fs from "node:fs";
-import { readTextIfFile } from "../../base/text/decode.ts";
+import { readTextIfFile } from "../../base/paths.ts";
 import type { Checkout } from "../../git/checkout.ts";
 import { askGit, splitAtNuls } from "../../git/run.ts";
 import { objectIdAt } from "../../git/tree.ts";

@@ -1,8 +1,6 @@
 // Judges a file's new content by the rules of a write, and finds the call that the agent could send instead.
 
-import { fieldChanges } from "../../base/json/diff.ts";
-import { patched } from "../../base/json/patch.ts";
-import type { JsonObject } from "../../base/json/value.ts";
+import { fieldChanges, type JsonObject, patched } from "../../base/json/value.ts";
 import type { Call } from "../../check/call/call.ts";
 import { readCall } from "../../check/call/read-call.ts";
 import { type Change, targetAt } from "../../check/change.ts";

@@ -2,11 +2,9 @@
 // still decline it, so the note becomes an entry only when a later process finds that the changes have happened.
 
 import path from "node:path";
-import { debugFault } from "../../base/debug.ts";
-import { printWarnings } from "../../base/output.ts";
+import { debugFault, printWarnings } from "../../base/output.ts";
 import { firstUnwritable } from "../../base/paths.ts";
-import { messageOf } from "../../base/text/phrases.ts";
-import { commandText } from "../../base/text/shell-quote.ts";
+import { commandText, messageOf } from "../../base/text/message.ts";
 import { authorInHook } from "../../history/author.ts";
 import { type ForeseenCall, forgetWaitingRemovals, noteEdit } from "../../transaction/edit-notes.ts";
 import type { Caller, ToolUse } from "../payload.ts";

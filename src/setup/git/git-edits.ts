@@ -2,7 +2,7 @@
 // go in git's config where git supports that, and otherwise in hook files or in a hook manager's files.
 
 import path from "node:path";
-import { SetupFailure } from "../../base/failure.ts";
+import { SetupFailure } from "../../base/output.ts";
 import { isFolder } from "../../base/paths.ts";
 import { findProject } from "../../forge/project.ts";
 import { requireRepositoryTop } from "../../git/repository.ts";

@@ -5,8 +5,16 @@
 import buffer from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
-import { isFile, isInside, linkStatOf, mayAccess, namesIn, readBytesIfFile, realPathOf } from "../../base/paths.ts";
-import { readTextIfFile } from "../../base/text/decode.ts";
+import {
+  isFile,
+  isInside,
+  linkStatOf,
+  mayAccess,
+  namesIn,
+  readBytesIfFile,
+  readTextIfFile,
+  realPathOf,
+} from "../../base/paths.ts";
 import { CONFIG_FILE } from "../../forge/project.ts";
 import { withMarkedLines, withoutMarkedLines } from "../marked-lines.ts";
 import type { TextEdit } from "../text-edits.ts";

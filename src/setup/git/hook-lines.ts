@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import { LAUNCHER } from "../../agents/agent.ts";
-import { shellQuote } from "../../base/text/shell-quote.ts";
+import { shellQuote } from "../../base/text/message.ts";
 
 export const CHECK_HOOKS = ["pre-commit", "pre-merge-commit", "pre-push"] as const;
 export type CheckHook = (typeof CHECK_HOOKS)[number];

@@ -1,7 +1,7 @@
 // Finds the folder that git takes its hook files from, which the setting core.hooksPath can move or turn off.
 
 import path from "node:path";
-import { quote } from "../../base/text/escape.ts";
+import { quote } from "../../base/text/message.ts";
 import { askGit, splitAtNuls } from "../../git/run.ts";
 
 export interface HooksPlace {

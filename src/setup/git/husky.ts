@@ -3,8 +3,7 @@
 // same name in the folder above. So the checks go in those scripts, and not in the runners.
 
 import path from "node:path";
-import { isFolder, isInside, realPathOf } from "../../base/paths.ts";
-import { readTextIfFile } from "../../base/text/decode.ts";
+import { isFolder, isInside, readTextIfFile, realPathOf } from "../../base/paths.ts";
 import { findCheckout, worktreesOf } from "../../git/checkout.ts";
 import { askGit } from "../../git/run.ts";
 import type { TextEdit } from "../text-edits.ts";

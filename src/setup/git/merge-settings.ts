@@ -4,8 +4,7 @@
 
 import path from "node:path";
 import { LAUNCHER } from "../../agents/agent.ts";
-import { isFile, isFolder, isInside } from "../../base/paths.ts";
-import { readTextIfFile } from "../../base/text/decode.ts";
+import { isFile, isFolder, isInside, readTextIfFile } from "../../base/paths.ts";
 import { CONFIG_FILE, type Project } from "../../forge/project.ts";
 import { escapeGlob, gitPath } from "../../git/repository.ts";
 import { askGit, splitAtNuls } from "../../git/run.ts";

@@ -5,7 +5,7 @@
 // no name for its stages is accepted by every version, so the entry could stop a teammate's commits.
 
 import { stringAt } from "../../base/json/value.ts";
-import { readTextIfFile } from "../../base/text/decode.ts";
+import { readTextIfFile } from "../../base/paths.ts";
 import type { TextEdit } from "../text-edits.ts";
 import { deleteFirstItem, editYaml } from "./yaml-edits.ts";
 

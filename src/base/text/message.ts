@@ -1,0 +1,99 @@
+// The pieces from which messages are made: users' text made safe to print, small phrases of English, and commands that
+// can be pasted into a shell. Users' text must never send escape codes to a terminal or forge a line of output.
+
+// This matches control characters, line separators, and the invisible marks that reorder text.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the purpose
+const CONTROLS = /[\u0000-\u001f\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff]/g;
+const SHORT_ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+const LONGEST_QUOTE = 120;
+/** A cut can leave the first half of a surrogate pair, such as half an emoji. */
+const HALF_CHARACTER_AT_END = /[\ud800-\udbff]$/;
+
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+/** Replaces control characters with JSON's escapes, so that a line of compact JSON still parses to the same value. */
+export function escapeControls(text: string): string {
+  return text.replace(CONTROLS, (control) => SHORT_ESCAPES[control] ?? unicodeEscape(control));
+}
+
+export function hasControls(text: string): boolean {
+  return text.search(CONTROLS) >= 0;
+}
+
+export function clip(text: string, length: number = LONGEST_QUOTE): string {
+  return text.length > length ? `${text.slice(0, length).replace(HALF_CHARACTER_AT_END, "")}…` : text;
+}
+
+/** Shows a value in a message, as JSON that is cut short if it is long. */
+export function quote(value: unknown): string {
+  return typeof value === "string" ? JSON.stringify(clip(value)) : clip(JSON.stringify(value) ?? "nothing");
+}
+
+/** Shows a name in a message. It is quoted only if it has spaces or unusual characters. */
+export function showName(name: string): string {
+  return /^[\w.:@/+-]+$/.test(name) ? clip(name) : quote(name);
+}
+
+/**
+ * Joins lines for output, and escapes the control characters in each. Every line that the guard prints or logs goes
+ * through here.
+ */
+export function toLines(lines: readonly string[]): string {
+  return lines.map((line) => `${escapeControls(line)}\n`).join("");
+}
+
+/** Gives "1 task" or "2 tasks". */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function withArticle(noun: string): string {
+  return `${/^[aeiou]/.test(noun) ? "an" : "a"} ${noun}`;
+}
+
+/** Joins the first few items and counts the rest. */
+export function listed(items: readonly string[], most: number = 60): string {
+  const rest = items.length > most ? ` and ${items.length - most} more` : "";
+  return items.slice(0, most).join(", ") + rest;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Ends a text with a full stop if it needs one, so that another sentence can follow it. */
+export function withFullStop(text: string): string {
+  return /[.?!]$/.test(text) ? text : `${text}.`;
+}
+
+/** Joins items as "a, b and c". */
+export function inSentence(items: readonly string[]): string {
+  return items.length > 1 ? `${items.slice(0, -1).join(", ")} and ${items.at(-1)}` : items.join("");
+}
+
+/** A word that needs no quotes. It may not start with = or %, which zsh or fish would expand. */
+const PLAIN_WORD = /^[\w@+:,./-][\w@%+=:,./-]*$/;
+
+/** Quotes a word so that sh, bash, zsh and fish all read it back unchanged. */
+export function shellQuote(word: string): string {
+  if (PLAIN_WORD.test(word)) return word;
+  // A single quote has to be escaped outside the quotes. So has a backslash that stands before a quote or another
+  // backslash, because fish would read that pair as an escape even inside single quotes.
+  return `'${word.replace(/'|\\(?=[\\']|$)/g, (special) => `'\\${special}'`)}'`;
+}
+
+export function shellLine(words: readonly string[]): string {
+  return words.map(shellQuote).join(" ");
+}
+
+const MOST_WORDS = 50;
+const LONGEST_WORD = 200;
+const LONGEST_COMMAND = 400;
+
+/** Shortens a command for the history and for messages. The result is for reading, and may not be fit to run. */
+export function commandText(words: readonly string[]): string {
+  const shortWords = words.slice(0, MOST_WORDS).map((word) => clip(word, LONGEST_WORD));
+  return clip(shellLine(shortWords), LONGEST_COMMAND);
+}
