@@ -2,14 +2,13 @@
 
 import fs from "node:fs";
 import { EXIT_BLOCKED, isTerminal, print, STDERR, STDIN } from "../base/output.ts";
+import { scanChanges } from "../commits/check.ts";
+import { pushedVersions, stagedVersions, type Versions } from "../commits/versions.ts";
 import { findProject } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
 import { runMergeDriver } from "../merge/driver.ts";
 import { DEFAULT_MARKER_SIZE } from "../merge/text-merge.ts";
-import { scanChanges } from "../scan/changed-records.ts";
-import { pushedVersions, type Versions } from "../scan/git-versions.ts";
-import { offeringRestoration } from "../scan/restoring.ts";
-import { stagedVersions } from "../scan/staged-commit.ts";
+import { offeringRestoration } from "../scan/findings.ts";
 import { trialAnswer } from "../setup/git/hook-lines.ts";
 import { huskyStandIns } from "../setup/git/husky.ts";
 import { checkedProjects } from "../setup/git/merge-settings.ts";

@@ -7,13 +7,19 @@ import { FORCEABLE_RULES } from "../check/judge.ts";
 import { OPERATOR_ONLY } from "../check/operator-advice.ts";
 import { clipToBytes, fitsIn, fittingSections, REPORT_ROOM, saveWholeReport } from "../report/causes.ts";
 import { type Paint, PLAIN, paintFor } from "../report/paint.ts";
-import type { ScannedChanges } from "../scan/changed-records.ts";
-import { type FindingGroup, groupFindings } from "../scan/groups.ts";
-import { countsLine, findingLine, groupText, shortGroupText } from "../scan/report-text.ts";
+import type { Scanned } from "../scan/findings.ts";
+import {
+  countsLine,
+  type FindingGroup,
+  findingLine,
+  groupFindings,
+  groupText,
+  shortGroupText,
+} from "../scan/report.ts";
 import { annotationsOf, noticesOf } from "./scan.ts";
 
 /** The check of one project, for one commit or one pushed ref. */
-export interface HookCheck extends ScannedChanges {
+export interface HookCheck extends Scanned {
   /** The project's root, where the repository has several projects or its one project is not at the top. */
   namedRoot?: string;
   /** The folder that the remedies' commands must run in, where the reader may be in another. */

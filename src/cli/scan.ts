@@ -6,21 +6,17 @@ import { mapped } from "../base/spool.ts";
 import { counted, listed, toLines } from "../base/text/message.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
+import { scanChanges } from "../commits/check.ts";
+import { stagedVersions, versionsSince } from "../commits/versions.ts";
 import { CONFIG_FILE } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
 import { changeJson, changesText } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
 import { paintFor } from "../report/paint.ts";
 import { takeBackLines } from "../report/take-back.ts";
-import { annotation } from "../scan/annotation.ts";
-import { type ScannedChanges, scanChanges } from "../scan/changed-records.ts";
-import { planFix } from "../scan/fix.ts";
-import { versionsSince } from "../scan/git-versions.ts";
-import { groupFindings } from "../scan/groups.ts";
-import { countsLine, findingLine, groupText } from "../scan/report-text.ts";
-import { offeringRestoration } from "../scan/restoring.ts";
-import { stagedVersions } from "../scan/staged-commit.ts";
-import { scanStore } from "../scan/stored-records.ts";
+import { offeringRestoration, type Scanned } from "../scan/findings.ts";
+import { annotation, countsLine, findingLine, groupFindings, groupText } from "../scan/report.ts";
+import { planFix, scanStore } from "../scan/stored-records.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
 import {
@@ -45,7 +41,7 @@ export function noticesOf({ notices, levels, project: { configProblem, store } }
 }
 
 /** The findings as commands for GitHub Actions. It is empty anywhere else. */
-export function annotationsOf({ findings, view }: ScannedChanges, top: string): string {
+export function annotationsOf({ findings, view }: Scanned, top: string): string {
   if (process.env.GITHUB_ACTIONS !== "true") return "";
   return toLines(
     findings.map((finding) => annotation(finding, path.relative(top, path.resolve(view.project.base, finding.file)))),
@@ -61,7 +57,7 @@ interface ReportOptions {
 }
 
 /** Prints the report, and returns the exit code. */
-function reportScan(scanned: ScannedChanges, { isJson, top, moreJson }: ReportOptions): number {
+function reportScan(scanned: Scanned, { isJson, top, moreJson }: ReportOptions): number {
   const { records, findings, view } = scanned;
   const faults = findings.filter(({ level }) => level === "fault").length;
   const warnings = findings.length - faults;
@@ -91,7 +87,7 @@ function reportScan(scanned: ScannedChanges, { isJson, top, moreJson }: ReportOp
 }
 
 /** Scans the stored records as `changes` would leave them. */
-function scanStored(view: ProjectView, changes: readonly FileChange[]): ScannedChanges {
+function scanStored(view: ProjectView, changes: readonly FileChange[]): Scanned {
   const { records, findings } = scanStore(view, changes);
   return { records, findings: offeringRestoration(findings, view), view };
 }

@@ -1,15 +1,39 @@
 // Turns the problems that the rules found in a file into the findings that a scan prints, each with its remedy.
+// A command is tried out in memory before it is offered. Where no command is known to work, the remedy is to edit the
+// file. Content that was taken away is better brought back than typed anew, so there `recover` or `undo` is offered.
 
 import path from "node:path";
-import { FORCEABLE_RULES, identityOf, type Problem } from "../check/judge.ts";
+import { patched, valueAt } from "../base/json/value.ts";
+import { isFailure } from "../base/output.ts";
+import { isFile, isInside } from "../base/paths.ts";
+import { hasControls, shellLine } from "../base/text/message.ts";
+import { UNKNOWN } from "../check/change.ts";
+import { identityOf, isBlocked, type Judgement, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import type { Remedy } from "../check/rules/rule.ts";
-import { placeOf } from "../forge/entities.ts";
+import type { FindingCode, Remedy } from "../check/rules/rule.ts";
+import {
+  COLLATION_FILE,
+  EVENTS_FOLDER,
+  hasStatus,
+  type Place,
+  placeOf,
+  recordFile,
+  staysInFolder,
+} from "../forge/entities.ts";
+import { LINKS } from "../forge/links.ts";
+import type { Project } from "../forge/project.ts";
+import { findProjectScript } from "../forge/real-tool.ts";
+import { isUndoneIn, readItems } from "../history/items.ts";
+import { historyOf } from "../history/read.ts";
+import { findLostWork } from "../lost/find.ts";
+import { faultsOf } from "../merge/record-merge.ts";
+import { patchWords, setTarget } from "../report/as-set.ts";
 import { causeOf } from "../report/causes.ts";
-import type { Problems } from "./commit-diff.ts";
-import type { ConsentDecision } from "./consent.ts";
-import { consentAdvice } from "./consent-advice.ts";
-import { checkedRemedy, remedyFor } from "./remedies.ts";
+import { recordArguments } from "../report/record-arguments.ts";
+import type { Content } from "../store/file-change.ts";
+import { MISSING, soundRecord } from "../store/source.ts";
+import { type Choice, planUndo } from "../undo/plan.ts";
+import { inspect } from "./inspect.ts";
 
 /**
  * One line of a scan's report: a rule's Problem, with its file and the advice on it. It is not the Finding that a rule
@@ -31,19 +55,18 @@ export interface ScanFinding {
   isAllowed?: boolean;
 }
 
+export type Problems = Pick<Judgement, "blocks" | "warnings">;
+
 export interface Scanned {
   /** How many records were checked. */
   records: number;
   findings: ScanFinding[];
+  /** The view that judged them. */
+  view: ProjectView;
 }
 
-/** `file` is relative to the store. `decision` is for a record that commits have changed illegally. */
-export function findingsOf(
-  { blocks, warnings }: Problems,
-  file: string,
-  view: ProjectView,
-  decision: ConsentDecision = {},
-): ScanFinding[] {
+/** `file` is relative to the store. */
+export function findingsOf({ blocks, warnings }: Problems, file: string, view: ProjectView): ScanFinding[] {
   const problems = blocks.concat(warnings);
   if (problems.length === 0) return [];
   const knownFaults = new Set(blocks.map(identityOf));
@@ -54,11 +77,185 @@ export function findingsOf(
     const { rule, reason } = problem;
     const isFault = at < blocks.length;
     const change = hasRepeatedKey ? undefined : checkedRemedy(problem, knownFaults, view);
-    // A skipped review needs consent only in a project that has set the gate rule to block.
-    const isAllowedGate = view.levels.gate === "block" && decision.allowances !== undefined;
-    const isAboutConsent = FORCEABLE_RULES.includes(rule) || (rule === "gate" && (isFault || isAllowedGate));
-    const advice = isAboutConsent ? consentAdvice(problem, decision, view) : remedyFor(problem, file, change, view);
+    const advice = remedyFor(problem, file, change, view);
     const cause = causeOf(placeOf(file)?.kind, problem);
     return { file: name, level: isFault ? "fault" : "warning", rule, reason, cause, problem, ...advice };
+  });
+}
+
+/** Starts every remedy that ends with a command to run in the project. */
+const MEND_IT = "Mend it with: ";
+
+/** What follows "The file needs an editor", for the problems where more can be said. */
+const EDITOR_ADVICE: Partial<Record<FindingCode, string>> = {
+  "conflict-markers": ": keep what each side changed, such as both sides' ids in a list, and drop the markers",
+  "repeated-key": ": make the two one, keeping what each holds",
+  "wrong-id": ": if it is a copy or a backup, move it out of the store. Otherwise make its name and its id the same",
+  "bad-name": ": rename it, and the id inside",
+  "case-twin": ": rename one of the two, and the id inside",
+  misfiled: ": move it into its sprint's folder, or out of the store if it is archived",
+  "unlisted-task": ": decide which sprint the task is in, name that one in its sprintId, and list it in no other",
+};
+
+/** The remedy that tells the reader to run a command. */
+export function mendWith(command: readonly string[]): string {
+  return MEND_IT + shellLine(command);
+}
+
+export function commandOfRemedy(remedy: string): string | undefined {
+  return remedy.startsWith(MEND_IT) ? remedy.slice(MEND_IT.length) : undefined;
+}
+
+function hasNoFault(file: string, content: Content, view: ProjectView): boolean {
+  return content !== undefined && !isBlocked(inspect(file, placeOf(file) as Place, content, view));
+}
+
+/** Older versions of Forge recorded no provider in an event. Forge has a tool of its own that adds it. */
+function backfillCommand({ code, path: field }: Problem, file: string, { project }: ProjectView): string[] | undefined {
+  const lacksProvider = code === "missing-field" && field?.join() === "provider" && placeOf(file)?.kind === "event";
+  const script = lacksProvider ? findProjectScript(project, process.env) : undefined;
+  if (!script) return undefined;
+  const tool = `${path.dirname(script.file)}/backfill-provider.cjs`;
+  if (!isFile(tool)) return undefined;
+  const shown = (place: string): string => (isInside(place, project.cwd) ? path.relative(project.cwd, place) : place);
+  return ["node", shown(tool), "--root", shown(`${project.store}/${EVENTS_FOLDER}`)];
+}
+
+/**
+ * The change that a rule proposes, once it is known to bring in no new fault. A rule may guess a field's name or
+ * value, and the guess may break the schema in another way. Then an unknown field is removed instead of renamed, and
+ * any other value is left for a person to give.
+ */
+export function checkedRemedy(
+  { rule, code, remedy }: Problem,
+  knownFaults: ReadonlySet<string>,
+  view: ProjectView,
+): Remedy | undefined {
+  const { record, flaw } = remedy ? view.store.read(remedy.file) : MISSING;
+  if (!remedy || !record || flaw) return undefined;
+  const { file, patch } = remedy;
+  const bringsFault = (): boolean => {
+    const faults = faultsOf(file, placeOf(file) as Place, patched(record, patch), view);
+    return faults.some((problem) => !knownFaults.has(identityOf(problem)));
+  };
+  if (rule === "reference" || patch.some(({ value }) => value === UNKNOWN) || !bringsFault()) return remedy;
+  // The patch that renames a field ends with the edit that removes the old name.
+  if (code === "unknown-field") return { file, patch: patch.slice(-1) };
+  return { file, patch: patch.map(({ path }) => ({ path, value: UNKNOWN })) };
+}
+
+function setCommand({ file, patch }: Remedy): string[] | undefined {
+  const target = setTarget(file);
+  const words = patchWords(patch);
+  return target && words && ["store-guard", "set", ...target, ...words];
+}
+
+/** Makes a remedy's command run in the given folder, wherever it is typed. */
+export function remedyIn(folder: string | undefined, remedy: string): string {
+  if (folder === undefined || !remedy.startsWith(MEND_IT)) return remedy;
+  return `${MEND_IT}(${shellLine(["cd", folder])} && ${remedy.slice(MEND_IT.length)})`;
+}
+
+/** `change` comes from checkedRemedy. It is in the result only if the remedy's command makes that change. */
+export function remedyFor(
+  problem: Problem,
+  file: string,
+  change: Remedy | undefined,
+  view: ProjectView,
+): { remedy: string; change?: Remedy } {
+  const { rule, code } = problem;
+  if ((code === "outdated-schema" || rule === "gate") && problem.hint) return { remedy: problem.hint };
+  if (rule === "dropped-fields") return { remedy: "If that is a slip, the file needs an editor." };
+  if (file === COLLATION_FILE) return { remedy: "The file needs an editor, until Forge's collate.cjs writes it anew." };
+  const backfill = backfillCommand(problem, file, view);
+  let command = backfill ?? (change && setCommand(change));
+  if (!command && code === "unreadable")
+    command = undoCommand(file, view, (content) => hasNoFault(file, content, view));
+  // Control characters are escaped in print, so a command that holds one would not work when copied.
+  if (command && !hasControls(shellLine(command)))
+    return { remedy: mendWith(command), change: backfill ? undefined : change };
+  return { remedy: `The file needs an editor${EDITOR_ADVICE[code ?? "unreadable"] ?? ""}.` };
+}
+
+/** Trying an undo reads the history, so a scan tries only this many for a project, and `undosTried` counts them. */
+const MOST_UNDOS_TRIED = 50;
+const undosTried = new WeakMap<Project, number>();
+
+type ContentTest = (content: Content) => boolean;
+
+function wouldMend(choice: Choice, file: string, view: ProjectView, isSound: ContentTest): boolean {
+  try {
+    const { isRefused, changes } = planUndo(view.reread(), choice, false);
+    // The undo of an entry may take back other records too, and the reader is told of this one alone.
+    if (isRefused || (choice.type === "entry" && changes.length > 1)) return false;
+    return changes.some((change) => change.file === file && !isSound(change.before) && isSound(change.after));
+  } catch (error) {
+    if (isFailure(error)) return false;
+    throw error;
+  }
+}
+
+/** The undo of the record's newest change, or else of the entry that did the damage, if it makes the file sound. */
+export function undoCommand(file: string, view: ProjectView, isSound: ContentTest): string[] | undefined {
+  const place = placeOf(file);
+  const tried = undosTried.get(view.project) ?? 0;
+  undosTried.set(view.project, tried + 1);
+  if (!place?.id || tried >= MOST_UNDOS_TRIED) return undefined;
+  const entity = hasStatus(place.kind) ? place.kind : "event";
+  if (wouldMend({ type: "record", entity, id: place.id }, file, view, isSound))
+    return ["store-guard", "undo", ...recordArguments(file)];
+  for (const item of readItems({ ...historyOf(view), wants: (one) => one === file })) {
+    const didDamage = item.changes.some(({ before, after }) => isSound(before) && !isSound(after));
+    if (!didDamage || isUndoneIn(item, file)) continue;
+    const entry = Number(item.id);
+    return wouldMend({ type: "entry", entry }, file, view, isSound) ? ["store-guard", "undo", `${entry}`] : undefined;
+  }
+  return undefined;
+}
+
+/** The file of the record that a broken link names. Undefined for any other problem. */
+function missingTarget({ code, path: field, value }: Problem, file: string): string | undefined {
+  const link = LINKS.find((one) => one.from === placeOf(file)?.kind && one.field === field?.[0]);
+  return code === "missing-target" && link && staysInFolder(value) ? recordFile(link.to, value) : undefined;
+}
+
+/** The `fix` of a problem about dropped fields names those fields. */
+function hasDroppedFields({ fix = [] }: Problem, content: Content): boolean {
+  const record = soundRecord(content);
+  return fix.every(({ path: field }) => String(valueAt(record, field) ?? "").trim() !== "");
+}
+
+/** Whether the newest entry on the file is a `recover --dismiss`, which says that the record was removed on purpose. */
+function isDismissed(file: string, view: ProjectView): boolean {
+  for (const { changes, settled, undoneBy } of readItems({ ...historyOf(view), wants: (one) => one === file })) {
+    if (changes.length > 0) return false;
+    if (!undoneBy && settled?.some((mark) => mark.file === file)) return true;
+  }
+  return false;
+}
+
+/** The same findings, with a command that brings the content back as the remedy wherever there is one. */
+export function offeringRestoration(findings: readonly ScanFinding[], view: ProjectView): ScanFinding[] {
+  const { base, store } = view.project;
+  const commandsByTarget = new Map<string, string[] | undefined>();
+  let recoverable: string[] | undefined;
+  const restoringRecord = (file: string): string[] | undefined => {
+    recoverable ??= findLostWork(view).changes.flatMap((change) => (!change.before && change.after ? change.file : []));
+    if (recoverable.includes(file)) return ["store-guard", "recover", ...recordArguments(file)];
+    return isDismissed(file, view) ? undefined : undoCommand(file, view, (content) => content !== undefined);
+  };
+  const commandFor = ({ file: name, problem }: ScanFinding): string[] | undefined => {
+    const file = path.relative(store, path.resolve(base, name));
+    if (problem.rule === "dropped-fields")
+      return undoCommand(file, view, (content) => hasDroppedFields(problem, content));
+    const target = missingTarget(problem, file);
+    if (!target) return undefined;
+    if (!commandsByTarget.has(target)) commandsByTarget.set(target, restoringRecord(target));
+    return commandsByTarget.get(target);
+  };
+  return findings.map((finding) => {
+    const command = commandFor(finding);
+    if (!command || hasControls(shellLine(command))) return finding;
+    return { ...finding, remedy: mendWith(command), change: undefined };
   });
 }

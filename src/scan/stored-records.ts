@@ -1,9 +1,16 @@
-// Judges every record in the store as it is on disk, for plain `scan`.
+// Judges every record in the store as it is on disk, for plain `scan`. It also plans `scan --fix`, which applies the
+// remedies that are safe because the fault can be mended in only one way.
 
 import fs from "node:fs";
-import { isFile, isFolder } from "../base/paths.ts";
-import { messageOf } from "../base/text/message.ts";
+import path from "node:path";
+import { withValueAt } from "../base/json/edit-text.ts";
+import { repeatedKey } from "../base/json/syntax.ts";
+import { type Edit, type JsonObject, type Patch, patched, stringsAt, valueAt } from "../base/json/value.ts";
+import { isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
+import { messageOf, showName } from "../base/text/message.ts";
+import type { RuleName } from "../check/config.ts";
 import type { Judgement } from "../check/judge.ts";
+import { readRecordFile } from "../check/judge-file.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import {
   COLLATION_FILE,
@@ -14,11 +21,12 @@ import {
   type Place,
   placeOf,
 } from "../forge/entities.ts";
+import type { Project } from "../forge/project.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
 import type { StoreView } from "../store/view.ts";
-import { sparingDoubtfulFiles } from "./doubtful-files.ts";
-import { findingsOf, type Scanned } from "./findings.ts";
+import type { ChangePlan } from "../transaction/apply-changes.ts";
+import { findingsOf, type ScanFinding, type Scanned } from "./findings.ts";
 import { inspect, unreadable } from "./inspect.ts";
 
 /** The files that Forge takes for records, relative to the store. */
@@ -58,5 +66,69 @@ export function scanStore(project: ProjectView, changes: readonly FileChange[] =
   const findings = files.flatMap(({ file, place }) =>
     findingsOf(judgeFile(file, place, view, changed.get(file)), file, view),
   );
-  return { records: files.length, findings: sparingDoubtfulFiles(findings, view.project) };
+  return { records: files.length, findings: sparingDoubtfulFiles(findings, view.project), view: project };
+}
+
+/**
+ * A finding is about one record, but its remedy may change another, as when a task is added to its sprint's list. If
+ * the file to change is not sound JSON, the command is withdrawn. If either file's name and id disagree, it may be a
+ * copy or be in the wrong place, so the command is still shown but `scan --fix` does not apply it.
+ */
+export function sparingDoubtfulFiles(findings: readonly ScanFinding[], { base, store }: Project): ScanFinding[] {
+  const filesBreaking = (rule: RuleName): Set<string> =>
+    new Set(findings.filter((finding) => finding.rule === rule).map(({ file }) => file));
+  const unreadable = filesBreaking("json");
+  const misplaced = filesBreaking("record-id");
+  return findings.map((finding) => {
+    const { file, change } = finding;
+    if (!change) return finding;
+    const target = path.relative(base, `${store}/${change.file}`);
+    if (unreadable.has(target))
+      return { ...finding, change: undefined, remedy: `First ${showName(target)} needs an editor.` };
+    const isDoubtful = misplaced.has(file) || misplaced.has(target);
+    return isDoubtful ? { ...finding, change: { ...change, isSafe: false } } : finding;
+  });
+}
+
+/**
+ * Applies the patch. Its only additions to a list are tasks that a sprint lacks, and those are appended all at once,
+ * because adding them one at a time would take quadratic time.
+ */
+function withRemedies(record: JsonObject, patch: Patch): JsonObject {
+  const added = patch.filter(({ item }) => item === "add").map(({ value }) => value);
+  const mended = patched(
+    record,
+    patch.filter(({ item }) => item !== "add"),
+  );
+  return added.length > 0 ? { ...mended, taskIds: [...stringsAt(mended, ["taskIds"]), ...added] } : mended;
+}
+
+/**
+ * Replaces only the mended values in the file's text, since writing the whole record back would round long numbers and
+ * change its layout. The result is undefined if the file is not a record, or has a key twice.
+ */
+function mendedContent(content: Buffer, patch: Patch): Buffer | undefined {
+  const { record } = readRecordFile(content);
+  let text = content.toString();
+  if (!record || repeatedKey(text) !== undefined) return undefined;
+  const mended = withRemedies(record, patch);
+  const paths = new Map(patch.map(({ path }) => [JSON.stringify(path), path]));
+  for (const path of paths.values()) text = withValueAt(text, path, valueAt(mended, path));
+  return Buffer.from(text);
+}
+
+export function planFix(view: ProjectView): ChangePlan {
+  const patches = new Map<string, Edit[]>();
+  for (const { change } of scanStore(view).findings) {
+    if (!change?.isSafe) continue;
+    const patch = patches.get(change.file) ?? [];
+    patch.push(...change.patch);
+    patches.set(change.file, patch);
+  }
+  const changes = [...patches].flatMap(([file, patch]) => {
+    const before = readBytesIfFile(`${view.project.store}/${file}`);
+    const after = before && mendedContent(before, patch);
+    return after ? [{ file, before, after }] : [];
+  });
+  return { isRefused: false, changes };
 }

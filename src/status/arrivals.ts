@@ -1,13 +1,13 @@
 // Judges what came into the user's worktree by a pull, a merge, a squash or a switch, as the check of a push would have.
 
 import { FORCEABLE_RULES, isBlocked } from "../check/judge.ts";
+import { scanChanges } from "../commits/check.ts";
+import { judgeFromStarts } from "../commits/commit-diff.ts";
+import { mergeBases } from "../commits/versions.ts";
 import { findCheckout, placeInGit } from "../git/checkout.ts";
 import { parseRawDiff, RAW_DIFF } from "../git/raw-diff.ts";
 import { askGit } from "../git/run.ts";
 import { blobId, readObjectsIfThere } from "../git/tree.ts";
-import { scanChanges } from "../scan/changed-records.ts";
-import { judgeFromStarts } from "../scan/commit-diff.ts";
-import { mergeBases } from "../scan/git-versions.ts";
 import type { Content, FileChange } from "../store/file-change.ts";
 import { bytesOf } from "../timeline/gaps.ts";
 import type { Step, Timeline } from "../timeline/step.ts";

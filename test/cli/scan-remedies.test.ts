@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { groupFindings } from "../../src/scan/groups.ts";
+import { groupFindings } from "../../src/scan/report.ts";
 import { scanStore } from "../../src/scan/stored-records.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";
 import { entriesOf, undo } from "../support/history.ts";

@@ -1,7 +1,7 @@
 // The rules on work that is not done, and work that is taken.
 
 import { describe, expect, test } from "vitest";
-import { judgeFromStarts } from "../../src/scan/commit-diff.ts";
+import { judgeFromStarts } from "../../src/commits/commit-diff.ts";
 import { batch } from "../support/batch.ts";
 import { git, gitProject } from "../support/git.ts";
 import { entriesOf, HISTORY, inSession, undo } from "../support/history.ts";

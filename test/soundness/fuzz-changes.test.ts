@@ -18,7 +18,7 @@ import { readToolUse } from "../../src/hook/payload.ts";
 import { changesText } from "../../src/report/changes.ts";
 import { PIPE } from "../../src/report/display.ts";
 import { itemHeading } from "../../src/report/history.ts";
-import { annotation } from "../../src/scan/annotation.ts";
+import { annotation } from "../../src/scan/report.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";
 import { FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";
 import { scratchFolder } from "../support/processes.ts";

@@ -6,24 +6,33 @@
 // was deleted without consent, and is written again, starts from what it held before the deletion.
 
 import type { RuleName } from "../check/config.ts";
-import { isBlocked, type Judgement, type Problem } from "../check/judge.ts";
+import { isBlocked, type Problem } from "../check/judge.ts";
 import { judgeFileChange } from "../check/judge-file.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { recordText } from "../forge/defaults.ts";
 import { hasStatus, isRecordFile, placeOf } from "../forge/entities.ts";
-import type { GitFolder } from "../git/tree.ts";
+import { parseRawDiff, RAW_DIFF } from "../git/raw-diff.ts";
+import { askGit, gitOutput } from "../git/run.ts";
+import { type GitFolder, readObjectsIfThere } from "../git/tree.ts";
 import { mergeBranches } from "../merge/record-merge.ts";
+import type { Problems } from "../scan/findings.ts";
+import type { Content } from "../store/file-change.ts";
 import { soundRecord, storedFrom } from "../store/source.ts";
-import { deletedContents } from "./deletions.ts";
-import { type Commit, mergeBases } from "./git-versions.ts";
+import { consentIn } from "./trailers.ts";
+import {
+  type Commit,
+  type CommitFilter,
+  hasCommitsToFollow,
+  mergeBases,
+  newCommits,
+  type Versions,
+} from "./versions.ts";
 
 /** The rules that compare a record before and after a change. The other rules need only the record as it is. */
 const RULES_ON_CHANGES: readonly RuleName[] = ["transition", "summaries", "dropped-fields", "gate"];
 
-export type Problems = Pick<Judgement, "blocks" | "warnings">;
-
 /** The store in a git repository. */
-export interface StoreInGit {
+export interface RepositoryStore {
   /** The top folder of the repository. */
   top: string;
   /** The store's path from the repository's top. */
@@ -32,9 +41,6 @@ export interface StoreInGit {
   open(version: string | undefined): GitFolder;
   view: ProjectView;
 }
-
-/** A file's bytes, or undefined where there is no such file. */
-export type Content = Buffer | undefined;
 
 /** What one commit did to one record. */
 export interface CommitChange {
@@ -103,10 +109,10 @@ export class CommitDiff {
   readonly result: GitFolder;
   /** The store in each merge base. The list is empty unless the commit has just two parents. */
   readonly #bases: GitFolder[];
-  readonly #store: StoreInGit;
+  readonly #store: RepositoryStore;
   #deleted: Map<string, Content> | undefined;
 
-  constructor(commit: Commit, store: StoreInGit) {
+  constructor(commit: Commit, store: RepositoryStore) {
     const { top, open } = store;
     const openAll = (ids: string[]): GitFolder[] => (ids.length > 0 ? ids.map(open) : [open(undefined)]);
     this.commit = commit;
@@ -167,4 +173,49 @@ export class CommitDiff {
     if (differingIds.length === this.parents.length) return false;
     return this.#bases.length === 0 || this.#bases.some((base) => idIn(base) === differingIds[0]);
   }
+}
+
+/** Every commit that adds a record asks, so the search covers only this many of the newest commits to the store. */
+const COMMITS_SEARCHED = 500;
+
+/**
+ * What each of the files held before its newest deletion in the history of `tips`. A deletion that had consent is left
+ * out, since that record may begin anew. `files` are relative to `folder`.
+ */
+export function deletedContents(
+  top: string,
+  tips: readonly string[],
+  folder: string,
+  files: ReadonlySet<string>,
+): Map<string, Buffer | undefined> {
+  if (tips.length === 0) return new Map();
+  const paths = ["--", `:(literal)${folder}/`];
+  const recent = gitOutput(top, ["rev-list", `--max-count=${COMMITS_SEARCHED}`, "--reverse", ...tips, ...paths]);
+  const diffTree = ["diff-tree", "--stdin", ...RAW_DIFF, "--diff-filter=D", ...paths];
+  const log = parseRawDiff(gitOutput(top, diffTree, recent.toString()));
+  const newest = new Map(log.map((diff) => [diff.name.slice(folder.length + 1), diff]));
+  const deletions = [...newest].filter(([file]) => files.has(file));
+  const commits = [...new Set(deletions.map(([, { heading }]) => heading))];
+  const allowed = commits.filter((commit) => consentIn(askGit(top, "log", "-1", "--format=%B", commit, "--") ?? ""));
+  const blobs = new Map(
+    deletions.flatMap(([file, { heading, oldBlobs }]) =>
+      allowed.includes(heading) ? [] : [[file, oldBlobs[0] ?? ""]],
+    ),
+  );
+  const objects = readObjectsIfThere(top, [...blobs.values()]);
+  return new Map([...blobs].map(([file, blob]) => [file, objects.get(blob)]));
+}
+
+/** The new commits that one check covers, with the store that they change. */
+export interface CommitRange extends RepositoryStore {
+  versions: Versions;
+  /** All of the new commits taken as one commit, whose parents are the bases. */
+  whole: CommitDiff;
+}
+
+/** The new commits that change the store, one at a time and newest first. */
+export function* diffsOfNewCommits(range: CommitRange, filter: CommitFilter): Generator<CommitDiff> {
+  const { top, versions, storePath } = range;
+  if (!hasCommitsToFollow(versions)) return;
+  for (const commit of newCommits(top, versions, storePath, filter)) yield new CommitDiff(commit, range);
 }

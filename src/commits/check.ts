@@ -8,23 +8,21 @@ import { Failure } from "../base/output.ts";
 import { isInside, realPathOf, withoutByteOrderMark } from "../base/paths.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import { identityOf, isBlocked, judgeFindings, type Problem } from "../check/judge.ts";
+import { judgeFileChange } from "../check/judge-file.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { VERSION_BOUND_FIELDS } from "../forge/allowances.ts";
 import { hasStatus, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
 import { LINKS, linkedIds, linkedOnlyIn } from "../forge/links.ts";
 import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../forge/project.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
-import { type GitFolder, objectIdAt, openGitFolder, readGitFile } from "../git/tree.ts";
+import { type GitFolder, objectIdAt, openGitFolder, readGitFile, readObjectsIfThere } from "../git/tree.ts";
+import { findingsOf, type Problems, type ScanFinding, type Scanned } from "../scan/findings.ts";
+import { inspect } from "../scan/inspect.ts";
 import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
-import { problemsOfChanges } from "./change-problems.ts";
-import { CommitDiff, hasProblems, type Problems } from "./commit-diff.ts";
-import type { Comparison } from "./comparison.ts";
-import { decideOnConsent, decideOnStoreDeletion } from "./consent.ts";
-import { findingsOf, type ScanFinding, type Scanned } from "./findings.ts";
-import type { Versions } from "./git-versions.ts";
-import { inspect } from "./inspect.ts";
-import { reviewsSkippedByNewRecords } from "./new-records.ts";
+import { CommitDiff, type CommitRange, diffsOfNewCommits, hasProblems, judgeFromStarts } from "./commit-diff.ts";
+import { decideOnConsent, decideOnStoreDeletion, withConsentAdvice } from "./consent.ts";
+import { hasCommitsToFollow, newCommits, type Versions } from "./versions.ts";
 
 /** The store in one git version. */
 interface StoreVersion {
@@ -96,7 +94,7 @@ function affectedRecords(changed: readonly string[], old: GitFolder, next: GitFo
   return dropped.concat(records.filter(namesDeleted));
 }
 
-function openComparison(top: string, versions: Versions, paths: StorePaths, view: ProjectView): Comparison {
+function openRange(top: string, versions: Versions, paths: StorePaths, view: ProjectView): CommitRange {
   // A change of paths.store in Forge's config may move the store. It must not hide the store from the check,
   // so a version that has nothing at one path is read at the others.
   const open = (version: string | undefined): GitFolder =>
@@ -111,27 +109,27 @@ function openComparison(top: string, versions: Versions, paths: StorePaths, view
 }
 
 /** The finding names the store's folder. It counts as a breach of the rule `transition`, and takes that rule's level. */
-function storeDeletionFindings(comparison: Comparison): ScanFinding[] {
-  const { whole, view } = comparison;
+function storeDeletionFindings(range: CommitRange): ScanFinding[] {
+  const { whole, view } = range;
   if (!whole.deletesStore()) return [];
   const reason = "this change deletes the whole store from git, so that no sprint, task, bug or feature is left.";
   const { blocks, warnings } = judgeFindings("transition", [{ reason }], view);
-  const decision = decideOnStoreDeletion(comparison);
+  const decision = decideOnStoreDeletion(range);
   const problems = decision.refusal ? { blocks, warnings } : { blocks: [], warnings: [...blocks, ...warnings] };
-  return findingsOf(problems, "", view, decision);
+  return withConsentAdvice(findingsOf(problems, "", view), decision, view);
 }
 
-function judgeComparison(comparison: Comparison): Scanned {
-  const { whole, storePath, view } = comparison;
+function judgeRange(range: CommitRange): Scanned {
+  const { whole, storePath, view } = range;
   const { parents, result: next } = whole;
   if (next.entries.size === 0 && !whole.deletesStore())
     view.notices.add(`git holds no store at ${storePath} in the newer version, so no record of it was checked.`);
   const changed = whole.changedFiles();
   for (const version of [...parents, next]) version.fetch(changed);
 
-  const changeProblems = new Map([...reviewsSkippedByNewRecords(comparison), ...problemsOfChanges(comparison)]);
+  const changeProblems = new Map([...reviewsSkippedByNewRecords(range), ...problemsOfChanges(range)]);
   const illegal = [...changeProblems].filter(([, problems]) => isBlocked(problems)).map(([file]) => file);
-  const { refused, allowed } = decideOnConsent(comparison, new Set(illegal));
+  const { refused, allowed } = decideOnConsent(range, new Set(illegal));
 
   const oldStores = parents.map((parent) => storeVersion(parent, view));
   const newStore = storeVersion(next, view);
@@ -146,18 +144,14 @@ function judgeComparison(comparison: Comparison): Scanned {
     if (refusal) blocks.push(...ofChange.blocks);
     else warnings.push(...ofChange.blocks);
     warnings.push(...ofChange.warnings);
-    return findingsOf({ blocks, warnings }, file, newStore.view, { refusal, allowances: allowed.get(file) });
+    const decision = { refusal, allowances: allowed.get(file) };
+    return withConsentAdvice(findingsOf({ blocks, warnings }, file, newStore.view), decision, view);
   });
-  return { records: changed.length, findings: [...storeDeletionFindings(comparison), ...findings] };
-}
-
-export interface ScannedChanges extends Scanned {
-  /** The view that judged them. */
-  view: ProjectView;
+  return { records: changed.length, findings: [...storeDeletionFindings(range), ...findings], view };
 }
 
 /** Judges one project's store between the given versions. `checkedOut` is the project as it is on the disk. */
-export function scanChanges(checkedOut: ProjectView, top: string, versions: Versions): ScannedChanges {
+export function scanChanges(checkedOut: ProjectView, top: string, versions: Versions): Scanned {
   const { project, sources } = checkedOut;
   const checkout = findCheckout(top);
   // With GIT_WORK_TREE, the top has no .git of its own.
@@ -188,5 +182,70 @@ export function scanChanges(checkedOut: ProjectView, top: string, versions: Vers
     return inRepository(config ? configuredStore(project.base, config) : project.store);
   };
   const storePaths = { old: storeIn(old), checkedOut: inRepository(project.store), next: storeIn(versions.next) };
-  return { ...judgeComparison(openComparison(top, versions, storePaths, view)), view };
+  return judgeRange(openRange(top, versions, storePaths, view));
+}
+
+/**
+ * The problems of each record's change, by file. Only what is still wrong in the newest version counts, so a mistake
+ * that a later commit mended is not reported.
+ */
+export function problemsOfChanges(range: CommitRange): Map<string, Problems> {
+  const { whole, view } = range;
+  const byFile = new Map<string, Problems>();
+  for (const file of whole.changedFiles()) {
+    const problems = whole.judge(file);
+    if (hasProblems(problems)) byFile.set(file, problems);
+  }
+  // One new commit may add a summary, and a later merge may drop it. The bases and the newest version then both lack
+  // the summary, so the loss shows only when the newest version is judged from the merge's own starts.
+  for (const merge of diffsOfNewCommits(range, "merges")) {
+    for (const file of merge.changedFiles()) {
+      if (!whole.result.entries.has(file) || !isBlocked(merge.judge(file))) continue;
+      const problems = judgeFromStarts(file, merge.starts(file), whole.result.read(file), view);
+      if (isBlocked(problems)) byFile.set(file, problems);
+    }
+  }
+  return byFile;
+}
+
+/** The reviews that the record has skipped between `start` and the newest version. */
+function gateProblems(file: string, start: Stored, { whole, view }: CommitRange): Problems {
+  const judging = { rules: ["gate" as const], spansSeveralWrites: true };
+  return judgeFileChange(file, start, whole.result.read(file), view, judging);
+}
+
+/** The new records that would have a problem if they had begun at the first status. Only for these are the commits read. */
+function suspectRecords(range: CommitRange): string[] {
+  const { whole } = range;
+  const startOf = (file: string): Stored => ({
+    state: "found",
+    record: { status: placeOf(file)?.kind === "bug" ? "reported" : "draft" },
+  });
+  return whole
+    .changedFiles()
+    .filter((file) => whole.parents.every(({ entries }) => !entries.has(file)))
+    .filter((file) => hasProblems(gateProblems(file, startOf(file), range)));
+}
+
+/**
+ * The skipped reviews of the tasks and bugs that the new commits created, by file. Compared with the oldest version,
+ * such a record is merely new, like an imported one. So it is judged from its first committed version instead.
+ */
+export function reviewsSkippedByNewRecords(range: CommitRange): Map<string, Problems> {
+  const { top, versions, storePath } = range;
+  const problems = new Map<string, Problems>();
+  if (!hasCommitsToFollow(versions)) return problems;
+  const suspects = suspectRecords(range);
+  if (suspects.length === 0) return problems;
+  const oldestFirst = newCommits(top, versions, storePath, "all").reverse();
+  for (const { id } of oldestFirst) {
+    const unseen = suspects.filter((file) => !problems.has(file));
+    const nameOf = (file: string): string => `${id}:${storePath}/${file}`;
+    const contents = readObjectsIfThere(top, unseen.map(nameOf));
+    for (const file of unseen) {
+      const first = contents.get(nameOf(file));
+      if (first) problems.set(file, gateProblems(file, storedFrom(first), range));
+    }
+  }
+  return problems;
 }

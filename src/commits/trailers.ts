@@ -9,7 +9,7 @@ export interface Reverted {
   subject?: string;
 }
 
-/** A trailer covers every change in its commit. reverts.ts says which changes a revert covers. */
+/** A trailer covers every change in its commit. consent.ts says which changes a revert covers. */
 export type Consent = { by: "trailer"; reasons: string[] } | { by: "revert"; reverted: Reverted[] };
 
 /** Consent that a later commit gives to an earlier one, as in "Store-Guard-Allow: 3f2a9c1 T1 was reopened". */

@@ -1,0 +1,279 @@
+// Decides, for each record with an illegal change, whether that change has consent or is refused. Its finding then
+// says which commit allowed the change, or which command would allow it.
+//
+// Consent in a commit's message (see trailers.ts) reaches CI with the commit. A change also passes in this clone if
+// FORGE_ALLOW_FORCE is set, or if local-evidence.ts excuses it.
+
+import { listed, quote, shellLine } from "../base/text/message.ts";
+import { FORCEABLE_RULES } from "../check/judge.ts";
+import { ALLOW_TRAILER, TRAILER_OPTION } from "../check/operator-advice.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { isAgentCalling } from "../check/sources.ts";
+import { CONSENT, hasConsent } from "../forge/force.ts";
+import { askGit } from "../git/run.ts";
+import type { ScanFinding } from "../scan/findings.ts";
+import { type Content, isSameContent } from "../store/file-change.ts";
+import { soundRecord } from "../store/source.ts";
+import {
+  type CommitChange,
+  CommitDiff,
+  type CommitRange,
+  diffsOfNewCommits,
+  isLegalChange,
+  mergeOutcomes,
+} from "./commit-diff.ts";
+import { LocalEvidence } from "./local-evidence.ts";
+import type { Consent, LaterConsent, Reverted } from "./trailers.ts";
+import { type Commit, commitNamed, commitsAllowedLater, idsIn, isAncestor } from "./versions.ts";
+
+/** Where a refused change was made. That decides which command can give it consent. */
+export type RefusedChange = { madeIn: "index" } | { madeIn: "head" } | { madeIn: "other commits"; commits: string[] };
+
+/** The consent in a commit's message that let an illegal change through. */
+export interface Allowance {
+  consent: Consent;
+  /** The commit that made the change. It is absent for a commit yet to be made. */
+  commit?: string;
+}
+
+/** What was decided on one change. Both fields are absent where it passes without a commit's consent. */
+export interface ConsentDecision {
+  refusal?: RefusedChange;
+  allowances?: readonly Allowance[];
+}
+
+/**
+ * What becomes of each record's illegal change. A record that is in neither map passes without consent in a message:
+ * FORGE_ALLOW_FORCE is set, local-evidence.ts excuses the change, or a merge explains it.
+ */
+export interface Decisions {
+  /** The records whose illegal change has no consent. */
+  refused: Map<string, RefusedChange>;
+  /** The records whose illegal changes all have consent in a commit's message. */
+  allowed: Map<string, Allowance[]>;
+}
+
+/** What the new commits did to one record. */
+interface RecordCommits {
+  /** The record's content after each commit that changed it, newest first. */
+  results: { commit: string; content: Content }[];
+  /** The commits whose illegal change has no consent and no excuse, and was not taken back later. */
+  refusedCommits: string[];
+  /** Some commit accounts for the illegal change: it has consent or an excuse, or is a merge. */
+  isExplained: boolean;
+  allowances: Allowance[];
+  /** Some change passes only because of what this clone knows, so CI would refuse it. */
+  needsTrailer: boolean;
+}
+
+/** Returns a function that gives the consent, if any, that the commit's messages give to its change of a file. */
+function consentByFile(
+  range: CommitRange,
+  diff: CommitDiff,
+  allowedLater: readonly LaterConsent[] = [],
+): (file: string) => Consent | undefined {
+  const { id, consent } = diff.commit;
+  const later = allowedLater.find(({ idPrefix }) => id.startsWith(idPrefix))?.consent;
+  if (consent?.by !== "revert") return () => consent ?? later;
+  const reverted = revertedDiffs(range, diff.commit);
+  return (file) => (reverted.some((one) => isReverseOf(one, diff.changeOf(file), range)) ? consent : later);
+}
+
+/** Whether a later commit deleted the record, or brought it to a state that is legal from the change's start. */
+function isTakenBack(
+  { top, whole, view }: CommitRange,
+  commit: string,
+  { file, starts }: CommitChange,
+  { results }: RecordCommits,
+): boolean {
+  const mends = (content: Content): boolean =>
+    !content || (soundRecord(content) !== undefined && isLegalChange(file, starts, content, view));
+  if (mends(whole.result.read(file))) return true;
+  return results.some((later) => mends(later.content) && isAncestor(top, commit, later.commit));
+}
+
+/** Goes through the new commits, newest first, and notes what each did to the given records. */
+function followCommits(
+  range: CommitRange,
+  files: ReadonlySet<string>,
+  evidence: LocalEvidence,
+): Map<string, RecordCommits> {
+  const { top, versions, view } = range;
+  const allowedLater = commitsAllowedLater(top, versions);
+  const byFile = new Map<string, RecordCommits>();
+  for (const file of files)
+    byFile.set(file, { results: [], refusedCommits: [], isExplained: false, allowances: [], needsTrailer: false });
+
+  for (const diff of diffsOfNewCommits(range, "all")) {
+    const { id, parents } = diff.commit;
+    const consentTo = consentByFile(range, diff, allowedLater);
+    const changed = diff.changedFiles().filter((file) => files.has(file));
+    for (const version of [...diff.parents, diff.result]) version.fetch(changed);
+    for (const file of changed) {
+      const record = byFile.get(file) as RecordCommits;
+      const change = diff.changeOf(file);
+      const isLegal = isLegalChange(file, change.starts, change.result, view);
+      const isDeletion = !change.result;
+      const consent = consentTo(file);
+      if (consent) {
+        record.isExplained = true;
+        if (!isLegal || isDeletion) record.allowances.push({ consent, commit: id });
+      } else if (isLegal) {
+        // A merge may keep either side of a conflict, so legal commits can add up to what looks like a reset.
+        if (parents.length > 1) record.isExplained = true;
+      } else if (evidence.excuses(change)) {
+        record.isExplained = true;
+        record.needsTrailer = true;
+      } else if (!isTakenBack(range, id, change, record)) {
+        record.refusedCommits.push(id);
+      }
+      record.results.push({ commit: id, content: change.result });
+    }
+  }
+  return byFile;
+}
+
+function refusalOf({ top, versions }: CommitRange, commits: string[]): RefusedChange {
+  if (versions.kind === "staged") return { madeIn: "index" };
+  const canBeAmended =
+    commits.length === 1 && commits[0] === versions.next && commitNamed(top, "HEAD") === versions.next;
+  return canBeAmended ? { madeIn: "head" } : { madeIn: "other commits", commits };
+}
+
+function decideOnCommits(range: CommitRange, files: ReadonlySet<string>): Decisions {
+  const { versions, whole } = range;
+  const evidence = new LocalEvidence(range, files);
+  const decisions: Decisions = { refused: new Map(), allowed: new Map() };
+  for (const [file, record] of followCommits(range, files, evidence)) {
+    const { results, refusedCommits, isExplained, allowances, needsTrailer } = record;
+    const hasRefusedCommit = refusedCommits.length > 0;
+    if (!hasRefusedCommit && !needsTrailer && allowances.length > 0) decisions.allowed.set(file, allowances);
+    if (hasConsent(process.env)) continue;
+    if (!hasRefusedCommit && (isExplained || evidence.excuses(whole.changeOf(file)))) continue;
+    // If one commit breaks the file and the next repairs it with an earlier status, neither is illegal on its own.
+    // The refusal then names the last commit that changed the file.
+    const commits = hasRefusedCommit ? refusedCommits : [results[0]?.commit ?? versions.next];
+    decisions.refused.set(file, refusalOf(range, commits));
+  }
+  return decisions;
+}
+
+function decideOnIndex(range: CommitRange, files: ReadonlySet<string>): Decisions {
+  const { whole } = range;
+  const consentTo = consentByFile(range, whole);
+  const evidence = new LocalEvidence(range, files);
+  const decisions: Decisions = { refused: new Map(), allowed: new Map() };
+  for (const file of files) {
+    const consent = consentTo(file);
+    if (consent) decisions.allowed.set(file, [{ consent }]);
+    else if (!hasConsent(process.env) && !evidence.excuses(whole.changeOf(file)))
+      decisions.refused.set(file, { madeIn: "index" });
+  }
+  return decisions;
+}
+
+/** Nothing in the guard's history excuses the deletion of the whole store, since the history may have gone with it. */
+export function decideOnStoreDeletion(range: CommitRange): ConsentDecision {
+  const { top, versions, whole } = range;
+  let deletion = whole;
+  for (const diff of diffsOfNewCommits(range, "all")) {
+    if (!diff.deletesStore()) continue;
+    deletion = diff;
+    break;
+  }
+  const commit = versions.kind === "staged" ? undefined : deletion.commit.id;
+  const consentTo = consentByFile(range, deletion, commit ? commitsAllowedLater(top, versions) : []);
+  const [consent, ...others] = deletion.changedFiles().map(consentTo);
+  if (consent && others.every(Boolean)) return { allowances: [{ consent, commit }] };
+  return hasConsent(process.env) ? {} : { refusal: refusalOf(range, [deletion.commit.id]) };
+}
+
+/** `files` are the records whose change is illegal. Most checks have none, and then nothing more is read. */
+export function decideOnConsent(range: CommitRange, files: ReadonlySet<string>): Decisions {
+  if (files.size === 0) return { refused: new Map(), allowed: new Map() };
+  return range.versions.kind === "staged" ? decideOnIndex(range, files) : decideOnCommits(range, files);
+}
+
+/** A rebase or a squash gives the reverted commit a new id, and CI lacks the old one. Its subject still finds it. */
+function findReverted(top: string, { id, subject }: Reverted, revert: Commit): string | undefined {
+  const named = commitNamed(top, id);
+  if (named || !subject) return named;
+  return askGit(top, "rev-list", "-1", "--fixed-strings", `--grep=${subject}`, ...revert.parents, "--") || undefined;
+}
+
+/** What each commit that `revert` names did to the store. */
+export function revertedDiffs(range: CommitRange, revert: Commit): CommitDiff[] {
+  const { top } = range;
+  const reverted = revert.consent?.by === "revert" ? revert.consent.reverted : [];
+  return reverted.flatMap((one) => {
+    const id = findReverted(top, one, revert);
+    if (!id) return [];
+    return new CommitDiff({ id, parents: idsIn(askGit(top, "rev-parse", `${id}^@`)), authoredAt: 0 }, range);
+  });
+}
+
+/** A revert accounts for the reverse of a commit that it names, and for nothing else that was committed with that. */
+export function isReverseOf(reverted: CommitDiff, change: CommitChange, { view }: CommitRange): boolean {
+  const { file, parents, result } = change;
+  const after = reverted.result.read(file);
+  return reverted.parents.some((parent) => {
+    const before = parent.read(file);
+    if (isSameContent(before, after)) return false;
+    if (!result) return !before;
+    if (!before) return false;
+    // Where the named commit took the record forward, the revert may also take back the steps that were built on that.
+    const wentForward = after !== undefined && !isLegalChange(file, [after], before, view);
+    const outcomes = mergeOutcomes(file, after, [parents[0], before], view);
+    return isLegalChange(file, wentForward ? [before, ...outcomes] : outcomes, result, view);
+  });
+}
+
+const ALLOWANCES_NAMED = 3;
+const SHORT_ID_LENGTH = 12;
+
+function shortId(commit: string): string {
+  return commit.slice(0, SHORT_ID_LENGTH);
+}
+
+function allowanceText({ consent, commit }: Allowance): string {
+  const name = commit === undefined ? "this commit" : `commit ${shortId(commit)}`;
+  if (consent.by === "revert") return `${name}, which is a revert`;
+  return `the ${ALLOW_TRAILER} trailer for ${name} (${listed(consent.reasons.map(quote), ALLOWANCES_NAMED)})`;
+}
+
+/** Without a refusal, the change passes here and the finding only warns of what CI will need. */
+function howToConsent(refusal: RefusedChange | undefined): string {
+  if (isAgentCalling()) {
+    const lead = refusal ? "If it is meant, it needs" : "It passes here, but CI may refuse it without";
+    return `${lead} the operator's consent. Tell the operator, who gets the command by running this check outside an agent's session.`;
+  }
+  if (!refusal)
+    return `It passes here, but CI refuses it unless its commit is a revert, is a merge that settles a conflict, or is made with: git commit ${TRAILER_OPTION}`;
+  if (refusal.madeIn === "index")
+    return `If it is meant, stage it and commit it with: ${CONSENT} git commit ${TRAILER_OPTION}`;
+  if (refusal.madeIn === "head")
+    return `If it is meant, add the trailer to the newest commit, which made it. To do so, run: ${CONSENT} git commit --amend --only --no-edit ${TRAILER_OPTION}`;
+  const ids = refusal.commits.map(shortId);
+  const messages = ["Allow an earlier change to the store", ...ids.map((id) => `${ALLOW_TRAILER}: ${id} <reason>`)];
+  const command = ["git", "commit", "--allow-empty", "--only", ...messages.flatMap((message) => ["-m", message])];
+  return `It was made in ${listed(ids)}. If it is meant, go to the branch where it was made and run: ${shellLine(command)}`;
+}
+
+/** Gives each finding that consent can settle the advice on that, in place of its remedy. */
+export function withConsentAdvice(
+  findings: readonly ScanFinding[],
+  { refusal, allowances }: ConsentDecision,
+  { levels }: ProjectView,
+): ScanFinding[] {
+  return findings.map((finding) => {
+    const { rule } = finding.problem;
+    // A skipped review needs consent only in a project that has set the gate rule to block.
+    const isBlockingGate = rule === "gate" && levels.gate === "block" && (finding.level === "fault" || allowances);
+    if (!FORCEABLE_RULES.includes(rule) && !isBlockingGate) return finding;
+    if (levels[rule] !== "block")
+      return { ...finding, remedy: "This project only warns of it, so it needs no consent." };
+    if (!allowances) return { ...finding, remedy: howToConsent(refusal) };
+    const remedy = `Allowed by ${listed(allowances.map(allowanceText), ALLOWANCES_NAMED)}.`;
+    return { ...finding, remedy, isAllowed: true };
+  });
+}
