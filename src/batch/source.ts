@@ -34,7 +34,7 @@ async function readBytes(file: string): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-const IMPORT_RECIPE = `jq -c '.[] | ["write", "task", .]' export.json | store-guard batch --create-only -`;
+const IMPORT_RECIPE = `jq -c '.[] | ["write", "task", .], ["set", "sprint", .sprintId, "taskIds+=" + .taskId]' export.json | store-guard batch --create-only -`;
 
 /** Files that are often taken for a batch, each known by how it starts. Every line of them would get an error. */
 const OTHER_FORMATS: readonly [start: RegExp, problem: string][] = [
