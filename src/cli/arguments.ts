@@ -4,7 +4,7 @@ import parse from "yargs-parser";
 import { Failure } from "../base/output.ts";
 import { quote } from "../base/text/message.ts";
 import { didYouMean, LITERAL_WORDS, nearMiss, oneOf } from "../base/text/words.ts";
-import type { Filter } from "../history/filter.ts";
+import type { Filter } from "../history/items.ts";
 import type { Invocation } from "./command.ts";
 import type { CommandSpec } from "./specs.ts";
 

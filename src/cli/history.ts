@@ -7,10 +7,16 @@ import { oneOf } from "../base/text/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES, EVENTS_FOLDER } from "../forge/entities.ts";
-import { type Filter, interleave, passesFilter, withWholeSession } from "../history/filter.ts";
 import { type ClosingLine, SNAPSHOT_DOOR } from "../history/format.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
-import { isFileOfRecord, readItems } from "../history/items.ts";
+import {
+  type Filter,
+  interleave,
+  isFileOfRecord,
+  passesFilter,
+  readItems,
+  withWholeSession,
+} from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
 import { changesText } from "../report/changes.ts";
 import { type Display, displayFor, fitLine, type Piece } from "../report/display.ts";

@@ -27,8 +27,7 @@ import {
   requireHistory,
   requireRecording,
 } from "./command.ts";
-import { statusJson } from "./status-json.ts";
-import { statusLines } from "./status-screen.ts";
+import { statusJson, statusLines } from "./status-report.ts";
 
 const DEFAULT_SINCE = "7d";
 

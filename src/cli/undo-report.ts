@@ -1,18 +1,70 @@
-// Tells what became of an undo, as text or as JSON.
+// Tells what became of an undo, or why it is refused and what to do about that, as text or as JSON.
 
-import { print, printAll, printWarnings, STDOUT } from "../base/output.ts";
+import { print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { counted, listed } from "../base/text/message.ts";
-import { isMadeOutside } from "../history/items.ts";
+import { clip, counted, listed, shellLine, showName } from "../base/text/message.ts";
+import { MOST_REASONS } from "../check/rules/rule.ts";
+import type { Head } from "../git/checkout.ts";
+import { type HistoryItem, isMadeOutside } from "../history/items.ts";
+import { blockMessage, problemLines } from "../report/block.ts";
 import { changeJson, changesText, subjectOfFile } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
 import { itemHeading } from "../report/history.ts";
+import { paintFor } from "../report/paint.ts";
+import { recordArguments } from "../report/record-arguments.ts";
 import { takeBackLines } from "../report/take-back.ts";
 import { fieldName } from "../schema/explain.ts";
-import type { UndoPlan } from "../undo/effects.ts";
-import type { Head } from "../undo/head.ts";
+import { type UndoConflict, type UndoPlan, wasMadeOn } from "../undo/effects.ts";
 import { printLines } from "./command.ts";
-import { conflictHint, conflictReason, entryAndBranch, printConflicts } from "./undo-conflicts.ts";
+
+const FIELDS_NAMED = 5;
+const LONGEST_COMMAND = 100;
+
+function entryAndBranch({ id, branch }: HistoryItem): string {
+  return branch ? `entry ${id}, made on branch ${showName(branch)}` : `entry ${id}`;
+}
+
+function conflictReason({ type, file, fields, by, item }: UndoConflict): string {
+  const record = subjectOfFile(file);
+  const subject = fields.length > 0 ? `${listed(fields.map(fieldName), FIELDS_NAMED)} of ${record}` : record;
+  if (type === "not-held") return `${subject} does not hold the change of ${entryAndBranch(item)}.`;
+  if (by) return `${subject} was changed again by entry ${by.id}: ${clip(by.command, LONGEST_COMMAND)}`;
+  if (item.id) return `${subject} was changed again, outside the guard, after ${entryAndBranch(item)}.`;
+  return `${subject} was changed again, outside the guard.`;
+}
+
+function conflictHint({ type, file, by, item }: UndoConflict, head: Head | undefined): string {
+  if (type === "changed-again" && by) return `Take that back first: store-guard undo ${by.id}`;
+
+  const record = recordArguments(file);
+  const recover = shellLine(["store-guard", "recover", ...record]);
+  if (item.branch && !wasMadeOn(head, item)) {
+    const switchAdvice = `To undo it where it was made, first run: ${shellLine(["git", "switch", item.branch])}`;
+    const isDeletion = item.changes.some((change) => change.file === file && !change.after);
+    if (!isDeletion) return `If the change was wiped, ${recover} brings it back. ${switchAdvice}`;
+    return `To create the record here all the same, run store-guard undo ${item.id}. ${switchAdvice}`;
+  }
+
+  if (type === "changed-again" && record.length > 0)
+    return `Take that back first: ${shellLine(["store-guard", "undo", ...record])}`;
+  const advice =
+    "To take back an older entry, give its number from store-guard history. If git stash took this change, git stash pop brings it back.";
+  const lastWriter = by ? ` The file is as entry ${by.id} left it.` : "";
+  return `${advice}${lastWriter} If the change was wiped, run: ${recover}`;
+}
+
+/** Prints the first few reasons, and the hint for the first conflict. */
+function printConflicts(conflicts: readonly UndoConflict[], head: Head | undefined): void {
+  const [first] = conflicts;
+  if (!first) return;
+  const hint = `Nothing was changed. ${conflictHint(first, head)}`;
+  // The conflicts after the first few are only counted, so their reasons need not be worded.
+  const blocks = conflicts.map((conflict, index) => ({
+    reason: index < MOST_REASONS ? conflictReason(conflict) : "",
+    hint,
+  }));
+  print(STDERR, blockMessage(problemLines({ blocks, fullListCommand: "store-guard undo --json" }), paintFor(STDERR)));
+}
 
 const FILES_SHOWN = 20;
 const ENTRIES_SHOWN = 10;
@@ -25,7 +77,7 @@ export interface UndoResult {
 }
 
 export interface UndoReport extends UndoResult {
-  head: Head;
+  head: Head | undefined;
   /** Warnings about the project, the lock or the history. */
   notices: readonly string[];
   /** For --session and --agent, the files that were changed outside the guard since the session began. */

@@ -7,18 +7,16 @@ import { oneOf } from "../base/text/words.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { currentAuthor } from "../history/author.ts";
-import { isByAuthor } from "../history/filter.ts";
-import { isMadeOutside, isObservedEdit } from "../history/items.ts";
+import { isByAuthor, isMadeOutside, isObservedEdit } from "../history/items.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
 import { applyPrepared, cleanUpBeforePlanning, type Prepared, prepare } from "../transaction/apply-prepared.ts";
 import type { Work } from "../transaction/transaction.ts";
 import { unfinishedOrigin } from "../transaction/unfinished.ts";
 import { NothingByAuthor } from "../undo/choose.ts";
-import type { UndoPlan } from "../undo/effects.ts";
-import { currentHead } from "../undo/head.ts";
+import { currentHead, type UndoPlan } from "../undo/effects.ts";
 import { changedOutsideSince } from "../undo/outside.ts";
-import { type Choice, foreseeUndo, planIfOutside, planUndo } from "../undo/plan.ts";
+import { foreseeUndo, planIfOutside, planUndo, type UndoChoice } from "../undo/plan.ts";
 import { filterOf } from "./arguments.ts";
 import {
   confirmEditsInOtherWorktrees,
@@ -33,7 +31,7 @@ import {
 import { mayAsk, requireYes } from "./confirm.ts";
 import { leftOutsideSentences, printPlan, printUndo, type UndoResult, undoJson } from "./undo-report.ts";
 
-function choiceOf({ words: [first, id], switches, values }: Invocation): Choice {
+function choiceOf({ words: [first, id], switches, values }: Invocation): UndoChoice {
   const filter = filterOf(values);
   const namesAuthor = filter.agent !== undefined || filter.session !== undefined;
   const choicesGiven = [first !== undefined, namesAuthor, switches.has("outside")].filter(Boolean).length;
@@ -80,7 +78,7 @@ function undoWork(): Omit<Work, "kind"> {
  */
 function carryOut(
   view: ProjectView,
-  choice: Choice,
+  choice: UndoChoice,
   prepared: Prepared<UndoPlan> | undefined,
   agreedChanges: FileChange[] | undefined,
 ): UndoResult {
@@ -100,12 +98,12 @@ function carryOut(
 }
 
 /** Returns undefined for an undo of entries. */
-function prepareIfOutside(view: ProjectView, choice: Choice): Prepared<UndoPlan> | undefined {
+function prepareIfOutside(view: ProjectView, choice: UndoChoice): Prepared<UndoPlan> | undefined {
   const prepared = prepare(view.project.store, () => planIfOutside(view, choice));
   return prepared.plan && { ...prepared, plan: prepared.plan };
 }
 
-async function runUndo(view: ProjectView, choice: Choice, switches: ReadonlySet<string>): Promise<UndoResult> {
+async function runUndo(view: ProjectView, choice: UndoChoice, switches: ReadonlySet<string>): Promise<UndoResult> {
   if (choice.type === "outside") confirmEditsInOtherWorktrees(view);
   if (switches.has("dry-run")) {
     noteUnfinishedBatch(view);
@@ -124,7 +122,7 @@ async function runUndo(view: ProjectView, choice: Choice, switches: ReadonlySet<
  * An undo by --session or --agent leaves outside changes alone, and names their files. The undo is over when they are
  * looked for, so a fault here must not report it as failed.
  */
-function filesLeftOutside(view: ProjectView, choice: Choice): string[] | undefined {
+function filesLeftOutside(view: ProjectView, choice: UndoChoice): string[] | undefined {
   if (choice.type !== "author") return undefined;
   try {
     return changedOutsideSince(view, choice.filter);

@@ -8,9 +8,8 @@
 // a conflict. Unlike a merge commit, their commit has one parent, so git is searched for the other side.
 
 import type { ProjectView } from "../check/project-view.ts";
-import { parseRawDiff, RAW_DIFF } from "../git/raw-diff.ts";
 import { gitOutput, splitAtNuls } from "../git/run.ts";
-import { readObjectsIfThere } from "../git/tree.ts";
+import { parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { type HistoryItem, isUndo, readItems } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";

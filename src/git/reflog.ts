@@ -1,10 +1,68 @@
-// Lists the commits that one worktree's HEAD has been at, in order, and finds where an entry was made among them.
+// Follows one worktree's HEAD. Each entry of the history keeps where HEAD stood, and the reflog lists where it has been
+// since, in order. Together they tell the commits that came before a change from those that may have kept it.
 
 import fs from "node:fs";
-import { readBytesIfFile } from "../base/paths.ts";
-import type { Checkout } from "./checkout.ts";
-import { type GitPosition, REFLOG_LINE, secondOf } from "./position.ts";
-import { askGit } from "./run.ts";
+import { linesBackwards } from "../base/lines-backwards.ts";
+import { readBytesIfFile, statOf } from "../base/paths.ts";
+import { type Checkout, commitOf, commonFolderOf, findCheckout, headOf } from "./checkout.ts";
+import { askGit, splitAtNuls } from "./run.ts";
+
+export interface GitPosition {
+  /** It is null for a detached HEAD, and undefined outside git and in the entries of version 1.1. */
+  branch?: string | null;
+  /** The commit that HEAD was at. */
+  commit?: string;
+  /** The length in bytes of HEAD's reflog. The lines beyond it are the moves of HEAD that came after the change. */
+  reflogSize?: number;
+  /**
+   * The other commits and stashes that were made just before the change, within the same second. git keeps a commit's
+   * time in whole seconds, so their times cannot show that they came first.
+   */
+  commitsJustBefore?: string[];
+}
+
+/** A line of a reflog has the old id, the new id, a name with an address in angle brackets, the time and a message. */
+const REFLOG_LINE = /^(\w+) (\w+) [^>]*> (\d+) \S+\t?(.*)/;
+
+/** A time in whole seconds, which is how git keeps one. */
+export function secondOf(time: number): number {
+  return Math.floor(time / 1000);
+}
+
+function commitsLoggedSince(reflog: string, second: number): string[] {
+  if ((statOf(reflog)?.mtimeMs ?? 0) < second * 1000) return [];
+  const commits: string[] = [];
+  try {
+    const descriptor = fs.openSync(reflog, "r");
+    for (const line of linesBackwards(descriptor)) {
+      const [, , commit, loggedAt] = REFLOG_LINE.exec(line) ?? [];
+      if (commit === undefined || Number(loggedAt) < second) break;
+      commits.push(commit);
+    }
+    fs.closeSync(descriptor);
+  } catch {
+    // A reflog that is unreadable, or that git has just removed, must not stop a write.
+  }
+  return commits;
+}
+
+/** `now` is in milliseconds since 1970. */
+export function gitPositionOf(store: string, now: number): GitPosition {
+  const checkout = findCheckout(store);
+  if (!checkout) return {};
+  const head = headOf(checkout);
+  const commit = commitOf(checkout, head);
+  const headLog = `${checkout.gitFolder}/logs/HEAD`;
+  const reflogs = [headLog, `${commonFolderOf(checkout)}/logs/refs/stash`];
+  const others = new Set(reflogs.flatMap((reflog) => commitsLoggedSince(reflog, secondOf(now))));
+  others.delete(commit ?? "");
+  return {
+    branch: head.type === "branch" ? head.name : null,
+    commit,
+    reflogSize: statOf(headLog)?.size,
+    commitsJustBefore: others.size > 0 ? [...others] : undefined,
+  };
+}
 
 /** One move of HEAD. */
 export interface HeadMove {
@@ -68,4 +126,25 @@ export function indexOfMoveBefore(moves: readonly HeadMove[], { commit, reflogSi
   return moves.findIndex(
     (move, at) => move.commit === (commit ?? move.commit) && (moves[at + 1]?.second ?? second) >= second,
   );
+}
+
+/**
+ * Returns the files that a merge, switch, reset or the like has changed under `folder`, relative to `folder`. It returns
+ * "any" if git cannot tell. git is not started while HEAD is still at the same commit.
+ */
+export function filesBroughtByGit(folder: string, since: DatedPosition): ReadonlySet<string> | "any" {
+  const files = new Set<string>();
+  const checkout = findCheckout(folder);
+  if (!checkout || commitOf(checkout) === since.commit) return files;
+  const moves = readHeadMoves(`${checkout.gitFolder}/logs/HEAD`, checkout);
+  const start = indexOfMoveBefore(moves, since);
+  if (start < 0) return "any";
+  for (const [index, { commit, isCommit }] of moves.entries()) {
+    const from = moves[index - 1]?.commit ?? commit;
+    if (index <= start || isCommit || from === commit) continue;
+    const names = askGit(folder, "diff-tree", "-r", "-z", "--name-only", "--relative", from, commit, "--", ".");
+    if (names === undefined) return "any";
+    for (const name of splitAtNuls(names)) files.add(name);
+  }
+  return files;
 }

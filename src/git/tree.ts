@@ -1,10 +1,44 @@
-// Reads files as git has them in a version, which means a commit or a stash, or in the index.
-// Each question to git costs a process, so many files are read at once where possible.
+// Reads files as git has them in a commit, a stash or the index, and what commits did to them. Each question to git
+// costs a process, so many files are read at once where possible.
 
 import crypto from "node:crypto";
 import { Failure } from "../base/output.ts";
-import { parseRawDiff, RAW_DIFF } from "./raw-diff.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "./run.ts";
+
+/** The options with which `git log` and `git diff-tree` print what parseRawDiff reads. */
+export const RAW_DIFF = ["--raw", "-r", "--root", "--no-abbrev", "--no-renames", "-z"];
+
+/** What one commit did to one file. A blob is git's id for a content, and is undefined where there was no file. */
+export interface FileDiff {
+  /** The line that git printed above the commit's files, which is its id unless --format says otherwise. */
+  heading: string;
+  /** The file's path, as git printed it. */
+  name: string;
+  /** One blob for each parent. */
+  oldBlobs: (string | undefined)[];
+  newBlob: string | undefined;
+}
+
+/**
+ * A file has two items: its path, and before that a line such as `:100644 100644 <old blob> <new blob> M`. A merge's
+ * line has one more mode and one more old blob for each further parent.
+ */
+export function parseRawDiff(output: Buffer | string | undefined): FileDiff[] {
+  const diffs: FileDiff[] = [];
+  const items = splitAtNuls(output).values();
+  let heading = "";
+  for (const item of items) {
+    const line = item.trim();
+    if (!line.startsWith(":")) {
+      heading = line || heading;
+      continue;
+    }
+    const words = line.split(" ");
+    const blobs = words.slice((words.length - 1) / 2, -1).map((id) => (/^0+$/.test(id) ? undefined : id));
+    diffs.push({ heading, name: items.next().value ?? "", oldBlobs: blobs.slice(0, -1), newBlob: blobs.at(-1) });
+  }
+  return diffs;
+}
 
 /** When GitFolder.read needs a file that has not been fetched, it fetches a group of this many files around it. */
 const FILES_PER_FETCH = 500;
@@ -50,11 +84,6 @@ export function objectIdAt(top: string, version: string | undefined, repoPath: s
 export function readGitFile(cwd: string, version: string, file: string): Buffer | undefined {
   const { exitCode, stdout } = runGit(cwd, ["cat-file", "blob", `${version}:${file}`]);
   return exitCode === 0 ? stdout : undefined;
-}
-
-/** Like readGitFile, for the content that the index holds. git's name for that is `:path`, with no version. */
-export function readStagedFile(cwd: string, file: string): Buffer | undefined {
-  return readGitFile(cwd, "", file);
 }
 
 /**

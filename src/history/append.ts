@@ -1,13 +1,16 @@
 // Adds an entry to the end of the history. The cost does not depend on how many entries there are. Only the lock's
-// holder may add one. format.ts describes the files.
+// holder may add one. An entry holds copies of records, so its file is never open to someone whom a record is not.
+// format.ts describes the files.
 
 import fs from "node:fs";
+import path from "node:path";
+import { objectFrom } from "../base/json/value.ts";
 import { debugFault } from "../base/output.ts";
-import { modeForWriters, OWNER_ONLY, shareLikeParent } from "../base/sharing.ts";
+import { statOf } from "../base/paths.ts";
+import { modeForWriters, OWNER_ONLY, shareLikeParent, wouldExpose } from "../base/sharing.ts";
 import { messageOf } from "../base/text/message.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { workFolder } from "../store/work-folder.ts";
-import { holdsPrivateRecord, modeForCopies } from "./access.ts";
 import { dropOldest } from "./dropped.ts";
 import {
   type ClosingLine,
@@ -22,6 +25,26 @@ import {
   unnamedUser,
 } from "./format.ts";
 import { folderForNextEntry, historyFolder, lacksReflogLink, linkHistories } from "./git-links.ts";
+
+type CopiedFile = Pick<FileChange, "file" | "mode">;
+
+/** Those who write to the store share the copies, unless one of the files, or its folder, is closed to some of them. */
+export function modeForCopies(store: string, changes: readonly CopiedFile[]): number {
+  const shared = modeForWriters(fs.statSync(store).mode);
+  const isPrivate = ({ file, mode }: CopiedFile): boolean =>
+    [mode ?? statOf(`${store}/${file}`)?.mode, statOf(path.dirname(`${store}/${file}`))?.mode].some((one) =>
+      wouldExpose(shared, one ?? shared),
+    );
+  return shared !== OWNER_ONLY && changes.some(isPrivate) ? OWNER_ONLY : shared;
+}
+
+/** Whether giving a history's file the mode for its store would open a private record to others. */
+function holdsPrivateRecord(store: string, history: string, sharedMode: number): boolean {
+  const mode = statOf(history)?.mode;
+  if (mode === undefined || !wouldExpose(sharedMode, mode)) return false;
+  const lines = fs.readFileSync(history, "utf8").split("\n").map(objectFrom);
+  return modeForCopies(store, lines.filter((line) => line?.file) as CopiedFile[]) !== sharedMode;
+}
 
 const MIB = 1024 * 1024;
 /** Once the current file has this size, it is renamed, and the next entry starts a new one. */

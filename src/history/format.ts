@@ -10,7 +10,7 @@
 
 import { isObject, stringAt } from "../base/json/value.ts";
 import { isFile, namesIn, utf8Text } from "../base/paths.ts";
-import type { GitPosition } from "../git/position.ts";
+import type { GitPosition } from "../git/reflog.ts";
 import type { FileChange } from "../store/file-change.ts";
 import type { Author } from "./author.ts";
 

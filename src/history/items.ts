@@ -1,7 +1,10 @@
-// The history as users see it: a list of items, newest first, in which those that have been undone are marked.
+// The history as users see it: a list of items, newest first, in which those that have been undone are marked. A filter
+// picks items by who made them, on which branch and when.
 
+import { Failure } from "../base/output.ts";
+import { listed, quote, showName } from "../base/text/message.ts";
 import { type Entity, placeOf } from "../forge/entities.ts";
-import type { GitPosition } from "../git/position.ts";
+import type { GitPosition } from "../git/reflog.ts";
 import type { FileChange } from "../store/file-change.ts";
 import type { Author } from "./author.ts";
 import type { Settled, Undoes } from "./format.ts";
@@ -166,4 +169,66 @@ export function isFileOfRecord(file: string, entity: Entity, id: string): boolea
   if (!file.includes(id)) return false;
   const place = placeOf(file);
   return place?.id === id && (place.kind === entity || (entity === "event" && place.kind === "event-sidecar"));
+}
+
+export interface Filter extends Author {
+  branch?: string;
+  /** In milliseconds since 1970. */
+  since?: number;
+}
+
+export function isByAuthor({ agent, session }: Author, made: Author): boolean {
+  return (agent === undefined || agent === made.agent) && (session === undefined || session === made.session);
+}
+
+/** A change made outside at an unknown time passes `since`. */
+export function passesFilter(
+  filter: Filter,
+  made: Pick<HistoryItem, "agent" | "session" | "branch" | "time">,
+): boolean {
+  const { branch = made.branch, since = -Infinity } = filter;
+  return isByAuthor(filter, made) && branch === made.branch && (made.time ?? Infinity) >= since;
+}
+
+/**
+ * A user may give only the start of a session's id. This returns the filter with the whole id, and throws a Failure if
+ * several sessions start that way.
+ */
+export function withWholeSession(filter: Filter, histories: readonly HistoryQuery[]): Filter {
+  const { session: start } = filter;
+  if (start === undefined) return filter;
+  const found = new Set<string>();
+  for (const history of histories) {
+    for (const { session } of readEntries({ ...history, wants: () => false })) {
+      if (session === start) return filter;
+      if (session?.startsWith(start)) found.add(session);
+    }
+  }
+  if (found.size > 1)
+    throw new Failure(
+      `several sessions start with ${quote(start)}: ${listed([...found].map(showName), 5)}. Give more of the id.`,
+    );
+  return { ...filter, session: [...found][0] ?? start };
+}
+
+/** A history that is being read, with the item that it gives next. */
+interface Cursor {
+  items: Generator<HistoryItem>;
+  next: HistoryItem | undefined;
+}
+
+/** An item with no time counts as the newest, and a history that has ended as the oldest. */
+function timeOfNext({ next }: Cursor): number {
+  return next ? (next.time ?? Infinity) : -Infinity;
+}
+
+/** Joins the histories of several worktrees, newest first. Each keeps its own order, even where a clock was set back. */
+export function* interleave(histories: readonly Generator<HistoryItem>[]): Generator<HistoryItem> {
+  const cursors = histories.map((items): Cursor => ({ items, next: items.next().value }));
+  for (;;) {
+    const newest = cursors.reduce((one, other) => (timeOfNext(other) > timeOfNext(one) ? other : one));
+    if (!newest.next) return;
+    yield newest.next;
+    newest.next = newest.items.next().value;
+  }
 }

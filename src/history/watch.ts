@@ -7,8 +7,7 @@ import { debugFault } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
 import { modeForWriters, shareLikeParent } from "../base/sharing.ts";
 import { commonFolderOf, diskPathOf, knownCheckout } from "../git/checkout.ts";
-import { gitPositionOf } from "../git/position.ts";
-import type { DatedPosition } from "../git/reflog.ts";
+import { type DatedPosition, gitPositionOf } from "../git/reflog.ts";
 
 /** The file is in git's own folder, which no wipe reaches and all worktrees share. */
 function watchFile(store: string): string | undefined {

@@ -24,10 +24,9 @@ import { isFileOfRecord } from "../history/items.ts";
 import { encodedEntries, historyOf } from "../history/read.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { BYTES, contentOf, EXISTS, holds, type Parts, partOf, partsOf } from "../store/parts.ts";
-import { filesThatMayHaveLost } from "../timeline/committed-whole.ts";
+import { filesThatMayHaveLost, presentContent } from "../timeline/gaps.ts";
 import { Timelines } from "../timeline/read.ts";
 import type { Step, Taken, TakenValue, Timeline } from "../timeline/step.ts";
-import { presentContent } from "../timeline/store-files.ts";
 import { type Obstacle, type Restoration, restoreWipe, WEEK_MS } from "./restore.ts";
 import { markOf, SettledValues } from "./settled.ts";
 
@@ -80,7 +79,7 @@ export interface LostWork {
 }
 
 /** One file of this store, in memory, while the lost work is being put back into it. */
-interface PlannedFile {
+interface FileBeingRestored {
   onDisk: Buffer | undefined;
   /** The file with the work that has been put back so far. */
   parts: Parts;
@@ -116,7 +115,7 @@ class LossFinder {
   readonly #histories: readonly WorktreeHistory[];
   readonly #own: Timelines;
   readonly #settled = new SettledValues();
-  readonly #plannedFiles = new Map<string, PlannedFile>();
+  readonly #plannedFiles = new Map<string, FileBeingRestored>();
   readonly #mergeBases = new Map<string, string | undefined>();
   readonly #result: LostWork = {
     changes: [],
@@ -200,7 +199,7 @@ class LossFinder {
     return needsRecord ? open : open.filter(({ writer }) => isBySession(writer));
   }
 
-  #plannedFile(file: string): PlannedFile {
+  #plannedFile(file: string): FileBeingRestored {
     const known = this.#plannedFiles.get(file);
     if (known) return known;
     const onDisk = readBytesIfFile(`${this.#view.project.store}/${file}`);

@@ -8,10 +8,52 @@ import { isFile } from "../base/paths.ts";
 import { packagePath } from "../base/runtime.ts";
 import { hasControls, messageOf, shellLine } from "../base/text/message.ts";
 import { isBlocked, type Judgement } from "../check/judge.ts";
-import type { ProjectView } from "../check/project-view.ts";
+import { ProjectView } from "../check/project-view.ts";
+import { withGitTimeLimit } from "../git/run.ts";
+import { encodedSides } from "../history/format.ts";
+import { worktreeHistories } from "../history/git-links.ts";
+import { type EncodedEntry, encodedEntries, type HistoryQuery, historyOf } from "../history/read.ts";
 import { recordArguments } from "../report/record-arguments.ts";
 import type { VerdictJson } from "../report/verdict-json.ts";
-import { filesWithLostWork } from "./blocked-files.ts";
+import { compareWithNext, filesThatMayHaveLost, readPresent } from "../timeline/gaps.ts";
+import { findLostWork } from "./find.ts";
+
+/** `recover` takes the losses of a week, and the search allows for work that had lain uncommitted for another. */
+const RECENT_MS = 14 * 86_400_000;
+/** An agent gives its hook ten seconds, and runs the command if no denial has come by then. */
+const MOST_GIT_MS = 3000;
+
+/** Stops where the history is too old to matter, or where each of the files was created. */
+function* recentEntries(query: HistoryQuery, files: ReadonlySet<string>): Generator<EncodedEntry> {
+  const uncreated = new Set(files);
+  for (const entry of encodedEntries({ ...query, onlyAbout: files, wants: (file) => uncreated.has(file) })) {
+    yield entry;
+    for (const { file, line } of entry.changes) if (encodedSides(line)?.before === "null") uncreated.delete(file);
+    if (uncreated.size === 0 || entry.closing.time < Date.now() - RECENT_MS) return;
+  }
+}
+
+/** A block must be quick, so only a file with a recent entry and a doubtful gap gets the full search. */
+function candidatesAmong(view: ProjectView, files: ReadonlySet<string>): Set<string> {
+  const { store } = view.project;
+  const histories = worktreeHistories(view.project).filter(({ removedAt }, at) => at === 0 || removedAt !== undefined);
+  const candidates = histories.flatMap((history) => {
+    const entries = recentEntries({ ...historyOf(view), folder: history.folder }, files);
+    const gaps = [...compareWithNext(entries, (file) => readPresent(store, file))].filter(({ gap }) => gap);
+    return filesThatMayHaveLost(gaps, history, store);
+  });
+  return new Set(candidates);
+}
+
+/** Those of the files that `store-guard recover` would change. Throws a Failure where git takes too long. */
+function filesWithLostWork({ project, sources }: ProjectView, blocked: ReadonlySet<string>): string[] {
+  // A view of its own keeps the notices about the history out of the caller's message.
+  const view = new ProjectView(project, sources);
+  return withGitTimeLimit(MOST_GIT_MS, () => {
+    const files = candidatesAmong(view, blocked);
+    return files.size > 0 ? findLostWork(view, { files }).changes.map(({ file }) => file) : [];
+  });
+}
 
 /** How a shell with this process's PATH can start store-guard. The preload also works where it is not on PATH. */
 function guardCommand(): string {

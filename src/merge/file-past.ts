@@ -3,9 +3,8 @@
 
 import type { JsonObject } from "../base/json/value.ts";
 import { placeInGit } from "../git/checkout.ts";
-import { parseRawDiff, RAW_DIFF } from "../git/raw-diff.ts";
 import { askGit } from "../git/run.ts";
-import { readObjectsIfThere } from "../git/tree.ts";
+import { parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
 import { soundRecord } from "../store/source.ts";
 
 /** What one commit did to the file. */

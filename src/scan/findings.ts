@@ -32,7 +32,7 @@ import { causeOf } from "../report/causes.ts";
 import { recordArguments } from "../report/record-arguments.ts";
 import type { Content } from "../store/file-change.ts";
 import { MISSING, soundRecord } from "../store/source.ts";
-import { type Choice, planUndo } from "../undo/plan.ts";
+import { planUndo, type UndoChoice } from "../undo/plan.ts";
 import { inspect } from "./inspect.ts";
 
 /**
@@ -183,7 +183,7 @@ const undosTried = new WeakMap<Project, number>();
 
 type ContentTest = (content: Content) => boolean;
 
-function wouldMend(choice: Choice, file: string, view: ProjectView, isSound: ContentTest): boolean {
+function wouldMend(choice: UndoChoice, file: string, view: ProjectView, isSound: ContentTest): boolean {
   try {
     const { isRefused, changes } = planUndo(view.reread(), choice, false);
     // The undo of an entry may take back other records too, and the reader is told of this one alone.

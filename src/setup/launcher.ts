@@ -4,7 +4,7 @@
 
 import os from "node:os";
 import path from "node:path";
-import { LAUNCHER } from "../agents/agent.ts";
+import { LAUNCHER } from "../agents/hook-lines.ts";
 import { packagePath } from "../base/runtime.ts";
 import { shellQuote } from "../base/text/message.ts";
 import type { TextEdit } from "./text-edits.ts";

@@ -6,7 +6,7 @@ import crypto from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { LAUNCHER } from "../agents/agent.ts";
+import { LAUNCHER } from "../agents/hook-lines.ts";
 import { objectFrom } from "../base/json/value.ts";
 import { SetupFailure } from "../base/output.ts";
 import { errorCode, firstUnwritable, linkStatOf, readTextIfFile, withoutByteOrderMark } from "../base/paths.ts";

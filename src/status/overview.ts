@@ -19,7 +19,7 @@ export interface Period {
   sinceFlag: readonly string[];
 }
 
-export interface Overview {
+export interface StatusReport {
   needs: Need[];
   sessions: Session[];
   records: NetChange[];
@@ -44,7 +44,7 @@ function withoutConsent(need: Need): Need {
   return givesConsent ? { ...need, action, command: "store-guard status" } : need;
 }
 
-export async function readOverview(project: ProjectView, period: Period): Promise<Overview> {
+export async function readOverview(project: ProjectView, period: Period): Promise<StatusReport> {
   const worktrees = openWorktrees(project);
   const [own] = worktrees;
   const { needs, edits } = findNeeds(worktrees);

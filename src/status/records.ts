@@ -3,7 +3,7 @@
 import type { Author } from "../history/author.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { isSameVersion } from "../store/source.ts";
-import { readPresent } from "../timeline/store-files.ts";
+import { readPresent } from "../timeline/gaps.ts";
 import {
   type Activity,
   isOriginalWork,

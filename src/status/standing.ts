@@ -10,7 +10,7 @@ import { placeOf } from "../forge/entities.ts";
 import { isSetback } from "../forge/transitions.ts";
 import { placeInGit } from "../git/checkout.ts";
 import { askGit } from "../git/run.ts";
-import { isByAuthor } from "../history/filter.ts";
+import { isByAuthor } from "../history/items.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { commandOfRemedy, findingsOf } from "../scan/findings.ts";
 import { inspect } from "../scan/inspect.ts";

@@ -28,10 +28,10 @@ import {
   withListOrders,
   withPartsOf,
 } from "../store/parts.ts";
-import { faultsLeftIn, rulesBrokenBy } from "./damage.ts";
-import type { FileInGit } from "./file-in-git.ts";
+import { faultsLeftIn, rulesBrokenBy } from "./edits.ts";
+import { presentContent } from "./gaps.ts";
+import type { FileInGit } from "./git-versions.ts";
 import type { Sighting, Step, StepKind } from "./step.ts";
-import { presentContent } from "./store-files.ts";
 import { PartWrites, undoesRecovery } from "./writes.ts";
 
 export class TimelineBuilder {
@@ -140,7 +140,9 @@ export class TimelineBuilder {
   }
 
   #wasDeleted(seen: Sighting): boolean {
-    return this.#parts.size === 0 && this.#writes.isNewerThanHead(EXISTS, seen);
+    // A stash of the deletion brings the file back, and the removal of its folder may then have taken it again.
+    const isBackFromStash = seen.isFolderGone && this.#writes.isStashed(EXISTS);
+    return this.#parts.size === 0 && this.#writes.isNewerThanHead(EXISTS, seen) && !isBackFromStash;
   }
 
   #explain(found: Buffer | undefined, seen: Sighting): void {

@@ -1,9 +1,74 @@
-// Works out what a file would hold without the edits that were made to it since its newest entry.
+// Deals with the edits that were made outside the guard: it judges them after the fact, finds the damage that they left,
+// and works out what a file would hold without them.
 
+import { isSameValue } from "../base/json/value.ts";
+import { identityOf, type Judgement, type Problem } from "../check/judge.ts";
+import { type FileJudging, judgeFileChange } from "../check/judge-file.ts";
+import type { ProjectView } from "../check/project-view.ts";
+import { isUndo } from "../history/items.ts";
 import type { FileChange } from "../store/file-change.ts";
-import { BYTES, contentOf, EXISTS, holds, isLog, partsOf, withListOrders, withPartsOf } from "../store/parts.ts";
+import {
+  BYTES,
+  contentOf,
+  EXISTS,
+  holds,
+  isLog,
+  partsOf,
+  STATUS,
+  withListOrders,
+  withPartsOf,
+} from "../store/parts.ts";
 import { isSameVersion, storedFrom } from "../store/source.ts";
-import type { Timeline } from "./step.ts";
+import type { Step, Timeline, Write } from "./step.ts";
+
+/** What the guard would have blocked the change for. A fault that the record already had does not count. */
+export function rulesBrokenBy({ file, before, after }: FileChange, view: ProjectView): Problem[] {
+  const stored = storedFrom(before);
+  const judge = (content: Buffer | undefined, how: FileJudging): Judgement =>
+    judgeFileChange(file, stored, content, view, how);
+
+  // A status that jumped several steps may be the sum of legal moves, made by calls that went round the guard.
+  // That is believed only if the record has also gained summaries, and those satisfy the gate rule.
+  const hasNewSummaries = !isSameValue(stored.record?.summaries, storedFrom(after).record?.summaries);
+  const asSeveralWrites = hasNewSummaries ? judge(after, { spansSeveralWrites: true, rules: ["gate"] }) : undefined;
+  const tookEachStep = asSeveralWrites?.blocks.length === 0 && asSeveralWrites.warnings.length === 0;
+  const { blocks } = judge(after, { spansSeveralWrites: tookEachStep });
+  const oldFaults = before && blocks.length > 0 ? judge(before, {}).blocks.map(identityOf) : [];
+  return blocks.filter((problem) => !oldFaults.includes(identityOf(problem)));
+}
+
+/**
+ * The faults of an edit that a later version of the file still has. A link to a missing record is left out, because a
+ * wipe may have taken that record too.
+ */
+export function faultsLeftIn(later: Buffer | undefined, edit: Step, view: ProjectView): Problem[] {
+  const faults = edit.faults?.().filter(({ rule }) => rule !== "reference") ?? [];
+  if (faults.length === 0 || later === edit.after) return faults;
+  const remaining = rulesBrokenBy({ ...edit, after: later }, view);
+  return faults.filter(({ rule }) => remaining.some((problem) => problem.rule === rule));
+}
+
+export interface WriteTests {
+  isCommitted(write: Write): boolean;
+  faultsOf(step: Step): readonly Problem[];
+}
+
+/**
+ * The first of the writes at the end of the list that are damage. A status that was reached from an illegal one is
+ * damage too, however legal the later moves were, unless one of them was forced or was an undo.
+ */
+export function startOfDamage(key: string, writes: readonly Write[], tests: WriteTests): Write | undefined {
+  let start: Write | undefined;
+  for (const write of writes) {
+    const { step, value } = write;
+    const isFreshStart =
+      value === undefined || step.isForced || (step.kind === "entry" && !!step.entry && isUndo(step.entry));
+    const followsIllegalMove = key === STATUS && start?.step.faults?.().some(({ rule }) => rule === "transition");
+    const isDamage = (followsIllegalMove && !isFreshStart) || tests.faultsOf(step).length > 0;
+    start = isDamage && !tests.isCommitted(write) ? (start ?? write) : undefined;
+  }
+  return start;
+}
 
 /** `after` is what the file holds, and `before` is what it would hold without the edits. */
 export interface OutsideEdit extends FileChange {

@@ -7,17 +7,97 @@
 //
 // Few files have a gap, and decoding a year's history takes long, so the lines are compared as undecoded text.
 
+import fs from "node:fs";
+import path from "node:path";
 import { readBytesIfFile, statOf } from "../base/paths.ts";
+import { findCheckout, repoPathOf } from "../git/checkout.ts";
+import { indexOfMoveBefore, readHeadMoves } from "../git/reflog.ts";
+import { readObjectsIfThere } from "../git/tree.ts";
 import { changeOfLine, encodedSideOf, encodedSides, SNAPSHOT_DOOR, textOfLine } from "../history/format.ts";
+import type { WorktreeHistory } from "../history/git-links.ts";
 import { type HistoryItem, itemsOf, outsideItem } from "../history/items.ts";
 import { decodedEntry, type EncodedEntry, encodedEntries, type HistoryQuery } from "../history/read.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
+import { isLog } from "../store/parts.ts";
+
+/** A file system may round a file's time down, by up to two seconds. */
+const CLOCK_SLACK_MS = 2000;
+
+/**
+ * An empty file counts as gone, because a crash or a stray `>` in the shell leaves a record so. A progress log is the
+ * exception, since it may rightly be empty.
+ */
+export function presentContent(file: string, content: Buffer | undefined): Buffer | undefined {
+  return content?.length === 0 && !isLog(file) ? undefined : content;
+}
+
+export function readPresent(store: string, file: string): Buffer | undefined {
+  return presentContent(file, readBytesIfFile(`${store}/${file}`));
+}
+
+function regularFilesIn(folder: string): Set<string> {
+  try {
+    const entries = fs.readdirSync(folder, { withFileTypes: true });
+    return new Set(entries.filter((entry) => entry.isFile()).map(({ name }) => name));
+  } catch {
+    return new Set();
+  }
+}
+
+/** Reads many of the store's files, each once. One listing of a folder spares a stat for each file in it. */
+export class StoreFiles {
+  readonly #store: string;
+  readonly #regularFiles = new Map<string, ReadonlySet<string>>();
+  readonly #texts = new Map<string, string | undefined>();
+
+  constructor(store: string) {
+    this.#store = store;
+  }
+
+  /** Gives text where it can, since that is quicker to compare and to search than bytes. */
+  read(file: string): string | Buffer | undefined {
+    const text = this.#textOf(file);
+    // A replacement character may stand for bytes that are not UTF-8, so such a file is read again as bytes.
+    return text && !text.includes("\ufffd") ? text : readPresent(this.#store, file);
+  }
+
+  #textOf(file: string): string | undefined {
+    if (!this.#texts.has(file)) this.#texts.set(file, this.#readText(file));
+    return this.#texts.get(file);
+  }
+
+  /** Node reads text in one native call, which is much quicker than its way of reading bytes. */
+  #readText(file: string): string | undefined {
+    const folder = path.dirname(file);
+    const names = this.#regularFiles.get(folder) ?? regularFilesIn(`${this.#store}/${folder}`);
+    this.#regularFiles.set(folder, names);
+    try {
+      return names.has(path.basename(file))
+        ? fs.readFileSync(`${this.#store}/${file}`, { encoding: "utf8" })
+        : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+}
+
+/**
+ * When a file last changed, which is taken as the time of its loss. For a file that is gone, this is when the nearest
+ * folder above it last changed. `lastSeen` is the time of the file's newest entry, which came before the change.
+ */
+export function timeOfLastChange(store: string, file: string, lastSeen: number = 0): number {
+  for (let place = `${store}/${file}`; ; place = path.dirname(place)) {
+    const stats = statOf(place);
+    // A copy from a backup may keep a modification time from before that entry. The ctime cannot be set back.
+    if (stats) return stats.mtimeMs >= lastSeen - CLOCK_SLACK_MS ? stats.mtimeMs : stats.ctimeMs;
+  }
+}
 
 /** What a file held at some time: either its content, or the undecoded `before` of a line, together with that line. */
 type Found = { content: string | Buffer | undefined } | { line: string; before: string };
 
 /** One entry's change to one file, compared with what came next. */
-export interface Comparison {
+export interface EntryWithNext {
   entry: EncodedEntry;
   file: string;
   /** No later entry has the file, so it was compared with what the file holds now. */
@@ -40,7 +120,11 @@ export function bytesOf(found: Found): Buffer | undefined {
 }
 
 /** Also returns what the file held before the entry, as `found`. */
-function compare(file: string, line: string, next: Found): Pick<Comparison, "gap" | "beforeAppend"> & { found: Found } {
+function compare(
+  file: string,
+  line: string,
+  next: Found,
+): Pick<EntryWithNext, "gap" | "beforeAppend"> & { found: Found } {
   const sides = encodedSides(line);
   if (sides && sides.after === asEncodedSide(next)) return { found: { line, before: sides.before } };
   try {
@@ -62,7 +146,7 @@ function compare(file: string, line: string, next: Found): Pick<Comparison, "gap
 export function* compareWithNext(
   entries: Iterable<EncodedEntry>,
   contentNow: (file: string) => string | Buffer | undefined,
-): Generator<Comparison> {
+): Generator<EntryWithNext> {
   const foundByNextEntry = new Map<string, Found>();
   for (const entry of entries) {
     for (const { file, line } of entry.changes) {
@@ -94,4 +178,32 @@ export function itemsWithGaps(query: HistoryQuery, { isRemoved }: { isRemoved?: 
   }
   const items = itemsOf(entries.map(decodedEntry), (id) => gapsAfter.get(id) ?? []);
   return [...items].filter(({ changes }) => changes.length > 0);
+}
+
+/**
+ * Sets most gaps aside without building a timeline, and returns the files of the others. Nearly always, the worktree's
+ * next commit after an entry has the file byte for byte as that entry left it, and so the gap cannot have lost anything.
+ * `store` is one that exists, in any worktree.
+ */
+export function filesThatMayHaveLost(
+  gaps: readonly EntryWithNext[],
+  history: WorktreeHistory,
+  store: string,
+): string[] {
+  const checkout = findCheckout(store);
+  if (!checkout || gaps.length === 0) return gaps.map(({ file }) => file);
+  const repoPath = repoPathOf(checkout, store);
+  const moves = readHeadMoves(history.reflog, undefined);
+  const names = gaps.map(({ entry, file }) => {
+    const moveBefore = indexOfMoveBefore(moves, entry.closing);
+    const next = moveBefore < 0 ? undefined : moves.find(({ isCommit }, index) => index > moveBefore && isCommit);
+    return next && `${next.commit}:${repoPath}/${file}`;
+  });
+  const committed = readObjectsIfThere(
+    checkout.top,
+    names.filter((name) => name !== undefined),
+  );
+  const isCommittedWhole = ({ gap }: EntryWithNext, index: number): boolean =>
+    gap?.before !== undefined && isSameContent(gap.before, committed.get(names[index] ?? ""));
+  return gaps.filter((gap, index) => !isCommittedWhole(gap, index)).map(({ file }) => file);
 }

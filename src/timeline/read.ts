@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import { Failure, sleep } from "../base/output.ts";
-import { realPathOf, withContents } from "../base/paths.ts";
+import { isFolder, realPathOf, withContents } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { EVENTS_FOLDER, placeOf } from "../forge/entities.ts";
 import { isInStore } from "../forge/project.ts";
@@ -19,11 +19,9 @@ import type { FileChange } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
 import { hasJournal } from "../store/work-folder.ts";
 import { TimelineBuilder } from "./build.ts";
-import { FileInGit } from "./file-in-git.ts";
-import { bytesOf, type Comparison, compareWithNext } from "./gaps.ts";
-import { GitVersions } from "./git-versions.ts";
+import { bytesOf, compareWithNext, type EntryWithNext, readPresent, StoreFiles, timeOfLastChange } from "./gaps.ts";
+import { FileInGit, GitVersions } from "./git-versions.ts";
 import type { Sighting, Timeline } from "./step.ts";
-import { readPresent, StoreFiles, timeOfLastChange } from "./store-files.ts";
 
 const LONGEST_WAIT_FOR_WRITER_MS = 2000;
 
@@ -54,7 +52,7 @@ export class Timelines {
   readonly #store: string;
   readonly #checkout: Checkout | undefined;
   #uncommitted: Map<string, FileStatus> | undefined;
-  #gaps: Comparison[] | undefined;
+  #gaps: EntryWithNext[] | undefined;
   #arrivals: GitVersions | undefined;
 
   constructor(view: ProjectView, history: WorktreeHistory, wants: (file: string) => boolean = () => true) {
@@ -68,7 +66,7 @@ export class Timelines {
     this.disk = new StoreFiles(this.#store);
   }
 
-  get gaps(): readonly Comparison[] {
+  get gaps(): readonly EntryWithNext[] {
     this.#gaps ??= [...compareWithNext(this.entries, (file) => this.disk.read(file))].filter(({ gap }) => gap);
     return this.#gaps;
   }
@@ -82,7 +80,7 @@ export class Timelines {
   }
 
   /** Leaves out each gap in which the file was committed as its entry left it, and then only arrivals changed it. */
-  get unexplainedGaps(): Comparison[] {
+  get unexplainedGaps(): EntryWithNext[] {
     const arrivals = this.gaps.length > 0 ? this.arrivals() : undefined;
     const idOf = (content: Buffer | undefined): string | undefined =>
       content && blobId(content, arrivals?.commit ?? "");
@@ -153,7 +151,8 @@ export class Timelines {
       const builder = new TimelineBuilder(file, inGit, this.#view);
       const sightingOf = (entry: DatedPosition): Sighting => ({ ...entry, move: git?.moveBefore(entry) ?? 0 });
       const time = removedAt ?? timeOfLastChange(this.#store, file, changes.at(-1)?.entry.time);
-      const today = { time, commit: git?.commit, move: git?.lastMove ?? 0, isToday: true };
+      const isFolderGone = !content && !isFolder(path.dirname(`${this.#store}/${file}`));
+      const today = { time, commit: git?.commit, move: git?.lastMove ?? 0, isToday: true, isFolderGone };
       const [first] = changes;
       if (git && this.#startsFromHead(file, first, git, inGit)) builder.startFromHead();
       else if (!first) builder.startFrom(content, today);

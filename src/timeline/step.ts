@@ -59,6 +59,8 @@ export interface Sighting extends DatedPosition {
   /** The index of HEAD's last move before it. */
   move: number;
   isToday?: boolean;
+  /** The file's whole folder is missing today. */
+  isFolderGone?: boolean;
 }
 
 /** A value that an entry or an edit gave to a part. */

@@ -4,8 +4,8 @@
 import { isSameValue } from "../base/json/value.ts";
 import type { Problem } from "../check/judge.ts";
 import { holds, type Parts, partsOf, withPartsOf } from "../store/parts.ts";
-import { startOfDamage } from "./damage.ts";
-import type { FileInGit } from "./file-in-git.ts";
+import { startOfDamage } from "./edits.ts";
+import type { FileInGit } from "./git-versions.ts";
 import type { Sighting, Step, StepKind, Taken, TakenValue, Write } from "./step.ts";
 
 export class PartWrites {
@@ -59,6 +59,11 @@ export class PartWrites {
     return write !== undefined && !this.#isCommitted(key, write, until);
   }
 
+  isStashed(key: string): boolean {
+    const write = this.#writesOf(key).at(-1);
+    return write !== undefined && this.#git.isStashed(key, write);
+  }
+
   /** Whether the part has a write, and HEAD had not changed the part since then at that time. */
   isNewerThanHead(key: string, until: Sighting): boolean {
     const write = this.#writesOf(key).at(-1);
@@ -78,7 +83,7 @@ export class PartWrites {
     if (!isFromGit && !isStale && !isInHead && !this.#git.isBeingMerged(key, value, seen))
       return this.#returning(key, found) ? "commit" : "edit";
     if (!isUncommitted) return "commit";
-    return this.#git.isStashed(key, write) ? "stash" : "wipe";
+    return this.isStashed(key) ? "stash" : "wipe";
   }
 
   /**

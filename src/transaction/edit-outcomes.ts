@@ -5,7 +5,7 @@
 import path from "node:path";
 import { isFolder, readBytesIfFile, statOf } from "../base/paths.ts";
 import { isRecordFile } from "../forge/entities.ts";
-import { filesBroughtByGit } from "../git/head-moves.ts";
+import { filesBroughtByGit } from "../git/reflog.ts";
 import { newestEntryNumber } from "../history/append.ts";
 import type { Origin } from "../history/format.ts";
 import { readEntries } from "../history/read.ts";

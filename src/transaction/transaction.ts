@@ -6,7 +6,7 @@ import { debugFault, Failure, isFailure, isTerminal, printWarnings, STDERR, STDI
 import { mapped } from "../base/spool.ts";
 import { messageOf } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { gitPositionOf } from "../git/position.ts";
+import { gitPositionOf } from "../git/reflog.ts";
 import { type Appended, appendEntry, clearUnrecordedMark, markUnrecorded } from "../history/append.ts";
 import { currentAuthor } from "../history/author.ts";
 import { type Settled, UNRECORDED_MARK, type Undoes } from "../history/format.ts";

@@ -1,18 +1,43 @@
-// Describes what an undo would do. plan.ts works that out, with reverse.ts for entries and outside.ts for the rest.
+// Describes what an undo would do, and what is in its way. plan.ts works that out, with reverse.ts for entries and
+// outside.ts for the rest.
 
+import type { JsonPath } from "../base/json/value.ts";
+import type { Project } from "../forge/project.ts";
+import { findCheckout, type Head, headOf } from "../git/checkout.ts";
 import type { Undoes } from "../history/format.ts";
 import type { HistoryItem } from "../history/items.ts";
 import type { FileChange } from "../store/file-change.ts";
 import type { ChangePlan } from "../transaction/apply-changes.ts";
-import type { Conflict } from "./conflict.ts";
+
+export type LaterEntry = Pick<HistoryItem, "id" | "command">;
+
+export interface Hindrance {
+  /**
+   * With `changed-again`, taking the change back would overwrite a later one.
+   * With `not-held`, the file does not hold the change, as after git stash or on another branch.
+   */
+  type: "changed-again" | "not-held";
+  /** The fields concerned. The list is empty where the whole file is concerned. */
+  fields: JsonPath[];
+  /** The later entry that explains the obstacle. There is none where the file was changed outside the guard. */
+  by?: LaterEntry;
+}
+
+export interface UndoConflict extends Hindrance {
+  file: string;
+  /** The item whose change to the file cannot be taken back. */
+  item: HistoryItem;
+}
+
+export const NOT_HELD: Hindrance = { type: "not-held", fields: [] };
 
 export interface UndoEffects {
   /** Each change leads from what a file holds now to what it will hold. */
   changes: FileChange[];
   /** The changes that cannot be taken back without overwriting a later one. */
-  conflicts: Conflict[];
+  conflicts: UndoConflict[];
   /** The changes that the files do not hold, as after `git stash`. They are neither taken back nor marked as undone. */
-  missing: Conflict[];
+  missing: UndoConflict[];
   /** The items of which at least one file is taken back. The list is empty if the undo only rolled back a killed batch. */
   items: HistoryItem[];
   /** What the undo's own entry records as undone. */
@@ -24,3 +49,14 @@ export type UndoPlan = ChangePlan &
     /** Sentences that name the lost work which does not come back. */
     warnings?: string[];
   };
+
+export function currentHead({ store }: Project): Head | undefined {
+  const checkout = findCheckout(store);
+  return checkout && headOf(checkout);
+}
+
+/** An entry that does not say where it was made, as those of version 1.1 do not, counts as made here. */
+export function wasMadeOn(head: Head | undefined, { branch }: HistoryItem): boolean {
+  if (branch === undefined) return true;
+  return branch === null ? head?.type === "detached" : head?.type === "branch" && head.name === branch;
+}

@@ -4,17 +4,24 @@ import { Failure } from "../base/output.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { hasStatus, isRecordFile, recordFile, staysInFolder } from "../forge/entities.ts";
-import { type Filter, isByAuthor, withWholeSession } from "../history/filter.ts";
 import { SNAPSHOT_DOOR, type Undoes } from "../history/format.ts";
-import { type HistoryItem, isFileOfRecord, isLeftToUndo, isMadeOutside, outsideItem } from "../history/items.ts";
+import {
+  type Filter,
+  type HistoryItem,
+  isByAuthor,
+  isFileOfRecord,
+  isLeftToUndo,
+  isMadeOutside,
+  outsideItem,
+  withWholeSession,
+} from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
 import { startOfWatch } from "../history/watch.ts";
 import { leftOutLines } from "../lost/describe.ts";
 import { findLostWork, type LeftOut } from "../lost/find.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { changedKeys, holds, partsOf } from "../store/parts.ts";
-import { rulesBrokenBy } from "../timeline/damage.ts";
-import { uncommittedEditOf } from "../timeline/edits.ts";
+import { rulesBrokenBy, uncommittedEditOf } from "../timeline/edits.ts";
 import { itemsWithGaps } from "../timeline/gaps.ts";
 import { ownTimelines, type Timelines } from "../timeline/read.ts";
 import type { Step, Timeline } from "../timeline/step.ts";

@@ -4,18 +4,16 @@ import path from "node:path";
 import { Failure } from "../base/output.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isInStore } from "../forge/project.ts";
-import type { Filter } from "../history/filter.ts";
-import { type HistoryItem, outsideItem } from "../history/items.ts";
+import { type Filter, type HistoryItem, outsideItem } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
 import { foreseeCleanUp } from "../transaction/unfinished.ts";
 import { chooseItems, type ItemChoice } from "./choose.ts";
-import type { UndoPlan } from "./effects.ts";
-import { currentHead, wasMadeOn } from "./head.ts";
+import { currentHead, type UndoPlan, wasMadeOn } from "./effects.ts";
 import { planOutsideUndo, planOutsideUndoOfRecord } from "./outside.ts";
 import { type MayTakeBack, reverse } from "./reverse.ts";
 
 /** What the user asked to take back. */
-export type Choice = ItemChoice | { type: "outside"; filter: Filter };
+export type UndoChoice = ItemChoice | { type: "outside"; filter: Filter };
 
 /** The plan where rolling back a killed writer's changes was all that the undo had to do. */
 const EMPTY_PLAN: UndoPlan = { isRefused: false, changes: [], conflicts: [], missing: [], items: [], undoes: [] };
@@ -47,13 +45,13 @@ function planForItems(view: ProjectView, items: readonly HistoryItem[], choice: 
  * Plans the undo of what happened outside the guard, and returns undefined for any other undo.
  * This reads the whole history and asks git, which takes too long to do under the lock.
  */
-export function planIfOutside(view: ProjectView, choice: Choice): UndoPlan | undefined {
+export function planIfOutside(view: ProjectView, choice: UndoChoice): UndoPlan | undefined {
   if (choice.type === "outside") return planOutsideUndo(view, choice.filter);
   return choice.type === "record" ? planOutsideUndoOfRecord(view, choice) : undefined;
 }
 
 /** `hasRolledBack` says that a killed writer's changes were rolled back when the lock was taken. */
-export function planUndo(view: ProjectView, choice: Choice, hasRolledBack: boolean): UndoPlan {
+export function planUndo(view: ProjectView, choice: UndoChoice, hasRolledBack: boolean): UndoPlan {
   // Whoever types a bare undo after killing a batch means that batch, and not the entry before it too.
   if (hasRolledBack && choice.type === "newest") return EMPTY_PLAN;
   if (choice.type === "outside") return planOutsideUndo(view, choice.filter);
@@ -65,7 +63,7 @@ export function planUndo(view: ProjectView, choice: Choice, hasRolledBack: boole
  * writer, and a bare undo then takes back only that writer's changes. To show the same, this reads the writer's
  * journal.
  */
-export function foreseeUndo(view: ProjectView, choice: Choice): UndoPlan {
+export function foreseeUndo(view: ProjectView, choice: UndoChoice): UndoPlan {
   if (choice.type !== "newest") return planUndo(view, choice, false);
   const unfinished = foreseeCleanUp(view.project.store);
   if (!unfinished) return planUndo(view, choice, false);

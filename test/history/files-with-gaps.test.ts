@@ -4,8 +4,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { CURRENT_HISTORY, changeLine } from "../../src/history/format.ts";
 import { encodedEntries } from "../../src/history/read.ts";
-import { compareWithNext } from "../../src/timeline/gaps.ts";
-import { StoreFiles } from "../../src/timeline/store-files.ts";
+import { compareWithNext, StoreFiles } from "../../src/timeline/gaps.ts";
 import { scratchFolder } from "../support/processes.ts";
 
 const FILE = "tasks/Tâche.json";

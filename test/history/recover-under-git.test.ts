@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { gitPositionOf } from "../../src/git/position.ts";
+import { gitPositionOf } from "../../src/git/reflog.ts";
 import { git, gitProject } from "../support/git.ts";
 import { HISTORY } from "../support/history.ts";
 import { call, recover, recoverJson, STORE, set, storeOf } from "../support/lost-work.ts";

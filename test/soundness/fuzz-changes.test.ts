@@ -12,7 +12,7 @@ import { expandSet } from "../../src/batch/set/expand.ts";
 import { readSetWords } from "../../src/batch/set/words.ts";
 import { parseTree } from "../../src/git/tree.ts";
 import { appendEntry } from "../../src/history/append.ts";
-import { timeline } from "../../src/history/items.ts";
+import { readItems } from "../../src/history/items.ts";
 import { answer } from "../../src/hook/answer.ts";
 import { readToolUse } from "../../src/hook/payload.ts";
 import { changesText } from "../../src/report/changes.ts";
@@ -149,7 +149,7 @@ test("the history: whatever is cut out or put in, the other entries read back an
           { time: 1, door: "shim", command },
           mapped([change], (one) => one),
         );
-      const read = () => [...timeline({ store, wants: () => true, warn: () => {} })].reverse();
+      const read = () => [...readItems({ store, wants: () => true, warn: () => {} })].reverse();
       expect(read().map(seen)).toEqual(entries.map((one) => ({ ...one })));
       const file = `${store}/.guard/history.jsonl`;
       const bytes = fs.readFileSync(`${store}/.guard/history.jsonl`);

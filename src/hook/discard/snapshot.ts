@@ -11,7 +11,7 @@ import { judgeFindings } from "../../check/judge.ts";
 import { ProjectView } from "../../check/project-view.ts";
 import { passiveSources } from "../../check/sources.ts";
 import { type Checkout, findCheckout } from "../../git/checkout.ts";
-import { gitPositionOf } from "../../git/position.ts";
+import { gitPositionOf } from "../../git/reflog.ts";
 import type { FileStatus } from "../../git/status.ts";
 import { appendEntry, newestEntryNumber } from "../../history/append.ts";
 import { CURRENT_HISTORY, type Origin, SNAPSHOT_DOOR } from "../../history/format.ts";

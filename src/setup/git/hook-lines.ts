@@ -1,7 +1,7 @@
 // The lines by which a git hook runs the guard's check, and how to recognise them in a script.
 
 import path from "node:path";
-import { LAUNCHER } from "../../agents/agent.ts";
+import { LAUNCHER } from "../../agents/hook-lines.ts";
 import { shellQuote } from "../../base/text/message.ts";
 
 export const CHECK_HOOKS = ["pre-commit", "pre-merge-commit", "pre-push"] as const;

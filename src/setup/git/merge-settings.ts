@@ -3,7 +3,7 @@
 // the list of projects that the hooks check.
 
 import path from "node:path";
-import { LAUNCHER } from "../../agents/agent.ts";
+import { LAUNCHER } from "../../agents/hook-lines.ts";
 import { isFile, isFolder, isInside, readTextIfFile } from "../../base/paths.ts";
 import { CONFIG_FILE, type Project } from "../../forge/project.ts";
 import { escapeGlob, gitPath } from "../../git/repository.ts";

@@ -1,4 +1,4 @@
-// The report of status as one screen of text.
+// The report of status, as one screen of text or as JSON. Only the JSON has every item.
 
 import { padToWidth, widthOf, wrap, wrapParts } from "../base/text/layout.ts";
 import { clip, counted, escapeControls, listed, shellLine, showName } from "../base/text/message.ts";
@@ -8,8 +8,8 @@ import { changeJson, subjectOfFile } from "../report/changes.ts";
 import type { Display } from "../report/display.ts";
 import { localTime } from "../report/history.ts";
 import { statusIn } from "../status/activity.ts";
-import type { Need } from "../status/need.ts";
-import type { Overview, Period } from "../status/overview.ts";
+import { KIND_OF_TOPIC, type Need } from "../status/need.ts";
+import type { Period, StatusReport } from "../status/overview.ts";
 import type { NetChange } from "../status/records.ts";
 import type { Session } from "../status/sessions.ts";
 import { commandIn, inWorktree } from "../status/worktrees.ts";
@@ -195,7 +195,7 @@ function recordLines(records: readonly NetChange[], screen: Screen): string[] {
   return [...tableLines(rows, screen.width), ...screen.restLines(records.length - shown.length, "more record")];
 }
 
-function headline({ needs, sessions, records, warnings }: Overview, { since }: Period): string {
+function headline({ needs, sessions, records, warnings }: StatusReport, { since }: Period): string {
   const activity = `Since ${localTime(since)}: ${counted(sessions.length, "session")}, ${counted(records.length, "record")} changed.`;
   if (needs.length > 0)
     return `${activity} ${counted(needs.length, "item")} ${needs.length > 1 ? "need" : "needs"} you.`;
@@ -203,7 +203,7 @@ function headline({ needs, sessions, records, warnings }: Overview, { since }: P
 }
 
 /** The lines are escaped already, and may have colours. */
-export function statusLines(overview: Overview, period: Period, { paint, width }: Display): string[] {
+export function statusLines(overview: StatusReport, period: Period, { paint, width }: Display): string[] {
   const { needs, sessions, records, notes } = overview;
   const sessionIds = [...overview.sessionIds, ...sessions.flatMap(({ session }) => session ?? [])];
   const wholeReport = escapeControls(shellLine(["store-guard", "status", ...period.sinceFlag, "--json"]));
@@ -224,4 +224,71 @@ export function statusLines(overview: Overview, period: Period, { paint, width }
       notes.map((note) => `  ${escapeControls(note)}`),
     ),
   ];
+}
+
+function timeJson(time: number | undefined): string | null {
+  return time === undefined ? null : new Date(time).toISOString();
+}
+
+function authorJson({ agent, session }: Author = {}): object {
+  return { agent: agent ?? null, session: session ?? null };
+}
+
+function needJson({ topic, files, worktree, time, author, problem, action, command }: Need): object {
+  return {
+    kind: KIND_OF_TOPIC[topic],
+    topic,
+    files,
+    worktree: worktree.history.worktree,
+    time: timeJson(time),
+    ...authorJson(author),
+    problem,
+    action,
+    command: commandIn(worktree, command),
+  };
+}
+
+function sessionJson(session: Session): object {
+  const { changes, forced, undone, blocked, wouldBlock, warnings } = session;
+  return {
+    ...authorJson(session),
+    start: timeJson(session.start),
+    end: timeJson(session.end),
+    worktrees: [...session.worktrees].map(({ history }) => history.worktree),
+    changes,
+    forced,
+    undone,
+    blocked,
+    wouldBlock,
+    warnings,
+    blocksByRule: Object.fromEntries(session.blocksByRule),
+    warningsByRule: Object.fromEntries(session.warningsByRule),
+  };
+}
+
+function recordJson(record: NetChange): object {
+  return {
+    entity: record.entity,
+    id: record.id,
+    ...changeJson(record),
+    from: statusIn(record.before) ?? null,
+    to: statusIn(record.after) ?? null,
+    statusHere: record.statusHere ?? null,
+    revisions: record.revisions,
+    authors: record.authors.map((author) => authorJson(author)),
+    editedOutside: record.isEditedOutside,
+    worktree: record.worktree.history.worktree,
+    time: timeJson(record.time),
+  };
+}
+
+export function statusJson({ needs, sessions, records, notes, warnings }: StatusReport, { since }: Period): object {
+  return {
+    since: timeJson(since),
+    needs: needs.map(needJson),
+    sessions: sessions.map(sessionJson),
+    records: records.map(recordJson),
+    notes,
+    warnings,
+  };
 }
