@@ -20,8 +20,7 @@ import { findLostWork, type LossQuery, type LostWork } from "../lost/find.ts";
 import { changeJson, changesText } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
 import { takeBackLines } from "../report/take-back.ts";
-import type { ChangePlan } from "../transaction/apply-changes.ts";
-import { applyPrepared, cleanUpBeforePlanning, prepare } from "../transaction/apply-prepared.ts";
+import { applyPrepared, type ChangePlan, cleanUpBeforePlanning, prepare } from "../transaction/apply-changes.ts";
 import { filterOf } from "./arguments.ts";
 import {
   confirmEditsInOtherWorktrees,

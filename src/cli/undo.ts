@@ -9,8 +9,13 @@ import { ENTITIES } from "../forge/entities.ts";
 import { currentAuthor } from "../history/author.ts";
 import { isByAuthor, isMadeOutside, isObservedEdit } from "../history/items.ts";
 import type { FileChange } from "../store/file-change.ts";
-import { applyFileChanges } from "../transaction/apply-changes.ts";
-import { applyPrepared, cleanUpBeforePlanning, type Prepared, prepare } from "../transaction/apply-prepared.ts";
+import {
+  applyFileChanges,
+  applyPrepared,
+  cleanUpBeforePlanning,
+  type Prepared,
+  prepare,
+} from "../transaction/apply-changes.ts";
 import type { Work } from "../transaction/transaction.ts";
 import { unfinishedOrigin } from "../transaction/unfinished.ts";
 import { NothingByAuthor } from "../undo/choose.ts";

@@ -1,5 +1,9 @@
 // The hook's answer to a tool use that may change the store. It judges each step of the tool use, and then either
 // denies the whole of it, or allows it after recording what is needed to take it back.
+//
+// A wipe, such as `git reset --hard` or `rm -r`, is denied only if it is sure to lose uncommitted changes to records.
+// A wrong denial stops good work, whereas a needless snapshot costs only time. So any other command that might throw
+// away files of a store is allowed after a snapshot, from which `store-guard recover` can bring them back.
 
 import { describeFault, printWarnings } from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
@@ -10,19 +14,23 @@ import { isAboutReview, MOST_REASONS } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject, type Project } from "../forge/project.ts";
 import { findCheckout } from "../git/checkout.ts";
+import { withGitTimeLimit } from "../git/run.ts";
 import { type Author, authorInHook } from "../history/author.ts";
 import { beginHistories, linkHistories, linkLogs } from "../history/git-links.ts";
 import { announceCaller } from "../history/server-callers.ts";
 import { changeRecord, faultRecord, isAuditMode, verdictRecord, writeLog } from "../report/log.ts";
 import { denialText, missingSnapshotText } from "./denial.ts";
-import { snapshotIfMayDiscard } from "./discard/decision.ts";
-import { UNKNOWN_REMOVAL } from "./discard/reach.ts";
-import { ForeseenChanges } from "./edits/foreseen.ts";
-import { noteAllowed } from "./edits/note-allowed.ts";
-import type { Caller, ToolUse } from "./payload.ts";
+import { UNKNOWN_REMOVAL } from "./discard/command.ts";
+import type { DiscardVerdict } from "./discard/judge.ts";
+import { snapshotBefore } from "./discard/snapshot.ts";
+import { ForeseenChanges, noteAllowed } from "./edits/foreseen.ts";
+import type { Sender, ToolUse } from "./payload.ts";
 import { followShell } from "./shell/follow.ts";
 import type { Circumstances, ShellStep } from "./shell/steps.ts";
 import { type JudgedStep, simulate } from "./simulate.ts";
+
+/** A git that is this slow is done without. The snapshot then holds committed files too, but it is taken in time. */
+const MOST_SNAPSHOT_GIT_MS = 2000;
 
 interface Review {
   /** The steps that a rule blocks. One is enough to deny the tool use. */
@@ -83,6 +91,16 @@ function reviewSteps(steps: readonly ShellStep[], sessionFolder: string, author:
   return review;
 }
 
+function snapshotIfMayDiscard(
+  use: ToolUse,
+  steps: readonly ShellStep[],
+  sessionFolder: string,
+): DiscardVerdict | undefined {
+  if (!steps.some(({ type }) => type === "risk")) return undefined;
+  const command = use.type === "shell" ? use.command : "";
+  return withGitTimeLimit(MOST_SNAPSHOT_GIT_MS, () => snapshotBefore(command, steps, sessionFolder), "do-without-git");
+}
+
 /** Tells the process that Forge's server is about to start which session it works for. */
 function announceToServer(use: ToolUse, author: Author): void {
   const willWrite = use.type === "server-tool" || (use.type === "store" && readCall(use.argv));
@@ -110,18 +128,18 @@ export function makeLinks(project: Project): void {
  *
  * Warnings about a call are not printed here, because the shim or the preload prints them when it runs.
  * `hasShims` says whether the agent's shell can start store-cli and store-guard by name, which decides how a fix is
- * spelled. Without a `caller` the tool use is only judged: no snapshot is taken and no edit is noted.
+ * spelled. Without a `sender` the tool use is only judged: no snapshot is taken and no edit is noted.
  */
-export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string | undefined {
+export function answer(use: ToolUse, hasShims: boolean, sender?: Sender): string | undefined {
   const sessionFolder = use.cwd && isFolder(use.cwd) ? use.cwd : process.cwd();
-  const author = authorInHook(caller ?? {}, process.env);
+  const author = authorInHook(sender ?? {}, process.env);
   const project = findProject(sessionFolder);
   const isAudit = isAuditMode(process.env);
   makeLinks(project);
   let steps: ShellStep[] = [];
   /** Returns the reason to deny the tool use, if its snapshot cannot be taken. */
   const takeSnapshot = (): string | undefined => {
-    const verdict = caller && !isAudit ? snapshotIfMayDiscard(use, steps, sessionFolder) : undefined;
+    const verdict = sender && !isAudit ? snapshotIfMayDiscard(use, steps, sessionFolder) : undefined;
     if (verdict)
       writeLog({ project: verdict.project, door: "hook", isAudit, author }, changeRecord("discard", verdict, isAudit));
     return verdict && missingSnapshotText(verdict);
@@ -134,7 +152,7 @@ export function answer(use: ToolUse, hasShims: boolean, caller?: Caller): string
     const denial = takeSnapshot();
     if (denial) return denial;
     announceToServer(use, author);
-    if (caller && !isAudit) noteAllowed(use, caller, foreseen);
+    if (sender && !isAudit) noteAllowed(use, sender, foreseen);
     if (uncheckedMove) printWarnings([uncheckedMove]);
     printWarnings(skippedReviews.slice(0, MOST_REASONS));
     return undefined;

@@ -14,10 +14,10 @@ import { withGitTimeLimit } from "../git/run.ts";
 import { CURRENT_HISTORY } from "../history/format.ts";
 import { workFolder } from "../store/work-folder.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
-import { mayHaveEditsToConfirm } from "../transaction/edit-stamps.ts";
+import { mayHaveEditsToConfirm } from "../transaction/edit-notes.ts";
 import { answer, makeLinks } from "./answer.ts";
-import { inEachWorktree } from "./discard/worktrees.ts";
-import { readCaller, readToolUse } from "./payload.ts";
+import { inEachWorktree } from "./discard/projects.ts";
+import { readSender, readToolUse } from "./payload.ts";
 
 const MOST_INPUT_BYTES = 4 * 1024 * 1024;
 /** Input past the limit is read into this much spare room, and thrown away. */
@@ -106,13 +106,13 @@ function runHook(): void {
   const agent = agentNamed(process.argv.at(-1));
   const input = readInput();
   const use = readToolUse(input);
-  const caller = readCaller(input, agent);
+  const sender = readSender(input, agent);
   const problem = use && runtimeProblem();
   if (problem) throw new Error(problem);
-  if (caller?.folder) secureEarlierWork(caller.folder);
+  if (sender?.folder) secureEarlierWork(sender.folder);
   if (!use) return;
   cacheBundlesIn(unsandboxedCacheFor(findRoot(use.cwd ?? process.cwd())), use.type);
-  const reason = answer(use, hasShims(agent), caller);
+  const reason = answer(use, hasShims(agent), sender);
   if (reason) deny(reason, agent);
 }
 

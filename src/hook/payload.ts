@@ -14,7 +14,7 @@ import { locateStoreFile } from "../forge/locate.ts";
 import { findProject } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import type { Author } from "../history/author.ts";
-import { mentionsWipe } from "./discard/reach.ts";
+import { mentionsWipe } from "./discard/command.ts";
 
 /** A tool use that may change the store. `cwd` is undefined where the payload names no usable folder. */
 export type ToolUse = { cwd: string | undefined } & (
@@ -154,7 +154,7 @@ export function readToolUse(text: string): ToolUse | undefined {
 }
 
 /** The agent and session that sent a payload, with the name of the tool and the folder that the session works in. */
-export interface Caller extends Author {
+export interface Sender extends Author {
   tool: string;
   folder: string | undefined;
 }
@@ -167,7 +167,7 @@ function knowsTool(agent: Agent, tool: string, input: unknown): boolean {
 /**
  * Returns undefined where the payload announces no tool use. `installedFor` is the agent that the hook's line names.
  */
-export function readCaller(text: string, installedFor: Agent | undefined): Caller | undefined {
+export function readSender(text: string, installedFor: Agent | undefined): Sender | undefined {
   const payload = objectFrom(text.trimStart()) ?? {};
   const agents = possibleSenders(payload);
   if (!agents[0]) return undefined;

@@ -5,7 +5,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { FileEdit } from "../agents/file-edit.ts";
-import { filesMatching, isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
+import { filesMatching, isFile, isFolder, readBytesIfFile, realPathOf } from "../base/paths.ts";
 import { assumeRun } from "../check/assume.ts";
 import type { Call } from "../check/call/call.ts";
 import { readCall } from "../check/call/read-call.ts";
@@ -22,13 +22,18 @@ import { CONFIG_FILE, findProject, findRoot, type Project } from "../forge/proje
 import { diskSource, NOT_KNOWN, type Stored, storedFrom, UNKNOWN_SOURCE } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { isInBatch } from "../store/work-folder.ts";
-import { judgeIfForeseeable } from "./discard/decision.ts";
-import { type EarlierSteps, withStep } from "./discard/earlier-steps.ts";
-import type { DiscardVerdict } from "./discard/judge.ts";
+import { type DiscardVerdict, judgeDiscard } from "./discard/judge.ts";
 import { ForeseenChanges } from "./edits/foreseen.ts";
 import { type EditVerdict, judgeEdit, judgeUnknownRewrite } from "./edits/judge.ts";
 import { type PlannedContent, PlannedFiles } from "./edits/planned-files.ts";
-import { type CallStep, type DiscardStep, type EditStep, type ShellStep, unknownEffect } from "./shell/steps.ts";
+import {
+  type CallStep,
+  type DiscardStep,
+  type EarlierSteps,
+  type EditStep,
+  type ShellStep,
+  unknownEffect,
+} from "./shell/steps.ts";
 
 export type JudgedStep = { project: Project } & (
   | { step: CallStep; verdict: Verdict; view: ProjectView }
@@ -69,6 +74,34 @@ function judgeNewContent(
   if (before && !readRecordFile(before).record) return undefined;
   if (after === "computed") return judgeUnknownRewrite(file, storedFrom(before), view);
   return judgeEdit(file, after === "removed" ? undefined : after, view);
+}
+
+/** Adds one more step to what is known of the earlier ones. */
+function withStep(earlier: EarlierSteps, step: ShellStep): EarlierSteps {
+  // A program that the hook does not know may commit or stash.
+  if (step.type === "unknown" && !step.savesNothing) return { ...earlier, mayHaveSaved: true };
+  if (step.type === "staging") return { ...earlier, mayHaveStaged: true };
+  if (step.type === "recovery") return { ...earlier, recovered: [...earlier.recovered, realPathOf(step.worktree)] };
+  return step.type === "branching" ? { ...earlier, mayHaveMadeBranch: true } : earlier;
+}
+
+/**
+ * Asks the rule `discard` about a step, provided that the repository as it is now shows what the step would throw away.
+ * Returns undefined if the step's effect cannot be foreseen in that way, or if no record would be lost.
+ */
+function judgeIfForeseeable(
+  { command, cwd, isConditional }: DiscardStep,
+  earlier: EarlierSteps,
+  sessionFolder: string,
+): DiscardVerdict | undefined {
+  // The step runs in a folder that is not known, as after `cd "$1"`.
+  if (!cwd) return undefined;
+  // The step may not run at all, as in `git diff --quiet && git reset --hard`.
+  if (isConditional) return undefined;
+  if (earlier.mayHaveSaved) return undefined;
+  // After `git add`, a file is safe from `git clean` and from a restore from the index, but not from the others.
+  if (earlier.mayHaveStaged && ["clean", "restore"].includes(command.discarding.type)) return undefined;
+  return judgeDiscard(command, cwd, sessionFolder, earlier);
 }
 
 class Simulation {

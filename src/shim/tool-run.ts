@@ -35,7 +35,6 @@ import { manyWarningsText } from "../report/many-calls.ts";
 import { paintFor } from "../report/paint.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
 import { storedFrom } from "../store/source.ts";
-import { fileChanges } from "../transaction/file-changes.ts";
 import {
   interceptAsyncWritesToo,
   interceptWrites,
@@ -43,9 +42,9 @@ import {
   stopIntercepting,
   withoutIntercepting,
 } from "../transaction/intercept-writes.ts";
-import type { Journal } from "../transaction/journal.ts";
+import type { Journal, Reads } from "../transaction/journal.ts";
 import { enclosingTool, shareLockWithChildren } from "../transaction/nested-call.ts";
-import type { Reads } from "../transaction/stale-write.ts";
+import { fileChanges } from "../transaction/path-notes.ts";
 import { beginTransaction, type Plan, type Transaction, type Work } from "../transaction/transaction.ts";
 
 /** If a script keeps a store file open, its run is ended after this long, so that other writers get the lock. */

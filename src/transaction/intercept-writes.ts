@@ -10,8 +10,7 @@ import { isFile, isInside, statOf, withContents } from "../base/paths.ts";
 import { isRoot, shareLikeParent } from "../base/sharing.ts";
 import { isInStore, type Project } from "../forge/project.ts";
 import { workFolder } from "../store/work-folder.ts";
-import type { Journal } from "./journal.ts";
-import type { Reads } from "./stale-write.ts";
+import type { Journal, Reads } from "./journal.ts";
 
 type FileFunction = (...args: unknown[]) => unknown;
 /**
@@ -21,7 +20,7 @@ type FileFunction = (...args: unknown[]) => unknown;
 type Handler = (journal: Journal, original: () => unknown, file: string, ...rest: unknown[]) => unknown;
 
 /** Says whose stores are watched, and where their writes go. */
-export interface WriteRoute {
+interface WriteRoute {
   projects: readonly Project[];
   /** Called at each write, so a transaction can begin then. Without a journal, the write goes ahead unrecorded. */
   journal(project: Project): Journal | undefined;
@@ -256,7 +255,7 @@ export function interceptWrites(chosen: WriteRoute): void {
   route = chosen;
 }
 
-/** Keeps what this process reads of the store's records. stale-write.ts needs that to see another writer's changes. */
+/** Keeps what this process reads of the store's records. The journal needs that to see another writer's changes. */
 export function rememberReads({ contents }: Reads): void {
   const original = fs.readFileSync as FileFunction;
   (fs as { readFileSync: unknown }).readFileSync = (...args: unknown[]): unknown => {

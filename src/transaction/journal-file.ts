@@ -1,5 +1,5 @@
-// Writes the journal to the disk. Its first line names the format, the second says who began the transaction, and each
-// further line is a JournalLine. killed-journal.ts reads them back.
+// Writes the journal to the disk, and reads back one that a killed writer has left. Its first line names the format,
+// the second says who began the transaction, and each further line is a JournalLine.
 //
 // The journal of a batch or a script also has "kept files": hard links to the old files, in a folder beside it. A
 // rollback renames those back into place, and so works on a full disk.
@@ -8,9 +8,14 @@ import fs from "node:fs";
 import { isFolder } from "../base/paths.ts";
 import { modeForWriters, OWNER_ONLY, shareLikeParent, wouldExpose } from "../base/sharing.ts";
 import type { Origin } from "../history/format.ts";
-import type { PathState } from "./file-state.ts";
+import type { PathNotes, PathState } from "./path-notes.ts";
 
-export const JOURNAL_FORMAT = "store-guard undo 2";
+const JOURNAL_FORMAT = "store-guard undo 2";
+
+/** Only batches wrote this format. It has no origin line, and its stamps are digests of the files' contents. */
+const FIRST_FORMAT = "store-guard undo 1";
+
+const REMOVALS_AT_ONCE = 256;
 
 /** One line, which is written just before the change that it describes. */
 export interface JournalLine {
@@ -23,6 +28,13 @@ export interface JournalLine {
   /** The file's content after the change, in base64, where that is known. */
   wrote?: string;
   isBehindLink?: boolean;
+}
+
+/** What a rollback needs of a journal, whether that is still in memory or was read from a killed writer's file. */
+export interface JournalState {
+  notes: PathNotes;
+  origin: Origin;
+  file: string | undefined;
 }
 
 function keptFolder(journalFile: string): string {
@@ -48,8 +60,6 @@ export function removeKeptFiles(journalFile: string): void {
   for (const name of fs.readdirSync(folder)) fs.unlinkSync(`${folder}/${name}`);
   fs.rmdirSync(folder);
 }
-
-const REMOVALS_AT_ONCE = 256;
 
 export class JournalFile {
   readonly path: string;
@@ -114,4 +124,56 @@ export class JournalFile {
     this.#descriptor = undefined;
     fs.unlinkSync(this.path);
   }
+}
+
+export interface KilledJournal extends JournalState {
+  file: string;
+  /** True for the first format. */
+  hasDigests: boolean;
+  /** When the journal's last line was written, in milliseconds since 1970. */
+  lastLineAt: number;
+}
+
+/** A last line with no line end was cut short by the kill. Its change had not begun, so the line is left out. */
+function* wholeLines(content: Buffer): Generator<string> {
+  let start = 0;
+  for (let end = content.indexOf("\n"); end >= 0; end = content.indexOf("\n", start)) {
+    yield content.toString("utf8", start, end);
+    start = end + 1;
+  }
+}
+
+function fromBase64(text: string | undefined): Buffer | undefined {
+  return text === undefined ? undefined : Buffer.from(text, "base64");
+}
+
+function addLineToNotes(notes: PathNotes, { path: name, was, becomes, wrote, isBehindLink }: JournalLine): void {
+  const earlierNote = notes.get(name);
+  const state = was ? ({ ...was, base64: undefined, content: fromBase64(was.base64) } as PathState) : earlierNote?.was;
+  if (!state) return;
+  notes.set(name, {
+    was: state,
+    stamp: becomes,
+    previousStamp: earlierNote?.stamp ?? becomes,
+    wrote: fromBase64(wrote),
+    isBehindLink: isBehindLink ?? earlierNote?.isBehindLink,
+  });
+}
+
+/** Throws if the file is damaged, or was written by a later version. */
+export function readKilledJournal(file: string): KilledJournal {
+  const lastLineAt = fs.statSync(file).mtimeMs;
+  const defaultOrigin = { time: Math.round(lastLineAt), door: "batch", command: "store-guard batch" };
+  const journal: KilledJournal = { notes: new Map(), origin: defaultOrigin, file, hasDigests: false, lastLineAt };
+  let isFirstLine = true;
+  for (const text of wholeLines(fs.readFileSync(file))) {
+    const line = JSON.parse(text);
+    if (isFirstLine) {
+      if (line !== JOURNAL_FORMAT && line !== FIRST_FORMAT) throw new Error("its format is not known to this version");
+      journal.hasDigests = line === FIRST_FORMAT;
+      isFirstLine = false;
+    } else if (line.path === undefined) journal.origin = line;
+    else addLineToNotes(journal.notes, line);
+  }
+  return journal;
 }

@@ -1,16 +1,20 @@
 // The journal of one transaction. Before a path in the store changes, the journal notes what the path holds, both in
 // memory and as a line in its file. A failed transaction is rolled back from the notes in memory. If the process is
-// killed, at whatever point, the next writer rolls it back from the file. file-state.ts explains notes and stamps.
+// killed, at whatever point, the next writer rolls it back from the file. path-notes.ts explains notes and stamps.
 
 import fs from "node:fs";
 import path from "node:path";
+import { printWarnings, sleep } from "../base/output.ts";
 import { isInside, linkStatOf, mayAccess, readBytesIfFile, statOf, uniqueWord, withContents } from "../base/paths.ts";
 import { linkTarget, replaceFile } from "../base/replace-file.ts";
-import { messageOf } from "../base/text/message.ts";
+import { listed, messageOf } from "../base/text/message.ts";
 import type { Origin } from "../history/format.ts";
+import { fieldName } from "../schema/explain.ts";
+import { isSameContent } from "../store/file-change.ts";
 import { folded } from "../store/listing.ts";
 import { mergeFiles } from "../store/merge.ts";
 import { ignoresCase } from "../store/work-folder.ts";
+import type { JournalFile, JournalLine, JournalState } from "./journal-file.ts";
 import {
   ABSENT_STAMP,
   contentOf,
@@ -22,15 +26,16 @@ import {
   stampOf,
   stateOf,
   UNKNOWN_STAMP,
-} from "./file-state.ts";
-import type { JournalFile, JournalLine } from "./journal-file.ts";
-import { keepLateEdit, type Reads, withOthersChanges } from "./stale-write.ts";
+} from "./path-notes.ts";
 
-/** What a rollback needs of a journal, whether that is still in memory or was read from a killed writer's file. */
-export interface JournalState {
-  notes: PathNotes;
-  origin: Origin;
-  file: string | undefined;
+/** An editor that saves in place first empties the file. It is given this long to fill it again. */
+const LONGEST_SAVE_MS = 200;
+
+export interface Reads {
+  /** What the program last read from each file of the store, or wrote to it, by the file's full path. */
+  contents: Map<string, Buffer>;
+  /** If true, the other writer's value stays where both changed the same field. If false, this program's value wins. */
+  otherWriterWins: boolean;
 }
 
 interface JournalOptions {
@@ -80,6 +85,47 @@ function mayHoldLateEdit(
 ): boolean {
   const wasEmptied = replaced.size === 0 && !!lastRead?.length;
   return (wasEmptied || stampOf(replaced) !== checkedStamp) && replaced.ino !== statOf(file)?.ino;
+}
+
+/**
+ * Returns what to write in place of `requested`, which the program made from `lastRead`. Suppose that a script reads a
+ * task, an editor changes its title, and the script then writes the whole task back with a new status. That would put
+ * the old title back, so the two changes are merged instead.
+ *
+ * Returns undefined where the other writer wins and the versions cannot be merged, so that the file must stay as it is.
+ */
+function withOthersChanges(
+  file: string,
+  lastRead: Buffer,
+  requested: Buffer,
+  conflictWinner: "this-writer" | "other-writer",
+): Buffer | undefined {
+  const now = readBytesIfFile(file);
+  if (isSameContent(now, lastRead)) return requested;
+  if (conflictWinner === "this-writer") return mergeFiles(lastRead, requested, now)?.content ?? requested;
+  const merged = mergeFiles(lastRead, now, requested);
+  if (!merged || merged.conflicts.length > 0) {
+    const kept = merged ? listed(merged.conflicts.map(fieldName)) : "version";
+    printWarnings([
+      `another writer changed ${file} after this tool had read it, so that writer's ${kept} stays. Run the tool again if its value should win.`,
+    ]);
+  }
+  return merged?.content;
+}
+
+/**
+ * Keeps an edit that was saved in place just as the file was being replaced. `replaced` is a descriptor of the old file,
+ * which held `base` before the edit. The result is what the edit would have given just after the write.
+ */
+function keepLateEdit(file: string, replaced: number, base: Buffer | undefined): void {
+  const deadline = Date.now() + LONGEST_SAVE_MS;
+  while (fs.fstatSync(replaced).size === 0 && Date.now() < deadline) sleep(1);
+  const edited = fs.readFileSync(replaced);
+  if (edited.length === 0 || isSameContent(edited, base)) return;
+  const merged = mergeFiles(base, edited, readBytesIfFile(file));
+  if (merged?.conflicts.length !== 0)
+    printWarnings([`another writer saved ${file} during this write, and its values stay. Check the record.`]);
+  replaceFile(file, merged?.content ?? edited);
 }
 
 /**

@@ -15,14 +15,13 @@ import { type Door, isAuditMode, type LogRecord, logCompleted, logDecisions } fr
 import type { Undone } from "../report/undone.ts";
 import { EDIT_NOTES, JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 import { confirmEditsUnderLock } from "./confirm-edits.ts";
-import { mayHaveEditsToConfirm } from "./edit-stamps.ts";
-import { fileChanges, foldersMade } from "./file-changes.ts";
+import { mayHaveEditsToConfirm } from "./edit-notes.ts";
 import { interceptWrites, stopIntercepting } from "./intercept-writes.ts";
-import { Journal } from "./journal.ts";
+import { Journal, type Reads } from "./journal.ts";
 import { JournalFile } from "./journal-file.ts";
 import { acquireLock, type Lock } from "./lock.ts";
 import type { EnclosingWriter } from "./nested-call.ts";
-import type { Reads } from "./stale-write.ts";
+import { fileChanges, foldersMade } from "./path-notes.ts";
 import { cleanUpAfterKilledWriter, rollBackOwn } from "./unfinished.ts";
 
 /** What a transaction needs to know of the judgement on its changes. Each caller adds fields of its own. */
@@ -233,7 +232,7 @@ export class Transaction {
     }
   }
 
-  /** Releases the lock. */
+  /** Releases the lock, and leaves the files and the journal as they are. */
   end(): void {
     this.lock?.release();
     this.lock = undefined;

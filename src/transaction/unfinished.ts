@@ -1,11 +1,17 @@
-// Cleans up after a transaction that did not finish, because it failed or because its process was killed. Its changes
-// are rolled back, and any that must stay become an entry in the history, so that `undo` can take them back.
-// The `recover` command has nothing to do with this file: it brings back work that was wiped, with the code in lost/.
+// Cleans up after a transaction that did not finish, because it failed or because its process was killed.
+//
+// Editors and git take no lock, so the first step is to find each path's last writer. A path that the transaction wrote
+// last is put back as it was, and one that another program has changed since is left alone. The transaction's changes
+// that must stay become an entry in the history, so that `undo` can take them back.
 
+import crypto from "node:crypto";
 import fs from "node:fs";
+import path from "node:path";
 import { objectFrom } from "../base/json/value.ts";
 import { debugFault } from "../base/output.ts";
-import { isFile, readBytesIfFile, readTextIfFile } from "../base/paths.ts";
+import { isFile, linkStatOf, readBytesIfFile, readTextIfFile } from "../base/paths.ts";
+import { replaceFile, writeInPlace } from "../base/replace-file.ts";
+import { giveTo, makeSharedFolder } from "../base/sharing.ts";
 import { mapped } from "../base/spool.ts";
 import { listed, messageOf } from "../base/text/message.ts";
 import { appendEntry } from "../history/append.ts";
@@ -14,14 +20,206 @@ import { readEntries } from "../history/read.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
-import { fileChanges, foldersMade } from "./file-changes.ts";
-import type { JournalState } from "./journal.ts";
-import { removeKeptFiles } from "./journal-file.ts";
-import { readKilledJournal } from "./killed-journal.ts";
-import { type LastWriterTest, lastWriterAfterKill, lastWriterWhileRunning } from "./last-writer.ts";
-import { changedPaths, type Restored, restoreOwnPaths } from "./roll-back.ts";
+import { type JournalState, type KilledJournal, keptFile, readKilledJournal, removeKeptFiles } from "./journal-file.ts";
+import {
+  ABSENT_STAMP,
+  fileChanges,
+  foldersMade,
+  isNotedStamp,
+  type Ownership,
+  type PathNote,
+  type PathNotes,
+  type PathState,
+  sizeInStamp,
+  stampOf,
+  UNKNOWN_STAMP,
+} from "./path-notes.ts";
 
 const FILES_NAMED = 10;
+
+/** Who last changed a path. */
+type LastWriter = "transaction" | "other" | "unsure";
+
+type LastWriterTest = (file: string, note: PathNote) => LastWriter;
+
+/** A single rename or removal sets the time of the file and that of its folder. The two are at most this far apart. */
+const SAME_OPERATION_MS = 2;
+/** A killed writer's child may go on writing. A write this soon after the writer's last activity is taken for its own. */
+const CHILD_WRITE_MS = 2000;
+
+/** The test for a transaction that this process has just run. It is never unsure. */
+function lastWriterWhileRunning(file: string, { stamp, previousStamp, wrote }: PathNote): LastWriter {
+  if (stamp === UNKNOWN_STAMP) return "transaction";
+  const stampNow = stampOf(linkStatOf(file));
+  // If the transaction's latest change failed, the path still has the previous stamp.
+  if (stampNow !== stamp) return stampNow === previousStamp ? "transaction" : "other";
+  // An edit of the same size within one tick of the clock leaves the stamp as it was, so the content is compared too.
+  return !wrote || isSameContent(wrote, readBytesIfFile(file)) ? "transaction" : "other";
+}
+
+/** A path's stamp as a journal of the first format has it. */
+function digestOf(file: string, stats: fs.Stats | undefined): string {
+  if (stats?.isSymbolicLink()) return `link ${fs.readlinkSync(file)}`;
+  return stats?.isFile() ? crypto.createHash("sha256").update(fs.readFileSync(file)).digest("base64") : stampOf(stats);
+}
+
+/** When a path was last written. For a path that is gone, this is when its folder last gained or lost a name. */
+function modifiedAt(file: string): number {
+  return linkStatOf(file)?.mtimeMs ?? modifiedAt(path.dirname(file));
+}
+
+/**
+ * The latest time at which the killed writer is known to have been at work. Each line is written before its change is
+ * made, so the writer's last change came after the journal's last line. The time of a change can be read from a
+ * ctime: a write sets that of the file, and a removal sets that of the journal's hard link to the removed file.
+ */
+function timeOfLastActivity(store: string, journal: KilledJournal): number {
+  let latest = journal.lastLineAt;
+  for (const [index, [name, { stamp, previousStamp }]] of [...journal.notes].entries()) {
+    const stats = linkStatOf(path.resolve(store, name));
+    const wasWritten = stamp !== previousStamp && stampOf(stats) === stamp;
+    if (stats?.isFile() && wasWritten) latest = Math.max(latest, stats.ctimeMs);
+    const keptStats = linkStatOf(keptFile(journal.file, index));
+    if (keptStats && stamp === ABSENT_STAMP) latest = Math.max(latest, keptStats.ctimeMs);
+  }
+  return latest;
+}
+
+/**
+ * Returns the test for a transaction whose process was killed, perhaps days ago.
+ *
+ * That a file holds what the transaction wrote is not enough. The user may have committed the half-done change, and git
+ * may have checked it out again since, so that a rollback would take back committed work. A path therefore counts as
+ * the transaction's only if it has the very stamp that was noted, or if it has not changed since the writer died.
+ */
+function lastWriterAfterKill(store: string, journal: KilledJournal): LastWriterTest {
+  const lastActivity = timeOfLastActivity(store, journal);
+  const judgeByTime = (file: string, slackMs: number): LastWriter =>
+    modifiedAt(file) <= lastActivity + slackMs ? "transaction" : "unsure";
+
+  return (file, note) => {
+    const stats = linkStatOf(file);
+    if (stats?.isDirectory()) return "transaction";
+    if (note.stamp === UNKNOWN_STAMP) return judgeByTime(file, CHILD_WRITE_MS);
+    if (journal.hasDigests)
+      return isNotedStamp(note, digestOf(file, stats)) ? judgeByTime(file, CHILD_WRITE_MS) : "other";
+    // Every missing file has the same stamp, whoever removed it.
+    if (!stats) return isNotedStamp(note, stampOf(stats)) ? judgeByTime(file, SAME_OPERATION_MS) : "other";
+    if (isNotedStamp(note, stampOf(stats))) return "transaction";
+    // A copy or a checkout of the transaction's file has a new stamp, but the same size.
+    const hasNotedSize = [note.stamp, note.previousStamp].some((stamp) => sizeInStamp(stamp) === stats.size);
+    return hasNotedSize ? "unsure" : "other";
+  };
+}
+
+interface Restored extends Undone {
+  /** The paths whose last writer cannot be told. If there are any, nothing was restored. */
+  unsure: string[];
+}
+
+function isAsBefore(file: string, was: PathState): boolean {
+  const stats = linkStatOf(file);
+  if (!stats || was.type === "absent") return !stats && was.type === "absent";
+  if (was.type === "folder") return stats.isDirectory();
+  if (was.type === "link") return stats.isSymbolicLink() && fs.readlinkSync(file) === was.target;
+  if (was.type === "log") return stats.size <= was.size;
+  return stats.isFile() && stats.size === was.content.length && fs.readFileSync(file).equals(was.content);
+}
+
+function restoreOwner(file: string, { mode, uid, gid }: Ownership): void {
+  const descriptor = fs.openSync(file, "r");
+  if (uid !== undefined && gid !== undefined) giveTo(descriptor, { uid, gid });
+  if (fs.fstatSync(descriptor).mode !== mode) fs.fchmodSync(descriptor, mode);
+  fs.closeSync(descriptor);
+}
+
+/**
+ * Restores a file from the journal's hard link to it. Returns false if there is no such link or it cannot be used. A
+ * file that was overwritten in place, and not replaced, shares its new content with the link.
+ */
+function renameBack(kept: string, file: string, content: Buffer): boolean {
+  if (!readBytesIfFile(kept)?.equals(content)) return false;
+  try {
+    fs.renameSync(kept, file);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function restoreFile(file: string, was: PathState & { type: "file" }, kept: string | undefined): void {
+  if (kept && renameBack(kept, file, was.content)) return;
+  const isNew = !linkStatOf(file);
+  try {
+    replaceFile(file, was.content);
+  } catch {
+    // replaceFile writes a second copy first, for which a full disk has no room.
+    writeInPlace(file, was.content);
+  }
+  if (isNew) restoreOwner(file, was);
+}
+
+/**
+ * Returns true if a file or symlink was restored or removed. Folders are not counted.
+ * A folder that still holds anything stays, since those files are someone else's.
+ */
+function restorePath(file: string, was: PathState, kept: string | undefined): boolean {
+  const now = linkStatOf(file);
+  const wasRegularFile = was.type === "file" || was.type === "log";
+  if (now?.isDirectory()) {
+    if (fs.readdirSync(file).length > 0) return false;
+    fs.rmdirSync(file);
+  } else if (now && (now.isSymbolicLink() || !wasRegularFile)) fs.unlinkSync(file);
+  if (was.type === "absent") return !now?.isDirectory();
+
+  makeSharedFolder(was.type === "folder" ? file : path.dirname(file));
+  if (was.type === "folder") restoreOwner(file, was);
+  else if (was.type === "link") fs.symlinkSync(was.target, file);
+  else if (was.type === "log") fs.truncateSync(file, was.size);
+  else restoreFile(file, was, kept);
+  return was.type !== "folder";
+}
+
+interface ChangedPath {
+  /** The path relative to the store. */
+  name: string;
+  /** The full path. */
+  file: string;
+  note: PathNote;
+  /** The note's position in the journal, which is the name of the hard link to the old file. */
+  index: number;
+  lastWriter: LastWriter;
+}
+
+/** The noted paths that are not as they were before the transaction, in the order in which it first touched them. */
+function changedPaths(store: string, notes: PathNotes, lastWriterOf: LastWriterTest): ChangedPath[] {
+  const changed: ChangedPath[] = [];
+  for (const [index, [name, note]] of [...notes].entries()) {
+    const file = path.resolve(store, name);
+    if (!isAsBefore(file, note.was)) changed.push({ name, file, note, index, lastWriter: lastWriterOf(file, note) });
+  }
+  return changed;
+}
+
+/** Restores the paths that the transaction was the last to write. If this is killed halfway, it can be run again. */
+function restoreOwnPaths(store: string, journal: JournalState, lastWriterOf: LastWriterTest): Restored {
+  const changed = changedPaths(store, journal.notes, lastWriterOf);
+  const filesWrittenBy = (writer: LastWriter): string[] =>
+    changed
+      .filter(({ lastWriter, note }) => lastWriter === writer && note.was.type !== "folder")
+      .map(({ name }) => name);
+  const result = { restored: 0, spared: filesWrittenBy("other"), unsure: filesWrittenBy("unsure") };
+  if (result.unsure.length > 0) return result;
+
+  // The newest change goes first. A new file is then removed before its new folder, and frees space for the old files.
+  for (const { name, file, note, index, lastWriter } of changed.reverse()) {
+    if (lastWriter !== "transaction") continue;
+    // The test is repeated, because an editor may have changed this file while the earlier ones were being restored.
+    if (lastWriterOf(file, note) === "other" && linkStatOf(file)?.isFile()) result.spared.push(name);
+    else if (restorePath(file, note.was, journal.file && keptFile(journal.file, index))) result.restored += 1;
+  }
+  return result;
+}
 
 /** The entry for those changes of an unfinished transaction that were not rolled back. */
 interface RemainderEntry extends Pick<Undone, "entry" | "isUndoable"> {
@@ -29,14 +227,14 @@ interface RemainderEntry extends Pick<Undone, "entry" | "isUndoable"> {
   problem?: string;
 }
 
-export interface CleanUp {
+interface CleanUp {
   /** With `stuck` the clean-up failed, and the journal is still there. With `left-as-is` no file was changed. */
   outcome: "rolled-back" | "left-as-is" | "stuck";
   warning?: string;
 }
 
 /** What the next writer will do with a killed writer's changes. */
-export interface ForeseenCleanUp {
+interface ForeseenCleanUp {
   origin: Origin;
   /** If true, the next writer rolls `changes` back. If false, it leaves them, and makes them an entry. */
   isRolledBack: boolean;

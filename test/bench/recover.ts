@@ -1,7 +1,7 @@
 // Times status and recover on a store with a year's work, and recover on a store a tenth of that size.
 
 import fs from "node:fs";
-import { LOCK_PREFIX } from "../../src/transaction/lock-holder.ts";
+import { LOCK_PREFIX } from "../../src/transaction/lock.ts";
 import { git } from "../support/git.ts";
 import { move, words } from "../support/records.ts";
 import { againstForge, benchProject } from "./doors.ts";

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shellLine } from "../../src/base/text/message.ts";
 import { answer } from "../../src/hook/answer.ts";
-import { projectsAtRisk } from "../../src/hook/discard/at-risk.ts";
+import { projectsAtRisk } from "../../src/hook/discard/snapshot.ts";
 import { readToolUse } from "../../src/hook/payload.ts";
 import { followShell } from "../../src/hook/shell/follow.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { authorInHook } from "../../src/history/author.ts";
-import { mayHaveEditsToConfirm } from "../../src/transaction/edit-stamps.ts";
+import { mayHaveEditsToConfirm } from "../../src/transaction/edit-notes.ts";
 import { acquireLock } from "../../src/transaction/lock.ts";
 import { git, gitProject } from "../support/git.ts";
 import { entriesOf, HISTORY, inSession, undo } from "../support/history.ts";

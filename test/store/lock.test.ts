@@ -2,7 +2,7 @@ import childProcess from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import { describe, expect, test, vi } from "vitest";
-import { isHolderDead, lockName, openBusyFile, thisProcess } from "../../src/transaction/lock-holder.ts";
+import { isHolderDead, lockName, openBusyFile, thisProcess } from "../../src/transaction/lock.ts";
 import { entriesOf } from "../support/history.ts";
 import { makePausable } from "../support/pause.ts";
 import { IS_SANDBOXED, OK, run, scratchFolder, until } from "../support/processes.ts";

@@ -1,26 +1,21 @@
 // The rule `discard`, which blocks a command that is sure to throw away changes to records that git has no copy of.
-// This file finds the projects that the command reaches and words the verdict. Each kind of command has a file of its
-// own that says which records would go: reset.ts, restore.ts, clean.ts, removal.ts and worktree-removal.ts.
+// This file finds the projects that the command reaches and words the verdict. Which records would go is worked out in
+// losses.ts, and for the removal of a worktree in worktree-removal.ts.
 
 import path from "node:path";
 import { isFolder, isInside, realPathOf } from "../../base/paths.ts";
-import { counted, listed, shellLine, showName } from "../../base/text/message.ts";
+import { counted, shellLine, showName } from "../../base/text/message.ts";
 import { type Judgement, judgeFindings } from "../../check/judge.ts";
 import { ProjectView } from "../../check/project-view.ts";
 import type { Finding } from "../../check/rules/rule.ts";
 import { passiveSources } from "../../check/sources.ts";
 import { findProject, findRoot, type Project } from "../../forge/project.ts";
-import { type Checkout, findCheckout, repoPathOf } from "../../git/checkout.ts";
-import { subjectOfFile } from "../../report/changes.ts";
-import { wipeByClean } from "./clean.ts";
+import { findCheckout, repoPathOf } from "../../git/checkout.ts";
+import type { EarlierSteps } from "../shell/steps.ts";
 import type { DiscardCommand } from "./command.ts";
-import type { EarlierSteps } from "./earlier-steps.ts";
+import { type Fix, foldersNamed, gitWipeBy, namesOf, recordsLostByOperand, removalWithout } from "./losses.ts";
 import { rootsBelow, rootsInCheckout } from "./projects.ts";
-import { foldersNamed, recordsLostByOperand, removalWithout } from "./removal.ts";
-import { wipeByReset } from "./reset.ts";
-import { wipeByRestore } from "./restore.ts";
 import { StoreInGit } from "./uncommitted.ts";
-import type { Fix, GitWipe } from "./wipe.ts";
 import { lossesBy, type WorktreeLoss, worktreeRemovalsBy } from "./worktree-removal.ts";
 
 export interface DiscardVerdict extends Judgement {
@@ -33,7 +28,7 @@ export interface DiscardVerdict extends Judgement {
 }
 
 /** What one project would lose. */
-interface Loss {
+interface ProjectLoss {
   view: ProjectView;
   /** The records' files, relative to the store. */
   files: string[];
@@ -41,12 +36,10 @@ interface Loss {
 
 interface Damage {
   /** One for each project that would lose records. */
-  losses: Loss[];
+  losses: ProjectLoss[];
   /** The command, changed so that it spares all of those projects, and each one that receives a worktree's work. */
   fix: Fix | undefined;
 }
-
-const MOST_NAMED = 3;
 
 function viewOf(project: Project): ProjectView {
   return new ProjectView(project, passiveSources(project));
@@ -66,14 +59,6 @@ function projectsReached({ discarding }: DiscardCommand, cwd: string, sessionFol
   } else folders.push(...rootsInCheckout(cwd));
   const roots = folders.flatMap((folder) => findRoot(folder) ?? []).map(realPathOf);
   return [...new Set(roots)].map(findProject);
-}
-
-function gitWipeBy(command: DiscardCommand, cwd: string, checkout: Checkout): GitWipe | undefined {
-  const { program, discarding } = command;
-  if (discarding.type === "reset") return wipeByReset(program, discarding, checkout);
-  if (discarding.type === "restore") return wipeByRestore(command, discarding, cwd, checkout);
-  if (discarding.type === "clean") return wipeByClean(program, discarding, cwd);
-  return undefined;
 }
 
 function isReceiving({ project }: ProjectView, inWorktrees: readonly WorktreeLoss[]): boolean {
@@ -109,7 +94,7 @@ function damageByRemoval(
   views: readonly ProjectView[],
   inWorktrees: readonly WorktreeLoss[],
 ): Damage {
-  const losses: Loss[] = [];
+  const losses: ProjectLoss[] = [];
   const spared: string[] = [];
   for (const view of views) {
     const store = realPathOf(view.project.store);
@@ -130,15 +115,11 @@ function isShellIn({ store }: Project, shellFolder: string): boolean {
 }
 
 /** The reason names the project if it is in a subfolder of its repository, since a monorepo may have several. */
-function reasonFor({ view: { project }, files }: Loss): string {
+function reasonFor({ view: { project }, files }: ProjectLoss): string {
   const checkout = findCheckout(project.base);
   const repoPath = checkout && repoPathOf(checkout, project.base);
   const where = repoPath ? ` of the project ${showName(repoPath)}` : "";
-  return `this would throw away uncommitted changes to ${counted(files.length, "record")}${where}: ${named(files)}.`;
-}
-
-function named(files: readonly string[]): string {
-  return listed([...new Set(files)].map(subjectOfFile), MOST_NAMED);
+  return `this would throw away uncommitted changes to ${counted(files.length, "record")}${where}: ${namesOf(files)}.`;
 }
 
 /** Gives no reason if the worktree can go without a loss. */
@@ -147,7 +128,9 @@ function reasonsForWorktree(loss: WorktreeLoss, earlier: EarlierSteps): string[]
   const files = [...new Set([...(earlier.recovered.includes(top) ? [] : recoverable), ...clashing, ...unmerged])];
   const reasons = files.length > 0 ? [reasonFor({ view, files })] : [];
   if (unheld?.files.length && !earlier.mayHaveMadeBranch)
-    reasons.push(`this would leave the commits of ${showName(top)} on no branch, with work on ${named(unheld.files)}.`);
+    reasons.push(
+      `this would leave the commits of ${showName(top)} on no branch, with work on ${namesOf(unheld.files)}.`,
+    );
   return reasons;
 }
 
@@ -156,9 +139,9 @@ function obstacleOf({ top, view, clashing, unmerged }: WorktreeLoss): string | u
   const there = showName(top);
   const here = showName(view.project.base);
   if (clashing.length > 0)
-    return `Another worktree has given the id of ${named(clashing)} to a different record. To keep both, run store-cli write in ${there} to store that record under an id that no worktree uses, and then store-cli delete there for the old id.`;
+    return `Another worktree has given the id of ${namesOf(clashing)} to a different record. To keep both, run store-cli write in ${there} to store that record under an id that no worktree uses, and then store-cli delete there for the old id.`;
   if (unmerged.length > 0)
-    return `Only the commits of ${there} have ${named(unmerged)}. Commit the changes there, or merge those commits into ${here} first.`;
+    return `Only the commits of ${there} have ${namesOf(unmerged)}. Commit the changes there, or merge those commits into ${here} first.`;
   return undefined;
 }
 

@@ -1,10 +1,12 @@
-// Finds the projects that a command can reach although it does not run in them, as in a monorepo.
+// Finds the projects that a command can reach although it does not run in them: the other projects of a monorepo, and
+// a project's copies in other worktrees, each of which has a store of its own.
 
 import fs from "node:fs";
 import path from "node:path";
 import { debugFault } from "../../base/output.ts";
-import { CONFIG_FILE } from "../../forge/project.ts";
-import { findCheckout } from "../../git/checkout.ts";
+import { realPathOf } from "../../base/paths.ts";
+import { CONFIG_FILE, type Project } from "../../forge/project.ts";
+import { commonFolderOf, diskPathOf, findCheckout, worktreesOf } from "../../git/checkout.ts";
 import { askGit, splitAtNuls } from "../../git/run.ts";
 
 /** Every `rm -r` of a folder pays for the search below it, so the search is kept short. */
@@ -54,4 +56,27 @@ export function rootsBelow(folder: string): string[] {
     if (waiting.length < MOST_FOLDERS_SEARCHED) waiting.push(...subfoldersOf(next).slice(0, MOST_FOLDERS_SEARCHED));
   }
   return searched.filter(isRoot);
+}
+
+export interface WorktreeProject {
+  /** The real path of the worktree's top folder. */
+  top: string;
+  /** False for the main worktree, which git does not remove. */
+  isLinked: boolean;
+  project: Project;
+}
+
+/** The project in each worktree that is still on disk, starting with the given one. The list is empty outside git. */
+export function inEachWorktree(project: Project): WorktreeProject[] {
+  const checkout = findCheckout(project.store);
+  if (!checkout) return [];
+  return worktreesOf(checkout).flatMap((worktree) => {
+    const top = realPathOf(worktree.top);
+    // A bare repository has no main worktree, and a worktree's folder may have been deleted by hand.
+    if (findCheckout(top)?.top !== top) return [];
+    const base = path.join(top, diskPathOf(checkout, project.base));
+    const store = path.join(top, diskPathOf(checkout, project.store));
+    const isLinked = commonFolderOf(worktree) !== worktree.gitFolder;
+    return [{ top, isLinked, project: { ...project, cwd: base, root: project.root && base, base, store } }];
+  });
 }

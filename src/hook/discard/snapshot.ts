@@ -4,32 +4,126 @@
 // For the same reason, the rule blocks the command if a snapshot is needed and cannot be taken.
 
 import fs from "node:fs";
+import path from "node:path";
 import { debugFault, isFailure, printWarnings } from "../../base/output.ts";
-import { linkStatOf, readBytesIfFile, readTextIfFile } from "../../base/paths.ts";
+import {
+  filesMatching,
+  isFolder,
+  isInside,
+  linkStatOf,
+  readBytesIfFile,
+  readTextIfFile,
+  realPathOf,
+} from "../../base/paths.ts";
 import { counted, listed, messageOf } from "../../base/text/message.ts";
 import { judgeFindings } from "../../check/judge.ts";
 import { ProjectView } from "../../check/project-view.ts";
 import { passiveSources } from "../../check/sources.ts";
-import { type Checkout, findCheckout } from "../../git/checkout.ts";
+import { findProject, type Project } from "../../forge/project.ts";
+import { type Checkout, findCheckout, repoPathOf } from "../../git/checkout.ts";
 import { gitPositionOf } from "../../git/reflog.ts";
 import type { FileStatus } from "../../git/status.ts";
+import { readGitFile } from "../../git/tree.ts";
 import { appendEntry, newestEntryNumber } from "../../history/append.ts";
 import { CURRENT_HISTORY, type Origin, SNAPSHOT_DOOR } from "../../history/format.ts";
 import { linkHistories } from "../../history/git-links.ts";
+import { encodedEntries } from "../../history/read.ts";
 import { type FileChange, isSameContent } from "../../store/file-change.ts";
 import { JOURNAL_NAMES, workFolder } from "../../store/work-folder.ts";
+import { compareWithNext } from "../../timeline/gaps.ts";
 import { confirmEditsUnderLock } from "../../transaction/confirm-edits.ts";
 import { acquireLock } from "../../transaction/lock.ts";
-import type { ShellStep } from "../shell/steps.ts";
-import { projectsAtRisk } from "./at-risk.ts";
+import type { RiskStep, ShellStep } from "../shell/steps.ts";
 import type { DiscardVerdict } from "./judge.ts";
-import { filesNotInHistory, uncommittedWork } from "./unrecorded.ts";
+import { inEachWorktree, rootsBelow, rootsInCheckout } from "./projects.ts";
+import { uncommittedWork } from "./uncommitted.ts";
 
 const LONGEST_LOCK_WAIT_SECONDS = 1;
+
 /** Agents give the hook ten seconds in all, so no snapshot of a further store is begun after this long. */
 const MOST_MS = 4000;
+
 /** A larger snapshot might not be written within that time. */
 const MOST_MIB = 64;
+
+const LONGEST_SEARCHED = 2000;
+const QUOTED_TEXT_OR_WORD = /(?<=")[^"]*(?=")|(?<=')[^']*(?=')|[^\s;&|()'"=]+/g;
+/** The first part of a path that has a wildcard, and all that follows it. */
+const FROM_WILDCARD = /[^/]*[*?[].*/s;
+
+/** The projects at the folders, or below one of the `searched`. */
+function projectsNear(folders: readonly string[], searched: readonly string[]): Project[] {
+  const existing = [...new Set(searched)].filter(isFolder);
+  return [...new Set([...folders, ...existing, ...existing.flatMap(rootsBelow)])].map(findProject);
+}
+
+/** The projects, in any worktree, whose store is in one of the paths or holds one. */
+function projectsTargeted(paths: readonly string[], folder: string, sessionFolder: string): Project[] {
+  const targets = paths
+    // A pattern also stands for the folder that it searches, since git's wildcards match at any depth.
+    .flatMap((name) => [...filesMatching(path.resolve(folder, name)), name.replace(FROM_WILDCARD, "")])
+    .map((name) => path.resolve(folder, name))
+    .filter((target) => fs.existsSync(target))
+    .map(realPathOf);
+  if (targets.length === 0) return [];
+  return projectsNear([sessionFolder, folder], targets)
+    .flatMap((project) => [project, ...inEachWorktree(project).map((worktree) => worktree.project)])
+    .filter(({ store }) => {
+      const realStore = realPathOf(store);
+      return targets.some((target) => isInside(realStore, target) || isInside(target, realStore));
+    });
+}
+
+function projectsReached({ reach, cwd }: RiskStep, command: string, sessionFolder: string): Project[] {
+  const folder = path.resolve(cwd ?? sessionFolder, reach.folder);
+  if (cwd && reach.paths) return projectsTargeted(reach.paths, folder, sessionFolder);
+  // The step may get its folder from any word of the command, as in `for app in a b; do git -C $app stash; done`.
+  const words = command.slice(0, LONGEST_SEARCHED).match(QUOTED_TEXT_OR_WORD) ?? [];
+  const named = words.map((word) => path.resolve(cwd ?? sessionFolder, word.replace(FROM_WILDCARD, "")));
+  const near = projectsNear([sessionFolder, folder, ...rootsInCheckout(folder)], named);
+  if (!reach.mayRemoveWorktree) return near;
+  // The text may not show which worktree goes: git accepts the end of a path as a name, and a loop may remove several.
+  return [...near, ...near.flatMap(inEachWorktree).flatMap(({ isLinked, project }) => (isLinked ? project : []))];
+}
+
+/** The projects that need a snapshot before a command. One is included when in doubt, which costs only time. */
+export function projectsAtRisk(command: string, steps: readonly ShellStep[], sessionFolder: string): Project[] {
+  // A long script may repeat one wipe many times, and each search starts git.
+  const risks = new Map(steps.flatMap((step) => (step.type === "risk" ? [[JSON.stringify(step), step]] : [])));
+  const atRisk = [...risks.values()].flatMap((step) => projectsReached(step, command, sessionFolder));
+  const byStore = new Map(atRisk.map((project) => [realPathOf(project.store), project]));
+  return [...byStore.values()].filter(({ store }) => isFolder(store));
+}
+
+/**
+ * Returns the files whose present content the history does not hold. In `contents`, a deleted file has undefined.
+ *
+ * A record is compared with its newest entry. Most entries of a progress log hold only the lines that they added, so
+ * the history holds the log only if what came before those lines is empty, is committed, or is held in its turn.
+ */
+function filesNotInHistory(
+  store: string,
+  checkout: Checkout | undefined,
+  contents: ReadonlyMap<string, Buffer | undefined>,
+): Set<string> {
+  const unrecorded = new Set(contents.keys());
+  const undecided = new Set(contents.keys());
+  if (undecided.size === 0) return unrecorded;
+  const committed = new Map<string, Buffer | undefined>();
+  const isCommitted = (file: string, content: Buffer | undefined): boolean => {
+    if (checkout && !committed.has(file))
+      committed.set(file, readGitFile(checkout.top, "HEAD", path.join(repoPathOf(checkout, store), file)));
+    return isSameContent(committed.get(file), content);
+  };
+  const entries = encodedEntries({ store, wants: (file) => undecided.has(file), warn: () => {} });
+  for (const { file, gap, beforeAppend } of compareWithNext(entries, (name) => contents.get(name))) {
+    if (!gap && beforeAppend?.length && !isCommitted(file, beforeAppend)) continue;
+    if (!gap) unrecorded.delete(file);
+    undecided.delete(file);
+    if (undecided.size === 0) break;
+  }
+  return unrecorded;
+}
 
 /**
  * A store that git ignores may have tens of thousands of uncommitted files. Past this many, the file LAST_CHECK notes

@@ -13,13 +13,12 @@ import { committedIn } from "../../git/tree.ts";
 import { branchToKeep, lastingRefs } from "../../git/unheld-commits.ts";
 import { findLostWork } from "../../lost/find.ts";
 import { soundRecord } from "../../store/source.ts";
-import { dryRun } from "./clean.ts";
 import type { DiscardCommand, Discarding } from "./command.ts";
-import { foldersNamed } from "./removal.ts";
+import { dryRun, foldersNamed } from "./losses.ts";
+import { inEachWorktree, type WorktreeProject } from "./projects.ts";
 import { StoreInGit } from "./uncommitted.ts";
-import { inEachWorktree, type WorktreeProject } from "./worktrees.ts";
 
-export interface WorktreeRemoval {
+interface WorktreeRemoval {
   removed: WorktreeProject[];
   /** The worktree that can take their work: the one that the command runs in if it stays, or else the main one. */
   remaining: WorktreeProject;

@@ -1,10 +1,13 @@
-// Collects the changes that a tool use will make to the store's files if it is allowed. note-allowed.ts writes them
-// down, and once they have happened they become an entry of the agent's session.
+// Collects the changes that a tool use will make to the store's files, and leaves a note of them if it is allowed.
+// The hook runs before the tool does, and the user may still decline it. So the note becomes an entry of the agent's
+// session only when a later process finds that the changes have happened.
 
 import fs from "node:fs";
 import path from "node:path";
+import { debugFault, printWarnings } from "../../base/output.ts";
 import {
   filesMatching,
+  firstUnwritable,
   isFolder,
   isInside,
   linkStatOf,
@@ -12,13 +15,17 @@ import {
   realPathOf,
   withContents,
 } from "../../base/paths.ts";
+import { commandText, messageOf } from "../../base/text/message.ts";
 import { placeOf } from "../../forge/entities.ts";
 import type { Located } from "../../forge/locate.ts";
 import type { Project } from "../../forge/project.ts";
+import { authorInHook } from "../../history/author.ts";
 import { type FileChange, isSameContent } from "../../store/file-change.ts";
+import { type ForeseenCall, forgetWaitingRemovals, noteEdit } from "../../transaction/edit-notes.ts";
+import type { Sender, ToolUse } from "../payload.ts";
 import type { PlannedContent } from "./planned-files.ts";
 
-export interface StoreChanges {
+interface StoreChanges {
   changes: FileChange[];
   /** The tool use removes whole folders of the store, and not only files. */
   removesFolders?: boolean;
@@ -76,6 +83,42 @@ export class ForeseenChanges {
       const changes = [...all.values()].filter(({ before, after }) => !isSameContent(before, after));
       // A call that may yet be declined must not create a store.
       if (changes.length > 0 && isFolder(store)) yield [store, { changes, removesFolders }];
+    }
+  }
+}
+
+/** The history shows the tool and the files that it changes. It has none of a shell command's text, which may hold secrets. */
+function describe(
+  { tool }: Sender,
+  { cwd = "/" }: ToolUse,
+  store: string,
+  { changes }: Pick<ForeseenCall, "changes">,
+): string {
+  return commandText([tool, ...changes.map(({ file }) => path.relative(cwd, `${store}/${file}`))]);
+}
+
+/** A note that cannot be written never stops the tool call. */
+export function noteAllowed(use: ToolUse, sender: Sender, foreseen: ForeseenChanges): void {
+  try {
+    // If a wipe removes a file that an earlier note expects to go, that must not be recorded as the earlier command's
+    // work.
+    for (const store of foreseen.storesAtRisk) forgetWaitingRemovals(store);
+  } catch (error) {
+    debugFault(error);
+  }
+  for (const [store, changes] of foreseen.byStore()) {
+    try {
+      noteEdit(store, authorInHook(sender, process.env), {
+        ...changes,
+        command: describe(sender, use, store, changes),
+      });
+    } catch (error) {
+      // In a read-only store the edit itself will fail, and its tool will say so.
+      if (firstUnwritable(changes.changes.map(({ file }) => `${store}/${file}`))) debugFault(error);
+      else
+        printWarnings([
+          `this edit could not be recorded (${messageOf(error)}), so the history will show it as made outside the guard, with no author.`,
+        ]);
     }
   }
 }

@@ -3,9 +3,7 @@
 
 import path from "node:path";
 import { isFile, isFolder, statOf } from "../../base/paths.ts";
-import type { Outcome, Scope } from "./scope.ts";
-import type { Field } from "./words.ts";
-import { programName } from "./wrappers.ts";
+import { type ExitStatus, type Field, programName, type Scope } from "./scope.ts";
 
 /** These change no file's content, whatever their arguments are, and are expected to succeed. */
 const READERS =
@@ -44,7 +42,7 @@ const FILE_TESTS: Record<string, (file: string) => boolean> = {
 };
 
 /** The new folder is known only if it is named outright and exists already. */
-function changeFolder(args: readonly Field[], scope: Scope): Outcome {
+function changeFolder(args: readonly Field[], scope: Scope): ExitStatus {
   const operands = args.filter(({ value }) => value !== "--");
   const name = operands.length === 1 ? operands[0]?.value : undefined;
   const isPlain = name !== undefined && !name.startsWith("-") && !scope.variables.has("CDPATH");
@@ -55,7 +53,7 @@ function changeFolder(args: readonly Field[], scope: Scope): Outcome {
 }
 
 /** Answers a test such as `[ -d .forge ]` from the disk. */
-function testFile(args: readonly Field[], scope: Scope, isDiskCurrent: boolean): Outcome {
+function testFile(args: readonly Field[], scope: Scope, isDiskCurrent: boolean): ExitStatus {
   const [operator = "", name, ...rest] = args.map(({ value }) => value);
   const test = Object.hasOwn(FILE_TESTS, operator) ? FILE_TESTS[operator] : undefined;
   if (!test || !name || !scope.cwd || !isDiskCurrent || rest.some((word) => word !== "]")) return "unknown";
@@ -91,21 +89,21 @@ function onlyReads(name: string, args: readonly Field[]): boolean {
 }
 
 /** `set -e` makes the shell stop at a command that fails, and after `set -n` it runs no more commands. */
-function setOptions(args: readonly Field[], scope: Scope): Outcome {
+function setOptions(args: readonly Field[], scope: Scope): ExitStatus {
   if (args.some(({ spelling }) => /^-[a-z]*e|^errexit$/.test(spelling))) scope.stopsOnError = true;
   if (args.some(({ spelling }) => /^-[a-z]*n/.test(spelling))) scope.mayHaveEnded = true;
   return "succeeds";
 }
 
 /**
- * Applies a harmless command to the scope, and returns its outcome. Returns undefined for a command that is not known
+ * Applies a harmless command to the scope, and returns its status. Returns undefined for a command that is not known
  * to be harmless. `isDiskCurrent` is false once an earlier step may have changed any file.
  */
 export function followHarmless(
   [program, ...args]: readonly Field[],
   scope: Scope,
   isDiskCurrent: boolean,
-): Outcome | undefined {
+): ExitStatus | undefined {
   const name = program?.value === undefined ? "" : programName(program);
   const [first = ""] = args.map(({ value }) => value);
   if (name === "true" || name === ":") return "succeeds";

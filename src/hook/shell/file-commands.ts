@@ -1,14 +1,14 @@
-// Works out what commands such as `echo` and `cat` print, and which files commands such as `cp` and `sed -i` change.
+// Works out which files a command changes, either by itself, as `cp` and `sed -i` do, or through a redirection such as
+// `> T1.json`. A redirection writes what the command prints, so that is worked out too for `echo`, `cat` and the like.
 
 import path from "node:path";
-import type { Command } from "unbash";
+import type { Command, Redirection } from "unbash";
 import { type Content, type FileEdit, withAbsolutePaths } from "../../agents/file-edit.ts";
 import { editsOfPatch } from "../../agents/patch-text.ts";
 import { isFolder } from "../../base/paths.ts";
 import { PLAIN_RM_OPTION } from "../discard/command.ts";
-import type { Scope } from "./scope.ts";
-import { type Field, inputOf, temporaryPath, textOf } from "./words.ts";
-import { programName } from "./wrappers.ts";
+import { type Field, inputOf, programName, type Scope, temporaryPath, textOf } from "./scope.ts";
+import { type ShellStep, unknownEffect } from "./steps.ts";
 
 function absolute(name: string | undefined, { cwd }: Scope): string | undefined {
   return name && (cwd || name.startsWith("/")) ? path.resolve(cwd ?? "/", name) : undefined;
@@ -136,4 +136,41 @@ export function editsOf([program, ...args]: readonly Field[], input: Content, sc
   if (name === "rm") return files.map((file) => ({ file, type: "remove" }));
   // What remains is tee or sponge.
   return files.map((file) => ({ file, type: "write", content: input, appends: options.includes("-a") }));
+}
+
+const DEVICE = /^\/dev\/(null|stdout|stderr|tty)$/;
+/** The target of `2>&1` or `>&-`. */
+const DESCRIPTOR = /^(\d+|-)$/;
+/** `>`, `>>` or `>|`, alone or after `1` or `&`. These take the standard output, which `2>` does not. */
+const OF_STANDARD_OUTPUT = /^[1&]?>[>|]?(?![&>|])/;
+
+function namesNoFile(operator: string, name: string): boolean {
+  return DEVICE.test(name) || (operator === ">&" && DESCRIPTOR.test(name));
+}
+
+/** In `cat a > a` the shell empties the file before cat reads it, so the result is not a copy of what was there. */
+function contentWrittenTo(file: string, output: Content): Content {
+  const isOwnCopy = typeof output === "object" && "copyOf" in output && output.copyOf === file;
+  return isOwnCopy ? "computed" : output;
+}
+
+/** `output` is what the command prints, and `source` is the shell text that the redirections were parsed from. */
+export function redirectionSteps(
+  redirections: readonly Redirection[],
+  output: Content,
+  scope: Scope,
+  source: string,
+): ShellStep[] {
+  return redirections.flatMap((redirection): ShellStep[] => {
+    if (redirection.type !== "Redirect" || !redirection.operator.includes(">") || !redirection.target) return [];
+    const { operator, target, pos, end } = redirection;
+    const name = textOf(target, scope) ?? temporaryPath(target.value, scope);
+    if (name && namesNoFile(operator, name)) return [];
+    const folder = name?.startsWith("/") ? "/" : scope.cwd;
+    if (!name || !folder) return [unknownEffect(target.text)];
+    const file = path.resolve(folder, name);
+    const content = OF_STANDARD_OUTPUT.test(source.slice(pos, end)) ? contentWrittenTo(file, output) : "unsure";
+    const appends = operator.endsWith(">>");
+    return [{ type: "edit", edit: { file, type: "write", content, appends }, ...scope.circumstances }];
+  });
 }

@@ -12,8 +12,8 @@ import {
 } from "unbash";
 import type { Content } from "../../agents/file-edit.ts";
 import { parseShell } from "../../base/text/parse-shell.ts";
-import { redirectionSteps } from "./redirections.ts";
-import { type Outcome, Scope } from "./scope.ts";
+import { redirectionSteps } from "./file-commands.ts";
+import { type ExitStatus, Scope } from "./scope.ts";
 import { followCommand, type ShellContext } from "./simple-command.ts";
 import { risksInUnread, type ShellStep } from "./steps.ts";
 
@@ -42,7 +42,7 @@ class Follower implements ShellContext {
   output: Content = "computed";
   #work = 0;
 
-  follow(script: string, scope: Scope): Outcome {
+  follow(script: string, scope: Scope): ExitStatus {
     this.#spend(script.length / PER_UNIT.scriptCharacters);
     return this.#script(parseShell(script), script, scope);
   }
@@ -53,7 +53,7 @@ class Follower implements ShellContext {
       throw new RangeError("the command is too long or too deeply nested for the hook to follow");
   }
 
-  #script(script: ParsedScript | undefined, source: string, scope: Scope): Outcome {
+  #script(script: ParsedScript | undefined, source: string, scope: Scope): ExitStatus {
     if (!script || script.errors?.length) {
       // Text that does not parse may be right in another shell, such as fish. What was parsed of it cannot be trusted.
       this.steps.push(...risksInUnread(source, scope.cwd), { type: "unknown", changesRules: true });
@@ -61,24 +61,24 @@ class Follower implements ShellContext {
     }
     const outer = this.source;
     this.source = script.source ?? source;
-    const outcome = this.#list(script.commands, scope);
+    const status = this.#list(script.commands, scope);
     this.source = outer;
-    return outcome;
+    return status;
   }
 
-  #list(statements: readonly Statement[], scope: Scope): Outcome {
-    let outcome: Outcome = "succeeds";
+  #list(statements: readonly Statement[], scope: Scope): ExitStatus {
+    let status: ExitStatus = "succeeds";
     for (const statement of statements) {
-      outcome = this.#node(statement.command, statement.background ? scope.fork({ isConcurrent: true }) : scope);
-      if (statement.background) outcome = "succeeds";
-      const mayFail = outcome === "unknown" || outcome === "fails";
+      status = this.#node(statement.command, statement.background ? scope.fork({ isConcurrent: true }) : scope);
+      if (statement.background) status = "succeeds";
+      const mayFail = status === "unknown" || status === "fails";
       if (scope.stopsOnError && mayFail) scope.mayHaveEnded = true;
     }
-    return outcome;
+    return status;
   }
 
   /** Follows commands that may or may not run. */
-  #branch(scope: Scope, follow: (branch: Scope) => void): Outcome {
+  #branch(scope: Scope, follow: (branch: Scope) => void): ExitStatus {
     const branch = scope.fork({ isBranch: true });
     follow(branch);
     scope.merge(branch);
@@ -88,8 +88,8 @@ class Follower implements ShellContext {
   /**
    * Follows a chain such as `a && b || c`. From the first command that may not run, the rest is followed as a branch.
    */
-  #andOr({ commands: [first, ...rest], operators }: AndOr, scope: Scope): Outcome {
-    let outcome = first ? this.#node(first, scope) : "succeeds";
+  #andOr({ commands: [first, ...rest], operators }: AndOr, scope: Scope): ExitStatus {
+    let status = first ? this.#node(first, scope) : "succeeds";
     let branch: Scope | undefined;
     for (const [index, command] of rest.entries()) {
       const isAnd = operators[index] === "&&";
@@ -97,25 +97,25 @@ class Follower implements ShellContext {
       if (branch && operators[index] !== operators[index - 1]) {
         scope.merge(branch);
         branch = undefined;
-        outcome = "unknown";
+        status = "unknown";
       }
-      const isSkipped = outcome === (isAnd ? "fails" : "succeeds");
+      const isSkipped = status === (isAnd ? "fails" : "succeeds");
       if (!branch && isSkipped) continue;
-      const mayBeSkipped = isAnd ? outcome === "unknown" : outcome !== "fails";
+      const mayBeSkipped = isAnd ? status === "unknown" : status !== "fails";
       if (mayBeSkipped) branch ??= scope.fork({ isBranch: true });
-      outcome = this.#node(command, branch ?? scope);
+      status = this.#node(command, branch ?? scope);
     }
     if (branch) scope.merge(branch);
-    return branch ? "unknown" : outcome;
+    return branch ? "unknown" : status;
   }
 
-  #pipeline({ commands, prefixes }: Pipeline, scope: Scope): Outcome {
-    let outcome: Outcome = "succeeds";
+  #pipeline({ commands, prefixes }: Pipeline, scope: Scope): ExitStatus {
+    let status: ExitStatus = "succeeds";
     const start = this.steps.length;
     for (const command of commands) {
       const own = commands.length > 1 ? scope.fork() : scope;
       if (command !== commands[0]) own.input = this.output;
-      outcome = this.#node(command, own);
+      status = this.#node(command, own);
       if (command.type !== "Command") this.output = "computed";
       // zsh runs the last part in the shell itself and bash does not, so what that part changes becomes unknown.
       if (own !== scope && command === commands.at(-1)) scope.merge(own);
@@ -123,20 +123,20 @@ class Follower implements ShellContext {
     // The parts of a pipeline run side by side, so of two calls neither surely sees the other's effect.
     const calls = this.steps.slice(start).filter((step) => step.type === "call");
     if (commands.length > 1 && calls.length > 1) for (const call of calls) call.isConcurrent = true;
-    return prefixes.some(({ type }) => type === "Negation") ? "unknown" : outcome;
+    return prefixes.some(({ type }) => type === "Negation") ? "unknown" : status;
   }
 
-  #if(node: If, scope: Scope): Outcome {
-    const outcome = this.#node(node.clause, scope);
-    if (outcome === "succeeds") return this.#node(node.then, scope);
-    const mayRun: SyntaxNode[] = outcome === "fails" ? [] : [node.then];
+  #if(node: If, scope: Scope): ExitStatus {
+    const status = this.#node(node.clause, scope);
+    if (status === "succeeds") return this.#node(node.then, scope);
+    const mayRun: SyntaxNode[] = status === "fails" ? [] : [node.then];
     for (const { clause, then } of node.elif) mayRun.push(clause, then);
     if (node.else) mayRun.push(node.else);
     for (const list of mayRun) this.#branch(scope, (branch) => this.#node(list, branch));
     return "unknown";
   }
 
-  #loop(node: SyntaxNode, scope: Scope): Outcome {
+  #loop(node: SyntaxNode, scope: Scope): ExitStatus {
     // The body is followed only once, but a later round starts from what an earlier round left. So every variable that
     // the loop may set is unknown from its start, and so is the folder if the loop may change it.
     const text = this.source.slice(node.pos, node.end);
@@ -152,7 +152,7 @@ class Follower implements ShellContext {
     forEachChild(node, (child) => void this.#node(child, scope));
   }
 
-  #node(node: SyntaxNode, scope: Scope): Outcome {
+  #node(node: SyntaxNode, scope: Scope): ExitStatus {
     this.#spend(1 + (scope.variables.size + scope.exported.size + scope.functions.size) / PER_UNIT.namesInScope);
     switch (node.type) {
       case "CompoundList":
@@ -206,7 +206,7 @@ class Follower implements ShellContext {
     return "unknown";
   }
 
-  #expansion(node: SyntaxNode & { type: "SimpleExpansion" | "ParameterExpansion" }, scope: Scope): Outcome {
+  #expansion(node: SyntaxNode & { type: "SimpleExpansion" | "ParameterExpansion" }, scope: Scope): ExitStatus {
     const name = node.type === "SimpleExpansion" ? node.text.slice(1) : node.parameter;
     this.#spend((scope.variables.get(name)?.length ?? 0) / PER_UNIT.expandedCharacters);
     if (node.type === "SimpleExpansion" || !node.operation) return "unknown";

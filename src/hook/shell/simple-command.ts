@@ -1,4 +1,5 @@
-// Follows one simple command, such as `A=1 timeout 5 store-cli list task > out`, and adds the steps that it stands for.
+// Follows one simple command, such as `A=1 timeout 5 store-cli list task > out`. It finds the program that really runs,
+// decides which kind of program that is, and adds the steps that it stands for.
 
 import path from "node:path";
 import type { Assignment, Command, Word } from "unbash";
@@ -6,16 +7,145 @@ import type { Content } from "../../agents/file-edit.ts";
 import { UNKNOWN } from "../../check/change.ts";
 import { hasConsent } from "../../forge/force.ts";
 import { isToolName } from "../../forge/real-tool.ts";
-import { readDiscardCommand } from "../discard/command.ts";
-import { reachOf } from "../discard/reach.ts";
-import { assign, DECLARING_COMMANDS, followDeclaration } from "./assignments.ts";
+import { reachOf, readDiscardCommand } from "../discard/command.ts";
 import { followHarmless, mayChangeShell } from "./builtins.ts";
-import { editsOf, inputContent, outputOf, valueOrPattern } from "./file-commands.ts";
-import { redirectionSteps } from "./redirections.ts";
-import type { Outcome, Scope } from "./scope.ts";
+import { editsOf, inputContent, outputOf, redirectionSteps, valueOrPattern } from "./file-commands.ts";
+import {
+  argumentField,
+  assign,
+  DECLARING_COMMANDS,
+  type ExitStatus,
+  type Field,
+  followDeclaration,
+  inputOf,
+  nameFields,
+  programName,
+  type Scope,
+} from "./scope.ts";
 import { risksInUnread, type ShellStep, unknownEffect } from "./steps.ts";
-import { argumentField, type Field, inputOf, nameFields } from "./words.ts";
-import { programName, shellStart, unwrap } from "./wrappers.ts";
+
+/**
+ * A wrapper is a program that only starts another, as in `timeout 5 store-cli …`. This says how to skip its own
+ * arguments. After an option that neither pattern matches, the command cannot be found.
+ */
+interface Wrapper {
+  /** The options that are one word. */
+  plain?: RegExp;
+  /** The options whose value is the next word. */
+  valued?: RegExp;
+  /** How many words come between the options and the command, such as the duration of `timeout`. */
+  operands?: number;
+}
+
+const WRAPPERS = new Map<string, Wrapper>([
+  ["env", { plain: /^(-i?|--ignore-environment|--(unset|chdir)=.*)$/, valued: /^(-[uC]|--unset|--chdir)$/ }],
+  [
+    "timeout",
+    {
+      plain: /^(-v|-[sk].+|--[a-z-]+=.*|--(foreground|preserve-status|verbose))$/,
+      valued: /^(-[sk]|--signal|--kill-after)$/,
+      operands: 1,
+    },
+  ],
+  ["nohup", {}],
+  ["command", { plain: /^-p$/ }],
+  ["exec", {}],
+  ["time", { plain: /^-[pv]$/ }],
+  ["nice", { plain: /^-n?-?\d+$/, valued: /^-n$/ }],
+  ["stdbuf", { plain: /^-[ioe].+$/, valued: /^-[ioe]$/ }],
+  ["setsid", { plain: /^-w$/ }],
+  ["sudo", { plain: /^-[En]$/, valued: /^-u$/ }],
+  ["store-guard run", { plain: /^--audit$/ }],
+  ["node", { plain: /^--(no-[\w-]+|enable-[\w-]+|trace-[\w-]+|(?!eval|print)[\w-]+=.*)$/, valued: /^(-r|--require)$/ }],
+]);
+
+const MOST_NESTED_WRAPPERS = 16;
+
+/** Applies a wrapper's option to the folder and variables of the command that it starts. */
+function noteOption(wrapper: string, option: string, value: string | undefined, scope: Scope): void {
+  if (option === "--audit") {
+    scope.set("STORE_GUARD_AUDIT", "1");
+    scope.exported.add("STORE_GUARD_AUDIT");
+  } else if (wrapper === "env" && /^(-C|--chdir)/.test(option)) {
+    const folder = value ?? /=(.*)/s.exec(option)?.[1];
+    scope.cwd = folder === undefined || scope.cwd === undefined ? undefined : path.resolve(scope.cwd, folder);
+  } else if (wrapper === "env") {
+    // The other options of env remove some variables, or all.
+    scope.variables.clear();
+  }
+}
+
+/** Applies the `NAME=value` words that env and sudo take before the command, and returns how many there are. */
+function noteVariables(fields: readonly Field[], scope: Scope): number {
+  let count = 0;
+  for (const { spelling, value } of fields) {
+    const variable = /^(\w+)=/.exec(spelling)?.[1];
+    if (variable === undefined) break;
+    scope.set(variable, value?.slice(variable.length + 1));
+    scope.exported.add(variable);
+    count += 1;
+  }
+  return count;
+}
+
+/**
+ * How many fields belong to the wrapper at the start. It is 0 if there is no wrapper, or its command cannot be found.
+ */
+function wrapperLength(fields: readonly Field[], scope: Scope): number {
+  const hasSubcommand = programName(fields[0]) === "store-guard";
+  const name = hasSubcommand ? `store-guard ${fields[1]?.value}` : programName(fields[0]);
+  const wrapper = WRAPPERS.get(name);
+  if (!wrapper) return 0;
+  let at = hasSubcommand ? 2 : 1;
+  for (let option = fields[at]?.value; option?.startsWith("-"); option = fields[at]?.value) {
+    at += 1;
+    if (option === "--") break;
+    const isValued = wrapper.valued?.test(option);
+    if (!isValued && !wrapper.plain?.test(option)) return 0;
+    noteOption(name, option, isValued ? fields[at]?.value : undefined, scope);
+    if (isValued) at += 1;
+  }
+  if (name === "env" || name === "sudo") at += noteVariables(fields.slice(at), scope);
+  at += wrapper.operands ?? 0;
+  // Node counts as a wrapper only around Forge's store-cli script.
+  if (name === "node" && !isToolName(fields[at]?.spelling ?? "")) return 0;
+  return at < fields.length ? at : 0;
+}
+
+/** The command that would really run. `scope` gets the folder and variables that the wrappers give it. */
+function unwrap(fields: readonly Field[], scope: Scope): readonly Field[] {
+  let rest = fields;
+  for (let depth = 0; depth < MOST_NESTED_WRAPPERS; depth += 1) {
+    const length = wrapperLength(rest, scope);
+    if (length === 0) break;
+    rest = rest.slice(length);
+  }
+  return rest;
+}
+
+interface ShellStart {
+  /** The argument of `-c`, or "input" where the shell reads its script from standard input. */
+  script: Field | "input";
+  stopsOnError: boolean;
+}
+
+/** Reads a command that starts a shell. Returns undefined for another program, and for a shell that runs a file. */
+function shellStart([program, ...args]: readonly Field[]): ShellStart | undefined {
+  if (!["sh", "bash", "dash", "zsh"].includes(programName(program))) return undefined;
+  let letters = "";
+  let at = 0;
+  for (let option = args[at]?.value; option?.startsWith("-"); option = args[at]?.value) {
+    // -o takes the next word, as in `-euo pipefail`.
+    at += /^-[a-z]*o$/.test(option) ? 2 : 1;
+    if (!option.startsWith("--")) letters += option;
+  }
+  // With -n, the shell only checks the script's syntax.
+  if (letters.includes("n")) return undefined;
+  const stopsOnError = letters.includes("e");
+  const operand = args[at];
+  if (letters.includes("c")) return operand && { script: operand, stopsOnError };
+  return !operand || letters.includes("s") ? { script: "input", stopsOnError } : undefined;
+}
 
 /** What a simple command needs from the code that follows the script around it. */
 export interface ShellContext {
@@ -26,11 +156,11 @@ export interface ShellContext {
   /** What the last simple command prints, which the next part of a pipeline reads. */
   output: Content;
   /** Follows a script that the command hands to another shell. */
-  follow(script: string, scope: Scope): Outcome;
+  follow(script: string, scope: Scope): ExitStatus;
 }
 
 /** A simple command that starts a program, with its words expanded. */
-interface Invocation {
+interface ProgramStart {
   command: Command;
   /** Where the command starts in the source, counting its assignments but not a redirection before them. */
   start: number;
@@ -58,13 +188,13 @@ function followAssignments(
   assignments: readonly Assignment[],
   shell: Scope,
   context: ShellContext,
-): Outcome {
+): ExitStatus {
   context.steps.push(...redirectionSteps(command.redirects, { text: "" }, shell, context.source));
   for (const assignment of assignments) assign(assignment, shell);
   return assignments.every(({ name }) => shell.variables.has(name)) ? "succeeds" : "likely-succeeds";
 }
 
-function invocationOf(command: Command, name: Word, assignments: readonly Assignment[], shell: Scope): Invocation {
+function programStartOf(command: Command, name: Word, assignments: readonly Assignment[], shell: Scope): ProgramStart {
   const args = command.args.filter((arg) => arg.type === "Word");
   const given = [...nameFields(name, shell), ...args.map((word) => argumentField(word, shell))];
   const environment = shell.fork();
@@ -77,7 +207,7 @@ function invocationOf(command: Command, name: Word, assignments: readonly Assign
   return { command, start, given, fields, input: inputContent(command, shell), shell, environment };
 }
 
-function followStoreCall({ fields, start, environment }: Invocation, context: ShellContext): Outcome | undefined {
+function followStoreCall({ fields, start, environment }: ProgramStart, context: ShellContext): ExitStatus | undefined {
   const [tool, ...args] = fields;
   if (!tool || !isToolName(tool.spelling)) return undefined;
   const firstOfUnknownCount = args.findIndex(({ hasUnknownCount }) => hasUnknownCount);
@@ -101,8 +231,8 @@ function hereText({ redirects }: Command, shell: Scope): string | undefined {
 }
 
 /** Follows the script of `bash -c '…'` or `bash <<EOF`. */
-function followInnerShell(invocation: Invocation, context: ShellContext): Outcome | undefined {
-  const { command, fields, shell, environment } = invocation;
+function followInnerShell(started: ProgramStart, context: ShellContext): ExitStatus | undefined {
+  const { command, fields, shell, environment } = started;
   const start = shellStart(fields);
   if (!start) return undefined;
   const script = start.script === "input" ? hereText(command, shell) : start.script.value;
@@ -111,24 +241,27 @@ function followInnerShell(invocation: Invocation, context: ShellContext): Outcom
 }
 
 /** Follows a command that changes no record, such as `cd`, `ls` or `git status`. */
-function followHarmlessCommand(invocation: Invocation, { steps }: ShellContext): Outcome | undefined {
-  const { given, fields, shell, environment } = invocation;
+function followHarmlessCommand(started: ProgramStart, { steps }: ShellContext): ExitStatus | undefined {
+  const { given, fields, shell, environment } = started;
   // `cd x` and `command cd x` move this shell. Under any other wrapper the command runs in a process of its own.
   const isInThisShell = fields === given || given[0]?.value === "command";
   // Once there is a step, it may have changed files, and the disk no longer shows what this command would find.
   const isDiskCurrent = steps.length === 0;
-  const outcome = followHarmless(fields, isInThisShell ? shell : environment, isDiskCurrent);
-  if (programName(fields[0]) !== "git") return outcome;
-  if (outcome && fields.some(({ value }) => value === "add")) steps.push({ type: "staging" });
+  const status = followHarmless(fields, isInThisShell ? shell : environment, isDiskCurrent);
+  if (programName(fields[0]) !== "git") return status;
+  if (status && fields.some(({ value }) => value === "add")) steps.push({ type: "staging" });
   if (MAKES_BRANCH.test(spellingOf(fields))) steps.push({ type: "branching" });
-  return outcome;
+  return status;
 }
 
 /**
  * Adds the edits of a command such as `cp`, `rm` or `sed -i`. It returns undefined also where those may not be all that
  * the command does: a word that is unknown may name a further file, and a perl script can do anything.
  */
-function followFileCommand({ fields, input, environment }: Invocation, { steps }: ShellContext): Outcome | undefined {
+function followFileCommand(
+  { fields, input, environment }: ProgramStart,
+  { steps }: ShellContext,
+): ExitStatus | undefined {
   const edits = editsOf(fields, input, environment);
   if (!edits) return undefined;
   for (const edit of edits) steps.push({ type: "edit", edit, ...environment.circumstances });
@@ -145,7 +278,7 @@ function isGitRedirected({ exported }: Scope): boolean {
 }
 
 /** Adds the step that asks for a snapshot, if the command may throw files away. */
-function noteRisk({ fields, input, environment }: Invocation, { steps, source }: ShellContext): void {
+function noteRisk({ fields, input, environment }: ProgramStart, { steps, source }: ShellContext): void {
   const { cwd } = environment;
   const reach = reachOf(fields.map((field) => valueOrPattern(field, environment)));
   if (reach) steps.push({ type: "risk", reach, cwd: isGitRedirected(environment) ? undefined : cwd });
@@ -160,8 +293,8 @@ function noteRisk({ fields, input, environment }: Invocation, { steps, source }:
  * Follows `git reset`, `git clean`, `rm -r` and the like. What the files hold after one of them is unknown. A command is
  * read only if all of its words are known. Those of rm may also be patterns, such as `build/*`.
  */
-function followDiscard(invocation: Invocation, { steps }: ShellContext): Outcome | undefined {
-  const { fields, environment } = invocation;
+function followDiscard(started: ProgramStart, { steps }: ShellContext): ExitStatus | undefined {
+  const { fields, environment } = started;
   const isRm = programName(fields[0]) === "rm";
   const words = fields.map((field) => (isRm ? valueOrPattern(field, environment) : field.value));
   if (isGitRedirected(environment) || !words.every((word) => word !== undefined)) return undefined;
@@ -174,7 +307,10 @@ function followDiscard(invocation: Invocation, { steps }: ShellContext): Outcome
 }
 
 /** A recovery with any other option, such as --dismiss, is left to count as an unknown program. */
-function followRecovery({ fields, environment: { cwd } }: Invocation, { steps }: ShellContext): Outcome | undefined {
+function followRecovery(
+  { fields, environment: { cwd } }: ProgramStart,
+  { steps }: ShellContext,
+): ExitStatus | undefined {
   const [, subcommand, option, worktree] = fields.map(({ value }) => value);
   const isRecovery = programName(fields[0]) === "store-guard" && subcommand === "recover" && option === "--worktree";
   if (!isRecovery || fields.length !== 4 || !worktree || !cwd) return undefined;
@@ -182,48 +318,46 @@ function followRecovery({ fields, environment: { cwd } }: Invocation, { steps }:
   return "likely-succeeds";
 }
 
-function followUnknownProgram({ fields, shell }: Invocation, { steps }: ShellContext): Outcome {
+function followUnknownProgram({ fields, shell }: ProgramStart, { steps }: ShellContext): ExitStatus {
   steps.push(unknownEffect(spellingOf(fields)));
   if (fields[0] && mayChangeShell(fields[0], shell)) shell.forget();
   return "unknown";
 }
 
 /** Each function here returns undefined for a command that is not of its kind, and the next one is then tried. */
-function followProgram(invocation: Invocation, context: ShellContext): Outcome {
-  const { given, shell } = invocation;
+function followProgram(started: ProgramStart, context: ShellContext): ExitStatus {
+  const { given, shell } = started;
   // A function's body is not followed. It may have the name of any program, and may change the shell's state.
   if (shell.functions.has(given[0]?.value ?? "")) {
-    noteRisk(invocation, context);
+    noteRisk(started, context);
     shell.forget();
-    return followUnknownProgram(invocation, context);
+    return followUnknownProgram(started, context);
   }
-  const outcome =
-    followStoreCall(invocation, context) ??
-    followInnerShell(invocation, context) ??
-    followHarmlessCommand(invocation, context);
-  if (outcome) return outcome;
-  noteRisk(invocation, context);
+  const status =
+    followStoreCall(started, context) ?? followInnerShell(started, context) ?? followHarmlessCommand(started, context);
+  if (status) return status;
+  noteRisk(started, context);
   return (
-    followFileCommand(invocation, context) ??
-    followDiscard(invocation, context) ??
-    followRecovery(invocation, context) ??
-    followUnknownProgram(invocation, context)
+    followFileCommand(started, context) ??
+    followDiscard(started, context) ??
+    followRecovery(started, context) ??
+    followUnknownProgram(started, context)
   );
 }
 
 /** The caller has already followed any `$(…)` inside the command's words, since the shell runs those first. */
-export function followCommand(command: Command, shell: Scope, context: ShellContext): Outcome {
+export function followCommand(command: Command, shell: Scope, context: ShellContext): ExitStatus {
   const assignments = command.prefix.filter((item) => item.type === "Assignment");
   if (!command.name) return followAssignments(command, assignments, shell, context);
   if (DECLARING_COMMANDS.includes(command.name.value)) {
     followDeclaration(command, shell);
     return "succeeds";
   }
-  const invocation = invocationOf(command, command.name, assignments, shell);
-  const { given, fields, input, environment } = invocation;
+  const started = programStartOf(command, command.name, assignments, shell);
+  const { given, fields, input, environment } = started;
   // `exec program` replaces the shell, so the commands after it do not run.
   if (given[0]?.value === "exec" && given.length > 1) shell.mayHaveEnded = true;
   context.output = outputOf(fields, input, environment);
   context.steps.push(...redirectionSteps(command.redirects, context.output, shell, context.source));
-  return fields.length > 0 ? followProgram(invocation, context) : "succeeds";
+  return fields.length > 0 ? followProgram(started, context) : "succeeds";
 }

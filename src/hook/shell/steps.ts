@@ -2,8 +2,7 @@
 // store-cli, an edit of a file, a wipe, a `git add`, or something whose effect is unknown.
 
 import type { FileEdit } from "../../agents/file-edit.ts";
-import type { DiscardCommand } from "../discard/command.ts";
-import { mentionsWipe, type Reach, UNKNOWN_REACH } from "../discard/reach.ts";
+import { type DiscardCommand, mentionsWipe, type Reach, UNKNOWN_REACH } from "../discard/command.ts";
 
 /** Where and how surely a step runs. */
 export interface Circumstances {
@@ -38,7 +37,7 @@ export interface EditStep extends Circumstances {
 }
 
 /** Something that the hook cannot follow, such as `npm test`. It may change any record. */
-export interface UnknownStep {
+interface UnknownStep {
   type: "unknown";
   /** It may also change the schemas, the guard's config or Forge's tools. */
   changesRules: boolean;
@@ -72,6 +71,18 @@ interface RecoveryStep {
 }
 
 export type ShellStep = CallStep | EditStep | RiskStep | DiscardStep | UnknownStep | KeepingStep | RecoveryStep;
+
+/**
+ * What the earlier steps of the same command may have done with the store's uncommitted changes. The hook runs before
+ * any step does, so in `git stash && git reset --hard` it still sees changes that the stash will have saved.
+ */
+export interface EarlierSteps {
+  mayHaveSaved?: boolean;
+  mayHaveStaged?: boolean;
+  mayHaveMadeBranch?: boolean;
+  /** The worktrees whose work has been brought over, as far as it could come. */
+  recovered: readonly string[];
+}
 
 /**
  * The files that the rules come from. Forge's own config is left out on purpose: Forge's workflows read it at the start
