@@ -18,9 +18,15 @@ import { asSetWords } from "../report/as-set.ts";
 import { type Line, problemLines, shellSpeller } from "../report/block.ts";
 import { blockCause, causeOf } from "../report/causes.ts";
 import type { FieldJson } from "../report/changes.ts";
-import { changedFields, describeEffect } from "../report/effect.ts";
 import { isAuditMode, type LogRecord, verdictRecord } from "../report/log.ts";
-import { type ProblemJson, problemJson, type VerdictJson, verdictJson } from "../report/verdict-json.ts";
+import {
+  changedFields,
+  describeEffect,
+  type ProblemJson,
+  problemJson,
+  type VerdictJson,
+  verdictJson,
+} from "../report/verdict.ts";
 import { withSavedInput } from "../shim/waiting-input.ts";
 import type { Plan } from "../transaction/transaction.ts";
 import type { ReadLine } from "./line.ts";

@@ -7,12 +7,10 @@ import type { Applied } from "../batch/apply.ts";
 import type { Effect } from "../batch/plan.ts";
 import type { BatchOutcome } from "../batch/run.ts";
 import { blockMessage, type Line, renderLines, warningLines } from "../report/block.ts";
-import { fieldLine } from "../report/changes.ts";
-import { type Display, displayFor } from "../report/display.ts";
+import { type CallMessage, type CallMessages, manyCallsText, NO_MESSAGES } from "../report/causes.ts";
+import { fieldLine, takeBackLines } from "../report/changes.ts";
+import { type Display, displayFor, paintFor } from "../report/display.ts";
 import { isAuditMode } from "../report/log.ts";
-import { type CallMessage, type CallMessages, manyCallsText, NO_MESSAGES } from "../report/many-calls.ts";
-import { paintFor } from "../report/paint.ts";
-import { takeBackLines } from "../report/take-back.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
 
 /** Starts each reason and warning with the number of its line in the batch. The number 0 stands for no line. */

@@ -7,9 +7,8 @@ import { isBlocked } from "../check/judge.ts";
 import { isToolName, TOOL_NAME } from "../forge/real-tool.ts";
 import { jsonWithRecovery, recoveryHint } from "../lost/recover-first.ts";
 import { shellSpeller, verdictMessage } from "../report/block.ts";
-import { describeEffect } from "../report/effect.ts";
-import { paintFor } from "../report/paint.ts";
-import { verdictJson } from "../report/verdict-json.ts";
+import { paintFor } from "../report/display.ts";
+import { describeEffect, verdictJson } from "../report/verdict.ts";
 import { type Invocation, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
 
 function whyAllowed(verdict: Verdict | undefined): string {

@@ -11,7 +11,7 @@ import type { Diagnosis } from "../doctor/diagnosis.ts";
 import { diagnoseGit } from "../doctor/git.ts";
 import { examineEverything, type Overview } from "../doctor/overview.ts";
 import type { Colour } from "../report/colour.ts";
-import { paintFor } from "../report/paint.ts";
+import { paintFor } from "../report/display.ts";
 import { chosenAgent } from "../setup/site.ts";
 import { type Invocation, openProject, printJson, printLines, requireProject } from "./command.ts";
 

@@ -1,20 +1,44 @@
 // The two commands that git itself runs after `setup --git`: `git-hook <name>` from its hooks, and `merge-driver`.
 
 import fs from "node:fs";
-import { EXIT_BLOCKED, isTerminal, print, STDERR, STDIN } from "../base/output.ts";
+import { EXIT_BLOCKED, isTerminal, print, printAll, printWarnings, STDERR, STDIN, STDOUT } from "../base/output.ts";
+import { toLines } from "../base/text/message.ts";
+import { FORCEABLE_RULES } from "../check/judge.ts";
+import { OPERATOR_ONLY } from "../check/operator-advice.ts";
 import { scanChanges } from "../commits/check.ts";
 import { pushedVersions, stagedVersions, type Versions } from "../commits/versions.ts";
 import { findProject } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
 import { runMergeDriver } from "../merge/driver.ts";
 import { DEFAULT_MARKER_SIZE } from "../merge/text-merge.ts";
-import { offeringRestoration } from "../scan/findings.ts";
+import type { Line } from "../report/block.ts";
+import { clipToBytes, fitsIn, REPORT_ROOM, shortReport } from "../report/causes.ts";
+import { PLAIN, paintFor } from "../report/display.ts";
+import { offeringRestoration, type Scanned } from "../scan/findings.ts";
+import {
+  annotationsOf,
+  countsLine,
+  type FindingGroup,
+  findingLine,
+  findingsText,
+  groupFindings,
+  groupLines,
+  groupText,
+  noticesOf,
+} from "../scan/report.ts";
 import { trialAnswer } from "../setup/git/hook-lines.ts";
 import { huskyStandIns } from "../setup/git/husky.ts";
 import { checkedProjects } from "../setup/git/merge-settings.ts";
 import { planFiles, writeFiles } from "../setup/settings-files.ts";
 import { openProject } from "./command.ts";
-import { type HookCheck, printHookChecks } from "./git-hook-report.ts";
+
+/** The check of one project, for one commit or one pushed ref. */
+interface HookCheck extends Scanned {
+  /** The project's root, where the repository has several projects or its one project is not at the top. */
+  namedRoot?: string;
+  /** The folder that the remedies' commands must run in, where the reader may be in another. */
+  remedyFolder?: string;
+}
 
 /** One ref of a push, by the commit that it is at here and the one that it is at on the remote. */
 interface PushedRef {
@@ -64,6 +88,76 @@ function checkProjects(hookName: string, top: string): HookCheck[] {
     }
   }
   return checks;
+}
+
+const NOUN = "changed record";
+const LONGEST_HEADING = 300;
+const CONSENT_ADVICE = [
+  "If that change is a mistake, put back what was there before.",
+  `Consent overrules Forge's workflow. ${OPERATOR_ONLY}`,
+];
+
+function heading({ namedRoot }: HookCheck): string {
+  if (namedRoot === undefined) return "";
+  return toLines([`In the Forge project at ${clipToBytes(namedRoot, LONGEST_HEADING)}:`]);
+}
+
+/** The report as `scan` would print it, which is used where it is short enough. */
+function* usualText(checks: readonly HookCheck[], top: string): Generator<string> {
+  for (const check of checks) {
+    yield heading(check);
+    yield* findingsText(check, { mayFix: false }, check.remedyFolder);
+    yield countsLine(check.records, NOUN, check.findings);
+    yield annotationsOf(check, top);
+  }
+}
+
+interface GroupedCheck extends HookCheck {
+  groups: FindingGroup[];
+}
+
+/** The text of the saved report: each cause with the commands that mend all of its records, and then each finding. */
+function* wholeReport(checks: readonly GroupedCheck[]): Generator<string> {
+  for (const check of checks) {
+    const { records, findings, groups, remedyFolder } = check;
+    yield heading(check);
+    for (const group of groups) yield groupText(group, groupLines(group, remedyFolder), PLAIN);
+    for (const finding of findings) yield findingLine(finding, remedyFolder);
+    yield countsLine(records, NOUN, findings);
+  }
+}
+
+function shortText(checks: readonly HookCheck[], room: number): string {
+  const grouped = checks.map((check) => ({
+    ...check,
+    groups: groupFindings(check.findings, check.view, { mayFix: false }),
+  }));
+  const causes = grouped.flatMap((check) =>
+    check.groups.map((group) => ({
+      level: group.findings[0].level,
+      lines: groupLines(group, check.remedyFolder),
+      count: group.findings.length,
+      render: (lines: readonly Line[]) => heading(check) + groupText(group, lines, paintFor(STDOUT)),
+    })),
+  );
+  // The faults of every project come before any warning, since they are what stops git.
+  causes.sort((one, other) => one.level.localeCompare(other.level));
+  const findings = checks.flatMap((check) => check.findings);
+  const records = checks.reduce((sum, check) => sum + check.records, 0);
+  const { text, closing } = shortReport(causes, findings.length, wholeReport(grouped), room);
+  return text + toLines([closing]) + countsLine(records, NOUN, findings);
+}
+
+/** An agent may be the reader, so a long report is shortened. */
+function printHookChecks(checks: readonly HookCheck[], top: string): void {
+  const notices = [...new Set(checks.flatMap(({ view }) => noticesOf(view)))];
+  printWarnings(notices);
+  if (fitsIn(REPORT_ROOM, usualText(checks, top))) printAll(STDOUT, usualText(checks, top));
+  else print(STDOUT, shortText(checks, REPORT_ROOM - Buffer.byteLength(toLines(notices))));
+  const lacksConsent = checks.some(({ findings }) =>
+    findings.some(({ level, problem }) => level === "fault" && FORCEABLE_RULES.includes(problem.rule)),
+  );
+  if (lacksConsent) print(STDOUT, toLines(CONSENT_ADVICE));
 }
 
 /**

@@ -1,12 +1,17 @@
-// The log command: it prints the counts that report/log-summary.ts makes of hooks.log.
+// The log command: it prints the counts that report/read-log.ts makes of hooks.log.
 
 import path from "node:path";
 import { isFile } from "../base/paths.ts";
 import { clipToWidth, wrap } from "../base/text/layout.ts";
 import { counted, escapeControls } from "../base/text/message.ts";
 import { logFiles } from "../report/log.ts";
-import { readLogEntries } from "../report/log-entries.ts";
-import { type Group, type LogSummary, type Outcome, summariseLog } from "../report/log-summary.ts";
+import {
+  type CallOutcome,
+  type LogSummary,
+  type ReasonCount,
+  readLogEntries,
+  summariseLog,
+} from "../report/read-log.ts";
 import { startTime } from "./arguments.ts";
 import { type Invocation, openProject, printJson, printLines, requireProject } from "./command.ts";
 
@@ -15,7 +20,7 @@ const COUNTS_SHOWN = 12;
 /** With its label and its indent, an example then fits 80 columns. */
 const EXAMPLE_WIDTH = 62;
 
-const OUTCOME_WORDS: Record<Outcome, string> = {
+const OUTCOME_WORDS: Record<CallOutcome, string> = {
   blocked: "blocked",
   "would-block": "would have been blocked, but for audit mode",
   forced: "forced past a rule",
@@ -25,7 +30,9 @@ const OUTCOME_WORDS: Record<Outcome, string> = {
 };
 
 function outcomeLines(outcomes: LogSummary["outcomes"]): string[] {
-  return Object.entries(outcomes).flatMap(([outcome, count]) => countedLine(count, OUTCOME_WORDS[outcome as Outcome]));
+  return Object.entries(outcomes).flatMap(([outcome, count]) =>
+    countedLine(count, OUTCOME_WORDS[outcome as CallOutcome]),
+  );
 }
 
 function countedLine(count: number, text: string): string[] {
@@ -45,7 +52,7 @@ function countSection(title: string, counts: Record<string, number>): string[] {
   );
 }
 
-function groupSection(title: string, groups: readonly Group[]): string[] {
+function groupSection(title: string, groups: readonly ReasonCount[]): string[] {
   const exampleLine = (example: string): string[] =>
     example ? [`         Example: ${clipToWidth(escapeControls(example), EXAMPLE_WIDTH)}`] : [];
   return section(

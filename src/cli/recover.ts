@@ -17,9 +17,8 @@ import { withWholeSession } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
 import { keptJson, leftOutLines, olderLossLines } from "../lost/describe.ts";
 import { findLostWork, type LossQuery, type LostWork } from "../lost/find.ts";
-import { changeJson, changesText } from "../report/changes.ts";
+import { changeJson, changesText, takeBackLines } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
-import { takeBackLines } from "../report/take-back.ts";
 import { applyPrepared, type ChangePlan, cleanUpBeforePlanning, prepare } from "../transaction/apply-changes.ts";
 import { filterOf } from "./arguments.ts";
 import {

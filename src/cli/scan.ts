@@ -1,21 +1,14 @@
-// The scan command: it judges every stored record or the records that git has changed, and can mend plain faults.
-
-import path from "node:path";
-import { EXIT_BLOCKED, Failure, isTerminal, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
+import { EXIT_BLOCKED, Failure, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { counted, listed, toLines } from "../base/text/message.ts";
-import { GUARD_CONFIG } from "../check/config.ts";
+import { counted } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { scanChanges } from "../commits/check.ts";
 import { stagedVersions, versionsSince } from "../commits/versions.ts";
-import { CONFIG_FILE } from "../forge/project.ts";
 import { requireRepositoryTop } from "../git/repository.ts";
-import { changeJson, changesText } from "../report/changes.ts";
+import { changeJson, changesText, takeBackLines } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
-import { paintFor } from "../report/paint.ts";
-import { takeBackLines } from "../report/take-back.ts";
 import { offeringRestoration, type Scanned } from "../scan/findings.ts";
-import { annotation, countsLine, findingLine, groupFindings, groupText } from "../scan/report.ts";
+import { annotationsOf, countsLine, findingsText, noticesOf } from "../scan/report.ts";
 import { planFix, scanStore } from "../scan/stored-records.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
@@ -30,23 +23,6 @@ import {
 } from "./command.ts";
 
 const FIXES_SHOWN = 20;
-
-/** The view's notices, and anything in the project's settings that makes a scan check less than a reader expects. */
-export function noticesOf({ notices, levels, project: { configProblem, store } }: ProjectView): string[] {
-  const all = [...notices];
-  if (configProblem) all.push(`${CONFIG_FILE} ${configProblem}, so ${store} was scanned.`);
-  const rulesOff = Object.entries(levels).flatMap(([rule, level]) => (level === "off" ? rule : []));
-  if (rulesOff.length > 0) all.push(`${GUARD_CONFIG} turns these rules off: ${listed(rulesOff)}.`);
-  return all;
-}
-
-/** The findings as commands for GitHub Actions. It is empty anywhere else. */
-export function annotationsOf({ findings, view }: Scanned, top: string): string {
-  if (process.env.GITHUB_ACTIONS !== "true") return "";
-  return toLines(
-    findings.map((finding) => annotation(finding, path.relative(top, path.resolve(view.project.base, finding.file)))),
-  );
-}
 
 interface ReportOptions {
   isJson: boolean;
@@ -73,13 +49,7 @@ function reportScan(scanned: Scanned, { isJson, top, moreJson }: ReportOptions):
       ...moreJson,
     });
   else {
-    const paint = paintFor(STDOUT);
-    const texts = isTerminal(STDOUT)
-      ? mapped(groupFindings(findings, view, { mayFix: top === undefined }), (group) =>
-          groupText(group, undefined, paint),
-        )
-      : mapped(findings, findingLine);
-    printAll(STDOUT, texts);
+    printAll(STDOUT, findingsText(scanned, { mayFix: top === undefined }));
     print(STDOUT, countsLine(records, top ? "changed record" : "record", findings));
   }
   if (top) print(isJson ? STDERR : STDOUT, annotationsOf(scanned, top));

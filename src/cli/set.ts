@@ -6,9 +6,8 @@ import { counted } from "../base/text/message.ts";
 import type { Request } from "../batch/plan.ts";
 import { type BatchOutcome, exitCodeOf, runBatch } from "../batch/run.ts";
 import { readSetWords } from "../batch/set/words.ts";
-import { changeText } from "../report/changes.ts";
+import { changeText, takeBackLines } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
-import { takeBackLines } from "../report/take-back.ts";
 import { batchJson, printProblems, printUndone } from "./batch-report.ts";
 import {
   type Invocation,

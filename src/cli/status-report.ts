@@ -3,10 +3,9 @@
 import { padToWidth, widthOf, wrap, wrapParts } from "../base/text/layout.ts";
 import { clip, counted, escapeControls, listed, shellLine, showName } from "../base/text/message.ts";
 import type { Author } from "../history/author.ts";
-import { authorName } from "../report/author.ts";
 import { changeJson, subjectOfFile } from "../report/changes.ts";
 import type { Display } from "../report/display.ts";
-import { localTime } from "../report/history.ts";
+import { authorName, localTime } from "../report/history.ts";
 import { statusIn } from "../status/activity.ts";
 import { KIND_OF_TOPIC, type Need } from "../status/need.ts";
 import type { Period, StatusReport } from "../status/overview.ts";

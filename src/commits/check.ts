@@ -189,7 +189,7 @@ export function scanChanges(checkedOut: ProjectView, top: string, versions: Vers
  * The problems of each record's change, by file. Only what is still wrong in the newest version counts, so a mistake
  * that a later commit mended is not reported.
  */
-export function problemsOfChanges(range: CommitRange): Map<string, Problems> {
+function problemsOfChanges(range: CommitRange): Map<string, Problems> {
   const { whole, view } = range;
   const byFile = new Map<string, Problems>();
   for (const file of whole.changedFiles()) {
@@ -231,7 +231,7 @@ function suspectRecords(range: CommitRange): string[] {
  * The skipped reviews of the tasks and bugs that the new commits created, by file. Compared with the oldest version,
  * such a record is merely new, like an imported one. So it is judged from its first committed version instead.
  */
-export function reviewsSkippedByNewRecords(range: CommitRange): Map<string, Problems> {
+function reviewsSkippedByNewRecords(range: CommitRange): Map<string, Problems> {
   const { top, versions, storePath } = range;
   const problems = new Map<string, Problems>();
   if (!hasCommitsToFollow(versions)) return problems;

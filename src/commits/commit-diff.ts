@@ -31,7 +31,7 @@ import {
 const RULES_ON_CHANGES: readonly RuleName[] = ["transition", "summaries", "dropped-fields", "gate"];
 
 /** The store in a git repository. */
-export interface RepositoryStore {
+interface RepositoryStore {
   /** The top folder of the repository. */
   top: string;
   /** The store's path from the repository's top. */
@@ -181,7 +181,7 @@ const COMMITS_SEARCHED = 500;
  * What each of the files held before its newest deletion in the history of `tips`. A deletion that had consent is left
  * out, since that record may begin anew. `files` are relative to `folder`.
  */
-export function deletedContents(
+function deletedContents(
   top: string,
   tips: readonly string[],
   folder: string,

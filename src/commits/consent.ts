@@ -27,17 +27,17 @@ import type { Consent, LaterConsent, Reverted } from "./trailers.ts";
 import { type Commit, commitNamed, commitsAllowedLater, idsIn, isAncestor } from "./versions.ts";
 
 /** Where a refused change was made. That decides which command can give it consent. */
-export type RefusedChange = { madeIn: "index" } | { madeIn: "head" } | { madeIn: "other commits"; commits: string[] };
+type RefusedChange = { madeIn: "index" } | { madeIn: "head" } | { madeIn: "other commits"; commits: string[] };
 
 /** The consent in a commit's message that let an illegal change through. */
-export interface Allowance {
+interface Allowance {
   consent: Consent;
   /** The commit that made the change. It is absent for a commit yet to be made. */
   commit?: string;
 }
 
 /** What was decided on one change. Both fields are absent where it passes without a commit's consent. */
-export interface ConsentDecision {
+interface ConsentDecision {
   refusal?: RefusedChange;
   allowances?: readonly Allowance[];
 }
@@ -46,7 +46,7 @@ export interface ConsentDecision {
  * What becomes of each record's illegal change. A record that is in neither map passes without consent in a message:
  * FORGE_ALLOW_FORCE is set, local-evidence.ts excuses the change, or a merge explains it.
  */
-export interface Decisions {
+interface Decisions {
   /** The records whose illegal change has no consent. */
   refused: Map<string, RefusedChange>;
   /** The records whose illegal changes all have consent in a commit's message. */
@@ -202,7 +202,7 @@ function findReverted(top: string, { id, subject }: Reverted, revert: Commit): s
 }
 
 /** What each commit that `revert` names did to the store. */
-export function revertedDiffs(range: CommitRange, revert: Commit): CommitDiff[] {
+function revertedDiffs(range: CommitRange, revert: Commit): CommitDiff[] {
   const { top } = range;
   const reverted = revert.consent?.by === "revert" ? revert.consent.reverted : [];
   return reverted.flatMap((one) => {
@@ -213,7 +213,7 @@ export function revertedDiffs(range: CommitRange, revert: Commit): CommitDiff[] 
 }
 
 /** A revert accounts for the reverse of a commit that it names, and for nothing else that was committed with that. */
-export function isReverseOf(reverted: CommitDiff, change: CommitChange, { view }: CommitRange): boolean {
+function isReverseOf(reverted: CommitDiff, change: CommitChange, { view }: CommitRange): boolean {
   const { file, parents, result } = change;
   const after = reverted.result.read(file);
   return reverted.parents.some((parent) => {

@@ -32,7 +32,7 @@ interface RecordedChange {
 }
 
 /** Each file's changes, newest first. */
-export type RecordedChanges = ReadonlyMap<string, readonly RecordedChange[]>;
+type RecordedChanges = ReadonlyMap<string, readonly RecordedChange[]>;
 
 /**
  * Whether the entry may have been made before the commit. git keeps a commit's time in whole seconds, so any entry
@@ -44,7 +44,7 @@ function isBeforeCommit({ time, commit }: EntryPosition, change: CommitChange): 
 }
 
 /** A commit may have been made in any worktree, so this reads the histories of all, removed ones too. */
-export function readRecordedChanges(files: ReadonlySet<string>, view: ProjectView): RecordedChanges {
+function readRecordedChanges(files: ReadonlySet<string>, view: ProjectView): RecordedChanges {
   const byFile = new Map<string, RecordedChange[]>([...files].map((file) => [file, []]));
   for (const { folder } of worktreeHistories(view.project)) {
     // The timeline runs newest first, so an undo is met before the entries that it took back.
@@ -68,7 +68,7 @@ export function readRecordedChanges(files: ReadonlySet<string>, view: ProjectVie
  * Whether a chain of legal changes and recorded overrides leads from the change's start to its result. For example,
  * a task may have been forced from `committed` to `draft`, and then moved legally to `planned`.
  */
-export function isOverridden(change: CommitChange, recorded: RecordedChanges, view: ProjectView): boolean {
+function isOverridden(change: CommitChange, recorded: RecordedChanges, view: ProjectView): boolean {
   const { file, parents, starts, result } = change;
   const committed = parents.some(Boolean) ? parents : starts;
   // The search goes back in time. It collects the contents from which such a chain is known to reach the result.
@@ -89,7 +89,7 @@ export function isOverridden(change: CommitChange, recorded: RecordedChanges, vi
 }
 
 /** A change to one file on another line of work. */
-export interface Replay {
+interface Replay {
   before: Content;
   after: Content;
   /** The stamp of its commit, which starts with the author time. It is absent for a conflict in the index. */
@@ -98,7 +98,7 @@ export interface Replay {
   onto?: Content;
 }
 
-export type ReplaysByFile = ReadonlyMap<string, readonly Replay[]>;
+type ReplaysByFile = ReadonlyMap<string, readonly Replay[]>;
 
 /** A replay that has git's object ids in place of the contents. */
 interface ReplayByIds {
@@ -126,7 +126,7 @@ function withContents(top: string, replays: readonly ReplayByIds[]): ReplaysByFi
 }
 
 /** The index remembers the three versions of each file whose conflict was resolved. `files` are relative to `folder`. */
-export function resolvedConflicts(top: string, folder: string, files: ReadonlySet<string>): ReplaysByFile {
+function resolvedConflicts(top: string, folder: string, files: ReadonlySet<string>): ReplaysByFile {
   const listing = gitOutput(top, ["ls-files", "--resolve-undo", "-z", "--", `:(literal)${folder}/`]);
   const conflicts = new Map<string, ReplayByIds>();
   for (const item of splitAtNuls(listing)) {
@@ -140,7 +140,7 @@ export function resolvedConflicts(top: string, folder: string, files: ReadonlySe
 }
 
 /** The changes in the commits that `tip` lacks, and that a ref, a stash or a reflog still reaches. */
-export function changesElsewhere(top: string, tip: string, folder: string, files: ReadonlySet<string>): ReplaysByFile {
+function changesElsewhere(top: string, tip: string, folder: string, files: ReadonlySet<string>): ReplaysByFile {
   const format = [...RAW_DIFF, `--format=${STAMP_FORMAT}`, "-m", "--full-history"];
   const log = gitOutput(top, ["log", ...format, "--all", "--reflog", `^${tip}`, "--", `:(literal)${folder}/`]);
   const replays = parseRawDiff(log).flatMap(({ heading, name, oldBlobs, newBlob }) => {

@@ -15,9 +15,8 @@ import {
   renderLines,
   shellSpeller,
 } from "../report/block.ts";
-import { blockCause } from "../report/causes.ts";
-import { manyCallsText, NO_MESSAGES } from "../report/many-calls.ts";
-import { PLAIN } from "../report/paint.ts";
+import { blockCause, manyCallsText, NO_MESSAGES } from "../report/causes.ts";
+import { PLAIN } from "../report/display.ts";
 import type { DiscardVerdict } from "./discard/judge.ts";
 import type { EditVerdict } from "./edits/judge.ts";
 import type { ToolUse } from "./payload.ts";

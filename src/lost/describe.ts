@@ -2,8 +2,7 @@
 // newer work, or lacks its record, or is damage, or was lost before the time that `recover` covers.
 
 import { counted, escapeControls, listed } from "../base/text/message.ts";
-import { subjectOfFile } from "../report/changes.ts";
-import { valueText } from "../report/value-change.ts";
+import { subjectOfFile, valueText } from "../report/changes.ts";
 import { fieldName } from "../schema/explain.ts";
 import { EXISTS, partOf, TITLE } from "../store/parts.ts";
 import type { LeftOut, Loss } from "./find.ts";

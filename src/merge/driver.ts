@@ -15,11 +15,9 @@ import type { Project } from "../forge/project.ts";
 import { idsOf, isIdList } from "../store/id-lists.ts";
 import { hasSameId, isRenumbered } from "../store/identity.ts";
 import { soundRecord, wholeRecord } from "../store/source.ts";
-import { conflictText, wholeFilesText } from "./conflict-text.ts";
-import { explainConflict } from "./explain.ts";
-import { favouredSide } from "./favoured-side.ts";
+import { conflictText, explainConflict, wholeFilesText } from "./conflict.ts";
 import { type BranchMerge, holdsTwoRecords, mergeBranches, newFault } from "./record-merge.ts";
-import { cleanTextMerge, type MergeFiles, type Side } from "./text-merge.ts";
+import { cleanTextMerge, favouredSide, type MergeFiles, type Side } from "./text-merge.ts";
 
 /**
  * git takes exit 0 for a merge, and drops the other side if nothing was written. So the driver reports by codes that no
@@ -27,7 +25,7 @@ import { cleanTextMerge, type MergeFiles, type Side } from "./text-merge.ts";
  */
 export const DRIVER_EXIT = { merged: 70, conflict: 71, notMerged: 72 };
 
-export interface DriverFiles extends MergeFiles {
+interface DriverFiles extends MergeFiles {
   markerSize: number;
   /** The record's path from the repository's top. */
   name: string;

@@ -8,13 +8,42 @@ import { identityOf, judgeChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { hasStatus, type Kind, type Place } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
+import { placeInGit } from "../git/checkout.ts";
+import { askGit } from "../git/run.ts";
+import { parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
 import { fieldName } from "../schema/explain.ts";
 import { disagreeOnOrder, idsOf, isIdList, mergeIdsInOurOrder } from "../store/id-lists.ts";
 import { areCreatedAlike, hasSameId, hasSameLabel, isReplacement } from "../store/identity.ts";
 import { mergeIdLists, mergeRecords, type Resolver, type Sides } from "../store/merge.ts";
-import { NOT_KNOWN } from "../store/source.ts";
-import { type PastEdit, pastEdits } from "./file-past.ts";
+import { NOT_KNOWN, soundRecord } from "../store/source.ts";
 import type { Side } from "./text-merge.ts";
+
+/** What one commit did to the file. */
+interface PastEdit {
+  /** Undefined where the commit created the file. */
+  before: JsonObject | undefined;
+  after: JsonObject;
+}
+
+/**
+ * What the commits on every branch did to the file, without deletions and versions that are no sound record. Outside
+ * a repository there are no edits.
+ */
+function pastEdits(store: string, file: string): PastEdit[] {
+  // A rebase that began on a detached HEAD has its commits under ORIG_HEAD alone.
+  const revisions = ["--ignore-missing", "--all", "ORIG_HEAD", "--full-history"];
+  const { top, repoPath } = placeInGit(store, file);
+  const log = askGit(top, "--literal-pathspecs", "log", ...revisions, ...RAW_DIFF, "-c", "--format=", "--", repoPath);
+  const diffs = parseRawDiff(log);
+  const ids = diffs.flatMap(({ oldBlobs, newBlob }) => [oldBlobs.at(-1), newBlob]).filter((id) => id !== undefined);
+  const blobs = readObjectsIfThere(store, [...new Set(ids)]);
+  return diffs.flatMap(({ oldBlobs, newBlob }) => {
+    const before = soundRecord(blobs.get(oldBlobs.at(-1) ?? ""));
+    const after = soundRecord(blobs.get(newBlob ?? ""));
+    const isCreation = oldBlobs.every((id) => id === undefined);
+    return after && (before || isCreation) ? [{ before, after }] : [];
+  });
+}
 
 /** What is known about the file, apart from its versions. */
 interface FileFacts {
@@ -24,7 +53,7 @@ interface FileFacts {
   past(): readonly PastEdit[];
 }
 
-export type Conflict =
+export type MergeConflict =
   /** The two sides are one record, and disagree on some fields or break a rule together. */
   | { code: "fields" | "new-fault"; detail: string }
   /** Both sides created the file, as different records. */
@@ -39,11 +68,11 @@ export interface BranchMerge {
   ours: JsonObject;
   theirs: JsonObject;
   /** Why the two conflict, if they do. */
-  conflict?: Conflict;
+  conflict?: MergeConflict;
 }
 
 /** A field that a person must decide, with the value that each side of the markers shows. */
-interface Choice {
+interface FieldChoice {
   path: JsonPath;
   ours: unknown;
   theirs: unknown;
@@ -97,7 +126,7 @@ function isOrderConflict(path: JsonPath, { base, ours, theirs }: Sides): boolean
 }
 
 /** Where only the order of a list is in conflict, both of its sides get all additions and removals. */
-function choiceAt(path: JsonPath, records: Sides): Choice {
+function choiceAt(path: JsonPath, records: Sides): FieldChoice {
   const base = valueAt(records.base, path);
   const ours = valueAt(records.ours, path);
   const theirs = valueAt(records.theirs, path);
@@ -112,7 +141,7 @@ function choiceAt(path: JsonPath, records: Sides): Choice {
  * if git's history shows a commit that removed a field, dropped an id from it or moved the status back, and the sides
  * differ in that field, a person must decide it.
  */
-function choicesWithoutBase({ past, machine }: FileFacts, ours: JsonObject, theirs: JsonObject): Choice[] {
+function choicesWithoutBase({ past, machine }: FileFacts, ours: JsonObject, theirs: JsonObject): FieldChoice[] {
   const changes = past().flatMap((edit) => (edit.before ? fieldChanges(edit.before, edit.after) : []));
   const reductions = changes.filter(({ path, before, after }) => {
     if (path.join() === "status") return machine?.isPast(String(before), String(after));

@@ -12,12 +12,12 @@ import { isBlocked, isForceable, type Problem } from "../check/judge.ts";
 import { type Finding, MOST_REASONS } from "../check/rules/rule.ts";
 import { CONSENT, needsConsentToForce } from "../forge/force.ts";
 import type { Colour } from "./colour.ts";
-import type { Paint } from "./paint.ts";
+import type { Paint } from "./display.ts";
 
 export type Line = readonly [label: string, text: string];
 
 /** Writes a suggested call in the form that its caller would send. It gives undefined for one that cannot be printed. */
-export type Speller = (argv: readonly string[]) => string | undefined;
+type Speller = (argv: readonly string[]) => string | undefined;
 
 // These limits are in characters. They do not count the `fix:` and `example:` lines, since a command must stay whole.
 // With `block: true` before it, the longest message stays under the 1,000 characters that docs/rules.md promises.
@@ -101,7 +101,7 @@ function reasonLines(
   return shown.length < problems.length ? [...shown, restLine(problems.length - shown.length)] : shown;
 }
 
-export interface Block extends Correction {
+interface Block extends Correction {
   blocks: readonly (Finding & { rule?: RuleName })[];
   call?: Call;
   /** The command that lists the problems that do not fit. The default is `store-guard check --json`. */

@@ -3,7 +3,7 @@
 
 import picocolors from "picocolors";
 
-// paint.ts decides whether to colour. picocolors' own choice is overridden, since it looks only at stdout, and
+// display.ts decides whether to colour. picocolors' own choice is overridden, since it looks only at stdout, and
 // turns colour on in CI.
 const colours = picocolors.createColors(true);
 

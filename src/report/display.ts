@@ -3,8 +3,16 @@
 import { isTerminal, STDERR } from "../base/output.ts";
 import { clipToWidth, widthOf } from "../base/text/layout.ts";
 import { escapeControls } from "../base/text/message.ts";
-import type { Colour } from "./colour.ts";
-import { type Paint, PLAIN, paintFor } from "./paint.ts";
+import { type Colour, inColour } from "./colour.ts";
+
+export type Paint = (colour: Colour, text: string) => string;
+
+export const PLAIN: Paint = (_, text) => text;
+
+export function paintFor(descriptor: number): Paint {
+  const hasColours = !process.env.NO_COLOR && process.env.TERM !== "dumb" && isTerminal(descriptor);
+  return hasColours ? inColour : PLAIN;
+}
 
 /** The width of a terminal that does not report its own. */
 const USUAL_WIDTH = 80;

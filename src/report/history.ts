@@ -4,6 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import { widthOf, wrapParts } from "../base/text/layout.ts";
 import { clip, counted, escapeControls, listed, showName } from "../base/text/message.ts";
+import type { Author } from "../history/author.ts";
 import { SNAPSHOT_DOOR, type Undoes, unnamedUser } from "../history/format.ts";
 import { type HistoryItem, isMadeOutside } from "../history/items.ts";
 import { changeJson } from "./changes.ts";
@@ -129,4 +130,13 @@ export function itemHeading(item: ListedItem, display: Display, opening: string 
   const partsBetweenCommas = origin.split(/(?<=,) /);
   const originLines = wrapParts(partsBetweenCommas, "  ", width).map((line) => paint("dim", line));
   return `${[fitLine(heading, display), ...originLines].join("\n")}\n`;
+}
+
+/**
+ * Such as `claude 7f3a9c21`. A person, a script and an agent that the guard does not know all have no agent, though
+ * they may have set a session's id themselves.
+ */
+export function authorName({ agent, session }: Author): string {
+  if (session === undefined) return agent === undefined ? "no agent" : showName(agent);
+  return `${agent === undefined ? "session" : showName(agent)} ${showName(session)}`;
 }

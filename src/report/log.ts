@@ -37,7 +37,7 @@ const LONGEST_FAULT = 500;
 /** Where a change came from, as the `door` key stores it: one of the three doors, a command, or another Forge tool. */
 export type Door = "shim" | "preload" | "hook" | "batch" | "set" | "undo" | "recover" | "status" | "scan" | "tool";
 
-export interface LogContext {
+interface LogContext {
   project: Project;
   door: Door;
   isAudit: boolean;

@@ -29,7 +29,7 @@ import { findLostWork } from "../lost/find.ts";
 import { faultsOf } from "../merge/record-merge.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
 import { causeOf } from "../report/causes.ts";
-import { recordArguments } from "../report/record-arguments.ts";
+import { recordArguments } from "../report/changes.ts";
 import type { Content } from "../store/file-change.ts";
 import { MISSING, soundRecord } from "../store/source.ts";
 import { planUndo, type UndoChoice } from "../undo/plan.ts";
@@ -126,7 +126,7 @@ function backfillCommand({ code, path: field }: Problem, file: string, { project
  * value, and the guess may break the schema in another way. Then an unknown field is removed instead of renamed, and
  * any other value is left for a person to give.
  */
-export function checkedRemedy(
+function checkedRemedy(
   { rule, code, remedy }: Problem,
   knownFaults: ReadonlySet<string>,
   view: ProjectView,
@@ -157,7 +157,7 @@ export function remedyIn(folder: string | undefined, remedy: string): string {
 }
 
 /** `change` comes from checkedRemedy. It is in the result only if the remedy's command makes that change. */
-export function remedyFor(
+function remedyFor(
   problem: Problem,
   file: string,
   change: Remedy | undefined,
@@ -196,7 +196,7 @@ function wouldMend(choice: UndoChoice, file: string, view: ProjectView, isSound:
 }
 
 /** The undo of the record's newest change, or else of the entry that did the damage, if it makes the file sound. */
-export function undoCommand(file: string, view: ProjectView, isSound: ContentTest): string[] | undefined {
+function undoCommand(file: string, view: ProjectView, isSound: ContentTest): string[] | undefined {
   const place = placeOf(file);
   const tried = undosTried.get(view.project) ?? 0;
   undosTried.set(view.project, tried + 1);

@@ -1,17 +1,22 @@
 // Words the findings of a scan in three forms: a line for each, a group for each cause with one command that mends all
 // of its records, and the annotations that GitHub Actions shows beside the files of a pull request.
 
-import { isFailure } from "../base/output.ts";
+import path from "node:path";
+import { isFailure, isTerminal, STDOUT } from "../base/output.ts";
+import { mapped } from "../base/spool.ts";
 import { wrap } from "../base/text/layout.ts";
-import { counted, escapeControls, toLines, withFullStop } from "../base/text/message.ts";
+import { counted, escapeControls, listed, toLines, withFullStop } from "../base/text/message.ts";
 import { matchingRecords } from "../batch/set/match.ts";
 import { readSetWords } from "../batch/set/words.ts";
+import { GUARD_CONFIG } from "../check/config.ts";
 import type { Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
+import { CONFIG_FILE } from "../forge/project.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
-import { clipToBytes, fitsIn, groupedBy } from "../report/causes.ts";
-import type { Paint } from "../report/paint.ts";
-import { mendWith, remedyIn, type ScanFinding } from "./findings.ts";
+import type { Line } from "../report/block.ts";
+import { groupedBy } from "../report/causes.ts";
+import { type Paint, paintFor } from "../report/display.ts";
+import { mendWith, remedyIn, type ScanFinding, type Scanned } from "./findings.ts";
 
 export interface FindingGroup {
   findings: Findings;
@@ -92,13 +97,6 @@ export function groupFindings(
 
 const INDENT = 9;
 const FILES_SHOWN = 3;
-const REMEDIES_IN_SHORT_GROUP = 3;
-
-// These are in bytes. They are chosen so that a short report always has room for its first group.
-const LONGEST_REASON = 450;
-const LONGEST_FILE = 300;
-const ROOM_FOR_FILES = 600;
-const ROOM_FOR_REMEDIES = 1000;
 
 /** `remedyFolder` is the folder that the remedy's command must run in, where the reader may be in another. */
 export function findingLine({ file, level, rule, reason, remedy }: ScanFinding, remedyFolder?: string): string {
@@ -113,63 +111,36 @@ export function countsLine(records: number, noun: string, findings: readonly Sca
   return toLines([`Checked ${counted(records, noun)}: ${counted(faults, "fault")}, ${counted(warnings, "warning")}.`]);
 }
 
-/** A group names its first few files. One that has consent names all, so that a reviewer can spot an unintended one. */
-function filesToName({ findings }: FindingGroup): string[] {
-  const files = distinctFiles(findings);
-  return findings[0].isAllowed ? files : files.slice(0, FILES_SHOWN);
-}
-
-function distinctFiles(findings: readonly ScanFinding[]): string[] {
-  return [...new Set(findings.map(({ file }) => file))];
-}
-
-/** The lines for the files that are shown, and one that counts the rest of the group's files. */
-function fileLines({ findings }: FindingGroup, shown: string[]): string[] {
-  const rest = distinctFiles(findings).length - shown.length;
-  return rest > 0 ? [...shown, `and ${counted(rest, "more file")}`] : shown;
-}
-
-/** As many of the first lines as fit in `room` bytes once they are indented. */
-function firstThatFit(lines: readonly string[], room: number): string[] {
-  const shown: string[] = [];
-  for (const line of lines) {
-    if (!fitsIn(room, [indented([...shown, line])])) break;
-    shown.push(line);
-  }
-  return shown;
-}
-
-function indented(lines: readonly string[]): string {
-  return toLines(lines.map((line) => withoutCommands(" ".repeat(INDENT) + line)));
-}
-
 /**
- * A heading with the level and the reason, and the details below it. Those are not wrapped, so a command can be
- * copied.
+ * The reason of a group's first finding, its first few files, and all of its remedies. A group that has consent names
+ * all of its files, so that a reviewer can spot an unintended one.
  */
-function layOut({ findings }: FindingGroup, reason: string, details: readonly string[], paint: Paint): string {
+export function groupLines({ findings, remedies }: FindingGroup, remedyFolder: string | undefined): Line[] {
+  const [{ reason, isAllowed }] = findings;
+  const files = [...new Set(findings.map(({ file }) => file))];
+  const named = isAllowed ? files : files.slice(0, FILES_SHOWN);
+  const lines: Line[] = [["reason", reason], ...named.map((file): Line => ["file", file])];
+  if (files.length > named.length) lines.push(["more", `and ${counted(files.length - named.length, "more file")}`]);
+  return lines.concat(remedies.map((remedy): Line => ["fix", remedyIn(remedyFolder, remedy)]));
+}
+
+/** The first of the lines is the heading, and the rest go below it. Those are not wrapped, so a command can be copied. */
+export function groupText({ findings }: FindingGroup, lines: readonly Line[], paint: Paint): string {
   const [{ level, rule }] = findings;
+  const [reason, ...details] = lines.map(([, text]) => withoutCommands(text));
   const count = findings.length > 1 ? `${findings.length} like this: ` : "";
-  const heading = toLines(wrap(withoutCommands(`${count}${reason} [${rule}]`), level.padEnd(INDENT)));
-  return `${heading.replace(level, paint(level === "fault" ? "red" : "yellow", level))}${indented(details)}\n`;
+  const heading = toLines(wrap(`${count}${reason} [${rule}]`, level.padEnd(INDENT)));
+  const indented = toLines(details.map((detail) => " ".repeat(INDENT) + detail));
+  return `${heading.replace(level, paint(level === "fault" ? "red" : "yellow", level))}${indented}\n`;
 }
 
-/** The text of one group: the reason of its first finding, its files, and all of its remedies. */
-export function groupText(group: FindingGroup, remedyFolder: string | undefined, paint: Paint): string {
-  const remedies = group.remedies.map((remedy) => remedyIn(remedyFolder, remedy));
-  return layOut(group, group.findings[0].reason, [...fileLines(group, filesToName(group)), ...remedies], paint);
-}
-
-/** Like groupText, but of a bounded length. A command that is cut short would not work, so a long one is left out. */
-export function shortGroupText(group: FindingGroup, remedyFolder: string | undefined, paint: Paint): string {
-  const first = group.remedies.slice(0, REMEDIES_IN_SHORT_GROUP).map((remedy) => remedyIn(remedyFolder, remedy));
-  const remedies = firstThatFit(first, ROOM_FOR_REMEDIES);
-  const rest = group.remedies.length - remedies.length;
-  if (remedies.length === 0) remedies.push("What to do is too long to show here, and is in the whole report.");
-  else if (rest > 0) remedies.push(`The whole report has ${counted(rest, "more line")} like these.`);
-  const reason = clipToBytes(group.findings[0].reason, LONGEST_REASON);
-  const files = filesToName(group).map((file) => clipToBytes(file, LONGEST_FILE));
-  return layOut(group, reason, [...fileLines(group, firstThatFit(files, ROOM_FOR_FILES)), ...remedies], paint);
+/** The findings as stdout shows them: in groups on a terminal, and otherwise one on each line. */
+export function findingsText({ findings, view }: Scanned, offer: FixOffer, remedyFolder?: string): Iterable<string> {
+  if (!isTerminal(STDOUT)) return mapped(findings, (finding) => findingLine(finding, remedyFolder));
+  const paint = paintFor(STDOUT);
+  return mapped(groupFindings(findings, view, offer), (group) =>
+    groupText(group, groupLines(group, remedyFolder), paint),
+  );
 }
 
 /** The characters that a workflow command takes only in percent encoding. */
@@ -189,6 +160,23 @@ export function annotation({ level, rule, reason, remedy }: ScanFinding, file: s
 }
 
 /** GitHub's runner takes `##[` anywhere in a line for a command, so a record's text must not print it as it is. */
-export function withoutCommands(line: string): string {
+function withoutCommands(line: string): string {
   return line.replaceAll("##[", "##\\u005b");
+}
+
+/** The view's notices, and anything in the project's settings that makes a scan check less than a reader expects. */
+export function noticesOf({ notices, levels, project: { configProblem, store } }: ProjectView): string[] {
+  const all = [...notices];
+  if (configProblem) all.push(`${CONFIG_FILE} ${configProblem}, so ${store} was scanned.`);
+  const rulesOff = Object.entries(levels).flatMap(([rule, level]) => (level === "off" ? rule : []));
+  if (rulesOff.length > 0) all.push(`${GUARD_CONFIG} turns these rules off: ${listed(rulesOff)}.`);
+  return all;
+}
+
+/** The findings as commands for GitHub Actions. It is empty anywhere else. */
+export function annotationsOf({ findings, view }: Scanned, top: string): string {
+  if (process.env.GITHUB_ACTIONS !== "true") return "";
+  return toLines(
+    findings.map((finding) => annotation(finding, path.relative(top, path.resolve(view.project.base, finding.file)))),
+  );
 }

@@ -74,7 +74,7 @@ export function scanStore(project: ProjectView, changes: readonly FileChange[] =
  * the file to change is not sound JSON, the command is withdrawn. If either file's name and id disagree, it may be a
  * copy or be in the wrong place, so the command is still shown but `scan --fix` does not apply it.
  */
-export function sparingDoubtfulFiles(findings: readonly ScanFinding[], { base, store }: Project): ScanFinding[] {
+function sparingDoubtfulFiles(findings: readonly ScanFinding[], { base, store }: Project): ScanFinding[] {
   const filesBreaking = (rule: RuleName): Set<string> =>
     new Set(findings.filter((finding) => finding.rule === rule).map(({ file }) => file));
   const unreadable = filesBreaking("json");

@@ -30,9 +30,9 @@ import { findProject, findRoot, type Project } from "../forge/project.ts";
 import { findProjectScript, SCRIPT_NAME, withExportedMoves } from "../forge/real-tool.ts";
 import { adoptCaller } from "../history/server-callers.ts";
 import { blockMessage, type Line, problemLines } from "../report/block.ts";
+import { manyWarningsText } from "../report/causes.ts";
+import { paintFor } from "../report/display.ts";
 import { changeRecord, isAuditMode, type LogRecord, logDecisions } from "../report/log.ts";
-import { manyWarningsText } from "../report/many-calls.ts";
-import { paintFor } from "../report/paint.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
 import { storedFrom } from "../store/source.ts";
 import {

@@ -7,8 +7,7 @@ import { type Checkout, commitOf, findCheckout, repoPathOf } from "../git/checko
 import { readHeadMoves } from "../git/reflog.ts";
 import { askGit, runGit, splitAtNuls } from "../git/run.ts";
 import { openGitFolder, parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
-import { subjectOfFile } from "../report/changes.ts";
-import { recordArguments } from "../report/record-arguments.ts";
+import { recordArguments, subjectOfFile } from "../report/changes.ts";
 import type { Content, FileChange } from "../store/file-change.ts";
 import { areAlike } from "../store/identity.ts";
 import { storedFrom } from "../store/source.ts";

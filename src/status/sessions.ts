@@ -6,8 +6,7 @@ import { LOG_FILE } from "../forge/project.ts";
 import type { Author } from "../history/author.ts";
 import { linkedLogs } from "../history/git-links.ts";
 import { isWhollyUndone } from "../history/items.ts";
-import { type LogEntry, readLogEntries } from "../report/log-entries.ts";
-import { outcomeOf } from "../report/log-summary.ts";
+import { type LogEntry, outcomeOf, readLogEntries } from "../report/read-log.ts";
 import type { RecentEntry } from "./activity.ts";
 import type { Worktree } from "./worktrees.ts";
 

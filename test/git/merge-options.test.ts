@@ -1,7 +1,7 @@
 // -X ours and -X theirs end as they do without the merge driver.
 
 import { describe, expect, test } from "vitest";
-import { gitCommandIn, strategyOptionsIn } from "../../src/merge/favoured-side.ts";
+import { gitCommandIn, strategyOptionsIn } from "../../src/merge/text-merge.ts";
 import { diverged } from "../support/branches.ts";
 import { inStore, task, words } from "../support/records.ts";
 

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { fieldChanges, isSameValue, valueAt } from "../../src/base/json/value.ts";
 import { recordText } from "../../src/forge/defaults.ts";
-import { conflictText } from "../../src/merge/conflict-text.ts";
+import { conflictText } from "../../src/merge/conflict.ts";
 import { DRIVER_EXIT, runMergeDriver } from "../../src/merge/driver.ts";
 import { mergeBranches } from "../../src/merge/record-merge.ts";
 import { runs } from "../support/arbitraries.ts";

@@ -44,7 +44,7 @@ describe("the checks of commits", () => {
     project.put(tasks(LONG_IDS, (at) => (at < 100 ? { owner: "me" } : { [`${"字".repeat(90)}${at}`]: 1 })));
     project.put(inStore({ "tasks/T1": task({ title: undefined, owner: "me" }) }));
     const commit = shortOutput(project.sh("git commit -qam slip"), 1);
-    expect(commit).toMatch(/Not shown: \d+ findings with other causes/);
+    expect(commit).toMatch(/Not shown: \d+ problems with other causes/);
     expect(commit).not.toMatch(/Mend it with: .*…/);
     expect(wholeReport(project, commit)).toContain(`${LONG_IDS[299]}.json: fault`);
   });
@@ -80,7 +80,7 @@ describe("many calls", () => {
     const long = "字".repeat(1000);
     const calls = LONG_IDS.map((taskId, at) => write("task", task({ taskId, title: long, [`${long}${at}`]: 1 })));
     const text = shortOutput(batch(project, calls), 2);
-    expect(text).toMatch(/^block: true\nreason: line 1: .*more blocked calls, for other causes/s);
+    expect(text).toMatch(/^block: true\nreason: line 1: .*more: Not shown: \d+ problems with other causes/s);
     expect(text).not.toMatch(/^(fix|example): .*…/m);
   });
 

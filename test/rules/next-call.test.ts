@@ -8,7 +8,7 @@ import { readCall } from "../../src/check/call/read-call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { ID_FIELDS } from "../../src/forge/entities.ts";
 import { shellSpeller, verdictMessage } from "../../src/report/block.ts";
-import { PLAIN } from "../../src/report/paint.ts";
+import { PLAIN } from "../../src/report/display.ts";
 import { CALL_FILES, call, runs } from "../support/arbitraries.ts";
 import { makeProject } from "../support/project.ts";
 import { bug, emit, event, inStore, move, NOON, summary, task, words, write } from "../support/records.ts";

@@ -7,7 +7,7 @@ import { sourcesFor } from "../../src/check/sources.ts";
 import { findProject } from "../../src/forge/project.ts";
 import { findProjectScript, withExportedMoves } from "../../src/forge/real-tool.ts";
 import { shellSpeller, verdictMessage } from "../../src/report/block.ts";
-import { PLAIN } from "../../src/report/paint.ts";
+import { PLAIN } from "../../src/report/display.ts";
 import { CACHE_HOME, keptForTheRun } from "./processes.ts";
 import { makeProject } from "./project.ts";
 

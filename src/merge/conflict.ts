@@ -1,17 +1,72 @@
-// The message that the merge driver prints for each kind of conflict: what happened, and the commands that resolve it.
+// Tells the user of a conflict. The file gets both versions of the record, with git's conflict markers round the fields
+// that differ, and is valid JSON whichever side is kept of each. The message says what happened, and gives the commands
+// that resolve it.
 
 import path from "node:path";
-import { type JsonObject, objectAt } from "../base/json/value.ts";
+import { isObject, isSameValue, type JsonObject, objectAt, valueAt } from "../base/json/value.ts";
+import { withoutByteOrderMark } from "../base/paths.ts";
 import { quote, shellLine, shellQuote } from "../base/text/message.ts";
 import { TRAILER_OPTION } from "../check/operator-advice.ts";
 import { isAgentCalling } from "../check/sources.ts";
 import { type Place, staysInFolder, storeFile } from "../forge/entities.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { idOf } from "../store/identity.ts";
-import type { BranchMerge, Conflict } from "./record-merge.ts";
+import type { BranchMerge, MergeConflict } from "./record-merge.ts";
 import type { Side } from "./text-merge.ts";
 
-export interface ConflictedFile {
+const INDENT = "  ";
+
+/** The lines of one field. A side that lacks the field has none. */
+function entryLines(key: string, value: unknown, indent: string, comma: string): string[] {
+  if (value === undefined) return [];
+  return `${JSON.stringify(key)}: ${JSON.stringify(value, null, 2)}${comma}`.split("\n").map((line) => indent + line);
+}
+
+function marked(ours: readonly string[], theirs: readonly string[], markerSize: number): string[] {
+  return [
+    `${"<".repeat(markerSize)} ours`,
+    ...ours,
+    "=".repeat(markerSize),
+    ...theirs,
+    `${">".repeat(markerSize)} theirs`,
+  ];
+}
+
+/**
+ * The lines between an object's braces. JSON allows no comma after the last field, so a field that both sides have is
+ * put last, where it stays whichever sides are kept. The result is undefined if the sides share no field.
+ */
+function fieldLines(ours: JsonObject, theirs: JsonObject, indent: string, markerSize: number): string[] | undefined {
+  const keys = [...new Set([...Object.keys(ours), ...Object.keys(theirs)])];
+  const last = keys.findLast((key) => Object.hasOwn(ours, key) && Object.hasOwn(theirs, key));
+  if (last === undefined) return undefined;
+  return [...keys.filter((key) => key !== last), last].flatMap((key) => {
+    const our = valueAt(ours, [key]);
+    const their = valueAt(theirs, [key]);
+    const comma = key === last ? "" : ",";
+    if (isSameValue(our, their)) return entryLines(key, our, indent, comma);
+    // An object at the top level, such as `summaries`, is opened so that the markers go round its differing keys only.
+    const canOpen = indent === INDENT && isObject(our) && isObject(their);
+    const inner = canOpen ? fieldLines(our, their, indent + INDENT, markerSize) : undefined;
+    if (inner) return [`${indent}${JSON.stringify(key)}: {`, ...inner, `${indent}}${comma}`];
+    return marked(entryLines(key, our, indent, comma), entryLines(key, their, indent, comma), markerSize);
+  });
+}
+
+/** One conflict that holds each side's text whole. */
+export function wholeFilesText(ours: string, theirs: string, markerSize: number): string {
+  const whole = (text: string): string[] => [withoutByteOrderMark(text).trim()];
+  return `${marked(whole(ours), whole(theirs), markerSize).join("\n")}\n`;
+}
+
+/** The record with markers round only the fields that differ. */
+export function conflictText({ ours, theirs }: BranchMerge, markerSize: number): string {
+  const fields = fieldLines(ours, theirs, INDENT, markerSize);
+  if (!fields) return wholeFilesText(JSON.stringify(ours, null, 2), JSON.stringify(theirs, null, 2), markerSize);
+  return `${["{", ...fields, "}"].join("\n")}\n`;
+}
+
+interface ConflictedFile {
   /** The path within the store. */
   file: string;
   /** The path from the repository's top. */
@@ -92,7 +147,7 @@ function trailerAdvice({ ours, theirs }: BranchMerge): string[] {
   ];
 }
 
-export function explainConflict(merge: BranchMerge, conflict: Conflict, conflicted: ConflictedFile): string[] {
+export function explainConflict(merge: BranchMerge, conflict: MergeConflict, conflicted: ConflictedFile): string[] {
   const subject = subjectOfFile(conflicted.file);
   switch (conflict.code) {
     case "fields":

@@ -1,10 +1,12 @@
-// Says what an allowed call would do to the store, for `check` and for the dry runs of `batch` and `set`.
+// Describes the verdict on a call for `check` and for the dry runs of `batch` and `set`: what an allowed call would do
+// to the store, and the whole verdict as JSON.
 
 import { isSameValue } from "../base/json/value.ts";
 import { listed, showName } from "../base/text/message.ts";
 import { type Change, UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
-import { subjectOf } from "../check/rules/rule.ts";
+import type { Problem } from "../check/judge.ts";
+import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
 import { SOME_TIME } from "../forge/defaults.ts";
 import { fieldName } from "../schema/explain.ts";
 import { type FieldJson, fieldsJson } from "./changes.ts";
@@ -48,4 +50,44 @@ export function describeEffect({ call, change }: Verdict): string | undefined {
   if (action === "replace") return move ? `replace ${subject}: ${move}` : `replace ${subject}`;
   if (!before.record) return undefined;
   return move ? `${subject}: ${move}` : `${subject}: set ${listed(sets.map(fieldName))}`;
+}
+
+export interface ProblemJson {
+  rule: string;
+  reason: string;
+  route?: readonly string[];
+  hint?: string;
+}
+
+export interface VerdictJson {
+  block: boolean;
+  /** The stored record could not be read, so the call was left for store-cli to judge. */
+  lookupFailed: boolean;
+  reasons: ProblemJson[];
+  warnings: ProblemJson[];
+  /** The arguments of a call that the guard would allow. */
+  fix: readonly string[] | null;
+  /** Like `fix`, but with a placeholder such as `<title>` for each value that the caller must fill in. */
+  example: readonly string[] | null;
+}
+
+export function problemJson({ rule, reason, route, hint, caution }: Problem): ProblemJson {
+  return { rule, reason, route, hint: caution ?? hint };
+}
+
+function problemsJson(problems: readonly Problem[] = []): ProblemJson[] {
+  return problems.slice(0, MOST_REASONS).map(problemJson);
+}
+
+/** Without a verdict, the call is one that the guard leaves alone. */
+export function verdictJson(verdict: Verdict | undefined): VerdictJson {
+  const reasons = problemsJson(verdict?.blocks);
+  return {
+    block: reasons.length > 0,
+    lookupFailed: verdict?.lookupFailed ?? false,
+    reasons,
+    warnings: problemsJson(verdict?.warnings),
+    fix: verdict?.fix ?? null,
+    example: verdict?.example ?? null,
+  };
 }

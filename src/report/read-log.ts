@@ -1,10 +1,93 @@
-// Counts the calls in the log for `store-guard log`: what became of them, by which rules, and for what reasons.
+// Reads hooks.log as a stream of logged calls, whether the guard or Forge's own hook wrote them. log.ts shows the lines
+// that one call has. For `store-guard log`, it counts what became of the calls, by which rules, and for what reasons.
 
+import fs from "node:fs";
+import { unescape as percentDecoded } from "node:querystring";
+import { createInterface } from "node:readline";
 import { objectFrom, valueFrom } from "../base/json/value.ts";
 import { clip } from "../base/text/message.ts";
-import { authorName } from "./author.ts";
-import { REASON_SEPARATOR } from "./log.ts";
-import type { LogEntry } from "./log-entries.ts";
+import type { Author } from "../history/author.ts";
+import { authorName } from "./history.ts";
+import { FORGE_PREFIX, GUARD_PREFIX, REASON_SEPARATOR } from "./log.ts";
+
+export interface LogEntry extends Author {
+  /** Such as `would-block`. It is absent for a fault of the guard, which belongs to no call. */
+  decision?: string;
+  verb?: string;
+  entity?: string;
+  payload?: string;
+  reason?: string;
+  isForced?: boolean;
+  // The remaining fields come from the guard's line, so a call that Forge's own hook logged has none of them.
+  time?: number;
+  door?: string;
+  isEnforced?: boolean;
+  rules?: string[];
+  warned?: string[];
+  fault?: string;
+}
+
+/** Such as `subcmd=write entity=task payload={…}`. An unusual entity is in double quotes. */
+const CALL_LINE = /^subcmd=(?<verb>\S+) entity=(?<entity>"(?:[^"\\]|\\.){0,999}"|\S*)(?: payload=(?<payload>.*))?/s;
+/** After the decision comes a block's reason, Forge's note of `(--force…`, the entity of a failed lookup, or nothing. */
+const DECISION_LINE =
+  /^decision=(?<decision>[\w-]+)(?: reason=(?<reason>.*)| (?<force>\(--force)| entity=(?<entity>\S+))?/s;
+/** The guard's line may end in free text, inside which no `key=value` counts. */
+const FREE_TEXT = / (?:reason|fault)=(.*)/s;
+
+function readGuardLine(line: string): LogEntry {
+  const [fields = "", freeText] = line.split(FREE_TEXT);
+  const field = (key: string): string | undefined => new RegExp(` ${key}=(\\S+)`).exec(fields)?.[1];
+  const decodedField = (key: string): string | undefined => percentDecoded(field(key) ?? "") || undefined;
+  const entry: LogEntry = {
+    time: Date.parse(field("time") ?? "") || undefined,
+    door: field("door"),
+    isEnforced: field("mode") === "enforce",
+    rules: field("rule")?.split(","),
+    warned: field("warned")?.split(","),
+    agent: decodedField("agent"),
+    session: decodedField("session"),
+  };
+  if (line.startsWith(" fault=", fields.length)) entry.fault = freeText;
+  if (field("forced")) {
+    entry.isForced = true;
+    entry.reason = freeText;
+  }
+  return entry;
+}
+
+/** A call has a subcmd line, a decision line and perhaps the guard's line. Any other line is passed over. */
+export async function* entriesFrom(lines: AsyncIterable<string> | Iterable<string>): AsyncGenerator<LogEntry> {
+  let entry: LogEntry = {};
+  for await (const rawLine of lines) {
+    const line = rawLine.trim();
+    const forgeText = line.startsWith(FORGE_PREFIX) ? line.slice(FORGE_PREFIX.length).trimStart() : "";
+    const call = CALL_LINE.exec(forgeText)?.groups;
+    const decided = DECISION_LINE.exec(forgeText)?.groups;
+    // A call that Forge's own hook logged has no closing line, so it ends where the next call starts.
+    if ((call || decided) && entry.decision) {
+      yield entry;
+      entry = {};
+    }
+    if (call) entry = { verb: call.verb, entity: call.entity, payload: call.payload };
+    else if (decided) {
+      const { entity, decision, reason, force } = decided;
+      entry = { entity, ...entry, decision, reason, isForced: force !== undefined };
+    } else if (line.startsWith(GUARD_PREFIX)) {
+      const fromGuard = readGuardLine(line);
+      // The line of a fault is an entry by itself, and adds nothing to the call before it.
+      if (entry.decision) yield fromGuard.fault ? entry : { ...entry, ...fromGuard };
+      if (fromGuard.fault) yield fromGuard;
+      entry = {};
+    }
+  }
+  if (entry.decision) yield entry;
+}
+
+export async function* readLogEntries(files: readonly string[]): AsyncGenerator<LogEntry> {
+  for (const file of files)
+    yield* entriesFrom(createInterface({ input: fs.createReadStream(file), crlfDelay: Infinity }));
+}
 
 const MOST_SHOWN = 10;
 /** A tally tells this many names apart and counts the rest as "(others)", so that a long log needs no more memory. */
@@ -17,29 +100,29 @@ const LONGEST_EXAMPLE = 200;
 const LONGEST_FAULT = 300;
 
 /** The calls that share one kind of reason, with one of them as an example. */
-export interface Group {
+export interface ReasonCount {
   reason: string;
   count: number;
   example: string;
 }
 
 /** What became of a call. `would-block` is a call that only audit mode let through. */
-export type Outcome = "blocked" | "would-block" | "forced" | "warned" | "no-record" | "allowed";
+export type CallOutcome = "blocked" | "would-block" | "forced" | "warned" | "no-record" | "allowed";
 
 export interface LogSummary {
   calls: number;
   /** The counts by Forge's word for the decision, in which `would-allow` is any call that went ahead. */
   decisions: Record<string, number>;
-  outcomes: Partial<Record<Outcome, number>>;
+  outcomes: Partial<Record<CallOutcome, number>>;
   rules: Record<string, number>;
   /** Whose calls were blocked, or would be: the agent and the session, as one name. */
   blockedAuthors: Record<string, number>;
   warnings: Record<string, number>;
   entities: Record<string, number>;
   doors: Record<string, number>;
-  reasons: Group[];
-  forced: { count: number; reasons: Group[] };
-  faults: { count: number; reasons: Group[] };
+  reasons: ReasonCount[];
+  forced: { count: number; reasons: ReasonCount[] };
+  faults: { count: number; reasons: ReasonCount[] };
   /** How many calls were left out because they have no time, and may be older than --since. */
   undated: number;
 }
@@ -47,7 +130,7 @@ export interface LogSummary {
 /** Counts how often each name is added, and keeps the first example of each. */
 class Tally {
   total = 0;
-  readonly #groups = new Map<string, Group>();
+  readonly #groups = new Map<string, ReasonCount>();
 
   add(name: string, example: () => string = () => ""): void {
     this.total += 1;
@@ -58,7 +141,7 @@ class Tally {
     this.#groups.set(group.reason, group);
   }
 
-  commonest(most: number = MOST_SHOWN): Group[] {
+  commonest(most: number = MOST_SHOWN): ReasonCount[] {
     return [...this.#groups.values()].sort((a, b) => b.count - a.count).slice(0, most);
   }
 
@@ -88,7 +171,7 @@ function rulesOf({ rules, reason = "" }: LogEntry): string[] {
   return rules ?? [reason.includes("is not a legal transition") ? "transition" : "schema"];
 }
 
-export function outcomeOf({ decision, isEnforced, isForced, warned }: LogEntry): Outcome {
+export function outcomeOf({ decision, isEnforced, isForced, warned }: LogEntry): CallOutcome {
   if (decision === "would-block") return isEnforced ? "blocked" : "would-block";
   if (decision === "lookup-failed") return "no-record";
   if (isForced) return "forced";
