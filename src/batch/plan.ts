@@ -4,15 +4,12 @@
 
 import { isFailure } from "../base/output.ts";
 import { Spool } from "../base/spool.ts";
-import { assumeRun } from "../check/assume.ts";
-import { readCall } from "../check/call/read-call.ts";
-import { expectedFiles, onlyAppends } from "../check/change.ts";
-import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
+import { readCall } from "../check/call.ts";
+import { expectedFiles, MOST_REASONS, onlyAppends, subjectOf } from "../check/change.ts";
+import { assumeRun, decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { forcedFilesOf, isBlocked } from "../check/judge.ts";
-import { consentName, OPERATOR_ONLY } from "../check/operator-advice.ts";
+import { consentName, hasConsent, OPERATOR_ONLY } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
-import { hasConsent } from "../forge/force.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { asSetWords } from "../report/as-set.ts";
 import { type Line, problemLines, shellSpeller } from "../report/block.ts";
@@ -29,7 +26,7 @@ import {
 } from "../report/verdict.ts";
 import { withSavedInput } from "../shim/waiting-input.ts";
 import type { Plan } from "../transaction/transaction.ts";
-import type { ReadLine } from "./line.ts";
+import type { ReadLine } from "./read.ts";
 import { callsFor, expandSet, type RecordPatch } from "./set/expand.ts";
 import { readSetWords, type SetRequest } from "./set/words.ts";
 

@@ -1,9 +1,8 @@
 // The guard's settings for a project: how strict each rule is, and whether it keeps a history.
 import { type JsonObject, objectAt } from "../base/json/value.ts";
 import { withFullStop } from "../base/text/message.ts";
-import { explainViolation } from "../schema/explain.ts";
+import { explainViolation, plainViolations } from "../schema/explain.ts";
 import type { Schema } from "../schema/validator.ts";
-import { plainViolations } from "../schema/violations.ts";
 
 export const GUARD_CONFIG = ".forge/guard/config.json";
 

@@ -1,22 +1,25 @@
-// Runs the rules on a call or on a change, and sorts their findings into blocks and warnings by each rule's level.
+// Runs the rules on a call, or on a file's content before and after an edit, a script or a commit. Each rule's level
+// then sorts its findings into blocks and warnings.
 
-import type { Call } from "./call/call.ts";
-import { isComplete } from "./call/read-call.ts";
-import type { Change } from "./change.ts";
+import { type Payload, readPayloadBytes } from "../base/json/payload.ts";
+import { objectFrom } from "../base/json/value.ts";
+import { utf8Text } from "../base/paths.ts";
+import { showName } from "../base/text/message.ts";
+import { bugDefaults } from "../forge/defaults.ts";
+import { type Place, placeOf } from "../forge/entities.ts";
+import { hasConflictMarkers, type Stored } from "../store/source.ts";
+import { type Call, isComplete } from "./call.ts";
+import { type Change, type ChangeRule, type Finding, isAboutReview, targetAt } from "./change.ts";
 import type { Levels, RuleName } from "./config.ts";
 import type { ProjectView } from "./project-view.ts";
-import { claim } from "./rules/claim.ts";
-import { droppedFields } from "./rules/dropped-fields.ts";
 import { force } from "./rules/force.ts";
-import { gate } from "./rules/gate.ts";
+import { claim, gate } from "./rules/gate.ts";
 import { json, payloadJson } from "./rules/json.ts";
-import { overwrite } from "./rules/overwrite.ts";
+import { droppedFields, overwrite, summaries } from "./rules/losses.ts";
 import { recordId } from "./rules/record-id.ts";
 import { reference } from "./rules/reference.ts";
-import { type ChangeRule, type Finding, isAboutReview } from "./rules/rule.ts";
 import { schema } from "./rules/schema.ts";
 import { strayStore } from "./rules/stray-store.ts";
-import { summaries } from "./rules/summaries.ts";
 import { transition } from "./rules/transition.ts";
 import { usage } from "./rules/usage.ts";
 
@@ -141,4 +144,53 @@ export function isBlocked({ blocks }: Pick<Judgement, "blocks">): boolean {
  */
 export function identityOf({ rule, code, path, value }: Problem): string {
   return JSON.stringify([rule, code, path, value]);
+}
+
+/** Reads a stored file as the real tool does. The limits on a call's payload, such as its size, do not apply. */
+export function readRecordFile(bytes: Buffer): Payload & Pick<Finding, "code"> {
+  const record = objectFrom(utf8Text(bytes));
+  if (record) return { record };
+  const text = bytes.toString();
+  if (text.trim() === "") return { problem: "is empty." };
+  if (hasConflictMarkers(text)) return { problem: "holds merge conflict markers.", code: "conflict-markers" };
+  return { problem: readPayloadBytes(bytes).problem ?? "is not JSON." };
+}
+
+export interface FileJudging {
+  /** The rules to apply. By default, all of them are. */
+  rules?: readonly RuleName[];
+  /** The two contents may lie several changes apart, so a status may have moved several steps. */
+  spansSeveralWrites?: boolean;
+  /** An operator has consented, which overrides the rules that --force overrides. */
+  isForced?: boolean;
+}
+
+/** The change that replaces the file's content with `after`, or that removes the file. */
+function changeOfFile(file: string, place: Place, before: Stored, after: Buffer | undefined): Change {
+  const target = targetAt(file, place, before);
+  if (!after) return { ...target, action: "remove" };
+  const payload = readRecordFile(after);
+  // Forge's workflows write a bug's dates without a time, so they are completed here as store-cli would complete them.
+  const record =
+    place.kind === "bug" && payload.record ? { ...payload.record, ...bugDefaults(payload.record) } : payload.record;
+  return {
+    ...target,
+    action: "replace",
+    after: record,
+    input: { name: `${showName(file)}, so changed,`, payload },
+    isDirect: true,
+  };
+}
+
+/** `after` is undefined if the file is removed. Progress logs and files that are not records have no findings. */
+export function judgeFileChange(
+  file: string,
+  before: Stored,
+  after: Buffer | undefined,
+  view: ProjectView,
+  { rules, spansSeveralWrites, isForced }: FileJudging = {},
+): Judgement {
+  const place = placeOf(file);
+  if (!place || place.kind === "progress-entry") return { blocks: [], warnings: [], overridden: [] };
+  return judgeChange({ ...changeOfFile(file, place, before, after), spansSeveralWrites }, view, rules, { isForced });
 }

@@ -1,10 +1,19 @@
-// The wording of advice that only an operator may follow: how to force a status move that has no legal route, as for a
-// task that is blocked or escalated, and how to give consent in a commit's message.
+// Only an operator, meaning the person in charge, may overrule Forge's workflow. This file says how that consent is
+// given, to --force by a variable and to CI by a commit's trailer, and words the advice about it.
 
 import { shellLine } from "../base/text/message.ts";
-import { CONSENT } from "../forge/force.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
-import type { Sources } from "./sources.ts";
+import type { Sources } from "./project-view.ts";
+
+export const CONSENT = "FORGE_ALLOW_FORCE=1";
+
+export function hasConsent(env: NodeJS.ProcessEnv): boolean {
+  return env.FORGE_ALLOW_FORCE === "1";
+}
+
+export function needsConsentToForce(verb: string): boolean {
+  return verb === "update-status";
+}
 
 /** In a commit's message, this trailer carries the operator's consent to CI. */
 export const ALLOW_TRAILER = "Store-Guard-Allow";

@@ -6,21 +6,17 @@ import path from "node:path";
 import { stringsAt, valueAt } from "../base/json/value.ts";
 import { quote, showName } from "../base/text/message.ts";
 import { didYouMean, nearMiss } from "../base/text/words.ts";
-import { FILES_CHANGED } from "../forge/allowances.ts";
+import { FILES_CHANGED } from "../forge/defaults.ts";
 import { ENTITIES, type Entity, hasStatus, needsNoSprint, recordFile, staysInFolder } from "../forge/entities.ts";
-import { needsConsentToForce } from "../forge/force.ts";
 import { storeThatEmitReads } from "../forge/project.ts";
-import { fieldName } from "../schema/explain.ts";
-import { realToolRefuses, recordViolations } from "../schema/violations.ts";
+import { fieldName, realToolRefuses, recordViolations } from "../schema/explain.ts";
 import { isMissingOrUnreadable } from "../store/source.ts";
-import type { Call } from "./call/call.ts";
-import { summaryFileOf } from "./call/effects.ts";
-import { allVerbs, READING_VERBS } from "./call/verbs.ts";
-import { type Change, UNKNOWN } from "./change.ts";
-import { consentName } from "./operator-advice.ts";
+import type { Call } from "./call.ts";
+import { type Change, subjectOf, UNKNOWN } from "./change.ts";
+import { consentName, needsConsentToForce } from "./operator-advice.ts";
 import type { ProjectView } from "./project-view.ts";
-import { subjectOf } from "./rules/rule.ts";
 import { updatedField } from "./rules/transition.ts";
+import { allVerbs, READING_VERBS, summaryFileOf } from "./verbs.ts";
 
 /** emit refuses an event whose sprint it cannot find, and it may look in another store than the project's. */
 function unknownSprint({ name, args: { sprintId }, argv }: Call, { project, store }: ProjectView): string | undefined {

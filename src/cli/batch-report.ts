@@ -3,9 +3,8 @@
 import { describeEnding, print, printAll, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { counted, toLines } from "../base/text/message.ts";
-import type { Applied } from "../batch/apply.ts";
 import type { Effect } from "../batch/plan.ts";
-import type { BatchOutcome } from "../batch/run.ts";
+import type { Applied, BatchOutcome } from "../batch/run.ts";
 import { blockMessage, type Line, renderLines, warningLines } from "../report/block.ts";
 import { type CallMessage, type CallMessages, manyCallsText, NO_MESSAGES } from "../report/causes.ts";
 import { fieldLine, takeBackLines } from "../report/changes.ts";

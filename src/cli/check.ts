@@ -1,7 +1,7 @@
 // The check command: it says whether a store-cli call would be blocked, and does not run it.
 
 import { EXIT_BLOCKED, isTerminal, print, STDERR } from "../base/output.ts";
-import { readCall } from "../check/call/read-call.ts";
+import { readCall } from "../check/call.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { isBlocked } from "../check/judge.ts";
 import { isToolName, TOOL_NAME } from "../forge/real-tool.ts";

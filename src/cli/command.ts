@@ -1,17 +1,29 @@
-// What all of store-guard's commands share: their arguments, opening the project, and printing lines or JSON.
+// What all of store-guard's commands share: their common options, opening the project, printing lines or JSON, and
+// asking a person at a terminal before the store is changed.
 
-import { Failure, isFailure, print, printAll, printWarnings, type SetupFailure, STDOUT } from "../base/output.ts";
+import { createInterface } from "node:readline";
+import {
+  Failure,
+  isFailure,
+  isTerminal,
+  print,
+  printAll,
+  printWarnings,
+  type SetupFailure,
+  STDIN,
+  STDOUT,
+} from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
-import { commandText, escapeControls, toLines } from "../base/text/message.ts";
+import { commandText, escapeControls, quote, toLines } from "../base/text/message.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
-import { ProjectView } from "../check/project-view.ts";
-import { sourcesFor } from "../check/sources.ts";
+import { ProjectView, sourcesFor } from "../check/project-view.ts";
 import type { EntityWithStatus } from "../forge/entities.ts";
 import { CONFIG_FILE, findProject, type Project } from "../forge/project.ts";
 import { findRealTool, type Tool, withExportedMoves } from "../forge/real-tool.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { historyFiles } from "../history/format.ts";
 import { historyFolder, worktreeHistories } from "../history/git-links.ts";
+import type { Filter } from "../history/items.ts";
 import { beginWatch } from "../history/watch.ts";
 import { editNotesFolder, isInBatch } from "../store/work-folder.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
@@ -132,4 +144,55 @@ export function requireRecording({ config }: ProjectView, work: string): void {
   throw new Failure(
     `${GUARD_CONFIG} turns the history off, and ${work} must be recorded. Remove "history": false from it first.`,
   );
+}
+
+/** Such as `30m` or `1.5 d`. */
+const AGE = /^(\d+(?:\.\d+)?) ?([smhdw])$/;
+const SECONDS_BY_UNIT: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
+/** Such as `2026-01-31`, which a time may follow. */
+const DATE = /^\d{4}-\d\d-\d\d/;
+
+/** Returns NaN for a text that is neither a date nor an age. */
+function parseTime(text: string): number {
+  const [date] = DATE.exec(text) ?? [];
+  // Times are shown as local, but Date would take a date without a time for UTC.
+  if (date) return Date.parse(text === date ? `${date}T00:00` : text);
+  const [, amount, unit = ""] = AGE.exec(text) ?? [];
+  return Date.now() - Number(amount) * (SECONDS_BY_UNIT[unit] ?? 0) * 1000;
+}
+
+/** Reads the value of --since, as milliseconds since 1970. */
+export function startTime(since: string): number {
+  const time = parseTime(since.trim());
+  if (Number.isNaN(time))
+    throw new Failure(
+      `--since takes an age such as 30m, 12h, 7d or 2w, or a date such as 2026-01-31, not ${quote(since)}.`,
+    );
+  // A huge age would give a time that neither Date nor git can read.
+  return Math.max(time, 0);
+}
+
+/** Reads --agent, --session, --branch and --since. */
+export function filterOf({ agent, session, branch, since }: Invocation["values"]): Filter {
+  // An unset shell variable must not choose every entry.
+  const [empty] = Object.entries({ agent, session, branch }).find(([, value]) => value === "") ?? [];
+  if (empty) throw new Failure(`--${empty} is empty.`);
+  return { agent, session, branch, since: since === undefined ? undefined : startTime(since) };
+}
+
+/** Whether there is a person to ask, who has given neither --yes nor --dry-run. */
+export function mayAsk(switches: ReadonlySet<string>): boolean {
+  return !switches.has("yes") && !switches.has("dry-run") && isTerminal(STDIN) && isTerminal(STDOUT);
+}
+
+/**
+ * Returns if the answer is yes, and throws a Failure for any other answer or for the end of the input.
+ * The caller must not hold the store's lock, since the answer may take any time.
+ */
+export async function requireYes(question: string): Promise<void> {
+  print(STDOUT, `${question} (--yes skips this question) [y/N] `);
+  const lines = createInterface({ input: process.stdin });
+  const { value: answer = "" } = await lines[Symbol.asyncIterator]().next();
+  lines.close();
+  if (!/^\s*y(es)?\s*$/i.test(answer)) throw new Failure("nothing was changed.");
 }

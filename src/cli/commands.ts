@@ -1,30 +1,34 @@
-// The store-guard command: picks a subcommand and turns its outcome into an exit code.
+// The store-guard command: it picks a subcommand, reads its arguments, and turns its outcome into an exit code.
 
+import parse from "yargs-parser";
 import { version } from "../../package.json";
-import { debugFault, isFailure, print, STDERR } from "../base/output.ts";
-import { messageOf, toLines } from "../base/text/message.ts";
-import { oneOf } from "../base/text/words.ts";
+import { debugFault, Failure, isFailure, print, STDERR } from "../base/output.ts";
+import { messageOf, quote, toLines } from "../base/text/message.ts";
+import { didYouMean, LITERAL_WORDS, nearMiss, oneOf } from "../base/text/words.ts";
 import { letGitFetch } from "../git/run.ts";
-import { readArguments } from "./arguments.ts";
-import { batch } from "./batch.ts";
+import { batch, set } from "./batch.ts";
 import { check } from "./check.ts";
-import { type Command, printLines } from "./command.ts";
+import { type Command, type Invocation, printLines } from "./command.ts";
 import { complete, completion } from "./completion/command.ts";
 import { COMPLETE_COMMAND } from "./completion/scripts.ts";
 import { doctor } from "./doctor.ts";
 import { env, run } from "./env.ts";
 import { gitHook, mergeDriver } from "./git-commands.ts";
-import { commandHelp, overviewHelp } from "./help.ts";
 import { history } from "./history.ts";
 import { hook } from "./hook.ts";
 import { log } from "./log.ts";
-import { next } from "./next.ts";
 import { recover } from "./recover.ts";
 import { scan } from "./scan.ts";
-import { set } from "./set.ts";
 import { setup } from "./setup.ts";
-import { COMMAND_NAMES, COMMAND_SPECS, type CommandName } from "./specs.ts";
-import { states } from "./states.ts";
+import {
+  COMMAND_NAMES,
+  COMMAND_SPECS,
+  type CommandName,
+  type CommandSpec,
+  commandHelp,
+  overviewHelp,
+} from "./specs.ts";
+import { next, states } from "./states.ts";
 import { status } from "./status.ts";
 import { undo } from "./undo.ts";
 
@@ -75,4 +79,46 @@ export async function runCommand(argv: string[]): Promise<void> {
     print(STDERR, toLines([`store-guard: ${messageOf(error)}`]));
     process.exitCode = isFailure(error) ? error.exitCode : 1;
   }
+}
+
+function misuse(name: string, problem: string): Failure {
+  return new Failure(`${problem} See store-guard ${name} --help.`);
+}
+
+/** Throws a Failure for an unknown flag, a value that a flag does not take, and too few or too many words. */
+export function readArguments(name: string, spec: CommandSpec, argv: readonly string[]): Invocation {
+  const known = [...Object.keys(spec.flags), "help"];
+  const flagsWithValues = known.filter((flag) => spec.flags[flag]?.value);
+  const switches = known.filter((flag) => !flagsWithValues.includes(flag));
+  const {
+    _: beforeDashes,
+    "--": afterDashes = [],
+    // The parser gives -h under both its names, and the short one must not count as unknown.
+    h: _h,
+    ...flags
+  } = parse([...argv], {
+    string: flagsWithValues,
+    boolean: switches,
+    alias: { help: "h" },
+    configuration: {
+      "halt-at-non-option": spec.words === "rest",
+      "populate--": true,
+      ...LITERAL_WORDS,
+      "duplicate-arguments-array": false,
+    },
+  });
+  const unknown = Object.keys(flags).find((flag) => !known.includes(flag));
+  if (unknown !== undefined) {
+    const suggestion = nearMiss(unknown, known);
+    throw misuse(name, `unknown option ${quote(`--${unknown}`)}.${didYouMean(suggestion && `--${suggestion}`)}`);
+  }
+  const words = [...beforeDashes, ...afterDashes].map(String);
+  const [least, most] = spec.words === "rest" ? [1, Infinity] : spec.words;
+  if (!flags.help && (words.length < least || words.length > most))
+    throw misuse(name, `usage: store-guard ${name} ${spec.usage}.`);
+  for (const flag of flagsWithValues) {
+    const choices = spec.flags[flag]?.choices;
+    if (choices && flags[flag] !== undefined) oneOf(flag, flags[flag], choices);
+  }
+  return { argv, words, switches: new Set(switches.filter((flag) => flags[flag] === true)), values: flags };
 }

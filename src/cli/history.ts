@@ -23,9 +23,9 @@ import { type Display, displayFor, fitLine, type Piece } from "../report/display
 import { entryLabel, itemHeading, itemJson, type ListedItem } from "../report/history.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { itemsWithGaps } from "../timeline/gaps.ts";
-import { filterOf } from "./arguments.ts";
 import {
   confirmEditsInOtherWorktrees,
+  filterOf,
   type Invocation,
   noteUnfinishedBatch,
   openProject,

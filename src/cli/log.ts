@@ -12,8 +12,7 @@ import {
   readLogEntries,
   summariseLog,
 } from "../report/read-log.ts";
-import { startTime } from "./arguments.ts";
-import { type Invocation, openProject, printJson, printLines, requireProject } from "./command.ts";
+import { type Invocation, openProject, printJson, printLines, requireProject, startTime } from "./command.ts";
 
 const COUNT_WIDTH = 7;
 const COUNTS_SHOWN = 12;

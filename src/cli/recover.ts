@@ -20,10 +20,11 @@ import { findLostWork, type LossQuery, type LostWork } from "../lost/find.ts";
 import { changeJson, changesText, takeBackLines } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
 import { applyPrepared, type ChangePlan, cleanUpBeforePlanning, prepare } from "../transaction/apply-changes.ts";
-import { filterOf } from "./arguments.ts";
 import {
   confirmEditsInOtherWorktrees,
+  filterOf,
   type Invocation,
+  mayAsk,
   noteUnfinishedBatch,
   openProject,
   ownCommand,
@@ -31,8 +32,8 @@ import {
   printLines,
   requireHistory,
   requireRecording,
+  requireYes,
 } from "./command.ts";
-import { mayAsk, requireYes } from "./confirm.ts";
 
 /** A plan that has nothing to do counts as refused, so that it makes no entry. */
 type RecoveryPlan = ChangePlan & { lostWork: LostWork };

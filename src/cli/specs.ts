@@ -1,6 +1,8 @@
-// The one table of store-guard's commands, from which their parsing, help and completion are made.
+// The one table of store-guard's commands, from which their parsing and completion are made, and the help texts that
+// show it.
 
 import { AGENT_NAMES } from "../agents/agents.ts";
+import { columns, wrap } from "../base/text/layout.ts";
 import { listed } from "../base/text/message.ts";
 import { ENTITIES, ENTITIES_WITH_STATUS } from "../forge/entities.ts";
 import { COMPLETION_SHELLS } from "./completion/scripts.ts";
@@ -240,8 +242,43 @@ export type CommandName = keyof typeof COMMAND_SPECS;
 export const COMMAND_NAMES = Object.keys(COMMAND_SPECS) as CommandName[];
 
 /** The help lists the commands in these groups, by what a person wants to do. */
-export const COMMAND_GROUPS: Record<string, readonly CommandName[]> = {
+const COMMAND_GROUPS: Record<string, readonly CommandName[]> = {
   Protect: ["setup", "doctor", "run", "env", "hook", "completion"],
   Change: ["set", "batch", "undo", "recover"],
   Look: ["status", "history", "check", "next", "states", "scan", "log"],
 };
+
+const NAME_WIDTH = 12;
+const LINE_WIDTH = 80;
+
+export function overviewHelp(): string[] {
+  return [
+    "Usage: store-guard <command> [options]",
+    "",
+    ...wrap(
+      "Blocks calls to Forge's store-cli that would damage the store, runs the rest unchanged, and can take any change back.",
+    ),
+    ...Object.entries(COMMAND_GROUPS).flatMap(([group, names]) => [
+      "",
+      `${group}:`,
+      ...names.flatMap((name) => wrap(COMMAND_SPECS[name].about, `  ${name.padEnd(NAME_WIDTH)}`)),
+    ]),
+    "",
+    "store-guard <command> --help explains one; store-guard --version gives the version.",
+    "Exit codes: 0 fine, 2 blocked or faults found, 1 any other failure.",
+  ].flatMap((line) => (line.length > LINE_WIDTH ? wrap(line) : line));
+}
+
+export function commandHelp(name: string, { usage, about, details, flags }: CommandSpec): string[] {
+  const rows = Object.entries(flags).map(([flag, spec]) => [
+    `--${flag}${spec.value ? ` <${spec.value}>` : ""}`,
+    spec.about,
+  ]);
+  return [
+    ...wrap(usage, `Usage: store-guard ${name} `),
+    "",
+    ...wrap(`${about}. ${details ?? ""}`),
+    "",
+    ...columns([...rows, ["--help", "Show this text"]], "  "),
+  ];
+}

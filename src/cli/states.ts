@@ -1,11 +1,15 @@
-// The states command: it shows an entity's statuses and the legal moves between them.
+// The commands that show legal status moves: states for a whole entity, and next for one record.
 
 import { Failure } from "../base/output.ts";
-import { columns } from "../base/text/layout.ts";
-import { listed, showName } from "../base/text/message.ts";
-import { oneOf } from "../base/text/words.ts";
-import { ENTITIES_WITH_STATUS } from "../forge/entities.ts";
-import { type Invocation, machineOf, openProject, printJson, printLines } from "./command.ts";
+import { columns, wrap } from "../base/text/layout.ts";
+import { listed, quote, shellLine, showName } from "../base/text/message.ts";
+import { didYouMean, nearMiss, oneOf } from "../base/text/words.ts";
+import { forcedMoveAdvice, TRAILER_OPTION } from "../check/operator-advice.ts";
+import type { ProjectView, Sources } from "../check/project-view.ts";
+import { ENTITIES_WITH_STATUS, type EntityWithStatus, recordFile, staysInFolder } from "../forge/entities.ts";
+import { TOOL_NAME } from "../forge/real-tool.ts";
+import type { StateMachine } from "../forge/transitions.ts";
+import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
 
 type Moves = [from: string, to: readonly string[]][];
 
@@ -47,5 +51,71 @@ export function states({ words: [name], switches }: Invocation): number {
   const moves: Moves = machine.states.map((from) => [from, machine.next(from)]);
   if (switches.has("json")) printJson({ entity, states: Object.fromEntries(moves) });
   else printLines(switches.has("mermaid") ? asMermaid(moves) : asTable(moves));
+  return 0;
+}
+
+interface StoredRecord {
+  entity: EntityWithStatus;
+  id: string;
+  status: string;
+}
+
+/** Says how an operator moves a record where no legal route leads. The lines are not wrapped, as they end in commands. */
+function wayOutLines({ entity, id, status }: StoredRecord, wanted: string | undefined, sources: Sources): string[] {
+  const target = wanted === undefined ? "back to the work" : `to ${showName(wanted)}`;
+  const wayOut = `hint:  No route leads from ${showName(status)} ${target}. ${forcedMoveAdvice(sources, entity, id, wanted)}`;
+  if (sources.isForAgent()) return [wayOut];
+  return [wayOut, `hint:  To pass in CI, the operator commits that move with: git commit ${TRAILER_OPTION}`];
+}
+
+function readRecord(view: ProjectView, entity: EntityWithStatus, id: string): StoredRecord {
+  const subject = `${entity} ${showName(id)}`;
+  const stored = staysInFolder(id) ? view.store.read(recordFile(entity, id)) : undefined;
+  if (!stored || stored.state === "missing") {
+    throw new Failure(
+      `${subject} was not found in ${view.project.store}.${didYouMean(nearMiss(id, view.store.ids(entity)))}`,
+    );
+  }
+  const status = stored.record?.status;
+  if (typeof status !== "string") throw new Failure(`${subject} has no status that can be read. See store-guard scan.`);
+  return { entity, id, status };
+}
+
+/** For where no route is shown: either no status is `wanted`, or no route leads to it. */
+function nextStatusLines(
+  record: StoredRecord,
+  machine: StateMachine,
+  wanted: string | undefined,
+  sources: Sources,
+): string[] {
+  const lines = wrap(listed(machine.next(record.status)) || "none", "next:  ");
+  const needsWayOut = wanted !== undefined || machine.isDeadEnd(record.status);
+  return needsWayOut ? [...lines, ...wayOutLines(record, wanted, sources)] : lines;
+}
+
+function routeLines({ entity, id }: StoredRecord, route: readonly string[]): string[] {
+  const [, firstMove] = route;
+  if (firstMove === undefined) return ["route: it is there already"];
+  const command = shellLine([TOOL_NAME, "update-status", entity, id, "status", firstMove]);
+  return [...wrap(route.join(" → "), "route: "), `first: ${command}`];
+}
+
+export function next({ words: [name, id = "", wanted], switches }: Invocation): number {
+  const entity = oneOf("entity", name, ENTITIES_WITH_STATUS);
+  const { view } = openProject();
+  noteUnfinishedBatch(view);
+  const record = readRecord(view, entity, id);
+  const { status } = record;
+  const machine = machineOf(view, entity);
+  const route = wanted === undefined ? undefined : machine.route(status, oneOf("status", wanted, machine.states));
+  const isUnreachable = wanted !== undefined && !route;
+  if (switches.has("json")) {
+    // `route` is left out where none was asked for, and is null where there is none.
+    printJson({ entity, id, status, next: machine.next(status), route: isUnreachable ? null : route });
+  } else {
+    const details = route ? routeLines(record, route) : nextStatusLines(record, machine, wanted, view.sources);
+    printLines([`${entity} ${showName(id)} is ${showName(status)}.`, ...details]);
+  }
+  if (isUnreachable) throw new Failure(`no legal route leads from ${quote(status)} to ${quote(wanted)}.`);
   return 0;
 }

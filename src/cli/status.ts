@@ -15,7 +15,6 @@ import { dismissalOf, findNeeds } from "../status/needs.ts";
 import { readOverview } from "../status/overview.ts";
 import { openWorktrees } from "../status/worktrees.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
-import { startTime } from "./arguments.ts";
 import {
   confirmEditsInOtherWorktrees,
   type Invocation,
@@ -26,6 +25,7 @@ import {
   printLines,
   requireHistory,
   requireRecording,
+  startTime,
 } from "./command.ts";
 import { statusJson, statusLines } from "./status-report.ts";
 

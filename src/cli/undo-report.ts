@@ -3,7 +3,7 @@
 import { print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { clip, counted, listed, shellLine, showName } from "../base/text/message.ts";
-import { MOST_REASONS } from "../check/rules/rule.ts";
+import { MOST_REASONS } from "../check/change.ts";
 import type { Head } from "../git/checkout.ts";
 import { type HistoryItem, isMadeOutside } from "../history/items.ts";
 import { blockMessage, problemLines } from "../report/block.ts";

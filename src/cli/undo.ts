@@ -22,18 +22,19 @@ import { NothingByAuthor } from "../undo/choose.ts";
 import { currentHead, type UndoPlan } from "../undo/effects.ts";
 import { changedOutsideSince } from "../undo/outside.ts";
 import { foreseeUndo, planIfOutside, planUndo, type UndoChoice } from "../undo/plan.ts";
-import { filterOf } from "./arguments.ts";
 import {
   confirmEditsInOtherWorktrees,
+  filterOf,
   type Invocation,
+  mayAsk,
   noteUnfinishedBatch,
   openProject,
   ownCommand,
   printJson,
   requireHistory,
   requireRecording,
+  requireYes,
 } from "./command.ts";
-import { mayAsk, requireYes } from "./confirm.ts";
 import { leftOutsideSentences, printPlan, printUndo, type UndoResult, undoJson } from "./undo-report.ts";
 
 function choiceOf({ words: [first, id], switches, values }: Invocation): UndoChoice {

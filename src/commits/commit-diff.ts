@@ -6,8 +6,7 @@
 // was deleted without consent, and is written again, starts from what it held before the deletion.
 
 import type { RuleName } from "../check/config.ts";
-import { isBlocked, type Problem } from "../check/judge.ts";
-import { judgeFileChange } from "../check/judge-file.ts";
+import { isBlocked, judgeFileChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { recordText } from "../forge/defaults.ts";
 import { hasStatus, isRecordFile, placeOf } from "../forge/entities.ts";

@@ -6,10 +6,8 @@
 
 import { listed, quote, shellLine } from "../base/text/message.ts";
 import { FORCEABLE_RULES } from "../check/judge.ts";
-import { ALLOW_TRAILER, TRAILER_OPTION } from "../check/operator-advice.ts";
-import type { ProjectView } from "../check/project-view.ts";
-import { isAgentCalling } from "../check/sources.ts";
-import { CONSENT, hasConsent } from "../forge/force.ts";
+import { ALLOW_TRAILER, CONSENT, hasConsent, TRAILER_OPTION } from "../check/operator-advice.ts";
+import { isAgentCalling, type ProjectView } from "../check/project-view.ts";
 import { askGit } from "../git/run.ts";
 import type { ScanFinding } from "../scan/findings.ts";
 import { type Content, isSameContent } from "../store/file-change.ts";

@@ -4,8 +4,7 @@
 import type { Agent, Setting, Site } from "../agents/agent.ts";
 import { objectFrom, valueAt } from "../base/json/value.ts";
 import { isFile, readTextIfFile } from "../base/paths.ts";
-import { ProjectView } from "../check/project-view.ts";
-import { passiveSources } from "../check/sources.ts";
+import { ProjectView, passiveSources } from "../check/project-view.ts";
 import type { Project } from "../forge/project.ts";
 import { setsOwnNodeOptions } from "../setup/codex-environment.ts";
 import { requireOption } from "../setup/environment.ts";

@@ -3,11 +3,10 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import type { Cache } from "../base/cache.ts";
+import { type Cache, isPrivateFolder } from "../base/cache.ts";
 import { isFailure, type SetupFailure } from "../base/output.ts";
 import { firstUnwritable, mayAccess, statOf } from "../base/paths.ts";
 import { listed } from "../base/text/message.ts";
-import { isPrivateFolder } from "../base/user-folders.ts";
 import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { CONFIG_FILE, type Project } from "../forge/project.ts";

@@ -5,14 +5,12 @@ import { type JsonPath, objectAt } from "../base/json/value.ts";
 import { packagePath } from "../base/runtime.ts";
 import { listed } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { howToUpdate } from "../check/rules/outdated-schema.ts";
+import { howToUpdate } from "../check/rules/schema.ts";
 import { KINDS, type Kind } from "../forge/entities.ts";
 import { hasBundledFields } from "../forge/transitions.ts";
 import { groupedBy } from "../report/causes.ts";
-import type { SchemaFiles } from "../schema/documents.ts";
+import { fieldSchema, type NewerField, newerField, type SchemaFiles } from "../schema/documents.ts";
 import { fieldName } from "../schema/explain.ts";
-import { fieldSchema } from "../schema/field-schema.ts";
-import { type NewerField, newerField } from "../schema/outdated.ts";
 import { type Diagnosis, fine, note } from "./diagnosis.ts";
 
 const FIELDS_NAMED = 3;

@@ -8,9 +8,9 @@
 import { describeFault, printWarnings } from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
 import { messageOf, showName } from "../base/text/message.ts";
-import { readCall } from "../check/call/read-call.ts";
+import { readCall } from "../check/call.ts";
+import { isAboutReview, MOST_REASONS } from "../check/change.ts";
 import { isBlocked } from "../check/judge.ts";
-import { isAboutReview, MOST_REASONS } from "../check/rules/rule.ts";
 import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject, type Project } from "../forge/project.ts";
 import { findCheckout } from "../git/checkout.ts";

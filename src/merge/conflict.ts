@@ -7,7 +7,7 @@ import { isObject, isSameValue, type JsonObject, objectAt, valueAt } from "../ba
 import { withoutByteOrderMark } from "../base/paths.ts";
 import { quote, shellLine, shellQuote } from "../base/text/message.ts";
 import { TRAILER_OPTION } from "../check/operator-advice.ts";
-import { isAgentCalling } from "../check/sources.ts";
+import { isAgentCalling } from "../check/project-view.ts";
 import { type Place, staysInFolder, storeFile } from "../forge/entities.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { idOf } from "../store/identity.ts";

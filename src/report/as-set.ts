@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import { type Edit, fieldChanges, type Patch } from "../base/json/value.ts";
-import { readCall } from "../check/call/read-call.ts";
+import { readCall } from "../check/call.ts";
 import { type Change, UNKNOWN } from "../check/change.ts";
 import { hasStatus, ID_FIELDS, placeOf } from "../forge/entities.ts";
 

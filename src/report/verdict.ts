@@ -3,10 +3,9 @@
 
 import { isSameValue } from "../base/json/value.ts";
 import { listed, showName } from "../base/text/message.ts";
-import { type Change, UNKNOWN } from "../check/change.ts";
+import { type Change, MOST_REASONS, subjectOf, UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
 import type { Problem } from "../check/judge.ts";
-import { MOST_REASONS, subjectOf } from "../check/rules/rule.ts";
 import { SOME_TIME } from "../forge/defaults.ts";
 import { fieldName } from "../schema/explain.ts";
 import { type FieldJson, fieldsJson } from "./changes.ts";

@@ -7,20 +7,19 @@ import { patched, valueAt } from "../base/json/value.ts";
 import { isFailure } from "../base/output.ts";
 import { isFile, isInside } from "../base/paths.ts";
 import { hasControls, shellLine } from "../base/text/message.ts";
-import { UNKNOWN } from "../check/change.ts";
+import { type FindingCode, type Remedy, UNKNOWN } from "../check/change.ts";
 import { identityOf, isBlocked, type Judgement, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import type { FindingCode, Remedy } from "../check/rules/rule.ts";
 import {
   COLLATION_FILE,
   EVENTS_FOLDER,
   hasStatus,
+  LINKS,
   type Place,
   placeOf,
   recordFile,
   staysInFolder,
 } from "../forge/entities.ts";
-import { LINKS } from "../forge/links.ts";
 import type { Project } from "../forge/project.ts";
 import { findProjectScript } from "../forge/real-tool.ts";
 import { isUndoneIn, readItems } from "../history/items.ts";

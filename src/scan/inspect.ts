@@ -3,11 +3,9 @@
 import path from "node:path";
 import { repeatedKey } from "../base/json/syntax.ts";
 import { quote } from "../base/text/message.ts";
-import { targetAt } from "../check/change.ts";
-import { type Judgement, judgeChange, judgeFindings } from "../check/judge.ts";
-import { readRecordFile } from "../check/judge-file.ts";
+import { type FindingCode, targetAt } from "../check/change.ts";
+import { type Judgement, judgeChange, judgeFindings, readRecordFile } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import type { FindingCode } from "../check/rules/rule.ts";
 import { recordText } from "../forge/defaults.ts";
 import { EVENTS_FOLDER, type Place } from "../forge/entities.ts";
 import { NOT_KNOWN } from "../store/source.ts";

@@ -9,8 +9,7 @@ import { type Edit, type JsonObject, type Patch, patched, stringsAt, valueAt } f
 import { isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
 import { messageOf, showName } from "../base/text/message.ts";
 import type { RuleName } from "../check/config.ts";
-import type { Judgement } from "../check/judge.ts";
-import { readRecordFile } from "../check/judge-file.ts";
+import { type Judgement, readRecordFile } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import {
   COLLATION_FILE,

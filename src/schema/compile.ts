@@ -5,7 +5,7 @@ import { _, Ajv2020 } from "ajv/dist/2020.js";
 import standaloneCode from "ajv/dist/standalone/index.js";
 import { isObject } from "../base/json/value.ts";
 import { messageOf, unicodeEscape } from "../base/text/message.ts";
-import { widenSchemaNode } from "../forge/allowances.ts";
+import { widenSchemaNode } from "../forge/defaults.ts";
 import { type Documents, referencedName } from "./documents.ts";
 import { stringFormats } from "./formats.ts";
 

@@ -1,7 +1,13 @@
-// Gathers a schema and the files that it refers to, each from the first folder that has a readable one.
+// Reads schemas as documents, without validating anything. It gathers a schema and the files that it refers to, each
+// from the first folder that has a readable one, and finds the part that describes one field. A project's copy of the
+// schemas can be older than its Forge, so a field that it lacks can also be looked up in the schemas that it hides.
+
 import path from "node:path";
-import { type JsonObject, objectFrom } from "../base/json/value.ts";
+import { isObject, type JsonObject, type JsonPath, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
 import { readTextIfFile } from "../base/paths.ts";
+import { packagePath } from "../base/runtime.ts";
+import { widenSchemaNode } from "../forge/defaults.ts";
+import type { Schema } from "./validator.ts";
 
 /**
  * The texts of a schema and of the files that it refers to, by their paths in a folder of schemas. The schema is first.
@@ -67,4 +73,79 @@ export function findSchemaFiles(
     }
   }
   return { ...root, documents };
+}
+
+/** Stops references that lead in a circle. */
+const MOST_REFERENCES = 8;
+
+type WithDocuments = Pick<Schema, "documents">;
+
+const parsedDocuments = new WeakMap<WithDocuments, Map<string, unknown>>();
+
+/** Parses a schema's documents once, and widens them to allow what Forge writes. */
+function documentsOf(schema: WithDocuments): Map<string, unknown> {
+  const widen = (_: string, value: unknown): unknown => {
+    if (isObject(value)) widenSchemaNode(value);
+    return value;
+  };
+  const parsed =
+    parsedDocuments.get(schema) ??
+    new Map([...schema.documents].map(([name, text]) => [name, JSON.parse(text, widen)]));
+  parsedDocuments.set(schema, parsed);
+  return parsed;
+}
+
+/** Returns undefined if the schema does not declare the field. */
+export function fieldSchema(schema: WithDocuments | undefined, path: JsonPath): unknown {
+  const documents = schema ? documentsOf(schema) : new Map<string, unknown>();
+  let [name = ""] = documents.keys();
+  let node = documents.get(name);
+  for (const key of path) {
+    node = valueAt(node, ["properties", key]) ?? (/^\d+$/.test(key) ? valueAt(node, ["items"]) : undefined);
+    for (let hops = 0; hops < MOST_REFERENCES && stringAt(node, ["$ref"]); hops += 1) {
+      const [file = "", pointer = ""] = stringAt(node, ["$ref"])?.split("#") ?? [];
+      name = file ? referencedName(name, file) : name;
+      node = valueAt(documents.get(name), pointer.split("/").slice(1));
+    }
+  }
+  return node;
+}
+
+/**
+ * The schemas of one kind that go unused because the project has its own copy: the installed Forge's, and the one that
+ * is bundled with the guard.
+ */
+export interface HiddenSchemas {
+  installed?: SchemaFiles;
+  bundled?: SchemaFiles;
+}
+
+/**
+ * `folders` are the folders that are searched for schemas, with the project's first. Nothing is hidden unless
+ * `usedFile`, the schema in use, is the project's.
+ */
+export function hiddenSchemas(usedFile: string, folders: readonly string[]): HiddenSchemas {
+  const [projectFolder, ...others] = folders;
+  if (path.dirname(usedFile) !== projectFolder) return {};
+  const bundledFolder = packagePath("schemas");
+  // No record is checked against a hidden schema, so a broken one needs no warning.
+  const firstIn = (searched: readonly string[]): SchemaFiles | undefined =>
+    findSchemaFiles(path.basename(usedFile), searched, () => undefined);
+  return { installed: firstIn(others.filter((folder) => folder !== bundledFolder)), bundled: firstIn([bundledFolder]) };
+}
+
+export interface NewerField {
+  /** The folder of the installed Forge's schemas, where those have the field. */
+  installedFolder?: string;
+}
+
+/**
+ * Call this for a field that the project's schema lacks. It returns undefined if the bundled schema lacks it too, which
+ * means that the field is a mistake.
+ */
+export function newerField(field: JsonPath, { installed, bundled }: HiddenSchemas): NewerField | undefined {
+  if (fieldSchema(bundled, field) === undefined) return undefined;
+  return installed && fieldSchema(installed, field) !== undefined
+    ? { installedFolder: path.dirname(installed.file) }
+    : {};
 }

@@ -4,10 +4,10 @@
 
 import crypto from "node:crypto";
 import path from "node:path";
+import { isPrivateFolder, saveInFirst, userDataFolder, userTempFolder } from "../base/cache.ts";
 import { printWarnings } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
 import { bundlePath } from "../base/runtime.ts";
-import { isPrivateFolder, saveInFirst, userDataFolder, userTempFolder } from "../base/user-folders.ts";
 import { SERVER_SCRIPT, SERVER_VARIABLE } from "../forge/mcp-server.ts";
 import { LIBRARY_NAME, SCRIPT_NAME, TOOL_NAME } from "../forge/real-tool.ts";
 

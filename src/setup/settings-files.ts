@@ -7,12 +7,12 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { LAUNCHER } from "../agents/hook-lines.ts";
+import { saveInFirst } from "../base/cache.ts";
 import { objectFrom } from "../base/json/value.ts";
 import { SetupFailure } from "../base/output.ts";
 import { errorCode, firstUnwritable, linkStatOf, readTextIfFile, withoutByteOrderMark } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { messageOf } from "../base/text/message.ts";
-import { saveInFirst } from "../base/user-folders.ts";
 import type { Direction, TextEdit } from "./text-edits.ts";
 
 export interface PlannedFile {

@@ -15,13 +15,11 @@ import {
   STDOUT,
 } from "../base/output.ts";
 import { commandText, shellLine } from "../base/text/message.ts";
-import type { Call } from "../check/call/call.ts";
-import { readCall } from "../check/call/read-call.ts";
+import { type Call, readCall } from "../check/call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
 import { decide, type Verdict } from "../check/decide.ts";
 import { forcedFilesOf, isBlocked } from "../check/judge.ts";
-import { ProjectView } from "../check/project-view.ts";
-import { sourcesFor } from "../check/sources.ts";
+import { ProjectView, sourcesFor } from "../check/project-view.ts";
 import { isStartedByServer, SERVER_LOCK_WAIT_SECONDS } from "../forge/mcp-server.ts";
 import type { Project } from "../forge/project.ts";
 import { runsInThisProcess, TOOL_NAME, type Tool } from "../forge/real-tool.ts";

@@ -20,11 +20,9 @@ import {
 import { isFile, realPathOf } from "../base/paths.ts";
 import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
 import { commandText } from "../base/text/message.ts";
-import { FORCEABLE_RULES, forcedFilesOf, type Problem } from "../check/judge.ts";
-import { judgeFileChange } from "../check/judge-file.ts";
-import { ProjectView } from "../check/project-view.ts";
-import { isAgentCalling, sourcesFor } from "../check/sources.ts";
-import { CONSENT, hasConsent } from "../forge/force.ts";
+import { FORCEABLE_RULES, forcedFilesOf, judgeFileChange, type Problem } from "../check/judge.ts";
+import { CONSENT, hasConsent } from "../check/operator-advice.ts";
+import { isAgentCalling, ProjectView, sourcesFor } from "../check/project-view.ts";
 import { serverFolder, WRITING_SCRIPTS } from "../forge/mcp-server.ts";
 import { findProject, findRoot, type Project } from "../forge/project.ts";
 import { findProjectScript, SCRIPT_NAME, withExportedMoves } from "../forge/real-tool.ts";

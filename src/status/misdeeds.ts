@@ -5,8 +5,8 @@ import { isSameValue, type JsonPath, objectAt, valueAt } from "../base/json/valu
 import { targetAt } from "../check/change.ts";
 import type { Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { isForbiddenField } from "../check/rules/forbidden-field.ts";
 import { unmetApprovals } from "../check/rules/gate.ts";
+import { isForbiddenField } from "../check/rules/losses.ts";
 import { isByAuthor } from "../history/items.ts";
 import type { Content, FileChange } from "../store/file-change.ts";
 import { areAlike, isReplacement } from "../store/identity.ts";

@@ -1,9 +1,8 @@
 // Gathers all that status shows. This only reads, and takes no lock.
 
 import { counted, shellLine } from "../base/text/message.ts";
-import { ALLOW_TRAILER } from "../check/operator-advice.ts";
+import { ALLOW_TRAILER, CONSENT } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { CONSENT } from "../forge/force.ts";
 import { readActivity } from "./activity.ts";
 import type { Need } from "./need.ts";
 import { findNeeds } from "./needs.ts";

@@ -2,8 +2,8 @@
 
 import { fieldChanges, isSameValue, type JsonPath, type Patch, patched, valueAt } from "../base/json/value.ts";
 import { counted, hasControls, listed, quote, shellLine, showName } from "../base/text/message.ts";
+import { CONSENT } from "../check/operator-advice.ts";
 import { recordText } from "../forge/defaults.ts";
-import { CONSENT } from "../forge/force.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { isUndo, isUndoneIn } from "../history/items.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";

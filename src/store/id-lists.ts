@@ -2,7 +2,7 @@
 // a conflict. `base` is the list that both started from, and `ours` and `theirs` are what each made of it.
 
 import type { JsonPath } from "../base/json/value.ts";
-import { LINKS } from "../forge/links.ts";
+import { LINKS } from "../forge/entities.ts";
 
 /** Whether a field is one of Forge's lists of ids, and each of the given values of it is a list or absent. */
 export function isIdList([field, inner]: JsonPath, ...values: unknown[]): boolean {

@@ -2,8 +2,7 @@
 // and works out what a file would hold without them.
 
 import { isSameValue } from "../base/json/value.ts";
-import { identityOf, type Judgement, type Problem } from "../check/judge.ts";
-import { type FileJudging, judgeFileChange } from "../check/judge-file.ts";
+import { type FileJudging, identityOf, type Judgement, judgeFileChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isUndo } from "../history/items.ts";
 import type { FileChange } from "../store/file-change.ts";

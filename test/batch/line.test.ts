@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readLine } from "../../src/batch/line.ts";
+import { readLine } from "../../src/batch/read.ts";
 
 test.each([
   ["delete bug 007", ["delete", "bug", "007"]],

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { readArguments } from "../../src/cli/arguments.ts";
-import { commandHelp, overviewHelp } from "../../src/cli/help.ts";
-import { COMMAND_NAMES, COMMAND_SPECS } from "../../src/cli/specs.ts";
+import { readArguments } from "../../src/cli/commands.ts";
+import { COMMAND_NAMES, COMMAND_SPECS, commandHelp, overviewHelp } from "../../src/cli/specs.ts";
 import { OK, run } from "../support/processes.ts";
 
 test.each(["", ...COMMAND_NAMES])("the help of store-guard %s fits 80 columns", (name) => {

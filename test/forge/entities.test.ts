@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { VERBS } from "../../src/check/call/verbs.ts";
+import { VERBS } from "../../src/check/verbs.ts";
 import { defaultSummaryFile, KINDS, placeOf, storeFile } from "../../src/forge/entities.ts";
 import { makeProject } from "../support/project.ts";
 import { viewOf } from "../support/verdicts.ts";

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { agentNamed } from "../../src/agents/agents.ts";
-import { readCall } from "../../src/check/call/read-call.ts";
+import { readCall } from "../../src/check/call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { isBlocked } from "../../src/check/judge.ts";
 import { recordText } from "../../src/forge/defaults.ts";

@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import { expect, test } from "vitest";
-import { readCall } from "../../src/check/call/read-call.ts";
+import { readCall } from "../../src/check/call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { folded } from "../../src/store/listing.ts";
 import { diskSource, MISSING } from "../../src/store/source.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { readPayload } from "../../src/base/json/payload.ts";
-import { readLine } from "../../src/batch/line.ts";
+import { readLine } from "../../src/batch/read.ts";
 import { readSetWords } from "../../src/batch/set/words.ts";
 import { makeProject } from "../support/project.ts";
 import { bug, emit, event, inStore, move, task, words, write } from "../support/records.ts";

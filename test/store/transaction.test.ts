@@ -1,7 +1,7 @@
 // What a write does between taking the lock and adding its entry to the history.
 
 import { expect, test } from "vitest";
-import { readCall } from "../../src/check/call/read-call.ts";
+import { readCall } from "../../src/check/call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { isBlocked } from "../../src/check/judge.ts";
 import { beginTransaction } from "../../src/transaction/transaction.ts";

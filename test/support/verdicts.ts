@@ -1,9 +1,8 @@
 // Judges a call by calling the rules in this process, which is much quicker than starting the shim.
 import path from "node:path";
-import { readCall } from "../../src/check/call/read-call.ts";
+import { readCall } from "../../src/check/call.ts";
 import { decide } from "../../src/check/decide.ts";
-import { ProjectView } from "../../src/check/project-view.ts";
-import { sourcesFor } from "../../src/check/sources.ts";
+import { ProjectView, sourcesFor } from "../../src/check/project-view.ts";
 import { findProject } from "../../src/forge/project.ts";
 import { findProjectScript, withExportedMoves } from "../../src/forge/real-tool.ts";
 import { shellSpeller, verdictMessage } from "../../src/report/block.ts";

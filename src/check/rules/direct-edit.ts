@@ -3,8 +3,7 @@
 
 import { shellQuote } from "../../base/text/message.ts";
 import { hasStatus } from "../../forge/entities.ts";
-import type { Target } from "../change.ts";
-import { type Finding, subjectOf } from "./rule.ts";
+import { type Finding, subjectOf, type Target } from "../change.ts";
 
 export function directEdit(target: Target): Finding[] {
   const { kind, id, before } = target;

@@ -2,11 +2,10 @@
 // consent only on update-status.
 
 import { listed } from "../../base/text/message.ts";
-import { needsConsentToForce } from "../../forge/force.ts";
-import type { Call } from "../call/call.ts";
-import { consentName } from "../operator-advice.ts";
+import type { Call } from "../call.ts";
+import type { Finding } from "../change.ts";
+import { consentName, needsConsentToForce } from "../operator-advice.ts";
 import type { ProjectView } from "../project-view.ts";
-import type { Finding } from "./rule.ts";
 
 export function force(
   call: Call,

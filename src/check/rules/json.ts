@@ -1,9 +1,8 @@
 // The rule `json`: a call's payload, or the file that it names, is not one JSON object.
 
 import { NOT_UTF8 } from "../../base/json/payload.ts";
-import { type Call, positionOf, withArgument } from "../call/call.ts";
-import type { Change } from "../change.ts";
-import { type Finding, subjectOf } from "./rule.ts";
+import { type Call, positionOf, withArgument } from "../call.ts";
+import { type Change, type Finding, subjectOf } from "../change.ts";
 
 /** Judges the <json> argument. It takes the call, because a payload that cannot be parsed gives no Change. */
 export function payloadJson(call: Call): Finding[] {

@@ -3,17 +3,32 @@
 // Forge plans a sprint by writing its tasks in any order, before the sprint lists them. So a link that a later call may
 // still complete, such as a dependency on a task that does not exist, is reported only by `scan`.
 
-import { isListOfText, type Patch, stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
+import { isListOfText, type JsonObject, type Patch, stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
 import { clip, listed, quote, showName } from "../../base/text/message.ts";
 import { didYouMean, nearMiss } from "../../base/text/words.ts";
-import { type EntityWithStatus, entityFolder, hasStatus, recordFile, staysInFolder } from "../../forge/entities.ts";
-import { LINKS, type Link, linkedIds, linkedOnlyIn } from "../../forge/links.ts";
+import {
+  type EntityWithStatus,
+  entityFolder,
+  hasStatus,
+  LINKS,
+  type Link,
+  linkedIds,
+  linkedOnlyIn,
+  recordFile,
+  staysInFolder,
+} from "../../forge/entities.ts";
 import type { StoreView } from "../../store/view.ts";
-import { type Change, UNKNOWN } from "../change.ts";
+import {
+  type Change,
+  type Finding,
+  holdsAnotherId,
+  ownRemedy,
+  type Remedy,
+  replacedRecord,
+  subjectOf,
+  UNKNOWN,
+} from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { ringThrough } from "./dependency-ring.ts";
-import { type Finding, holdsAnotherId, ownRemedy, replacedRecord, subjectOf } from "./rule.ts";
-import { unlistedTask } from "./unlisted-task.ts";
 
 const MOST_NAMED = 5;
 const LONGEST_RING_TEXT = 200;
@@ -147,4 +162,120 @@ export function reference(change: Change, { store }: ProjectView): Finding[] {
   if (kind === "sprint") return findings.concat(isStored ? listedTwice(change) : droppedTasks(change, store));
   if (kind === "task" && isStored && !holdsAnotherId(change)) return findings.concat(unlistedTask(change, store));
   return findings;
+}
+
+/** A call follows this many tasks at most, so that its cost does not grow with the store. */
+const MOST_FOLLOWED = 1000;
+
+/** For each view that is being scanned, the tasks from which no ring can be reached. They need no second search. */
+const ringFreeOfStores = new WeakMap<StoreView, Set<string>>();
+
+/** A task on the route that the search is following. */
+interface Visit {
+  id: string;
+  /** Its dependencies that have yet to be followed. */
+  pending: string[];
+  /** None of the dependencies followed so far leads to a ring. */
+  isRingFree: boolean;
+}
+
+function ringFreeTasks(store: StoreView): Set<string> {
+  const tasks = ringFreeOfStores.get(store) ?? new Set<string>();
+  ringFreeOfStores.set(store, tasks);
+  return tasks;
+}
+
+/**
+ * Searches depth first for a ring through the task, and returns it as, for example, `["T1", "T2", "T1"]`.
+ *
+ * `isStored` means that `dependencies` are the stored ones, as in a scan. The search then has no limit, and what it
+ * learns is kept for the store's other tasks.
+ */
+function ringThrough(
+  id: string,
+  dependencies: readonly string[],
+  store: StoreView,
+  { isStored }: { isStored: boolean },
+): string[] | undefined {
+  const ringFree = isStored ? ringFreeTasks(store) : new Set<string>();
+  const seen = new Set([id]);
+  const route: Visit[] = [{ id, pending: [...dependencies], isRingFree: true }];
+  for (let current = route.at(-1); current; current = route.at(-1)) {
+    if (!isStored && seen.size > MOST_FOLLOWED) break;
+    const next = current.pending.pop();
+    if (next === id) return [...route.map((visit) => visit.id), id];
+    if (next === undefined) {
+      route.pop();
+      const dependent = route.at(-1);
+      if (current.isRingFree) ringFree.add(current.id);
+      else if (dependent) dependent.isRingFree = false;
+    } else if (seen.has(next)) {
+      // A task that was seen and is not ring-free is on, or leads to, a ring of other tasks.
+      current.isRingFree &&= ringFree.has(next);
+    } else if (!ringFree.has(next) && staysInFolder(next)) {
+      seen.add(next);
+      const { record } = store.read(recordFile("task", next));
+      route.push({ id: next, pending: linkedIds(record, "dependencies"), isRingFree: true });
+    }
+  }
+  return undefined;
+}
+
+interface SprintLists {
+  /** For each task's id, a sprint that lists it. */
+  sprintOfTask: Map<string, string>;
+  /** False where a sprint cannot be read, and so may list any task. */
+  isComplete: boolean;
+}
+
+/** The ids that each sprint lists. They are cached, because a scan looks them up for each of the sprint's tasks. */
+const listedTasks = new WeakMap<JsonObject, Set<string>>();
+/** The lists of each view. They are cached, because building them reads every sprint. */
+const listsOfStores = new WeakMap<StoreView, SprintLists>();
+
+function sprintLists(store: StoreView): SprintLists {
+  const known = listsOfStores.get(store);
+  if (known) return known;
+  const lists: SprintLists = { sprintOfTask: new Map(), isComplete: true };
+  for (const sprintId of store.ids("sprint")) {
+    const { record } = store.read(recordFile("sprint", sprintId));
+    if (!record) lists.isComplete = false;
+    for (const taskId of linkedIds(record, "taskIds")) lists.sprintOfTask.set(taskId, sprintId);
+  }
+  listsOfStores.set(store, lists);
+  return lists;
+}
+
+/** Whether the task may have been taken off the list on purpose: it was abandoned, or its sprint ended without it. */
+function mayBeLeftOut(task: JsonObject, sprint: JsonObject): boolean {
+  const status = String(task.status).toLowerCase();
+  const isSprintOpen = ["planning", "active", "blocked"].includes(String(sprint.status).toLowerCase());
+  return status === "abandoned" || (!isSprintOpen && status !== "committed");
+}
+
+function unlistedTask({ id, after: task = {} }: Change, store: StoreView): Finding[] {
+  const taskId = String(id?.value);
+  const [sprintId] = linkedIds(task, "sprintId");
+  if (!staysInFolder(sprintId)) return [];
+  const file = recordFile("sprint", sprintId);
+  const sprint = store.read(file).record;
+  if (!sprint) return [];
+  const listed = listedTasks.get(sprint) ?? new Set(linkedIds(sprint, "taskIds"));
+  listedTasks.set(sprint, listed);
+  if (listed.has(taskId)) return [];
+
+  const reason = `task ${showName(taskId)} is in sprint ${showName(sprintId)}, whose taskIds do not list it.`;
+  const finding: Finding = { reason, code: "unlisted-task", value: sprintId };
+  const { sprintOfTask, isComplete } = sprintLists(store);
+  const otherSprint = sprintOfTask.get(taskId);
+  if (otherSprint !== undefined) return [{ ...finding, reason: `${reason} Sprint ${showName(otherSprint)} lists it.` }];
+  if (!Array.isArray(sprint.taskIds ?? [])) return [finding];
+
+  const idsMatchFiles = task.taskId === taskId && task.sprintId === sprintId && sprint.sprintId === sprintId;
+  const remedy: Remedy = {
+    file,
+    patch: [{ path: ["taskIds"], item: "add", value: taskId }],
+    isSafe: idsMatchFiles && isComplete && isListOfText(sprint.taskIds ?? []) && !mayBeLeftOut(task, sprint),
+  };
+  return [{ ...finding, remedy }];
 }

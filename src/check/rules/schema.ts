@@ -1,18 +1,50 @@
-// The rule `schema`: the record as it would be stored breaks the project's schema.
+// The rule `schema`: the record as it would be stored breaks the project's schema, or is an event with impossible times.
+// For a stored record, a finding also says how to mend it, and whether `scan --fix` may do so unasked.
+//
+// A field may be one that Forge writes, and that the project's copy of the schemas is too old to list. Such a field is
+// good data, so the advice is to update the schemas and never to remove the field.
 
 import path from "node:path";
-import { isSameValue, objectAt, type Patch, startsWith, valueAt } from "../../base/json/value.ts";
-import { unlistedStatuses } from "../../forge/allowances.ts";
-import { ENTITIES, type Entity, hasStatus, staysInFolder } from "../../forge/entities.ts";
-import { type Explanation, expectation, explainViolation, fieldName } from "../../schema/explain.ts";
+import {
+  isSameValue,
+  type JsonObject,
+  type JsonPath,
+  objectAt,
+  type Patch,
+  startsWith,
+  stringsAt,
+  valueAt,
+} from "../../base/json/value.ts";
+import { isFolder } from "../../base/paths.ts";
+import { hasControls, quote, shellLine, shellQuote } from "../../base/text/message.ts";
+import { unlistedStatuses } from "../../forge/defaults.ts";
+import { ENTITIES, type Entity, hasStatus, linkedIds, recordFile, staysInFolder } from "../../forge/entities.ts";
+import { SCHEMAS_FOLDER } from "../../forge/project.ts";
+import { type NewerField, newerField } from "../../schema/documents.ts";
+import {
+  type Explanation,
+  expectation,
+  explainViolation,
+  fieldName,
+  isUnknownField,
+  realToolRefuses,
+  recordViolations,
+  type Violation,
+} from "../../schema/explain.ts";
 import type { Schema } from "../../schema/validator.ts";
-import { isUnknownField, realToolRefuses, recordViolations, type Violation } from "../../schema/violations.ts";
-import { type Change, UNKNOWN } from "../change.ts";
+import type { StoreView } from "../../store/view.ts";
+import {
+  type Change,
+  type Finding,
+  type FindingCode,
+  MOST_REASONS,
+  type Name,
+  ownRemedy,
+  type Remedy,
+  replacedRecord,
+  UNKNOWN,
+} from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import { impossibleTimes } from "./event-times.ts";
-import { outdatedSchema } from "./outdated-schema.ts";
-import { type Finding, type FindingCode, MOST_REASONS, replacedRecord } from "./rule.ts";
-import { schemaRemedy } from "./schema-remedy.ts";
 
 /** Whether the violation is in a value that the caller gave, and not in one that is unknown, filled in or untouched. */
 function isCallersDoing({ path, error }: Violation, change: Change): boolean {
@@ -138,4 +170,127 @@ export function schema(change: Change, view: ProjectView): Finding[] {
     else if (isCallersDoing(violation, change)) faults.push(violation);
   }
   return [...faultFindings(faults, change, recordSchema, view), ...outdated, ...impossibleTimes(change)];
+}
+
+/**
+ * Whether another record confirms that the name of the file or folder is an id, as when a task's sprint lists it. The
+ * name alone proves nothing, because people make files such as `T2-login.json` and folders such as `archive`.
+ */
+function isConfirmedId(name: Name, { kind, folder, after }: Change, store: StoreView): boolean {
+  const id = String(name.value);
+  const recordOf = (entity: "sprint" | "task", other: string): JsonObject | undefined =>
+    staysInFolder(other) ? store.read(recordFile(entity, other)).record : undefined;
+  if (name === folder) return recordOf("sprint", id)?.sprintId === id;
+  if (kind === "task")
+    return linkedIds(after, "sprintId").some((sprint) => linkedIds(recordOf("sprint", sprint), "taskIds").includes(id));
+  return kind === "sprint" && linkedIds(after, "taskIds").some((task) => recordOf("task", task)?.sprintId === id);
+}
+
+/** Sets a record's id to its file's name, or an event's sprintId to its folder's name. */
+function placeRemedy(name: Name, change: Change, store: StoreView): Remedy | undefined {
+  const path = [name.label];
+  // An old Forge saved every feature as undefined.json.
+  const isUnlikelyId = name.value === "undefined" || /\s/.test(String(name.value));
+  if (isUnlikelyId) return undefined;
+  const isConfirmed = isConfirmedId(name, change, store);
+  if (name === change.folder && !isConfirmed) return undefined;
+  const isAbsent = (valueAt(change.after, path) ?? "") === "";
+  return ownRemedy(change, [{ path, value: name.value }], { isSafe: isAbsent && isConfirmed });
+}
+
+/**
+ * Whether the suggested value is the stored one spelt properly, such as `draft` for ` Draft`, and no other would fit.
+ */
+function isRespelling({ error }: Violation, suggestion: unknown): boolean {
+  if (error.keyword === "format") return suggestion !== UNKNOWN;
+  if (error.keyword !== "enum" || typeof error.data !== "string") return false;
+  const given = error.data.trim().toLowerCase();
+  const fitting = stringsAt(error.params, ["allowedValues"]).filter((allowed) => allowed.toLowerCase() === given);
+  return fitting.length === 1 && fitting[0] === suggestion;
+}
+
+function schemaRemedy(
+  violation: Violation,
+  suggestion: Explanation["suggestion"],
+  change: Change,
+  store: StoreView,
+): Remedy | undefined {
+  const { path, error } = violation;
+  const { id, folder, after } = change;
+  if (isUnknownField(error)) {
+    const renamed = suggestion && "name" in suggestion ? path.with(-1, suggestion.name) : undefined;
+    const isRenamed = renamed !== undefined && valueAt(after, renamed) === undefined;
+    return ownRemedy(change, isRenamed ? [{ path: renamed, value: valueAt(after, path) }, { path }] : [{ path }]);
+  }
+  const byPlace = [id, folder].find((name) => name?.label === path.join());
+  if (byPlace) return placeRemedy(byPlace, change, store);
+  const value = suggestion && "value" in suggestion ? suggestion.value : UNKNOWN;
+  return ownRemedy(change, [{ path, value }], { isSafe: isRespelling(violation, value) });
+}
+
+/** A command that copies Forge's schemas and their shared definitions. Its paths are absolute, so it runs anywhere. */
+function copyCommand(from: string, to: string): string {
+  const definitions = `${from}/_defs`;
+  const rest = isFolder(definitions) ? [definitions, to] : [to];
+  return `cp -R ${shellQuote(from)}/*.schema.json ${shellLine(rest)}`;
+}
+
+export function howToUpdate({ installedFolder }: NewerField, { project }: ProjectView): string {
+  const target = path.resolve(project.base, SCHEMAS_FOLDER);
+  const command = installedFolder && copyCommand(installedFolder, target);
+  return command && !hasControls(command)
+    ? `Update the schemas with: ${command}`
+    : `Update the schemas as /forge:update does: copy the files in the schemas folder of Forge's plugin into ${SCHEMAS_FOLDER}.`;
+}
+
+/** Whether the change sets the field, something inside it, or something around it. */
+function isSetBy({ sets }: Change, field: JsonPath): boolean {
+  return sets?.some((set) => startsWith(set, field) || startsWith(field, set)) ?? true;
+}
+
+/**
+ * Whether the field only gets a warning. It does if its value is stored already, or if it is in a summary, which Forge
+ * stores without checking the record's schema. A `write` that the real tool would refuse for the field is blocked.
+ */
+function isAllowed(violation: Violation, { action, isDirect, before, after }: Change): boolean {
+  if (action === "inspect") return true;
+  if (action === "replace" && !isDirect && realToolRefuses(violation)) return false;
+  const { path: field } = violation;
+  return field[0] === "summaries" || isSameValue(valueAt(before.record, field), valueAt(after, field));
+}
+
+/**
+ * The finding for a violation that an outdated schema causes. It has no fix or remedy, since those would drop the
+ * field.
+ *
+ * Returns undefined for any other violation. It does so too for a blocked call that adds the field to a record that
+ * lacks it: the usual finding's example leaves the field out, and so loses nothing that is stored.
+ */
+function outdatedSchema(violation: Violation, change: Change, view: ProjectView): Finding | undefined {
+  const { path: field, error } = violation;
+  if (!isUnknownField(error) || !isSetBy(change, field)) return undefined;
+  const onlyWarns = isAllowed(violation, change);
+  if (!onlyWarns && valueAt(change.before.record, field) === undefined) return undefined;
+  const newer = newerField(field, view.hiddenSchemas(change.kind));
+  if (!newer) return undefined;
+  const problem = `the project's schemas are out of date: ${SCHEMAS_FOLDER}/${change.kind}.schema.json lacks Forge's field ${fieldName(field)}.`;
+  const hint = howToUpdate(newer, view);
+  // A scan shows the hint as its remedy and a block shows it too, but a warning on a call shows only its reason.
+  const reason = onlyWarns && change.action !== "inspect" ? `${problem} ${hint}` : problem;
+  return { reason, code: "outdated-schema", path: field, hint, onlyWarns };
+}
+
+const DAY_MS = 86_400_000;
+
+/** Only the times that the caller gave count. One that the real tool fills in, or that was stored already, does not. */
+function impossibleTimes({ kind, action, before, after, filled = [] }: Change): Finding[] {
+  if (kind !== "event" || action === "inspect" || !after) return [];
+  const fields = ["startTimestamp", "endTimestamp"];
+  const timeIn = (field: string): number => (filled.includes(field) ? Number.NaN : Date.parse(String(after[field])));
+  if (fields.every((field) => after[field] === before.record?.[field])) return [];
+  const ahead = fields.find((field) => timeIn(field) > Date.now() + DAY_MS);
+  if (ahead) return [{ reason: `${ahead} ${quote(after[ahead])} lies more than a day ahead.`, onlyWarns: true }];
+  if (!(timeIn("endTimestamp") < timeIn("startTimestamp"))) return [];
+  const reason = `the event ends at ${quote(after.endTimestamp)}, before it starts at ${quote(after.startTimestamp)}.`;
+  return [{ reason, onlyWarns: true }];
 }

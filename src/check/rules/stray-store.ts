@@ -1,9 +1,8 @@
 // The rule `stray-store`: the call would write to a store that is not the project's.
 
 import { CONFIG_FILE, followsConfig } from "../../forge/project.ts";
-import type { Change } from "../change.ts";
+import type { Change, Finding } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
-import type { Finding } from "./rule.ts";
 
 export function strayStore({ action, kind, isDirect }: Change, { project }: ProjectView): Finding[] {
   const { root, cwd, store, configProblem } = project;

@@ -6,10 +6,9 @@ import { didYouMean } from "../../base/text/words.ts";
 import { hasStatus } from "../../forge/entities.ts";
 import { isSetback, type StateMachine } from "../../forge/transitions.ts";
 import { probablyMeant } from "../../forge/vocabulary.ts";
-import { type Change, UNKNOWN } from "../change.ts";
+import { type Change, type Finding, replacedRecord, subjectOf, UNKNOWN } from "../change.ts";
 import { forcedMoveAdvice } from "../operator-advice.ts";
 import type { ProjectView } from "../project-view.ts";
-import { type Finding, replacedRecord, subjectOf } from "./rule.ts";
 
 /** update-status sets any field that it is given, but it checks no schema, so the guard allows it only for `status`. */
 function otherField(change: Change, field: string): Finding[] {

@@ -5,10 +5,9 @@
 import path from "node:path";
 import { isFolder, isInside, realPathOf } from "../../base/paths.ts";
 import { counted, shellLine, showName } from "../../base/text/message.ts";
+import type { Finding } from "../../check/change.ts";
 import { type Judgement, judgeFindings } from "../../check/judge.ts";
-import { ProjectView } from "../../check/project-view.ts";
-import type { Finding } from "../../check/rules/rule.ts";
-import { passiveSources } from "../../check/sources.ts";
+import { ProjectView, passiveSources } from "../../check/project-view.ts";
 import { findProject, findRoot, type Project } from "../../forge/project.ts";
 import { findCheckout, repoPathOf } from "../../git/checkout.ts";
 import type { EarlierSteps } from "../shell/steps.ts";

@@ -17,8 +17,7 @@ import {
 } from "../../base/paths.ts";
 import { counted, listed, messageOf } from "../../base/text/message.ts";
 import { judgeFindings } from "../../check/judge.ts";
-import { ProjectView } from "../../check/project-view.ts";
-import { passiveSources } from "../../check/sources.ts";
+import { ProjectView, passiveSources } from "../../check/project-view.ts";
 import { findProject, type Project } from "../../forge/project.ts";
 import { type Checkout, findCheckout, repoPathOf } from "../../git/checkout.ts";
 import { gitPositionOf } from "../../git/reflog.ts";

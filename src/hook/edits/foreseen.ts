@@ -17,8 +17,7 @@ import {
 } from "../../base/paths.ts";
 import { commandText, messageOf } from "../../base/text/message.ts";
 import { placeOf } from "../../forge/entities.ts";
-import type { Located } from "../../forge/locate.ts";
-import type { Project } from "../../forge/project.ts";
+import type { Located, Project } from "../../forge/project.ts";
 import { authorInHook } from "../../history/author.ts";
 import { type FileChange, isSameContent } from "../../store/file-change.ts";
 import { type ForeseenCall, forgetWaitingRemovals, noteEdit } from "../../transaction/edit-notes.ts";

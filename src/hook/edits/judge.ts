@@ -1,13 +1,10 @@
 // Judges a file's new content by the rules of a write, and finds the call that the agent could send instead.
 
 import { fieldChanges, type JsonObject, patched } from "../../base/json/value.ts";
-import type { Call } from "../../check/call/call.ts";
-import { readCall } from "../../check/call/read-call.ts";
+import { type Call, readCall } from "../../check/call.ts";
 import { type Change, targetAt } from "../../check/change.ts";
-import type { Correction } from "../../check/correct.ts";
-import { decide } from "../../check/decide.ts";
-import { isBlocked, type Judgement, judgeCall, judgeFindings } from "../../check/judge.ts";
-import { judgeFileChange } from "../../check/judge-file.ts";
+import { type Correction, decide } from "../../check/decide.ts";
+import { isBlocked, type Judgement, judgeCall, judgeFileChange, judgeFindings } from "../../check/judge.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { directEdit } from "../../check/rules/direct-edit.ts";
 import { refusalOfWrite } from "../../check/tool-refusal.ts";

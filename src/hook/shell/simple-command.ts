@@ -5,7 +5,7 @@ import path from "node:path";
 import type { Assignment, Command, Word } from "unbash";
 import type { Content } from "../../agents/file-edit.ts";
 import { UNKNOWN } from "../../check/change.ts";
-import { hasConsent } from "../../forge/force.ts";
+import { hasConsent } from "../../check/operator-advice.ts";
 import { isToolName } from "../../forge/real-tool.ts";
 import { reachOf, readDiscardCommand } from "../discard/command.ts";
 import { followHarmless, mayChangeShell } from "./builtins.ts";

@@ -1,57 +1,12 @@
-// The types of a parsed store-cli call, and helpers that give its arguments with a correction applied. read-call.ts
-// does the parsing.
+// Parses store-cli's arguments by position, as the real tool does, so that the call that is judged is the one that
+// runs. It also spells a call's arguments again with a correction applied.
 
-import type { Payload } from "../../base/json/payload.ts";
-import { type Edit, type JsonObject, type Patch, patched, valueAt } from "../../base/json/value.ts";
-import type { Entity } from "../../forge/entities.ts";
-import type { Change } from "../change.ts";
-import type { ProjectView } from "../project-view.ts";
-
-export type Param =
-  | "entity"
-  | "id"
-  | "json"
-  | "field"
-  | "value"
-  | "sprintId"
-  | "eventId"
-  | "phase"
-  | "file"
-  | "agent"
-  | "banner"
-  | "status";
-
-/** A flag that takes a value, and the field that the value goes to. */
-export interface Option {
-  field: string;
-  type: "text" | "count" | "minutes";
-  isRequired?: true;
-}
-
-/** One verb of store-cli, such as update-status. verbs.ts has the table of them. */
-export interface Verb {
-  /** The arguments that follow the verb, in order. */
-  params: readonly Param[];
-  /** One more argument that may be left out. */
-  optional?: Param;
-  /** Any further words are free text. */
-  takesDetail?: true;
-  /** The values that the <entity> argument may have. */
-  entities?: readonly Entity[];
-  /** For a verb without an <entity> argument, the entity that <id> names. */
-  entity?: Entity;
-  /** The flags that take no value, apart from those that every verb has. */
-  switches?: readonly string[];
-  /** Flags that make the real tool fail. */
-  refusedFlags?: readonly string[];
-  options?: Readonly<Record<string, Option>>;
-  /** The real tool writes even when it is given --dry-run. */
-  ignoresDryRun?: true;
-  /** The verb removes data, so the guard never suggests a call with a guessed id. */
-  destroys?: true;
-  /** Works out what the call would do to the store. Undefined if that cannot be told. */
-  change(call: Call, view: ProjectView): Change | undefined;
-}
+import { type Payload, readPayload } from "../base/json/payload.ts";
+import { type Edit, type JsonObject, type Patch, patched, valueAt } from "../base/json/value.ts";
+import { isWritingVerb } from "../forge/verb-names.ts";
+import { type Change, UNKNOWN } from "./change.ts";
+import { hasConsent } from "./operator-advice.ts";
+import { type Param, VERBS, type Verb } from "./verbs.ts";
 
 /** A word after the verb's arguments, which is usually a flag. `at` is its index in argv. */
 export interface Trailing {
@@ -119,12 +74,44 @@ export function patchedCall(call: Call, change: Change, patch: Patch): string[] 
   return patch.length === 1 && at > 0 && typeof word === "string" ? withArgument(call, at, word) : undefined;
 }
 
-/** The value of an option; the last one given counts. */
-export function optionValue(call: Call, flag: string): string | undefined {
-  return call.trailing.findLast(({ word, value }) => word === flag && value)?.value;
+function readTrailing(argv: readonly string[], start: number, verb: Verb): Trailing[] {
+  const trailing: Trailing[] = [];
+  for (let at = start; at < argv.length; at += 1) {
+    const word = argv[at] ?? "";
+    const isOption = Object.hasOwn(verb.options ?? {}, word);
+    trailing.push({ at, word, value: isOption ? argv[at + 1] : undefined });
+    if (isOption) at += 1;
+  }
+  return trailing;
 }
 
-/** The number that the real tool reads from an option's text. For example, it reads the count "12,345" as 12. */
-export function numberFrom(option: Option, text: string): number {
-  return option.type === "count" ? Number.parseInt(text, 10) : Number.parseFloat(text);
+/**
+ * Returns undefined for a call that does not write. `hasConsent` says whether an operator has allowed --force. If it is
+ * left out, this process's FORGE_ALLOW_FORCE decides.
+ */
+export function readCall(argv: readonly string[], options: { hasConsent?: boolean } = {}): Call | undefined {
+  const [name] = argv;
+  if (!isWritingVerb(name)) return undefined;
+  const verb = VERBS[name];
+  const params = verb.optional ? [...verb.params, verb.optional] : verb.params;
+  const args: Call["args"] = Object.fromEntries(params.map((param, index) => [param, argv[index + 1] || undefined]));
+  const trailing = readTrailing(argv, params.length + 1, verb);
+  return {
+    name,
+    verb,
+    argv,
+    args,
+    trailing,
+    payload: args.json === undefined || args.json === UNKNOWN ? undefined : readPayload(args.json),
+    // A trailing word that the hook cannot know may be --force.
+    isForced: argv.includes("--force") || trailing.some(({ word }) => word === UNKNOWN),
+    hasConsent: options.hasConsent ?? hasConsent(process.env),
+    isDryRun: argv.includes("--dry-run") && !verb.ignoresDryRun,
+  };
+}
+
+/** Whether every argument is there and the entity is one that the verb takes, so that the call has a meaning. */
+export function isComplete({ verb, args }: Call): boolean {
+  const entities: readonly string[] | undefined = verb.entities;
+  return verb.params.every((param) => args[param] !== undefined) && (entities?.includes(args.entity ?? "") ?? true);
 }
