@@ -28,7 +28,6 @@ const LAZY_MODULES = {
   colour: "src/report/colour.ts",
   "nested-call": "src/transaction/nested-call.ts",
   unfinished: "src/transaction/unfinished.ts",
-  "foreign-tool": "src/shim/foreign-tool.ts",
   discard: "src/hook/discard/judge.ts",
   snapshot: "src/hook/discard/snapshot.ts",
   "yaml-edits": "src/setup/git/yaml-edits.ts",

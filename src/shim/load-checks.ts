@@ -3,17 +3,18 @@
 
 import { cacheFor } from "../base/cache.ts";
 import { cacheBundlesIn } from "../base/code-cache.ts";
-import { describeFault, printWarnings } from "../base/output.ts";
+import { describeFault, exitWith, isFailure, printWarnings } from "../base/output.ts";
 import { runtimeProblem } from "../base/runtime.ts";
 import { workingRoot } from "../forge/project.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
+import { type AllowedCall, checkWrite, type WriteRequest } from "./checks.ts";
 
 /**
- * Runs `check`, which calls into checks.ts, and returns its result. Returns undefined if the call was not checked:
- * either the verb only reads, or the guard could not work and has printed a warning. The caller then runs the real tool
- * unchecked.
+ * Exits if the call is blocked, or on an expected failure such as a lock that stays busy. Returns undefined if the call
+ * was not checked: either it only reads, or the guard has failed and printed a warning. The real tool then runs unchecked.
  */
-export function checkIfWriting<Result>(verb: string | undefined, check: () => Result): Result | undefined {
+export function checkIfWriting(request: WriteRequest): AllowedCall | undefined {
+  const [verb] = request.argv;
   if (!isWritingVerb(verb)) return undefined;
   const problem = runtimeProblem();
   if (problem) {
@@ -22,8 +23,9 @@ export function checkIfWriting<Result>(verb: string | undefined, check: () => Re
   }
   try {
     cacheBundlesIn(cacheFor(workingRoot()), verb);
-    return check();
+    return checkWrite(request);
   } catch (error) {
+    if (isFailure(error)) exitWith(error);
     printWarnings([describeFault(error)]);
     return undefined;
   }

@@ -1,26 +1,48 @@
 // The shim's entry point. shims/store-cli starts Node on this file, with its own path and then the call's arguments.
-//
-// A call that writes, such as `store-cli update-status task T1 status planned`, reaches the disk in these steps:
-//
-// 1. load-checks.ts sees that the verb writes, and loads checks.ts, the bundle that holds all the code for writes.
-// 2. shim-call.ts finds the project and the real store-cli.
-// 3. guard-call.ts takes the store's lock and asks check/decide.ts for a verdict. A blocked call exits there.
-// 4. shim-call.ts runs the real store-cli. The open transaction saves each file's old content before it is written.
-// 5. When the process exits, a listener from guard-call.ts adds the entry to the history and releases the lock.
-//
-// A call that only reads takes step 2, and then runs the real store-cli with no lock and no checks.
+// A call that writes is checked first, as checks.ts tells from its top. Then this file runs the real tool.
 
+import fs from "node:fs";
+import nodeModule from "node:module";
+import { runAttached } from "../base/child.ts";
+import { exitBySignal, exitWith, Failure, isFailure } from "../base/output.ts";
 import { claimThisProcess } from "../base/runtime.ts";
-import { guardShimCall } from "./checks.ts";
+import { messageOf } from "../base/text/message.ts";
+import { commandFor, runsInThisProcess, type Tool } from "../forge/real-tool.ts";
+import { nestedCallEnv } from "../transaction/nested-call.ts";
+import type { AllowedCall } from "./checks.ts";
+import { findToolForShim } from "./find-tool.ts";
 import { checkIfWriting } from "./load-checks.ts";
-import { prepareShimCall } from "./shim-call.ts";
 
-const [, , calledAs = "", ...argv] = process.argv;
+/** The exit code that a shell gives for a command that exists but cannot be executed. */
+const EXIT_CANNOT_RUN = 126;
+
+/** Runs Forge's script as this process's main module, just as `node store-cli.cjs <arguments>` would. */
+function runInThisProcess({ file }: Tool, { argv }: AllowedCall): void {
+  process.argv = [process.execPath, file, ...argv];
+  nodeModule.runMain(fs.realpathSync.native(file));
+}
+
+/** Runs any other tool, such as a wrapper in shell, and passes on its exit code or the signal that killed it. */
+async function runAsChild(tool: Tool, { project, argv, lockFile, finish }: AllowedCall): Promise<void> {
+  try {
+    const env = nestedCallEnv(tool, argv, project.store, lockFile);
+    const { exitCode, signal, code } = await runAttached(commandFor(tool, argv), env);
+    if (exitCode === undefined && signal === undefined)
+      throw new Failure(`cannot run ${tool.file} (from ${tool.origin}): ${code}. Is it executable?`, EXIT_CANNOT_RUN);
+    finish?.(exitCode);
+    if (signal) exitBySignal(signal);
+    else process.exitCode = exitCode;
+  } catch (error) {
+    exitWith(isFailure(error) ? error : new Failure(messageOf(error)));
+  }
+}
+
+const [, , program = "", ...argv] = process.argv;
 
 // The preload must not check this call again when the real tool is loaded into this process.
 claimThisProcess();
 
-const runCheckedCall = checkIfWriting(argv[0], () => guardShimCall(calledAs, argv));
-const runRealTool = runCheckedCall ?? prepareShimCall(calledAs, argv);
-// The real tool runs outside checkIfWriting, so that an error of the tool's is never taken for a fault in the guard.
-runRealTool();
+const call = checkIfWriting({ door: "shim", program, argv }) ?? { ...findToolForShim(argv), argv };
+if (isFailure(call.tool)) exitWith(call.tool);
+if (runsInThisProcess(call.tool)) runInThisProcess(call.tool, call);
+else void runAsChild(call.tool, call);

@@ -7,7 +7,7 @@ import crypto from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { objectFrom, stringAt, stringsAt } from "../base/json/value.ts";
-import { Failure } from "../base/output.ts";
+import { exitWith, Failure } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
 import { EXIT_NO_TOOL, type Tool } from "../forge/real-tool.ts";
@@ -18,7 +18,7 @@ import { workFolder } from "../store/work-folder.ts";
  */
 const MOST_NESTED_CALLS = 3;
 
-export interface EnclosingCall {
+interface EnclosingCall {
   /** The enclosing call had the same arguments and store, so this call has been checked already. */
   isChecked: boolean;
   /** The lock of this store, while an enclosing call holds it. */
@@ -71,13 +71,13 @@ function* enclosingShims(): Generator<string[]> {
 }
 
 /**
- * Throws if a wrapper has called the shim again in a loop and has dropped STORE_GUARD_MARK, as `env -i` does. The loop
+ * Exits if a wrapper has called the shim again in a loop and has dropped STORE_GUARD_MARK, as `env -i` does. The loop
  * can then be seen only in the ancestors' command lines.
  */
-export function refuseUnmarkedLoop(tool: Tool, argv: readonly string[]): void {
+export function exitIfInUnmarkedLoop(tool: Tool, argv: readonly string[]): void {
   const enclosing = process.env.STORE_GUARD_MARK ? [] : [...enclosingShims()];
   const isRepeated = enclosing.some((outer) => outer.every((word, at) => word === argv[at]));
-  if (isRepeated || enclosing.length >= MOST_NESTED_CALLS) throw loopThrough(tool);
+  if (isRepeated || enclosing.length >= MOST_NESTED_CALLS) exitWith(loopThrough(tool));
 }
 
 /** The environment for a real tool that runs as a child. Throws if that tool has led back to the shim in a loop. */

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { askHook, PAYLOADS } from "../support/hook.ts";
 import { copyPackage, OK, scratchFolder } from "../support/processes.ts";
 import { makeProject, TOOL } from "../support/project.ts";
-import { inStore, task } from "../support/records.ts";
+import { inStore, summary, task } from "../support/records.ts";
 
 const TO = `node ${TOOL} update-status task T1 status`;
 
@@ -86,7 +86,9 @@ test("it runs nothing from the command or the project, and keeps no code in eith
   expect([project.snapshot(), fs.readdirSync(TMPDIR)]).toEqual([before, []]);
 });
 
-const editTo = (status) => `echo '${JSON.stringify(task({ status }))}' > .forge/store/tasks/T1.json`;
+const APPROVALS = { review_plan: summary(), code_review: summary(), validation: summary(), approve: summary() };
+const editTo = (status) =>
+  `echo '${JSON.stringify(task({ status, summaries: APPROVALS }))}' > .forge/store/tasks/T1.json`;
 
 test.each(["1.6.17", "1.6.120", "1.6.17-beta.1"])("with Forge %s, a patch release, moves are checked", (version) => {
   const project = makeProject({ ".forge/tools/.forge-tools-version": { version } });
