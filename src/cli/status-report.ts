@@ -6,12 +6,11 @@ import type { Author } from "../history/author.ts";
 import { changeJson, subjectOfFile } from "../report/changes.ts";
 import type { Display } from "../report/display.ts";
 import { authorName, localTime } from "../report/history.ts";
-import { statusIn } from "../status/activity.ts";
+
 import { KIND_OF_TOPIC, type Need } from "../status/need.ts";
-import type { Period, StatusReport } from "../status/overview.ts";
-import type { NetChange } from "../status/records.ts";
-import type { Session } from "../status/sessions.ts";
+import type { NetChange, Period, Session, StatusReport } from "../status/overview.ts";
 import { commandIn, inWorktree } from "../status/worktrees.ts";
+import { statusIn } from "../store/source.ts";
 
 const NEEDS_SHOWN = 6;
 const SESSIONS_SHOWN = 6;

@@ -176,3 +176,14 @@ export function linkedOnlyIn(record: JsonObject | undefined, other: JsonObject |
   const others = new Set(linkedIds(other, field));
   return linkedIds(record, field).filter((id) => !others.has(id));
 }
+
+export interface RecordName {
+  entity: EntityWithStatus;
+  id: string;
+}
+
+/** Undefined for events and other files that have no status. */
+export function recordNameOf(file: string): RecordName | undefined {
+  const { kind, id } = placeOf(file) ?? {};
+  return hasStatus(kind) && id !== undefined ? { entity: kind, id } : undefined;
+}

@@ -129,6 +129,11 @@ export function isUndoneIn({ undoneBy, undoneFiles }: HistoryItem, file: string)
   return undoneBy !== undefined || undoneFiles.has(file);
 }
 
+/** Whether the item's change to this file still stands and is new work. An undo reverses work, and a recovery repeats it. */
+export function isNewWork(item: HistoryItem, file: string): boolean {
+  return !isUndo(item) && !isUndoneIn(item, file) && item.settled === undefined;
+}
+
 /** Whether the item has been taken back, at once or file by file. */
 export function isWhollyUndone({ undoneBy, changes, undoneFiles }: HistoryItem): boolean {
   return undoneBy !== undefined || (changes.length > 0 && undoneFiles.size === changes.length);

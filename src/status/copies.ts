@@ -1,24 +1,207 @@
 // Judges one worktree's copies of the records. Each is asked four questions:
 //
-//   how it got there      misdeeds.ts and arrivals.ts, with the commands from repairs.ts
-//   how it stands         standing.ts
-//   where its work is     lost.ts, and for the user's own copy elsewhere.ts
-//   whether it moves      waiting.ts
+//   how it got there      misdeeds.ts answers that, and repairs.ts gives the commands
+//   how it stands         whether it has a fault, or was finished without its approvals
+//   whether it moves      a halted record is blocked or escalated, and a stalled one has not changed for a day
+//   where its work is     lost.ts answers that, and for the user's own copy also elsewhere.ts
 
-import { type JsonObject, objectFrom } from "../base/json/value.ts";
+import { type JsonObject, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
+import { clip, counted, listed, showName } from "../base/text/message.ts";
+import { identityOf, type Problem } from "../check/judge.ts";
+import type { ProjectView } from "../check/project-view.ts";
 import { unmetApprovals } from "../check/rules/gate.ts";
+import { consentIn } from "../commits/trailers.ts";
+import {
+  eventFolder,
+  ID_FIELDS,
+  placeOf,
+  RESERVED_EVENT_FOLDERS,
+  type RecordName,
+  recordNameOf,
+  staysInFolder,
+} from "../forge/entities.ts";
+import { isSetback } from "../forge/transitions.ts";
+import { placeInGit } from "../git/checkout.ts";
+import { askGit } from "../git/run.ts";
+import { changeOfLine, textOfLine } from "../history/format.ts";
+import { isByAuthor } from "../history/items.ts";
+import type { EncodedEntry } from "../history/read.ts";
+import { subjectOfFile } from "../report/changes.ts";
+import { commandOfRemedy, findingsOf } from "../scan/findings.ts";
+import { inspect } from "../scan/inspect.ts";
 import type { Content } from "../store/file-change.ts";
-import { bytesOf } from "../timeline/gaps.ts";
-import type { Timeline } from "../timeline/step.ts";
-import { type RecordName, recordNameOf, statusIn } from "./activity.ts";
+import { STATUS } from "../store/parts.ts";
+import { statusIn, storedFrom } from "../store/source.ts";
+import { bytesOf, timeOfLastChange } from "../timeline/gaps.ts";
+import { isOriginalWork, type Step, type Timeline } from "../timeline/step.ts";
 import { lostNeeds } from "./lost.ts";
-import { isShownBy, type Misdeed } from "./misdeeds.ts";
-import type { Need } from "./need.ts";
+import { isByPerson, isShownBy, lackingApprovals, type Misdeed } from "./misdeeds.ts";
+import { daysSince, dismissCommand, moveAdvice, type Need } from "./need.ts";
 import { identityOfMisdeed, repairOf } from "./repairs.ts";
-import { faultNeed, lackingApprovals, newFaults, unreviewedNeed } from "./standing.ts";
 import type { Survey } from "./survey.ts";
-import { haltedNeed, isHalted, isUnderWay, stalledNeed } from "./waiting.ts";
-import type { LiveWorktree } from "./worktrees.ts";
+import { inWorktree, type LiveWorktree } from "./worktrees.ts";
+
+/** The faults that `scan` would report, and that the record did not have when the watch began. */
+function newFaults(file: string, content: Content, watched: () => Content, view: ProjectView): Problem[] {
+  const place = placeOf(file);
+  const faultsIn = (version: Content): Problem[] =>
+    place && version && place.kind !== "progress-entry" ? inspect(file, place, version, view).blocks : [];
+  const faults = faultsIn(content);
+  const old = faults.length > 0 ? faultsIn(watched()).map(identityOf) : [];
+  return faults.filter((fault) => !old.includes(identityOf(fault)));
+}
+
+function faultNeed(file: string, faults: Problem[], worktree: LiveWorktree): Need {
+  const remedies = findingsOf({ blocks: faults, warnings: [] }, file, worktree.view).map(({ remedy }) => remedy);
+  const commands = [...new Set(remedies.map(commandOfRemedy))];
+  const advice = commands.every((command) => command && !command.includes("<value>"))
+    ? { action: "Mend it", command: commands.join(" && ") }
+    : { action: "Mend it by hand. To see how", command: "store-guard scan" };
+  const problem = `${subjectOfFile(file)}${inWorktree(worktree)} has a fault: ${faults[0]?.reason}`;
+  const identity = ["fault", faults.map(identityOf)];
+  return { topic: "fault", files: [file], worktree, time: undefined, problem, identity, ...advice };
+}
+
+/**
+ * The status that a record goes back to. That is where the run of bare moves began which ended in `finish`, since a
+ * summary is the only sign that some work was done on the way.
+ */
+function statusBeforeRun({ file, steps }: Timeline, finish: Step | undefined, view: ProjectView): string {
+  const machine = view.machine(recordNameOf(file)?.entity ?? "task");
+  let status = statusIn(finish?.before);
+  const earlier = finish?.kind === "entry" ? steps.slice(0, steps.indexOf(finish)).reverse() : [];
+  for (const { kind, keys, entry, before } of earlier) {
+    const isSameAuthor = kind === "entry" && isByAuthor(entry ?? {}, finish?.entry ?? {});
+    if (!before || !isSameAuthor || keys.some((key) => key.includes('"summaries"')) || isSetback(status ?? "")) break;
+    if (keys.includes(STATUS)) status = statusIn(before);
+  }
+  return status ?? machine?.states[0] ?? "draft";
+}
+
+/** Whether the newest commit that set the record's status carries the operator's consent. */
+function hasArrivedWithConsent(file: string, { project }: ProjectView): boolean {
+  const { top, repoPath } = placeInGit(project.store, file);
+  const message = askGit(top, "log", "-1", "--format=%B", '-G"status"', "--", `:(literal)${repoPath}`);
+  return consentIn(message ?? "")?.by === "trailer";
+}
+
+function unreviewedNeed(timeline: Timeline, worktree: LiveWorktree): Need[] {
+  const { file, steps, content } = timeline;
+  const { view } = worktree;
+  const lacks = (version: Content): boolean => lackingApprovals(file, version, view).length > 0;
+  const finishes = steps.filter(({ before, after }) => lacks(after) && !lacks(before));
+  // git, or `recover`, may have taken the finished record away and brought it back.
+  const finish = finishes.findLast((step) => step.kind === "edit" || isOriginalWork(step)) ?? finishes.at(-1);
+  if (finish && (isByPerson(finish) || finish.kind === "found")) return [];
+  if (finish?.kind === "commit" && hasArrivedWithConsent(file, view)) return [];
+
+  const { record } = storedFrom(content);
+  const lacking = lackingApprovals(file, content, view);
+  const sentBack = lacking.filter((phase) => valueAt(record, ["summaries", phase, "verdict"]) === "revision");
+  const reason =
+    sentBack.length > 0
+      ? `though its ${listed(sentBack)} asked for a revision`
+      : `with no approval from its ${listed(lacking)}`;
+  const status = statusBeforeRun(timeline, finish, view);
+  return [
+    {
+      topic: "unreviewed",
+      files: [file],
+      worktree,
+      time: finish?.time,
+      problem: `${subjectOfFile(file)}${inWorktree(worktree)} is ${showName(String(record?.status))}, ${reason}`,
+      author: finish?.kind === "entry" ? finish.entry : undefined,
+      identity: ["unreviewed", lacking, finishes.length, finish?.entry?.time],
+      ...moveAdvice(`Move it back to ${showName(status)}`, worktree, timeline, status),
+    },
+  ];
+}
+
+const LONGEST_NOTE = 120;
+
+function isHalted(status: unknown): boolean {
+  return status === "blocked" || status === "escalated";
+}
+
+/** Whether someone should be working on the record. A sprint, a feature or a triaged bug may rightly rest for weeks. */
+function isUnderWay(file: string, status: string, { view }: LiveWorktree): boolean {
+  const entity = recordNameOf(file)?.entity;
+  if (entity === "bug") return status === "in-progress";
+  return entity === "task" && status !== "draft" && !isHalted(status) && !!view.machine(entity)?.next(status).length;
+}
+
+/**
+ * Only work that went through the guard can stall. A status that the newest entry did not leave has come by a pull or
+ * an edit, and so is someone else's work. `hasGap` says that the file has changed since that entry.
+ */
+function stalledNeed(
+  file: string,
+  status: string,
+  { closing, changes }: EncodedEntry,
+  hasGap: boolean,
+  worktree: LiveWorktree,
+): Need[] {
+  const line = changes.find((change) => change.file === file)?.line ?? "";
+  if (hasGap && statusIn(changeOfLine(textOfLine(line)).after) !== status) return [];
+  const time = hasGap ? timeOfLastChange(worktree.view.project.store, file, closing.time) : closing.time;
+  const days = daysSince(time);
+  if (days < 1) return [];
+  return [
+    {
+      topic: "waiting",
+      files: [file],
+      worktree,
+      time,
+      problem: `${subjectOfFile(file)}${inWorktree(worktree)} is ${showName(status)}, and has not moved for ${counted(days, "day")}`,
+      isStalled: true,
+      identity: ["stalled", closing.time],
+      action: "Have an agent go on with it, or let it rest",
+      command: dismissCommand(file),
+    },
+  ];
+}
+
+/** Forge's workflows say in an event's `notes` why they stopped. */
+function newestNote(
+  { entity, id }: RecordName,
+  record: JsonObject | undefined,
+  { view }: LiveWorktree,
+): string | undefined {
+  const folders = [record?.sprintId, id, ...RESERVED_EVENT_FOLDERS].filter(staysInFolder).map(eventFolder);
+  const events = [...new Set(folders)]
+    .flatMap((folder) => view.store.names(folder).map((name) => view.store.read(`${folder}/${name}`).record))
+    .filter((event) => event?.[ID_FIELDS[entity]] === id && event.startTimestamp);
+  const timeOf = (event: JsonObject | undefined): number =>
+    Date.parse(String(event?.endTimestamp ?? event?.startTimestamp));
+  return stringAt(events.sort((one, other) => timeOf(one) - timeOf(other)).at(-1), ["notes"]);
+}
+
+function haltedNeed(timeline: Timeline, worktree: LiveWorktree): Need {
+  const { file, steps, content } = timeline;
+  const name = recordNameOf(file) as RecordName;
+  const status = statusIn(content) ?? "";
+  const machine = worktree.view.machine(name.entity);
+  // A move from blocked to escalated neither starts a halt nor ends one.
+  const moves = steps.filter((step) => step.kind !== "entry" || isOriginalWork(step));
+  const halt = moves.findLast(({ before, after }) => isHalted(statusIn(after)) && !isHalted(statusIn(before)));
+  const time = halt?.kind === "entry" ? halt.time : undefined;
+  const days = daysSince(time ?? Date.now());
+  const state = days > 0 ? `has been ${status} for ${counted(days, "day")}` : `is ${status}`;
+  const note = newestNote(name, storedFrom(content).record, { ...worktree, view: worktree.view.withFullListings() });
+  // Forge has a legal way back for a blocked sprint, though not for a task.
+  const resumeAt = statusIn(halt?.before) ?? machine?.next(status).find((next) => !isSetback(next));
+  // Where nothing says how far the work had come, only the first status is sure to skip no review.
+  const action = `Once the cause is gone, ${resumeAt === undefined ? "start it again" : "resume it"}`;
+  return {
+    topic: "waiting",
+    files: [file],
+    worktree,
+    time,
+    problem: `${subjectOfFile(file)}${inWorktree(worktree)} ${state}${note ? `: ${clip(note, LONGEST_NOTE)}` : ""}`,
+    identity: ["halted", status, halt?.entry?.time],
+    ...moveAdvice(action, worktree, timeline, resumeAt ?? machine?.states[0] ?? "draft"),
+  };
+}
 
 /** Whether no dismissal covers a finding. */
 export type IsOpen = (file: string, identity: unknown) => boolean;

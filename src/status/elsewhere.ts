@@ -3,6 +3,7 @@
 
 import { objectAt } from "../base/json/value.ts";
 import { listed, shellLine, showName } from "../base/text/message.ts";
+import { recordNameOf } from "../forge/entities.ts";
 import { type Checkout, commitOf, findCheckout, repoPathOf } from "../git/checkout.ts";
 import { readHeadMoves } from "../git/reflog.ts";
 import { askGit, runGit, splitAtNuls } from "../git/run.ts";
@@ -10,14 +11,12 @@ import { openGitFolder, parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../gi
 import { recordArguments, subjectOfFile } from "../report/changes.ts";
 import type { Content, FileChange } from "../store/file-change.ts";
 import { areAlike } from "../store/identity.ts";
-import { storedFrom } from "../store/source.ts";
+import { statusIn, storedFrom } from "../store/source.ts";
 import { rulesBrokenBy } from "../timeline/edits.ts";
 import { readPresent } from "../timeline/gaps.ts";
-import { recordNameOf, statusIn } from "./activity.ts";
-import { type Advice, type Need, pathForGit } from "./need.ts";
-import { lackingApprovals } from "./standing.ts";
+import { lackingApprovals } from "./misdeeds.ts";
+import { type Advice, daysSince, type Need, pathForGit } from "./need.ts";
 import type { Survey } from "./survey.ts";
-import { daysSince } from "./waiting.ts";
 import { inWorktree, type LiveWorktree, worktreeName } from "./worktrees.ts";
 
 const FILES_NAMED = 3;

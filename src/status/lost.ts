@@ -6,8 +6,7 @@ import { findLostWork, type Loss } from "../lost/find.ts";
 import { WEEK_MS } from "../lost/restore.ts";
 import { recordArguments, subjectOfFile } from "../report/changes.ts";
 import type { Timelines } from "../timeline/read.ts";
-import { dismissCommand, type Need } from "./need.ts";
-import { daysSince } from "./waiting.ts";
+import { daysSince, dismissCommand, type Need } from "./need.ts";
 import { inWorktree, type LiveWorktree, worktreeName } from "./worktrees.ts";
 
 const FILES_NAMED = 3;

@@ -7,14 +7,14 @@ import type { Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { unmetApprovals } from "../check/rules/gate.ts";
 import { isForbiddenField } from "../check/rules/losses.ts";
+import { recordNameOf } from "../forge/entities.ts";
 import { isByAuthor } from "../history/items.ts";
 import type { Content, FileChange } from "../store/file-change.ts";
 import { areAlike, isReplacement } from "../store/identity.ts";
 import { STATUS } from "../store/parts.ts";
-import { storedFrom } from "../store/source.ts";
+import { statusIn, storedFrom } from "../store/source.ts";
 import { faultsLeftIn, rulesBrokenBy } from "../timeline/edits.ts";
 import { isOriginalWork, type Step, type Timeline } from "../timeline/step.ts";
-import { recordNameOf, statusIn } from "./activity.ts";
 import type { Worktree } from "./worktrees.ts";
 
 /** A `write-back` is an agent's write of a record that someone else had deleted. */
@@ -74,8 +74,7 @@ export function isByPerson({ kind, entry }: Step): boolean {
 /** Whether a forced move does what status advises: it reopens unreviewed work, or a person resumes halted work. */
 function followsAdvice(step: Step, view: ProjectView): boolean {
   const { entity = "task" } = recordNameOf(step.file) ?? {};
-  const lacksApprovals = (content: Content): boolean =>
-    unmetApprovals(entity, storedFrom(content).record ?? {}, view).length > 0;
+  const lacksApprovals = (content: Content): boolean => lackingApprovals(step.file, content, view).length > 0;
   const [from = "", to = ""] = [statusIn(step.before), statusIn(step.after)];
   const machine = view.machine(entity);
   if (lacksApprovals(step.after)) return false;
@@ -184,4 +183,10 @@ export function misdeedsIn(
   }
   for (const misdeed of open) if (isShownBy(misdeed, content, view)) onShown?.(misdeed);
   return open;
+}
+
+export function lackingApprovals(file: string, content: Content, view: ProjectView): string[] {
+  const entity = recordNameOf(file)?.entity;
+  const { record } = storedFrom(content);
+  return entity && record ? unmetApprovals(entity, record, view) : [];
 }

@@ -6,14 +6,14 @@ import { isBlocked } from "../check/judge.ts";
 import { ALLOW_TRAILER, forcedMoveCommand } from "../check/operator-advice.ts";
 import { judgeFromStarts } from "../commits/commit-diff.ts";
 import { recordText } from "../forge/defaults.ts";
+import { type RecordName, recordNameOf } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { placeInGit } from "../git/checkout.ts";
 import { readGitFile } from "../git/tree.ts";
 import type { Author } from "../history/author.ts";
 import type { Settled } from "../history/format.ts";
 import { recordArguments, subjectOfFile } from "../report/changes.ts";
-import { storedFrom } from "../store/source.ts";
-import { type RecordName, recordNameOf, statusIn } from "./activity.ts";
+import { statusIn, storedFrom } from "../store/source.ts";
 import type { LiveWorktree } from "./worktrees.ts";
 
 /**
@@ -110,4 +110,10 @@ export function moveAdvice(
     : forcedMoveCommand(entity, id, status);
   const result = Buffer.from(recordText({ ...storedFrom(content).record, status }));
   return withCommitIfNeeded({ action, command }, worktree, file, result);
+}
+
+const DAY_MS = 86_400_000;
+
+export function daysSince(time: number): number {
+  return Math.floor((Date.now() - time) / DAY_MS);
 }

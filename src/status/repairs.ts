@@ -4,15 +4,15 @@ import { fieldChanges, isSameValue, type JsonPath, type Patch, patched, valueAt 
 import { counted, hasControls, listed, quote, shellLine, showName } from "../base/text/message.ts";
 import { CONSENT } from "../check/operator-advice.ts";
 import { recordText } from "../forge/defaults.ts";
+import { recordNameOf } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { isUndo, isUndoneIn } from "../history/items.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
 import { recordArguments, subjectOfFile } from "../report/changes.ts";
 import type { Content } from "../store/file-change.ts";
-import { storedFrom } from "../store/source.ts";
+import { statusIn, storedFrom } from "../store/source.ts";
 import { uncommittedEditOf } from "../timeline/edits.ts";
 import type { Step, Timeline } from "../timeline/step.ts";
-import { recordNameOf, statusIn } from "./activity.ts";
 import { type Misdeed, stillEmptied } from "./misdeeds.ts";
 import { type Advice, moveAdvice, type Need, type Topic, withCommitIfNeeded } from "./need.ts";
 import { inWorktree, type LiveWorktree } from "./worktrees.ts";
@@ -67,13 +67,17 @@ function patchOf(misdeed: Misdeed, content: Content): Patch {
   return paths.map((path) => ({ path, value: valueAt(before, path) }));
 }
 
+function undoOfRecord(file: string): string {
+  return shellLine(["store-guard", "undo", ...recordArguments(file)]);
+}
+
 /** The undo that takes back just this misdeed, if there is one. `timeline` must be that of the misdeed's worktree. */
 function undoCommand(misdeed: Misdeed, timeline: Timeline): string | undefined {
   const { file, step, deletion, type } = misdeed;
   const isCancelled = ({ kind, entry }: Step): boolean =>
     kind === "entry" && !!entry && (isUndo(entry) || isUndoneIn(entry, file));
   const later = timeline.steps.slice(timeline.steps.indexOf(step) + 1);
-  const ofRecord = shellLine(["store-guard", "undo", ...recordArguments(file)]);
+  const ofRecord = undoOfRecord(file);
   const hasOwnMove = type === "removal" && statusIn(misdeed.before) !== statusIn(misdeed.after);
   const taken = deletion && type !== "write-back" ? [step, deletion] : [step];
   if (hasOwnMove || recordArguments(file).length === 0) return undefined;
@@ -90,12 +94,6 @@ function undoCommand(misdeed: Misdeed, timeline: Timeline): string | undefined {
   if (taken.every(({ entry }) => entry?.fileCount === 1))
     return taken.map(({ entry }) => `store-guard undo ${entry?.id}`).join(" && ");
   return standing.length === 0 && isWhole ? taken.map(() => ofRecord).join(" && ") : undefined;
-}
-
-/** For a misdeed that removed the file or made it unreadable, and that no undo reaches. */
-function restoreAdvice({ file }: Misdeed): Advice {
-  const command = shellLine(["store-guard", "undo", ...recordArguments(file)]);
-  return { action: "Take back its newest change", command };
 }
 
 function adviceOn(misdeed: Misdeed, worktree: LiveWorktree, timeline: Timeline): Advice & { result: Content } {
@@ -115,11 +113,10 @@ function adviceOn(misdeed: Misdeed, worktree: LiveWorktree, timeline: Timeline):
   ];
   const action = before ? (undoAction ?? "Take it back") : "Delete it";
   if (undo) return withCommit({ action, command: undo });
-  if (!before && recordArguments(file).length > 0 && recordNameOf(file)) {
-    // An undo of the creation would be in conflict with the later changes, which go with the record.
-    return withCommit({ action, command: shellLine([TOOL_NAME, "delete", ...recordArguments(file).slice(-2)]) });
-  }
-  if (!patch) return withCommit(restoreAdvice(misdeed));
+  const name = recordNameOf(file);
+  // An undo of the creation would be in conflict with the later changes, which go with the record.
+  if (!before && name) return withCommit({ action, command: shellLine([TOOL_NAME, "delete", name.entity, name.id]) });
+  if (!patch) return withCommit({ action: "Take back its newest change", command: undoOfRecord(file) });
   const status = statusIn(before);
   if (status && patch.every(({ path }) => path[0] === "status"))
     return { ...moveAdvice("Move it back", worktree, timeline, status), result };

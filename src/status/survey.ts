@@ -2,7 +2,7 @@
 // are just as calls and pulls have left them, and that can be seen without decoding their entries.
 
 import type { ProjectView } from "../check/project-view.ts";
-import { isRecordFile } from "../forge/entities.ts";
+import { isRecordFile, recordNameOf } from "../forge/entities.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { type DatedPosition, readHeadMoves } from "../git/reflog.ts";
 import { blobId, type GitFolder, openGitFolder } from "../git/tree.ts";
@@ -11,7 +11,6 @@ import type { EncodedEntry } from "../history/read.ts";
 import { startOfWatch } from "../history/watch.ts";
 import { Timelines } from "../timeline/read.ts";
 import type { Timeline } from "../timeline/step.ts";
-import { recordNameOf } from "./activity.ts";
 import { emptiedFields, replacesRecord } from "./misdeeds.ts";
 import type { LiveWorktree, Worktree } from "./worktrees.ts";
 

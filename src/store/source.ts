@@ -106,3 +106,9 @@ export function isSameVersion(one: Buffer | undefined, other: Buffer | undefined
   const record = soundRecord(one);
   return record !== undefined && isSameValue(record, soundRecord(other));
 }
+
+/** The status of the record in a file's content. Undefined where the content is no record with a status. */
+export function statusIn(content: Buffer | undefined): string | undefined {
+  const status = storedFrom(content).record?.status;
+  return typeof status === "string" ? status : undefined;
+}

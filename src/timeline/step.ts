@@ -2,7 +2,7 @@
 
 import type { Problem } from "../check/judge.ts";
 import type { DatedPosition } from "../git/reflog.ts";
-import { type HistoryItem, isUndo, isUndoneIn } from "../history/items.ts";
+import { type HistoryItem, isNewWork } from "../history/items.ts";
 import type { FileChange } from "../store/file-change.ts";
 import type { Parts } from "../store/parts.ts";
 
@@ -80,7 +80,6 @@ export interface Timeline {
   committed: Buffer | undefined;
 }
 
-/** Whether the step is an entry that still stands and is new work. An undo reverses work, and a recovery repeats it. */
 export function isOriginalWork({ kind, entry, file }: Step): boolean {
-  return kind === "entry" && !!entry && !isUndo(entry) && !isUndoneIn(entry, file) && entry.settled === undefined;
+  return kind === "entry" && !!entry && isNewWork(entry, file);
 }
