@@ -40,8 +40,8 @@ export interface HookEntry {
 /** One thing that the guard keeps in a file. A personal setting holds only on this machine, and git must ignore it. */
 export type Setting = { file: string; isPersonal?: boolean } & (
   | { type: "hook"; event: string; entry: HookEntry }
-  /** A file that is the guard's alone. `earlier` has the SHA-256 of each older release's text that still works. */
-  | { type: "whole-file"; text: string; earlier?: readonly string[] }
+  /** A file that is the guard's alone. */
+  | { type: "whole-file"; text: string }
   /**
    * NODE_OPTIONS in Claude Code's JSON or Codex's TOML. It names a file in the home folder, so it goes only into the
    * user's own settings. `hiddenBy` lists the project's files whose NODE_OPTIONS the agent would take in its place.

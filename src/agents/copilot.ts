@@ -27,8 +27,7 @@ export const copilot: Agent = {
     const notice = noticeStatement({ additionalContext: UNGUARDED_NOTICE });
     if (site.root) hooks.SessionStart = [commandHook(lineForAnyShell([notice]))];
     const text = `${JSON.stringify({ version: 1, hooks }, null, 2)}\n`;
-    const earlier = ["44f472f8a31bd97caba54262807cbae84a82f4613e107a0110385a126710ee88"];
-    return [{ type: "whole-file", file: `${folder}/hooks/store-guard.json`, text, earlier }];
+    return [{ type: "whole-file", file: `${folder}/hooks/store-guard.json`, text }];
   },
   looksUpwards: true,
   stillToDo: "Start a new Copilot CLI session, in a folder that it trusts.",

@@ -1,9 +1,6 @@
 // OpenCode and pi have no hook commands, and load JavaScript modules instead. This is the text that both of those
 // modules start with: functions that run the guard. A project commits the module, so it names no path of one machine or
 // user.
-//
-// `doctor` knows an installed module by its exact text. After a change to a released text, add the digest of the old
-// one to `earlier` in opencode.ts and pi.ts.
 
 import { type Agent, matcherOf, type Site } from "./agent.ts";
 import { LAUNCHER, UNGUARDED_NOTICE } from "./hook-lines.ts";

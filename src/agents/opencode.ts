@@ -52,12 +52,6 @@ export const opencode: Agent = {
         type: "whole-file",
         file: `${folder}/plugins/store-guard.js`,
         text: extensionStart(opencode, site) + REGISTRATION,
-        earlier: [
-          "81e844afa8aa180c409189d8bd73b7570c7a3068a8f6f27aeacc3aff68192583",
-          "0470d5db75f1ab9ef87a46b110540f6a69fb7ed0903fa576dfdb261de979a091",
-          "8f7b04701ebb14b6dca3498fcfe9f866ea56599a272dda4f7266ae3d370639da",
-          "d193684740539e60d7bc4a1d7a5dac3215d1ffebb38559c7f612866780db1ab8",
-        ],
       },
     ];
   },

@@ -44,12 +44,6 @@ export const pi: Agent = {
       type: "whole-file",
       file: `${folderAt(site, ".pi", "PI_CODING_AGENT_DIR", ".pi/agent")}/extensions/store-guard.js`,
       text: extensionStart(pi, site) + REGISTRATION,
-      earlier: [
-        "4407554bf9faf105b00d87eba212fa3f47cef75d5d893fcb23b71dd8d76f0a74",
-        "8dff53a4b8119bd16cdc0af9c4d5ecc89b817a0cb033ccae8ab4fce2b0416962",
-        "303ed05ea9d60ce2427f35d29d6c62ba7f5229f6e61f3ee638cbff7d9a4fa05f",
-        "e099921a6eff86d210a3119b4fb6c0942657ab6bf730b61ec62cbf134b1e9252",
-      ],
     },
   ],
   // The extension sets up the environment when it is loaded, so no further settings are needed.

@@ -14,6 +14,7 @@ import { diagnoseGit } from "../doctor/git.ts";
 import { findProject, findRoot } from "../forge/project.ts";
 import { commonFolderOf, findCheckout, worktreeCount } from "../git/checkout.ts";
 import { gitPath } from "../git/repository.ts";
+import { beginWatch, watchFile } from "../history/watch.ts";
 import { logFiles } from "../report/log.ts";
 import { planAgentSetup } from "../setup/agent-edits.ts";
 import { gitEdits } from "../setup/git/git-edits.ts";
@@ -22,7 +23,7 @@ import { launcherEdit, launcherFile } from "../setup/launcher.ts";
 import { ensurePreloadStub, preloadStubFile } from "../setup/preload-stub.ts";
 import { type PlannedFile, planFiles, writeFiles } from "../setup/settings-files.ts";
 import { chosenAgent, chosenSite, isInUse, topsOf } from "../setup/site.ts";
-import { editFor, isInFileInAnyForm } from "../setup/text-edits.ts";
+import { editFor, stateOf, type TextEdit, unchanged } from "../setup/text-edits.ts";
 import { workFolder } from "../store/work-folder.ts";
 import { type Invocation, printLines } from "./command.ts";
 import { printDiagnoses } from "./doctor.ts";
@@ -56,7 +57,7 @@ function printLeftovers(root: string | undefined, agents: readonly Agent[], site
   };
   const left = Object.entries(places).filter(([, place]) => place && fs.existsSync(place));
   for (const setting of agents.flatMap((agent) => agent.environment?.(site) ?? []))
-    if ("hiddenBy" in setting && isInFileInAnyForm(editFor(setting, preloadStubFile)))
+    if ("hiddenBy" in setting && stateOf(editFor(setting, preloadStubFile)).isPresent)
       left.push(["the preload, which guards all of your projects until you add --user", setting.file]);
   if (left.length > 0) printLines(["", "Left in place:", ...left.map(([name, place]) => `- ${name}: ${place}`)]);
 }
@@ -78,6 +79,12 @@ function includesGit(invocation: Invocation, site: Site, root: string | undefine
   if (invocation.switches.has("git")) return true;
   if (!removesEverything(invocation) || !root || !gitPath(root, "hooks")) return false;
   return Boolean(site.root) || findHooksPlace(root).isShared;
+}
+
+/** Deletes the note of where the guard's watch began, unless other worktrees share it. */
+function watchRemoval(root: string): TextEdit[] {
+  const file = watchFile(findProject(root).store);
+  return file && worktreeCount(root) <= 1 ? [{ file, add: unchanged, remove: () => "" }] : [];
 }
 
 /** Another project or worktree of the repository may rely on the files that were removed. */
@@ -124,6 +131,7 @@ export async function setup(invocation: Invocation): Promise<number> {
   const direction = isRemoval ? "remove" : "add";
   const edits = [launcherEdit(), ...agentPlans.flatMap((plan) => plan.edits)];
   if (root && hasGit) edits.push(...gitEdits(root, direction, switches.has("user")));
+  if (site.root && removesEverything(invocation)) edits.push(...watchRemoval(site.root));
   const files = planFiles(edits, direction);
   if (!isDryRun) writeFiles(files, direction, topsOf(site));
   printLines(files.length > 0 ? files.map((file) => fileLine(file, isDryRun)) : ["Nothing to change."]);
@@ -131,6 +139,7 @@ export async function setup(invocation: Invocation): Promise<number> {
   if (isRemoval) printLeftovers(root, agents, site);
   if (isRemoval || isDryRun) return 0;
 
+  if (site.root) beginWatch(findProject(site.root).store);
   const agentSteps = agentPlans.flatMap((plan) => plan.toDo);
   printStillToDo(agentSteps, files);
   return root ? testSetup(root, agents, hasGit) : 0;

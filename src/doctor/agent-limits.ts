@@ -1,7 +1,7 @@
 // What an agent can still lack when its hook works, such as the preload that records its calls in the history.
 // Each of these is only a note in doctor's report.
 
-import type { Agent, Setting, Site } from "../agents/agent.ts";
+import { type Agent, personalHooks, type Setting, type Site } from "../agents/agent.ts";
 import { objectFrom, valueAt } from "../base/json/value.ts";
 import { isFile, readTextIfFile } from "../base/paths.ts";
 import { ProjectView, passiveSources } from "../check/project-view.ts";
@@ -12,23 +12,19 @@ import { preloadStubFile } from "../setup/preload-stub.ts";
 import { serverPreloadFile } from "../setup/server-preload.ts";
 import { userSite } from "../setup/site.ts";
 import { startFunctionEdit, startUpFile } from "../setup/start-function.ts";
-import { editFor, isInFile, isSkippedBySetup, type TextEdit } from "../setup/text-edits.ts";
+import { type EditState, editFor, stateOf } from "../setup/text-edits.ts";
 import { type Diagnosis, fine, note } from "./diagnosis.ts";
-import { diagnoseEarlierForms } from "./earlier-forms.ts";
 import { diagnoseRuleLevels } from "./examine.ts";
 
-function stubOption(): string {
-  return requireOption(preloadStubFile());
-}
-
-function editOf(setting: Setting): TextEdit {
-  return editFor(setting, stubOption);
+function stateOfSetting(setting: Setting): EditState {
+  return stateOf(editFor(setting, preloadStubFile));
 }
 
 function isInPlace(setting: Setting): boolean {
-  if (setting.type !== "toml-server-env") return isInFile(editOf(setting));
+  const { isPresent, isSettled } = stateOfSetting(setting);
+  if (setting.type !== "toml-server-env") return isPresent && isSettled;
   // A project that does not define Forge's server needs no option for it.
-  return isInFile(editOf(setting)) ? isFile(serverPreloadFile()) : isSkippedBySetup(editOf(setting));
+  return isSettled && (!isPresent || isFile(serverPreloadFile()));
 }
 
 /** An agent with an empty list of environment settings gets its environment from the file that holds its hook. */
@@ -51,14 +47,19 @@ function fileThatHidesPreload(settings: readonly Setting[]): string | undefined 
 /** The shell's start-up file, if it has the function that starts this agent behind the guard. */
 async function fileWithStartFunction(agent: Agent): Promise<string | undefined> {
   const startUp = await startUpFile(userSite());
-  return startUp && isInFile(startFunctionEdit(agent, startUp)) ? startUp : undefined;
+  if (!startUp) return undefined;
+  const { isPresent, isSettled } = stateOf(startFunctionEdit(agent, startUp));
+  return isPresent && isSettled ? startUp : undefined;
 }
 
 /** setup leaves a TOML table alone if it has a NODE_OPTIONS of the user's. Only then is the option worth printing. */
 function remedyForPreload(agent: Agent, settings: readonly Setting[]): string {
-  const skipped = settings.find((setting) => setting.type === "toml-env" && isSkippedBySetup(editOf(setting)));
+  const skipped = settings.find((setting) => {
+    const { isPresent, isSettled } = stateOfSetting(setting);
+    return setting.type === "toml-env" && isSettled && !isPresent;
+  });
   if (!skipped) return `Run: store-guard setup ${agent.name}, or start it with store-guard run.`;
-  return `Add this to the NODE_OPTIONS in ${skipped.file}: ${stubOption()}`;
+  return `Add this to the NODE_OPTIONS in ${skipped.file}: ${requireOption(preloadStubFile())}`;
 }
 
 /** The hook only checks a call. The lock and the history come from the preload. */
@@ -107,10 +108,18 @@ function diagnoseLoweredChecks(project: Project): Diagnosis[] {
   ];
 }
 
+/** A hook in the project that setup would replace may guard the store, and still lack what this release adds. */
+function diagnoseOldSettings(agent: Agent, sites: readonly Site[]): Diagnosis | undefined {
+  const hooks = sites.flatMap((site) => (site.root ? [...agent.hook(site), ...personalHooks(agent, site)] : []));
+  const old = hooks.find((setting) => stateOfSetting(setting).isPresent && !isInPlace(setting));
+  return (
+    old && note("old settings", `${old.file} is not as this version writes it`, `Run: store-guard setup ${agent.name}`)
+  );
+}
+
 export async function diagnoseLimits(agent: Agent, sites: readonly Site[], project: Project): Promise<Diagnosis[]> {
-  const limits = sites.filter(({ root }) => root).flatMap((site) => diagnoseEarlierForms(agent, site));
-  // Settings in an earlier release's form may well load the preload, but diagnosePreload would not recognise them.
-  if (limits.length === 0) limits.push(await diagnosePreload(agent, sites));
+  // Settings in another form may well load the preload, but diagnosePreload would not recognise them.
+  const limits = [diagnoseOldSettings(agent, sites) ?? (await diagnosePreload(agent, sites))];
   limits.push(...(await diagnoseDirectCommand(agent)));
   if (project.root) limits.push(...diagnoseLoweredChecks(project));
   return limits;

@@ -7,7 +7,6 @@ import { hookLine } from "../agents/hook-lines.ts";
 import { objectFrom, stringAt, valueAt } from "../base/json/value.ts";
 import { isFile, readTextIfFile, withoutByteOrderMark } from "../base/paths.ts";
 import { guardCommandIn } from "../setup/settings-text.ts";
-import { isEarlierFile } from "./earlier-forms.ts";
 
 /** Why a hook does not guard. The code picks the remedy. */
 export interface HookGap {
@@ -78,7 +77,7 @@ function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
   if (setting.type !== "whole-file" || file.endsWith(".json")) return hooksInJson(file, text, agent);
   // This file is an extension, and so is code from the project, which doctor must not run. Its text is compared with
   // what setup writes, and the trial then runs the guard's hook directly.
-  const isAsWritten = text.replaceAll("\r\n", "\n") === setting.text || isEarlierFile(setting, text);
+  const isAsWritten = text.replaceAll("\r\n", "\n") === setting.text;
   const gap = isAsWritten ? undefined : needsSetup(`${file} is not as store-guard writes it`);
   return [{ file, command: hookLine(agent.name), gap }];
 }

@@ -8,7 +8,7 @@ import { readTextIfFile } from "../base/paths.ts";
 import type { CheckHook } from "../setup/git/hook-lines.ts";
 import { COMMAND_NAME, LEFTHOOK_CALL, lefthookCommand, lefthookConfig, lefthookEdit } from "../setup/git/lefthook.ts";
 import { type Gap, RUN_SETUP } from "../setup/git/requirements.ts";
-import type { TextEdit } from "../setup/text-edits.ts";
+import { stateOf } from "../setup/text-edits.ts";
 import { attempt, outcomeOf } from "./trials.ts";
 
 /** The settings of a command by which lefthook may skip it. */
@@ -16,16 +16,6 @@ const FILTERS = ["skip", "only", "glob", "exclude", "file_types", "root"];
 
 function isSet(value: unknown): boolean {
   return Array.isArray(value) ? value.length > 0 : !!value;
-}
-
-/** Whether running setup would change the file. If it would not, the user has to edit the config by hand. */
-function wouldChange({ file, add }: TextEdit): boolean {
-  const text = readTextIfFile(file) ?? "";
-  try {
-    return add(text) !== text;
-  } catch {
-    return false;
-  }
 }
 
 /** Braces, a character class, stars or a question mark. */
@@ -68,7 +58,8 @@ export async function gapInLefthook(hookFile: string, name: CheckHook, top: stri
   const command = objectAt(config, [name, "commands", COMMAND_NAME]);
   if (Object.entries(wanted).some(([key, value]) => command[key] !== value)) {
     const cause = `lefthook runs ${name}, and its config lacks the guard's check, or has an outdated one`;
-    if (wouldChange(lefthookEdit(file, top, [name]))) return { cause, remedy: RUN_SETUP };
+    // If setup would not change the file, the user has to edit the config by hand.
+    if (!stateOf(lefthookEdit(file, top, [name])).isSettled) return { cause, remedy: RUN_SETUP };
     const remedy = `See that ${name}.commands.${COMMAND_NAME} has these settings, and that no local config overrides them:`;
     return { cause, remedy, toAdd: JSON.stringify(wanted) };
   }

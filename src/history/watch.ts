@@ -10,7 +10,7 @@ import { commonFolderOf, diskPathOf, knownCheckout } from "../git/checkout.ts";
 import { type DatedPosition, gitPositionOf } from "../git/reflog.ts";
 
 /** The file is in git's own folder, which no wipe reaches and all worktrees share. */
-function watchFile(store: string): string | undefined {
+export function watchFile(store: string): string | undefined {
   const checkout = knownCheckout(store);
   return checkout && `${commonFolderOf(checkout)}/store-guard-watch-${encodeURIComponent(diskPathOf(checkout, store))}`;
 }
@@ -18,7 +18,8 @@ function watchFile(store: string): string | undefined {
 /** A failure is ignored, as under a read-only `.git`, because the oldest entry can stand in for the file. */
 export function beginWatch(store: string): void {
   const file = watchFile(store);
-  if (!file || fs.existsSync(file)) return;
+  // The trials of setup and doctor are no use of the guard, and must leave the project as it is.
+  if (!file || fs.existsSync(file) || process.env.STORE_GUARD_TRIAL === "1") return;
   const time = Date.now();
   try {
     fs.writeFileSync(file, JSON.stringify({ time, ...gitPositionOf(store, time) }), { flag: "wx" });

@@ -5,11 +5,10 @@ import type { Agent, Setting, Site } from "../agents/agent.ts";
 import { worktreeCount } from "../git/checkout.ts";
 import { escapeGlob, gitPath } from "../git/repository.ts";
 import { askGit } from "../git/run.ts";
-import { requireOption } from "./environment.ts";
 import { withLastNewline } from "./marked-lines.ts";
 import { serverPreloadFile, serverPreloadText } from "./server-preload.ts";
 import { functionNames, needsStartFunction, startFunctionEdit, startUpFile } from "./start-function.ts";
-import { editFor, isInFileInAnyForm, type TextEdit } from "./text-edits.ts";
+import { editFor, stateOf, type TextEdit, unchanged } from "./text-edits.ts";
 
 export interface AgentSetup {
   edits: TextEdit[];
@@ -42,16 +41,14 @@ function setupForUser(agent: Agent): string {
   return `store-guard setup ${agent.name} --user`;
 }
 
-function unchanged(text: string): string {
-  return text;
-}
-
 /** The edits for one setting. A personal setting must not go into a file that git tracks. */
 function planSetting(setting: Setting, agent: Agent, site: Site, stub: () => string): AgentSetup {
-  const edit = editFor(setting, () => requireOption(stub()));
+  const edit = editFor(setting, stub);
   if (setting.type === "toml-server-env") {
     const preload = { file: serverPreloadFile(), add: () => serverPreloadText(stub()), remove: unchanged };
-    return { edits: [preload, edit], toDo: [] };
+    // This file may be committed, so setup does not hide it from git. A removal takes out an entry that does.
+    const exclusion = excludeFromGit(setting, site).map((entry) => ({ ...entry, add: unchanged }));
+    return { edits: [preload, edit, ...exclusion], toDo: [] };
   }
   if ("hiddenBy" in setting) {
     // Earlier releases wrote the option into the project's files, where it would hide the user's.
@@ -63,7 +60,7 @@ function planSetting(setting: Setting, agent: Agent, site: Site, stub: () => str
   if (!setting.isPersonal) return { edits: [edit], toDo: [] };
   if (!isTrackedByGit(setting, site)) return { edits: [...excludeFromGit(setting, site), edit], toDo: [] };
   // A personal setting that was committed all the same must still be upgraded and removed.
-  if (isInFileInAnyForm(edit)) return { edits: [edit], toDo: [] };
+  if (stateOf(edit).isPresent) return { edits: [edit], toDo: [] };
   const advice = `git tracks ${setting.file}, so setup leaves it alone. To guard ${agent.title} in a subfolder too, run: ${setupForUser(agent)}`;
   return { edits: [], toDo: [advice] };
 }

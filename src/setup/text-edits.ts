@@ -5,6 +5,7 @@
 import type { Setting } from "../agents/agent.ts";
 import { readTextIfFile } from "../base/paths.ts";
 import { withoutTomlEnv, withServerEnv, withTomlEnv } from "./codex-environment.ts";
+import { requireOption } from "./environment.ts";
 import { withMarkedLines, withoutMarkedLines } from "./marked-lines.ts";
 import { SERVER_OPTION } from "./server-preload.ts";
 import { withGuardHook, withNodeOptions, withoutGuardHooks } from "./settings-text.ts";
@@ -55,8 +56,8 @@ function withPreload(options: string, nodeOption: string): string {
   return `${withoutPreloads(options)} ${nodeOption}`.trimStart();
 }
 
-/** The edit for one of an agent's settings. `nodeOption` gives the option that loads the preload. */
-export function editFor(setting: Setting, nodeOption: () => string): TextEdit {
+/** The edit for one of an agent's settings. `stub` gives the path of the preload's stub, and is called only if need be. */
+export function editFor(setting: Setting, stub: () => string): TextEdit {
   const { file } = setting;
   switch (setting.type) {
     case "hook":
@@ -68,13 +69,13 @@ export function editFor(setting: Setting, nodeOption: () => string): TextEdit {
     case "json-env":
       return inJson(
         file,
-        (text) => withNodeOptions(text, (options) => withPreload(options, nodeOption())),
+        (text) => withNodeOptions(text, (options) => withPreload(options, requireOption(stub()))),
         (text) => withNodeOptions(text, withoutPreloads),
       );
     case "toml-server-env":
       return { file, add: (text) => withServerEnv(text, SERVER_OPTION), remove: withoutTomlEnv };
     case "toml-env":
-      return { file, add: (text) => withTomlEnv(text, nodeOption()), remove: withoutTomlEnv };
+      return { file, add: (text) => withTomlEnv(text, requireOption(stub())), remove: withoutTomlEnv };
     case "whole-file":
       // git may check the file out with other line ends.
       return {
@@ -98,32 +99,23 @@ export function markedLinesEdit(
   };
 }
 
-/** Whether the file has the setting, as this release or an earlier one wrote it. */
-export function isInFileInAnyForm({ file, remove }: TextEdit): boolean {
+/** What an edit would do to its file as it is now. Both are false for a file that cannot be parsed. */
+export interface EditState {
+  /** The file has the setting, in this release's form or another. */
+  isPresent: boolean;
+  /** Running setup would leave the file as it is. */
+  isSettled: boolean;
+}
+
+export function stateOf({ file, add, remove }: TextEdit): EditState {
   const text = readTextIfFile(file) ?? "";
   try {
-    return remove(text) !== text;
+    return { isPresent: remove(text) !== text, isSettled: add(text) === text };
   } catch {
-    return false;
+    return { isPresent: false, isSettled: false };
   }
 }
 
-/** Whether the file has the setting exactly as this release writes it. */
-export function isInFile({ file, add, remove }: TextEdit): boolean {
-  const text = readTextIfFile(file) ?? "";
-  try {
-    return add(text) === text && remove(text) !== text;
-  } catch {
-    return false;
-  }
-}
-
-/** Whether the file lacks the setting, and setup would still leave the file as it is. */
-export function isSkippedBySetup({ file, add, remove }: TextEdit): boolean {
-  const text = readTextIfFile(file) ?? "";
-  try {
-    return add(text) === text && remove(text) === text;
-  } catch {
-    return false;
-  }
+export function unchanged(text: string): string {
+  return text;
 }

@@ -5,8 +5,8 @@ import { expect, test } from "vitest";
 import { withMarkedLines } from "../../src/setup/marked-lines.ts";
 import { editFor } from "../../src/setup/text-edits.ts";
 
-const OPTION = "--require=/data/store-guard/preload-1a.cjs";
-const editOf = (setting) => editFor({ file: "f", ...setting }, () => OPTION);
+const STUB = "/data/store-guard/preload-1a.cjs";
+const editOf = (setting) => editFor({ file: "f", ...setting }, () => STUB);
 const HOOK = {
   type: "hook",
   event: "PreToolUse",
@@ -30,7 +30,7 @@ test.each([
 
 test("another install's preload is replaced, and the user's options stay", () => {
   const text = JSON.stringify({ env: { NODE_OPTIONS: "--no-warnings --require=/old/store-guard/preload-2b.cjs" } });
-  expect(JSON.parse(editOf({ type: "json-env" }).add(text)).env.NODE_OPTIONS).toBe(`--no-warnings ${OPTION}`);
+  expect(JSON.parse(editOf({ type: "json-env" }).add(text)).env.NODE_OPTIONS).toBe(`--no-warnings --require=${STUB}`);
 });
 
 test("a TOML table keeps its header once another program has put a key in it", () => {

@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { CHECK_HOOKS, checkCommand } from "../../src/setup/git/hook-lines.ts";
+import { CHECK_HOOKS } from "../../src/setup/git/hook-lines.ts";
 import { lefthookEdit } from "../../src/setup/git/lefthook.ts";
 import { gitProject, projectWithHome, SETUP, teamProject } from "../support/git.ts";
 import { BREAK, canRun, expectGuarded, HAS_CONFIG_HOOKS, has, PATH, REMOTE } from "../support/hooks.ts";
@@ -170,43 +170,6 @@ describe("a hook that setup leaves alone", () => {
     fs.appendFileSync(`${project.env.HOME}/hook`, `${toAdd(project)}\n`);
     expectGuarded(project);
   });
-});
-
-test.each(["setup pi --git", "setup --git --remove"])(
-  "%s moves back a hook that an earlier version moved aside",
-  (command) => {
-    const hook = '#!/usr/bin/env node\nrequire("./beside.cjs");\n';
-    const project = teamProject();
-    project.put({
-      ".git/hooks/pre-commit": `${sample("pre-commit.txt")}exec "\${0%/*}.before-store-guard/pre-commit" "$@"\n`,
-      ".git/hooks/beside.cjs": 'console.error("theirs");\n',
-      ".git/hooks.before-store-guard/pre-commit": hook,
-    });
-    project.sh(`chmod +x .git/hooks*/pre-commit; store-guard ${command}`);
-    expect([project.text(".git/hooks/pre-commit"), project.has(".git/hooks.before-store-guard")]).toEqual([
-      hook,
-      false,
-    ]);
-    expect(project.sh("git commit -q --allow-empty -m nothing")).toEqual({ ...OK, stderr: "theirs\n" });
-  },
-);
-
-test("setup removes the local config by which an earlier version hid the user's", () => {
-  const project = projectAfterSetup({
-    "lefthook.toml": "",
-    "lefthook-local.toml": '[pre-commit.commands.own]\nrun = "true"\n',
-    "lefthook-local.yml": `pre-commit:\n  commands:\n    store-guard:\n      run: ${checkCommand("pre-commit")}\n`,
-  });
-  expect(project.has("lefthook-local.yml")).toBe(false);
-});
-
-test("only a removal takes an earlier version's checks out of the pre-commit framework's config", () => {
-  const own = "repos:\n- repo: local # ours\n  hooks: [{id: a}]\n";
-  const config = `${own}- repo: local\n  hooks:\n  - id: store-guard-pre-commit\n`;
-  const project = projectAfterSetup({ ".pre-commit-config.yaml": config });
-  expect(project.text(".pre-commit-config.yaml")).toBe(config);
-  project.sh("store-guard setup --git --remove");
-  expect(project.text(".pre-commit-config.yaml")).toBe(own);
 });
 
 describe.skipIf(!has("git-lfs"))("Git LFS uploads its files", () => {

@@ -1,7 +1,7 @@
 // Working out a file's new text from an agent's edit.
 
 import { expect, test } from "vitest";
-import { editsOfPatch } from "../../src/agents/patch-text.ts";
+import { editsOfPatch } from "../../src/agents/file-edit.ts";
 import { withHunks, withReplacements } from "../../src/hook/edits/planned-files.ts";
 
 test("old text that stands twice is replaced only where all of it is asked for", () => {

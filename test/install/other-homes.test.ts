@@ -117,7 +117,7 @@ describe("the settings of version 1.2", () => {
 
   test("are pointed out by doctor and replaced by setup, in a tracked file too", () => {
     const { project, said } = earlierProject();
-    expect(said("doctor claude")).toMatch(/Node does not start under another.*fails under PowerShell/);
+    expect(said("doctor claude")).toMatch(/old settings.*Run: store-guard setup claude/);
     expect(said("doctor copilot")).toContain("old settings");
     expect(said("setup claude codex copilot")).not.toContain("old settings");
     expect(project.text(LOCAL) + project.text(CODEX)).not.toContain("--require");
@@ -129,14 +129,16 @@ describe("the settings of version 1.2", () => {
     const { project, said } = earlierProject();
     const option = "--import=data:text/javascript,store-guard%2Fpreload.cjs%22ERR_UNKNOWN_FILE_EXTENSION";
     for (const file of [LOCAL, CODEX]) project.put({ [file]: project.text(file).replace(/--require=[^"]+/g, option) });
-    expect(said("doctor claude")).toContain("breaks ts-node");
+    expect(said("doctor claude")).toContain("old settings");
     said("setup claude codex");
     expect(project.text(LOCAL) + project.text(CODEX)).not.toContain(option);
   });
 
   test("are taken out by setup --remove", () => {
     const { project, said } = earlierProject();
+    project.put({ ".git/info/exclude": `mine\n# store-guard setup\n/${CODEX}\n` });
     said("setup --remove");
+    expect(project.text(".git/info/exclude")).toBe("mine\n");
     expect([project.has(".claude"), project.has(".github")]).toEqual([false, false]);
     expect(project.text(CODEX)).toBe('[mcp_servers.forge]\ncommand = "node"\n');
   });

@@ -98,11 +98,14 @@ test("version 1.1's history and killed batch read, and give the same JSON", () =
   expect([project.text(T1), project.record("bugs/B1")]).toEqual([FIRST_T1, { bugId: "B1" }]);
 });
 
-test("version 1.1's extension counts as guarding until setup replaces it", () => {
+test("doctor asks for setup where it finds version 1.1's extension, and setup replaces that", () => {
   const project = makeProject();
   const options = { env: { HOME: scratchFolder() } };
   project.guard(words("setup pi"), options);
   project.put({ ".pi/extensions/store-guard.js": sampleOfSecond("pi-extension.txt") });
-  expect(project.guard(words("doctor pi"), options).code).toBe(0);
+  expect(project.guard(words("doctor pi"), options)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("store-guard setup pi"),
+  });
   expect(project.guard(words("setup pi"), options).stdout).toContain("Changed .pi/extensions/store-guard.js");
 });

@@ -8,20 +8,14 @@ import { findProject } from "../../forge/project.ts";
 import { requireRepositoryTop } from "../../git/repository.ts";
 import type { Direction, TextEdit } from "../text-edits.ts";
 import { configHooksEdit, gitHasConfigHooks } from "./config-hooks.ts";
-import { type HookScript, hookCleanUp, hookFileEdits, restoreMovedHook, type SetupFolders } from "./hook-files.ts";
+import { type HookScript, hookCleanUp, hookFileEdits } from "./hook-files.ts";
 import { CHECK_HOOKS, type CheckHook, hookLine } from "./hook-lines.ts";
 import { findHooksPlace, ownHooksFolder } from "./hooks-place.ts";
 import { huskyScriptEdits, huskyStandInsEverywhere, isHuskyFolder } from "./husky.ts";
-import { isLefthookHook, lefthookConfig, lefthookEdit, localConfigCleanUp } from "./lefthook.ts";
+import { isLefthookHook, lefthookConfig, lefthookEdit } from "./lefthook.ts";
 import { attributesEdit, driverEdit, servesOtherProject } from "./merge-settings.ts";
-import { isPreCommitHook, preCommitCleanUp } from "./pre-commit.ts";
+import { isPreCommitHook } from "./pre-commit.ts";
 import { unmetRequirement } from "./requirements.ts";
-
-/** The folder that git takes hook files from, and whether this run of setup may change them. */
-interface HooksFolder {
-  folder: string;
-  mayEdit: boolean;
-}
 
 /**
  * The files that may hold the check for one hook. When the pre-commit framework takes a hook's place, it renames the
@@ -36,19 +30,19 @@ function scriptsOf(folder: string, name: CheckHook): HookScript[] {
 }
 
 /** Takes the guard's lines out of every script in a hooks folder. */
-function folderCleanUp(folder: string, folders: SetupFolders): TextEdit[] {
-  return CHECK_HOOKS.flatMap((name) => scriptsOf(folder, name)).flatMap((script) => hookCleanUp(script, folders));
+function folderCleanUp(folder: string, top: string): TextEdit[] {
+  return CHECK_HOOKS.flatMap((name) => scriptsOf(folder, name)).flatMap((script) => hookCleanUp(script, top));
 }
 
 /** Puts the check in the script that runs for this hook, and takes it out of the others. */
-function editsOfHook(folder: string, name: CheckHook, folders: SetupFolders): TextEdit[] {
+function editsOfHook(folder: string, name: CheckHook, top: string): TextEdit[] {
   const hook = `${folder}/${name}`;
   const scripts = scriptsOf(folder, name);
   // lefthook runs the check from its config, so no script needs it.
-  if (isLefthookHook(hook)) return scripts.flatMap((script) => hookCleanUp(script, folders));
+  if (isLefthookHook(hook)) return scripts.flatMap((script) => hookCleanUp(script, top));
   const chosen = isPreCommitHook(hook) ? `${hook}.legacy` : hook;
   return scripts.flatMap((script) =>
-    script.file === chosen ? hookFileEdits(script, hookLine(name), folders) : hookCleanUp(script, folders),
+    script.file === chosen ? hookFileEdits(script, hookLine(name), top) : hookCleanUp(script, top),
   );
 }
 
@@ -60,17 +54,16 @@ function lefthookEdits(top: string, hooksFolder: string): TextEdit[] {
 }
 
 /** The checks in hook files and in the files of hook managers, for a git that has no hooks in its config. */
-function fileEdits(folders: SetupFolders, { folder, mayEdit }: HooksFolder): TextEdit[] {
-  const { top } = folders;
+function fileEdits(top: string, folder: string, mayEdit: boolean): TextEdit[] {
   const edits = lefthookEdits(top, folder);
   if (isHuskyFolder(folder) && mayEdit) {
-    edits.push(...huskyScriptEdits(folder, folders), ...huskyStandInsEverywhere(top));
+    edits.push(...huskyScriptEdits(folder, top), ...huskyStandInsEverywhere(top));
     return edits;
   }
   // In a new clone husky is not installed yet, and will take over the hooks at the first npm install.
   const awaitsHusky = isFolder(`${top}/.husky`) && folder !== path.join(top, ".husky");
-  if (awaitsHusky) edits.push(...huskyScriptEdits(`${top}/.husky/_`, folders));
-  if (mayEdit) edits.push(...CHECK_HOOKS.flatMap((name) => editsOfHook(folder, name, folders)));
+  if (awaitsHusky) edits.push(...huskyScriptEdits(`${top}/.husky/_`, top));
+  if (mayEdit) edits.push(...CHECK_HOOKS.flatMap((name) => editsOfHook(folder, name, top)));
   return edits;
 }
 
@@ -78,30 +71,16 @@ function fileEdits(folders: SetupFolders, { folder, mayEdit }: HooksFolder): Tex
  * The checks in git's config. Any in .git/hooks are taken out, so that they do not run twice. Those in files that may
  * be committed stay, because a teammate's git may be older.
  */
-function configEdits(folders: SetupFolders, { folder, mayEdit }: HooksFolder): TextEdit[] {
-  const ownFolder = ownHooksFolder(folders.top);
-  const edits = [configHooksEdit(folders.top), ...folderCleanUp(ownFolder, folders)];
-  if (folder !== ownFolder && mayEdit) {
-    const scripts = CHECK_HOOKS.flatMap((name) => scriptsOf(folder, name));
-    edits.push(...scripts.flatMap((script) => restoreMovedHook(script, folders)));
-  }
-  return edits;
+function configEdits(top: string): TextEdit[] {
+  return [configHooksEdit(top), ...folderCleanUp(ownHooksFolder(top), top)];
 }
 
-/** A removal looks in every place where this release or an earlier one, under any git, may have put the checks. */
-function removalEdits(folders: SetupFolders, hooks: HooksFolder): TextEdit[] {
-  const { top } = folders;
-  const edits = [configHooksEdit(top), ...fileEdits(folders, hooks), ...preCommitCleanUp(top)];
-  const ownFolder = ownHooksFolder(top);
-  if (hooks.folder !== ownFolder) edits.push(...folderCleanUp(ownFolder, folders));
-  return edits;
-}
-
-function hookEdits(folders: SetupFolders, direction: Direction, mayEditShared: boolean): TextEdit[] {
-  const { folder, isShared } = findHooksPlace(folders.top);
-  const hooks = { folder, mayEdit: !isShared || mayEditShared };
-  if (direction === "remove") return removalEdits(folders, hooks);
-  return gitHasConfigHooks(folders.top) ? configEdits(folders, hooks) : fileEdits(folders, hooks);
+function hookEdits(top: string, direction: Direction, mayEditShared: boolean): TextEdit[] {
+  const { folder, isShared } = findHooksPlace(top);
+  const mayEdit = !isShared || mayEditShared;
+  // A removal looks in every place where setup, under any git, may have put the checks.
+  if (direction === "remove") return [...configEdits(top), ...fileEdits(top, folder, mayEdit)];
+  return gitHasConfigHooks(top) ? configEdits(top) : fileEdits(top, folder, mayEdit);
 }
 
 /** `mayEditShared` allows edits in a hooks folder that all of the user's repositories use. */
@@ -112,10 +91,5 @@ export function gitEdits(root: string, direction: Direction, mayEditShared: bool
   if (gap) throw new SetupFailure(`${gap.cause}.`, `Nothing was changed. ${gap.remedy}`);
   // The hooks and the driver stay for the other projects. Only this project's attributes go.
   if (direction === "remove" && servesOtherProject(top, root)) return [attributesEdit(top, project)];
-  return [
-    attributesEdit(top, project),
-    driverEdit(top),
-    ...hookEdits({ top, root }, direction, mayEditShared),
-    ...localConfigCleanUp(top),
-  ];
+  return [attributesEdit(top, project), driverEdit(top), ...hookEdits(top, direction, mayEditShared)];
 }

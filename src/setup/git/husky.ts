@@ -7,7 +7,7 @@ import { isFolder, isInside, readTextIfFile, realPathOf } from "../../base/paths
 import { findCheckout, worktreesOf } from "../../git/checkout.ts";
 import { askGit } from "../../git/run.ts";
 import type { TextEdit } from "../text-edits.ts";
-import { type HookScript, hookCleanUp, hookFileEdits, type SetupFolders } from "./hook-files.ts";
+import { type HookScript, hookCleanUp, hookFileEdits } from "./hook-files.ts";
 import { CHECK_HOOKS, type HookName, hookLine, postCheckoutLine } from "./hook-lines.ts";
 import { findHooksPlace } from "./hooks-place.ts";
 
@@ -27,12 +27,12 @@ function lineFor(name: HookName, runners: string, top: string): string {
 }
 
 /** The checks in the scripts that the runners in this folder start. */
-export function huskyScriptEdits(runners: string, folders: SetupFolders): TextEdit[] {
+export function huskyScriptEdits(runners: string, top: string): TextEdit[] {
   // A new worktree lacks the runners only if they are inside the worktree, so only then is post-checkout needed.
-  const names = isInside(runners, folders.top) ? HOOKS : CHECK_HOOKS;
+  const names = isInside(runners, top) ? HOOKS : CHECK_HOOKS;
   return names.flatMap((name) => {
     const script: HookScript = { file: path.join(runners, "..", name), name, runner: "husky" };
-    return hookFileEdits(script, lineFor(name, runners, folders.top), folders);
+    return hookFileEdits(script, lineFor(name, runners, top), top);
   });
 }
 
@@ -44,12 +44,11 @@ export function huskyScriptEdits(runners: string, folders: SetupFolders): TextEd
 export function huskyStandIns(top: string): TextEdit[] {
   const { folder } = findHooksPlace(top);
   if (!isHuskyFolder(folder) || !isInside(folder, top)) return [];
-  const folders = { top, root: top };
   const hooks = HOOKS.flatMap((name) => {
     const script = { file: `${folder}/${name}`, name, runner: "git" } as const;
     return isHuskyRunner(script.file)
-      ? hookCleanUp(script, folders)
-      : hookFileEdits(script, lineFor(name, folder, top), folders);
+      ? hookCleanUp(script, top)
+      : hookFileEdits(script, lineFor(name, folder, top), top);
   });
   const ignoreFile: TextEdit = {
     file: `${folder}/.gitignore`,

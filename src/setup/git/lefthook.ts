@@ -115,12 +115,3 @@ export function lefthookEdit(file: string, top: string, installed: readonly Chec
     remove: (text) => CHECK_HOOKS.reduce((rest, name) => withoutCommand(rest, name, language), text),
   };
 }
-
-/** An earlier version wrote a local config of its own, which hid the user's. These edits take its checks out again. */
-export function localConfigCleanUp(top: string): TextEdit[] {
-  const files = configsNamed(top, "-local").filter((file) => file.endsWith(".yml") && file !== lefthookConfig(top));
-  return files.map((file) => {
-    const { remove } = lefthookEdit(file, top, []);
-    return { file, add: remove, remove };
-  });
-}

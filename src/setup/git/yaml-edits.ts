@@ -1,7 +1,7 @@
 // Edits of a YAML file that keep its comments, indentation and line ends.
 // Only this module may import the yaml library. It loads lazily, so the other commands do not pay for the library.
 
-import { type Document, isMap, isSeq, parse, parseDocument, type ToStringOptions } from "yaml";
+import { type Document, isMap, parse, parseDocument, type ToStringOptions } from "yaml";
 import { isSameValue, valueAt } from "../../base/json/value.ts";
 
 export function parseYaml(text: string): unknown {
@@ -46,13 +46,4 @@ export function setAt(document: Document, keys: readonly string[], value: unknow
   if (valueAt(document.toJS(), place)) throw new SyntaxError(`${place.join(".") || "it"} is not a plain map`);
   const nested = keys.slice(firstNonMap).reduceRight((inner, key) => ({ [key]: inner }), value);
   document.setIn(place, document.createNode(nested));
-}
-
-/** Deletes the first matching item from the list under a top-level key, if there is such a list. */
-export function deleteFirstItem(document: Document, key: string, matches: (item: unknown) => boolean): void {
-  const list = document.get(key);
-  if (!isSeq(list)) return;
-  const items: unknown[] = list.toJS(document);
-  const index = items.findIndex(matches);
-  if (index >= 0) list.delete(index);
 }
