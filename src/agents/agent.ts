@@ -4,17 +4,13 @@
 import path from "node:path";
 import type { JsonObject, JsonPath } from "../base/json/value.ts";
 import { programsOnPath, realPathOf } from "../base/paths.ts";
-import type { FileTool } from "./file-tools.ts";
-import {
-  hookLine,
-  lineForAnyShell,
-  NOTICE_FOR_USER_AND_MODEL,
-  noticeStatement,
-  type StartAnswer,
-  type Statement,
-} from "./hook-lines.ts";
+import type { FileTool } from "./file-edit.ts";
 
-export { LAUNCHER } from "./hook-lines.ts";
+/** The launcher's path under the home folder. `setup` writes this script, which knows where the guard and Node are. */
+export const LAUNCHER = ".local/share/store-guard/store-guard";
+
+/** The text has no quote and no dollar sign, so that it can stand in a line for any shell. */
+export const UNGUARDED_NOTICE = "store-guard is not set up on this machine, so the Forge store is unguarded.";
 
 /**
  * Matches each agent's names for the tools of Forge's MCP server that write the store, such as `mcp__forge__store` or
@@ -119,38 +115,10 @@ export interface Agent {
   stillToDo: string;
 }
 
-/** How long an agent waits for a hook. Gemini CLI wants it in milliseconds. */
-export const HOOK_TIMEOUT_SECONDS = 10;
-
 /** The pattern for the names of the tools that the agent must ask the hook about. */
 export function matcherOf({ shellTools, fileTools, worktreeTool }: Agent): string {
   const tools = [...shellTools, ...Object.keys(fileTools), worktreeTool ?? [], SERVER_TOOL_PATTERN].flat();
   return `^(${tools.join("|")})$`;
-}
-
-/** The hook that runs before a tool use. `timeout` is in the agent's own unit. */
-export function hookSetting(agent: Agent, file: string, timeout: number): Setting {
-  const hooks = [{ type: "command", command: hookLine(agent.name), timeout }];
-  return { type: "hook", file, event: agent.event, entry: { matcher: matcherOf(agent), hooks } };
-}
-
-/** A hook that runs when a session starts. `timeout` is in the agent's own unit. */
-export function startSetting(file: string, statements: readonly Statement[], timeout: number): Setting {
-  const hooks = [{ type: "command", command: lineForAnyShell(statements), timeout }];
-  return { type: "hook", file, event: "SessionStart", entry: { hooks } };
-}
-
-/**
- * The hook that says at the start of a session that the store is unguarded, on a machine without the guard.
- * Only a project's settings reach such a machine, so the user's own settings get no such hook.
- */
-export function noticeSettings(
-  { root }: Site,
-  file: string,
-  timeout: number,
-  answer: StartAnswer = NOTICE_FOR_USER_AND_MODEL,
-): Setting[] {
-  return root ? [startSetting(file, [noticeStatement(answer)], timeout)] : [];
 }
 
 /**

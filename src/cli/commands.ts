@@ -15,11 +15,10 @@ import { doctor } from "./doctor.ts";
 import { env, run } from "./env.ts";
 import { gitHook, mergeDriver } from "./git-commands.ts";
 import { history } from "./history.ts";
-import { hook } from "./hook.ts";
 import { log } from "./log.ts";
 import { recover } from "./recover.ts";
 import { scan } from "./scan.ts";
-import { setup } from "./setup.ts";
+import { hook, setup } from "./setup.ts";
 import {
   COMMAND_NAMES,
   COMMAND_SPECS,

@@ -1,19 +1,88 @@
-// The doctor command: it prints what the trials in src/doctor found, for one agent, for git, or for everything.
+// The doctor command: it prints what the checks in src/doctor found, for one agent, for git, or for everything. The report
+// opens with a sentence that answers the question "am I done?".
 
 import type { Agent } from "../agents/agent.ts";
 import { Failure, print, STDOUT } from "../base/output.ts";
 import { wrap, wrapAdvice } from "../base/text/layout.ts";
-import { toLines } from "../base/text/message.ts";
+import { inSentence, toLines } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { tryAgent } from "../doctor/agent.ts";
-import { answerForAgent, answerForEverything, answerForGit } from "../doctor/answer.ts";
+import { type AgentTrial, tryAgent } from "../doctor/agent.ts";
 import type { Diagnosis } from "../doctor/diagnosis.ts";
 import { diagnoseGit } from "../doctor/git.ts";
-import { examineEverything, type Overview } from "../doctor/overview.ts";
+import { type Examination, examineEverything } from "../doctor/overview.ts";
 import type { Colour } from "../report/colour.ts";
 import { paintFor } from "../report/display.ts";
-import { chosenAgent } from "../setup/site.ts";
+import { chosenAgent } from "../setup/agent-edits.ts";
 import { type Invocation, openProject, printJson, printLines, requireProject } from "./command.ts";
+
+/** Gives "claude is" or "claude and codex are". */
+function withVerb(names: readonly string[]): string {
+  return `${inSentence(names)} ${names.length === 1 ? "is" : "are"}`;
+}
+
+function notGuarded(trials: readonly AgentTrial[]): string {
+  const isPartlyGuarded = trials.some(({ isPartlyGuarded }) => isPartlyGuarded);
+  return `${withVerb(trials.map(({ summary }) => summary.name))} not ${isPartlyGuarded ? "fully " : ""}guarded`;
+}
+
+function cannotTell(trials: readonly AgentTrial[]): string {
+  const subject = withVerb(trials.map(({ summary }) => summary.name));
+  return `doctor cannot tell whether ${subject} guarded, as the guard was never tried with the version on PATH.`;
+}
+
+function namesOf(diagnoses: readonly Diagnosis[]): string[] {
+  return [...new Set(diagnoses.map(({ name }) => name))];
+}
+
+function needsAttention({ status }: Diagnosis): boolean {
+  return status !== "ok";
+}
+
+/** `guarded` is the clause that says what works. `notes` are the limits that remain. */
+function doneSentence(guarded: string, notes: readonly Diagnosis[]): string {
+  if (notes.length === 0) return `You are done: ${guarded}.`;
+  return `You are nearly done: ${guarded}, but see what is noted below for ${inSentence(namesOf(notes))}.`;
+}
+
+function answerForAgent(trial: AgentTrial): string {
+  if (trial.isUntried) return cannotTell([trial]);
+  if (!trial.isGuarded) return `You are not done: ${notGuarded([trial])} in this folder.`;
+  return doneSentence(`${trial.summary.name} is guarded in this folder`, trial.checks.filter(needsAttention));
+}
+
+function answerForGit(checks: readonly Diagnosis[]): string {
+  const unguarded = namesOf(checks.filter(needsAttention));
+  if (unguarded.length > 0) return `You are not done: ${inSentence(unguarded)} are not guarded.`;
+  return "You are done: commits and pushes are checked, and records are merged by field.";
+}
+
+function answerForEverything(overview: Examination): string {
+  const { isInProject, agents, git, isGitSetUp, own, shell, isShimOnPath } = overview;
+  if (!isInProject) return "This folder is in no Forge project, so run doctor inside one to see whether you are done.";
+  if (own.some(({ status }) => status === "problem"))
+    return "You are not done: the problem below keeps the guard from doing its job.";
+
+  const guarded = namesOf(agents.filter(({ isGuarded }) => isGuarded).map(({ summary }) => summary));
+  const unguarded = agents.filter(({ isGuarded, isUntried }) => !isGuarded && !isUntried);
+  if (unguarded.length > 0) {
+    const contrast = guarded.length > 0 ? `${withVerb(guarded)} guarded, but ` : "";
+    return `You are not done: ${contrast}${notGuarded(unguarded)}.`;
+  }
+  const untried = agents.filter(({ isUntried }) => isUntried);
+  if (untried.length > 0) return cannotTell(untried);
+  if (guarded.length === 0 && shell.some(needsAttention)) {
+    const inShell = isShimOnPath ? "only a command that calls store-cli by name" : "nothing";
+    return `You are not done: no agent is set up, and in this shell ${inShell} is guarded.`;
+  }
+
+  const working =
+    guarded.length > 0 ? `${withVerb(guarded)} guarded in this project` : "calls from this shell are guarded";
+  const gitGaps = isGitSetUp ? namesOf(git.filter(needsAttention)) : [];
+  if (gitGaps.length > 0) return `You are not done: ${working}, but ${inSentence(gitGaps)} are not.`;
+  if (!isShimOnPath)
+    return `You are nearly done: ${working}, but the guard's store-cli is not first on this shell's PATH.`;
+  return doneSentence(working, [...own, ...agents.map(({ summary }) => summary)].filter(needsAttention));
+}
 
 async function doctorOfAgent(agent: Agent, view: ProjectView, isJson: boolean): Promise<number> {
   requireProject(view);
@@ -95,7 +164,7 @@ function withoutRepeats(above: readonly Diagnosis[], checks: readonly Diagnosis[
  * The opening sentence says whether anything is left to do, and the findings that it rests on follow it. The optional
  * parts are titled as optional, since a gap in one would otherwise seem to contradict that sentence.
  */
-function printOverview(overview: Overview): void {
+function printOverview(overview: Examination): void {
   const { checks, own, shell, agents, git, isGitSetUp, isShimOnPath } = overview;
   const ownGaps = own.filter(({ status }) => status !== "ok");
   const noAgentNote = agents.length === 0 ? checks.filter(({ name }) => name === "hooks") : [];

@@ -26,10 +26,10 @@ import {
   groupText,
   noticesOf,
 } from "../scan/report.ts";
-import { trialAnswer } from "../setup/git/hook-lines.ts";
-import { huskyStandIns } from "../setup/git/husky.ts";
-import { checkedProjects } from "../setup/git/merge-settings.ts";
-import { planFiles, writeFiles } from "../setup/settings-files.ts";
+import { checkedProjects } from "../setup/git/git-edits.ts";
+import { huskyStandIns } from "../setup/git/hook-places.ts";
+import { trialAnswer } from "../setup/git/hook-scripts.ts";
+import { planFiles, writeFiles } from "../setup/text-edits.ts";
 import { openProject } from "./command.ts";
 
 /** The check of one project, for one commit or one pushed ref. */
@@ -184,7 +184,7 @@ export function gitHook([name = ""]: readonly string[]): number {
   return hasFault ? EXIT_BLOCKED : 0;
 }
 
-/** The arguments are git's %O, %A, %B, %L and %P, as DRIVER_COMMAND in setup/git/merge-settings.ts passes them. */
+/** The arguments are git's %O, %A, %B, %L and %P, as DRIVER_COMMAND in setup/git/git-edits.ts passes them. */
 export function mergeDriver([base = "", ours = "", theirs = "", size, name = ""]: readonly string[]): number {
   const markerSize = Number(size) || DEFAULT_MARKER_SIZE;
   return runMergeDriver({ base, ours, theirs, markerSize, name }, (project) => openProject(project).view);

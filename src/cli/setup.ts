@@ -1,14 +1,16 @@
-// The setup command: it adds the guard to the agents' and git's settings or takes it out, and then tests the result.
+// The commands that install the guard. `setup` adds it to the agents' and git's settings or takes it out, and then tests
+// the result. `hook install` and `hook uninstall` change only an agent's hook, and none of its other settings.
 
 import fs from "node:fs";
 import path from "node:path";
-import type { Agent, Site } from "../agents/agent.ts";
+import { type Agent, personalHooks, type Site } from "../agents/agent.ts";
 import { AGENT_NAMES, AGENTS } from "../agents/agents.ts";
 import { userCacheFolder } from "../base/cache.ts";
 import { Failure, printWarnings } from "../base/output.ts";
 import { isInside } from "../base/paths.ts";
-import { wrapAdvice } from "../base/text/layout.ts";
+import { wrap, wrapAdvice } from "../base/text/layout.ts";
 import { listed } from "../base/text/message.ts";
+import { oneOf } from "../base/text/words.ts";
 import { tryAgent } from "../doctor/agent.ts";
 import { diagnoseGit } from "../doctor/git.ts";
 import { findProject, findRoot } from "../forge/project.ts";
@@ -16,28 +18,26 @@ import { commonFolderOf, findCheckout, worktreeCount } from "../git/checkout.ts"
 import { gitPath } from "../git/repository.ts";
 import { beginWatch, watchFile } from "../history/watch.ts";
 import { logFiles } from "../report/log.ts";
-import { planAgentSetup } from "../setup/agent-edits.ts";
+import { chosenAgent, chosenSite, editFor, isInUse, planAgentSetup, topsOf } from "../setup/agent-edits.ts";
 import { gitEdits } from "../setup/git/git-edits.ts";
-import { findHooksPlace } from "../setup/git/hooks-place.ts";
-import { launcherEdit, launcherFile } from "../setup/launcher.ts";
-import { ensurePreloadStub, preloadStubFile } from "../setup/preload-stub.ts";
-import { type PlannedFile, planFiles, writeFiles } from "../setup/settings-files.ts";
-import { chosenAgent, chosenSite, isInUse, topsOf } from "../setup/site.ts";
-import { editFor, stateOf, type TextEdit, unchanged } from "../setup/text-edits.ts";
+import { findHooksPlace } from "../setup/git/hook-places.ts";
+import { ensurePreloadStub, launcherEdit, launcherFile, preloadStubFile } from "../setup/home-files.ts";
+import { type EditedFile, planFiles, stateOf, type TextEdit, unchanged, writeFiles } from "../setup/text-edits.ts";
 import { workFolder } from "../store/work-folder.ts";
-import { type Invocation, printLines } from "./command.ts";
+import { type Invocation, printJson, printLines } from "./command.ts";
 import { printDiagnoses } from "./doctor.ts";
+import { HOOK_ACTIONS } from "./specs.ts";
 
 /** A hook manager's files, such as lefthook.yml or .husky/pre-commit. Unlike git's own hooks, they are committed. */
 const HOOK_MANAGER_FILE = /lefthook\.\w+$|husky\/[^/]+$/;
 
-function verbsFor({ before, after }: PlannedFile): { done: string; planned: string } {
+function verbsFor({ before, after }: EditedFile): { done: string; planned: string } {
   if (after === undefined) return { done: "Removed", planned: "Would remove" };
   if (before === undefined) return { done: "Created", planned: "Would create" };
   return { done: "Changed", planned: "Would change" };
 }
 
-function fileLine(plannedFile: PlannedFile, isDryRun: boolean): string {
+function fileLine(plannedFile: EditedFile, isDryRun: boolean): string {
   const { file } = plannedFile;
   const { done, planned } = verbsFor(plannedFile);
   const name = isInside(file, process.cwd()) ? path.relative(process.cwd(), file) : file;
@@ -95,7 +95,7 @@ function warnOfSharedFiles({ top, root }: Site): void {
   ]);
 }
 
-function printStillToDo(agentSteps: readonly string[], files: readonly PlannedFile[]): void {
+function printStillToDo(agentSteps: readonly string[], files: readonly EditedFile[]): void {
   const toDo = [...new Set(agentSteps)];
   if (files.some(({ file }) => HOOK_MANAGER_FILE.test(file)))
     toDo.push("Commit the hook manager's changed files, so that other worktrees and clones get the checks.");
@@ -143,4 +143,30 @@ export async function setup(invocation: Invocation): Promise<number> {
   const agentSteps = agentPlans.flatMap((plan) => plan.toDo);
   printStillToDo(agentSteps, files);
   return root ? testSetup(root, agents, hasGit) : 0;
+}
+
+function outcomeWords(isInstall: boolean, isChanged: boolean): string {
+  if (isInstall) return isChanged ? "Installed the hook in" : "The hook is already in";
+  return isChanged ? "Removed the hook from" : "The hook is not in";
+}
+
+/** The bare `hook` that an agent runs never comes here: shims/store-guard sends it straight to hook/main.ts. */
+export function hook({ words: [verb, name], switches }: Invocation): number {
+  const isInstall = oneOf("action", verb, HOOK_ACTIONS) === "install";
+  const agent = chosenAgent(name);
+  const site = chosenSite(switches.has("user"));
+  // setup may have put the hook in a personal file too.
+  const personal = isInstall ? [] : personalHooks(agent, site);
+  const settings = [...agent.hook(site), ...personal];
+  const direction = isInstall ? "add" : "remove";
+  const edits = settings.map((setting) => editFor(setting, preloadStubFile));
+  const files = planFiles([launcherEdit(), ...edits], direction);
+  writeFiles(files, direction, topsOf(site));
+
+  const file = settings[0]?.file;
+  const changed = files.length > 0;
+  const toDo = isInstall ? [agent.stillToDo, `Then try it with store-guard doctor ${agent.name}.`] : [];
+  if (switches.has("json")) printJson({ agent: agent.name, file, changed, toDo });
+  else printLines([`${outcomeWords(isInstall, changed)} ${file}`, ...toDo.flatMap((line) => wrap(line, "- "))]);
+  return 0;
 }

@@ -1,19 +1,270 @@
-// Tests whether one agent is guarded. A hook that is broken allows everything in silence, so reading the settings is
-// not enough. Each installed hook is run on a bad attempt by each of the agent's routes to the store: its shell,
-// Forge's store tool, and its file edits.
+// Tests whether one agent is guarded. It first finds the guard's hooks in the agent's settings. A hook that is broken
+// allows everything in silence, so reading the settings is not enough. Each hook is run on a bad attempt by each of the
+// agent's routes to the store: its shell, Forge's store tool, and its file edits. Where the hook works, notes say what the
+// agent still lacks, such as the preload that records its calls in the history.
 
-import { type Agent, programsOf } from "../agents/agent.ts";
-import { type JsonObject, objectFrom, valueAt } from "../base/json/value.ts";
+import { stripComments } from "jsonc-parser";
+import { type Agent, personalHooks, programsOf, type Setting, type Site } from "../agents/agent.ts";
+import { hookLine } from "../agents/agents.ts";
+import { type JsonObject, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
+import { isFile, readTextIfFile, withoutByteOrderMark } from "../base/paths.ts";
 import { listed, shellLine } from "../base/text/message.ts";
+import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../check/config.ts";
+import { ProjectView, passiveSources } from "../check/project-view.ts";
 import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { auditRemedy, isAuditMode } from "../report/log.ts";
-import { projectSite, userSite } from "../setup/site.ts";
-import { diagnoseLimits } from "./agent-limits.ts";
-import { type Diagnosis, fine, note, problem } from "./diagnosis.ts";
-import { type HookGap, type InstalledHook, installedHooks, needsSetup } from "./installed-hooks.ts";
-import { attempt, BAD_CALL, outcomeOf, wasBlocked } from "./trials.ts";
+import {
+  editFor,
+  projectSite,
+  setsOwnNodeOptions,
+  startFunctionEdit,
+  startUpFile,
+  userSite,
+} from "../setup/agent-edits.ts";
+import { preloadStubFile, requireOption, serverPreloadFile } from "../setup/home-files.ts";
+import { guardCommandIn } from "../setup/json-settings.ts";
+import { type EditState, stateOf } from "../setup/text-edits.ts";
+import { attempt, BAD_CALL, type Diagnosis, fine, note, outcomeOf, problem, wasBlocked } from "./diagnosis.ts";
+
+/** Why a hook does not guard. The code picks the remedy. */
+export interface HookGap {
+  code: "bad-settings" | "subfolder" | "needs-setup";
+  detail: string;
+}
+
+function needsSetup(detail: string): HookGap {
+  return { code: "needs-setup", detail };
+}
+
+export interface InstalledHook {
+  file: string;
+  command: string;
+  matcher?: string;
+  /** It is set if the settings alone show that the hook cannot guard. */
+  gap?: HookGap;
+}
+
+/** A file that may hold the hook. */
+interface HookPlace {
+  setting: Setting;
+  /** Most agents load a project's shared settings only when they are started in its root. */
+  isLoaded: boolean;
+  /** A file that the hook needs, and that is not there. */
+  missingFile?: string;
+}
+
+/** Parses settings as strictly as the agent does. Throws where the agent would ignore the file. */
+function parseAsAgent(text: string, { allowsComments }: Agent): unknown {
+  const bare = withoutByteOrderMark(text);
+  if (bare.trim() === "") return {};
+  return JSON.parse(allowsComments ? stripComments(bare) : bare);
+}
+
+function asList(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [value];
+}
+
+/** Some agents list their hooks in groups with a matcher, and others list the hooks themselves. */
+function hooksInGroup(group: unknown, file: string): InstalledHook[] {
+  return asList(valueAt(group, ["hooks"]) ?? group).flatMap((hook) => {
+    const command = guardCommandIn(hook);
+    if (!command) return [];
+    const isAwaited = valueAt(hook, ["type"]) === "command" && valueAt(hook, ["async"]) !== true;
+    const gap = isAwaited ? undefined : needsSetup(`the hook in ${file} is async, or lacks "type": "command"`);
+    return [{ file, command, matcher: stringAt(group, ["matcher"]), gap }];
+  });
+}
+
+function hooksInJson(file: string, text: string, agent: Agent): InstalledHook[] {
+  let settings: unknown;
+  try {
+    settings = parseAsAgent(text, agent);
+  } catch {
+    if (!text.includes("store-guard")) return [];
+    const likelyCause = agent.allowsComments ? "a trailing comma" : "a comment or a trailing comma";
+    const detail = `${agent.title} cannot parse ${file}: look for ${likelyCause}`;
+    return [{ file, command: "", gap: { code: "bad-settings", detail } }];
+  }
+  return asList(valueAt(settings, ["hooks", agent.event])).flatMap((group) => hooksInGroup(group, file));
+}
+
+function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
+  const { file } = setting;
+  const text = readTextIfFile(file);
+  if (text === undefined) return [];
+  if (setting.type !== "whole-file" || file.endsWith(".json")) return hooksInJson(file, text, agent);
+  // This file is an extension, and so is code from the project, which doctor must not run. Its text is compared with
+  // what setup writes, and the trial then runs the guard's hook directly.
+  const isAsWritten = text.replaceAll("\r\n", "\n") === setting.text;
+  const gap = isAsWritten ? undefined : needsSetup(`${file} is not as store-guard writes it`);
+  return [{ file, command: hookLine(agent.name), gap }];
+}
+
+/** Finds a setting that turns the agent's hooks off. Where several files have it, the first in `files` counts. */
+function switchedOff(agent: Agent, files: readonly string[]): HookGap | undefined {
+  const settings = files.map((file) => ({ file, json: objectFrom(stripComments(readTextIfFile(file) ?? "")) }));
+  for (const { path: place, isOff } of agent.offSwitches ?? []) {
+    const strongest = settings.find(({ json }) => valueAt(json, place) !== undefined);
+    if (strongest && isOff(valueAt(strongest.json, place)))
+      return { code: "bad-settings", detail: `${place.join(".")} in ${strongest.file} turns the hook off` };
+  }
+  return undefined;
+}
+
+function hookPlacesAt(agent: Agent, site: Site, cwd: string): HookPlace[] {
+  const places: HookPlace[] = personalHooks(agent, site).map((setting) => ({ setting, isLoaded: true }));
+  // The first of these settings holds the hook. The others only support it.
+  const settings = agent.hook(site);
+  const [setting] = settings;
+  const isLoaded = !site.root || site.root === cwd || agent.looksUpwards === true;
+  if (setting) places.push({ setting, isLoaded, missingFile: settings.find(({ file }) => !isFile(file))?.file });
+  return places;
+}
+
+/** The settings files that the agent reads when it is started in `cwd`, the strongest first. */
+function loadedFiles(agent: Agent, sites: readonly Site[], places: readonly HookPlace[], cwd: string): string[] {
+  const loaded = places.filter(({ isLoaded }) => isLoaded).map(({ setting }) => setting);
+  const personal = loaded.filter(({ isPersonal }) => isPersonal);
+  const inThisFolder = sites.flatMap((site) => (site.root ? agent.hook({ ...site, root: cwd }) : []));
+  return [...personal, ...inThisFolder, ...loaded].map(({ file }) => file);
+}
+
+function gapInPlace({ setting, isLoaded, missingFile }: HookPlace, agent: Agent): HookGap | undefined {
+  if (!isLoaded)
+    return { code: "subfolder", detail: `${agent.title} does not load ${setting.file} when started in a subfolder` };
+  return missingFile ? needsSetup(`${missingFile} is missing`) : undefined;
+}
+
+/** Each hook's `gap` tells whether the agent, started in `cwd`, would not run it. Nothing is run here. */
+function installedHooks(agent: Agent, sites: readonly Site[], cwd: string): InstalledHook[] {
+  const places = sites.flatMap((site) => hookPlacesAt(agent, site, cwd));
+  const off = switchedOff(agent, loadedFiles(agent, sites, places, cwd));
+  return places.flatMap((place) =>
+    hooksIn(place.setting, agent).map((hook) => ({ ...hook, gap: hook.gap ?? off ?? gapInPlace(place, agent) })),
+  );
+}
+
+function stateOfSetting(setting: Setting): EditState {
+  return stateOf(editFor(setting, preloadStubFile));
+}
+
+function isInPlace(setting: Setting): boolean {
+  const { isPresent, isSettled } = stateOfSetting(setting);
+  if (setting.type !== "toml-server-env") return isPresent && isSettled;
+  // A project that does not define Forge's server needs no option for it.
+  return isSettled && (!isPresent || isFile(serverPreloadFile()));
+}
+
+/** An agent with an empty list of environment settings gets its environment from the file that holds its hook. */
+function hasEnvironmentAt(agent: Agent, site: Site): boolean {
+  const environment = agent.environment?.(site) ?? [];
+  return (environment.length > 0 ? environment : agent.hook(site)).every(isInPlace);
+}
+
+/** A project's file with a NODE_OPTIONS of the user's own, which the agent takes in place of the guard's. */
+function fileThatHidesPreload(settings: readonly Setting[]): string | undefined {
+  const setsOwnOptions = (file: string): boolean => {
+    const text = readTextIfFile(file) ?? "";
+    return file.endsWith(".toml")
+      ? setsOwnNodeOptions(text)
+      : Boolean(valueAt(objectFrom(text), ["env", "NODE_OPTIONS"]));
+  };
+  return settings.flatMap((setting) => ("hiddenBy" in setting && setting.hiddenBy) || []).find(setsOwnOptions);
+}
+
+/** The shell's start-up file, if it has the function that starts this agent behind the guard. */
+async function fileWithStartFunction(agent: Agent): Promise<string | undefined> {
+  const startUp = await startUpFile(userSite());
+  if (!startUp) return undefined;
+  const { isPresent, isSettled } = stateOf(startFunctionEdit(agent, startUp));
+  return isPresent && isSettled ? startUp : undefined;
+}
+
+/** setup leaves a TOML table alone if it has a NODE_OPTIONS of the user's. Only then is the option worth printing. */
+function remedyForPreload(agent: Agent, settings: readonly Setting[]): string {
+  const skipped = settings.find((setting) => {
+    const { isPresent, isSettled } = stateOfSetting(setting);
+    return setting.type === "toml-env" && isSettled && !isPresent;
+  });
+  if (!skipped) return `Run: store-guard setup ${agent.name}, or start it with store-guard run.`;
+  return `Add this to the NODE_OPTIONS in ${skipped.file}: ${requireOption(preloadStubFile())}`;
+}
+
+/** The hook only checks a call. The lock and the history come from the preload. */
+async function diagnosePreload(agent: Agent, sites: readonly Site[]): Promise<Diagnosis> {
+  const unrecorded = "its calls are checked, but they cannot be undone, and two at once may overwrite each other";
+  if (agent.environment) {
+    const settings = sites.flatMap((site) => agent.environment?.(site) ?? []);
+    const hiding = fileThatHidesPreload(settings);
+    if (hiding)
+      return note(
+        "preload",
+        unrecorded,
+        `Move the NODE_OPTIONS in ${hiding} to your own settings, and run setup again.`,
+      );
+    if (sites.some((site) => hasEnvironmentAt(agent, site)))
+      return fine("preload", "set by its settings, so its calls are also recorded and can be undone");
+    return note("preload", unrecorded, remedyForPreload(agent, settings));
+  }
+  const startUp = await fileWithStartFunction(agent);
+  if (startUp) return fine("preload", `set by ${startUp}, when it is started from a terminal`);
+  return note("preload", unrecorded, `Run: store-guard setup ${agent.name} --user, or start it with store-guard run.`);
+}
+
+/** Some agents have a command that loads none of their settings, so that only a start function can guard it. */
+async function diagnoseDirectCommand(agent: Agent): Promise<Diagnosis[]> {
+  const { name, directCommand } = agent;
+  if (!directCommand) return [];
+  const startUp = await fileWithStartFunction(agent);
+  if (startUp) return [fine(directCommand, `guarded in a terminal, by ${startUp}`)];
+  const remedy = `With ${name} on PATH, run: store-guard setup ${name} --user`;
+  return [note(directCommand, "unguarded in a terminal, where it loads no extension", remedy)];
+}
+
+/** A working hook still lets damage through if the project has lowered a rule, or has a Forge that is not known. */
+function diagnoseLoweredChecks(project: Project): Diagnosis[] {
+  const sources = passiveSources(project);
+  const rules = diagnoseRuleLevels(new ProjectView(project, sources));
+  if (rules.status !== "ok") return [rules];
+  if (sources.transitions()) return [];
+  return [
+    note(
+      "transitions",
+      "the hook leaves status moves unchecked, as it does not know this Forge's version",
+      "Upgrade store-guard, or reinstall Forge's tools if they name no version. Calls that go through the guard's store-cli are still checked.",
+    ),
+  ];
+}
+
+/** A hook in the project that setup would replace may guard the store, and still lack what this release adds. */
+function diagnoseOldSettings(agent: Agent, sites: readonly Site[]): Diagnosis | undefined {
+  const hooks = sites.flatMap((site) => (site.root ? [...agent.hook(site), ...personalHooks(agent, site)] : []));
+  const old = hooks.find((setting) => stateOfSetting(setting).isPresent && !isInPlace(setting));
+  return (
+    old && note("old settings", `${old.file} is not as this version writes it`, `Run: store-guard setup ${agent.name}`)
+  );
+}
+
+/** What an agent can still lack when its hook works. Each of these is only a note. */
+async function diagnoseLimits(agent: Agent, sites: readonly Site[], project: Project): Promise<Diagnosis[]> {
+  // Settings in another form may well load the preload, but diagnosePreload would not recognise them.
+  const limits = [diagnoseOldSettings(agent, sites) ?? (await diagnosePreload(agent, sites))];
+  limits.push(...(await diagnoseDirectCommand(agent)));
+  if (project.root) limits.push(...diagnoseLoweredChecks(project));
+  return limits;
+}
+
+export function diagnoseRuleLevels({ levels }: ProjectView): Diagnosis {
+  const changed = Object.entries(levels).filter(([rule, level]) => level !== DEFAULT_LEVELS[rule as RuleName]);
+  const settings = listed(changed.map(([rule, level]) => `${rule}=${level}`));
+  const detail = settings ? `${settings}, from ${GUARD_CONFIG}` : "the defaults";
+  const isWeakened = changed.some(([rule]) => DEFAULT_LEVELS[rule as RuleName] === "block");
+  return isWeakened
+    ? note("rules", detail, 'A rule at "warn" or "off" blocks nothing. To have it block again, set it to "block".')
+    : fine("rules", detail);
+}
 
 export interface AgentTrial {
   isGuarded: boolean;

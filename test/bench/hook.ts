@@ -1,6 +1,6 @@
 // Times the hook, started as setup installs it, and compares it with an empty Node script.
 
-import { LAUNCHER } from "../../src/agents/hook-lines.ts";
+import { LAUNCHER } from "../../src/agents/agent.ts";
 import { FILE_TOOLS, statusLine, toolPayload } from "../support/hook.ts";
 import { ENV } from "../support/processes.ts";
 import { words } from "../support/records.ts";

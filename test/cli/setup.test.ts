@@ -2,8 +2,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { parse as parseToml } from "smol-toml";
 import { describe, expect, test } from "vitest";
+import { LAUNCHER } from "../../src/agents/agent.ts";
 import { AGENT_NAMES, agentNamed } from "../../src/agents/agents.ts";
-import { LAUNCHER } from "../../src/agents/hook-lines.ts";
 import { GIT_ENV, git } from "../support/git.ts";
 import { PAYLOADS } from "../support/hook.ts";
 import {

@@ -2,8 +2,8 @@
 
 import { parse as parseToml } from "smol-toml";
 import { expect, test } from "vitest";
-import { withMarkedLines } from "../../src/setup/marked-lines.ts";
-import { editFor } from "../../src/setup/text-edits.ts";
+import { editFor } from "../../src/setup/agent-edits.ts";
+import { withMarkedLines } from "../../src/setup/text-edits.ts";
 
 const STUB = "/data/store-guard/preload-1a.cjs";
 const editOf = (setting) => editFor({ file: "f", ...setting }, () => STUB);

@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { CHECK_HOOKS } from "../../src/setup/git/hook-lines.ts";
+import { CHECK_HOOKS } from "../../src/setup/git/hook-scripts.ts";
 import { lefthookEdit } from "../../src/setup/git/lefthook.ts";
 import { gitProject, projectWithHome, SETUP, teamProject } from "../support/git.ts";
 import { BREAK, canRun, expectGuarded, HAS_CONFIG_HOOKS, has, PATH, REMOTE } from "../support/hooks.ts";

@@ -1,7 +1,7 @@
 // The merge driver, through real git.
 
 import { expect, test } from "vitest";
-import { LAUNCHER } from "../../src/agents/hook-lines.ts";
+import { LAUNCHER } from "../../src/agents/agent.ts";
 import { patched } from "../../src/base/json/value.ts";
 import { recordText } from "../../src/forge/defaults.ts";
 import { diverged } from "../support/branches.ts";

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import { parse as parseToml } from "smol-toml";
 import { beforeAll, describe, expect, test } from "vitest";
-import { LAUNCHER, UNGUARDED_NOTICE } from "../../src/agents/hook-lines.ts";
+import { LAUNCHER, UNGUARDED_NOTICE } from "../../src/agents/agent.ts";
 import { git } from "../support/git.ts";
 import { PAYLOADS } from "../support/hook.ts";
 import { OK, ROOT, run, scratchFolder, script } from "../support/processes.ts";

@@ -17,7 +17,7 @@ import { problemLines, shellSpeller, verdictMessage } from "../../src/report/blo
 import { PLAIN } from "../../src/report/display.ts";
 import { verdictRecord, writeLog } from "../../src/report/log.ts";
 import { entriesFrom, summariseLog } from "../../src/report/read-log.ts";
-import { withGuardHook, withoutGuardHooks } from "../../src/setup/settings-text.ts";
+import { withGuardHook, withoutGuardHooks } from "../../src/setup/json-settings.ts";
 import { awkwardText, CALL_FILES, call, runs } from "../support/arbitraries.ts";
 import { PAYLOADS } from "../support/hook.ts";
 import { ENV, isInstalled, run } from "../support/processes.ts";

@@ -3,8 +3,7 @@
 
 import path from "node:path";
 import type { Command, Redirection } from "unbash";
-import { type Content, type FileEdit, withAbsolutePaths } from "../../agents/file-edit.ts";
-import { editsOfPatch } from "../../agents/file-edit.ts";
+import { type Content, editsOfPatch, type FileEdit, withAbsolutePaths } from "../../agents/file-edit.ts";
 import { isFolder } from "../../base/paths.ts";
 import { PLAIN_RM_OPTION } from "../discard/command.ts";
 import { type Field, inputOf, programName, type Scope, temporaryPath, textOf } from "./scope.ts";

@@ -6,10 +6,8 @@ import { applyEdits, modify, parse as parseJson } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
 import { isSameValue, type JsonObject, type JsonPath, stringAt, valueAt } from "../../base/json/value.ts";
 import { isFile, readTextIfFile } from "../../base/paths.ts";
-import { withMarkedLines, withoutMarkedLines } from "../marked-lines.ts";
-import type { TextEdit } from "../text-edits.ts";
-import { isValidToml } from "../toml.ts";
-import { CHECK_HOOKS, type CheckHook, checkCommand } from "./hook-lines.ts";
+import { isValidToml, type TextEdit, withMarkedLines, withoutMarkedLines } from "../text-edits.ts";
+import { CHECK_HOOKS, type CheckHook, checkCommand } from "./hook-scripts.ts";
 import { editYaml, parseYaml, setAt } from "./yaml-edits.ts";
 
 export const COMMAND_NAME = "store-guard";

@@ -2,8 +2,12 @@
 // space as it is. The settings list "groups" of hooks for each event:
 //
 // { "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "..." }] }] } }
+//
+// jsonc-parser has edits of its own, but its `modify` reflows the neighbouring lines and drops comments beside a
+// removed item. So this file starts with functions that add and remove one node.
 
 import {
+  createScanner,
   findNodeAtLocation,
   getNodeValue,
   type Node,
@@ -14,7 +18,73 @@ import {
 import type { HookEntry } from "../agents/agent.ts";
 import { isSameValue, stringAt } from "../base/json/value.ts";
 import { parseShell } from "../base/text/parse-shell.ts";
-import { endOf, textAround, withChild, withoutNode } from "./json-nodes.ts";
+
+/** The rest of a line that holds nothing more than a comma. */
+const EMPTY_REST_OF_LINE = /^[ \t]*,?[ \t]*\r?\n/;
+
+function endOf({ offset, length }: Node): number {
+  return offset + length;
+}
+
+function cutOut(text: string, start: number, end: number): string {
+  return text.slice(0, start) + text.slice(end);
+}
+
+/** The text of a container, less the text of one node inside it. */
+function textAround(text: string, container: Node, inner: Node): string {
+  return text.slice(container.offset, inner.offset) + text.slice(endOf(inner), endOf(container));
+}
+
+/** The offset of the comma that follows a node, if one does. */
+function commaAfter(text: string, node: Node | undefined): number | undefined {
+  if (!node) return undefined;
+  const scanner = createScanner(text, true);
+  scanner.setPosition(endOf(node));
+  scanner.scan();
+  return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;
+}
+
+/**
+ * Removes the white space before a position. It stays if it ends a line comment and more text follows on the position's
+ * line, because that text would become part of the comment.
+ */
+function withoutSpaceBefore(text: string, position: number): string {
+  const start = text.slice(0, position).trimEnd().length;
+  const endsComment = text.slice(text.lastIndexOf("\n", start - 1) + 1, start).includes("//");
+  if (endsComment && !EMPTY_REST_OF_LINE.test(text.slice(position))) return text;
+  return cutOut(text, start, position);
+}
+
+/** Removes an item or a property with one comma: its own, or else that of the sibling before it. */
+function withoutNode(text: string, node: Node): string {
+  const cutNode = (from: string): string => withoutSpaceBefore(cutOut(from, node.offset, endOf(node)), node.offset);
+  // The later piece of text is always cut first, so that the offset of the earlier one stays right.
+  const ownComma = commaAfter(text, node);
+  if (ownComma !== undefined) return cutNode(cutOut(text, ownComma, ownComma + 1));
+  const siblings = node.parent?.children ?? [];
+  const earlierComma = commaAfter(text, siblings[siblings.indexOf(node) - 1]);
+  return earlierComma === undefined ? cutNode(text) : cutOut(cutNode(text), earlierComma, earlierComma + 1);
+}
+
+/** Appends a property to an object, or without a `key` an item to an array, in the file's own layout. */
+function withChild(text: string, parent: Node, key: string | undefined, value: unknown): string {
+  const newline = text.includes("\r\n") ? "\r\n" : "\n";
+  const indentUnit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const parentIndent = /^[ \t]*/.exec(text.slice(text.lastIndexOf("\n", parent.offset) + 1))?.[0] ?? "";
+  const label = key === undefined ? "" : `"${key}": `;
+  const json = `\n${label}${JSON.stringify(value, null, indentUnit)}`;
+  const child = json.replaceAll("\n", newline + parentIndent + indentUnit);
+
+  const last = parent.children?.at(-1);
+  const closingBracket = endOf(parent) - 1;
+  const at = text.slice(0, closingBracket).trimEnd().length;
+  const hasTrailingComma = commaAfter(text, last) !== undefined;
+  // In `{}` or `[]`, the closing bracket needs a line of its own.
+  const closing = !last && at === closingBracket ? newline + parentIndent : "";
+  const added = text.slice(0, at) + child + (hasTrailingComma ? "," : "") + closing + text.slice(at);
+  if (!last || hasTrailingComma) return added;
+  return `${added.slice(0, endOf(last))},${added.slice(endOf(last))}`;
+}
 
 const NODE_OPTIONS = ["env", "NODE_OPTIONS"];
 
