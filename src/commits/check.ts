@@ -14,12 +14,11 @@ import { hasStatus, LINKS, linkedIds, linkedOnlyIn, placeOf, recordFile, staysIn
 import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../forge/project.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { type GitFolder, objectIdAt, openGitFolder, readGitFile, readObjectsIfThere } from "../git/tree.ts";
-import { findingsOf, type Problems, type ScanFinding, type Scanned } from "../scan/findings.ts";
-import { inspect } from "../scan/inspect.ts";
+import { findingsOf, inspect, type Problems, type ScanFinding, type Scanned } from "../scan/findings.ts";
 import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { CommitDiff, type CommitRange, diffsOfNewCommits, hasProblems, judgeFromStarts } from "./commit-diff.ts";
-import { decideOnConsent, decideOnStoreDeletion, withConsentAdvice } from "./consent.ts";
+import { type ConsentDecision, decideOnConsent, decideOnStoreDeletion, withConsentAdvice } from "./consent.ts";
 import { hasCommitsToFollow, newCommits, type Versions } from "./versions.ts";
 
 /** The store in one git version. */
@@ -106,14 +105,18 @@ function openRange(top: string, versions: Versions, paths: StorePaths, view: Pro
   return { ...store, versions, whole: new CommitDiff(asOneCommit, store) };
 }
 
+/** An illegal change that is not refused is still shown, as a warning. */
+function decided(problems: Problems, { refusal }: ConsentDecision): Problems {
+  return refusal ? problems : { blocks: [], warnings: problems.blocks.concat(problems.warnings) };
+}
+
 /** The finding names the store's folder. It counts as a breach of the rule `transition`, and takes that rule's level. */
 function storeDeletionFindings(range: CommitRange): ScanFinding[] {
   const { whole, view } = range;
   if (!whole.deletesStore()) return [];
   const reason = "this change deletes the whole store from git, so that no sprint, task, bug or feature is left.";
-  const { blocks, warnings } = judgeFindings("transition", [{ reason }], view);
   const decision = decideOnStoreDeletion(range);
-  const problems = decision.refusal ? { blocks, warnings } : { blocks: [], warnings: [...blocks, ...warnings] };
+  const problems = decided(judgeFindings("transition", [{ reason }], view), decision);
   return withConsentAdvice(findingsOf(problems, "", view), decision, view);
 }
 
@@ -127,22 +130,17 @@ function judgeRange(range: CommitRange): Scanned {
 
   const changeProblems = new Map([...reviewsSkippedByNewRecords(range), ...problemsOfChanges(range)]);
   const illegal = [...changeProblems].filter(([, problems]) => isBlocked(problems)).map(([file]) => file);
-  const { refused, allowed } = decideOnConsent(range, new Set(illegal));
+  const decisions = decideOnConsent(range, new Set(illegal));
 
   const oldStores = parents.map((parent) => storeVersion(parent, view));
   const newStore = storeVersion(next, view);
   const affected = affectedRecords(changed, parents[0] as GitFolder, next);
   const findings = [...new Set([...changed, ...changeProblems.keys(), ...affected])].flatMap((file) => {
+    const decision = decisions.get(file) ?? {};
     const ofRecord = newProblems(file, oldStores, newStore);
-    const ofChange = changeProblems.get(file) ?? NO_PROBLEMS;
-    const blocks = [...ofRecord.blocks];
-    const warnings = [...ofRecord.warnings];
-    const refusal = refused.get(file);
-    // An illegal change that is not refused is still shown, as a warning.
-    if (refusal) blocks.push(...ofChange.blocks);
-    else warnings.push(...ofChange.blocks);
-    warnings.push(...ofChange.warnings);
-    const decision = { refusal, allowances: allowed.get(file) };
+    const ofChange = decided(changeProblems.get(file) ?? NO_PROBLEMS, decision);
+    const blocks = ofRecord.blocks.concat(ofChange.blocks);
+    const warnings = ofRecord.warnings.concat(ofChange.warnings);
     return withConsentAdvice(findingsOf({ blocks, warnings }, file, newStore.view), decision, view);
   });
   return { records: changed.length, findings: [...storeDeletionFindings(range), ...findings], view };

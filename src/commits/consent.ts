@@ -20,7 +20,7 @@ import {
   isLegalChange,
   mergeOutcomes,
 } from "./commit-diff.ts";
-import { LocalEvidence } from "./local-evidence.ts";
+import { type Excuses, localExcuses } from "./local-evidence.ts";
 import type { Consent, LaterConsent, Reverted } from "./trailers.ts";
 import { type Commit, commitNamed, commitsAllowedLater, idsIn, isAncestor } from "./versions.ts";
 
@@ -34,21 +34,13 @@ interface Allowance {
   commit?: string;
 }
 
-/** What was decided on one change. Both fields are absent where it passes without a commit's consent. */
-interface ConsentDecision {
-  refusal?: RefusedChange;
-  allowances?: readonly Allowance[];
-}
-
 /**
- * What becomes of each record's illegal change. A record that is in neither map passes without consent in a message:
+ * What was decided on one illegal change. Both fields are absent where it passes without consent in a message:
  * FORGE_ALLOW_FORCE is set, local-evidence.ts excuses the change, or a merge explains it.
  */
-interface Decisions {
-  /** The records whose illegal change has no consent. */
-  refused: Map<string, RefusedChange>;
-  /** The records whose illegal changes all have consent in a commit's message. */
-  allowed: Map<string, Allowance[]>;
+export interface ConsentDecision {
+  refusal?: RefusedChange;
+  allowances?: readonly Allowance[];
 }
 
 /** What the new commits did to one record. */
@@ -91,11 +83,7 @@ function isTakenBack(
 }
 
 /** Goes through the new commits, newest first, and notes what each did to the given records. */
-function followCommits(
-  range: CommitRange,
-  files: ReadonlySet<string>,
-  evidence: LocalEvidence,
-): Map<string, RecordCommits> {
+function followCommits(range: CommitRange, files: ReadonlySet<string>, excuses: Excuses): Map<string, RecordCommits> {
   const { top, versions, view } = range;
   const allowedLater = commitsAllowedLater(top, versions);
   const byFile = new Map<string, RecordCommits>();
@@ -119,7 +107,7 @@ function followCommits(
       } else if (isLegal) {
         // A merge may keep either side of a conflict, so legal commits can add up to what looks like a reset.
         if (parents.length > 1) record.isExplained = true;
-      } else if (evidence.excuses(change)) {
+      } else if (excuses(change)) {
         record.isExplained = true;
         record.needsTrailer = true;
       } else if (!isTakenBack(range, id, change, record)) {
@@ -131,43 +119,23 @@ function followCommits(
   return byFile;
 }
 
-function refusalOf({ top, versions }: CommitRange, commits: string[]): RefusedChange {
-  if (versions.kind === "staged") return { madeIn: "index" };
+/** Refuses a change that the commits made, unless FORGE_ALLOW_FORCE is set. */
+function refuse({ top, versions }: CommitRange, commits: string[]): ConsentDecision {
+  if (hasConsent(process.env)) return {};
+  if (versions.kind === "staged") return { refusal: { madeIn: "index" } };
   const canBeAmended =
     commits.length === 1 && commits[0] === versions.next && commitNamed(top, "HEAD") === versions.next;
-  return canBeAmended ? { madeIn: "head" } : { madeIn: "other commits", commits };
+  return { refusal: canBeAmended ? { madeIn: "head" } : { madeIn: "other commits", commits } };
 }
 
-function decideOnCommits(range: CommitRange, files: ReadonlySet<string>): Decisions {
-  const { versions, whole } = range;
-  const evidence = new LocalEvidence(range, files);
-  const decisions: Decisions = { refused: new Map(), allowed: new Map() };
-  for (const [file, record] of followCommits(range, files, evidence)) {
-    const { results, refusedCommits, isExplained, allowances, needsTrailer } = record;
-    const hasRefusedCommit = refusedCommits.length > 0;
-    if (!hasRefusedCommit && !needsTrailer && allowances.length > 0) decisions.allowed.set(file, allowances);
-    if (hasConsent(process.env)) continue;
-    if (!hasRefusedCommit && (isExplained || evidence.excuses(whole.changeOf(file)))) continue;
-    // If one commit breaks the file and the next repairs it with an earlier status, neither is illegal on its own.
-    // The refusal then names the last commit that changed the file.
-    const commits = hasRefusedCommit ? refusedCommits : [results[0]?.commit ?? versions.next];
-    decisions.refused.set(file, refusalOf(range, commits));
-  }
-  return decisions;
-}
-
-function decideOnIndex(range: CommitRange, files: ReadonlySet<string>): Decisions {
-  const { whole } = range;
-  const consentTo = consentByFile(range, whole);
-  const evidence = new LocalEvidence(range, files);
-  const decisions: Decisions = { refused: new Map(), allowed: new Map() };
-  for (const file of files) {
-    const consent = consentTo(file);
-    if (consent) decisions.allowed.set(file, [{ consent }]);
-    else if (!hasConsent(process.env) && !evidence.excuses(whole.changeOf(file)))
-      decisions.refused.set(file, { madeIn: "index" });
-  }
-  return decisions;
+function decideOnCommits(range: CommitRange, file: string, record: RecordCommits, excuses: Excuses): ConsentDecision {
+  const { results, refusedCommits, isExplained, allowances, needsTrailer } = record;
+  if (refusedCommits.length > 0) return refuse(range, refusedCommits);
+  if (!needsTrailer && allowances.length > 0) return { allowances };
+  if (isExplained || excuses(range.whole.changeOf(file))) return {};
+  // If one commit breaks the file and the next repairs it with an earlier status, neither is illegal on its own.
+  // The refusal then names the last commit that changed the file.
+  return refuse(range, [results[0]?.commit ?? range.versions.next]);
 }
 
 /** Nothing in the guard's history excuses the deletion of the whole store, since the history may have gone with it. */
@@ -183,13 +151,26 @@ export function decideOnStoreDeletion(range: CommitRange): ConsentDecision {
   const consentTo = consentByFile(range, deletion, commit ? commitsAllowedLater(top, versions) : []);
   const [consent, ...others] = deletion.changedFiles().map(consentTo);
   if (consent && others.every(Boolean)) return { allowances: [{ consent, commit }] };
-  return hasConsent(process.env) ? {} : { refusal: refusalOf(range, [deletion.commit.id]) };
+  return refuse(range, [deletion.commit.id]);
 }
 
 /** `files` are the records whose change is illegal. Most checks have none, and then nothing more is read. */
-export function decideOnConsent(range: CommitRange, files: ReadonlySet<string>): Decisions {
-  if (files.size === 0) return { refused: new Map(), allowed: new Map() };
-  return range.versions.kind === "staged" ? decideOnIndex(range, files) : decideOnCommits(range, files);
+export function decideOnConsent(range: CommitRange, files: ReadonlySet<string>): Map<string, ConsentDecision> {
+  const decisions = new Map<string, ConsentDecision>();
+  if (files.size === 0) return decisions;
+  const excuses = localExcuses(range, files);
+  if (range.versions.kind !== "staged") {
+    for (const [file, record] of followCommits(range, files, excuses))
+      decisions.set(file, decideOnCommits(range, file, record, excuses));
+    return decisions;
+  }
+  const consentTo = consentByFile(range, range.whole);
+  for (const file of files) {
+    const consent = consentTo(file);
+    if (consent) decisions.set(file, { allowances: [{ consent }] });
+    else if (!excuses(range.whole.changeOf(file))) decisions.set(file, refuse(range, []));
+  }
+  return decisions;
 }
 
 /** A rebase or a squash gives the reverted commit a new id, and CI lacks the old one. Its subject still finds it. */

@@ -16,7 +16,7 @@ import { historyOf } from "../history/read.ts";
 import { type Content, isSameContent } from "../store/file-change.ts";
 import { soundRecord } from "../store/source.ts";
 import { type CommitChange, type CommitRange, isLegalChange, mergeOutcomes } from "./commit-diff.ts";
-import { STAMP_FORMAT } from "./versions.ts";
+import { STAMP_FORMAT, type Versions } from "./versions.ts";
 
 /** When a history entry was made, and the commit that HEAD was at. */
 type EntryPosition = Pick<HistoryItem, "time" | "commit">;
@@ -88,25 +88,16 @@ function isOverridden(change: CommitChange, recorded: RecordedChanges, view: Pro
   return false;
 }
 
-/** A change to one file on another line of work. */
-interface Replay {
-  before: Content;
-  after: Content;
+/** A change to one file on another line of work. Each version is a content, or at first git's id for it. */
+interface Replay<Version = Content> {
+  /** The path within the store. */
+  file: string;
+  before?: Version;
+  after?: Version;
   /** The stamp of its commit, which starts with the author time. It is absent for a conflict in the index. */
   stamp?: string;
-  /** For a conflict in the index, the content that the change was merged into. */
-  onto?: Content;
-}
-
-type ReplaysByFile = ReadonlyMap<string, readonly Replay[]>;
-
-/** A replay that has git's object ids in place of the contents. */
-interface ReplayByIds {
-  file: string;
-  before?: string;
-  after?: string;
-  onto?: string;
-  stamp?: string;
+  /** For a conflict in the index, the version that the change was merged into. */
+  onto?: Version;
 }
 
 /** The index numbers the versions of a conflict: 1 is the base, 2 is ours and 3 is theirs. */
@@ -114,105 +105,87 @@ const FIELD_OF_STAGE = { 1: "before", 2: "onto", 3: "after" } as const;
 /** An item of `git ls-files --resolve-undo`: the mode, the id, the stage, a tab and the path. */
 const STAGE_ITEM = /^\d+ (\w+) ([123])\t(.*)$/s;
 
-function withContents(top: string, replays: readonly ReplayByIds[]): ReplaysByFile {
+/** Keeps the replays of the given files, and reads their contents. */
+function withContents(top: string, all: readonly Replay<string>[], files: ReadonlySet<string>): Replay[] {
+  const replays = all.filter(({ file }) => files.has(file));
   const ids = replays.flatMap(({ before, after, onto }) => [before, after, onto]).filter((id) => id !== undefined);
   const objects = readObjectsIfThere(top, [...new Set(ids)]);
-  const byFile = new Map<string, Replay[]>(replays.map(({ file }) => [file, []]));
-  for (const { file, before = "", after = "", onto = "", stamp } of replays) {
-    const replay = { before: objects.get(before), after: objects.get(after), onto: objects.get(onto), stamp };
-    byFile.get(file)?.push(replay);
-  }
-  return byFile;
+  return replays.map(({ file, before = "", after = "", onto = "", stamp }) => ({
+    file,
+    before: objects.get(before),
+    after: objects.get(after),
+    onto: objects.get(onto),
+    stamp,
+  }));
 }
 
-/** The index remembers the three versions of each file whose conflict was resolved. `files` are relative to `folder`. */
-function resolvedConflicts(top: string, folder: string, files: ReadonlySet<string>): ReplaysByFile {
+/** The index remembers the three versions of each file whose conflict was resolved. */
+function resolvedConflicts(top: string, folder: string): Replay<string>[] {
   const listing = gitOutput(top, ["ls-files", "--resolve-undo", "-z", "--", `:(literal)${folder}/`]);
-  const conflicts = new Map<string, ReplayByIds>();
+  const conflicts = new Map<string, Replay<string>>();
   for (const item of splitAtNuls(listing)) {
     const [, id, stage, name = ""] = STAGE_ITEM.exec(item) ?? [];
     const file = name.slice(folder.length + 1);
-    if (!files.has(file)) continue;
-    const side = FIELD_OF_STAGE[stage as "1" | "2" | "3"];
-    conflicts.set(file, { ...conflicts.get(file), file, [side]: id });
+    conflicts.set(file, { ...conflicts.get(file), file, [FIELD_OF_STAGE[stage as "1" | "2" | "3"]]: id });
   }
-  return withContents(top, [...conflicts.values()]);
+  return [...conflicts.values()];
 }
 
 /** The changes in the commits that `tip` lacks, and that a ref, a stash or a reflog still reaches. */
-function changesElsewhere(top: string, tip: string, folder: string, files: ReadonlySet<string>): ReplaysByFile {
+function changesElsewhere(top: string, tip: string, folder: string): Replay<string>[] {
   const format = [...RAW_DIFF, `--format=${STAMP_FORMAT}`, "-m", "--full-history"];
   const log = gitOutput(top, ["log", ...format, "--all", "--reflog", `^${tip}`, "--", `:(literal)${folder}/`]);
-  const replays = parseRawDiff(log).flatMap(({ heading, name, oldBlobs, newBlob }) => {
-    const file = name.slice(folder.length + 1);
-    return files.has(file) ? { file, before: oldBlobs[0], after: newBlob, stamp: heading } : [];
-  });
-  return withContents(top, replays);
+  return parseRawDiff(log).map(({ heading, name, oldBlobs, newBlob }) => ({
+    file: name.slice(folder.length + 1),
+    before: oldBlobs[0],
+    after: newBlob,
+    stamp: heading,
+  }));
 }
 
-/** The evidence on the given files. Each source is slow to read, so it is read once, at its first use. */
-export class LocalEvidence {
-  readonly #range: CommitRange;
-  readonly #files: ReadonlySet<string>;
-  #recorded: RecordedChanges | undefined;
-  #replays: ReplaysByFile | undefined;
+/** Whether `change` may have come from `replay`. */
+function mayHaveReplayed({ parents, stamp }: CommitChange, replay: Replay, { kind }: Versions): boolean {
+  // The index still remembers a conflict after its resolution has been committed. So a conflict belongs to this
+  // commit only if it was merged into the content that the commit's parent has.
+  if (kind === "staged") return isSameContent(replay.onto, parents[0]);
+  if (replay.stamp === stamp) return true;
+  // A squash or a stash pop leaves no sign of its source. The check of a push accepts any edit on another line of
+  // work as that source, so that it passes what the check of the commit has passed. CI must not do the same,
+  // because it has every branch of the team, and some edit there would excuse almost any reset.
+  return kind === "pushed" && replay.before !== undefined;
+}
 
-  constructor(range: CommitRange, files: ReadonlySet<string>) {
-    this.#range = range;
-    this.#files = files;
-  }
+export type Excuses = (change: CommitChange) => boolean;
 
-  excuses(change: CommitChange): boolean {
-    return this.#isOverridden(change) || this.#settlesReplayConflict(change);
-  }
-
-  #isOverridden(change: CommitChange): boolean {
-    const { view } = this.#range;
-    this.#recorded ??= readRecordedChanges(this.#files, view);
-    return isOverridden(change, this.#recorded, view);
-  }
-
-  #isLegalOrOverridden(change: CommitChange): boolean {
-    const { file, starts, result } = change;
-    return isLegalChange(file, starts, result, this.#range.view) || this.#isOverridden(change);
-  }
-
-  /**
-   * Whether the commit replayed an acceptable change from another line of work, and its result follows from one side
-   * of that merge. For example, a rebase that keeps the user's status over the upstream's can look like a reset.
-   */
-  #settlesReplayConflict(change: CommitChange): boolean {
+/**
+ * Returns a function that says whether a change to one of the files is excused. Besides an override, a replay excuses
+ * it if the replayed change was acceptable and the result follows from one side of that merge. For example, a rebase
+ * that keeps the user's status over the upstream's can look like a reset.
+ */
+export function localExcuses({ top, versions, storePath, view }: CommitRange, files: ReadonlySet<string>): Excuses {
+  // Both kinds of evidence are slow to read, so each is read at its first use.
+  let recorded: RecordedChanges | undefined;
+  let replays: Replay[] | undefined;
+  return (change) => {
     const { file, parents } = change;
+    recorded ??= readRecordedChanges(files, view);
+    const overrides = recorded;
+    if (isOverridden(change, overrides, view)) return true;
     if (parents.length > 1) return false;
-    return this.#replaysOf(file).some((replay) => {
-      if (!this.#mayHaveReplayed(change, replay)) return false;
+    const isAcceptable = (one: CommitChange): boolean =>
+      isLegalChange(file, one.starts, one.result, view) || isOverridden(one, overrides, view);
+    replays ??= withContents(
+      top,
+      versions.kind === "staged" ? resolvedConflicts(top, storePath) : changesElsewhere(top, versions.next, storePath),
+      files,
+    );
+    return replays.some((replay) => {
       const { before, after, stamp } = replay;
+      if (replay.file !== file || !mayHaveReplayed(change, replay, versions) || !soundRecord(after)) return false;
       const authoredAt = stamp ? Number.parseInt(stamp, 10) * 1000 : Infinity;
-      if (!soundRecord(after)) return false;
-      const outcomes = mergeOutcomes(file, before, [...parents, after], this.#range.view);
+      const starts = mergeOutcomes(file, before, [...parents, after], view);
       const original = { file, parents: [before], starts: [before], result: after, authoredAt };
-      return this.#isLegalOrOverridden({ ...change, starts: outcomes }) && this.#isLegalOrOverridden(original);
+      return isAcceptable({ ...change, starts }) && isAcceptable(original);
     });
-  }
-
-  #replaysOf(file: string): readonly Replay[] {
-    const { top, versions, storePath } = this.#range;
-    this.#replays ??=
-      versions.kind === "staged"
-        ? resolvedConflicts(top, storePath, this.#files)
-        : changesElsewhere(top, versions.next, storePath, this.#files);
-    return this.#replays.get(file) ?? [];
-  }
-
-  #mayHaveReplayed({ parents, stamp }: CommitChange, replay: Replay): boolean {
-    const { kind } = this.#range.versions;
-    // The index still remembers a conflict after its resolution has been committed. So a conflict belongs to this
-    // commit only if it was merged into the content that the commit's parent has.
-    if (kind === "staged") return isSameContent(replay.onto, parents[0]);
-    if (replay.stamp === stamp) return true;
-    // A squash or a stash pop leaves no sign of its source. The check of a push accepts any edit on another line of
-    // work as that source, so that it passes what the check of the commit has passed. CI must not do the same,
-    // because it has every branch of the team, and some edit there would excuse almost any reset.
-    return kind === "pushed" && replay.before !== undefined;
-  }
+  };
 }

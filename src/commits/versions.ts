@@ -4,11 +4,11 @@
 import path from "node:path";
 import { Failure } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
-import { ancestors } from "../base/runtime.ts";
 import { quote } from "../base/text/message.ts";
 import { ALLOW_TRAILER } from "../check/operator-advice.ts";
 import { gitPath } from "../git/repository.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "../git/run.ts";
+import { enclosingGitCommands } from "../merge/text-merge.ts";
 import { type Consent, consentIn, type LaterConsent, laterConsentsIn } from "./trailers.ts";
 
 /** A commit, or the one that is about to be made. */
@@ -144,21 +144,6 @@ const FILE_OPTION = /^(--file|-[aenqsv]*F)$/;
 /** The same option with the file in its own word, as in `--file=message.txt` or `-Fmessage.txt`. */
 const FILE_OPTION_WITH_VALUE = /^(?:--file=|-F)(.+)/;
 
-/** The parents of the commit, and the messages that git starts from when it writes the commit's own. */
-interface CommitOrigin {
-  parents: string[];
-  preparedMessages: string[];
-}
-
-/** The arguments of the `git commit` that started this process. Only Linux shows them, so elsewhere there are none. */
-function enclosingCommitWords(): string[] {
-  for (const pid of ancestors()) {
-    const [program = "", ...words] = readTextIfFile(`/proc/${pid}/cmdline`)?.split("\0") ?? [];
-    if (path.basename(program) === "git" && words.includes("commit")) return words;
-  }
-  return [];
-}
-
 /**
  * Reads a file in git's own folder. MERGE_HEAD and the prepared messages are files in every kind of repository.
  * REVERT_HEAD is not a file in a reftable repository, so git has to be asked for that one.
@@ -175,21 +160,17 @@ function mergedHeads(top: string): string[] {
   return Object.keys(process.env).flatMap((name) => MERGED_HEAD_VARIABLE.exec(name)?.[1] ?? []);
 }
 
-/** git prepares a message for a merge, a cherry-pick, a revert and a squash. */
-function originOfNewCommit(top: string): CommitOrigin {
+/** An amended commit replaces HEAD, so it has HEAD's parents. */
+function parentsOfStagedCommit(top: string, isAmend: boolean): string[] {
+  if (isAmend) return idsIn(askGit(top, "rev-parse", "HEAD^@"));
   const head = commitNamed(top, "HEAD");
-  return {
-    parents: head ? [head, ...mergedHeads(top)] : [],
-    preparedMessages: ["MERGE_MSG", "SQUASH_MSG"].map((name) => readStateFile(top, name) ?? ""),
-  };
+  return head ? [head, ...mergedHeads(top)] : [];
 }
 
-/** An amended commit replaces HEAD, so it has HEAD's parents and starts from HEAD's message. */
-function originOfAmendedCommit(top: string): CommitOrigin {
-  return {
-    parents: idsIn(askGit(top, "rev-parse", "HEAD^@")),
-    preparedMessages: [askGit(top, "log", "-1", "--format=%B") ?? ""],
-  };
+/** An amended commit starts from HEAD's message. git also prepares one for a merge, a cherry-pick, a revert and a squash. */
+function preparedMessages(top: string, isAmend: boolean): (string | undefined)[] {
+  if (isAmend) return [askGit(top, "log", "-1", "--format=%B")];
+  return ["MERGE_MSG", "SQUASH_MSG"].map((name) => readStateFile(top, name));
 }
 
 /**
@@ -204,12 +185,6 @@ function givenMessages(top: string, words: readonly string[]): string[] {
   });
 }
 
-function consentOfStagedCommit(top: string, messages: readonly string[]): Consent | undefined {
-  const reverted = commitNamed(top, "REVERT_HEAD");
-  // The empty line keeps a trailer without a value from taking the next message as its value.
-  return consentIn([...messages, reverted ? `This reverts commit ${reverted}` : ""].join("\n\n"));
-}
-
 /**
  * The versions for the check of a commit, which compares the index with the commit's parents. git tells a pre-commit
  * hook neither the parents nor the message, so both are pieced together from its state files and its command line.
@@ -219,8 +194,15 @@ export function stagedVersions(top: string): Versions {
   if (exitCode !== 0)
     throw new Failure(`git cannot give the staged files; resolve any merge conflict first. git says: ${complaint}`);
   const tree = stdout.toString().trim();
-  const words = enclosingCommitWords();
-  const { parents, preparedMessages } = words.includes("--amend") ? originOfAmendedCommit(top) : originOfNewCommit(top);
-  const consent = consentOfStagedCommit(top, [...givenMessages(top, words), ...preparedMessages]);
-  return { kind: "staged", bases: parents, next: tree, consent };
+  const words = enclosingGitCommands().find(({ name }) => name === "commit")?.args ?? [];
+  const isAmend = words.includes("--amend");
+  const reverted = commitNamed(top, "REVERT_HEAD");
+  const messages = [
+    ...givenMessages(top, words),
+    ...preparedMessages(top, isAmend),
+    reverted && `This reverts commit ${reverted}`,
+  ];
+  // The empty line keeps a trailer without a value from taking the next message as its value.
+  const consent = consentIn(messages.join("\n\n"));
+  return { kind: "staged", bases: parentsOfStagedCommit(top, isAmend), next: tree, consent };
 }

@@ -1,21 +1,25 @@
 // The merge driver, which git runs for a record that both sides of a merge have changed. It merges the record by
-// field, writes the result or the conflict for git, and leaves to git's text merge whatever it cannot merge safely.
+// field, and leaves to git's text merge whatever it cannot merge safely. On a conflict, the file gets git's markers
+// round the fields that differ, and is valid JSON whichever side is kept of each. A message then says what happened,
+// and gives the commands that resolve it.
 
 import fs from "node:fs";
 import path from "node:path";
-import { isSameValue, type JsonObject } from "../base/json/value.ts";
+import { isObject, isSameValue, type JsonObject, objectAt, valueAt } from "../base/json/value.ts";
 import { print, STDERR } from "../base/output.ts";
+import { withoutByteOrderMark } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
-import { toLines } from "../base/text/message.ts";
-import type { ProjectView } from "../check/project-view.ts";
+import { quote, shellLine, shellQuote, toLines } from "../base/text/message.ts";
+import { TRAILER_OPTION } from "../check/operator-advice.ts";
+import { isAgentCalling, type ProjectView } from "../check/project-view.ts";
 import { recordText } from "../forge/defaults.ts";
-import { type Kind, placeOf } from "../forge/entities.ts";
+import { type Kind, type Place, placeOf, staysInFolder, storeFile } from "../forge/entities.ts";
 import { locateRecord, type Project } from "../forge/project.ts";
+import { subjectOfFile } from "../report/changes.ts";
 import { idsOf, isIdList } from "../store/id-lists.ts";
-import { hasSameId, isRenumbered } from "../store/identity.ts";
+import { hasSameId, idOf, isRenumbered } from "../store/identity.ts";
 import { soundRecord, wholeRecord } from "../store/source.ts";
-import { conflictText, explainConflict, wholeFilesText } from "./conflict.ts";
-import { type BranchMerge, holdsTwoRecords, mergeBranches, newFault } from "./record-merge.ts";
+import { type BranchMerge, holdsTwoRecords, type MergeConflict, mergeBranches, newFault } from "./record-merge.ts";
 import { cleanTextMerge, favouredSide, type MergeFiles, type Side } from "./text-merge.ts";
 
 /**
@@ -135,4 +139,162 @@ export function runMergeDriver(files: DriverFiles, viewOf: (project: Project) =>
   const [first, ...rest] = explainConflict(merge, merge.conflict, { file, name, place });
   print(STDERR, toLines([`store-guard: ${first}`, ...rest]));
   return DRIVER_EXIT.conflict;
+}
+
+const INDENT = "  ";
+
+/** The lines of one field. A side that lacks the field has none. */
+function entryLines(key: string, value: unknown, indent: string, comma: string): string[] {
+  if (value === undefined) return [];
+  return `${JSON.stringify(key)}: ${JSON.stringify(value, null, 2)}${comma}`.split("\n").map((line) => indent + line);
+}
+
+function marked(ours: readonly string[], theirs: readonly string[], markerSize: number): string[] {
+  return [
+    `${"<".repeat(markerSize)} ours`,
+    ...ours,
+    "=".repeat(markerSize),
+    ...theirs,
+    `${">".repeat(markerSize)} theirs`,
+  ];
+}
+
+/**
+ * The lines between an object's braces. JSON allows no comma after the last field, so a field that both sides have is
+ * put last, where it stays whichever sides are kept. The result is undefined if the sides share no field.
+ */
+function fieldLines(ours: JsonObject, theirs: JsonObject, indent: string, markerSize: number): string[] | undefined {
+  const keys = [...new Set([...Object.keys(ours), ...Object.keys(theirs)])];
+  const last = keys.findLast((key) => Object.hasOwn(ours, key) && Object.hasOwn(theirs, key));
+  if (last === undefined) return undefined;
+  return [...keys.filter((key) => key !== last), last].flatMap((key) => {
+    const our = valueAt(ours, [key]);
+    const their = valueAt(theirs, [key]);
+    const comma = key === last ? "" : ",";
+    if (isSameValue(our, their)) return entryLines(key, our, indent, comma);
+    // An object at the top level, such as `summaries`, is opened so that the markers go round its differing keys only.
+    const canOpen = indent === INDENT && isObject(our) && isObject(their);
+    const inner = canOpen ? fieldLines(our, their, indent + INDENT, markerSize) : undefined;
+    if (inner) return [`${indent}${JSON.stringify(key)}: {`, ...inner, `${indent}}${comma}`];
+    return marked(entryLines(key, our, indent, comma), entryLines(key, their, indent, comma), markerSize);
+  });
+}
+
+/** One conflict that holds each side's text whole. */
+function wholeFilesText(ours: string, theirs: string, markerSize: number): string {
+  const whole = (text: string): string[] => [withoutByteOrderMark(text).trim()];
+  return `${marked(whole(ours), whole(theirs), markerSize).join("\n")}\n`;
+}
+
+/** The record with markers round only the fields that differ. */
+export function conflictText({ ours, theirs }: BranchMerge, markerSize: number): string {
+  const fields = fieldLines(ours, theirs, INDENT, markerSize);
+  if (!fields) return wholeFilesText(JSON.stringify(ours, null, 2), JSON.stringify(theirs, null, 2), markerSize);
+  return `${["{", ...fields, "}"].join("\n")}\n`;
+}
+
+interface ConflictedFile {
+  /** The path within the store. */
+  file: string;
+  /** The path from the repository's top. */
+  name: string;
+  place: Place;
+}
+
+/** The numbers under which git's index holds the three versions of a file in conflict. */
+const STAGES = { base: 1, ours: 2, theirs: 3 };
+
+/** git's name for one version of a file in conflict, such as `:3:tasks/T1.json`. */
+function inIndex(version: keyof typeof STAGES, name: string): string {
+  return `:${STAGES[version]}:${name}`;
+}
+
+function checkoutLine(side: Side, name: string): string {
+  return shellLine(["git", "checkout", `--${side}`, "--", name]);
+}
+
+function explainTwoRecords(detail: string, { file, name }: ConflictedFile): string[] {
+  const saveTheirs = `${shellLine(["git", "show", inIndex("theirs", name)])} > ${shellQuote(path.dirname(name))}/<new id>.json`;
+  return [
+    `both sides created ${subjectOfFile(file)}, as different records: ${detail}. To keep both, give the incoming one (git's "theirs") a new id:`,
+    `  ${saveTheirs} && ${checkoutLine("ours", name)}`,
+    "Then put the new id in that file, and in the records that should name it.",
+  ];
+}
+
+/**
+ * When git takes the change for a rename, versions before 2.34 may give the driver the old name, although they record
+ * the conflict under the new one. The printed commands work only with the new name.
+ */
+function underNewName(conflicted: ConflictedFile, earlier: JsonObject, created: JsonObject): ConflictedFile {
+  const { file, name, place } = conflicted;
+  const id = idOf(place.kind, created);
+  if (id === place.id || idOf(place.kind, earlier) !== place.id || !staysInFolder(id)) return conflicted;
+  const newFile = storeFile(place.kind, id, place.sprintId ?? "");
+  return { file: newFile, name: name.slice(0, -file.length) + newFile, place };
+}
+
+/** `replacer` is the side that holds another record in the file. The other side has edited the earlier record. */
+function explainReplaced(merge: BranchMerge, replacer: Side, detail: string, conflicted: ConflictedFile): string[] {
+  const editor: Side = replacer === "ours" ? "theirs" : "ours";
+  const { file, name, place } = underNewName(conflicted, merge[editor], merge[replacer]);
+  const earlierId = idOf(place.kind, merge[editor]);
+  const keepNew = `  ${checkoutLine(replacer, name)}`;
+  if (earlierId !== idOf(place.kind, merge[replacer]))
+    return [
+      `git took ${subjectOfFile(file)} for ${quote(earlierId)} under a new name, but they may be different records: ${detail}.`,
+      `One side deleted ${quote(earlierId)} and the other changed it. Nothing is merged. To keep the new record as it was written:`,
+      keepNew,
+      `To keep ${quote(earlierId)} too, save what this prints under its old name:`,
+      `  ${shellLine(["git", "show", inIndex(editor, name)])}`,
+    ];
+  return [
+    `${subjectOfFile(file)} may be two different records: ${detail}.`,
+    "One side seems to have put another record in the file, and the other changed the earlier one. Nothing is merged. To keep the new one:",
+    keepNew,
+    "Then make the change that this prints in the record that it belongs to, which may have a new id:",
+    `  ${shellLine(["git", "diff", inIndex("base", name), inIndex(editor, name)])}`,
+  ];
+}
+
+/**
+ * A rebase and the like end in a commit with one parent, which does not show CI that there was a conflict. If the
+ * sides differ in their status or their summaries, CI may then take the side that was kept for a reset.
+ */
+function trailerAdvice({ ours, theirs }: BranchMerge): string[] {
+  const phasesOf = (record: JsonObject): string =>
+    Object.keys(objectAt(record, ["summaries"]))
+      .sort()
+      .join();
+  if (ours.status === theirs.status && phasesOf(ours) === phasesOf(theirs)) return [];
+  const consent = isAgentCalling() ? " an operator's consent, so stop and ask." : `: ${TRAILER_OPTION}`;
+  return [
+    "In a rebase, a cherry-pick, a squash or a stash pop, CI may take the side that you keep for a reset.",
+    `If the check of your commit or push warns of that, the commit needs${consent}`,
+  ];
+}
+
+function explainConflict(merge: BranchMerge, conflict: MergeConflict, conflicted: ConflictedFile): string[] {
+  const subject = subjectOfFile(conflicted.file);
+  switch (conflict.code) {
+    case "fields":
+      return [
+        `both sides changed ${conflict.detail} of ${subject}. All else is merged. In the file, keep one side of each conflict, remove the markers, and git add it.`,
+        ...trailerAdvice(merge),
+      ];
+    case "new-fault":
+      return [
+        `${subject} would have a fault that neither side has: ${conflict.detail}`,
+        "Correct the record in the file, remove any conflict markers, and git add it.",
+      ];
+    case "two-records":
+      return explainTwoRecords(conflict.detail, conflicted);
+    case "replaced":
+      return explainReplaced(merge, conflict.by, conflict.detail, conflicted);
+    case "two-successors":
+      return [
+        `both sides removed the same record and each created a different one, which git took for one renamed file: ${conflict.detail}.`,
+        "Nothing is merged. Save each side of the conflict markers in a file of its own, named after its id.",
+      ];
+  }
 }

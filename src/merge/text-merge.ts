@@ -82,12 +82,9 @@ export function strategyOptionsIn({ name, args }: GitCommand): string[] {
   return values;
 }
 
-function enclosingGitCommand(): GitCommand | undefined {
-  for (const pid of ancestors()) {
-    const command = gitCommandIn(splitAtNuls(readTextIfFile(`/proc/${pid}/cmdline`)));
-    if (command) return command;
-  }
-  return undefined;
+/** The git commands that started this process, nearest first. Only Linux shows them, so elsewhere there are none. */
+export function enclosingGitCommands(): GitCommand[] {
+  return [...ancestors()].flatMap((pid) => gitCommandIn(splitAtNuls(readTextIfFile(`/proc/${pid}/cmdline`))) ?? []);
 }
 
 /** Splits options that git has saved as one text, such as `'--ours' '--patience'`, and drops their quotes. */
@@ -144,7 +141,7 @@ function isMergeOfBases(name: string, markerSize: number): boolean {
 
 /** The side that wins conflicting lines of the file with this name, which is a path from the repository's top. */
 export function favouredSide(name: string, markerSize: number): Side | undefined {
-  const command = enclosingGitCommand();
+  const [command] = enclosingGitCommands();
   const side = command && strategyOptionsOf(command).findLast((value) => value === "ours" || value === "theirs");
   return side && !isMergeOfBases(name, markerSize) ? side : undefined;
 }

@@ -1,9 +1,14 @@
 // Where a report is shown: a terminal, which has colours and a width, or a pipe, which has neither.
 
+import util from "node:util";
 import { isTerminal, STDERR } from "../base/output.ts";
 import { clipToWidth, widthOf } from "../base/text/layout.ts";
 import { escapeControls } from "../base/text/message.ts";
-import { type Colour, inColour } from "./colour.ts";
+
+export type Colour = "red" | "green" | "yellow" | "cyan" | "bold" | "dim";
+
+// Node's own check of the stream is turned off, since it looks only at stdout, and paintFor has decided already.
+const COLOURED: Paint = (colour, text) => util.styleText(colour, text, { validateStream: false });
 
 export type Paint = (colour: Colour, text: string) => string;
 
@@ -11,7 +16,7 @@ export const PLAIN: Paint = (_, text) => text;
 
 export function paintFor(descriptor: number): Paint {
   const hasColours = !process.env.NO_COLOR && process.env.TERM !== "dumb" && isTerminal(descriptor);
-  return hasColours ? inColour : PLAIN;
+  return hasColours ? COLOURED : PLAIN;
 }
 
 /** The width of a terminal that does not report its own. */

@@ -186,8 +186,9 @@ export function writeLog(context: LogContext, record: LogRecord | undefined): vo
 /** A batch may have a record for each of its calls, and opening the log for each would slow it. */
 const LINES_IN_A_WRITE = 300;
 
-function writeChosen(
-  place: Omit<LogContext, "author">,
+function writeRecords(
+  project: Project,
+  door: Door,
   records: Iterable<LogRecord>,
   isChosen: (record: LogRecord) => boolean,
 ): void {
@@ -195,21 +196,23 @@ function writeChosen(
   const lines: string[] = [];
   for (const record of records) {
     if (!isChosen(record)) continue;
-    context ??= { ...place, author: currentAuthor(process.env) };
+    context ??= { project, door, isAudit: isAuditMode(process.env), author: currentAuthor(process.env) };
     lines.push(...record.lines, guardLine(context, record));
-    if (lines.length >= LINES_IN_A_WRITE) append(place.project, lines.splice(0));
+    if (lines.length >= LINES_IN_A_WRITE) append(project, lines.splice(0));
   }
-  if (lines.length > 0) append(place.project, lines);
+  if (lines.length > 0) append(project, lines);
 }
 
-/** Logs the blocks, and in audit mode every decision. Otherwise logCompleted logs an allowed change once it is made. */
+/** Blocks are logged at once, and in audit mode every decision is. Any other waits until its change has been made. */
+function isLoggedAtOnce({ isAllowed }: LogRecord): boolean {
+  return !isAllowed || isAuditMode(process.env);
+}
+
 export function logDecisions(project: Project, door: Door, records: Iterable<LogRecord>): void {
-  const isAudit = isAuditMode(process.env);
-  writeChosen({ project, door, isAudit }, records, ({ isAllowed }) => isAudit || !isAllowed);
+  writeRecords(project, door, records, isLoggedAtOnce);
 }
 
 /** Logs the warnings and overrides of a change that has been made. */
 export function logCompleted(project: Project, door: Door, records: Iterable<LogRecord>): void {
-  if (isAuditMode(process.env)) return;
-  writeChosen({ project, door, isAudit: false }, records, ({ isAllowed }) => isAllowed === true);
+  writeRecords(project, door, records, (record) => !isLoggedAtOnce(record));
 }

@@ -1,15 +1,25 @@
-// Turns the problems that the rules found in a file into the findings that a scan prints, each with its remedy.
-// A command is tried out in memory before it is offered. Where no command is known to work, the remedy is to edit the
-// file. Content that was taken away is better brought back than typed anew, so there `recover` or `undo` is offered.
+// Judges one record's file as it stands, and turns the problems in it into the findings that a scan prints, each with
+// its remedy. A command is tried out in memory before it is offered. Where no command is known to work, the remedy is
+// to edit the file. Content that was taken away is better brought back than typed anew, by `recover` or `undo`.
 
 import path from "node:path";
+import { repeatedKey } from "../base/json/syntax.ts";
 import { patched, valueAt } from "../base/json/value.ts";
 import { isFailure } from "../base/output.ts";
 import { isFile, isInside } from "../base/paths.ts";
-import { hasControls, shellLine } from "../base/text/message.ts";
-import { type FindingCode, type Remedy, UNKNOWN } from "../check/change.ts";
-import { identityOf, isBlocked, type Judgement, type Problem } from "../check/judge.ts";
+import { hasControls, quote, shellLine } from "../base/text/message.ts";
+import { type FindingCode, type Remedy, targetAt, UNKNOWN } from "../check/change.ts";
+import {
+  identityOf,
+  isBlocked,
+  type Judgement,
+  judgeChange,
+  judgeFindings,
+  type Problem,
+  readRecordFile,
+} from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
+import { recordText } from "../forge/defaults.ts";
 import {
   COLLATION_FILE,
   EVENTS_FOLDER,
@@ -30,9 +40,37 @@ import { patchWords, setTarget } from "../report/as-set.ts";
 import { causeOf } from "../report/causes.ts";
 import { recordArguments } from "../report/changes.ts";
 import type { Content } from "../store/file-change.ts";
-import { MISSING, soundRecord } from "../store/source.ts";
+import { MISSING, NOT_KNOWN, soundRecord } from "../store/source.ts";
 import { planUndo, type UndoChoice } from "../undo/plan.ts";
-import { inspect } from "./inspect.ts";
+
+/** The judgement on a file that is no sound JSON record. `problem` continues the sentence "the file ...". */
+export function unreadable(problem: string, view: ProjectView, code: FindingCode = "unreadable"): Judgement {
+  return judgeFindings("json", [{ reason: `the file ${problem}`, code }], view);
+}
+
+/** Judges one record's file as it stands, with the rules that need no earlier version of it. */
+export function inspect(file: string, place: Place, bytes: Buffer, view: ProjectView): Judgement {
+  if (path.dirname(file) === EVENTS_FOLDER) {
+    return judgeFindings(
+      "record-id",
+      [{ reason: "the event is filed under no sprint, where Forge does not look.", code: "misfiled" }],
+      view,
+    );
+  }
+  const { record, problem, code } = readRecordFile(bytes);
+  if (!record) return unreadable(problem, view, code);
+  const text = bytes.toString();
+  // A file that is exactly as Forge writes it cannot repeat a key, so most files are spared the slower search.
+  const key = text === recordText(record) ? undefined : repeatedKey(text);
+  const judgement = judgeChange({ ...targetAt(file, place, NOT_KNOWN), action: "inspect", after: record }, view);
+  if (key === undefined) return judgement;
+  const { blocks, warnings } = unreadable(
+    `has the key ${quote(key)} twice, and Forge reads only the last.`,
+    view,
+    "repeated-key",
+  );
+  return { ...judgement, blocks: [...blocks, ...judgement.blocks], warnings: [...warnings, ...judgement.warnings] };
+}
 
 /**
  * One line of a scan's report: a rule's Problem, with its file and the advice on it. It is not the Finding that a rule

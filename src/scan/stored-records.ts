@@ -25,8 +25,7 @@ import type { FileChange } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";
 import type { StoreView } from "../store/view.ts";
 import type { ChangePlan } from "../transaction/apply-changes.ts";
-import { findingsOf, type ScanFinding, type Scanned } from "./findings.ts";
-import { inspect, unreadable } from "./inspect.ts";
+import { findingsOf, inspect, type ScanFinding, type Scanned, unreadable } from "./findings.ts";
 
 /** The files that Forge takes for records, relative to the store. */
 function storedFiles(store: StoreView): { file: string; place: Place }[] {
