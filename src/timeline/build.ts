@@ -31,7 +31,7 @@ import {
 import { faultsLeftIn, rulesBrokenBy } from "./edits.ts";
 import { presentContent } from "./gaps.ts";
 import type { FileInGit } from "./git-versions.ts";
-import type { Sighting, Step, StepKind } from "./step.ts";
+import type { Sighting, Step, StepKind, Taken } from "./step.ts";
 import { PartWrites, undoesRecovery } from "./writes.ts";
 
 export class TimelineBuilder {
@@ -45,6 +45,8 @@ export class TimelineBuilder {
   #parts: Parts = new Map();
   /** What the file holds while it is unreadable, and the edit that made it so, if one did. */
   #unreadable: { content: Buffer; edit?: Step } | undefined;
+  /** What the wipes and stashes so far have taken. */
+  readonly #taken: Taken[] = [];
   #move = 0;
   #entry: HistoryItem | undefined;
 
@@ -197,6 +199,7 @@ export class TimelineBuilder {
       if (keys.length === 0 && !breaking) continue;
       const step = this.#addStep(kind, change, keys, seen);
       if (kind !== "commit") step.taken = this.#writes.taken(keys, this.#parts, seen, faultsOf);
+      if (step.taken) this.#taken.push(step.taken);
       const value = breaking?.after?.toString();
       if (breaking)
         step.taken?.values.push({
@@ -223,6 +226,7 @@ export class TimelineBuilder {
       source,
       values: keys.map((key) => ({ key, value: source.get(key), seen: written, superseded: [] })),
     };
+    this.#taken.push(step.taken);
     this.#moveTo(undefined);
     for (const key of keys) this.#writes.takeAway(key);
   }
@@ -239,7 +243,8 @@ export class TimelineBuilder {
 
   #noteWrites(step: Step, keys: readonly string[], parts: Parts, seen: Sighting): void {
     const isUndone = step.kind === "entry" && step.entry !== undefined && isUndoneIn(step.entry, this.#file);
-    const stands = !isUndone && !this.steps.some((earlier) => undoesRecovery(step, earlier));
+    const stands =
+      !isUndone && !(step.entry?.undoes.length && this.steps.some((earlier) => undoesRecovery(step, earlier)));
     for (const key of keys) {
       this.#writes.add(key, { value: parts.get(key), step, seen });
       if (stands && (step.after || key === EXISTS)) this.#noteReturn(key, parts.get(key));
@@ -248,8 +253,8 @@ export class TimelineBuilder {
 
   /** A value that is in the file again is no longer taken. */
   #noteReturn(key: string, value: unknown): void {
-    for (const { taken } of this.steps)
-      if (taken) taken.values = taken.values.filter((one) => one.key !== key || !isSameValue(one.value, value));
+    for (const taken of this.#taken)
+      taken.values = taken.values.filter((one) => one.key !== key || !isSameValue(one.value, value));
   }
 
   #addStep(kind: StepKind, change: FileChange, keys: readonly string[], { time }: Sighting): Step {

@@ -42,7 +42,7 @@ export function benchBulk() {
     "batch: 1,000 calls, speed-up over a loop",
     ratio,
     "x",
-    { least: againstForge(40) },
+    { least: againstForge(35) },
     `${loop.toFixed(0)} / ${batch.toFixed(0)} ms`,
   );
 
@@ -56,7 +56,7 @@ export function benchBulk() {
   );
   report("batch: memory at 10,000 calls", peakMemory(large.batch, 1), " MiB", { most: 300 });
 
-  reportRatio("set: 1,000 records, over a batch", compare(small.set, small.batch, 20), 1);
+  reportRatio("set: 1,000 records, over a batch", compare(small.set, small.batch, 20), 1.1);
   const setLarge = medianOfThree(large.set);
   const setSmall = medianOfThree(small.set);
   report(

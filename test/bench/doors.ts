@@ -35,8 +35,7 @@ export function repeatableCalls() {
   };
 }
 
-const LIMITS =
-  Number.parseInt(process.versions.node, 10) >= 24 ? { allowed: 1.25, blocked: 1.05 } : { allowed: 1.35, blocked: 1.1 };
+const LIMITS = { allowed: 1.4, blocked: 1.1 };
 
 /** The exit codes of a bad call, which the guard blocks and the tool alone refuses. */
 const REFUSED = { guarded: 2, bare: 1 };

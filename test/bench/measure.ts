@@ -18,15 +18,14 @@ export function timed(action, expectedCode = 0) {
   return elapsed;
 }
 
-/** These first rounds fill the caches, and do not count. */
-const WARM_UP_ROUNDS = 3;
-
 /** `subject` and `baseline` each run once and return their time. Returns the median of each, and of their ratios. */
 export function compare(subject, baseline, rounds = ROUNDS) {
   // The two take turns to go first, in case running second is quicker.
   const timeBoth = (_, round) =>
     round % 2 ? { subject: subject(), baseline: baseline() } : { baseline: baseline(), subject: subject() };
-  const pairs = Array.from({ length: WARM_UP_ROUNDS + rounds }, timeBoth).slice(WARM_UP_ROUNDS);
+  // The first rounds fill the caches, and do not count. One is enough for a command that takes seconds.
+  const warmUp = rounds > 5 ? 3 : 1;
+  const pairs = Array.from({ length: warmUp + rounds }, timeBoth).slice(warmUp);
   return {
     ratio: median(pairs.map((pair) => pair.subject / pair.baseline)),
     subject: median(pairs.map((pair) => pair.subject)),
