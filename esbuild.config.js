@@ -56,7 +56,7 @@ function forwardingModule(name) {
   const isCached = name in CACHED_MODULES;
   const load = isCached ? `requireCached("${name}")` : `require(__dirname + "/${name}.cjs")`;
   return [
-    isCached ? 'import { requireCached } from "./src/base/code-cache.ts";' : "",
+    isCached ? 'import { requireCached } from "./src/base/cache.ts";' : "",
     "let bundle;",
     ...exportedFunctions(CACHED_MODULES[name] ?? LAZY_MODULES[name]).map(
       (exported) => `export const ${exported} = (...args) => (bundle ??= ${load}).${exported}(...args);`,
@@ -136,7 +136,7 @@ await build({ ...options, entryPoints: { ...ENTRY_POINTS, ...LAZY_MODULES } });
 await build({
   ...options,
   entryPoints: CACHED_MODULES,
-  // requireCached in src/base/code-cache.ts runs these bundles itself, and needs each to be a function expression.
+  // requireCached in src/base/cache.ts runs these bundles itself, and needs each to be a function expression.
   banner: { js: "(function(exports,require,module,__filename,__dirname){" },
   footer: { js: "})" },
 });

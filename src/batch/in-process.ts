@@ -5,8 +5,8 @@ import fs from "node:fs";
 import nodeModule from "node:module";
 import path from "node:path";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
+import { asFunctionBody, MODULE_PARAMETERS, type ModuleFunction } from "../base/cache.ts";
 import type { Captured } from "../base/child.ts";
-import { asFunctionBody, MODULE_PARAMETERS, type ModuleFunction } from "../base/code-cache.ts";
 import { messageOf } from "../base/text/message.ts";
 
 export interface Runner {

@@ -33,7 +33,7 @@ import { readSetWords, type SetRequest } from "./set/words.ts";
 /** One line of a batch. A `set` from the command line is a batch of one request, already parsed, whose line is 0. */
 export type Request = { line: number } & (ReadLine | { set: SetRequest; problem?: undefined });
 
-/** An allowed call, with what apply.ts needs to run it. */
+/** An allowed call, with what run.ts needs to run it. */
 export interface PlannedCall {
   line: number;
   argv: readonly string[];

@@ -23,7 +23,7 @@ import { mapped, Spool } from "../base/spool.ts";
 import { messageOf } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { READING_VERBS } from "../check/verbs.ts";
-import { recordText } from "../forge/defaults.ts";
+import { recordText } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
 import { commandFor, runsInThisProcess, type Tool } from "../forge/real-tool.ts";
 import { jsonWithRecovery, recoveryHints } from "../lost/recover-first.ts";
@@ -100,7 +100,6 @@ export function exitCodeOf({ plan, applied }: BatchOutcome): number {
 }
 
 const INTERRUPTIONS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-const DRAW_EVERY_MS = 40;
 /** The index of the JSON in the argv of `write <entity> <json>`. */
 const PAYLOAD_AT = 2;
 /** The result of a call that the guard carried out itself, without the real tool. */
@@ -141,16 +140,6 @@ function recordToWrite({ argv, setPatch }: PlannedCall, { store }: Project): Jso
   return patched(stored, [...setPatch.patch, { path: ["status"], value: planned?.status }]);
 }
 
-function writeRecord(file: string, record: JsonObject): void {
-  fs.writeFileSync(file, recordText(record, [readBytesIfFile(file)]));
-}
-
-/** Throws if a `set`'s file has not changed. A real tool may exit 0 after writing nothing, or writing another file. */
-function confirmWritten({ setsFile }: PlannedCall, versionBefore: string, { store }: Project): void {
-  if (setsFile && versionOf(`${store}/${setsFile}`) === versionBefore)
-    throw new Error(`store-cli reported success, but left ${setsFile} as it was.`);
-}
-
 async function runCalls(
   plan: BatchPlan,
   batch: Transaction,
@@ -164,30 +153,29 @@ async function runCalls(
   const runner =
     tool && plan.needsTool && runsInThisProcess(tool) ? await inProcessRunner(tool.file, interruption) : undefined;
   let done = 0;
-  let drawAt = 0;
   try {
     for (const call of plan.plannedCalls) {
       const { line, expects, onlyAppends, setsFile, isDirect } = call;
       const record = recordToWrite(call, project);
       const argv = record ? call.argv.with(PAYLOAD_AT, JSON.stringify(record)) : call.argv;
       if (interruption.aborted) break;
-      if (Date.now() >= drawAt) {
-        bar.show(done);
-        drawAt = Date.now() + DRAW_EVERY_MS;
-      }
+      bar?.show(done);
       // The runner cannot collect the output of a program that the script starts, so such a verb runs as a child.
       const inProcess = READING_VERBS[argv[0] ?? ""]?.startsProgram ? undefined : runner;
       journal?.expect(expects, { onlyAppends, isInOtherProcess: !inProcess && !isDirect });
-      const versionBefore = setsFile ? versionOf(`${project.store}/${setsFile}`) : "";
+      const target = setsFile && `${project.store}/${setsFile}`;
+      const versionBefore = target && versionOf(target);
       let captured = SILENT_SUCCESS;
       if (isDirect) {
-        if (record && setsFile) writeRecord(`${project.store}/${setsFile}`, record);
+        if (record && target) fs.writeFileSync(target, recordText(record, [readBytesIfFile(target)]));
       } else if (tool) {
         captured = await (inProcess?.run(argv) ?? runAsChild(argv, tool, project, batch, interruption));
       }
       const result = { ...captured, line };
       if (result.exitCode !== 0) return { outputs: [], failedAt: result };
-      confirmWritten(call, versionBefore, project);
+      // A real tool may exit 0 after writing nothing, or after writing another file.
+      if (target && versionOf(target) === versionBefore)
+        throw new Error(`store-cli reported success, but left ${setsFile} as it was.`);
       journal?.noteResults();
       if (result.stdout || result.stderr) outputs.push(result);
       done += 1;
@@ -195,7 +183,7 @@ async function runCalls(
     return { outputs };
   } finally {
     runner?.close();
-    bar.clear();
+    bar?.clear();
     // Node delivers a signal only when its event loop polls. After two turns it has surely polled, so a signal that
     // came during the last call is seen before the batch is committed.
     await nextTurn().then(() => nextTurn());
@@ -229,23 +217,26 @@ async function applyBatch(
   }
 }
 
-const WIDTH = 40;
-
+const BAR_WIDTH = 40;
+const DRAW_EVERY_MS = 40;
 const CLEAR_LINE = "\r\u001b[K";
 
-export interface ProgressBar {
+interface ProgressBar {
   show(done: number): void;
   clear(): void;
 }
 
-/** Draws on stderr, and only on a terminal. */
-function progressBar(total: number): ProgressBar {
-  const draw =
-    isTerminal(STDERR) && process.env.TERM !== "dumb"
-      ? (text: string): void => print(STDERR, CLEAR_LINE + text)
-      : undefined;
+/** Shows how many of the calls have run, on stderr. There is no bar without a terminal. */
+function progressBar(total: number): ProgressBar | undefined {
+  if (!isTerminal(STDERR) || process.env.TERM === "dumb") return undefined;
+  let drawAt = 0;
   return {
-    show: (done) => draw?.(`${"█".repeat((WIDTH * done) / total).padEnd(WIDTH, "░")} ${done}/${total} calls`),
-    clear: () => draw?.(""),
+    show(done: number): void {
+      if (Date.now() < drawAt) return;
+      const bar = "█".repeat((BAR_WIDTH * done) / total).padEnd(BAR_WIDTH, "░");
+      print(STDERR, `${CLEAR_LINE}${bar} ${done}/${total} calls`);
+      drawAt = Date.now() + DRAW_EVERY_MS;
+    },
+    clear: () => print(STDERR, CLEAR_LINE),
   };
 }

@@ -6,7 +6,7 @@ import { type Edit, type JsonObject, type Patch, patched, valueAt } from "../bas
 import { isWritingVerb } from "../forge/verb-names.ts";
 import { type Change, UNKNOWN } from "./change.ts";
 import { hasConsent } from "./operator-advice.ts";
-import { type Param, VERBS, type Verb } from "./verbs.ts";
+import { allParams, type Param, VERBS, type Verb } from "./verbs.ts";
 
 /** A word after the verb's arguments, which is usually a flag. `at` is its index in argv. */
 export interface Trailing {
@@ -93,7 +93,7 @@ export function readCall(argv: readonly string[], options: { hasConsent?: boolea
   const [name] = argv;
   if (!isWritingVerb(name)) return undefined;
   const verb = VERBS[name];
-  const params = verb.optional ? [...verb.params, verb.optional] : verb.params;
+  const params = allParams(verb);
   const args: Call["args"] = Object.fromEntries(params.map((param, index) => [param, argv[index + 1] || undefined]));
   const trailing = readTrailing(argv, params.length + 1, verb);
   return {

@@ -137,7 +137,7 @@ export interface Finding {
   caution?: string;
   /** For an illegal move, the statuses on the legal route from the stored status to the wanted one. */
   route?: readonly string[];
-  /** A patch to the new record that mends this one fault. correct.ts turns it into a call to suggest. */
+  /** A patch to the new record that mends this one fault. decide.ts turns it into a call to suggest. */
   fix?: Patch;
   /** Like `fix`, for a fault in the call's words. It returns the corrected arguments, if there are any. */
   fixCall?: () => readonly string[] | undefined;

@@ -5,23 +5,19 @@ import { type Payload, readPayloadBytes } from "../base/json/payload.ts";
 import { objectFrom } from "../base/json/value.ts";
 import { utf8Text } from "../base/paths.ts";
 import { showName } from "../base/text/message.ts";
-import { bugDefaults } from "../forge/defaults.ts";
-import { type Place, placeOf } from "../forge/entities.ts";
+import { bugDefaults, type Place, placeOf } from "../forge/entities.ts";
 import { hasConflictMarkers, type Stored } from "../store/source.ts";
 import { type Call, isComplete } from "./call.ts";
 import { type Change, type ChangeRule, type Finding, isAboutReview, targetAt } from "./change.ts";
 import type { Levels, RuleName } from "./config.ts";
 import type { ProjectView } from "./project-view.ts";
-import { force } from "./rules/force.ts";
 import { claim, gate } from "./rules/gate.ts";
-import { json, payloadJson } from "./rules/json.ts";
 import { droppedFields, overwrite, summaries } from "./rules/losses.ts";
-import { recordId } from "./rules/record-id.ts";
+import { recordId, strayStore } from "./rules/record-id.ts";
 import { reference } from "./rules/reference.ts";
 import { schema } from "./rules/schema.ts";
-import { strayStore } from "./rules/stray-store.ts";
 import { transition } from "./rules/transition.ts";
-import { usage } from "./rules/usage.ts";
+import { force, json, payloadJson, usage } from "./rules/usage.ts";
 
 /**
  * The rules that judge a Change, in the order in which their findings are shown. Of the other rules, `usage` and

@@ -3,18 +3,20 @@
 
 import { type JsonObject, keepEntries, objectAt, stringAt } from "../base/json/value.ts";
 import { showName } from "../base/text/message.ts";
-import { bugDefaults, eventDefaults, SOME_TIME } from "../forge/defaults.ts";
 import {
+  bugDefaults,
   defaultSummaryFile,
   ENTITIES,
   ENTITIES_WITH_STATUS,
   type Entity,
+  eventDefaults,
   eventFolder,
   hasStatus,
   ID_FIELDS,
   type Kind,
   type Place,
   placeOf,
+  SOME_TIME,
   staysInFolder,
   storeFile,
 } from "../forge/entities.ts";
@@ -161,6 +163,10 @@ export const READING_VERBS: Record<string, Pick<Verb, "params" | "entity"> & { s
 
 export function allVerbs(): string[] {
   return [...Object.keys(VERBS), ...Object.keys(READING_VERBS)];
+}
+
+export function allParams({ params, optional }: Pick<Verb, "params" | "optional">): readonly Param[] {
+  return optional ? [...params, optional] : params;
 }
 
 export function knownFlags(verb: Verb): string[] {

@@ -1,8 +1,7 @@
 // The entry point of store-guard. It checks Node's version before the commands load, since their libraries crash on an
 // old one. The build makes commands.ts load at its first call.
 
-import { unsandboxedCacheFor } from "../base/cache.ts";
-import { cacheBundlesIn } from "../base/code-cache.ts";
+import { cacheBundlesIn, unsandboxedCacheFor } from "../base/cache.ts";
 import { print, STDERR } from "../base/output.ts";
 import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
 import { workingRoot } from "../forge/project.ts";

@@ -36,6 +36,12 @@ const FILTER_FLAGS = {
   branch: { about: "Only entries made on this branch", value: "name" },
   ...SINCE_FLAG,
 };
+const CHECK_ONLY_FLAG = { "dry-run": { about: "Only check, and print what would change" } };
+const RESTORING_FLAGS = {
+  yes: { about: "Do not ask first at a terminal" },
+  "dry-run": { about: "Only print what would change" },
+  ...JSON_FLAG,
+};
 const RUN_AND_ENV_FLAGS = {
   audit: { about: "Block nothing, and log what would be blocked" },
 };
@@ -100,7 +106,7 @@ export const COMMAND_SPECS = {
       },
       unset: { about: "Remove a field", value: "field" },
       force: { about: "Overrule Forge's workflow, with an operator's consent" },
-      "dry-run": { about: "Only check, and print what would change" },
+      ...CHECK_ONLY_FLAG,
       ...JSON_FLAG,
     },
     words: [1, Infinity],
@@ -112,7 +118,7 @@ export const COMMAND_SPECS = {
     details:
       "Each line holds one store-cli call or one set command, quoted as for a shell or written as a JSON array of arguments. Variables and wildcards are not expanded. Blank lines and # comments are skipped.",
     flags: {
-      "dry-run": { about: "Only check, and print what would change" },
+      ...CHECK_ONLY_FLAG,
       "create-only": { about: "Block a write over a stored record, and an id given twice" },
       ...JSON_FLAG,
     },
@@ -128,9 +134,7 @@ export const COMMAND_SPECS = {
       outside: {
         about: "Take back the uncommitted edits that an editor or a script made outside the guard",
       },
-      yes: { about: "Do not ask first at a terminal" },
-      "dry-run": { about: "Only print what would change" },
-      ...JSON_FLAG,
+      ...RESTORING_FLAGS,
     },
     words: [0, 2],
   },
@@ -147,9 +151,7 @@ export const COMMAND_SPECS = {
       session: { about: "Only this session's work; the start of its id is enough", value: "id" },
       since: { about: "What was lost in the last 30m, 12h or 2w, or since a date; the default is 7d", value: "age" },
       dismiss: { about: "Leave the work lost on purpose, so that it is not offered again" },
-      yes: { about: "Do not ask first at a terminal" },
-      "dry-run": { about: "Only print what would change" },
-      ...JSON_FLAG,
+      ...RESTORING_FLAGS,
     },
     words: [0, 2],
     choices: [ENTITIES],
@@ -249,7 +251,6 @@ const COMMAND_GROUPS: Record<string, readonly CommandName[]> = {
 };
 
 const NAME_WIDTH = 12;
-const LINE_WIDTH = 80;
 
 export function overviewHelp(): string[] {
   return [
@@ -264,9 +265,9 @@ export function overviewHelp(): string[] {
       ...names.flatMap((name) => wrap(COMMAND_SPECS[name].about, `  ${name.padEnd(NAME_WIDTH)}`)),
     ]),
     "",
-    "store-guard <command> --help explains one; store-guard --version gives the version.",
+    ...wrap("store-guard <command> --help explains one; store-guard --version gives the version."),
     "Exit codes: 0 fine, 2 blocked or faults found, 1 any other failure.",
-  ].flatMap((line) => (line.length > LINE_WIDTH ? wrap(line) : line));
+  ];
 }
 
 export function commandHelp(name: string, { usage, about, details, flags }: CommandSpec): string[] {

@@ -2,8 +2,8 @@
 
 import { Failure } from "../base/output.ts";
 import { columns, wrap } from "../base/text/layout.ts";
-import { listed, quote, shellLine, showName } from "../base/text/message.ts";
-import { didYouMean, nearMiss, oneOf } from "../base/text/words.ts";
+import { didYouMean, listed, nearMiss, quote, shellLine, showName } from "../base/text/message.ts";
+import { oneOf } from "../base/text/words.ts";
 import { forcedMoveAdvice, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView, Sources } from "../check/project-view.ts";
 import { ENTITIES_WITH_STATUS, type EntityWithStatus, recordFile, staysInFolder } from "../forge/entities.ts";

@@ -9,8 +9,16 @@ import { isInside, realPathOf, withoutByteOrderMark } from "../base/paths.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import { identityOf, isBlocked, judgeFileChange, judgeFindings, type Problem } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
-import { VERSION_BOUND_FIELDS } from "../forge/defaults.ts";
-import { hasStatus, LINKS, linkedIds, linkedOnlyIn, placeOf, recordFile, staysInFolder } from "../forge/entities.ts";
+import {
+  hasStatus,
+  LINKS,
+  linkedIds,
+  linkedOnlyIn,
+  placeOf,
+  recordFile,
+  staysInFolder,
+  VERSION_BOUND_FIELDS,
+} from "../forge/entities.ts";
 import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../forge/project.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { type GitFolder, objectIdAt, openGitFolder, readGitFile, readObjectsIfThere } from "../git/tree.ts";

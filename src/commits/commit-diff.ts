@@ -8,8 +8,7 @@
 import type { RuleName } from "../check/config.ts";
 import { isBlocked, judgeFileChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { recordText } from "../forge/defaults.ts";
-import { hasStatus, isRecordFile, placeOf } from "../forge/entities.ts";
+import { hasStatus, isRecordFile, placeOf, recordText } from "../forge/entities.ts";
 import { askGit, gitOutput } from "../git/run.ts";
 import { type GitFolder, parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
 import { mergeBranches } from "../merge/record-merge.ts";

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import nodeModule from "node:module";
 import path from "node:path";
 import vm from "node:vm";
-import { asFunctionBody, MODULE_PARAMETERS } from "../base/code-cache.ts";
+import { asFunctionBody, MODULE_PARAMETERS } from "../base/cache.ts";
 import { errorCode } from "../base/paths.ts";
 
 const LARGEST_SCRIPT = 2 * 1024 * 1024;

@@ -160,6 +160,7 @@ interface ScriptExports {
   TRANSITION_MAP?: unknown;
 }
 
+/** What Forge's script says of status moves. */
 export interface ExportedMoves {
   /**
    * Forge's TRANSITION_MAP. It is used only to put statuses in order, since the function allows more moves than it

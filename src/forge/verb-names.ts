@@ -1,4 +1,4 @@
-// The names of store-cli's verbs that change the store. They are kept apart from check/call/verbs.ts, so that
+// The names of store-cli's verbs that change the store. They are kept apart from check/verbs.ts, so that
 // the shim and the preload can let any other call through without loading the rules.
 
 export const WRITING_VERBS = [

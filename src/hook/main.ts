@@ -4,8 +4,7 @@
 import fs from "node:fs";
 import type { Agent } from "../agents/agent.ts";
 import { agentNamed } from "../agents/agents.ts";
-import { unsandboxedCacheFor } from "../base/cache.ts";
-import { cacheBundlesIn } from "../base/code-cache.ts";
+import { cacheBundlesIn, unsandboxedCacheFor } from "../base/cache.ts";
 import { describeFault, EXIT_BLOCKED, print, printWarnings, STDERR, STDOUT, sleep } from "../base/output.ts";
 import { errorCode, programsOnPath, statOf } from "../base/paths.ts";
 import { runtimeProblem } from "../base/runtime.ts";

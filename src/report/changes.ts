@@ -4,8 +4,7 @@
 import { fieldChanges, isObject, type JsonObject } from "../base/json/value.ts";
 import { characters, clipToWidth, widthOf } from "../base/text/layout.ts";
 import { clip, counted, escapeControls, listed, showName } from "../base/text/message.ts";
-import { ENTITIES, placeOf } from "../forge/entities.ts";
-import { type SummaryGist, summaryGist } from "../forge/summary.ts";
+import { ENTITIES, placeOf, type SummaryGist, summaryGist } from "../forge/entities.ts";
 import { fieldName } from "../schema/explain.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { storedFrom } from "../store/source.ts";

@@ -6,7 +6,7 @@ import { listed, showName } from "../base/text/message.ts";
 import { type Change, MOST_REASONS, subjectOf, UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
 import type { Problem } from "../check/judge.ts";
-import { SOME_TIME } from "../forge/defaults.ts";
+import { SOME_TIME } from "../forge/entities.ts";
 import { fieldName } from "../schema/explain.ts";
 import { type FieldJson, fieldsJson } from "./changes.ts";
 

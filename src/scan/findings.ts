@@ -19,7 +19,6 @@ import {
   readRecordFile,
 } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { recordText } from "../forge/defaults.ts";
 import {
   COLLATION_FILE,
   EVENTS_FOLDER,
@@ -28,6 +27,7 @@ import {
   type Place,
   placeOf,
   recordFile,
+  recordText,
   staysInFolder,
 } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";

@@ -3,8 +3,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { withValueAt } from "../base/json/edit-text.ts";
-import { repeatedKey } from "../base/json/syntax.ts";
+import { repeatedKey, withValueAt } from "../base/json/syntax.ts";
 import { type Edit, type JsonObject, type Patch, patched, stringsAt, valueAt } from "../base/json/value.ts";
 import { isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
 import { messageOf, showName } from "../base/text/message.ts";

@@ -3,9 +3,8 @@
 
 import { _, Ajv2020 } from "ajv/dist/2020.js";
 import standaloneCode from "ajv/dist/standalone/index.js";
-import { isObject } from "../base/json/value.ts";
 import { messageOf, unicodeEscape } from "../base/text/message.ts";
-import { widenSchemaNode } from "../forge/defaults.ts";
+import { widenSchemaNode } from "../forge/entities.ts";
 import { type Documents, referencedName } from "./documents.ts";
 import { stringFormats } from "./formats.ts";
 
@@ -15,8 +14,7 @@ import { stringFormats } from "./formats.ts";
  */
 function prepareDocument(name: string, documents: Documents): object {
   const schema = JSON.parse(documents.get(name) ?? "{}", (key, value: unknown) => {
-    if (isObject(value)) widenSchemaNode(value);
-    if (key !== "$ref" || typeof value !== "string") return value;
+    if (key !== "$ref" || typeof value !== "string") return widenSchemaNode(key, value);
     const [file = "", pointer = ""] = value.split("#");
     const target = file === "" ? name : referencedName(name, file);
     // A reference to a missing file is dropped. The real tool follows no references, so it would accept the call.

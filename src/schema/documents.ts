@@ -3,10 +3,10 @@
 // schemas can be older than its Forge, so a field that it lacks can also be looked up in the schemas that it hides.
 
 import path from "node:path";
-import { isObject, type JsonObject, type JsonPath, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
+import { type JsonObject, type JsonPath, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
 import { readTextIfFile } from "../base/paths.ts";
 import { packagePath } from "../base/runtime.ts";
-import { widenSchemaNode } from "../forge/defaults.ts";
+import { widenSchemaNode } from "../forge/entities.ts";
 import type { Schema } from "./validator.ts";
 
 /**
@@ -84,13 +84,9 @@ const parsedDocuments = new WeakMap<WithDocuments, Map<string, unknown>>();
 
 /** Parses a schema's documents once, and widens them to allow what Forge writes. */
 function documentsOf(schema: WithDocuments): Map<string, unknown> {
-  const widen = (_: string, value: unknown): unknown => {
-    if (isObject(value)) widenSchemaNode(value);
-    return value;
-  };
   const parsed =
     parsedDocuments.get(schema) ??
-    new Map([...schema.documents].map(([name, text]) => [name, JSON.parse(text, widen)]));
+    new Map([...schema.documents].map(([name, text]) => [name, JSON.parse(text, widenSchemaNode)]));
   parsedDocuments.set(schema, parsed);
   return parsed;
 }

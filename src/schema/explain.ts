@@ -3,10 +3,8 @@
 
 import type { ErrorObject } from "ajv";
 import { type JsonObject, type JsonPath, keepEntries, objectAt, stringAt, valueAt } from "../base/json/value.ts";
-import { clip, quote, showName, withArticle } from "../base/text/message.ts";
-import { didYouMean, listedOrNearest } from "../base/text/words.ts";
-import { NULLABLE_FIELDS, withoutNulls } from "../forge/defaults.ts";
-import { probablyMeant } from "../forge/vocabulary.ts";
+import { clip, didYouMean, listedOrNearest, nearMiss, quote, showName, withArticle } from "../base/text/message.ts";
+import { NULLABLE_FIELDS, withoutNulls } from "../forge/entities.ts";
 import type { Schema } from "./validator.ts";
 
 export interface Violation {
@@ -213,4 +211,33 @@ export function explainViolation(violation: Violation, source: string): Explanat
     reason: `${field} ${requirement(violation, source)}.`,
     suggestion: value === undefined ? undefined : { value },
   };
+}
+
+const FINISHED = ["committed", "fixed", "completed", "shipped"];
+const UNDER_WAY = ["implementing", "in-progress", "active"];
+
+/** Words that agents often use in place of Forge's. No search by spelling would find these. */
+const USUAL_MEANINGS = new Map<string, string[]>([
+  ["completed", FINISHED],
+  ["complete", FINISHED],
+  ["done", FINISHED],
+  ["closed", FINISHED],
+  ["resolved", ["fixed"]],
+  ["in-progress", UNDER_WAY],
+  ["wip", UNDER_WAY],
+  ["cancelled", ["abandoned"]],
+  ["timestamp", ["startTimestamp"]],
+  ["name", ["title"]],
+  ["state", ["status"]],
+  ["id", ["eventId", "bugId", "taskId", "sprintId"]],
+  ["task", ["taskId"]],
+  ["sprint", ["sprintId"]],
+  ["agent", ["role"]],
+]);
+
+/** Returns the candidate that a wrong word probably stands for, by its usual meaning or else by its spelling. */
+export function probablyMeant(word: unknown, candidates: readonly string[]): string | undefined {
+  if (typeof word !== "string") return undefined;
+  const meanings = USUAL_MEANINGS.get(word.toLowerCase().replace(/[ _]/g, "-")) ?? [];
+  return meanings.find((meaning) => candidates.includes(meaning)) ?? nearMiss(word, candidates);
 }

@@ -1,5 +1,5 @@
 // Tests for the string formats of JSON Schema, such as `uri`. The build makes this file a bundle of its own,
-// because most records use only `date-time`, which forge/allowances.ts checks.
+// because most records use only `date-time`, which forge/entities.ts checks.
 
 import { fullFormats } from "ajv-formats/dist/formats.js";
 

@@ -3,11 +3,10 @@
 
 import vm from "node:vm";
 import type { ErrorObject, ValidateFunction } from "ajv";
-import { type Cache, fingerprint, readEntry, writeEntry } from "../base/cache.ts";
-import { asModuleFunction, runCached } from "../base/code-cache.ts";
+import { asModuleFunction, type Cache, fingerprint, readEntry, runCached, writeEntry } from "../base/cache.ts";
 import { isSameValue, type JsonObject } from "../base/json/value.ts";
 import { BUILD_ID } from "../base/runtime.ts";
-import { isDateTime } from "../forge/defaults.ts";
+import { isDateTime } from "../forge/entities.ts";
 import { compileValidator } from "./compile.ts";
 import type { Documents, SchemaFiles } from "./documents.ts";
 import { stringFormats } from "./formats.ts";
@@ -77,8 +76,8 @@ function isSimple(source: string): boolean {
 }
 
 /**
- * A text on which the pattern runs out of time counts as not matching, since long backtracking is
- * typical of a miss.
+ * Runs a schema's `pattern` with a time limit, because a badly written one can backtrack for hours while the store's
+ * lock is held. A text on which it runs out of time counts as not matching, since long backtracking is typical of a miss.
  */
 function boundedPattern(source: string): { test(text: string): boolean } {
   const pattern = new RegExp(source);

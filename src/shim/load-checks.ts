@@ -1,8 +1,7 @@
 // Loads the checks only for a call that writes. Node compiles this file on every call, including those that only read,
 // so code that only a write needs belongs in checks.ts.
 
-import { cacheFor } from "../base/cache.ts";
-import { cacheBundlesIn } from "../base/code-cache.ts";
+import { cacheBundlesIn, cacheFor } from "../base/cache.ts";
 import { describeFault, exitWith, isFailure, printWarnings } from "../base/output.ts";
 import { runtimeProblem } from "../base/runtime.ts";
 import { workingRoot } from "../forge/project.ts";

@@ -3,8 +3,7 @@
 import { fieldChanges, isSameValue, type JsonPath, type Patch, patched, valueAt } from "../base/json/value.ts";
 import { counted, hasControls, listed, quote, shellLine, showName } from "../base/text/message.ts";
 import { CONSENT } from "../check/operator-advice.ts";
-import { recordText } from "../forge/defaults.ts";
-import { recordNameOf } from "../forge/entities.ts";
+import { recordNameOf, recordText } from "../forge/entities.ts";
 import { TOOL_NAME } from "../forge/real-tool.ts";
 import { isUndo, isUndoneIn } from "../history/items.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";

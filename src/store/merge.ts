@@ -9,7 +9,7 @@ import {
   objectAt,
   valueAt,
 } from "../base/json/value.ts";
-import { recordText } from "../forge/defaults.ts";
+import { recordText } from "../forge/entities.ts";
 import { idsOf, isIdList, mergeIds } from "./id-lists.ts";
 import { soundRecord } from "./source.ts";
 

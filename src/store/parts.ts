@@ -15,8 +15,7 @@
 
 import path from "node:path";
 import { isObject, isSameValue, type JsonObject } from "../base/json/value.ts";
-import { recordText } from "../forge/defaults.ts";
-import { PROGRESS_LOG } from "../forge/entities.ts";
+import { PROGRESS_LOG, recordText } from "../forge/entities.ts";
 import { isIdList } from "./id-lists.ts";
 import { soundRecord } from "./source.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { recordText } from "../../src/forge/defaults.ts";
+import { recordText } from "../../src/forge/entities.ts";
 import { asText, batch } from "../support/batch.ts";
 import { entriesOf, undo } from "../support/history.ts";
 import { makeProject, REAL_FORGE } from "../support/project.ts";

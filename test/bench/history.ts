@@ -3,7 +3,7 @@
 
 import fs from "node:fs";
 import { mapped } from "../../src/base/spool.ts";
-import { recordText } from "../../src/forge/defaults.ts";
+import { recordText } from "../../src/forge/entities.ts";
 import { appendEntry } from "../../src/history/append.ts";
 import { git } from "../support/git.ts";
 import { entriesOf, undo } from "../support/history.ts";

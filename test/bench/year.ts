@@ -2,7 +2,7 @@
 // hours, so the work is first listed in memory, and then written with git fast-import and the history's own writer.
 
 import { mapped } from "../../src/base/spool.ts";
-import { recordText } from "../../src/forge/defaults.ts";
+import { recordText } from "../../src/forge/entities.ts";
 import { appendEntry } from "../../src/history/append.ts";
 import { git } from "../support/git.ts";
 import { event, sprint, summary, task } from "../support/records.ts";

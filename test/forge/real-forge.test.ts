@@ -4,8 +4,13 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
-import { NULLABLE_FIELDS } from "../../src/forge/defaults.ts";
-import { defaultSummaryFile, ENTITIES_WITH_STATUS, KINDS, SUMMARY_PHASES } from "../../src/forge/entities.ts";
+import {
+  defaultSummaryFile,
+  ENTITIES_WITH_STATUS,
+  KINDS,
+  NULLABLE_FIELDS,
+  SUMMARY_PHASES,
+} from "../../src/forge/entities.ts";
 import { BUNDLED_TRANSITIONS } from "../../src/forge/transitions.ts";
 import { recordViolations } from "../../src/schema/explain.ts";
 import { ROOT } from "../support/processes.ts";

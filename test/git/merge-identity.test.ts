@@ -1,7 +1,7 @@
 // The merge driver never mixes two records, and never drops a change, where git's pairing of files misleads it.
 
 import { expect, test } from "vitest";
-import { recordText } from "../../src/forge/defaults.ts";
+import { recordText } from "../../src/forge/entities.ts";
 import { holdsTwoRecords, mergeBranches } from "../../src/merge/record-merge.ts";
 import { isRenumbered, isReplacement } from "../../src/store/identity.ts";
 import { diverged } from "../support/branches.ts";

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { fieldChanges, isSameValue, valueAt } from "../../src/base/json/value.ts";
-import { recordText } from "../../src/forge/defaults.ts";
+import { recordText } from "../../src/forge/entities.ts";
 import { conflictText, DRIVER_EXIT, runMergeDriver } from "../../src/merge/driver.ts";
 import { mergeBranches } from "../../src/merge/record-merge.ts";
 import { runs } from "../support/arbitraries.ts";

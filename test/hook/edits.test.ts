@@ -7,7 +7,7 @@ import { agentNamed } from "../../src/agents/agents.ts";
 import { readCall } from "../../src/check/call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { isBlocked } from "../../src/check/judge.ts";
-import { recordText } from "../../src/forge/defaults.ts";
+import { recordText } from "../../src/forge/entities.ts";
 import { readToolUse } from "../../src/hook/payload.ts";
 import { simulate } from "../../src/hook/simulate.ts";
 import { call, runs } from "../support/arbitraries.ts";

@@ -1,8 +1,18 @@
-// Says where and why a text is not JSON. It also finds what JSON.parse does not show: repeated keys, and the
-// exact digits of numbers. The build makes this file a bundle of its own, since a good call seldom needs it.
+// Works on JSON as text, where JSON.parse loses what matters. It says where and why a text is not JSON, finds repeated
+// keys and the exact digits of numbers, and changes one value while the rest stays as it was saved. The build makes this
+// file a bundle of its own, since a good call seldom needs it.
 
-import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
+import {
+  applyEdits,
+  type FormattingOptions,
+  modify,
+  type ParseError,
+  parse,
+  printParseErrorCode,
+  visit,
+} from "jsonc-parser";
 import { quote } from "../text/message.ts";
+import { type JsonPath, objectFrom, valueAt } from "./value.ts";
 
 /** A sentence for each of jsonc-parser's error codes. It is used when no likelier cause is found. */
 const PARSER_ERRORS: Record<string, string> = {
@@ -123,4 +133,27 @@ export function explainSyntax(text: string): { problem: string; correctedText?: 
   const near = excerpt === "" ? "" : `, near ${quote(excerpt)}`;
   const problem = `is not valid JSON at ${place}${near}. ${likelyCause(text, error)}.`;
   return { problem, correctedText: corrected(text) };
+}
+
+/**
+ * Finds a text's indentation and line ends. Returns undefined if no line is indented, so that compact JSON stays
+ * compact.
+ */
+function layoutOf(text: string): FormattingOptions | undefined {
+  const indent = /\n([ \t]+)"/.exec(text)?.[1];
+  if (indent === undefined) return undefined;
+  return { insertSpaces: !indent.includes("\t"), tabSize: indent.length, eol: text.includes("\r\n") ? "\r\n" : "\n" };
+}
+
+/** Returns the text with a value set at the path. `text` must be one JSON object with no key twice. */
+export function withValueAt(text: string, path: JsonPath, value: unknown): string {
+  const object = objectFrom(text);
+  // jsonc-parser wants the index of a list as a number.
+  const keys = path.map((key, depth) => (Array.isArray(valueAt(object, path.slice(0, depth))) ? Number(key) : key));
+  // A new key, object or list has to be indented. Formatting any other change could disturb the spaces around it.
+  const replacesPlainValue = typeof value !== "object" && valueAt(object, path) !== undefined;
+  return applyEdits(
+    text,
+    modify(text, keys, value, { formattingOptions: replacesPlainValue ? undefined : layoutOf(text) }),
+  );
 }

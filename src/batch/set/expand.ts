@@ -13,10 +13,8 @@ import {
 } from "../../base/json/value.ts";
 import { Failure } from "../../base/output.ts";
 import { readTextIfFile } from "../../base/paths.ts";
-import { quote, showName, withArticle } from "../../base/text/message.ts";
-import { didYouMean, nearMiss } from "../../base/text/words.ts";
+import { didYouMean, nearMiss, quote, showName, withArticle } from "../../base/text/message.ts";
 import type { ProjectView } from "../../check/project-view.ts";
-import { unlistedStatuses } from "../../forge/defaults.ts";
 import {
   type Entity,
   EVENTS_FOLDER,
@@ -30,11 +28,11 @@ import {
   placeOf,
   recordFile,
   staysInFolder,
+  unlistedStatuses,
 } from "../../forge/entities.ts";
-import { probablyMeant } from "../../forge/vocabulary.ts";
 import { subjectOfFile } from "../../report/changes.ts";
 import { fieldSchema } from "../../schema/documents.ts";
-import { fieldName, realToolRefuses, recordViolations } from "../../schema/explain.ts";
+import { fieldName, probablyMeant, realToolRefuses, recordViolations } from "../../schema/explain.ts";
 import type { Schema } from "../../schema/validator.ts";
 import type { StoreView } from "../../store/view.ts";
 import { type Condition, patchFor, type SetRequest } from "./words.ts";

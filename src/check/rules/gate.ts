@@ -173,7 +173,7 @@ export function gate(change: Change, view: ProjectView): Finding[] {
 /** One day. After that, a session that takes up the same work is assumed to be resuming it. */
 const CLAIM_LASTS_MS = 86_400_000;
 
-const ADVICE = "Take other work, unless it was handed over.";
+const CLAIM_ADVICE = "Take other work, unless it was handed over.";
 
 function isByAnother(entry: ClosingLine, view: ProjectView): boolean {
   return entry.session !== undefined && entry.session !== view.sources.session?.();
@@ -205,7 +205,7 @@ function takenHere(file: string, change: Change, view: ProjectView): Finding[] {
   const move = setsOnlyStatus ? claimsOn(file, view)?.moves[0] : undefined;
   if (!move || !isRival(move, change, view)) return [];
   const taken = `${anotherSession(move.by)} has already set ${subjectOf(change)} to ${move.to}`;
-  return [{ reason: `${taken}, so it may be working on it. ${ADVICE}` }];
+  return [{ reason: `${taken}, so it may be working on it. ${CLAIM_ADVICE}` }];
 }
 
 /**
@@ -221,7 +221,7 @@ function takenElsewhere(file: string, change: Change, view: ProjectView): Findin
     const move = claimsOn(file, view, other)?.moves.find((one) => one.from === from && isRival(one, change, view));
     if (!move) continue;
     const taken = `${anotherSession(move.by)} has already taken up ${subjectOf(change)} in the worktree ${quote(other.worktree)}`;
-    return [{ reason: `${taken}, where it is ${showName(status)}. ${ADVICE}`, onlyWarns: true }];
+    return [{ reason: `${taken}, where it is ${showName(status)}. ${CLAIM_ADVICE}`, onlyWarns: true }];
   }
   return [];
 }

@@ -1,8 +1,10 @@
-// The rules on a write that takes stored content away, as one can because it replaces the whole record.
+// The rules on a change that may take stored content away, because it replaces the whole record.
 //
 // - `summaries`: it drops a phase summary, from which Forge's gates read their verdicts.
 // - `dropped-fields`: it leaves out other fields that the stored record has, or blanks their text.
 // - `overwrite`: it replaces a different record that has the same id, or both sides of a merge conflict.
+// - `direct-edit`: the hook cannot work out the new content to check it. That happens with a shell command such as
+//   `sed -i`, and with an edit whose old text is not in the file.
 
 import {
   isSameValue,
@@ -13,13 +15,12 @@ import {
   settingAll,
   valueAt,
 } from "../../base/json/value.ts";
-import { listed, quote, shellLine, showName } from "../../base/text/message.ts";
-import { SOME_TIME } from "../../forge/defaults.ts";
-import { hasStatus, ID_FIELDS } from "../../forge/entities.ts";
+import { listed, quote, shellLine, shellQuote, showName } from "../../base/text/message.ts";
+import { hasStatus, ID_FIELDS, SOME_TIME } from "../../forge/entities.ts";
 import { newerField } from "../../schema/documents.ts";
 import { isUnknownField, recordViolations } from "../../schema/explain.ts";
 import { differIn, isReplacement } from "../../store/identity.ts";
-import { type Change, type Finding, replacedRecord, subjectOf, UNKNOWN } from "../change.ts";
+import { type Change, type Finding, replacedRecord, subjectOf, type Target, UNKNOWN } from "../change.ts";
 import type { ProjectView } from "../project-view.ts";
 
 /** A field that a newer schema of Forge's has is not forbidden: it is good data, and the project's schema is old. */
@@ -131,6 +132,21 @@ export function overwrite(change: Change): Finding[] {
     {
       reason: `the stored ${subjectOf(change)} holds merge conflict markers, and this replaces both sides.`,
       hint: "Resolve the conflict in its file first, keeping what each side changed.",
+    },
+  ];
+}
+
+export function directEdit(target: Target): Finding[] {
+  const { kind, id, before } = target;
+  if (!before.record) return [];
+  const name = shellQuote(String(id?.value));
+  const hint = hasStatus(kind)
+    ? `Use store-guard set ${kind} ${name} <field>=<value>, or for its status store-cli update-status ${kind} ${name} status <status>`
+    : "Send the whole record through store-cli instead.";
+  return [
+    {
+      reason: `this rewrites the file of ${subjectOf(target)} with content that cannot be worked out beforehand, and so not checked.`,
+      hint,
     },
   ];
 }

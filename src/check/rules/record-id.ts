@@ -1,5 +1,8 @@
-// The rule `record-id`: a record would be stored in the wrong file, or outside the store. Forge builds a file's path
-// from the record's id, and for an event from its sprint too, without checking either.
+// The rules on where a record is stored.
+//
+// - `record-id`: it would go to the wrong file, or outside the store. Forge builds a file's path from the record's id, and
+//   for an event from its sprint too, without checking either.
+// - `stray-store`: it would go to a store that is not the project's.
 
 import path from "node:path";
 import { isSameValue, stringsAt } from "../../base/json/value.ts";
@@ -15,6 +18,7 @@ import {
   staysInFolder,
   storeFile,
 } from "../../forge/entities.ts";
+import { CONFIG_FILE, followsConfig } from "../../forge/project.ts";
 import type { StoreView } from "../../store/view.ts";
 import {
   type Change,
@@ -248,7 +252,10 @@ function listedTwin(store: StoreView, folder: string, name: string): string | un
     .find((other) => other !== name);
 }
 
-/** Finds any twin in a folder that is small enough to list. In a larger folder it tries only the likely spellings. */
+/**
+ * A twin is a stored file whose name differs only by case or Unicode form, as T1.json does from t1.json. On macOS the two
+ * are one file. In a folder that is too large to list, only the likely spellings are tried.
+ */
 function caseTwin(store: StoreView, folder: string, name: string): string | undefined {
   const listed = listedTwin(store, folder, name);
   if (listed || store.list(folder).isWhole) return listed;
@@ -256,4 +263,20 @@ function caseTwin(store: StoreView, folder: string, name: string): string | unde
   // A file system that ignores case may itself have answered this name with a twin.
   const { twin = name } = store.read(`${folder}/${name}`);
   return [...guesses, twin].find((guess) => guess !== name && store.read(`${folder}/${guess}`).state === "found");
+}
+
+export function strayStore({ action, kind, isDirect }: Change, { project }: ProjectView): Finding[] {
+  const { root, cwd, store, configProblem } = project;
+  if (isDirect || (action !== "replace" && action !== "log")) return [];
+  if (root === undefined) {
+    return [
+      {
+        reason: `there is no Forge project (${CONFIG_FILE}) at or above ${cwd}, so this call writes to a stray store, ${store}.`,
+      },
+    ];
+  }
+  if (!configProblem || !followsConfig(kind)) return [];
+  return [
+    { reason: `${root}/${CONFIG_FILE} ${configProblem}, so this call ignores paths.store and writes to ${store}.` },
+  ];
 }

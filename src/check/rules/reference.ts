@@ -4,8 +4,7 @@
 // still complete, such as a dependency on a task that does not exist, is reported only by `scan`.
 
 import { isListOfText, type JsonObject, type Patch, stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
-import { clip, listed, quote, showName } from "../../base/text/message.ts";
-import { didYouMean, nearMiss } from "../../base/text/words.ts";
+import { clip, didYouMean, listed, nearMiss, quote, showName } from "../../base/text/message.ts";
 import {
   type EntityWithStatus,
   entityFolder,

@@ -17,8 +17,15 @@ import {
 } from "../../base/json/value.ts";
 import { isFolder } from "../../base/paths.ts";
 import { hasControls, quote, shellLine, shellQuote } from "../../base/text/message.ts";
-import { unlistedStatuses } from "../../forge/defaults.ts";
-import { ENTITIES, type Entity, hasStatus, linkedIds, recordFile, staysInFolder } from "../../forge/entities.ts";
+import {
+  ENTITIES,
+  type Entity,
+  hasStatus,
+  linkedIds,
+  recordFile,
+  staysInFolder,
+  unlistedStatuses,
+} from "../../forge/entities.ts";
 import { SCHEMAS_FOLDER } from "../../forge/project.ts";
 import { type NewerField, newerField } from "../../schema/documents.ts";
 import {

@@ -1,11 +1,10 @@
 // The rule `transition`: a status would make a move that the installed Forge refuses.
 
 import { fieldChanges, type Patch, valueAt } from "../../base/json/value.ts";
-import { clip, listed, quote, shellLine, showName } from "../../base/text/message.ts";
-import { didYouMean } from "../../base/text/words.ts";
+import { clip, didYouMean, listed, quote, shellLine, showName } from "../../base/text/message.ts";
 import { hasStatus } from "../../forge/entities.ts";
 import { isSetback, type StateMachine } from "../../forge/transitions.ts";
-import { probablyMeant } from "../../forge/vocabulary.ts";
+import { probablyMeant } from "../../schema/explain.ts";
 import { type Change, type Finding, replacedRecord, subjectOf, UNKNOWN } from "../change.ts";
 import { forcedMoveAdvice } from "../operator-advice.ts";
 import type { ProjectView } from "../project-view.ts";

@@ -1,9 +1,14 @@
-// The rule `usage`: the real tool would ignore a word of the call, or take it for something else. It reads arguments by
-// position, so one word too many or too few shifts all that follow.
+// The rules on how a call is written.
+//
+// - `usage`: the real tool would ignore a word of the call, or take it for something else. It reads arguments by
+//   position, so one word too many or too few shifts all that follow.
+// - `json`: the call's payload, or the file that a change is made from, is not one JSON object.
+// - `force`: --force overrides a rule on a `write` without an operator's consent. Forge itself asks for that consent only
+//   on update-status.
 
+import { NOT_UTF8 } from "../../base/json/payload.ts";
 import { objectFrom, stringAt } from "../../base/json/value.ts";
-import { commandText, listed, quote, showName } from "../../base/text/message.ts";
-import { didYouMean, nearMiss } from "../../base/text/words.ts";
+import { commandText, didYouMean, listed, nearMiss, quote, showName } from "../../base/text/message.ts";
 import {
   ENTITIES,
   ENTITIES_WITH_STATUS,
@@ -13,9 +18,20 @@ import {
   staysInFolder,
 } from "../../forge/entities.ts";
 import type { StoreView } from "../../store/view.ts";
-import { type Call, type Trailing, withArgument } from "../call.ts";
-import { type Finding, UNKNOWN } from "../change.ts";
-import { HELP_FLAGS, knownFlags, numberFrom, type Option, optionValue, type Param, synopsis } from "../verbs.ts";
+import { type Call, positionOf, type Trailing, withArgument } from "../call.ts";
+import { type Change, type Finding, subjectOf, UNKNOWN } from "../change.ts";
+import { consentName, needsConsentToForce } from "../operator-advice.ts";
+import type { ProjectView } from "../project-view.ts";
+import {
+  allParams,
+  HELP_FLAGS,
+  knownFlags,
+  numberFrom,
+  type Option,
+  optionValue,
+  type Param,
+  synopsis,
+} from "../verbs.ts";
 
 /** Positions in the argv of `update-status <entity> <id> <field> <value>`. */
 const ID_AT = 2;
@@ -27,8 +43,8 @@ const MOST_FIELDS_NAMED = 5;
 
 /** A flag stands where an argument belongs, as in `write --force task '{…}'`. */
 function flagInPlace(call: Call): Finding | undefined {
-  const { params, optional } = call.verb;
-  const places = optional ? [...params, optional] : params;
+  const { optional } = call.verb;
+  const places = allParams(call.verb);
   const at = places.findIndex((param) => isFlag(call.args[param] ?? "")) + 1;
   const flag = call.argv[at] ?? "";
   if (at === 0) return undefined;
@@ -321,4 +337,33 @@ function ignoredWords(call: Call): string[] {
       return !isBlank && !startsWithDash(word) && !mayTakeValue(call.trailing[index - 1]?.word ?? "");
     })
     .map(({ word }) => word);
+}
+
+/** Judges the <json> argument. It takes the call, because a payload that cannot be parsed gives no Change. */
+export function payloadJson(call: Call): Finding[] {
+  const { payload } = call;
+  if (!payload || payload.record) return [];
+  const { problem, correctedText } = payload;
+  const fixCall = (): string[] | undefined =>
+    correctedText ? withArgument(call, positionOf(call, "json"), correctedText) : undefined;
+  return [{ reason: `the payload ${problem}`, fixCall }];
+}
+
+export function json(change: Change): Finding[] {
+  const { action, input, before } = change;
+  if (input?.payload.problem) return [{ reason: `${input.name} ${input.payload.problem}` }];
+  if (action !== "amend" || before.flaw !== "encoding") return [];
+  return [{ reason: `the stored ${subjectOf(change)} ${NOT_UTF8}`, onlyWarns: true }];
+}
+
+export function force(
+  call: Call,
+  overridden: readonly { rule: string; reason: string }[],
+  view: ProjectView,
+): Finding[] {
+  if (overridden.length === 0 || !call.argv.includes("--force")) return [];
+  if (call.hasConsent || needsConsentToForce(call.name)) return [];
+  const rules = listed([...new Set(overridden.map(({ rule }) => rule))]);
+  const reason = `--force overrides ${rules} without ${consentName(view.sources)}: ${overridden[0]?.reason}`;
+  return [{ reason, fixCall: () => call.argv.filter((word) => word !== "--force") }];
 }

@@ -6,7 +6,7 @@ import { print, STDOUT } from "../../base/output.ts";
 import { hasControls } from "../../base/text/message.ts";
 import { oneOf } from "../../base/text/words.ts";
 import type { ProjectView } from "../../check/project-view.ts";
-import { allVerbs, knownFlags, type Param, READING_VERBS, VERBS } from "../../check/verbs.ts";
+import { allParams, allVerbs, knownFlags, type Param, READING_VERBS, VERBS } from "../../check/verbs.ts";
 import {
   ENTITIES,
   type EntityWithStatus,
@@ -128,7 +128,7 @@ function storeCliCandidates(before: readonly string[], word: string, view: Proje
   const writing = isWritingVerb(name) ? VERBS[name] : undefined;
   const verb = writing ?? (Object.hasOwn(READING_VERBS, name) ? READING_VERBS[name] : undefined);
   if (!verb) return [];
-  const params = writing?.optional ? [...verb.params, writing.optional] : verb.params;
+  const params = allParams(verb);
   if (writing && given.length >= params.length && word.startsWith("-")) {
     return knownFlags(writing).filter((flag) => flag !== "--dry-run" || !writing.ignoresDryRun);
   }

@@ -3,11 +3,10 @@
 import { fieldChanges, type JsonObject, patched } from "../../base/json/value.ts";
 import { type Call, readCall } from "../../check/call.ts";
 import { type Change, targetAt } from "../../check/change.ts";
-import { type Correction, decide } from "../../check/decide.ts";
+import { type Correction, decide, refusalOfWrite } from "../../check/decide.ts";
 import { isBlocked, type Judgement, judgeCall, judgeFileChange, judgeFindings } from "../../check/judge.ts";
 import type { ProjectView } from "../../check/project-view.ts";
-import { directEdit } from "../../check/rules/direct-edit.ts";
-import { refusalOfWrite } from "../../check/tool-refusal.ts";
+import { directEdit } from "../../check/rules/losses.ts";
 import { hasStatus, placeOf } from "../../forge/entities.ts";
 import { asSetWords } from "../../report/as-set.ts";
 import type { Stored } from "../../store/source.ts";
