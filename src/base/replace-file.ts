@@ -4,8 +4,16 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { DRAFT_PREFIX, errorCode, linkStatOf, mayAccess, readBytesIfFile, statOf, uniqueWord } from "./paths.ts";
-import { giveTo } from "./sharing.ts";
+import {
+  DRAFT_PREFIX,
+  errorCode,
+  giveTo,
+  linkStatOf,
+  mayAccess,
+  readBytesIfFile,
+  statOf,
+  uniqueWord,
+} from "./paths.ts";
 
 /** Linux gives up after this many symlinks, too. */
 const MOST_LINKS = 40;

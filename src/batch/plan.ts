@@ -10,7 +10,7 @@ import { assumeRun, decide, toolRefusal, type Verdict } from "../check/decide.ts
 import { forcedFilesOf, isBlocked } from "../check/judge.ts";
 import { consentName, hasConsent, OPERATOR_ONLY } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { TOOL_NAME } from "../forge/real-tool.ts";
+import { TOOL_NAME } from "../forge/project.ts";
 import { asSetWords } from "../report/as-set.ts";
 import { type Line, problemLines, shellSpeller } from "../report/block.ts";
 import { blockCause, causeOf } from "../report/causes.ts";
@@ -27,8 +27,7 @@ import {
 import { withSavedInput } from "../shim/waiting-input.ts";
 import type { Plan } from "../transaction/transaction.ts";
 import type { ReadLine } from "./read.ts";
-import { callsFor, expandSet, type RecordPatch } from "./set/expand.ts";
-import { readSetWords, type SetRequest } from "./set/words.ts";
+import { callsFor, expandSet, type RecordPatch, readSetWords, type SetRequest } from "./set.ts";
 
 /** One line of a batch. A `set` from the command line is a batch of one request, already parsed, whose line is 0. */
 export type Request = { line: number } & (ReadLine | { set: SetRequest; problem?: undefined });

@@ -11,7 +11,7 @@ import { EXIT_BLOCKED, Failure } from "../base/output.ts";
 import { Spool } from "../base/spool.ts";
 import { messageOf, quote } from "../base/text/message.ts";
 import { parseShell } from "../base/text/parse-shell.ts";
-import { isToolName } from "../forge/real-tool.ts";
+import { isToolName } from "../forge/project.ts";
 
 const MOST_BYTES = 64 * 1024 * 1024;
 const MOST_CALLS = 100_000;

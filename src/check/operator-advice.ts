@@ -2,7 +2,7 @@
 // given, to --force by a variable and to CI by a commit's trailer, and words the advice about it.
 
 import { shellLine } from "../base/text/message.ts";
-import { TOOL_NAME } from "../forge/real-tool.ts";
+import { TOOL_NAME } from "../forge/project.ts";
 import type { Sources } from "./project-view.ts";
 
 export const CONSENT = "FORGE_ALLOW_FORCE=1";

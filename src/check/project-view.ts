@@ -15,15 +15,16 @@ import { packagePath } from "../base/runtime.ts";
 import { type EntityWithStatus, type Kind, listedStatuses, unlistedStatuses } from "../forge/entities.ts";
 import { readPipelines } from "../forge/gates.ts";
 import { isStartedByServer } from "../forge/mcp-server.ts";
-import { type Project, SCHEMAS_FOLDER } from "../forge/project.ts";
 import {
   findProjectScript,
   findServerScript,
   forgeFolderOf,
   forgeVersionIn,
+  type Project,
+  SCHEMAS_FOLDER,
   type Tool,
   withExportedMoves,
-} from "../forge/real-tool.ts";
+} from "../forge/project.ts";
 import {
   BUNDLED_TRANSITIONS,
   bundledTableMatches,

@@ -7,7 +7,7 @@ import { counted, toLines } from "../base/text/message.ts";
 import type { Effect, Request } from "../batch/plan.ts";
 import { readBatchLines, readLine, type SourceLine } from "../batch/read.ts";
 import { type Applied, type BatchOutcome, exitCodeOf, runBatch } from "../batch/run.ts";
-import { readSetWords } from "../batch/set/words.ts";
+import { readSetWords } from "../batch/set.ts";
 import { readCall } from "../check/call.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { blockMessage, type Line, renderLines, warningLines } from "../report/block.ts";

@@ -4,7 +4,7 @@ import { EXIT_BLOCKED, isTerminal, print, STDERR } from "../base/output.ts";
 import { readCall } from "../check/call.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { isBlocked } from "../check/judge.ts";
-import { isToolName, TOOL_NAME } from "../forge/real-tool.ts";
+import { isToolName, TOOL_NAME } from "../forge/project.ts";
 import { jsonWithRecovery, recoveryHint } from "../lost/recover-first.ts";
 import { shellSpeller, verdictMessage } from "../report/block.ts";
 import { paintFor } from "../report/display.ts";

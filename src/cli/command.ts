@@ -18,8 +18,14 @@ import { commandText, escapeControls, quote, toLines } from "../base/text/messag
 import { GUARD_CONFIG } from "../check/config.ts";
 import { ProjectView, sourcesFor } from "../check/project-view.ts";
 import type { EntityWithStatus } from "../forge/entities.ts";
-import { CONFIG_FILE, findProject, type Project } from "../forge/project.ts";
-import { findRealTool, type Tool, withExportedMoves } from "../forge/real-tool.ts";
+import {
+  CONFIG_FILE,
+  findProject,
+  findRealTool,
+  type Project,
+  type Tool,
+  withExportedMoves,
+} from "../forge/project.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { historyFiles } from "../history/format.ts";
 import { historyFolder, worktreeHistories } from "../history/git-links.ts";

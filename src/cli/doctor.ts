@@ -3,8 +3,7 @@
 
 import type { Agent } from "../agents/agent.ts";
 import { Failure, print, STDOUT } from "../base/output.ts";
-import { wrap, wrapAdvice } from "../base/text/layout.ts";
-import { inSentence, toLines } from "../base/text/message.ts";
+import { inSentence, toLines, wrap, wrapAdvice } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type AgentTrial, tryAgent } from "../doctor/agent.ts";
 import type { Diagnosis } from "../doctor/diagnosis.ts";

@@ -1,13 +1,12 @@
 // The commands that show legal status moves: states for a whole entity, and next for one record.
 
 import { Failure } from "../base/output.ts";
-import { columns, wrap } from "../base/text/layout.ts";
-import { didYouMean, listed, nearMiss, quote, shellLine, showName } from "../base/text/message.ts";
+import { columns, didYouMean, listed, nearMiss, quote, shellLine, showName, wrap } from "../base/text/message.ts";
 import { oneOf } from "../base/text/words.ts";
 import { forcedMoveAdvice, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView, Sources } from "../check/project-view.ts";
 import { ENTITIES_WITH_STATUS, type EntityWithStatus, recordFile, staysInFolder } from "../forge/entities.ts";
-import { TOOL_NAME } from "../forge/real-tool.ts";
+import { TOOL_NAME } from "../forge/project.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
 

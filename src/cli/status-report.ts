@@ -1,7 +1,17 @@
 // The report of status, as one screen of text or as JSON. Only the JSON has every item.
 
-import { padToWidth, widthOf, wrap, wrapParts } from "../base/text/layout.ts";
-import { clip, counted, escapeControls, listed, shellLine, showName } from "../base/text/message.ts";
+import {
+  clip,
+  counted,
+  escapeControls,
+  listed,
+  padToWidth,
+  shellLine,
+  showName,
+  widthOf,
+  wrap,
+  wrapParts,
+} from "../base/text/message.ts";
 import type { Author } from "../history/author.ts";
 import { changeJson, subjectOfFile } from "../report/changes.ts";
 import type { Display } from "../report/display.ts";

@@ -12,8 +12,7 @@ import { listed, shellLine } from "../base/text/message.ts";
 import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../check/config.ts";
 import { ProjectView, passiveSources } from "../check/project-view.ts";
 import { recordFile } from "../forge/entities.ts";
-import type { Project } from "../forge/project.ts";
-import { TOOL_NAME } from "../forge/real-tool.ts";
+import { type Project, TOOL_NAME } from "../forge/project.ts";
 import { auditRemedy, isAuditMode } from "../report/log.ts";
 import {
   editFor,

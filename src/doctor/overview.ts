@@ -16,16 +16,17 @@ import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { howToUpdate } from "../check/rules/schema.ts";
 import { KINDS, type Kind } from "../forge/entities.ts";
-import { CONFIG_FILE, type Project } from "../forge/project.ts";
 import {
+  CONFIG_FILE,
   findProjectScript,
   forgeFolderOf,
   forgeVersionIn,
   isShim,
+  type Project,
   TOOL_NAME,
   type Tool,
   withExportedMoves,
-} from "../forge/real-tool.ts";
+} from "../forge/project.ts";
 import { hasBundledFields } from "../forge/transitions.ts";
 import { findCheckout } from "../git/checkout.ts";
 import { askGit } from "../git/run.ts";

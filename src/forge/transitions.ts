@@ -4,7 +4,7 @@
 import bundled from "../../schemas/transitions.json";
 import { objectAt, stringsAt } from "../base/json/value.ts";
 import type { EntityWithStatus } from "./entities.ts";
-import { legalityIn, type Tool } from "./real-tool.ts";
+import { legalityIn, type Tool } from "./project.ts";
 
 export interface Transitions {
   /** Where the answers come from, for messages. */

@@ -3,8 +3,7 @@
 
 import fs from "node:fs";
 import { objectFrom } from "../base/json/value.ts";
-import { readTextIfFile, statOf } from "../base/paths.ts";
-import { modeForWriters, shareLikeParent } from "../base/sharing.ts";
+import { modeForWriters, readTextIfFile, shareLikeParent, statOf } from "../base/paths.ts";
 import { type ClosingLine, entryClosedBy, fullHistories, SNAPSHOT_DOOR } from "./format.ts";
 
 export const DROPPED_LIST = "dropped.jsonl";

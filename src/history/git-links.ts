@@ -12,17 +12,21 @@ import { debugFault } from "../base/output.ts";
 import {
   DRAFT_PREFIX,
   errorCode,
+  ignoreInGit,
   isFile,
   linkStatOf,
+  makeSharedFolder,
   mayAccess,
+  modeForWriters,
   namesIn,
+  OWNER_ONLY,
   readBytesIfFile,
   readTextIfFile,
+  shareLikeParent,
   statOf,
   uniqueWord,
 } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
-import { ignoreInGit, makeSharedFolder, modeForWriters, OWNER_ONLY, shareLikeParent } from "../base/sharing.ts";
 import { LOG_FILE, type Project } from "../forge/project.ts";
 import {
   type Checkout,

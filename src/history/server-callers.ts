@@ -7,9 +7,8 @@
 import fs from "node:fs";
 import { fingerprint } from "../base/cache.ts";
 import { debugFault } from "../base/output.ts";
-import { namesIn, uniqueWord } from "../base/paths.ts";
+import { ignoreInGit, makeSharedFolder, namesIn, shareLikeParent, uniqueWord } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
-import { ignoreInGit, makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
 import { isStartedByServer } from "../forge/mcp-server.ts";
 import { workFolder } from "../store/work-folder.ts";
 import type { Author } from "./author.ts";

@@ -4,8 +4,7 @@
 import fs from "node:fs";
 import { objectFrom } from "../base/json/value.ts";
 import { debugFault } from "../base/output.ts";
-import { readTextIfFile } from "../base/paths.ts";
-import { modeForWriters, shareLikeParent } from "../base/sharing.ts";
+import { modeForWriters, readTextIfFile, shareLikeParent } from "../base/paths.ts";
 import { commonFolderOf, diskPathOf, knownCheckout } from "../git/checkout.ts";
 import { type DatedPosition, gitPositionOf } from "../git/reflog.ts";
 

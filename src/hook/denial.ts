@@ -4,7 +4,7 @@ import path from "node:path";
 import { packagePath } from "../base/runtime.ts";
 import { hasControls, shellLine } from "../base/text/message.ts";
 import { MOST_REASONS, subjectOf } from "../check/change.ts";
-import { findProjectScript, TOOL_NAME } from "../forge/real-tool.ts";
+import { findProjectScript, TOOL_NAME } from "../forge/project.ts";
 import { recoveryHints } from "../lost/recover-first.ts";
 import {
   asStoreToolInput,

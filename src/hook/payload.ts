@@ -9,8 +9,7 @@ import { editsOfPatch, type FileEdit, withAbsolutePaths } from "../agents/file-e
 import { type JsonObject, objectAt, objectFrom, stringAt } from "../base/json/value.ts";
 import { isFile, isFolder, isInside, namesIn } from "../base/paths.ts";
 import { ENTITIES_WITH_STATUS, EVENTS_FOLDER, entityFolder, eventFolder } from "../forge/entities.ts";
-import { findProject, locateStoreFile } from "../forge/project.ts";
-import { TOOL_NAME } from "../forge/real-tool.ts";
+import { findProject, locateStoreFile, TOOL_NAME } from "../forge/project.ts";
 import type { Author } from "../history/author.ts";
 import { mentionsWipe } from "./discard/command.ts";
 

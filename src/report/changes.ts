@@ -2,8 +2,16 @@
 // did, and how to take it back. A difference between two values shows however little room there is.
 
 import { fieldChanges, isObject, type JsonObject } from "../base/json/value.ts";
-import { characters, clipToWidth, widthOf } from "../base/text/layout.ts";
-import { clip, counted, escapeControls, listed, showName } from "../base/text/message.ts";
+import {
+  characters,
+  clip,
+  clipToWidth,
+  counted,
+  escapeControls,
+  listed,
+  showName,
+  widthOf,
+} from "../base/text/message.ts";
 import { ENTITIES, placeOf, type SummaryGist, summaryGist } from "../forge/entities.ts";
 import { fieldName } from "../schema/explain.ts";
 import type { FileChange } from "../store/file-change.ts";

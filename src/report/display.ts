@@ -2,8 +2,7 @@
 
 import util from "node:util";
 import { isTerminal, STDERR } from "../base/output.ts";
-import { clipToWidth, widthOf } from "../base/text/layout.ts";
-import { escapeControls } from "../base/text/message.ts";
+import { clipToWidth, escapeControls, widthOf } from "../base/text/message.ts";
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "bold" | "dim";
 

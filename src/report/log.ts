@@ -7,15 +7,16 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isFolder, statOf } from "../base/paths.ts";
 import {
   ignoreInGit,
+  isFolder,
   makeSharedFolder,
   modeForWriters,
   OWNER_ONLY,
   shareLikeParent,
+  statOf,
   wouldExpose,
-} from "../base/sharing.ts";
+} from "../base/paths.ts";
 import { clip, listed, showName, toLines } from "../base/text/message.ts";
 import type { Call } from "../check/call.ts";
 import { MOST_REASONS, UNKNOWN } from "../check/change.ts";

@@ -30,8 +30,7 @@ import {
   recordText,
   staysInFolder,
 } from "../forge/entities.ts";
-import type { Project } from "../forge/project.ts";
-import { findProjectScript } from "../forge/real-tool.ts";
+import { findProjectScript, type Project } from "../forge/project.ts";
 import { isUndoneIn, readItems } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
 import { findLostWork } from "../lost/find.ts";

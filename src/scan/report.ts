@@ -4,10 +4,8 @@
 import path from "node:path";
 import { isFailure, isTerminal, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { wrap } from "../base/text/layout.ts";
-import { counted, escapeControls, listed, toLines, withFullStop } from "../base/text/message.ts";
-import { matchingRecords } from "../batch/set/expand.ts";
-import { readSetWords } from "../batch/set/words.ts";
+import { counted, escapeControls, listed, toLines, withFullStop, wrap } from "../base/text/message.ts";
+import { matchingRecords, readSetWords } from "../batch/set.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";

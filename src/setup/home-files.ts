@@ -11,7 +11,7 @@ import { readTextIfFile } from "../base/paths.ts";
 import { bundlePath, packagePath } from "../base/runtime.ts";
 import { shellQuote } from "../base/text/message.ts";
 import { SERVER_SCRIPT, SERVER_VARIABLE } from "../forge/mcp-server.ts";
-import { LIBRARY_NAME, SCRIPT_NAME, TOOL_NAME } from "../forge/real-tool.ts";
+import { LIBRARY_NAME, SCRIPT_NAME, TOOL_NAME } from "../forge/project.ts";
 import { type TextEdit, unchanged } from "./text-edits.ts";
 
 /** Where version managers and installers put Node. These are tried once the Node that ran setup no longer starts. */

@@ -1,8 +1,7 @@
 // Finds the real tool for a call that came through the shim, whether that call reads or writes.
 
 import { exitWith, Failure, isFailure } from "../base/output.ts";
-import { findProject, type Project } from "../forge/project.ts";
-import { findRealTool, type Tool, withExportedMoves } from "../forge/real-tool.ts";
+import { findProject, findRealTool, type Project, type Tool, withExportedMoves } from "../forge/project.ts";
 import { exitIfInUnmarkedLoop } from "../transaction/nested-call.ts";
 
 export interface FoundTool {

@@ -7,7 +7,7 @@ import { runAttached } from "../base/child.ts";
 import { exitBySignal, exitWith, Failure, isFailure } from "../base/output.ts";
 import { claimThisProcess } from "../base/runtime.ts";
 import { messageOf } from "../base/text/message.ts";
-import { commandFor, runsInThisProcess, type Tool } from "../forge/real-tool.ts";
+import { commandFor, runsInThisProcess, type Tool } from "../forge/project.ts";
 import { nestedCallEnv } from "../transaction/nested-call.ts";
 import type { AllowedCall } from "./checks.ts";
 import { findToolForShim } from "./find-tool.ts";

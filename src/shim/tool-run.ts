@@ -24,8 +24,14 @@ import { FORCEABLE_RULES, forcedFilesOf, judgeFileChange, type Problem } from ".
 import { CONSENT, hasConsent } from "../check/operator-advice.ts";
 import { isAgentCalling, ProjectView, sourcesFor } from "../check/project-view.ts";
 import { serverFolder, WRITING_SCRIPTS } from "../forge/mcp-server.ts";
-import { findProject, findRoot, type Project } from "../forge/project.ts";
-import { findProjectScript, SCRIPT_NAME, withExportedMoves } from "../forge/real-tool.ts";
+import {
+  findProject,
+  findProjectScript,
+  findRoot,
+  type Project,
+  SCRIPT_NAME,
+  withExportedMoves,
+} from "../forge/project.ts";
 import { adoptCaller } from "../history/server-callers.ts";
 import { blockMessage, type Line, problemLines } from "../report/block.ts";
 import { manyWarningsText } from "../report/causes.ts";

@@ -6,7 +6,7 @@ import { isBlocked } from "../check/judge.ts";
 import { ALLOW_TRAILER, forcedMoveCommand } from "../check/operator-advice.ts";
 import { judgeFromStarts } from "../commits/commit-diff.ts";
 import { type RecordName, recordNameOf, recordText } from "../forge/entities.ts";
-import { TOOL_NAME } from "../forge/real-tool.ts";
+import { TOOL_NAME } from "../forge/project.ts";
 import { placeInGit } from "../git/checkout.ts";
 import { readGitFile } from "../git/tree.ts";
 import type { Author } from "../history/author.ts";

@@ -4,7 +4,7 @@ import { fieldChanges, isSameValue, type JsonPath, type Patch, patched, valueAt 
 import { counted, hasControls, listed, quote, shellLine, showName } from "../base/text/message.ts";
 import { CONSENT } from "../check/operator-advice.ts";
 import { recordNameOf, recordText } from "../forge/entities.ts";
-import { TOOL_NAME } from "../forge/real-tool.ts";
+import { TOOL_NAME } from "../forge/project.ts";
 import { isUndo, isUndoneIn } from "../history/items.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
 import { recordArguments, subjectOfFile } from "../report/changes.ts";

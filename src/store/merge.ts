@@ -1,4 +1,4 @@
-// Merges two versions of a record that were made from the same base, field by field. As in base/json/diff.ts,
+// Merges two versions of a record that were made from the same base, field by field. As in fieldChanges,
 // each key of a top-level object, such as summaries.plan, is a field of its own.
 
 import {

@@ -3,8 +3,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { DRAFT_PREFIX, isInside } from "../base/paths.ts";
-import { ignoreInGit } from "../base/sharing.ts";
+import { DRAFT_PREFIX, ignoreInGit, isInside } from "../base/paths.ts";
 
 /**
  * A journal says how to take back the writes of an unfinished call or batch. The two have separate files, so that

@@ -7,8 +7,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { Failure, printWarnings } from "../base/output.ts";
-import { linkStatOf, readBytesIfFile } from "../base/paths.ts";
-import { makeSharedFolder, shareLikeParent } from "../base/sharing.ts";
+import { linkStatOf, makeSharedFolder, readBytesIfFile, shareLikeParent } from "../base/paths.ts";
 import { messageOf } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { commitOf, findCheckout } from "../git/checkout.ts";

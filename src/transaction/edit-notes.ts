@@ -4,8 +4,17 @@
 
 import fs from "node:fs";
 import { debugFault } from "../base/output.ts";
-import { linkStatOf, mayAccess, namesIn, statOf, uniqueWord } from "../base/paths.ts";
-import { ignoreInGit, makeSharedFolder, OWNER_ONLY, shareLikeParent } from "../base/sharing.ts";
+import {
+  ignoreInGit,
+  linkStatOf,
+  makeSharedFolder,
+  mayAccess,
+  namesIn,
+  OWNER_ONLY,
+  shareLikeParent,
+  statOf,
+  uniqueWord,
+} from "../base/paths.ts";
 import { gitPositionOf } from "../git/reflog.ts";
 import { modeForCopies, newestEntryNumber } from "../history/append.ts";
 import type { Author } from "../history/author.ts";

@@ -6,8 +6,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isFile, isInside, statOf, withContents } from "../base/paths.ts";
-import { isRoot, shareLikeParent } from "../base/sharing.ts";
+import { isFile, isInside, isRoot, shareLikeParent, statOf, withContents } from "../base/paths.ts";
 import { isInStore, type Project } from "../forge/project.ts";
 import { workFolder } from "../store/work-folder.ts";
 import type { Journal, Reads } from "./journal.ts";

@@ -5,8 +5,7 @@
 // rollback renames those back into place, and so works on a full disk.
 
 import fs from "node:fs";
-import { isFolder } from "../base/paths.ts";
-import { modeForWriters, OWNER_ONLY, shareLikeParent, wouldExpose } from "../base/sharing.ts";
+import { isFolder, modeForWriters, OWNER_ONLY, shareLikeParent, wouldExpose } from "../base/paths.ts";
 import type { Origin } from "../history/format.ts";
 import type { PathNotes, PathState } from "./path-notes.ts";
 

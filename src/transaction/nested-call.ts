@@ -10,7 +10,7 @@ import { objectFrom, stringAt, stringsAt } from "../base/json/value.ts";
 import { exitWith, Failure } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
 import { ancestors } from "../base/runtime.ts";
-import { EXIT_NO_TOOL, type Tool } from "../forge/real-tool.ts";
+import { EXIT_NO_TOOL, type Tool } from "../forge/project.ts";
 import { workFolder } from "../store/work-folder.ts";
 
 /**

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { readPayload } from "../../src/base/json/payload.ts";
 import { readLine } from "../../src/batch/read.ts";
-import { readSetWords } from "../../src/batch/set/words.ts";
+import { readSetWords } from "../../src/batch/set.ts";
 import { makeProject } from "../support/project.ts";
 import { bug, emit, event, inStore, move, task, words, write } from "../support/records.ts";
 import { SILENT, verdictOn } from "../support/verdicts.ts";

@@ -8,8 +8,7 @@ import { fieldChanges, keepEntries, patched } from "../../src/base/json/value.ts
 import { linesBackwards } from "../../src/base/lines-backwards.ts";
 import { isFailure } from "../../src/base/output.ts";
 import { mapped } from "../../src/base/spool.ts";
-import { expandSet } from "../../src/batch/set/expand.ts";
-import { readSetWords } from "../../src/batch/set/words.ts";
+import { expandSet, readSetWords } from "../../src/batch/set.ts";
 import { parseTree } from "../../src/git/tree.ts";
 import { appendEntry } from "../../src/history/append.ts";
 import { readItems } from "../../src/history/items.ts";

@@ -21,8 +21,6 @@ export const TOO_LARGE: Payload = { problem: "is larger than the limit of 1 MiB.
 const STRING_OR_BRACKET = /"[^"\\]*(?:\\.[^"\\]*)*"?|[{}[\]]/gs;
 
 function isTooDeep(text: string): boolean {
-  // Most payloads have fewer opening brackets than the limit, and counting those is much quicker than the loop below.
-  if (text.split("{", PAYLOAD_LEVELS).length + text.split("[", PAYLOAD_LEVELS).length <= PAYLOAD_LEVELS) return false;
   let depth = 0;
   for (const [token] of text.matchAll(STRING_OR_BRACKET)) {
     if (token === "{" || token === "[") depth += 1;

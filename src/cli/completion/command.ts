@@ -19,7 +19,7 @@ import {
   SUMMARY_PHASES,
   staysInFolder,
 } from "../../forge/entities.ts";
-import { isToolName } from "../../forge/real-tool.ts";
+import { isToolName } from "../../forge/project.ts";
 import { isSetback } from "../../forge/transitions.ts";
 import { isWritingVerb } from "../../forge/verb-names.ts";
 import { readItems } from "../../history/items.ts";

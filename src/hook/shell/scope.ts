@@ -5,7 +5,7 @@ import path from "node:path";
 import type { Assignment, Command, CommandExpansionPart, HereDoc, HereString, Word, WordPart } from "unbash";
 import type { Content } from "../../agents/file-edit.ts";
 import { PAYLOAD_BYTES } from "../../base/json/payload.ts";
-import { isToolName, TOOL_NAME } from "../../forge/real-tool.ts";
+import { isToolName, TOOL_NAME } from "../../forge/project.ts";
 import { AUDIT_VARIABLES } from "../../report/log.ts";
 import type { Circumstances } from "./steps.ts";
 

@@ -6,7 +6,7 @@ import type { Assignment, Command, Word } from "unbash";
 import type { Content } from "../../agents/file-edit.ts";
 import { UNKNOWN } from "../../check/change.ts";
 import { hasConsent } from "../../check/operator-advice.ts";
-import { isToolName } from "../../forge/real-tool.ts";
+import { isToolName } from "../../forge/project.ts";
 import { reachOf, readDiscardCommand } from "../discard/command.ts";
 import { followHarmless, mayChangeShell } from "./builtins.ts";
 import { editsOf, inputContent, outputOf, redirectionSteps, valueOrPattern } from "./file-commands.ts";
