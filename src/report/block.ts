@@ -18,7 +18,7 @@ export type Line = readonly [label: string, text: string];
 type Speller = (argv: readonly string[]) => string | undefined;
 
 // These limits are in characters. They do not count the `fix:` and `example:` lines, since a command must stay whole.
-// With `block: true` before it, the longest message stays under the 1,000 characters that docs/rules.md promises.
+// With `block: true` before it, the longest message stays under the 1,000 characters that docs/formats.md promises.
 // The problems get less than the whole message, which leaves room for a warning or for the hook's closing line.
 const LONGEST_MESSAGE = 977;
 const ROOM_FOR_PROBLEMS = 850;

@@ -1,5 +1,5 @@
 // Drives each real agent that is in AGENTS_PATH against the scripted model, after store-guard setup alone.
-// Usage: npm run test:agents [-- <text in a test's name>]. docs/agents.md says how to get the agents.
+// Usage: npm run test:agents [-- <text in a test's name>]. docs/maintaining.md says how to get the agents.
 
 import assert from "node:assert/strict";
 import os from "node:os";
