@@ -78,40 +78,32 @@ function noticeStatement(answer: StartAnswer): Statement {
   };
 }
 
-/**
- * A statement that appends the output of `store-guard env` to the script that a variable names, if the variable is set.
- */
-function environmentStatement(variable: string): Statement {
-  return { unix: `test -z "$${variable}" || test ! -x ${GUARD} || ${GUARD} env >>"$${variable}"` };
-}
-
 /** How long an agent waits for a hook. Gemini CLI wants it in milliseconds. */
 const HOOK_TIMEOUT_SECONDS = 10;
 
 /** The hook that runs before a tool use. `timeout` is in the agent's own unit. */
-function hookSetting(agent: Agent, file: string, timeout: number): Setting {
+function hookSetting(agent: Agent, file: string, timeout: number = HOOK_TIMEOUT_SECONDS): Setting {
   const hooks = [{ type: "command", command: hookLine(agent.name), timeout }];
   return { type: "hook", file, event: agent.event, entry: { matcher: matcherOf(agent), hooks } };
 }
 
 /** A hook that runs when a session starts. `timeout` is in the agent's own unit. */
-function startSetting(file: string, statements: readonly Statement[], timeout: number): Setting {
+function startSetting(file: string, statements: readonly Statement[], timeout: number = HOOK_TIMEOUT_SECONDS): Setting {
   const hooks = [{ type: "command", command: lineForAnyShell(statements), timeout }];
   return { type: "hook", file, event: "SessionStart", entry: { hooks } };
 }
 
 /**
- * The hook that says at the start of a session that the store is unguarded, on a machine without the guard.
- * Only a project's settings reach such a machine, so the user's own settings get no such hook.
+ * The hook before a tool use, and one that says at the start of a session that the store is unguarded, on a machine
+ * without the guard. Only a project's settings reach such a machine, so the user's own settings get no such notice.
  */
-function noticeSettings(
-  { root }: Site,
-  file: string,
-  timeout: number,
-  answer: StartAnswer = NOTICE_FOR_USER_AND_MODEL,
-): Setting[] {
-  return root ? [startSetting(file, [noticeStatement(answer)], timeout)] : [];
+function hookAndNotice(agent: Agent, { root }: Site, file: string, answer: StartAnswer, timeout?: number): Setting[] {
+  const hook = hookSetting(agent, file, timeout);
+  return root ? [hook, startSetting(file, [noticeStatement(answer)], timeout)] : [hook];
 }
+
+/** Claude Code's form of payload, which other agents have taken over. */
+const CLAUDE_PAYLOAD = { eventKey: "hook_event_name", event: "PreToolUse", folderKey: "cwd" };
 
 const CLAUDE_EDIT = editTool("file_path", "old_string", "new_string", "replace_all");
 
@@ -125,9 +117,9 @@ function claudeSettingsFile(site: Site): string {
  */
 function claudeStartHook({ root }: Site, file: string): Setting {
   // Copilot CLI runs Claude Code's hooks too, without setting the variable. The statement then does nothing.
-  const environment = environmentStatement("CLAUDE_ENV_FILE");
+  const environment = { unix: `test -z "$CLAUDE_ENV_FILE" || test ! -x ${GUARD} || ${GUARD} env >>"$CLAUDE_ENV_FILE"` };
   const statements = root ? [noticeStatement(NOTICE_FOR_USER_AND_MODEL), environment] : [environment];
-  return startSetting(file, statements, HOOK_TIMEOUT_SECONDS);
+  return startSetting(file, statements);
 }
 
 const claude: Agent = {
@@ -135,15 +127,13 @@ const claude: Agent = {
   title: "Claude Code",
   triedMajor: 2,
   signs: [".claude", "CLAUDE.md"],
-  eventKey: "hook_event_name",
-  event: "PreToolUse",
-  folderKey: "cwd",
+  ...CLAUDE_PAYLOAD,
   shellTools: ["Bash", "Monitor"],
   storeTool: "mcp__forge__store",
   worktreeTool: "ExitWorktree",
   fileTools: { Write: writeTool("file_path", "content"), Edit: CLAUDE_EDIT, MultiEdit: CLAUDE_EDIT },
   deniesBy: "json",
-  hook: (site) => [hookSetting(claude, claudeSettingsFile(site), HOOK_TIMEOUT_SECONDS)],
+  hook: (site) => [hookSetting(claude, claudeSettingsFile(site))],
   environment(site: Site): Setting[] {
     const shared = claudeSettingsFile(site);
     // Forge's MCP server gets its environment only from `env`, and no hook can add to that.
@@ -152,7 +142,7 @@ const claude: Agent = {
     // When Claude Code is started in a subfolder, this is the only one of the project's settings files that it reads.
     // So the hooks are repeated here. Where it reads both files, it runs two equal hooks only once.
     const file = `${site.top}/.claude/settings.local.json`;
-    const personal = [hookSetting(claude, file, HOOK_TIMEOUT_SECONDS), claudeStartHook(site, file)];
+    const personal = [hookSetting(claude, file), claudeStartHook(site, file)];
     return [
       claudeStartHook(site, shared),
       ...personal.map((setting) => ({ ...setting, isPersonal: true })),
@@ -168,8 +158,8 @@ const claude: Agent = {
   stillToDo: "Start a new Claude Code session.",
 };
 
-function codexConfigFile(site: Site): string {
-  return `${folderAt(site, ".codex", "CODEX_HOME")}/config.toml`;
+function codexFile(site: Site, name: string): string {
+  return `${folderAt(site, ".codex", "CODEX_HOME")}/${name}`;
 }
 
 const codex: Agent = {
@@ -177,21 +167,16 @@ const codex: Agent = {
   title: "Codex",
   triedMajor: 0,
   signs: [".codex"],
-  eventKey: "hook_event_name",
-  event: "PreToolUse",
-  folderKey: "cwd",
+  ...CLAUDE_PAYLOAD,
   shellTools: ["Bash"],
   storeTool: "mcp__forge__store",
   fileTools: { apply_patch: patchTool("command") },
   deniesBy: "exit-code",
-  hook(site: Site): Setting[] {
-    const file = `${folderAt(site, ".codex", "CODEX_HOME")}/hooks.json`;
-    return [hookSetting(codex, file, HOOK_TIMEOUT_SECONDS), ...noticeSettings(site, file, HOOK_TIMEOUT_SECONDS)];
-  },
+  hook: (site) => hookAndNotice(codex, site, codexFile(site, "hooks.json"), NOTICE_FOR_USER_AND_MODEL),
   environment(site: Site): Setting[] {
-    const env: Setting = { type: "toml-env", file: codexConfigFile({ ...site, root: undefined }) };
+    const env: Setting = { type: "toml-env", file: codexFile({ ...site, root: undefined }, "config.toml") };
     if (!site.root) return [env];
-    const file = codexConfigFile(site);
+    const file = codexFile(site, "config.toml");
     return [
       { ...env, hiddenBy: [file] },
       { type: "toml-server-env", file },
@@ -211,9 +196,7 @@ const copilot: Agent = {
   title: "Copilot CLI",
   triedMajor: 1,
   signs: [".github/hooks", ".github/copilot-instructions.md"],
-  eventKey: "hook_event_name",
-  event: "PreToolUse",
-  folderKey: "cwd",
+  ...CLAUDE_PAYLOAD,
   shellTools: ["Bash"],
   storeTool: "forge-store",
   fileTools: { Write: writeTool("path", "file_text"), Edit: editTool("path", "old_str", "new_str") },
@@ -235,9 +218,8 @@ const gemini: Agent = {
   title: "Gemini CLI",
   triedMajor: 0,
   signs: [".gemini", "GEMINI.md"],
-  eventKey: "hook_event_name",
+  ...CLAUDE_PAYLOAD,
   event: "BeforeTool",
-  folderKey: "cwd",
   subfolderKey: "dir_path",
   shellTools: ["run_shell_command"],
   storeTool: "mcp_forge_store",
@@ -250,8 +232,7 @@ const gemini: Agent = {
   deniesBy: "exit-code",
   hook(site: Site): Setting[] {
     const file = path.resolve(site.root ?? (site.env.GEMINI_CLI_HOME || site.home), ".gemini/settings.json");
-    const timeoutMs = HOOK_TIMEOUT_SECONDS * 1000;
-    return [hookSetting(gemini, file, timeoutMs), ...noticeSettings(site, file, timeoutMs)];
+    return hookAndNotice(gemini, site, file, NOTICE_FOR_USER_AND_MODEL, HOOK_TIMEOUT_SECONDS * 1000);
   },
   allowsComments: true,
   offSwitches: [
@@ -282,10 +263,8 @@ const goose: Agent = {
       version: "1.0.0",
       description: "Checks calls to Forge's store-cli before they run",
     };
-    const hooksFile = `${plugin}/hooks/hooks.json`;
     return [
-      hookSetting(goose, hooksFile, HOOK_TIMEOUT_SECONDS),
-      ...noticeSettings(site, hooksFile, HOOK_TIMEOUT_SECONDS, { banner: UNGUARDED_NOTICE }),
+      ...hookAndNotice(goose, site, `${plugin}/hooks/hooks.json`, { banner: UNGUARDED_NOTICE }),
       { type: "whole-file", file: `${plugin}/plugin.json`, text: `${JSON.stringify(manifest, null, 2)}\n` },
     ];
   },

@@ -46,6 +46,18 @@ function reasonToDeny(tool_name, tool_input, cwd, session_id) {
 `;
 }
 
+/** What these agents have in common. The module makes the payload, and reads the hook's exit code. */
+const WITH_MODULE = {
+  eventKey: "event",
+  folderKey: "cwd",
+  shellTools: ["bash"],
+  matchesLoosely: true,
+  deniesBy: "exit-code",
+  // The module sets up the environment when it is loaded, so no further settings are needed.
+  environment: () => [],
+  givesShims: true,
+} satisfies Partial<Agent>;
+
 /** The part of the plugin that follows `extensionStart`, and that connects its functions to OpenCode's events. */
 const OPENCODE_REGISTRATION = `
 export const StoreGuard = async ({ client, directory }) => {
@@ -68,23 +80,19 @@ export const StoreGuard = async ({ client, directory }) => {
 `;
 
 export const opencode: Agent = {
+  ...WITH_MODULE,
   name: "opencode",
   title: "OpenCode",
   triedMajor: 1,
   signs: [".opencode", "opencode.json"],
-  eventKey: "event",
   event: "tool.execute.before",
-  folderKey: "cwd",
   subfolderKey: "workdir",
-  shellTools: ["bash"],
   storeTool: "forge_store",
   fileTools: {
     write: writeTool("filePath", "content"),
     edit: editTool("filePath", "oldString", "newString", "replaceAll"),
     apply_patch: patchTool("patchText"),
   },
-  matchesLoosely: true,
-  deniesBy: "exit-code",
   hook(site: Site): Setting[] {
     const { root, home, env } = site;
     const folder = root ? `${root}/.opencode` : path.resolve(env.XDG_CONFIG_HOME || `${home}/.config`, "opencode");
@@ -96,10 +104,7 @@ export const opencode: Agent = {
       },
     ];
   },
-  // The plugin sets up the environment when it is loaded, so no further settings are needed.
-  environment: () => [],
   looksUpwards: true,
-  givesShims: true,
   stillToDo: "Start a new OpenCode session.",
 };
 
@@ -125,18 +130,14 @@ export default function (pi) {
 `;
 
 export const pi: Agent = {
+  ...WITH_MODULE,
   name: "pi",
   title: "pi",
   triedMajor: 1,
   signs: [".pi"],
-  eventKey: "event",
   event: "tool_call",
-  folderKey: "cwd",
-  shellTools: ["bash"],
   storeTool: "mcp__forge__store",
   fileTools: { write: writeTool("path", "content"), edit: editTool("path", "oldText", "newText") },
-  matchesLoosely: true,
-  deniesBy: "exit-code",
   hook: (site) => [
     {
       type: "whole-file",
@@ -144,9 +145,6 @@ export const pi: Agent = {
       text: extensionStart(pi, site) + PI_REGISTRATION,
     },
   ],
-  // The extension sets up the environment when it is loaded, so no further settings are needed.
-  environment: () => [],
-  givesShims: true,
   stillToDo: "Start a new pi session. It loads a project's extension only once you trust the project.",
 };
 

@@ -22,7 +22,7 @@ export interface Hunk {
 }
 
 /** What is written to a file: a known text, a copy of another file, or one of two kinds of unknown content. */
-export type Content =
+export type WrittenContent =
   | { text: string }
   | { copyOf: string }
   /** A program such as sed or jq makes the text. The rule `direct-edit` objects if that rewrites a stored record. */
@@ -32,7 +32,7 @@ export type Content =
 
 /** `isLoose` is true where the agent's tool may apply the edit although its old text does not quite match. */
 export type FileEdit = { file: string; isLoose?: boolean } & (
-  | { type: "write"; content: Content; appends?: boolean }
+  | { type: "write"; content: WrittenContent; appends?: boolean }
   | { type: "replace"; replacements: Replacement[] }
   /** With `from`, the patch is applied to that file's text, and the result is written to `file`. */
   | { type: "patch"; hunks: Hunk[]; from?: string }

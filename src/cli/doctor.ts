@@ -6,7 +6,7 @@ import { Failure, print, STDOUT } from "../base/output.ts";
 import { inSentence, toLines, wrap, wrapAdvice } from "../base/text/message.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type AgentTrial, tryAgent } from "../doctor/agent.ts";
-import type { Diagnosis } from "../doctor/diagnosis.ts";
+import { type Diagnosis, namesOf, needsAttention } from "../doctor/diagnosis.ts";
 import { diagnoseGit } from "../doctor/git.ts";
 import { type Examination, examineEverything } from "../doctor/overview.ts";
 import { type Colour, paintFor } from "../report/display.ts";
@@ -26,14 +26,6 @@ function notGuarded(trials: readonly AgentTrial[]): string {
 function cannotTell(trials: readonly AgentTrial[]): string {
   const subject = withVerb(trials.map(({ summary }) => summary.name));
   return `doctor cannot tell whether ${subject} guarded, as the guard was never tried with the version on PATH.`;
-}
-
-function namesOf(diagnoses: readonly Diagnosis[]): string[] {
-  return [...new Set(diagnoses.map(({ name }) => name))];
-}
-
-function needsAttention({ status }: Diagnosis): boolean {
-  return status !== "ok";
 }
 
 /** `guarded` is the clause that says what works. `notes` are the limits that remain. */
@@ -99,7 +91,7 @@ async function doctorOfAgent(agent: Agent, view: ProjectView, isJson: boolean): 
 async function doctorOfGit(view: ProjectView, isJson: boolean): Promise<number> {
   requireProject(view);
   const checks = await diagnoseGit(view.project);
-  const isGuarded = checks.every(({ status }) => status === "ok");
+  const isGuarded = !checks.some(needsAttention);
   if (isJson) printJson({ protected: isGuarded, checks });
   else {
     printLines(wrap(answerForGit(checks)));
@@ -164,7 +156,7 @@ function withoutRepeats(above: readonly Diagnosis[], checks: readonly Diagnosis[
  */
 function printOverview(overview: Examination): void {
   const { checks, own, shell, agents, git, isGitSetUp, isShimOnPath } = overview;
-  const ownGaps = own.filter(({ status }) => status !== "ok");
+  const ownGaps = own.filter(needsAttention);
   const noAgentNote = agents.length === 0 ? checks.filter(({ name }) => name === "hooks") : [];
   const main = [...ownGaps, ...agents.map(({ summary }) => summary), ...noAgentNote, ...(isGitSetUp ? git : [])];
   const isShellOptional = isShimOnPath && agents.length > 0;

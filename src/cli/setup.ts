@@ -30,17 +30,16 @@ import { HOOK_ACTIONS } from "./specs.ts";
 /** A hook manager's files, such as lefthook.yml or .husky/pre-commit. Unlike git's own hooks, they are committed. */
 const HOOK_MANAGER_FILE = /lefthook\.\w+$|husky\/[^/]+$/;
 
-function verbsFor({ before, after }: EditedFile): { done: string; planned: string } {
-  if (after === undefined) return { done: "Removed", planned: "Would remove" };
-  if (before === undefined) return { done: "Created", planned: "Would create" };
-  return { done: "Changed", planned: "Would change" };
+function verbFor({ before, after }: EditedFile, isDryRun: boolean): string {
+  if (after === undefined) return isDryRun ? "Would remove" : "Removed";
+  if (before === undefined) return isDryRun ? "Would create" : "Created";
+  return isDryRun ? "Would change" : "Changed";
 }
 
-function fileLine(plannedFile: EditedFile, isDryRun: boolean): string {
-  const { file } = plannedFile;
-  const { done, planned } = verbsFor(plannedFile);
+function fileLine(edited: EditedFile, isDryRun: boolean): string {
+  const { file } = edited;
   const name = isInside(file, process.cwd()) ? path.relative(process.cwd(), file) : file;
-  return `${isDryRun ? planned : done} ${name}`;
+  return `${verbFor(edited, isDryRun)} ${name}`;
 }
 
 /** Lists what the guard has stored, and a removal does not delete. */

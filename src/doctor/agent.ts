@@ -25,33 +25,37 @@ import {
 import { preloadStubFile, requireOption, serverPreloadFile } from "../setup/home-files.ts";
 import { guardCommandIn } from "../setup/json-settings.ts";
 import { type EditState, stateOf } from "../setup/text-edits.ts";
-import { attempt, BAD_CALL, type Diagnosis, fine, note, outcomeOf, problem, wasBlocked } from "./diagnosis.ts";
+import {
+  attempt,
+  BAD_CALL,
+  type Diagnosis,
+  fine,
+  namesOf,
+  needsAttention,
+  note,
+  outcomeOf,
+  problem,
+  wasBlocked,
+} from "./diagnosis.ts";
 
-/** Why a hook does not guard. The code picks the remedy. */
-export interface HookGap {
-  code: "bad-settings" | "subfolder" | "needs-setup";
+/** Why a hook does not guard. Without a `remedy`, running setup mends it. */
+interface HookGap {
   detail: string;
+  remedy?: string;
 }
 
-function needsSetup(detail: string): HookGap {
-  return { code: "needs-setup", detail };
+const CORRECT_FILE = "Correct that file.";
+
+function runSetup({ name }: Agent): string {
+  return `Run: store-guard setup ${name}`;
 }
 
-export interface InstalledHook {
+interface InstalledHook {
   file: string;
   command: string;
   matcher?: string;
   /** It is set if the settings alone show that the hook cannot guard. */
   gap?: HookGap;
-}
-
-/** A file that may hold the hook. */
-interface HookPlace {
-  setting: Setting;
-  /** Most agents load a project's shared settings only when they are started in its root. */
-  isLoaded: boolean;
-  /** A file that the hook needs, and that is not there. */
-  missingFile?: string;
 }
 
 /** Parses settings as strictly as the agent does. Throws where the agent would ignore the file. */
@@ -71,7 +75,7 @@ function hooksInGroup(group: unknown, file: string): InstalledHook[] {
     const command = guardCommandIn(hook);
     if (!command) return [];
     const isAwaited = valueAt(hook, ["type"]) === "command" && valueAt(hook, ["async"]) !== true;
-    const gap = isAwaited ? undefined : needsSetup(`the hook in ${file} is async, or lacks "type": "command"`);
+    const gap = isAwaited ? undefined : { detail: `the hook in ${file} is async, or lacks "type": "command"` };
     return [{ file, command, matcher: stringAt(group, ["matcher"]), gap }];
   });
 }
@@ -84,7 +88,7 @@ function hooksInJson(file: string, text: string, agent: Agent): InstalledHook[] 
     if (!text.includes("store-guard")) return [];
     const likelyCause = agent.allowsComments ? "a trailing comma" : "a comment or a trailing comma";
     const detail = `${agent.title} cannot parse ${file}: look for ${likelyCause}`;
-    return [{ file, command: "", gap: { code: "bad-settings", detail } }];
+    return [{ file, command: "", gap: { detail, remedy: CORRECT_FILE } }];
   }
   return asList(valueAt(settings, ["hooks", agent.event])).flatMap((group) => hooksInGroup(group, file));
 }
@@ -97,7 +101,7 @@ function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
   // This file is an extension, and so is code from the project, which doctor must not run. Its text is compared with
   // what setup writes, and the trial then runs the guard's hook directly.
   const isAsWritten = text.replaceAll("\r\n", "\n") === setting.text;
-  const gap = isAsWritten ? undefined : needsSetup(`${file} is not as store-guard writes it`);
+  const gap = isAsWritten ? undefined : { detail: `${file} is not as store-guard writes it` };
   return [{ file, command: hookLine(agent.name), gap }];
 }
 
@@ -107,42 +111,50 @@ function switchedOff(agent: Agent, files: readonly string[]): HookGap | undefine
   for (const { path: place, isOff } of agent.offSwitches ?? []) {
     const strongest = settings.find(({ json }) => valueAt(json, place) !== undefined);
     if (strongest && isOff(valueAt(strongest.json, place)))
-      return { code: "bad-settings", detail: `${place.join(".")} in ${strongest.file} turns the hook off` };
+      return { detail: `${place.join(".")} in ${strongest.file} turns the hook off`, remedy: CORRECT_FILE };
   }
   return undefined;
 }
 
-function hookPlacesAt(agent: Agent, site: Site, cwd: string): HookPlace[] {
-  const places: HookPlace[] = personalHooks(agent, site).map((setting) => ({ setting, isLoaded: true }));
-  // The first of these settings holds the hook. The others only support it.
-  const settings = agent.hook(site);
-  const [setting] = settings;
-  const isLoaded = !site.root || site.root === cwd || agent.looksUpwards === true;
-  if (setting) places.push({ setting, isLoaded, missingFile: settings.find(({ file }) => !isFile(file))?.file });
-  return places;
+/** Most agents load a project's shared settings only when they are started in its root. */
+function loadsSharedSettings({ looksUpwards }: Agent, { root }: Site, cwd: string): boolean {
+  return !root || root === cwd || looksUpwards === true;
 }
 
 /** The settings files that the agent reads when it is started in `cwd`, the strongest first. */
-function loadedFiles(agent: Agent, sites: readonly Site[], places: readonly HookPlace[], cwd: string): string[] {
-  const loaded = places.filter(({ isLoaded }) => isLoaded).map(({ setting }) => setting);
-  const personal = loaded.filter(({ isPersonal }) => isPersonal);
-  const inThisFolder = sites.flatMap((site) => (site.root ? agent.hook({ ...site, root: cwd }) : []));
-  return [...personal, ...inThisFolder, ...loaded].map(({ file }) => file);
+function loadedFiles(agent: Agent, sites: readonly Site[], cwd: string): string[] {
+  return [
+    ...sites.flatMap((site) => personalHooks(agent, site)),
+    ...sites.flatMap((site) => (site.root ? agent.hook({ ...site, root: cwd }) : [])),
+    ...sites.filter((site) => loadsSharedSettings(agent, site, cwd)).flatMap((site) => agent.hook(site)),
+  ].map(({ file }) => file);
 }
 
-function gapInPlace({ setting, isLoaded, missingFile }: HookPlace, agent: Agent): HookGap | undefined {
-  if (!isLoaded)
-    return { code: "subfolder", detail: `${agent.title} does not load ${setting.file} when started in a subfolder` };
-  return missingFile ? needsSetup(`${missingFile} is missing`) : undefined;
+/** The hooks in a site's shared settings. The first setting holds them, and the others only support it. */
+function sharedHooks(agent: Agent, site: Site, cwd: string, off: HookGap | undefined): InstalledHook[] {
+  const settings = agent.hook(site);
+  const missing = settings.find(({ file }) => !isFile(file));
+  const gapOf = ({ file }: Setting): HookGap | undefined => {
+    if (loadsSharedSettings(agent, site, cwd)) return missing && { detail: `${missing.file} is missing` };
+    const detail = `${agent.title} does not load ${file} when started in a subfolder`;
+    return { detail, remedy: `${runSetup(agent)} --user` };
+  };
+  return settings
+    .slice(0, 1)
+    .flatMap((setting) => hooksIn(setting, agent).map((hook) => withGap(hook, off ?? gapOf(setting))));
+}
+
+function withGap(hook: InstalledHook, gap: HookGap | undefined): InstalledHook {
+  return { ...hook, gap: hook.gap ?? gap };
 }
 
 /** Each hook's `gap` tells whether the agent, started in `cwd`, would not run it. Nothing is run here. */
 function installedHooks(agent: Agent, sites: readonly Site[], cwd: string): InstalledHook[] {
-  const places = sites.flatMap((site) => hookPlacesAt(agent, site, cwd));
-  const off = switchedOff(agent, loadedFiles(agent, sites, places, cwd));
-  return places.flatMap((place) =>
-    hooksIn(place.setting, agent).map((hook) => ({ ...hook, gap: hook.gap ?? off ?? gapInPlace(place, agent) })),
-  );
+  const off = switchedOff(agent, loadedFiles(agent, sites, cwd));
+  return sites.flatMap((site) => [
+    ...personalHooks(agent, site).flatMap((setting) => hooksIn(setting, agent).map((hook) => withGap(hook, off))),
+    ...sharedHooks(agent, site, cwd, off),
+  ]);
 }
 
 function stateOfSetting(setting: Setting): EditState {
@@ -187,7 +199,7 @@ function remedyForPreload(agent: Agent, settings: readonly Setting[]): string {
     const { isPresent, isSettled } = stateOfSetting(setting);
     return setting.type === "toml-env" && isSettled && !isPresent;
   });
-  if (!skipped) return `Run: store-guard setup ${agent.name}, or start it with store-guard run.`;
+  if (!skipped) return `${runSetup(agent)}, or start it with store-guard run.`;
   return `Add this to the NODE_OPTIONS in ${skipped.file}: ${requireOption(preloadStubFile())}`;
 }
 
@@ -209,7 +221,7 @@ async function diagnosePreload(agent: Agent, sites: readonly Site[]): Promise<Di
   }
   const startUp = await fileWithStartFunction(agent);
   if (startUp) return fine("preload", `set by ${startUp}, when it is started from a terminal`);
-  return note("preload", unrecorded, `Run: store-guard setup ${agent.name} --user, or start it with store-guard run.`);
+  return note("preload", unrecorded, `${runSetup(agent)} --user, or start it with store-guard run.`);
 }
 
 /** Some agents have a command that loads none of their settings, so that only a start function can guard it. */
@@ -241,9 +253,7 @@ function diagnoseLoweredChecks(project: Project): Diagnosis[] {
 function diagnoseOldSettings(agent: Agent, sites: readonly Site[]): Diagnosis | undefined {
   const hooks = sites.flatMap((site) => (site.root ? [...agent.hook(site), ...personalHooks(agent, site)] : []));
   const old = hooks.find((setting) => stateOfSetting(setting).isPresent && !isInPlace(setting));
-  return (
-    old && note("old settings", `${old.file} is not as this version writes it`, `Run: store-guard setup ${agent.name}`)
-  );
+  return old && note("old settings", `${old.file} is not as this version writes it`, runSetup(agent));
 }
 
 /** What an agent can still lack when its hook works. Each of these is only a note. */
@@ -279,6 +289,8 @@ export interface AgentTrial {
   hooks: Diagnosis[];
 }
 
+const BAD_LINE = shellLine([TOOL_NAME, ...BAD_CALL]);
+
 /** One way in which an agent can change the store. */
 interface Route {
   name: string;
@@ -288,17 +300,17 @@ interface Route {
   input: JsonObject;
 }
 
-/** One installed hook, with the result of each attempt. A route that the hook guards is not in `gaps`. */
+/** One installed hook, with the result of each attempt. `gaps` is in the order of the routes. */
 interface TriedHook {
   file: string;
-  gaps: Map<Route, HookGap>;
+  gaps: (HookGap | undefined)[];
 }
 
 /** Outside a project there is no store whose files could be edited, so that route is left out. */
 function routesOf(agent: Agent, { root, store }: Project): Route[] {
   const [command, ...args] = BAD_CALL;
   const calls = [
-    { name: "shell", tools: agent.shellTools.slice(0, 1), input: { command: shellLine([TOOL_NAME, ...BAD_CALL]) } },
+    { name: "shell", tools: agent.shellTools.slice(0, 1), input: { command: BAD_LINE } },
     { name: "store tool", tools: [agent.storeTool], input: { command, args } },
   ];
   if (!root) return calls;
@@ -327,54 +339,54 @@ async function gapIn(
 ): Promise<HookGap | undefined> {
   if (gap) return gap;
   const missed = tools.filter((tool) => !matches(matcher, tool));
-  if (missed.length > 0) return needsSetup(`the hook's matcher in ${file} lacks ${listed(missed)}`);
+  if (missed.length > 0) return { detail: `the hook's matcher in ${file} lacks ${listed(missed)}` };
   const payload = { [agent.eventKey]: agent.event, [agent.folderKey]: cwd, tool_name: tools[0], tool_input: input };
   const result = await attempt(["/bin/sh", ["-c", command]], JSON.stringify(payload));
   const isDeniedByJson =
     result.exitCode === 0 &&
     valueAt(objectFrom(result.stdout), ["hookSpecificOutput", "permissionDecision"]) === "deny";
   if (wasBlocked(result) || (isDeniedByJson && agent.deniesBy === "json")) return undefined;
-  return needsSetup(`the hook in ${file} is dead: it did not block a bad call (${outcomeOf(result)})`);
+  return { detail: `the hook in ${file} is dead: it did not block a bad call (${outcomeOf(result)})` };
 }
 
 async function tryHook(hook: InstalledHook, routes: readonly Route[], agent: Agent, cwd: string): Promise<TriedHook> {
-  const results = await Promise.all(
-    routes.map(async (route) => ({ route, gap: await gapIn(hook, route, agent, cwd) })),
-  );
-  const gaps = new Map<Route, HookGap>();
-  for (const { route, gap } of results) if (gap) gaps.set(route, gap);
-  return { file: hook.file, gaps };
+  return { file: hook.file, gaps: await Promise.all(routes.map((route) => gapIn(hook, route, agent, cwd))) };
 }
 
-function remedyFor({ code }: HookGap, agent: Agent, { root }: Project): string {
-  if (code === "bad-settings") return "Correct that file.";
-  const needsUserSettings = code === "subfolder" || !root;
-  return `Run: store-guard setup ${agent.name}${needsUserSettings ? " --user" : ""}`;
+/** Outside a project, only the user's own settings can be set up. */
+function remedyFor(gap: HookGap, agent: Agent, { root }: Project): string {
+  return gap.remedy ?? (root ? runSetup(agent) : `${runSetup(agent)} --user`);
 }
 
 /** A route is guarded if any hook blocked the attempt. Otherwise the first hook's gap is reported. */
-function diagnoseRoute(route: Route, hooks: readonly TriedHook[], agent: Agent, project: Project): Diagnosis {
-  if (isAuditMode(process.env)) return problem(route.name, "audit mode is on", auditRemedy(process.env));
-  const guarding = hooks.find(({ gaps }) => !gaps.has(route));
-  if (guarding) return fine(route.name, `blocked a bad attempt (${guarding.file})`);
-  const gap = hooks[0]?.gaps.get(route) ?? needsSetup("no hook is installed");
-  return problem(route.name, gap.detail, remedyFor(gap, agent, project));
+function diagnoseRoute(
+  { name }: Route,
+  index: number,
+  hooks: readonly TriedHook[],
+  agent: Agent,
+  project: Project,
+): Diagnosis {
+  if (isAuditMode(process.env)) return problem(name, "audit mode is on", auditRemedy(process.env));
+  const guarding = hooks.find(({ gaps }) => !gaps[index]);
+  if (guarding) return fine(name, `blocked a bad attempt (${guarding.file})`);
+  const gap = hooks[0]?.gaps[index] ?? { detail: "no hook is installed" };
+  return problem(name, gap.detail, remedyFor(gap, agent, project));
 }
 
 function diagnoseHook({ file, gaps }: TriedHook, agent: Agent, project: Project): Diagnosis {
   const name = `${agent.name} hook`;
-  const [gap] = gaps.values();
+  const gap = gaps.find(Boolean);
   return gap ? note(name, gap.detail, remedyFor(gap, agent, project)) : fine(name, `blocked a bad call (${file})`);
 }
 
 /** Names the unguarded routes if there are any, and otherwise the first limit. */
 function summaryOf(agent: Agent, routes: readonly Diagnosis[], limits: readonly Diagnosis[]): Diagnosis {
-  const namesOf = (diagnoses: readonly Diagnosis[]): string => listed(diagnoses.map(({ name }) => name));
-  const unguarded = routes.filter(({ status }) => status === "problem");
+  const unguarded = routes.filter(needsAttention);
   const [first] = unguarded;
-  if (first) return problem(agent.name, `not covered: ${namesOf(unguarded)}; ${first.detail}`, first.remedy ?? "");
-  const covered = `covered: ${namesOf(routes)}`;
-  const limit = limits.find(({ status }) => status !== "ok");
+  if (first)
+    return problem(agent.name, `not covered: ${listed(namesOf(unguarded))}; ${first.detail}`, first.remedy ?? "");
+  const covered = `covered: ${listed(namesOf(routes))}`;
+  const limit = limits.find(needsAttention);
   if (!limit) return fine(agent.name, covered);
   return note(agent.name, `${covered}. Note on ${limit.name}: ${limit.detail}`, limit.remedy ?? "");
 }
@@ -390,7 +402,7 @@ async function diagnoseUntried(agent: Agent): Promise<Diagnosis | undefined> {
   return note(
     name,
     `cannot tell: this is ${title} ${version}, and the guard has been tried only with ${triedMajor}.x`,
-    `Upgrade store-guard, or ask ${title} to run this harmless call and see that it is blocked: ${shellLine([TOOL_NAME, ...BAD_CALL])}`,
+    `Upgrade store-guard, or ask ${title} to run this harmless call and see that it is blocked: ${BAD_LINE}`,
   );
 }
 
@@ -400,12 +412,12 @@ export async function tryAgent(agent: Agent, project: Project): Promise<AgentTri
   const routes = routesOf(agent, project);
   const hooks = installedHooks(agent, sites, cwd);
   const tried = await Promise.all(hooks.map((hook) => tryHook(hook, routes, agent, cwd)));
-  const routeChecks = routes.map((route) => diagnoseRoute(route, tried, agent, project));
+  const routeChecks = routes.map((route, index) => diagnoseRoute(route, index, tried, agent, project));
   const limits = tried.length > 0 ? await diagnoseLimits(agent, sites, project) : [];
   const { worktreeTool } = agent;
   if (worktreeTool && hooks.length > 0 && !hooks.some(({ matcher }) => matches(matcher, worktreeTool))) {
     const detail = "the hook's matcher lacks this tool, so it can remove a worktree with its records";
-    limits.push(note(worktreeTool, detail, remedyFor(needsSetup(detail), agent, project)));
+    limits.push(note(worktreeTool, detail, remedyFor({ detail }, agent, project)));
   }
   const guardedCount = routeChecks.filter(({ status }) => status === "ok").length;
   const untried = guardedCount === routes.length ? await diagnoseUntried(agent) : undefined;

@@ -52,3 +52,11 @@ export function outcomeOf(result: Captured): string {
   const [firstLine] = result.stderr.trim().split("\n");
   return firstLine ? `${describeEnding(result)}: ${clip(firstLine, LONGEST_OUTCOME)}` : describeEnding(result);
 }
+
+export function namesOf(diagnoses: readonly Diagnosis[]): string[] {
+  return [...new Set(diagnoses.map(({ name }) => name))];
+}
+
+export function needsAttention({ status }: Diagnosis): boolean {
+  return status !== "ok";
+}

@@ -22,7 +22,13 @@ import {
   gitHasConfigHooks,
   type HooksPlace,
   isHuskyRunner,
+  isLefthookHook,
   isPreCommitHook,
+  LEFTHOOK_CALL,
+  LEFTHOOK_COMMAND,
+  lefthookCommand,
+  lefthookConfig,
+  lefthookEdit,
   runsConfigHook,
 } from "../setup/git/hook-places.ts";
 import {
@@ -35,14 +41,6 @@ import {
   startsWithCheck,
   trialAnswer,
 } from "../setup/git/hook-scripts.ts";
-import {
-  COMMAND_NAME,
-  isLefthookHook,
-  LEFTHOOK_CALL,
-  lefthookCommand,
-  lefthookConfig,
-  lefthookEdit,
-} from "../setup/git/lefthook.ts";
 import { launcherFile } from "../setup/home-files.ts";
 import { stateOf } from "../setup/text-edits.ts";
 import { attempt, type Diagnosis, fine, outcomeOf, problem } from "./diagnosis.ts";
@@ -65,8 +63,8 @@ function mayMatch(glob: string, file: string): boolean {
 
 /** Names a setting that can make lefthook skip the check. One that depends on the branch or on a command counts too. */
 function skippingSetting(hook: JsonObject, name: CheckHook, configName: string): string | undefined {
-  const command = objectAt(hook, ["commands", COMMAND_NAME]);
-  const labels = [COMMAND_NAME, ...stringsAt(command, ["tags"])];
+  const command = objectAt(hook, ["commands", LEFTHOOK_COMMAND]);
+  const labels = [LEFTHOOK_COMMAND, ...stringsAt(command, ["tags"])];
   const isExcluded = (tags: string[]): boolean => tags.some((tag) => labels.includes(tag));
   if (isExcluded(process.env.LEFTHOOK_EXCLUDE?.split(",") ?? [])) return "LEFTHOOK_EXCLUDE";
   if (isExcluded(stringsAt(hook, ["exclude_tags"]))) return `${name}.exclude_tags`;
@@ -74,7 +72,7 @@ function skippingSetting(hook: JsonObject, name: CheckHook, configName: string):
   const ofHook = ["skip", "only"].find((key) => isSet(hook[key]));
   if (ofHook) return `${name}.${ofHook}`;
   const ofCommand = FILTERS.find((key) => isSet(command[key]));
-  return ofCommand && `${name}.commands.${COMMAND_NAME}.${ofCommand}`;
+  return ofCommand && `${name}.commands.${LEFTHOOK_COMMAND}.${ofCommand}`;
 }
 
 /**
@@ -95,12 +93,12 @@ async function gapInLefthook(hookFile: string, name: CheckHook, top: string): Pr
   }
   const configName = path.relative(top, file);
   const wanted = lefthookCommand(name, configName);
-  const command = objectAt(config, [name, "commands", COMMAND_NAME]);
+  const command = objectAt(config, [name, "commands", LEFTHOOK_COMMAND]);
   if (Object.entries(wanted).some(([key, value]) => command[key] !== value)) {
     const cause = `lefthook runs ${name}, and its config lacks the guard's check, or has an outdated one`;
     // If setup would not change the file, the user has to edit the config by hand.
     if (!stateOf(lefthookEdit(file, top, [name])).isSettled) return { cause, remedy: RUN_SETUP };
-    const remedy = `See that ${name}.commands.${COMMAND_NAME} has these settings, and that no local config overrides them:`;
+    const remedy = `See that ${name}.commands.${LEFTHOOK_COMMAND} has these settings, and that no local config overrides them:`;
     return { cause, remedy, toAdd: JSON.stringify(wanted) };
   }
   const setting = skippingSetting(objectAt(config, [name]), name, configName);

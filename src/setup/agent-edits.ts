@@ -206,10 +206,6 @@ function functionNames(agent: Agent, file: string): string[] {
   return (agent.programs ? programsOf(agent, process.env.PATH) : [agent.name]).filter((name) => !isDefined(name));
 }
 
-function needsStartFunction({ environment, directCommand }: Agent): boolean {
-  return !environment || directCommand !== undefined;
-}
-
 /**
  * Some agents have no setting for the environment of their commands. Those get a start function in the shell's start-up
  * file: a function with the agent's name, which starts the agent through `store-guard run`.
@@ -292,7 +288,7 @@ function adviceWithoutStartFunction(agent: Agent, { root }: Site): string {
 
 /** Only `setup --user` edits the shell's start-up file, since that file serves all of the user's projects. */
 async function planStartFunction(agent: Agent, site: Site): Promise<AgentSetup> {
-  if (!needsStartFunction(agent)) return { edits: [], toDo: [] };
+  if (agent.environment && !agent.directCommand) return { edits: [], toDo: [] };
   const startUp = site.root ? undefined : await startUpFile(site);
   if (!startUp) return { edits: [], toDo: [adviceWithoutStartFunction(agent, site)] };
   const [program] = functionNames(agent, startUp);

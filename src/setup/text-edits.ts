@@ -2,7 +2,6 @@
 // remove it again. Setup, its dry run, its removal and doctor all work from the same pair. The new text of every file is
 // worked out before any is written, so nothing is changed if one of the files cannot be parsed or written.
 
-import buffer from "node:buffer";
 import crypto from "node:crypto";
 import fs from "node:fs";
 import os from "node:os";
@@ -12,7 +11,14 @@ import { LAUNCHER } from "../agents/agent.ts";
 import { saveInFirst } from "../base/cache.ts";
 import { objectFrom } from "../base/json/value.ts";
 import { SetupFailure } from "../base/output.ts";
-import { errorCode, firstUnwritable, linkStatOf, readTextIfFile, withoutByteOrderMark } from "../base/paths.ts";
+import {
+  errorCode,
+  firstUnwritable,
+  linkStatOf,
+  readTextIfFile,
+  utf8Text,
+  withoutByteOrderMark,
+} from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { messageOf } from "../base/text/message.ts";
 
@@ -144,9 +150,9 @@ function originalFile(file: string): string {
 /** Undefined where there is no file. Throws where it is not text. */
 function readSettings(file: string): string | undefined {
   if (!fs.existsSync(file)) return undefined;
-  const bytes = fs.readFileSync(file);
-  if (!buffer.isUtf8(bytes) || bytes.includes(0)) throw new SyntaxError("it is not UTF-8 text");
-  return bytes.toString();
+  const text = utf8Text(fs.readFileSync(file));
+  if (text === undefined || text.includes("\0")) throw new SyntaxError("it is not UTF-8 text");
+  return text;
 }
 
 /** A file's content, with its byte order mark set apart. The edits see only `text`, which is empty for no file. */

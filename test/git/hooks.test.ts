@@ -2,8 +2,8 @@
 
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
+import { lefthookEdit } from "../../src/setup/git/hook-places.ts";
 import { CHECK_HOOKS } from "../../src/setup/git/hook-scripts.ts";
-import { lefthookEdit } from "../../src/setup/git/lefthook.ts";
 import { gitProject, projectWithHome, SETUP, teamProject } from "../support/git.ts";
 import { BREAK, canRun, expectGuarded, HAS_CONFIG_HOOKS, has, PATH, REMOTE } from "../support/hooks.ts";
 import { OK, ROOT, scratchFolder, script } from "../support/processes.ts";

@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import type { Command, Redirection } from "unbash";
-import { type Content, editsOfPatch, type FileEdit, withAbsolutePaths } from "../../agents/file-edit.ts";
+import { editsOfPatch, type FileEdit, type WrittenContent, withAbsolutePaths } from "../../agents/file-edit.ts";
 import { isFolder } from "../../base/paths.ts";
 import { PLAIN_RM_OPTION } from "../discard/command.ts";
 import { type Field, inputOf, programName, type Scope, temporaryPath, textOf } from "./scope.ts";
@@ -13,13 +13,13 @@ function absolute(name: string | undefined, { cwd }: Scope): string | undefined 
   return name && (cwd || name.startsWith("/")) ? path.resolve(cwd ?? "/", name) : undefined;
 }
 
-function copyOf(name: string | undefined, scope: Scope): Content {
+function copyOf(name: string | undefined, scope: Scope): WrittenContent {
   const file = absolute(name, scope);
   return file ? { copyOf: file } : "unsure";
 }
 
 /** What a command reads on its standard input. */
-export function inputContent({ redirects }: Command, scope: Scope): Content {
+export function inputContent({ redirects }: Command, scope: Scope): WrittenContent {
   const input = redirects.findLast(({ operator }) => operator.startsWith("<"));
   if (!input) return scope.input ?? "unsure";
   if (input.type === "Redirect") return copyOf(input.target && textOf(input.target, scope), scope);
@@ -28,13 +28,13 @@ export function inputContent({ redirects }: Command, scope: Scope): Content {
 }
 
 /** Shells differ on what echo does with backslashes and options, so the output of such an echo is not judged at all. */
-function echoOutput(words: readonly string[]): Content {
+function echoOutput(words: readonly string[]): WrittenContent {
   const dependsOnShell = words.some((word) => word.includes("\\")) || words[0]?.startsWith("-");
   return dependsOnShell ? "unsure" : { text: `${words.join(" ")}\n` };
 }
 
 /** Only the formats `%s` and `%s\n`, and plain text with an optional `\n` at its end, are worked out. */
-function printfOutput([format = "", ...values]: readonly string[]): Content {
+function printfOutput([format = "", ...values]: readonly string[]): WrittenContent {
   const line = format.replace(/\\n$/, "");
   const ending = line === format ? "" : "\n";
   if (line === "%s" && values.length <= 1) return { text: `${values[0] ?? ""}${ending}` };
@@ -42,7 +42,7 @@ function printfOutput([format = "", ...values]: readonly string[]): Content {
 }
 
 /** What a command prints. `input` is what it reads on its standard input. */
-export function outputOf([program, ...args]: readonly Field[], input: Content, scope: Scope): Content {
+export function outputOf([program, ...args]: readonly Field[], input: WrittenContent, scope: Scope): WrittenContent {
   const name = programName(program);
   const words = args.map(({ value }) => value);
   if (!program || name === ":" || name === "true") return { text: "" };
@@ -87,7 +87,7 @@ function editsOfCopy(name: "cp" | "mv", operands: readonly string[], scope: Scop
 }
 
 /** apply_patch takes its patch as its first operand, or else on its standard input. */
-function editsOfApplyPatch(operand: string | undefined, input: Content, scope: Scope): FileEdit[] | undefined {
+function editsOfApplyPatch(operand: string | undefined, input: WrittenContent, scope: Scope): FileEdit[] | undefined {
   const inputText = typeof input === "object" && "text" in input ? input.text : undefined;
   const patch = operand ?? inputText;
   if (patch === undefined) return undefined;
@@ -117,7 +117,11 @@ function hasOnlyPlainOptions(name: string, options: readonly string[]): boolean 
 }
 
 /** The edits that a command makes. Returns undefined for another program, or where the edits cannot be listed. */
-export function editsOf([program, ...args]: readonly Field[], input: Content, scope: Scope): FileEdit[] | undefined {
+export function editsOf(
+  [program, ...args]: readonly Field[],
+  input: WrittenContent,
+  scope: Scope,
+): FileEdit[] | undefined {
   const name = programName(program);
   const isOption = ({ value }: Field): boolean => value?.startsWith("-") ?? false;
   const options = args.filter(isOption).map(({ spelling }) => spelling);
@@ -148,7 +152,7 @@ function namesNoFile(operator: string, name: string): boolean {
 }
 
 /** In `cat a > a` the shell empties the file before cat reads it, so the result is not a copy of what was there. */
-function contentWrittenTo(file: string, output: Content): Content {
+function contentWrittenTo(file: string, output: WrittenContent): WrittenContent {
   const isOwnCopy = typeof output === "object" && "copyOf" in output && output.copyOf === file;
   return isOwnCopy ? "computed" : output;
 }
@@ -156,7 +160,7 @@ function contentWrittenTo(file: string, output: Content): Content {
 /** `output` is what the command prints, and `source` is the shell text that the redirections were parsed from. */
 export function redirectionSteps(
   redirections: readonly Redirection[],
-  output: Content,
+  output: WrittenContent,
   scope: Scope,
   source: string,
 ): ShellStep[] {

@@ -10,7 +10,7 @@ import {
   type Statement,
   type SyntaxNode,
 } from "unbash";
-import type { Content } from "../../agents/file-edit.ts";
+import type { WrittenContent } from "../../agents/file-edit.ts";
 import { parseShell } from "../../base/text/parse-shell.ts";
 import { redirectionSteps } from "./file-commands.ts";
 import { type ExitStatus, Scope } from "./scope.ts";
@@ -39,7 +39,7 @@ const MAY_CHANGE_FOLDER = ["cd", "pushd", "popd", "source", "eval"];
 class Follower implements ShellContext {
   readonly steps: ShellStep[] = [];
   source = "";
-  output: Content = "computed";
+  output: WrittenContent = "computed";
   #work = 0;
 
   follow(script: string, scope: Scope): ExitStatus {

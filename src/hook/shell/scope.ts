@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import type { Assignment, Command, CommandExpansionPart, HereDoc, HereString, Word, WordPart } from "unbash";
-import type { Content } from "../../agents/file-edit.ts";
+import type { WrittenContent } from "../../agents/file-edit.ts";
 import { PAYLOAD_BYTES } from "../../base/json/payload.ts";
 import { isToolName, TOOL_NAME } from "../../forge/project.ts";
 import { AUDIT_VARIABLES } from "../../report/log.ts";
@@ -36,7 +36,7 @@ export class Scope {
   /** The commands here run beside others, in no known order. */
   isConcurrent = false;
   /** What the previous part of the pipeline prints. */
-  input: Content | undefined;
+  input: WrittenContent | undefined;
 
   constructor(cwd: string | undefined) {
     this.cwd = cwd;

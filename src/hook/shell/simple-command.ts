@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import type { Assignment, Command, Word } from "unbash";
-import type { Content } from "../../agents/file-edit.ts";
+import type { WrittenContent } from "../../agents/file-edit.ts";
 import { UNKNOWN } from "../../check/change.ts";
 import { hasConsent } from "../../check/operator-advice.ts";
 import { isToolName } from "../../forge/project.ts";
@@ -154,7 +154,7 @@ export interface ShellContext {
   /** The shell text that the positions in the syntax tree refer to. */
   source: string;
   /** What the last simple command prints, which the next part of a pipeline reads. */
-  output: Content;
+  output: WrittenContent;
   /** Follows a script that the command hands to another shell. */
   follow(script: string, scope: Scope): ExitStatus;
 }
@@ -169,7 +169,7 @@ interface ProgramStart {
   /** The program that really runs, and its arguments. */
   fields: readonly Field[];
   /** What the program reads on its standard input. */
-  input: Content;
+  input: WrittenContent;
   /** The state of the shell that runs the command. */
   shell: Scope;
   /** The folder and variables that the program gets, after the command's own assignments and wrappers. */

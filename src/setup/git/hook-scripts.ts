@@ -2,7 +2,6 @@
 // The script may be the user's, and must go on doing exactly what it did. Where that is not certain, the script is left
 // alone, and doctor says what to add by hand.
 
-import buffer from "node:buffer";
 import fs from "node:fs";
 import path from "node:path";
 import { LAUNCHER } from "../../agents/agent.ts";
@@ -15,6 +14,7 @@ import {
   readBytesIfFile,
   readTextIfFile,
   realPathOf,
+  utf8Text,
 } from "../../base/paths.ts";
 import { shellQuote } from "../../base/text/message.ts";
 import { askGit } from "../../git/run.ts";
@@ -162,7 +162,7 @@ function endOfShebang(text: string): number {
 
 function isText(file: string): boolean {
   const bytes = readBytesIfFile(file);
-  return bytes !== undefined && buffer.isUtf8(bytes) && !bytes.includes(0);
+  return bytes !== undefined && utf8Text(bytes) !== undefined && !bytes.includes(0);
 }
 
 /**
