@@ -271,7 +271,8 @@ export function cacheBundlesIn(cache: Cache, use: string): void {
 /** Loads one of the CACHED_MODULES of esbuild.config.js. Only code that the build generates calls this. */
 export function requireCached(name: string): unknown {
   const filename = bundlePath(name);
-  const source = fs.readFileSync(filename, "utf8");
+  // Asked for text, Node reads a file in pieces of 8 KB, as strace shows. Bytes come in one read.
+  const source = fs.readFileSync(filename).toString();
   return runCached(
     bundleCache.cache,
     { name: `${name}-${bundleCache.use}`, key: Buffer.from(BUILD_ID), source, filename },

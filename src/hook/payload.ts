@@ -29,7 +29,7 @@ export type ToolUse = { cwd: string | undefined } & (
 
 /** A file that may be the store's: a record, a progress log, or whatever a pattern matches. */
 const MAY_NAME_STORE_FILE = /\.json|progress\.log|\*/;
-/** A redirection other than `2>`, or one of the programs that shell/file-commands.ts can follow. */
+/** A redirection other than `2>`, or one of the programs that shell/programs.ts can follow. */
 const MAY_WRITE_FILE = /(?<!2)>|\b(g?sed|perl|cp|mv|rm|tee|sponge|apply_patch)\b/;
 /** A tool's name is cut to this length before it is matched, so that a huge one cannot make the match slow. */
 const LONGEST_TOOL_NAME = 200;

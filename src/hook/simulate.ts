@@ -5,30 +5,36 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { FileEdit } from "../agents/file-edit.ts";
-import { filesMatching, isFile, isFolder, readBytesIfFile, realPathOf } from "../base/paths.ts";
+import { fieldChanges, type JsonObject, patched } from "../base/json/value.ts";
+import { filesMatching, isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
 import { type Call, readCall } from "../check/call.ts";
-import { expectedFiles, UNKNOWN } from "../check/change.ts";
-import { assumeRun, decide, type Verdict } from "../check/decide.ts";
-import { isBlocked, readRecordFile } from "../check/judge.ts";
+import { type Change, expectedFiles, targetAt, UNKNOWN } from "../check/change.ts";
+import { assumeRun, type Correction, decide, refusalOfWrite, type Verdict } from "../check/decide.ts";
+import {
+  isBlocked,
+  type Judgement,
+  judgeCall,
+  judgeFileChange,
+  judgeFindings,
+  readRecordFile,
+} from "../check/judge.ts";
 import { hasConsent, needsConsentToForce } from "../check/operator-advice.ts";
 import { ProjectView, passiveSources } from "../check/project-view.ts";
-import { isRecordFile } from "../forge/entities.ts";
+import { directEdit } from "../check/rules/losses.ts";
+import { hasStatus, isRecordFile, placeOf } from "../forge/entities.ts";
 import { CONFIG_FILE, findProject, findRoot, type Located, locateStoreFile, type Project } from "../forge/project.ts";
+import { asSetWords } from "../report/as-set.ts";
 import { diskSource, NOT_KNOWN, type Stored, storedFrom, UNKNOWN_SOURCE } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { isInBatch } from "../store/work-folder.ts";
 import { type DiscardVerdict, judgeDiscard } from "./discard/judge.ts";
-import { ForeseenChanges } from "./edits/foreseen.ts";
-import { type EditVerdict, judgeEdit, judgeUnknownRewrite } from "./edits/judge.ts";
-import { type PlannedContent, PlannedFiles } from "./edits/planned-files.ts";
-import {
-  type CallStep,
-  type DiscardStep,
-  type EarlierSteps,
-  type EditStep,
-  type ShellStep,
-  unknownEffect,
-} from "./shell/steps.ts";
+import { ForeseenChanges, type PlannedContent, PlannedFiles } from "./planned-files.ts";
+import { type CallStep, type DiscardStep, type EditStep, type ShellStep, unknownEffect } from "./shell/steps.ts";
+
+export interface EditVerdict extends Judgement, Correction {
+  /** The same fix as the words of a `store-guard set`. */
+  asSet?: string[];
+}
 
 export type JudgedStep = { project: Project } & (
   | { step: CallStep; verdict: Verdict; view: ProjectView }
@@ -41,6 +47,62 @@ export type JudgedStep = { project: Project } & (
  * The shim or the preload still checks each call when it runs.
  */
 const MOST_MS = 3000;
+
+/** The arguments of the store-cli call that would store this record. */
+function callThatWrites({ kind, folder }: Change, record: JsonObject): string[] {
+  const json = JSON.stringify(record);
+  if (kind === "event-sidecar") return ["emit", String(folder?.value), json, "--sidecar"];
+  return kind === "collation-state" ? ["write-collation-state", json] : ["write", kind, json];
+}
+
+/**
+ * If a `write` call changes nothing but a record's status, returns the shorter `update-status` call that does the same.
+ */
+function asMove(argv: readonly string[], { kind, id, before }: Change): string[] | undefined {
+  const [only, ...others] = fieldChanges(before.record, readCall(argv)?.payload?.record);
+  const isMove = hasStatus(kind) && before.record && only?.path.join() === "status" && others.length === 0;
+  return isMove ? ["update-status", kind, String(id?.value), "status", String(only.after)] : undefined;
+}
+
+/** Whether both the guard and the real tool would accept the call. */
+function lands(argv: readonly string[] | undefined, view: ProjectView): argv is readonly string[] {
+  const call = argv && readCall(argv);
+  if (!call) return false;
+  const judgement = judgeCall(call, view);
+  return !isBlocked(judgement) && !refusalOfWrite(call, judgement.change, view);
+}
+
+/**
+ * Finds a fix for a blocked edit: it puts the edit's record into a `write` call, and corrects that like any other call.
+ */
+function correction(change: Change, record: JsonObject, view: ProjectView): Omit<EditVerdict, keyof Judgement> {
+  // The edit may have changed the id, and a call with that id would write another file.
+  const withOwnId = change.id ? patched(record, [{ path: [change.id.label], value: change.id.value }]) : record;
+  const write = callThatWrites(change, withOwnId);
+  const verdict = decide(readCall(write) as Call, view);
+  // The call may need no correction, as when the changed id was the only fault.
+  const fix = verdict.fix ?? [asMove(write, change), write].find((argv) => lands(argv, view));
+  if (!fix) return { example: verdict.example };
+  const move = asMove(fix, change);
+  return lands(move, view) ? { fix: move } : { fix, asSet: asSetWords(fix, change) };
+}
+
+/** Judges an edit whose result is known. `after` is undefined where the file is removed. */
+function judgeEdit(file: string, after: Buffer | undefined, view: ProjectView): EditVerdict | undefined {
+  const judgement = judgeFileChange(file, view.store.read(file), after, view);
+  const { change } = judgement;
+  if (!change) return undefined;
+  const record = change.input?.payload.record;
+  return record && isBlocked(judgement) ? { ...judgement, ...correction(change, record, view) } : judgement;
+}
+
+/** Judges an edit whose result cannot be worked out, such as `sed -i`. Only the rule `direct-edit` applies to it. */
+function judgeUnknownRewrite(file: string, before: Stored, view: ProjectView): EditVerdict | undefined {
+  const place = placeOf(file);
+  const target = place && targetAt(file, place, before);
+  if (!target) return undefined;
+  return { ...judgeFindings("direct-edit", directEdit(target), view), change: { ...target, action: "replace" } };
+}
 
 /** Whether a call that the guard allows is sure to run and to store what it says. */
 function isSureToSucceed({ call, change }: Verdict, step: CallStep): boolean {
@@ -71,31 +133,25 @@ function judgeNewContent(
   return judgeEdit(file, after === "removed" ? undefined : after, view);
 }
 
-/** Adds one more step to what is known of the earlier ones. */
-function withStep(earlier: EarlierSteps, step: ShellStep): EarlierSteps {
-  // A program that the hook does not know may commit or stash.
-  if (step.type === "unknown" && !step.savesNothing) return { ...earlier, mayHaveSaved: true };
-  if (step.type === "staging") return { ...earlier, mayHaveStaged: true };
-  if (step.type === "recovery") return { ...earlier, recovered: [...earlier.recovered, realPathOf(step.worktree)] };
-  return step.type === "branching" ? { ...earlier, mayHaveMadeBranch: true } : earlier;
-}
-
 /**
  * Asks the rule `discard` about a step, provided that the repository as it is now shows what the step would throw away.
  * Returns undefined if the step's effect cannot be foreseen in that way, or if no record would be lost.
  */
 function judgeIfForeseeable(
   { command, cwd, isConditional }: DiscardStep,
-  earlier: EarlierSteps,
+  earlier: readonly ShellStep[],
   sessionFolder: string,
 ): DiscardVerdict | undefined {
   // The step runs in a folder that is not known, as after `cd "$1"`.
   if (!cwd) return undefined;
   // The step may not run at all, as in `git diff --quiet && git reset --hard`.
   if (isConditional) return undefined;
-  if (earlier.mayHaveSaved) return undefined;
+  // The hook runs before any step does, so in `git stash && git reset --hard` it still sees changes that the stash will
+  // have saved. Any program that the hook does not know may commit or stash.
+  if (earlier.some((step) => step.type === "unknown" && !step.savesNothing)) return undefined;
   // After `git add`, a file is safe from `git clean` and from a restore from the index, but not from the others.
-  if (earlier.mayHaveStaged && ["clean", "restore"].includes(command.discarding.type)) return undefined;
+  const sparesStaged = ["clean", "restore"].includes(command.discarding.type);
+  if (sparesStaged && earlier.some(({ type }) => type === "staging")) return undefined;
   return judgeDiscard(command, cwd, sessionFolder, earlier);
 }
 
@@ -121,7 +177,7 @@ class Simulation {
   readonly #unfinished = new Map<string, PlannedContent>();
   /** This turns false once a step may have changed the schemas or the config, as `git switch` may. */
   #knowsRules = true;
-  #earlierSteps: EarlierSteps = { recovered: [] };
+  readonly #earlierSteps: ShellStep[] = [];
 
   constructor(sessionFolder: string, steps: readonly ShellStep[], foreseen: ForeseenChanges) {
     this.#foreseen = foreseen;
@@ -136,7 +192,7 @@ class Simulation {
 
   /** Takes in the step's effects and yields its verdicts. An edit of a pattern has one for each file that matches. */
   *take(step: ShellStep): Generator<JudgedStep> {
-    this.#earlierSteps = withStep(this.#earlierSteps, step);
+    this.#earlierSteps.push(step);
     switch (step.type) {
       case "call":
         yield* this.#takeCall(step);

@@ -14,10 +14,10 @@ import { commitOf, findCheckout } from "../git/checkout.ts";
 import { newestEntryNumber } from "../history/append.ts";
 import { historyOf, readEntries } from "../history/read.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
+import { hasJournal } from "../store/work-folder.ts";
 import type { Journal } from "./journal.ts";
 import { enclosingTool } from "./nested-call.ts";
 import { beginTransaction, isUndoOrRecovery, type Plan, type Work } from "./transaction.ts";
-import { journalIn } from "./unfinished.ts";
 
 export interface ChangePlan extends Plan {
   /** In each, `before` is what the file holds now, and `after` is what it is to hold. */
@@ -128,7 +128,7 @@ function currentCommit(store: string): string | undefined {
  * the next writer rolls them back, so a plan made from them would find nothing to do.
  */
 export function cleanUpBeforePlanning(view: ProjectView, work: Omit<Work, "kind">): void {
-  if (journalIn(view.project.store)) applyFileChanges(view, work, () => ({ isRefused: true, changes: [] }));
+  if (hasJournal(view.project.store)) applyFileChanges(view, work, () => ({ isRefused: true, changes: [] }));
 }
 
 export function prepare<Plan>(store: string, makePlan: () => Plan): Prepared<Plan> {

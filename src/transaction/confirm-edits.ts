@@ -16,7 +16,7 @@ import { isAuditMode } from "../report/log.ts";
 import { type Content, type FileChange, isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";
 import { isSameVersion } from "../store/source.ts";
-import { JOURNAL_NAMES } from "../store/work-folder.ts";
+import { hasJournal } from "../store/work-folder.ts";
 import {
   type EditNote,
   type EditStamps,
@@ -217,8 +217,7 @@ export function confirmEdits(store: string, longestWait: number = 1): string[] {
     lock = acquireLock(store, "edit", longestWait);
     // A journal means that a writer was killed. Its changes came before these edits, so the edits wait until the next
     // writer has cleaned up after it.
-    const hasJournal = Object.values(JOURNAL_NAMES).some((name) => lock?.names.includes(name));
-    return hasJournal ? [] : confirmEditsUnderLock(store);
+    return hasJournal(store) ? [] : confirmEditsUnderLock(store);
   } catch (error) {
     debugFault(error);
     return [];

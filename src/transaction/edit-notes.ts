@@ -107,7 +107,7 @@ export function saveNote(store: string, { path, changes, ...facts }: EditNote): 
 }
 
 /** What the hook foresees of one tool call in one store. */
-export interface ForeseenCall extends Pick<EditNote, "changes" | "removesFolders"> {
+interface ForeseenCall extends Pick<EditNote, "changes" | "removesFolders"> {
   /** Describes the tool call in the history. */
   command: string;
 }
@@ -129,22 +129,23 @@ function isLink(folder: string): boolean {
 }
 
 /** Saves a note of a tool call that the hook has allowed. This takes no lock. */
-export function noteEdit(store: string, author: Author, { command, changes, removesFolders }: ForeseenCall): void {
-  if (isLink(editNotesFolder(store))) throw new Error(`${editNotesFolder(store)} is a symlink; remove it`);
+export function noteEdit(store: string, author: Author, { command, ...foreseen }: ForeseenCall): void {
+  const folder = editNotesFolder(store);
+  if (isLink(folder)) throw new Error(`${folder} is a symlink; remove it`);
   const time = Date.now();
   const origin = { time, door: "edit", command, ...author, ...gitPositionOf(store, time) };
-  const path = `${editNotesFolder(store)}/${uniqueWord()}${NOTE_ENDING}`;
-  const stamps = Object.fromEntries(changes.map(({ file }) => [file, editStampOf(`${store}/${file}`)]));
-  const note = { path, origin, newestEntry: newestEntryNumber(store), removesFolders, stamps, changes };
+  const path = `${folder}/${uniqueWord()}${NOTE_ENDING}`;
+  const stamps = Object.fromEntries(foreseen.changes.map(({ file }) => [file, editStampOf(`${store}/${file}`)]));
+  const note = { path, origin, newestEntry: newestEntryNumber(store), stamps, ...foreseen };
   // An agent may send a declined call again, or run two copies of the hook. The new note then replaces the old one.
   const repeated = readNotes(store).filter((old) => isRepeatedBy(old, note));
-  makeSharedFolder(editNotesFolder(store));
+  makeSharedFolder(folder);
   if (!fs.existsSync(`${workFolder(store)}/.gitignore`)) ignoreInGit(workFolder(store));
   try {
     saveNote(store, note);
   } catch {
     // Another process may have removed the folder just now, because it was empty.
-    makeSharedFolder(editNotesFolder(store));
+    makeSharedFolder(folder);
     saveNote(store, note);
   }
   for (const old of repeated) removeNote(store, old);
@@ -164,10 +165,9 @@ export function forgetWaitingRemovals(store: string): void {
 function readNote(path: string): EditNote {
   try {
     const [heading = "", ...lines] = fs.readFileSync(path, "utf8").trimEnd().split("\n");
-    const { origin, newestEntry, removesFolders, stamps = {} } = JSON.parse(heading);
-    if (![origin.time, newestEntry].every(Number.isInteger)) throw new TypeError(`${path} is not a note`);
-    const changes = lines.map((line) => changeOfLine(line));
-    return { path, origin, newestEntry, removesFolders, stamps, changes };
+    const facts = JSON.parse(heading);
+    if (![facts.origin.time, facts.newestEntry].every(Number.isInteger)) throw new TypeError(`${path} is not a note`);
+    return { stamps: {}, ...facts, path, changes: lines.map((line) => changeOfLine(line)) };
   } catch (error) {
     debugFault(error);
     return { path, origin: { time: 0, door: "edit", command: "" }, newestEntry: Infinity, stamps: {}, changes: [] };

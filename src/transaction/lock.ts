@@ -81,8 +81,9 @@ export function lockName({ pid, work, boot, pidSpace, machine }: Holder): string
   return `${LOCK_PREFIX}${pid}.${work}.${boot}.${pidSpace}.${machine}.${uniqueWord()}`;
 }
 
-function holderOf(name: string): Holder {
-  const [, pid, work = NOT_KNOWN, boot = NOT_KNOWN, pidSpace = NOT_KNOWN, machine = NOT_KNOWN] = name.split(".");
+function holderOf(file: string): Holder {
+  const parts = path.basename(file).split(".");
+  const [, pid, work = NOT_KNOWN, boot = NOT_KNOWN, pidSpace = NOT_KNOWN, machine = NOT_KNOWN] = parts;
   return { pid: Number(pid), work, boot, pidSpace, machine };
 }
 
@@ -143,7 +144,7 @@ function areKnownAndEqual(one: string, other: string): boolean {
  * `mayProbe` allows the test with `isClosedByAll`, which is slow because it starts processes.
  */
 export function isHolderDead(file: string, self: Holder, { mayProbe }: { mayProbe: boolean }): boolean {
-  const { pid, boot, pidSpace, machine } = holderOf(path.basename(file));
+  const { pid, boot, pidSpace, machine } = holderOf(file);
   // Nothing that can be seen from here says anything about a process on another machine.
   if (!areKnownAndEqual(boot, self.boot) && !areKnownAndEqual(machine, self.machine)) return false;
   // The holder ran before a restart, so its pid cannot be looked up.
@@ -152,15 +153,6 @@ export function isHolderDead(file: string, self: Holder, { mayProbe }: { mayProb
   if (process.platform !== "linux" && predatesBoot(file)) return true;
   if (areKnownAndEqual(pidSpace, self.pidSpace) && isGone(pid)) return true;
   return mayProbe && isClosedByAll(file);
-}
-
-/** One writer's wait for the lock. */
-interface Wait {
-  seconds: number;
-  /** In milliseconds since 1970. */
-  deadline: number;
-  /** For each other writer's lock file, when the slow test of whether that writer is dead is next due. */
-  nextProbes: Map<string, number>;
 }
 
 export interface Lock {
@@ -172,34 +164,68 @@ export interface Lock {
   release(): void;
 }
 
-function waitSeconds(): number {
-  const seconds = Number(process.env.STORE_GUARD_LOCK_WAIT || Number.NaN);
-  return seconds >= 0 ? seconds : DEFAULT_WAIT_SECONDS;
+function isLockName(name: string): boolean {
+  return name.startsWith(LOCK_PREFIX);
 }
 
-function lockNamesIn(names: readonly string[]): string[] {
-  return names.filter((name) => name.startsWith(LOCK_PREFIX));
-}
-
-/** Returns undefined if another writer's lock file is there too. */
-function tryOnce(folder: string, self: Holder): Lock | undefined {
+/**
+ * Returns undefined if another writer's lock file is there too. The lock's `release` never throws, and it also removes
+ * a store that was made only to hold the lock.
+ */
+function tryOnce(store: string, self: Holder, outermostFolderMade: string | undefined): Lock | undefined {
+  const folder = workFolder(store);
   const file = `${folder}/${lockName(self)}`;
   const descriptor = openBusyFile(file);
-  const release = (): void => {
+  const removeFile = (): void => {
     fs.unlinkSync(file);
     fs.closeSync(descriptor);
   };
   const names = fs.readdirSync(folder);
-  if (lockNamesIn(names).length > 1) {
-    release();
+  if (names.filter(isLockName).length > 1) {
+    removeFile();
     return undefined;
   }
   tidyWorkFolder(folder, names);
+  const release = (): void => {
+    try {
+      try {
+        if (!names.includes(CURRENT_HISTORY)) makeWayForStash(store);
+      } finally {
+        removeFile();
+      }
+      if (outermostFolderMade) removeUnusedStore(store, outermostFolderMade);
+    } catch {
+      // The store is gone, or another writer is already in it.
+    }
+  };
   return { file, names, release };
 }
 
-function timedOut(file: string, name: string, seconds: number): Failure {
-  const { pid, work } = holderOf(name);
+/**
+ * Removes the files of dead writers, and returns that of a live one, if there is any. The slow probe is used on a writer
+ * once it has been waited for a while, at intervals after that, and whenever `isLastLook` is true.
+ */
+function liveLockFile(
+  folder: string,
+  self: Holder,
+  nextProbes: Map<string, number>,
+  isLastLook: boolean,
+): string | undefined {
+  let live: string | undefined;
+  for (const name of fs.readdirSync(folder).filter(isLockName)) {
+    const file = `${folder}/${name}`;
+    const nextProbe = nextProbes.get(name);
+    const mayProbe = isLastLook || Date.now() >= (nextProbe ?? Infinity);
+    if (!nextProbe) debug("lock", `waiting for process ${holderOf(name).pid}`);
+    if (mayProbe || !nextProbe) nextProbes.set(name, Date.now() + PROBE_EVERY_MS);
+    if (isHolderDead(file, self, { mayProbe })) fs.rmSync(file, { force: true });
+    else live ??= file;
+  }
+  return live;
+}
+
+function timedOut(file: string, seconds: number): Failure {
+  const { pid, work } = holderOf(file);
   const since = statOf(file)?.mtime.toISOString() ?? "a moment ago";
   return new Failure(
     `the store is locked by process ${pid} (${work}, since ${since}). Gave up after ${seconds} s, with nothing ` +
@@ -207,37 +233,14 @@ function timedOut(file: string, name: string, seconds: number): Failure {
   );
 }
 
-/** A writer is probed once it has been waited for a while, at intervals after that, and a last time at the deadline. */
-function takeProbeIfDue(name: string, { deadline, nextProbes }: Wait, now: number): boolean {
-  const nextProbe = nextProbes.get(name);
-  const isDue = now >= Math.min(deadline, nextProbe ?? Infinity);
-  if (nextProbe === undefined) debug("lock", `waiting for process ${holderOf(name).pid}`);
-  if (isDue || nextProbe === undefined) nextProbes.set(name, now + PROBE_EVERY_MS);
-  return isDue;
-}
-
-/** Returns once no live writer has a lock file, and removes those of dead writers. Throws a Failure at the deadline. */
-function waitUntilFree(folder: string, self: Holder, wait: Wait): void {
-  for (;;) {
-    const now = Date.now();
-    let liveName: string | undefined;
-    for (const name of lockNamesIn(fs.readdirSync(folder))) {
-      const file = `${folder}/${name}`;
-      if (isHolderDead(file, self, { mayProbe: takeProbeIfDue(name, wait, now) })) fs.rmSync(file, { force: true });
-      else liveName ??= name;
-    }
-    if (liveName === undefined) return;
-    if (now >= wait.deadline) throw timedOut(`${folder}/${liveName}`, liveName, wait.seconds);
-    sleep(2 + Math.random() * 15);
-  }
-}
-
 /**
  * Whether an ancestor of this process holds the lock for the same verb. That ancestor is waiting for this process to
  * end, so waiting for its lock would never succeed.
  */
 function isHeldByEnclosingCall(folder: string, self: Holder): boolean {
-  const pids = lockNamesIn(fs.readdirSync(folder))
+  const pids = fs
+    .readdirSync(folder)
+    .filter(isLockName)
     .map(holderOf)
     .filter(({ work, boot, pidSpace }) => work === self.work && boot === self.boot && pidSpace === self.pidSpace)
     .map(({ pid }) => pid);
@@ -254,43 +257,33 @@ function isHeldByEnclosingCall(folder: string, self: Holder): boolean {
 export function acquireLock(store: string, work: string, longestWait: number = Infinity): Lock | undefined {
   const folder = workFolder(store);
   const self = thisProcess(work);
-  const seconds = Math.min(waitSeconds(), longestWait);
+  const chosenWait = Number(process.env.STORE_GUARD_LOCK_WAIT || Number.NaN);
+  const seconds = Math.min(chosenWait >= 0 ? chosenWait : DEFAULT_WAIT_SECONDS, longestWait);
   const begun = Date.now();
-  const wait: Wait = { seconds, deadline: begun + seconds * 1000, nextProbes: new Map() };
+  const nextProbes = new Map<string, number>();
   let outermostFolderMade: string | undefined;
   let folderTries = 0;
   for (;;) {
     try {
-      const lock = tryOnce(folder, self);
+      const lock = tryOnce(store, self, outermostFolderMade);
       if (lock) {
         debug("lock", `taken after ${Date.now() - begun} ms`);
-        return withCleanUp(lock, store, outermostFolderMade);
+        return lock;
       }
       if (isWritingVerb(work) && isHeldByEnclosingCall(folder, self)) return undefined;
       // Two writers that stepped back at once pause for different times, so that they do not meet again.
       sleep(Math.random() * 4);
-      waitUntilFree(folder, self, wait);
+      for (;;) {
+        const isOverdue = Date.now() >= begun + seconds * 1000;
+        const live = liveLockFile(folder, self, nextProbes, isOverdue);
+        if (!live) break;
+        if (isOverdue) throw timedOut(live, seconds);
+        sleep(2 + Math.random() * 15);
+      }
     } catch (error) {
       folderTries += 1;
       if (errorCode(error) !== "ENOENT" || folderTries > MOST_FOLDER_TRIES) throw error;
       outermostFolderMade = makeSharedFolder(folder) ?? outermostFolderMade;
     }
   }
-}
-
-/** Gives the lock a `release` that never throws, and that also removes a store that was made only to hold the lock. */
-function withCleanUp(lock: Lock, store: string, outermostFolderMade: string | undefined): Lock {
-  const release = (): void => {
-    try {
-      try {
-        if (!lock.names.includes(CURRENT_HISTORY)) makeWayForStash(store);
-      } finally {
-        lock.release();
-      }
-      if (outermostFolderMade) removeUnusedStore(store, outermostFolderMade);
-    } catch {
-      // The store is gone, or another writer is already in it.
-    }
-  };
-  return { ...lock, release };
 }

@@ -103,7 +103,8 @@ export class Transaction {
     this.#store = view.project.store;
   }
 
-  takeLock(): void {
+  /** Takes the lock, and deals with what earlier writers have left. Returns whether their changes were rolled back. */
+  prepare(): boolean {
     const { name, longestWait, enclosing } = this.#work;
     try {
       if (!enclosing) this.lock = acquireLock(this.#store, name, longestWait);
@@ -113,13 +114,8 @@ export class Transaction {
         `cannot lock the store (${messageOf(error)}), so this change is not in the history, and one made at the same time could be lost.`,
       );
     }
-  }
 
-  /**
-   * Deals with any journal that was in the work folder when the lock was taken. A writer removes its journal before it
-   * releases the lock, so such a journal was left by one that was killed. Returns whether its changes were rolled back.
-   */
-  cleanUpAfterKilledWriters(): boolean {
+    // A writer removes its journal before it releases the lock, so one that is here now was left by a killed writer.
     let hasRolledBack = false;
     for (const [kind, name] of Object.entries(JOURNAL_NAMES)) {
       if (!this.lock?.names.includes(name)) continue;
@@ -129,13 +125,11 @@ export class Transaction {
       if (warning) this.warnings.push(warning);
       if (outcome === "rolled-back") hasRolledBack = true;
     }
-    return hasRolledBack;
-  }
 
-  /** Records the agents' edits that have happened since the last entry, so that they come before this transaction's. */
-  confirmEdits(): void {
+    // The agents' edits that have happened since the last entry must come before this transaction's.
     if (this.lock?.names.includes(EDIT_NOTES) && mayHaveEditsToConfirm(this.#store))
       this.warnings.push(...confirmEditsUnderLock(this.#store));
+    return hasRolledBack;
   }
 
   /** Starts the journal, and sends this process's writes into the store through it. */
@@ -216,12 +210,12 @@ export class Transaction {
     const { journal } = this;
     try {
       if (!journal) return { restored: 0, spared: [] };
-      const { restored, spared, entry, isUndoable, problem } = rollBackOwn(this.#store, journal.stateForRollBack());
+      const { problem, ...undone } = rollBackOwn(this.#store, journal.stateForRollBack());
       // If the spared files got no entry, the journal has the only copy of their old content. It is left for the next
       // writer, which tries again.
       if (problem) this.warnings.push(problem);
       else journal.file?.discard();
-      return { restored, spared, entry, isUndoable };
+      return undone;
     } catch (error) {
       const retry = journal?.file
         ? ` The next write through the guard will try again, with the notes in ${journal.file.path}`
@@ -257,9 +251,7 @@ export function beginTransaction<Judged extends Plan>(
   let plan = wouldCreateFolder ? judge(view.reread(), false) : undefined;
   try {
     if (!plan?.isRefused) {
-      transaction.takeLock();
-      const hasRolledBack = transaction.cleanUpAfterKilledWriters();
-      transaction.confirmEdits();
+      const hasRolledBack = transaction.prepare();
       plan = judge(view.reread(), hasRolledBack);
     }
   } catch (error) {

@@ -320,7 +320,7 @@ export function cleanUpAfterKilledWriter(store: string, journalFile: string, kin
   }
 }
 
-export function journalIn(store: string): string | undefined {
+function journalIn(store: string): string | undefined {
   return Object.values(JOURNAL_NAMES)
     .map((name) => `${workFolder(store)}/${name}`)
     .find(isFile);

@@ -2,7 +2,7 @@
 
 import { expect, test } from "vitest";
 import { editsOfPatch } from "../../src/agents/file-edit.ts";
-import { withHunks, withReplacements } from "../../src/hook/edits/planned-files.ts";
+import { withHunks, withReplacements } from "../../src/hook/planned-files.ts";
 
 test("old text that stands twice is replaced only where all of it is asked for", () => {
   const replace = (all) => withReplacements("a b a", [{ old: "a", new: "c", all }]);

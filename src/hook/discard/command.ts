@@ -17,6 +17,8 @@ export interface Reach {
   /** The paths or patterns that it keeps within. Undefined if it may reach any store nearby. */
   paths?: string[];
   mayRemoveWorktree?: boolean;
+  /** It keeps a copy of what it throws away, as `git stash` does. */
+  keepsCopy?: boolean;
 }
 
 /** The reach of a wipe that cannot be read, such as one in a function's body. */
@@ -108,6 +110,7 @@ function reachOfGit(words: CommandWords): Reach | undefined {
   if (!areKnown(args)) return everything;
   const extent = GIT_WIPES[subcommand]?.(args);
   if (extent === "nothing") return undefined;
+  if (subcommand === "stash") return { ...everything, keepsCopy: args[0] !== "drop" && args[0] !== "clear" };
   const paths = operandsOf(args);
   // A special pathspec, such as `:/` or `:!src`, reaches beyond the path that it spells.
   return extent === "its-paths" && isPlain && !paths.some((one) => one.startsWith(":"))
@@ -209,27 +212,28 @@ export interface DiscardCommand {
   discarding: Discarding;
 }
 
-type DiscardReading =
-  | { type: "discards"; command: DiscardCommand }
-  /** A command such as `git switch main`. It is not sure to throw anything away, but it makes no commit or stash. */
-  | { type: "saves-nothing" }
-  | { type: "other" };
+/**
+ * "saves-nothing" is for a command such as `git switch main`, which is not sure to throw anything away, but makes no
+ * commit or stash. Undefined is for a command of another kind.
+ */
+type DiscardReading = DiscardCommand | "saves-nothing" | undefined;
 
 interface Words {
   options: string[];
   operands: string[];
   /** The words after `--`. Undefined if there is no `--`. */
   afterDashes?: string[];
+  /** The operands on both sides of `--`. */
+  allOperands: string[];
 }
 
 function splitWords(args: readonly string[]): Words {
   const at = args.indexOf("--");
   const before = at < 0 ? args : args.slice(0, at);
-  return {
-    options: before.filter((word) => word.startsWith("-")),
-    operands: before.filter((word) => !word.startsWith("-")),
-    afterDashes: at < 0 ? undefined : args.slice(at + 1),
-  };
+  const operands = operandsOf(before);
+  const afterDashes = at < 0 ? undefined : args.slice(at + 1);
+  const options = before.filter((word) => word.startsWith("-"));
+  return { options, operands, afterDashes, allOperands: operands.concat(afterDashes ?? []) };
 }
 
 function readReset(args: readonly string[]): Reset | undefined {
@@ -240,29 +244,17 @@ function readReset(args: readonly string[]): Reset | undefined {
   return { type: "reset", target };
 }
 
-/** The words of a git checkout or git switch, and what its options ask for. */
-interface CheckoutWords extends Words {
-  subcommand: "checkout" | "switch";
-  args: readonly string[];
-  isForced: boolean;
-  detaches: boolean;
-  /** The first operand is the name of a new branch, as after `-b`. */
-  makesBranch: boolean;
-}
-
 function isForceOption(word: string): boolean {
   return /^(-q?fq?|--force|--discard-changes)$/.test(word);
 }
 
-/** Reads the form that replaces some files and stays on the branch, such as `git checkout main -- src`. */
-function readCheckoutOfPaths(words: CheckoutWords): Restore | undefined {
-  const { subcommand, operands, afterDashes, isForced, detaches, makesBranch } = words;
-  if (subcommand !== "checkout" || makesBranch || detaches) return undefined;
+/** Reads the form of git checkout that replaces some files and stays on the branch, as in `git checkout main -- src`. */
+function readCheckoutOfPaths({ operands, afterDashes }: Words, isForced: boolean): Restore | undefined {
+  const [first] = operands;
   if (afterDashes) {
     const isValid = afterDashes.length > 0 && operands.length <= 1;
-    return isValid ? { type: "restore", source: operands[0], paths: afterDashes } : undefined;
+    return isValid ? { type: "restore", source: first, paths: afterDashes } : undefined;
   }
-  const [first] = operands;
   if (first === undefined) return undefined;
   // No branch has a name that starts with a dot, a colon or a slash, or that holds a wildcard.
   const hasPath = operands.length > 1 || /^[.:/]|[*?[]/.test(first);
@@ -270,37 +262,35 @@ function readCheckoutOfPaths(words: CheckoutWords): Restore | undefined {
   return hasPath || !isForced ? { type: "restore", paths: operands, mayStartWithSource: true } : undefined;
 }
 
-/** Reads the form that replaces every tracked file, such as `git switch -f main` or a bare `git checkout -f`. */
-function readForcedSwitch(words: CheckoutWords): Reset | undefined {
-  const { subcommand, args, options, operands, afterDashes, isForced, detaches, makesBranch } = words;
-  if (!isForced || afterDashes?.length || operands.length > (makesBranch ? 2 : 1)) return undefined;
-  const [first, second] = operands;
-  if (first === undefined && !detaches) {
-    // git refuses a switch, or a new branch, that has no name.
-    return makesBranch || subcommand === "switch" ? undefined : { type: "reset", target: "HEAD" };
-  }
-  const mayExist = options.some((option) => /^-[BC]$/.test(option));
-  const branchSwitch: BranchSwitch = {
-    unforced: [subcommand, ...args.filter((word) => !isForceOption(word))],
-    newBranch: makesBranch ? { name: first ?? "", mayExist } : undefined,
-    needsBranch: subcommand === "switch",
-    detaches,
-  };
-  return { type: "reset", target: (makesBranch ? second : first) ?? "HEAD", branchSwitch };
-}
-
 function readCheckout(subcommand: "checkout" | "switch", args: readonly string[]): Discarding | undefined {
-  const split = splitWords(args);
-  const { options, operands } = split;
-  const newBranchOption = subcommand === "switch" ? /^-[cC]$/ : /^-[bB]$/;
-  const makesBranch = args.some((word, at) => newBranchOption.test(word) && args[at + 1] === operands[0]);
+  const words = splitWords(args);
+  const { options, operands, afterDashes } = words;
+  const [first, second] = operands;
+  const isSwitch = subcommand === "switch";
+  const newBranchOption = isSwitch ? /^-[cC]$/ : /^-[bB]$/;
+  const makesBranch = args.some((word, at) => newBranchOption.test(word) && args[at + 1] === first);
   const isKnown = (word: string): boolean =>
     isForceOption(word) || /^(-q|--quiet|--detach)$/.test(word) || (makesBranch && newBranchOption.test(word));
   if (!options.every(isKnown)) return undefined;
   const isForced = options.some(isForceOption);
   const detaches = options.includes("--detach");
-  const words: CheckoutWords = { ...split, subcommand, args, isForced, detaches, makesBranch };
-  return readCheckoutOfPaths(words) ?? readForcedSwitch(words);
+  const restore = !isSwitch && !makesBranch && !detaches && readCheckoutOfPaths(words, isForced);
+  if (restore) return restore;
+
+  // The other form replaces every tracked file, as in `git switch -f main` or a bare `git checkout -f`.
+  if (!isForced || afterDashes?.length || operands.length > (makesBranch ? 2 : 1)) return undefined;
+  if (first === undefined && !detaches) {
+    // git refuses a switch, or a new branch, that has no name.
+    return makesBranch || isSwitch ? undefined : { type: "reset", target: "HEAD" };
+  }
+  const mayExist = options.some((option) => /^-[BC]$/.test(option));
+  const branchSwitch: BranchSwitch = {
+    unforced: [subcommand, ...args.filter((word) => !isForceOption(word))],
+    newBranch: makesBranch ? { name: first ?? "", mayExist } : undefined,
+    needsBranch: isSwitch,
+    detaches,
+  };
+  return { type: "reset", target: (makesBranch ? second : first) ?? "HEAD", branchSwitch };
 }
 
 /** Rewrites `-s main` and `--source main` as `--source=main`, so that the version is not taken for a path. */
@@ -310,15 +300,19 @@ function withSourceAsOneWord(args: readonly string[]): readonly string[] {
 }
 
 function readRestore(args: readonly string[]): Restore | undefined {
-  const { options, operands, afterDashes = [] } = splitWords(withSourceAsOneWord(args));
+  const { options, allOperands } = splitWords(withSourceAsOneWord(args));
   if (!options.every((option) => /^(-[SWq]+|--(staged|worktree|quiet|source=.+))$/.test(option))) return undefined;
   const hasStaged = options.some((option) => /^(--staged|-\w*S\w*)$/.test(option));
   const hasWorktree = options.some((option) => /^(--worktree|-\w*W\w*)$/.test(option));
   // With --staged alone, git changes only the index.
   if (hasStaged && !hasWorktree) return undefined;
   const source = options.findLast((option) => option.startsWith("--source="))?.slice("--source=".length);
-  const paths = [...operands, ...afterDashes];
-  return { type: "restore", source: source ?? (hasStaged ? "HEAD" : undefined), paths, removesMissing: true };
+  return {
+    type: "restore",
+    source: source ?? (hasStaged ? "HEAD" : undefined),
+    paths: allOperands,
+    removesMissing: true,
+  };
 }
 
 /** An option of git clean that is known here, such as `-fdx`, `-fe`, `-epattern` or `--exclude=pattern`. */
@@ -348,8 +342,8 @@ function readClean(args: readonly string[]): Clean | undefined {
 }
 
 function readWorktree(args: readonly string[]): Discarding | undefined {
-  const { options, operands, afterDashes = [] } = splitWords(args);
-  const [action, name, surplus] = [...operands, ...afterDashes];
+  const { options, allOperands } = splitWords(args);
+  const [action, name, surplus] = allOperands;
   const isKnown = action === "remove" && !surplus && options.every((option) => /^(-f+|--force)$/.test(option));
   return isKnown && name ? { type: "remove-worktree", name, isForced: options.length > 0 } : undefined;
 }
@@ -367,26 +361,25 @@ const READERS = new Map<string, (args: readonly string[]) => Discarding | undefi
 function readGit(words: readonly string[]): DiscardReading {
   const { subcommandAt: at, folder, isPlain } = gitOpening(words);
   const read = READERS.get(words[at] ?? "");
-  if (!read || !isPlain) return { type: "other" };
+  if (!read || !isPlain) return undefined;
   const discarding = read(words.slice(at + 1));
-  if (!discarding) return { type: "saves-nothing" };
-  return { type: "discards", command: { program: words.slice(0, at), args: words.slice(at), folder, discarding } };
+  if (!discarding) return "saves-nothing";
+  return { program: words.slice(0, at), args: words.slice(at), folder, discarding };
 }
 
 /** The options of GNU's and BSD's rm with which it removes what it is given, and asks no question. */
 export const PLAIN_RM_OPTION = /^(-[dfPrRvx]+|--(dir|force|one-file-system|(no-)?preserve-root|recursive|verbose))$/;
 
 function readRm(program: string, args: string[]): DiscardReading {
-  const { options, operands, afterDashes = [] } = splitWords(args);
-  if (!options.every((option) => PLAIN_RM_OPTION.test(option)) || !options.some(isRecursiveOption))
-    return { type: "other" };
-  const discarding: Discarding = { type: "remove", paths: [...operands, ...afterDashes] };
-  return { type: "discards", command: { program: [program], args, folder: ".", discarding } };
+  const { options, allOperands } = splitWords(args);
+  if (!options.every((option) => PLAIN_RM_OPTION.test(option)) || !options.some(isRecursiveOption)) return undefined;
+  const discarding: Discarding = { type: "remove", paths: allOperands };
+  return { program: [program], args, folder: ".", discarding };
 }
 
 export function readDiscardCommand(words: readonly string[]): DiscardReading {
   const [program = "", ...args] = words;
   const name = path.basename(program);
   if (name === "git") return readGit(words);
-  return name === "rm" ? readRm(program, args) : { type: "other" };
+  return name === "rm" ? readRm(program, args) : undefined;
 }

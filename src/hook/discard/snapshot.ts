@@ -28,7 +28,7 @@ import { CURRENT_HISTORY, type Origin, SNAPSHOT_DOOR } from "../../history/forma
 import { linkHistories } from "../../history/git-links.ts";
 import { encodedEntries } from "../../history/read.ts";
 import { type FileChange, isSameContent } from "../../store/file-change.ts";
-import { JOURNAL_NAMES, workFolder } from "../../store/work-folder.ts";
+import { hasJournal, workFolder } from "../../store/work-folder.ts";
 import { compareWithNext } from "../../timeline/gaps.ts";
 import { confirmEditsUnderLock } from "../../transaction/confirm-edits.ts";
 import { acquireLock } from "../../transaction/lock.ts";
@@ -182,7 +182,7 @@ function appendSnapshot(store: string, origin: Origin, entryBefore: number, chan
   try {
     // A journal means that a writer was killed. The next writer will roll its files back, so what they hold now must
     // not be recorded as work to recover.
-    if (Object.values(JOURNAL_NAMES).some((name) => lock?.names.includes(name)))
+    if (hasJournal(store))
       throw new Error("an interrupted write has not been rolled back yet, which the next guarded write will do");
     // An edit that the hook saw belongs to its session, and must not be recorded without an author.
     printWarnings(confirmEditsUnderLock(store));
@@ -229,9 +229,9 @@ export function snapshotBefore(
   sessionFolder: string,
 ): DiscardVerdict | undefined {
   const deadline = Date.now() + MOST_MS;
-  const actions = [...new Set(steps.flatMap((step) => (step.type === "risk" ? step.reach.action : [])))];
-  // A stash is itself a copy, for as long as it is not dropped.
-  const isSelfSaving = actions.join() === "git stash" && !/\b(drop|clear)\b/.test(command);
+  const reaches = steps.flatMap((step) => (step.type === "risk" ? step.reach : []));
+  const actions = [...new Set(reaches.map(({ action }) => action))];
+  const isSelfSaving = reaches.every(({ keepsCopy }) => keepsCopy);
   for (const project of projectsAtRisk(command, steps, sessionFolder)) {
     try {
       const view = new ProjectView(project, passiveSources(project));

@@ -12,7 +12,7 @@ import {
 } from "unbash";
 import type { WrittenContent } from "../../agents/file-edit.ts";
 import { parseShell } from "../../base/text/parse-shell.ts";
-import { redirectionSteps } from "./file-commands.ts";
+import { redirectionSteps } from "./programs.ts";
 import { type ExitStatus, Scope } from "./scope.ts";
 import { followCommand, type ShellContext } from "./simple-command.ts";
 import { risksInUnread, type ShellStep } from "./steps.ts";

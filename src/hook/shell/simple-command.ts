@@ -8,8 +8,15 @@ import { UNKNOWN } from "../../check/change.ts";
 import { hasConsent } from "../../check/operator-advice.ts";
 import { isToolName } from "../../forge/project.ts";
 import { reachOf, readDiscardCommand } from "../discard/command.ts";
-import { followHarmless, mayChangeShell } from "./builtins.ts";
-import { editsOf, inputContent, outputOf, redirectionSteps, valueOrPattern } from "./file-commands.ts";
+import {
+  editsOf,
+  followHarmless,
+  inputContent,
+  mayChangeShell,
+  outputOf,
+  redirectionSteps,
+  valueOrPattern,
+} from "./programs.ts";
 import {
   argumentField,
   assign,
@@ -299,9 +306,8 @@ function followDiscard(started: ProgramStart, { steps }: ShellContext): ExitStat
   const words = fields.map((field) => (isRm ? valueOrPattern(field, environment) : field.value));
   if (isGitRedirected(environment) || !words.every((word) => word !== undefined)) return undefined;
   const reading = readDiscardCommand(words);
-  if (reading.type === "other") return undefined;
-  if (reading.type === "discards")
-    steps.push({ type: "discard", command: reading.command, ...environment.circumstances });
+  if (!reading) return undefined;
+  if (reading !== "saves-nothing") steps.push({ type: "discard", command: reading, ...environment.circumstances });
   steps.push({ ...unknownEffect(spellingOf(fields)), savesNothing: true });
   return "likely-succeeds";
 }

@@ -73,18 +73,6 @@ interface RecoveryStep {
 export type ShellStep = CallStep | EditStep | RiskStep | DiscardStep | UnknownStep | KeepingStep | RecoveryStep;
 
 /**
- * What the earlier steps of the same command may have done with the store's uncommitted changes. The hook runs before
- * any step does, so in `git stash && git reset --hard` it still sees changes that the stash will have saved.
- */
-export interface EarlierSteps {
-  mayHaveSaved?: boolean;
-  mayHaveStaged?: boolean;
-  mayHaveMadeBranch?: boolean;
-  /** The worktrees whose work has been brought over, as far as it could come. */
-  recovered: readonly string[];
-}
-
-/**
  * The files that the rules come from. Forge's own config is left out on purpose: Forge's workflows read it at the start
  * of many commands, and a change to it can move the store but leaves the schemas as they are.
  */

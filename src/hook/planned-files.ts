@@ -1,9 +1,31 @@
-// Works out what each file will hold after the steps of a command that have been followed so far. Replacements and
-// patches are applied here, in memory, as the agent's tool would apply them.
+// Works out what each file will hold after the steps of a tool use. Replacements and patches are applied here, in
+// memory, as the agent's tool would apply them.
+//
+// If the tool use is allowed, the changes to the store's files are left as a note. The user may still decline the tool
+// use, so the note becomes an entry only when a later process finds that the changes have happened.
 
-import type { FileEdit, Hunk, Replacement } from "../../agents/file-edit.ts";
-import { PAYLOAD_BYTES } from "../../base/json/payload.ts";
-import { readBytesIfFile, statOf } from "../../base/paths.ts";
+import fs from "node:fs";
+import path from "node:path";
+import type { FileEdit, Hunk, Replacement } from "../agents/file-edit.ts";
+import { PAYLOAD_BYTES } from "../base/json/payload.ts";
+import { debugFault, printWarnings } from "../base/output.ts";
+import {
+  filesMatching,
+  firstUnwritable,
+  isFolder,
+  isInside,
+  linkStatOf,
+  readBytesIfFile,
+  realPathOf,
+  statOf,
+  withContents,
+} from "../base/paths.ts";
+import { commandText, messageOf } from "../base/text/message.ts";
+import { placeOf } from "../forge/entities.ts";
+import type { Located, Project } from "../forge/project.ts";
+import type { Author } from "../history/author.ts";
+import { type FileChange, isSameContent } from "../store/file-change.ts";
+import { forgetWaitingRemovals, noteEdit } from "../transaction/edit-notes.ts";
 
 /** Past this many comparisons of lines, a patch counts as one that cannot be worked out. */
 const MOST_COMPARISONS = 5_000_000;
@@ -146,5 +168,80 @@ export class PlannedFiles {
     const old = appends ? this.read(file) : "removed";
     if (Buffer.isBuffer(old)) return old.length + added.length > LARGEST_READ ? "unsure" : Buffer.concat([old, added]);
     return old === "removed" ? added : old;
+  }
+}
+
+/** What an undo needs, beyond the content, to bring a removed file back as it was. */
+function factsOfRemoved(place: string): Pick<FileChange, "mode" | "link"> {
+  const stats = linkStatOf(place);
+  if (stats?.isSymbolicLink()) return { link: fs.readlinkSync(place) };
+  return { mode: stats && stats.mode & 0o7777 };
+}
+
+export class ForeseenChanges {
+  /** The stores from which a wipe, such as `git clean`, may remove files that are not listed here. */
+  readonly storesAtRisk = new Set<string>();
+  /** For each store, the net change to each of its files. */
+  readonly #stores = new Map<string, { changes: Map<string, FileChange>; removesFolders?: boolean }>();
+
+  /** `old` is what the file holds when the step is reached, and `result` what the step makes of it. */
+  add({ project: { store }, file }: Located, old: PlannedContent, result: PlannedContent): void {
+    if (result === "computed" || result === "unsure") return;
+    const place = `${store}/${file}`;
+    const foreseen = this.#stores.get(store) ?? { changes: new Map<string, FileChange>() };
+    const earlier = foreseen.changes.get(file);
+    const before = earlier ? earlier.before : readBytesIfFile(place);
+    // If an earlier program may change the file first, the disk does not show what this step overwrites. No change is
+    // noted then, since an undo of the session would take back that program's change as well.
+    if (old === "unsure" && result !== "removed" && before) return;
+    const change = result === "removed" ? { after: undefined, ...factsOfRemoved(place) } : { after: result };
+    foreseen.changes.set(file, { file, before, ...change });
+    this.#stores.set(store, foreseen);
+  }
+
+  /**
+   * Adds the files that `rm -r` of a path or pattern removes from inside the store. Removing the whole store, or a
+   * whole folder such as `tasks`, does not count as the session's change. It is a wipe, and `recover` brings the files back.
+   */
+  addRemoval(project: Project, target: string): void {
+    const store = realPathOf(project.store);
+    const pattern = path.join(realPathOf(path.dirname(target)), path.basename(target));
+    if (!isInside(pattern, store)) return;
+    const removed = filesMatching(pattern);
+    if (removed.some((place) => place === store || (path.dirname(place) === store && isFolder(place)))) return;
+    for (const place of removed.flatMap(withContents)) {
+      const file = path.relative(store, place);
+      if (placeOf(file)) this.add({ project, file }, "unsure", "removed");
+    }
+    const foreseen = this.#stores.get(project.store);
+    if (foreseen && removed.some(isFolder)) foreseen.removesFolders = true;
+  }
+
+  /** Call this once the tool use is allowed. A note that cannot be written never stops it. */
+  leaveNotes(author: Author, tool: string, cwd: string = "/"): void {
+    try {
+      // A file that a wipe removes must not be recorded as the work of an earlier command that was expected to remove it.
+      for (const store of this.storesAtRisk) forgetWaitingRemovals(store);
+    } catch (error) {
+      debugFault(error);
+    }
+    for (const [store, foreseen] of this.#stores) {
+      const changes = [...foreseen.changes.values()].filter(({ before, after }) => !isSameContent(before, after));
+      // A call that may yet be declined must not create a store.
+      if (changes.length === 0 || !isFolder(store)) continue;
+      const files = changes.map(({ file }) => `${store}/${file}`);
+      // The history shows none of a shell command's text, which may hold secrets.
+      const command = commandText([tool, ...files.map((file) => path.relative(cwd, file))]);
+      try {
+        noteEdit(store, author, { ...foreseen, changes, command });
+      } catch (error) {
+        // In a read-only store the edit itself will fail, and its tool will say so.
+        if (firstUnwritable(files)) debugFault(error);
+        else
+          printWarnings([
+            `this edit could not be recorded (${messageOf(error)}), so the history will show it as made outside the guard, with no author.`,
+          ]);
+      }
+    }
   }
 }
