@@ -12,10 +12,9 @@ import { readCall } from "../check/call.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { blockMessage, type Line, renderLines, warningLines } from "../report/block.ts";
 import { type CallMessage, type CallMessages, manyCallsText, NO_MESSAGES } from "../report/causes.ts";
-import { changeText, fieldLine, takeBackLines } from "../report/changes.ts";
+import { changeText, describeUndone, fieldLine, takeBackLines, type Undone, undoAdvice } from "../report/changes.ts";
 import { type Display, displayFor, paintFor } from "../report/display.ts";
 import { isAuditMode } from "../report/log.ts";
-import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
 import { saveWaitingInput } from "../shim/waiting-input.ts";
 import {
   type Invocation,

@@ -15,10 +15,10 @@ import { mergeBranches } from "../merge/record-merge.ts";
 import type { Problems } from "../scan/findings.ts";
 import type { Content } from "../store/file-change.ts";
 import { soundRecord, storedFrom } from "../store/source.ts";
-import { consentIn } from "./trailers.ts";
 import {
   type Commit,
   type CommitFilter,
+  consentIn,
   hasCommitsToFollow,
   mergeBases,
   newCommits,

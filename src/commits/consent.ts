@@ -1,7 +1,7 @@
 // Decides, for each record with an illegal change, whether that change has consent or is refused. Its finding then
 // says which commit allowed the change, or which command would allow it.
 //
-// Consent in a commit's message (see trailers.ts) reaches CI with the commit. A change also passes in this clone if
+// Consent in a commit's message (see versions.ts) reaches CI with the commit. A change also passes in this clone if
 // FORGE_ALLOW_FORCE is set, or if local-evidence.ts excuses it.
 
 import { listed, quote, shellLine } from "../base/text/message.ts";
@@ -21,8 +21,7 @@ import {
   mergeOutcomes,
 } from "./commit-diff.ts";
 import { type Excuses, localExcuses } from "./local-evidence.ts";
-import type { Consent, LaterConsent, Reverted } from "./trailers.ts";
-import { type Commit, commitNamed, commitsAllowedLater, idsIn, isAncestor } from "./versions.ts";
+import { type Commit, type Consent, commitNamed, idsIn, isAncestor, laterConsents, type Reverted } from "./versions.ts";
 
 /** Where a refused change was made. That decides which command can give it consent. */
 type RefusedChange = { madeIn: "index" } | { madeIn: "head" } | { madeIn: "other commits"; commits: string[] };
@@ -57,13 +56,8 @@ interface RecordCommits {
 }
 
 /** Returns a function that gives the consent, if any, that the commit's messages give to its change of a file. */
-function consentByFile(
-  range: CommitRange,
-  diff: CommitDiff,
-  allowedLater: readonly LaterConsent[] = [],
-): (file: string) => Consent | undefined {
-  const { id, consent } = diff.commit;
-  const later = allowedLater.find(({ idPrefix }) => id.startsWith(idPrefix))?.consent;
+function consentByFile(range: CommitRange, diff: CommitDiff, later?: Consent): (file: string) => Consent | undefined {
+  const { consent } = diff.commit;
   if (consent?.by !== "revert") return () => consent ?? later;
   const reverted = revertedDiffs(range, diff.commit);
   return (file) => (reverted.some((one) => isReverseOf(one, diff.changeOf(file), range)) ? consent : later);
@@ -85,14 +79,14 @@ function isTakenBack(
 /** Goes through the new commits, newest first, and notes what each did to the given records. */
 function followCommits(range: CommitRange, files: ReadonlySet<string>, excuses: Excuses): Map<string, RecordCommits> {
   const { top, versions, view } = range;
-  const allowedLater = commitsAllowedLater(top, versions);
+  const laterConsentTo = laterConsents(top, versions);
   const byFile = new Map<string, RecordCommits>();
   for (const file of files)
     byFile.set(file, { results: [], refusedCommits: [], isExplained: false, allowances: [], needsTrailer: false });
 
   for (const diff of diffsOfNewCommits(range, "all")) {
     const { id, parents } = diff.commit;
-    const consentTo = consentByFile(range, diff, allowedLater);
+    const consentTo = consentByFile(range, diff, laterConsentTo(id));
     const changed = diff.changedFiles().filter((file) => files.has(file));
     for (const version of [...diff.parents, diff.result]) version.fetch(changed);
     for (const file of changed) {
@@ -148,7 +142,7 @@ export function decideOnStoreDeletion(range: CommitRange): ConsentDecision {
     break;
   }
   const commit = versions.kind === "staged" ? undefined : deletion.commit.id;
-  const consentTo = consentByFile(range, deletion, commit ? commitsAllowedLater(top, versions) : []);
+  const consentTo = consentByFile(range, deletion, commit ? laterConsents(top, versions)(commit) : undefined);
   const [consent, ...others] = deletion.changedFiles().map(consentTo);
   if (consent && others.every(Boolean)) return { allowances: [{ consent, commit }] };
   return refuse(range, [deletion.commit.id]);

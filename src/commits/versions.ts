@@ -1,5 +1,6 @@
-// Asks git which versions of the store a check must compare, and which commits lie between them. A pull request and a
-// push come first. The commit that git is about to make comes last, since it has to be worked out.
+// Asks git what a check must judge: which versions of the store to compare, which commits lie between them, and the
+// consent in those commits' messages. Consent lets a commit reset a status or lose a summary. A message gives it with
+// a trailer, such as "Store-Guard-Allow: T1 was reopened", or with the line that git writes for a revert.
 
 import path from "node:path";
 import { Failure } from "../base/output.ts";
@@ -9,7 +10,36 @@ import { ALLOW_TRAILER } from "../check/operator-advice.ts";
 import { gitPath } from "../git/repository.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "../git/run.ts";
 import { enclosingGitCommands } from "../merge/text-merge.ts";
-import { type Consent, consentIn, type LaterConsent, laterConsentsIn } from "./trailers.ts";
+
+/** A commit that a revert names. The id may be shortened. */
+export interface Reverted {
+  id: string;
+  subject?: string;
+}
+
+/** A trailer covers every change in its commit. consent.ts says which changes a revert covers. */
+export type Consent = { by: "trailer"; reasons: string[] } | { by: "revert"; reverted: Reverted[] };
+
+/**
+ * Captures a trailer's value. A squash merge indents or folds the messages of its commits, so the trailer counts on
+ * any line, and its value may start on the next line if that one is indented.
+ */
+const TRAILER = new RegExp(`^[ \\t]*${ALLOW_TRAILER}[ \\t]*[:=][ \\t\\r]*(?:\\n[ \\t\\r]+)*(\\S.*)`, "gim");
+/** Captures the reverted commit's subject, where git's own heading has been kept, and its id. */
+const REVERT_LINES = /(?:(?:Revert|Reapply) "(.*)".*\s+)?^[ \t]*This reverts commit ([\da-f]{7,})/gim;
+const LEADING_COMMIT_ID = /^[\da-f]{7,}\b/i;
+
+function trailerValues(message: string): string[] {
+  return [...message.matchAll(TRAILER)].map(([, value = ""]) => value.trim());
+}
+
+/** The consent that a message gives to its own commit. */
+export function consentIn(message: string): Consent | undefined {
+  const reasons = [...new Set(trailerValues(message))];
+  if (reasons.length > 0) return { by: "trailer", reasons };
+  const reverted = [...message.matchAll(REVERT_LINES)].map(([, subject, id = ""]) => ({ id, subject }));
+  return reverted.length > 0 ? { by: "revert", reverted } : undefined;
+}
 
 /** A commit, or the one that is about to be made. */
 export interface Commit {
@@ -95,10 +125,20 @@ export function newCommits(top: string, versions: Versions, folder: string, filt
   });
 }
 
-/** The consent that new commits give to earlier ones. Such a commit is often empty, so no path limits the search. */
-export function commitsAllowedLater(top: string, versions: Versions): LaterConsent[] {
+/**
+ * Returns a function that gives the consent that a later commit gave to a commit, as in "Store-Guard-Allow: 3f2a9c1 T1
+ * was reopened". Such a later commit is often empty, so no path limits the search.
+ */
+export function laterConsents(top: string, versions: Versions): (commit: string) => Consent | undefined {
   const options = ["--regexp-ignore-case", `--grep=${ALLOW_TRAILER}`, "--format=%B"];
-  return laterConsentsIn(logOfNewCommits(top, versions, options, []));
+  const reasons = logOfNewCommits(top, versions, options, []).flatMap(trailerValues);
+  return (commit) => {
+    const reason = reasons.findLast((one) => {
+      const idPrefix = LEADING_COMMIT_ID.exec(one)?.[0].toLowerCase();
+      return idPrefix && commit.startsWith(idPrefix);
+    });
+    return reason ? { by: "trailer", reasons: [reason] } : undefined;
+  };
 }
 
 /** The message for a ref that has no merge base with HEAD. */

@@ -30,6 +30,7 @@ const USAGE_ERROR = 129;
 export function cleanTextMerge({ base, ours, theirs }: MergeFiles, favoured?: Side): Buffer | undefined {
   const args = ["--stdout", ...(favoured ? [`--${favoured}`] : []), "--", ours, base, theirs];
   // git merge compares lines by the histogram algorithm, which merge-file offers only from git 2.44.
+  // With an earlier one, `git merge-file --diff-algorithm=histogram` prints "unknown option".
   let merged = runGit(".", ["merge-file", "--diff-algorithm=histogram", ...args]);
   if (merged.exitCode === USAGE_ERROR) merged = runGit(".", ["merge-file", ...args]);
   return merged.exitCode === 0 ? merged.stdout : undefined;

@@ -38,21 +38,15 @@ interface Group<Item> {
   count: number;
 }
 
-/** These bound the memory that grouping takes, since a batch may have 100,000 problems. */
-interface GroupLimits {
-  /** A group keeps this many items, and only counts the rest. */
-  mostItems: number;
-  /** An item that would start a further group is left out. */
-  mostGroups: number;
-}
-
-const NO_LIMITS: GroupLimits = { mostItems: Infinity, mostGroups: Infinity };
-
-/** The groups are in the order of their first items. */
+/**
+ * The groups are in the order of their first items. The limits bound the memory, since a batch may have 100,000
+ * problems: a group only counts its items beyond `mostItems`, and no group is started beyond `mostGroups`.
+ */
 export function groupedBy<Item>(
   items: Iterable<Item>,
   keyOf: (item: Item) => string,
-  { mostItems, mostGroups }: GroupLimits = NO_LIMITS,
+  mostItems: number = Infinity,
+  mostGroups: number = Infinity,
 ): Group<Item>[] {
   const groups = new Map<string, Group<Item>>();
   for (const item of items) {
@@ -167,7 +161,8 @@ export interface CallMessages {
 
 export const NO_MESSAGES: CallMessages = { count: 0, read: () => [] };
 
-const LIMITS: GroupLimits = { mostItems: 6, mostGroups: 200 };
+const CALLS_NAMED = 6;
+const MOST_CAUSES = 200;
 
 /** Such as "2 more like this: line 4, line 9." */
 function othersText({ items, count }: Group<CallMessage>): string {
@@ -179,7 +174,7 @@ function othersText({ items, count }: Group<CallMessage>): string {
 
 /** Each cause has the lines of its first call. `label` starts the line that counts the others, and `gap` follows it. */
 function causesOf(messages: CallMessages, label: "more" | "warning", gap: string, paint: Paint): Cause[] {
-  return groupedBy(messages.read(), ({ cause }) => cause, LIMITS).map((group) => {
+  return groupedBy(messages.read(), ({ cause }) => cause, CALLS_NAMED, MOST_CAUSES).map((group) => {
     const { items, count } = group;
     const others: Line[] = count > 1 ? [[label, othersText(group)]] : [];
     return { lines: [...items[0].lines, ...others], count, render: (lines) => renderLines(lines, paint) + gap };

@@ -6,12 +6,12 @@ import { clipToWidth, escapeControls, widthOf } from "../base/text/message.ts";
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "bold" | "dim";
 
-// Node's own check of the stream is turned off, since it looks only at stdout, and paintFor has decided already.
-const COLOURED: Paint = (colour, text) => util.styleText(colour, text, { validateStream: false });
-
 export type Paint = (colour: Colour, text: string) => string;
 
 export const PLAIN: Paint = (_, text) => text;
+
+// Node's own check of the stream is turned off, since it looks only at stdout, and paintFor has decided already.
+const COLOURED: Paint = (colour, text) => util.styleText(colour, text, { validateStream: false });
 
 export function paintFor(descriptor: number): Paint {
   const hasColours = !process.env.NO_COLOR && process.env.TERM !== "dumb" && isTerminal(descriptor);

@@ -35,9 +35,9 @@ import {
 import { adoptCaller } from "../history/server-callers.ts";
 import { blockMessage, type Line, problemLines } from "../report/block.ts";
 import { manyWarningsText } from "../report/causes.ts";
+import { describeUndone, type Undone, undoAdvice } from "../report/changes.ts";
 import { paintFor } from "../report/display.ts";
 import { changeRecord, isAuditMode, type LogRecord, logDecisions } from "../report/log.ts";
-import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
 import { storedFrom } from "../store/source.ts";
 import {
   interceptAsyncWritesToo,

@@ -10,7 +10,7 @@ import { clip, counted, listed, showName } from "../base/text/message.ts";
 import { identityOf, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { unmetApprovals } from "../check/rules/gate.ts";
-import { consentIn } from "../commits/trailers.ts";
+import { consentIn } from "../commits/versions.ts";
 import {
   eventFolder,
   ID_FIELDS,

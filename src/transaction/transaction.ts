@@ -11,8 +11,8 @@ import { type Appended, appendEntry, clearUnrecordedMark, markUnrecorded } from 
 import { currentAuthor } from "../history/author.ts";
 import { type Settled, UNRECORDED_MARK, type Undoes } from "../history/format.ts";
 import { beginWatch } from "../history/watch.ts";
+import type { Undone } from "../report/changes.ts";
 import { type Door, isAuditMode, type LogRecord, logCompleted, logDecisions } from "../report/log.ts";
-import type { Undone } from "../report/undone.ts";
 import { EDIT_NOTES, JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 import { confirmEditsUnderLock } from "./confirm-edits.ts";
 import { mayHaveEditsToConfirm } from "./edit-notes.ts";

@@ -16,7 +16,7 @@ import { listed, messageOf } from "../base/text/message.ts";
 import { appendEntry } from "../history/append.ts";
 import type { Origin } from "../history/format.ts";
 import { readEntries } from "../history/read.ts";
-import { describeUndone, type Undone, undoAdvice } from "../report/undone.ts";
+import { describeUndone, type Undone, undoAdvice } from "../report/changes.ts";
 import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 import { type JournalState, type KilledJournal, keptFile, readKilledJournal, removeKeptFiles } from "./journal-file.ts";

@@ -2,7 +2,7 @@
 
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { consentIn } from "../../src/commits/trailers.ts";
+import { consentIn } from "../../src/commits/versions.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";
 import { teamProject } from "../support/git.ts";
 import { run } from "../support/processes.ts";
