@@ -246,7 +246,7 @@ export class TimelineBuilder {
     const stands =
       !isUndone && !(step.entry?.undoes.length && this.steps.some((earlier) => undoesRecovery(step, earlier)));
     for (const key of keys) {
-      this.#writes.add(key, { value: parts.get(key), step, seen });
+      this.#writes.add(key, { value: parts.get(key), replaced: this.#parts.get(key), step, seen });
       if (stands && (step.after || key === EXISTS)) this.#noteReturn(key, parts.get(key));
     }
   }

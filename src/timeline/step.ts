@@ -66,6 +66,8 @@ export interface Sighting extends DatedPosition {
 /** A value that an entry or an edit gave to a part. */
 export interface Write {
   value: unknown;
+  /** The value that the part had before. */
+  replaced: unknown;
   step: Step;
   seen: Sighting;
 }

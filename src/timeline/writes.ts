@@ -108,7 +108,7 @@ export class PartWrites {
   #asTaken(key: string, index: number): TakenValue {
     const writes = this.#writesOf(key);
     const { value, seen, step } = writes[index] as Write;
-    const earlier = writes.slice(0, index).map((write) => write.value);
+    const earlier = writes.slice(0, index + 1).map(({ replaced }) => replaced);
     return { key, value, seen, writer: step, superseded: [...earlier, this.#git.headAt(seen.move).parts.get(key)] };
   }
 
