@@ -24,8 +24,17 @@ export interface SchemaFiles extends SchemaFile {
   documents: Documents;
 }
 
-/** Matches the file in a reference, such as `_defs/a.json` in `"$ref": "_defs/a.json#/b"`. */
-const REFERENCED_FILE = /(?<="\$ref"\s*:\s*")[^"#]+/g;
+/**
+ * The files in a schema's references, such as `_defs/a.json` in `"$ref": "_defs/a.json#/b"`. Every write needs them, and
+ * compiling a pattern for the whole text would take longer than this.
+ */
+function referencedFiles(text: string): string[] {
+  const [, ...afterKeys] = text.split('"$ref"');
+  return afterKeys.flatMap((rest) => {
+    const [between = "", reference = ""] = rest.split('"', 2);
+    return (between.trim() === ":" && reference.split("#", 1)[0]) || [];
+  });
+}
 
 /** Resolves a reference in the document named `from` to the name of another document. */
 export function referencedName(from: string, reference: string): string {
@@ -64,7 +73,7 @@ export function findSchemaFiles(
   const tried = new Set([name]);
   // The loop also visits the documents that it adds, and so follows their references too.
   for (const [from, text] of documents) {
-    for (const reference of new Set(text.match(REFERENCED_FILE))) {
+    for (const reference of new Set(referencedFiles(text))) {
       const target = referencedName(from, reference.replaceAll("\\/", "/"));
       if (tried.has(target)) continue;
       tried.add(target);

@@ -21,6 +21,8 @@ export const TOO_LARGE: Payload = { problem: "is larger than the limit of 1 MiB.
 const STRING_OR_BRACKET = /"[^"\\]*(?:\\.[^"\\]*)*"?|[{}[\]]/gs;
 
 function isTooDeep(text: string): boolean {
+  // Most payloads have too few brackets to be too deep, and need not pay for compiling the pattern.
+  if (text.split("{").length + text.split("[").length <= PAYLOAD_LEVELS) return false;
   let depth = 0;
   for (const [token] of text.matchAll(STRING_OR_BRACKET)) {
     if (token === "{" || token === "[") depth += 1;

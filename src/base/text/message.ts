@@ -83,6 +83,8 @@ const PLAIN_WORD = /^[\w@+:,./-][\w@%+=:,./-]*$/;
 /** Quotes a word so that sh, bash, zsh and fish all read it back unchanged. */
 export function shellQuote(word: string): string {
   if (PLAIN_WORD.test(word)) return word;
+  // Every write quotes its payload for the history, and most need not pay for compiling the pattern below.
+  if (!word.includes("'") && !word.includes("\\")) return `'${word}'`;
   // A single quote has to be escaped outside the quotes. So has a backslash that stands before a quote or another
   // backslash, because fish would read that pair as an escape even inside single quotes.
   return `'${word.replace(/'|\\(?=[\\']|$)/g, (special) => `'\\${special}'`)}'`;
