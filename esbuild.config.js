@@ -25,6 +25,7 @@ const LAZY_MODULES = {
   compile: "src/schema/compile.ts",
   formats: "src/schema/formats.ts",
   "lost-work": "src/lost/find.ts",
+  colour: "src/report/colour.ts",
   "nested-call": "src/transaction/nested-call.ts",
   unfinished: "src/transaction/unfinished.ts",
   discard: "src/hook/discard/judge.ts",

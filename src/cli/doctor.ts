@@ -9,7 +9,8 @@ import { type AgentTrial, tryAgent } from "../doctor/agent.ts";
 import { type Diagnosis, namesOf, needsAttention } from "../doctor/diagnosis.ts";
 import { diagnoseGit } from "../doctor/git.ts";
 import { type Examination, examineEverything } from "../doctor/overview.ts";
-import { type Colour, paintFor } from "../report/display.ts";
+import type { Colour } from "../report/colour.ts";
+import { paintFor } from "../report/display.ts";
 import { chosenAgent } from "../setup/agent-edits.ts";
 import { type Invocation, openProject, printJson, printLines, requireProject } from "./command.ts";
 

@@ -10,7 +10,8 @@ import type { RuleName } from "../check/config.ts";
 import type { Correction, Verdict } from "../check/decide.ts";
 import { isBlocked, isForceable, type Problem } from "../check/judge.ts";
 import { CONSENT, needsConsentToForce } from "../check/operator-advice.ts";
-import type { Colour, Paint } from "./display.ts";
+import type { Colour } from "./colour.ts";
+import type { Paint } from "./display.ts";
 
 export type Line = readonly [label: string, text: string];
 

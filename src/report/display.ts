@@ -1,21 +1,16 @@
 // Where a report is shown: a terminal, which has colours and a width, or a pipe, which has neither.
 
-import util from "node:util";
 import { isTerminal, STDERR } from "../base/output.ts";
 import { clipToWidth, escapeControls, widthOf } from "../base/text/message.ts";
-
-export type Colour = "red" | "green" | "yellow" | "cyan" | "bold" | "dim";
+import { type Colour, inColour } from "./colour.ts";
 
 export type Paint = (colour: Colour, text: string) => string;
 
 export const PLAIN: Paint = (_, text) => text;
 
-// Node's own check of the stream is turned off, since it looks only at stdout, and paintFor has decided already.
-const COLOURED: Paint = (colour, text) => util.styleText(colour, text, { validateStream: false });
-
 export function paintFor(descriptor: number): Paint {
   const hasColours = !process.env.NO_COLOR && process.env.TERM !== "dumb" && isTerminal(descriptor);
-  return hasColours ? COLOURED : PLAIN;
+  return hasColours ? inColour : PLAIN;
 }
 
 /** The width of a terminal that does not report its own. */
