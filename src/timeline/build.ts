@@ -28,7 +28,7 @@ import {
   withListOrders,
   withPartsOf,
 } from "../store/parts.ts";
-import { faultsLeftIn, rulesBrokenBy } from "./edits.ts";
+import { rulesBrokenBy } from "./edits.ts";
 import { presentContent } from "./gaps.ts";
 import type { FileInGit } from "./git-versions.ts";
 import type { Sighting, Step, StepKind, Taken } from "./step.ts";
@@ -192,13 +192,12 @@ export class TimelineBuilder {
     }
     const changed = changedKeys(this.#parts, parts);
     const causes = changed.map((key) => this.#writes.causeOf(key, parts, seen, true));
-    const faultsOf = (step: Step): Problem[] => faultsLeftIn(this.#content, step, this.#view);
     for (const kind of ["wipe", "stash", "commit"] as const) {
       const keys = changed.filter((_, index) => causes[index] === kind);
       const breaking = kind === "wipe" ? this.#unreadable?.edit : undefined;
       if (keys.length === 0 && !breaking) continue;
       const step = this.#addStep(kind, change, keys, seen);
-      if (kind !== "commit") step.taken = this.#writes.taken(keys, this.#parts, seen, faultsOf);
+      if (kind !== "commit") step.taken = this.#writes.taken(keys, this.#parts, seen, this.#view);
       if (step.taken) this.#taken.push(step.taken);
       const value = breaking?.after?.toString();
       if (breaking)

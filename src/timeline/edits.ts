@@ -47,26 +47,29 @@ export function faultsLeftIn(later: Buffer | undefined, edit: Step, view: Projec
   return faults.filter(({ rule }) => remaining.some((problem) => problem.rule === rule));
 }
 
-export interface WriteTests {
-  isCommitted(write: Write): boolean;
-  faultsOf(step: Step): readonly Problem[];
-}
-
 /**
- * The first of the writes at the end of the list that are damage. A status that was reached from an illegal one is
- * damage too, however legal the later moves were, unless one of them was forced or was an undo.
+ * The first of the writes at the end of the list that are damage in `last`, the version that they led to. A status that
+ * was reached from an illegal one is damage too, however legal the later moves were, unless one was forced or an undo.
  */
-export function startOfDamage(key: string, writes: readonly Write[], tests: WriteTests): Write | undefined {
+export function startOfDamage(
+  key: string,
+  writes: readonly Write[],
+  last: Buffer | undefined,
+  view: ProjectView,
+  isCommitted: (write: Write) => boolean,
+): Write | undefined {
   let start: Write | undefined;
   for (const write of writes) {
     const { step, value } = write;
     const isFreshStart =
       value === undefined || step.isForced || (step.kind === "entry" && !!step.entry && isUndo(step.entry));
     const followsIllegalMove = key === STATUS && start?.step.faults?.().some(({ rule }) => rule === "transition");
-    const isDamage = (followsIllegalMove && !isFreshStart) || tests.faultsOf(step).length > 0;
-    start = isDamage && !tests.isCommitted(write) ? (start ?? write) : undefined;
+    const isDamage = (followsIllegalMove && !isFreshStart) || faultsLeftIn(last, step, view).length > 0;
+    start = isDamage && !isCommitted(write) ? (start ?? write) : undefined;
   }
-  return start;
+  if (!start) return undefined;
+  // The version beneath the damage will be brought back in its place, so that one must be free of damage too.
+  return startOfDamage(key, writes.slice(0, writes.indexOf(start)), start.step.before, view, isCommitted) ?? start;
 }
 
 /** `after` is what the file holds, and `before` is what it would hold without the edits. */

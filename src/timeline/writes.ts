@@ -2,7 +2,7 @@
 // that and from what git has kept, it tells what gave a part its next value.
 
 import { isSameValue } from "../base/json/value.ts";
-import type { Problem } from "../check/judge.ts";
+import type { ProjectView } from "../check/project-view.ts";
 import { holds, type Parts, partsOf, withPartsOf } from "../store/parts.ts";
 import { startOfDamage } from "./edits.ts";
 import type { FileInGit } from "./git-versions.ts";
@@ -26,11 +26,14 @@ export class PartWrites {
     return this.#current.get(key) ?? [];
   }
 
-  /** The undo of a recovery is no new work, unless the recovery was committed. It leaves the part as the wipe did. */
+  /**
+   * The undo of a recovery is no new work, and nor is an edit that takes back the edit before it. Each cancels the
+   * earlier write, unless that was committed.
+   */
   add(key: string, write: Write): void {
     const writes = this.#writesOf(key);
     const previous = writes.at(-1);
-    if (previous && undoesRecovery(write.step, previous.step) && this.isNewerThanHead(key, write.seen)) writes.pop();
+    if (previous && takesBack(write, previous) && this.isNewerThanHead(key, write.seen)) writes.pop();
     else writes.push(write);
     this.#current.set(key, writes);
   }
@@ -90,12 +93,12 @@ export class PartWrites {
    * The uncommitted values that these parts have in `last`, the version that git is taking away. Where one is damage,
    * the last good value beneath it is taken too.
    */
-  taken(keys: readonly string[], last: Parts, seen: Sighting, faultsOf: (step: Step) => Problem[]): Taken {
+  taken(keys: readonly string[], last: Parts, seen: Sighting, view: ProjectView): Taken {
     const taken: Taken = { values: [], source: new Map(last) };
     for (const key of keys) {
       const writes = this.#writesOf(key);
       const isCommitted = (write: Write): boolean => this.#isCommitted(key, write, seen);
-      const damage = startOfDamage(key, writes, { isCommitted, faultsOf });
+      const damage = startOfDamage(key, writes, this.#lastContent(), view, isCommitted);
       taken.values.push({ ...this.#asTaken(key, writes.length - 1), isDamage: damage !== undefined });
       if (!damage) continue;
       taken.source = withPartsOf(taken.source, partsOf(damage.step.file, damage.step.before), new Set([key]));
@@ -139,6 +142,11 @@ export class PartWrites {
 
 function isPresent(parts: Parts): boolean {
   return parts.size > 0;
+}
+
+function takesBack({ step, value }: Write, previous: Write): boolean {
+  const areEdits = step.kind === "edit" && previous.step.kind === "edit";
+  return areEdits ? isSameValue(value, previous.replaced) : undoesRecovery(step, previous.step);
 }
 
 export function undoesRecovery(step: Step, earlier: Step): boolean {

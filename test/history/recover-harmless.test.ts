@@ -70,6 +70,30 @@ describe("damage", () => {
     expect(project.record("tasks/T2").title).toBe("Good");
   });
 
+  test("an illegal status that was mended by hand does not come back in place of the later work", () => {
+    const project = twoTasks();
+    set(project, "task T1 status=planned");
+    editByHand(project, { status: "committed" });
+    set(project, "task T1 title=Seen");
+    editByHand(project, { status: "planned" });
+    set(project, "task T1 status=plan-approved");
+    sh(project, WIPE);
+    recoverJson(project);
+    expect(project.record("tasks/T1")).toEqual(task({ status: "plan-approved", title: "Seen" }));
+  });
+
+  test("an illegal status does not come back from beneath another", () => {
+    const project = twoTasks();
+    set(project, "task T1 status=planned");
+    editByHand(project, { status: "committed" });
+    set(project, "task T1 title=Seen");
+    editByHand(project, { status: "plan-approved" });
+    set(project, "task T1 title=Again");
+    sh(project, WIPE);
+    recoverJson(project);
+    expect(project.record("tasks/T1")).toEqual(task({ status: "planned", title: "Again" }));
+  });
+
   test("a script's harmless edit comes back from the snapshot that also holds damage", () => {
     const project = twoTasks();
     editByHand(project, { status: "committed" });
