@@ -1,42 +1,12 @@
 // Parses store-cli's arguments by position, as the real tool does, so that the call that is judged is the one that
 // runs. It also spells a call's arguments again with a correction applied.
 
-import { type Payload, readPayload } from "../base/json/payload.ts";
+import { readPayload } from "../base/json/payload.ts";
 import { type Edit, type JsonObject, type Patch, patched, valueAt } from "../base/json/value.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
 import { type Change, UNKNOWN } from "./change.ts";
 import { hasConsent } from "./operator-advice.ts";
-import { allParams, type Param, VERBS, type Verb } from "./verbs.ts";
-
-/** A word after the verb's arguments, which is usually a flag. `at` is its index in argv. */
-export interface Trailing {
-  at: number;
-  word: string;
-  /** If the word is one of the verb's options, the next word, which the real tool takes as its value. */
-  value?: string;
-}
-
-export interface Call {
-  name: string;
-  verb: Verb;
-  /** As given, starting with the verb. */
-  argv: readonly string[];
-  /** The arguments by name. One that is missing or empty is undefined. */
-  args: Partial<Record<Param, string>>;
-  trailing: readonly Trailing[];
-  /** The parsed <json> argument. Undefined if there is none, or if it is UNKNOWN. */
-  payload: Payload | undefined;
-  /** The call has --force, or an UNKNOWN word that may turn out to be --force. */
-  isForced: boolean;
-  /** An operator has allowed --force. */
-  hasConsent: boolean;
-  /** The real tool will change nothing. */
-  isDryRun: boolean;
-  /** `store-guard set` made this call from the stored record. */
-  isFromSet?: boolean;
-  /** `set` will write the record to this file itself, without the real tool. The call is made only to be judged. */
-  directFile?: string;
-}
+import { allParams, type Call, type Param, type Trailing, VERBS, type Verb } from "./verbs.ts";
 
 /** The index of an argument in argv. */
 export function positionOf(call: Call, param: Param): number {

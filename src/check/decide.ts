@@ -24,13 +24,13 @@ import { storeThatEmitReads } from "../forge/project.ts";
 import { fieldName, realToolRefuses, recordViolations } from "../schema/explain.ts";
 import { isMissingOrUnreadable, MISSING, NOT_KNOWN, type Stored } from "../store/source.ts";
 import type { StoreView } from "../store/view.ts";
-import { type Call, patchedCall, positionOf, readCall } from "./call.ts";
+import { patchedCall, positionOf, readCall } from "./call.ts";
 import { type Change, subjectOf, UNKNOWN } from "./change.ts";
 import { type CallJudging, isBlocked, type Judgement, judgeCall, type Problem } from "./judge.ts";
 import { consentName, needsConsentToForce } from "./operator-advice.ts";
 import type { ProjectView } from "./project-view.ts";
 import { updatedField } from "./rules/transition.ts";
-import { allVerbs, READING_VERBS, summaryFileOf } from "./verbs.ts";
+import { allVerbs, type Call, READING_VERBS, summaryFileOf } from "./verbs.ts";
 
 export interface Verdict extends Judgement, Correction {
   call: Call;

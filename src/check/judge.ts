@@ -7,7 +7,7 @@ import { utf8Text } from "../base/paths.ts";
 import { showName } from "../base/text/message.ts";
 import { bugDefaults, type Place, placeOf } from "../forge/entities.ts";
 import { hasConflictMarkers, type Stored } from "../store/source.ts";
-import { type Call, isComplete } from "./call.ts";
+import { isComplete } from "./call.ts";
 import { type Change, type ChangeRule, type Finding, isAboutReview, targetAt } from "./change.ts";
 import type { Levels, RuleName } from "./config.ts";
 import type { ProjectView } from "./project-view.ts";
@@ -18,6 +18,7 @@ import { reference } from "./rules/reference.ts";
 import { schema } from "./rules/schema.ts";
 import { transition } from "./rules/transition.ts";
 import { force, json, payloadJson, usage } from "./rules/usage.ts";
+import type { Call } from "./verbs.ts";
 
 /**
  * The rules that judge a Change, in the order in which their findings are shown. Of the other rules, `usage` and

@@ -1,6 +1,7 @@
 // The one table of store-cli's verbs: their arguments and their flags. Below it, a function for each writing verb works
 // out the Change that the real tool would make. Nothing is written here.
 
+import type { Payload } from "../base/json/payload.ts";
 import { type JsonObject, keepEntries, objectAt, stringAt } from "../base/json/value.ts";
 import { showName } from "../base/text/message.ts";
 import {
@@ -22,7 +23,6 @@ import {
 } from "../forge/entities.ts";
 import type { WritingVerb } from "../forge/verb-names.ts";
 import { MISSING, NOT_KNOWN } from "../store/source.ts";
-import type { Call } from "./call.ts";
 import { type Change, type Name, type Target, targetAt, UNKNOWN } from "./change.ts";
 import type { ProjectView } from "./project-view.ts";
 
@@ -70,6 +70,36 @@ export interface Verb {
   destroys?: true;
   /** Works out what the call would do to the store. Undefined if that cannot be told. */
   change(call: Call, view: ProjectView): Change | undefined;
+}
+
+/** A word after the verb's arguments, which is usually a flag. `at` is its index in argv. */
+export interface Trailing {
+  at: number;
+  word: string;
+  /** If the word is one of the verb's options, the next word, which the real tool takes as its value. */
+  value?: string;
+}
+
+export interface Call {
+  name: string;
+  verb: Verb;
+  /** As given, starting with the verb. */
+  argv: readonly string[];
+  /** The arguments by name. One that is missing or empty is undefined. */
+  args: Partial<Record<Param, string>>;
+  trailing: readonly Trailing[];
+  /** The parsed <json> argument. Undefined if there is none, or if it is UNKNOWN. */
+  payload: Payload | undefined;
+  /** The call has --force, or an UNKNOWN word that may turn out to be --force. */
+  isForced: boolean;
+  /** An operator has allowed --force. */
+  hasConsent: boolean;
+  /** The real tool will change nothing. */
+  isDryRun: boolean;
+  /** `store-guard set` made this call from the stored record. */
+  isFromSet?: boolean;
+  /** `set` will write the record to this file itself, without the real tool. The call is made only to be judged. */
+  directFile?: string;
 }
 
 const GENERAL_SWITCHES = ["--dry-run", "--verbose"];

@@ -7,7 +7,7 @@ import path from "node:path";
 import type { FileEdit } from "../agents/file-edit.ts";
 import { fieldChanges, type JsonObject, patched } from "../base/json/value.ts";
 import { filesMatching, isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
-import { type Call, readCall } from "../check/call.ts";
+import { readCall } from "../check/call.ts";
 import { type Change, expectedFiles, targetAt, UNKNOWN } from "../check/change.ts";
 import { assumeRun, type Correction, decide, refusalOfWrite, type Verdict } from "../check/decide.ts";
 import {
@@ -21,6 +21,7 @@ import {
 import { hasConsent, needsConsentToForce } from "../check/operator-advice.ts";
 import { ProjectView, passiveSources } from "../check/project-view.ts";
 import { directEdit } from "../check/rules/losses.ts";
+import type { Call } from "../check/verbs.ts";
 import { hasStatus, isRecordFile, placeOf } from "../forge/entities.ts";
 import { CONFIG_FILE, findProject, findRoot, type Located, locateStoreFile, type Project } from "../forge/project.ts";
 import { asSetWords } from "../report/as-set.ts";

@@ -4,12 +4,12 @@
 
 import { objectFrom } from "../base/json/value.ts";
 import { clip, counted, escapeControls, hasControls, shellLine, withFullStop } from "../base/text/message.ts";
-import type { Call } from "../check/call.ts";
 import { type Finding, MOST_REASONS } from "../check/change.ts";
 import type { RuleName } from "../check/config.ts";
 import type { Correction, Verdict } from "../check/decide.ts";
 import { isBlocked, isForceable, type Problem } from "../check/judge.ts";
 import { CONSENT, needsConsentToForce } from "../check/operator-advice.ts";
+import type { Call } from "../check/verbs.ts";
 import type { Colour } from "./colour.ts";
 import type { Paint } from "./display.ts";
 

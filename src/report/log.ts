@@ -18,10 +18,10 @@ import {
   wouldExpose,
 } from "../base/paths.ts";
 import { clip, listed, showName, toLines } from "../base/text/message.ts";
-import type { Call } from "../check/call.ts";
 import { MOST_REASONS, UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
 import type { Judgement, Problem } from "../check/judge.ts";
+import type { Call } from "../check/verbs.ts";
 import type { Project } from "../forge/project.ts";
 import { type Author, currentAuthor } from "../history/author.ts";
 import { currentLog, linkLogs } from "../history/git-links.ts";

@@ -7,7 +7,6 @@ import { type JsonObject, type JsonPath, objectFrom, stringAt, valueAt } from ".
 import { readTextIfFile } from "../base/paths.ts";
 import { packagePath } from "../base/runtime.ts";
 import { widenSchemaNode } from "../forge/entities.ts";
-import type { Schema } from "./validator.ts";
 
 /**
  * The texts of a schema and of the files that it refers to, by their paths in a folder of schemas. The schema is first.
@@ -87,7 +86,7 @@ export function findSchemaFiles(
 /** Stops references that lead in a circle. */
 const MOST_REFERENCES = 8;
 
-type WithDocuments = Pick<Schema, "documents">;
+type WithDocuments = Pick<SchemaFiles, "documents">;
 
 const parsedDocuments = new WeakMap<WithDocuments, Map<string, unknown>>();
 

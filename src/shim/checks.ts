@@ -23,11 +23,12 @@ import {
 } from "../base/output.ts";
 import { isFile, programsOnPath } from "../base/paths.ts";
 import { commandText, shellLine } from "../base/text/message.ts";
-import { type Call, readCall } from "../check/call.ts";
+import { readCall } from "../check/call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
 import { decide, type Verdict } from "../check/decide.ts";
 import { forcedFilesOf, isBlocked } from "../check/judge.ts";
 import { ProjectView, sourcesFor } from "../check/project-view.ts";
+import type { Call } from "../check/verbs.ts";
 import { isStartedByServer, SERVER_LOCK_WAIT_SECONDS } from "../forge/mcp-server.ts";
 import { findProject, runsInThisProcess, SCRIPT_NAME, TOOL_NAME, withExportedMoves } from "../forge/project.ts";
 import { adoptCaller } from "../history/server-callers.ts";

@@ -7,8 +7,8 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { statOf } from "../base/paths.ts";
-import type { Call } from "../check/call.ts";
 import type { ProjectView } from "../check/project-view.ts";
+import type { Call } from "../check/verbs.ts";
 
 /** Whether reading the file may have to wait for another program or for a person. */
 function mayWaitForWriter(file: string): boolean {

@@ -18,12 +18,13 @@ import {
   staysInFolder,
 } from "../../forge/entities.ts";
 import type { StoreView } from "../../store/view.ts";
-import { type Call, positionOf, type Trailing, withArgument } from "../call.ts";
+import { positionOf, withArgument } from "../call.ts";
 import { type Change, type Finding, subjectOf, UNKNOWN } from "../change.ts";
 import { consentName, needsConsentToForce } from "../operator-advice.ts";
 import type { ProjectView } from "../project-view.ts";
 import {
   allParams,
+  type Call,
   HELP_FLAGS,
   knownFlags,
   numberFrom,
@@ -31,6 +32,7 @@ import {
   optionValue,
   type Param,
   synopsis,
+  type Trailing,
 } from "../verbs.ts";
 
 /** Positions in the argv of `update-status <entity> <id> <field> <value>`. */

@@ -168,7 +168,9 @@ export const GIT_STEPS = {
 
 /** Once the reflog is gone, only the commits that git can reach show what was committed, and not in which worktree. */
 export const PRUNING_STEPS = {
-  prune: { weight: 4, run: (checkout) => checkout.mustRun(PRUNE) },
+  // git dates commits in whole seconds. Without the reflog, nothing shows that a commit came before a write of the same
+  // second, so the next step waits.
+  prune: { weight: 4, run: (checkout) => checkout.mustRun(`${PRUNE} && sleep 1`) },
   commitOtherTitleInWorktree: {
     weight: 2,
     run(checkout, { pick }) {
