@@ -5,7 +5,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import vm from "node:vm";
-import { isInside, namesIn, statOf, uniqueWord } from "./paths.ts";
+import { isInside, namesIn, readBytesIfFile, statOf, uniqueWord } from "./paths.ts";
 import { BUILD_ID, bundlePath, IS_NODE } from "./runtime.ts";
 
 const USER_ID = process.getuid?.() ?? 0;
@@ -89,50 +89,18 @@ export function unsandboxedCacheFor(projectRoot: string | undefined): Cache {
   return foldersOutside(projectRoot, [userCacheFolder()]);
 }
 
-/** The folders that have passed isPrivateFolder in this process. */
-const trusted = new Set<string>();
-
-function findEntry<Body extends Buffer | string>(
-  cache: Cache,
-  name: string,
-  read: (file: string) => Body | undefined,
-): Body | undefined {
-  for (const folder of cache) {
-    if (!trusted.has(folder) && !isPrivateFolder(folder)) continue;
-    trusted.add(folder);
-    try {
-      const body = read(`${folder}/${name}`);
-      if (body?.length) return body;
-    } catch {
-      // This folder has no such entry, but the next one may.
-    }
-  }
-  return undefined;
-}
-
 /**
  * Returns the entry's body, or undefined if it is missing, has another key or is damaged. See writeEntry for its form.
  */
 export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | undefined {
-  return findEntry(cache, name, (file) => {
-    const entry = fs.readFileSync(file);
+  for (const folder of cache) {
+    const entry = isPrivateFolder(folder) && readBytesIfFile(`${folder}/${name}`);
+    if (!entry || !key.equals(entry.subarray(0, key.length))) continue;
     const secondCopyAt = (entry.length + key.length) / 2;
     const body = entry.subarray(key.length, secondCopyAt);
-    return key.equals(entry.subarray(0, key.length)) && body.equals(entry.subarray(secondCopyAt)) ? body : undefined;
-  });
-}
-
-/**
- * Like readEntry, but with strings only. A store-cli call that only reads needs no Buffer otherwise, and Node's first
- * use of one is slow.
- */
-export function readTextEntry(cache: Cache, name: string, key: string): string | undefined {
-  return findEntry(cache, name, (file) => {
-    const entry = fs.readFileSync(file, "utf8");
-    const secondCopyAt = (entry.length + key.length) / 2;
-    const body = entry.slice(key.length, secondCopyAt);
-    return entry.startsWith(key) && body === entry.slice(secondCopyAt) ? body : undefined;
-  });
+    if (body.length > 0 && body.equals(entry.subarray(secondCopyAt))) return body;
+  }
+  return undefined;
 }
 
 /**

@@ -124,24 +124,16 @@ export function noteUnfinishedBatch({ project, notices }: ProjectView): void {
   if (isInBatch(project.store)) notices.add(describeUnfinished(project.store));
 }
 
-/** Gives the agents' latest edits in a store their entries, so that a reader of its history sees them. */
-function confirmEditsIn(store: string, { notices }: ProjectView): void {
-  if (isFolder(editNotesFolder(store))) for (const warning of confirmEdits(store)) notices.add(warning);
-}
-
-/** For a command that also reads the histories of the repository's other worktrees. */
-export function confirmEditsInOtherWorktrees(view: ProjectView): void {
-  const [, ...others] = worktreeHistories(view.project);
-  for (const { store } of others) confirmEditsIn(store, view);
-}
-
 /**
- * Brings the history up to date for a command that reads it. A history is enough without a project, since `git clean`
- * may have removed the project's config and left the history.
+ * Opens the project for a command that reads its history, and gives the agents' latest edits in each worktree their
+ * entries. A history is enough without a project, since `git clean` may have removed the config and left the history.
  */
-export function requireHistory(view: ProjectView): void {
+export function openHistory(): ProjectView {
+  const { view } = openProject();
   if (!view.project.root && historyFiles(historyFolder(view.project.store)).length === 0) requireProject(view);
-  confirmEditsIn(view.project.store, view);
+  for (const { store } of worktreeHistories(view.project))
+    if (isFolder(editNotesFolder(store))) for (const warning of confirmEdits(store)) view.notices.add(warning);
+  return view;
 }
 
 /** `work` is what would have to be recorded, such as "an undo". */

@@ -51,10 +51,7 @@ const PUSHED_REF_LINE = / (\w+) \S+ (\w+)$/gm;
 
 function pushedRefs(): PushedRef[] {
   const input = isTerminal(STDIN) ? "" : fs.readFileSync(STDIN, "utf8");
-  const refs = [...input.matchAll(PUSHED_REF_LINE)].map(([, local = "", remote]) => ({ local, remote }));
-  // The pre-commit framework reads git's lines itself, and passes the first ref on in variables.
-  const { PRE_COMMIT, PRE_COMMIT_TO_REF = "HEAD", PRE_COMMIT_FROM_REF } = process.env;
-  return refs.length === 0 && PRE_COMMIT ? [{ local: PRE_COMMIT_TO_REF, remote: PRE_COMMIT_FROM_REF }] : refs;
+  return [...input.matchAll(PUSHED_REF_LINE)].map(([, local = "", remote]) => ({ local, remote }));
 }
 
 /** A push has one pair of versions for each ref with new commits. A commit has a single pair. */

@@ -23,15 +23,7 @@ import { type Display, displayFor, fitLine, type Piece } from "../report/display
 import { entryLabel, itemHeading, itemJson, type ListedItem } from "../report/history.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { itemsWithGaps } from "../timeline/gaps.ts";
-import {
-  confirmEditsInOtherWorktrees,
-  filterOf,
-  type Invocation,
-  noteUnfinishedBatch,
-  openProject,
-  printJson,
-  requireHistory,
-} from "./command.ts";
+import { filterOf, type Invocation, noteUnfinishedBatch, openHistory, printJson } from "./command.ts";
 
 // These limits hold only at a terminal. A pipe and JSON get everything.
 const ENTRIES_ON_A_SCREEN = 20;
@@ -143,13 +135,11 @@ export function history(invocation: Invocation): number {
   const { words, switches, values } = invocation;
   const filter = filterOf(values);
   const limit = limitOf(values.limit);
-  const { view } = openProject();
-  requireHistory(view);
+  const view = openHistory();
   noteUnfinishedBatch(view);
   if (!view.config.keepsHistory)
     view.notices.add(`${GUARD_CONFIG} turns the history off, so new changes are not recorded.`);
   if (words.length === 1) throw new Failure("give an entity and an id, such as: store-guard history task T1");
-  if (switches.has("all")) confirmEditsInOtherWorktrees(view);
 
   const items = chosenItems(view, invocation, filter, limit ?? Infinity);
   const isOneScreen = limit === undefined && !values.since && isTerminal(STDOUT);

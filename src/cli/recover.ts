@@ -21,16 +21,14 @@ import { changeJson, changesText, takeBackLines } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
 import { applyPrepared, type ChangePlan, cleanUpBeforePlanning, prepare } from "../transaction/apply-changes.ts";
 import {
-  confirmEditsInOtherWorktrees,
   filterOf,
   type Invocation,
   mayAsk,
   noteUnfinishedBatch,
-  openProject,
+  openHistory,
   ownCommand,
   printJson,
   printLines,
-  requireHistory,
   requireRecording,
   requireYes,
 } from "./command.ts";
@@ -113,10 +111,8 @@ async function runRecovery(view: ProjectView, query: LossQuery, switches: Readon
 }
 
 export async function recover(invocation: Invocation): Promise<number> {
-  const { view } = openProject();
-  requireHistory(view);
+  const view = openHistory();
   const query = queryOf(view, invocation);
-  confirmEditsInOtherWorktrees(view);
   const recovery = await runRecovery(view, query, invocation.switches).catch((error) => {
     printWarnings([...view.notices]);
     throw error;

@@ -16,14 +16,12 @@ import { readOverview } from "../status/overview.ts";
 import { openWorktrees } from "../status/worktrees.ts";
 import { applyFileChanges } from "../transaction/apply-changes.ts";
 import {
-  confirmEditsInOtherWorktrees,
   type Invocation,
   noteUnfinishedBatch,
-  openProject,
+  openHistory,
   ownCommand,
   printJson,
   printLines,
-  requireHistory,
   requireRecording,
   startTime,
 } from "./command.ts";
@@ -69,9 +67,7 @@ export async function status(invocation: Invocation): Promise<number> {
   const { switches, words, values } = invocation;
   const { since } = values;
   const period = { since: startTime(since ?? DEFAULT_SINCE), sinceFlag: since === undefined ? [] : ["--since", since] };
-  const { view } = openProject();
-  requireHistory(view);
-  confirmEditsInOtherWorktrees(view);
+  const view = openHistory();
   if (switches.has("dismiss")) return dismiss(view, invocation);
   if (words.length > 0)
     throw new Failure("status takes a record only with --dismiss. For its changes, see store-guard history.");

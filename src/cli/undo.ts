@@ -23,15 +23,13 @@ import { currentHead, type UndoPlan } from "../undo/effects.ts";
 import { changedOutsideSince } from "../undo/outside.ts";
 import { foreseeUndo, planIfOutside, planUndo, type UndoChoice } from "../undo/plan.ts";
 import {
-  confirmEditsInOtherWorktrees,
   filterOf,
   type Invocation,
   mayAsk,
   noteUnfinishedBatch,
-  openProject,
+  openHistory,
   ownCommand,
   printJson,
-  requireHistory,
   requireRecording,
   requireYes,
 } from "./command.ts";
@@ -110,7 +108,6 @@ function prepareIfOutside(view: ProjectView, choice: UndoChoice): Prepared<UndoP
 }
 
 async function runUndo(view: ProjectView, choice: UndoChoice, switches: ReadonlySet<string>): Promise<UndoResult> {
-  if (choice.type === "outside") confirmEditsInOtherWorktrees(view);
   if (switches.has("dry-run")) {
     noteUnfinishedBatch(view);
     const plan = foreseeUndo(view, choice);
@@ -142,8 +139,7 @@ function filesLeftOutside(view: ProjectView, choice: UndoChoice): string[] | und
 export async function undo(invocation: Invocation): Promise<number> {
   const { switches } = invocation;
   const choice = choiceOf(invocation);
-  const { view } = openProject();
-  requireHistory(view);
+  const view = openHistory();
   const result = await runUndo(view, choice, switches).catch((error) => {
     printWarnings([...view.notices]);
     if (!(error instanceof NothingByAuthor)) throw error;

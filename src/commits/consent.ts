@@ -8,6 +8,7 @@ import { listed, quote, shellLine } from "../base/text/message.ts";
 import { FORCEABLE_RULES } from "../check/judge.ts";
 import { ALLOW_TRAILER, CONSENT, hasConsent, TRAILER_OPTION } from "../check/operator-advice.ts";
 import { isAgentCalling, type ProjectView } from "../check/project-view.ts";
+import { commitNamed } from "../git/repository.ts";
 import { askGit } from "../git/run.ts";
 import type { ScanFinding } from "../scan/findings.ts";
 import { type Content, isSameContent } from "../store/file-change.ts";
@@ -21,7 +22,7 @@ import {
   mergeOutcomes,
 } from "./commit-diff.ts";
 import { type Excuses, localExcuses } from "./local-evidence.ts";
-import { type Commit, type Consent, commitNamed, idsIn, isAncestor, laterConsents, type Reverted } from "./versions.ts";
+import { type Commit, type Consent, idsIn, isAncestor, laterConsents, type Reverted } from "./versions.ts";
 
 /** Where a refused change was made. That decides which command can give it consent. */
 type RefusedChange = { madeIn: "index" } | { madeIn: "head" } | { madeIn: "other commits"; commits: string[] };

@@ -8,7 +8,8 @@
 // a conflict. Unlike a merge commit, their commit has one parent, so git is searched for the other side.
 
 import type { ProjectView } from "../check/project-view.ts";
-import { gitOutput, splitAtNuls } from "../git/run.ts";
+import { listIndex } from "../git/repository.ts";
+import { gitOutput } from "../git/run.ts";
 import { parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { type HistoryItem, isUndo, readItems } from "../history/items.ts";
@@ -102,8 +103,6 @@ interface Replay<Version = Content> {
 
 /** The index numbers the versions of a conflict: 1 is the base, 2 is ours and 3 is theirs. */
 const FIELD_OF_STAGE = { 1: "before", 2: "onto", 3: "after" } as const;
-/** An item of `git ls-files --resolve-undo`: the mode, the id, the stage, a tab and the path. */
-const STAGE_ITEM = /^\d+ (\w+) ([123])\t(.*)$/s;
 
 /** Keeps the replays of the given files, and reads their contents. */
 function withContents(top: string, all: readonly Replay<string>[], files: ReadonlySet<string>): Replay[] {
@@ -121,10 +120,8 @@ function withContents(top: string, all: readonly Replay<string>[], files: Readon
 
 /** The index remembers the three versions of each file whose conflict was resolved. */
 function resolvedConflicts(top: string, folder: string): Replay<string>[] {
-  const listing = gitOutput(top, ["ls-files", "--resolve-undo", "-z", "--", `:(literal)${folder}/`]);
   const conflicts = new Map<string, Replay<string>>();
-  for (const item of splitAtNuls(listing)) {
-    const [, id, stage, name = ""] = STAGE_ITEM.exec(item) ?? [];
+  for (const { id, stage, file: name } of listIndex(top, "--resolve-undo", folder)) {
     const file = name.slice(folder.length + 1);
     conflicts.set(file, { ...conflicts.get(file), file, [FIELD_OF_STAGE[stage as "1" | "2" | "3"]]: id });
   }

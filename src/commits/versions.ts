@@ -7,7 +7,7 @@ import { Failure } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
 import { quote } from "../base/text/message.ts";
 import { ALLOW_TRAILER } from "../check/operator-advice.ts";
-import { gitPath } from "../git/repository.ts";
+import { commitNamed, gitPath } from "../git/repository.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "../git/run.ts";
 import { enclosingGitCommands } from "../merge/text-merge.ts";
 
@@ -87,11 +87,6 @@ export function mergeBases(top: string, commits: readonly string[]): string[] {
 
 export function isAncestor(top: string, older: string, newer: string): boolean {
   return runGit(top, ["merge-base", "--is-ancestor", older, newer]).exitCode === 0;
-}
-
-/** The id of the commit that a ref or an id names. Undefined where git knows no such commit. */
-export function commitNamed(top: string, name: string): string | undefined {
-  return askGit(top, "rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`);
 }
 
 /**

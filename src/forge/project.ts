@@ -7,7 +7,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { type Cache, cacheFor, fingerprint, readTextEntry, writeEntry } from "../base/cache.ts";
+import { type Cache, cacheFor, fingerprint, readEntry, writeEntry } from "../base/cache.ts";
 import { type JsonObject, objectFrom, stringAt } from "../base/json/value.ts";
 import { debug, debugFault, isFailure, printWarnings, SetupFailure } from "../base/output.ts";
 import {
@@ -343,13 +343,13 @@ function tabulate({ isLegalTransition, TRANSITION_MAP: rows = {} }: ScriptExport
 function exportedMoves(script: string, cache: Cache): ExportedMoves | undefined {
   // Each runtime has its own entry, because Bun, say, may fail to load a script that Node can load.
   const name = `moves-${runtimeName()}-${fingerprint(script)}`;
-  const key = `${BUILD_ID}${script}\0`;
-  const saved = objectFrom(readTextEntry(cache, name, key)) as CachedMoves | undefined;
+  const key = Buffer.from(`${BUILD_ID}${script}\0`);
+  const saved = objectFrom(readEntry(cache, name, key)?.toString()) as CachedMoves | undefined;
   if (saved?.versions.every(([file, version]) => versionOf(file) === version)) return saved.moves;
   const { exports, files } = probeScript(script);
   const moves = tabulate(exports ?? {});
   const versions = files && [...files].map((file) => [file, versionOf(file)]);
-  if (versions) writeEntry(cache, name, Buffer.from(key), Buffer.from(JSON.stringify({ versions, moves })));
+  if (versions) writeEntry(cache, name, key, Buffer.from(JSON.stringify({ versions, moves })));
   return moves;
 }
 

@@ -20,24 +20,16 @@ function pathIn(file: string): string | undefined {
   return target && path.resolve(path.dirname(file), target);
 }
 
-const foundCheckouts = new Map<string, Checkout>();
-
 /** Finds the checkout that holds a path. The path need not exist. */
 export function findCheckout(file: string): Checkout | undefined {
   for (let top = realPathOf(file); ; top = path.dirname(top)) {
     const dotGit = `${top}/.git`;
     if (fs.existsSync(dotGit)) {
       const gitFolder = fs.existsSync(`${dotGit}/HEAD`) ? dotGit : pathIn(dotGit);
-      if (gitFolder && fs.existsSync(`${gitFolder}/HEAD`))
-        return foundCheckouts.set(file, { top, gitFolder }).get(file);
+      if (gitFolder && fs.existsSync(`${gitFolder}/HEAD`)) return { top, gitFolder };
     }
     if (top === "/") return undefined;
   }
-}
-
-/** Repeats `findCheckout`'s latest answer for a path, so that a write need not search the disk twice. */
-export function knownCheckout(file: string): Checkout | undefined {
-  return foundCheckouts.get(file) ?? findCheckout(file);
 }
 
 /** Returns a file's path from the checkout's top, as the disk spells it. git is not started. */

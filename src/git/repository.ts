@@ -46,3 +46,50 @@ export function gitAttribute(cwd: string, attribute: string, file: string): stri
   // git prints the file, the attribute's name and its value.
   return splitAtNuls(askGit(cwd, "check-attr", "-z", attribute, "--", file))[2];
 }
+
+/** The commit that a name such as HEAD or CHERRY_PICK_HEAD stands for, if there is one. */
+export function commitNamed(top: string, name: string): string | undefined {
+  return askGit(top, "rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`);
+}
+
+export interface ListedCommit {
+  commit: string;
+  /** When it was committed, in seconds since 1970. */
+  second: number;
+  parents: string[];
+}
+
+/** `args` choose the commits, as they would for `git log`. */
+export function listCommits(top: string, ...args: string[]): ListedCommit[] {
+  const lines = askGit(top, "log", "--format=%H %ct %P", ...args, "--")?.split("\n") ?? [];
+  return lines.filter(Boolean).map((line) => {
+    const [commit = "", second, ...parents] = line.trim().split(" ");
+    return { commit, second: Number(second), parents };
+  });
+}
+
+/** Newest first. A stash keeps its tracked files in its own tree, and its untracked ones in its third parent. */
+export function listStashes(top: string): ListedCommit[] {
+  return listCommits(top, "--walk-reflogs", "refs/stash");
+}
+
+/** One version of a file in git's index, which numbers the versions in a conflict and calls that number the stage. */
+export interface IndexEntry {
+  mode: string;
+  /** The id of the version's blob. */
+  id: string;
+  stage: string;
+  /** From the repository's top. */
+  file: string;
+}
+
+export function listIndex(
+  top: string,
+  which: "--stage" | "--unmerged" | "--resolve-undo",
+  repoPath: string = ".",
+): IndexEntry[] {
+  return splitAtNuls(askGit(top, "ls-files", "-z", which, "--", `:(literal)${repoPath}/`)).map((line) => {
+    const [, mode = "", id = "", stage = "", file = ""] = /^(\d+) (\w+) (\d)\t(.*)$/s.exec(line) ?? [];
+    return { mode, id, stage, file };
+  });
+}

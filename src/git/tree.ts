@@ -3,6 +3,7 @@
 
 import crypto from "node:crypto";
 import { Failure } from "../base/output.ts";
+import { listIndex } from "./repository.ts";
 import { askGit, gitOutput, runGit, splitAtNuls } from "./run.ts";
 
 /** The options with which `git log` and `git diff-tree` print what parseRawDiff reads. */
@@ -241,9 +242,7 @@ export function openGitFolder(top: string, version: string | undefined, repoPath
 export function openIndexFolder(top: string, repoPath: string): GitFolder {
   const entries = new Map<string, TreeEntry>();
   // Each item is `<mode> <id> <stage>`, a tab and the path. Only a file in conflict has a stage other than 0.
-  for (const item of splitAtNuls(runGit(top, ["ls-files", "--stage", "-z", "--", `:(literal)${repoPath}/`]).stdout)) {
-    const [, mode = "", id = "", name] = /^(\d+) (\w+) 0\t(.*)$/s.exec(item) ?? [];
-    if (name) entries.set(name.slice(repoPath.length + 1), treeEntry(id, mode));
-  }
+  for (const { mode, id, stage, file } of listIndex(top, "--stage", repoPath))
+    if (stage === "0") entries.set(file.slice(repoPath.length + 1), treeEntry(id, mode));
   return new GitFolder(top, entries);
 }

@@ -33,11 +33,11 @@ import {
   commonFolderOf,
   diskPathOf,
   findCheckout,
-  knownCheckout,
   registeredDotGit,
   repoPathOf,
   worktreesOf,
 } from "../git/checkout.ts";
+import { type ListedCommit, listStashes } from "../git/repository.ts";
 import { askGit } from "../git/run.ts";
 import { editNotesFolder, workFolder } from "../store/work-folder.ts";
 import { DROPPED_LIST } from "./dropped.ts";
@@ -239,7 +239,7 @@ function isLinkedWorktree({ gitFolder }: Checkout): boolean {
 
 /** `git gc` and `git reflog expire` replace the reflog with a new file, which the old link does not follow. */
 export function lacksReflogLink(store: string): boolean {
-  const checkout = knownCheckout(store);
+  const checkout = findCheckout(store);
   return checkout !== undefined && isLinkedWorktree(checkout) && statOf(reflogOf(checkout))?.nlink === 1;
 }
 
@@ -350,11 +350,9 @@ export function linkedLogs({ links }: WorktreeHistory): string[] {
 /** Whether the file is gone, a stash holds it, and its link can be written in its place. */
 function isStashed(checkout: Checkout, file: string, link: string): boolean {
   if (fs.existsSync(file) || !mayAccess(link, fs.constants.W_OK)) return false;
-  const stashes = askGit(checkout.top, "rev-list", "--walk-reflogs", "refs/stash")?.split("\n") ?? [];
-  // A stash keeps untracked and ignored files in its third parent.
-  const holdsFile = (stash: string): boolean =>
-    askGit(checkout.top, "cat-file", "-e", `${stash}^3:${repoPathOf(checkout, file)}`) !== undefined;
-  return stashes.some(holdsFile);
+  const holdsFile = ({ commit }: ListedCommit): boolean =>
+    askGit(checkout.top, "cat-file", "-e", `${commit}^3:${repoPathOf(checkout, file)}`) !== undefined;
+  return listStashes(checkout.top).some(holdsFile);
 }
 
 /**
@@ -363,7 +361,7 @@ function isStashed(checkout: Checkout, file: string, link: string): boolean {
  */
 export function makeWayForStash(store: string): void {
   const own = workFolder(store);
-  const checkout = fs.existsSync(editNotesFolder(store)) ? undefined : knownCheckout(store);
+  const checkout = fs.existsSync(editNotesFolder(store)) ? undefined : findCheckout(store);
   const links = checkout && linksFolder(checkout, diskPathOf(checkout, store));
   if (checkout && links && isStashed(checkout, `${own}/${CURRENT_HISTORY}`, links))
     fs.rmSync(`${own}/.gitignore`, { force: true });
@@ -387,7 +385,7 @@ export function folderForNextEntry(store: string): string {
   const own = workFolder(store);
   const links = historyFolder(store);
   if (links === own) return own;
-  if (isStashed(knownCheckout(store) as Checkout, `${own}/${CURRENT_HISTORY}`, links)) return links;
+  if (isStashed(findCheckout(store) as Checkout, `${own}/${CURRENT_HISTORY}`, links)) return links;
   const linked = filesOfHistory(links);
   for (const link of linked) {
     const file = `${own}/${path.basename(link)}`;

@@ -5,12 +5,12 @@ import fs from "node:fs";
 import { objectFrom } from "../base/json/value.ts";
 import { debugFault } from "../base/output.ts";
 import { modeForWriters, readTextIfFile, shareLikeParent } from "../base/paths.ts";
-import { commonFolderOf, diskPathOf, knownCheckout } from "../git/checkout.ts";
+import { commonFolderOf, diskPathOf, findCheckout } from "../git/checkout.ts";
 import { type DatedPosition, gitPositionOf } from "../git/reflog.ts";
 
 /** The file is in git's own folder, which no wipe reaches and all worktrees share. */
 export function watchFile(store: string): string | undefined {
-  const checkout = knownCheckout(store);
+  const checkout = findCheckout(store);
   return checkout && `${commonFolderOf(checkout)}/store-guard-watch-${encodeURIComponent(diskPathOf(checkout, store))}`;
 }
 

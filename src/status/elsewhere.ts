@@ -6,6 +6,7 @@ import { listed, shellLine, showName } from "../base/text/message.ts";
 import { recordNameOf } from "../forge/entities.ts";
 import { type Checkout, commitOf, findCheckout, repoPathOf } from "../git/checkout.ts";
 import { readHeadMoves } from "../git/reflog.ts";
+import { listStashes } from "../git/repository.ts";
 import { askGit, runGit, splitAtNuls } from "../git/run.ts";
 import { openGitFolder, parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
 import { recordArguments, subjectOfFile } from "../report/changes.ts";
@@ -104,10 +105,9 @@ export class WorkElsewhere {
 
   /** The oldest stash comes first, because popping a stash renumbers the older ones. */
   #inStashes(since: number): Need[] {
-    const lines = this.#git("log", "--walk-reflogs", "--format=%ct %H %P", "refs/stash", "--")?.split("\n") ?? [];
-    const needs = lines.filter(Boolean).flatMap((line, index) => {
-      const [second, commit = "", base, _index, ...untracked] = line.split(" ");
-      const time = Number(second) * 1000;
+    const needs = listStashes(this.#checkout.top).flatMap(({ commit, second, parents }, index) => {
+      const [base, _index, ...untracked] = parents;
+      const time = second * 1000;
       const changes = time + 1000 > since ? this.#changesIn([`${commit} ${base}`, ...untracked]) : [];
       const files = changes.filter((change) => this.#isMissed(change, time)).map(({ file }) => file);
       const command = shellLine(["git", "stash", "pop", `stash@{${index}}`]);

@@ -4,6 +4,7 @@ import { listed, shellLine } from "../base/text/message.ts";
 import { placeOf } from "../forge/entities.ts";
 import { findLostWork, type Loss } from "../lost/find.ts";
 import { WEEK_MS } from "../lost/restore.ts";
+import { groupedBy } from "../report/causes.ts";
 import { recordArguments, subjectOfFile } from "../report/changes.ts";
 import type { Timelines } from "../timeline/read.ts";
 import { daysSince, dismissCommand, type Need } from "./need.ts";
@@ -17,14 +18,8 @@ function nameOf(file: string): string[] {
   return sprintId === undefined ? recordArguments(file) : recordArguments(`events/${sprintId}.json`);
 }
 
-function groupByName<Item extends Loss>(losses: readonly Item[]): Item[][] {
-  const groups = new Map<string, Item[]>();
-  for (const loss of losses) {
-    const name = nameOf(loss.file).join(" ");
-    groups.set(name, groups.get(name) ?? []);
-    groups.get(name)?.push(loss);
-  }
-  return [...groups.values()];
+function groupByName<Item extends { file: string }>(items: readonly Item[]): Item[][] {
+  return groupedBy(items, ({ file }) => nameOf(file).join(" ")).map((group) => group.items);
 }
 
 export function lostNeeds(worktree: LiveWorktree, timelines: Timelines): Need[] {
@@ -33,10 +28,7 @@ export function lostNeeds(worktree: LiveWorktree, timelines: Timelines): Need[] 
   const lostWork = findLostWork(worktree.view, { lostSince: 0, worktree: only }, timelines);
   const deleted = new Set(lostWork.changes.filter(({ after }) => !after).map(({ file }) => file));
   const marksByFile = new Map(
-    groupByName(lostWork.settledByDismissal.map((mark) => ({ ...mark, time: 0 }))).map((marks) => [
-      nameOf(marks[0]?.file ?? "").join(" "),
-      marks.map(({ file, worktree, values }) => ({ file, worktree, values })),
-    ]),
+    groupByName(lostWork.settledByDismissal).map((marks) => [nameOf(marks[0]?.file ?? "").join(" "), marks]),
   );
 
   const needOf = (group: readonly Loss[], canComeBack: boolean): Need => {

@@ -13,6 +13,7 @@ import { SNAPSHOT_DOOR } from "../history/format.ts";
 import { linkedLogs } from "../history/git-links.ts";
 import { type HistoryItem, isNewWork, isWhollyUndone, itemsOf } from "../history/items.ts";
 import { decodedEntry, type Entry, encodedEntries, historyOf } from "../history/read.ts";
+import { groupedBy } from "../report/causes.ts";
 import { type LogEntry, outcomeOf, readLogEntries } from "../report/read-log.ts";
 import type { FileChange } from "../store/file-change.ts";
 import { isSameVersion, statusIn } from "../store/source.ts";
@@ -43,17 +44,13 @@ export interface Activity {
 }
 
 function groupByFile(entries: readonly RecentEntry[]): Map<string, RecordChange[]> {
-  const changesByFile = new Map<string, RecordChange[]>();
-  for (const entry of entries) {
-    for (const change of entry.changes) {
+  const changes = entries.flatMap((entry) =>
+    entry.changes.flatMap((change) => {
       const record = recordNameOf(change.file);
-      if (!record) continue;
-      const changes = changesByFile.get(change.file) ?? [];
-      changes.push({ ...change, record, entry });
-      changesByFile.set(change.file, changes);
-    }
-  }
-  return changesByFile;
+      return record ? { ...change, record, entry } : [];
+    }),
+  );
+  return new Map(groupedBy(changes, ({ file }) => file).map(({ items }) => [items[0].file, items]));
 }
 
 function readActivity(view: ProjectView, worktrees: readonly Worktree[], since: number): Activity {

@@ -4,6 +4,7 @@
 import fs from "node:fs";
 import { type Checkout, commitOf, repoPathOf } from "../git/checkout.ts";
 import { type DatedPosition, type HeadMove, indexOfMoveBefore, readHeadMoves, secondOf } from "../git/reflog.ts";
+import { listCommits, listStashes } from "../git/repository.ts";
 import { askGit, gitOutput } from "../git/run.ts";
 import {
   blobId,
@@ -64,17 +65,8 @@ const UNFINISHED_MARKS = ["MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-app
 /** Listing a large store takes long, and a commit never changes, so each is listed once. */
 const listedFolders = new Map<string, GitFolder>();
 
-function listCommits(top: string, ...args: string[]): { commit: string; second: number; parents: string[] }[] {
-  const lines = askGit(top, "log", "--format=%H %ct %P", ...args, "--")?.split("\n") ?? [];
-  return lines.filter(Boolean).map((line) => {
-    const [commit = "", second, ...parents] = line.trim().split(" ");
-    return { commit, second: Number(second), parents };
-  });
-}
-
-/** A stash keeps its tracked files in its own tree, and its untracked ones in its third parent. */
 function stashesIn(top: string): CommitPair[] {
-  return listCommits(top, "--walk-reflogs", "refs/stash").flatMap(({ commit, second, parents }) => {
+  return listStashes(top).flatMap(({ commit, second, parents }) => {
     const pairs = [`${commit} ${parents[0]}`, ...parents.slice(2)];
     return pairs.map((pair) => ({ pair, side: { commit, second, isStash: true } }));
   });

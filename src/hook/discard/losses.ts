@@ -6,9 +6,8 @@ import { filesMatching, isInside, linkStatOf, realPathOf, withContents } from ".
 import { listed } from "../../base/text/message.ts";
 import { isRecordFile } from "../../forge/entities.ts";
 import { type Checkout, findCheckout, headOf, isOnBranch, worktreesOf } from "../../git/checkout.ts";
-import { Pathspecs } from "../../git/pathspec.ts";
-import { escapeGlob } from "../../git/repository.ts";
-import { askGit } from "../../git/run.ts";
+import { commitNamed, escapeGlob } from "../../git/repository.ts";
+import { askGit, splitAtNuls } from "../../git/run.ts";
 import { objectIdAt } from "../../git/tree.ts";
 import { subjectOfFile } from "../../report/changes.ts";
 import type { BranchSwitch, Clean, DiscardCommand, Reset, Restore } from "./command.ts";
@@ -151,7 +150,7 @@ function fixForReset(program: readonly string[], target: string, stores: readonl
  */
 function wipeByReset(program: readonly string[], reset: Reset, checkout: Checkout): GitWipe | undefined {
   const { target, branchSwitch } = reset;
-  if (!askGit(checkout.top, "rev-parse", "--verify", "--quiet", `${target}^{commit}`)) return undefined;
+  if (!commitNamed(checkout.top, target)) return undefined;
   if (branchSwitch && isSwitchRefused(branchSwitch, target, checkout)) return undefined;
   // A reset is the usual way to give up a merge, and no fix could do that while it spares the store. So it is allowed,
   // and the snapshot keeps any other uncommitted work.
@@ -172,6 +171,16 @@ function withSourceSettled(restore: Restore, { top }: Checkout): Restore {
 }
 
 /**
+ * The files of a version, or else of the index, that pathspecs typed in `cwd` name. They are listed by a diff against
+ * the empty tree, because ls-tree does not understand every pathspec.
+ */
+function filesNamedBy(pathspecs: readonly string[], cwd: string, version?: string): string[] {
+  const emptyTree = askGit(cwd, "hash-object", "-t", "tree", "--no-filters", "/dev/null") ?? "";
+  const diff = version === undefined ? ["diff-index", "--cached", emptyTree] : ["diff-tree", "-r", emptyTree, version];
+  return splitAtNuls(askGit(cwd, ...diff, "--name-only", "-z", "--", ...pathspecs));
+}
+
+/**
  * `git restore`, and `git checkout` with paths, replace the named files with those of a commit or of the index.
  * Returns undefined if the command only switches branches, or if git would refuse it for an unknown source.
  */
@@ -183,11 +192,9 @@ function wipeByRestore(
 ): GitWipe | undefined {
   const { source, paths, removesMissing } = withSourceSettled(restore, checkout);
   if (paths.length === 0 || (source !== undefined && !objectIdAt(checkout.top, source, ""))) return undefined;
-  const pathspecs = new Pathspecs(cwd);
-  const inSource = (names: readonly string[]): string[] =>
-    source === undefined ? pathspecs.inIndex(names) : pathspecs.inVersion(source, names);
+  const inSource = (names: readonly string[]): string[] => filesNamedBy(names, cwd, source);
   const replacedBy = (names: readonly string[]): string[] =>
-    source !== undefined && removesMissing ? [...inSource(names), ...pathspecs.inIndex(names)] : inSource(names);
+    source !== undefined && removesMissing ? [...inSource(names), ...filesNamedBy(names, cwd)] : inSource(names);
   const replaced = replacedBy(paths);
 
   /**

@@ -30,7 +30,7 @@ import { encodedEntries } from "../../history/read.ts";
 import { type FileChange, isSameContent } from "../../store/file-change.ts";
 import { hasJournal, workFolder } from "../../store/work-folder.ts";
 import { compareWithNext } from "../../timeline/gaps.ts";
-import { confirmEditsUnderLock } from "../../transaction/confirm-edits.ts";
+import { confirmEdits, confirmEditsUnderLock } from "../../transaction/confirm-edits.ts";
 import { acquireLock } from "../../transaction/lock.ts";
 import type { RiskStep, ShellStep } from "../shell/steps.ts";
 import type { DiscardVerdict } from "./judge.ts";
@@ -237,6 +237,8 @@ export function snapshotBefore(
       const view = new ProjectView(project, passiveSources(project));
       if (!view.config.keepsHistory) continue;
       if (Date.now() > deadline) throw new Error("the hook ran out of time");
+      // The command may remove a worktree, and with it the notes of edits that have no entry yet.
+      printWarnings(confirmEdits(project.store));
       const reason = takeSnapshot(project.store, `before ${listed(actions)}`);
       linkHistories(project.store);
       if (!reason) continue;

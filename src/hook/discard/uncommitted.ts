@@ -10,10 +10,10 @@ import { debugFault } from "../../base/output.ts";
 import { readBytesIfFile, readTextIfFile, realPathOf, withContents } from "../../base/paths.ts";
 import { isRecordFile, placeOf } from "../../forge/entities.ts";
 import { type Checkout, repoPathOf } from "../../git/checkout.ts";
-import { FolderVersions } from "../../git/folder-versions.ts";
+import { commitNamed, type IndexEntry, listIndex, listStashes } from "../../git/repository.ts";
 import { askGit, splitAtNuls } from "../../git/run.ts";
 import { type FileStatus, uncommittedFiles } from "../../git/status.ts";
-import { blobId, objectIdAt } from "../../git/tree.ts";
+import { blobId, type GitFolder, objectIdAt, openGitFolder, openIndexFolder } from "../../git/tree.ts";
 import { soundRecord } from "../../store/source.ts";
 
 /** The changes between two commits, which git is applying to the worktree. */
@@ -27,39 +27,20 @@ interface UnfinishedOperation {
   incoming?: Incoming;
 }
 
-/** One version of a file that is, or was, in conflict. git's index numbers the versions, and calls that the stage. */
-interface ConflictSide {
-  /** The id of the version's blob. */
-  id: string;
-  stage: string;
-  file: string;
-}
-
 const OUR_STAGE = "2";
 const THEIR_STAGE = "3";
 const MOST_STASHES = 10;
 
 /** The newest stashes, as commits. */
 function stashesOf({ top }: Checkout): string[] {
-  return askGit(top, "rev-list", "--walk-reflogs", `-${MOST_STASHES}`, "refs/stash", "--")?.match(/\w+/g) ?? [];
-}
-
-/** Resolves a name such as CHERRY_PICK_HEAD. It asks git, because a reftable repository keeps no file of that name. */
-function commitNamed({ top }: Checkout, name: string): string | undefined {
-  return askGit(top, "rev-parse", "--verify", "--quiet", name);
-}
-
-function conflictSides({ top }: Checkout, option: "--unmerged" | "--resolve-undo"): ConflictSide[] {
-  return splitAtNuls(askGit(top, "ls-files", "-z", option)).map((line) => {
-    // Each line is `<mode> <id> <stage>`, a tab, and the path.
-    const [, id = "", stage = "", file = ""] = /^\d+ (\w+) (\d)\t(.*)$/s.exec(line) ?? [];
-    return { id, stage, file };
-  });
+  return listStashes(top)
+    .slice(0, MOST_STASHES)
+    .map(({ commit }) => commit);
 }
 
 /** The files in conflict, by their paths from the repository's top. */
 export function conflictedFiles(checkout: Checkout): Set<string> {
-  return new Set(conflictSides(checkout, "--unmerged").map(({ file }) => file));
+  return new Set(listIndex(checkout.top, "--unmerged").map(({ file }) => file));
 }
 
 /** A squash merge leaves no MERGE_HEAD. The message that git has prepared lists its commits, the newest first. */
@@ -72,7 +53,7 @@ function squashedCommit({ gitFolder }: Checkout): string | undefined {
  * sides of the conflict, even once it is resolved. Our side is then HEAD's version, and their side is that of the
  * stash.
  */
-function conflictingStash(checkout: Checkout, sides: readonly ConflictSide[]): string | undefined {
+function conflictingStash(checkout: Checkout, sides: readonly IndexEntry[]): string | undefined {
   const file = sides[0]?.file;
   if (file === undefined) return undefined;
   const holdsSide = (version: string, stage: string): boolean =>
@@ -84,20 +65,20 @@ function conflictingStash(checkout: Checkout, sides: readonly ConflictSide[]): s
 /** Returns undefined if no operation is under way. */
 export function unfinishedOperation(checkout: Checkout): UnfinishedOperation | undefined {
   const hasMark = (name: string): boolean => fs.existsSync(`${checkout.gitFolder}/${name}`);
-  const merged = commitNamed(checkout, "MERGE_HEAD") ?? squashedCommit(checkout);
+  const merged = commitNamed(checkout.top, "MERGE_HEAD") ?? squashedCommit(checkout);
   if (merged) {
     const base = askGit(checkout.top, "merge-base", "HEAD", merged);
     return { incoming: { from: base ?? "HEAD", to: merged } };
   }
   const isRebasing = hasMark("rebase-merge") || hasMark("rebase-apply");
-  const unmerged = conflictSides(checkout, "--unmerged");
+  const unmerged = listIndex(checkout.top, "--unmerged");
   // Only the names of the changed files matter, so a revert counts as if it applied its commit forwards.
   // git may leave REBASE_HEAD behind after a rebase, so it is trusted only during one.
   const applied =
-    commitNamed(checkout, "CHERRY_PICK_HEAD") ??
-    commitNamed(checkout, "REVERT_HEAD") ??
-    (isRebasing ? commitNamed(checkout, "REBASE_HEAD") : undefined) ??
-    conflictingStash(checkout, unmerged.length > 0 ? unmerged : conflictSides(checkout, "--resolve-undo"));
+    commitNamed(checkout.top, "CHERRY_PICK_HEAD") ??
+    commitNamed(checkout.top, "REVERT_HEAD") ??
+    (isRebasing ? commitNamed(checkout.top, "REBASE_HEAD") : undefined) ??
+    conflictingStash(checkout, unmerged.length > 0 ? unmerged : listIndex(checkout.top, "--resolve-undo"));
   if (applied) return { incoming: { from: `${applied}^`, to: applied } };
   const isUnderWay = isRebasing || unmerged.length > 0 || hasMark("MERGE_MSG");
   return isUnderWay ? { incoming: undefined } : undefined;
@@ -136,14 +117,29 @@ export function uncommittedWork(store: string, checkout: Checkout | undefined): 
 }
 
 /** A store and its versions in git. A `file` is a path inside the store, such as `tasks/T1.json`. */
-export class StoreInGit extends FolderVersions {
+export class StoreInGit {
+  readonly checkout: Checkout;
+  /** The store's path from the repository's top. */
+  readonly repoPath: string;
+  readonly #versions = new Map<string | undefined, GitFolder>();
   readonly folder: string;
   #work: Map<string, FileStatus> | undefined;
   #stashes: string[] | undefined;
 
   constructor(store: string, checkout: Checkout) {
-    super(store, checkout);
     this.folder = store;
+    this.checkout = checkout;
+    this.repoPath = repoPathOf(checkout, store);
+  }
+
+  /** `name` is anything that git takes for a commit, such as HEAD. Without a name, this gives the index. */
+  version(name?: string): GitFolder {
+    const { top } = this.checkout;
+    const folder =
+      this.#versions.get(name) ??
+      (name ? openGitFolder(top, name, [this.repoPath]) : openIndexFolder(top, this.repoPath));
+    this.#versions.set(name, folder);
+    return folder;
   }
 
   /** The files with uncommitted changes, other than those that an unfinished merge has made. */
