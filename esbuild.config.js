@@ -19,8 +19,8 @@ const ENTRY_POINTS = {
 /** Most calls never use these modules, so each is a bundle that loads at the first call of one of its functions. */
 const LAZY_MODULES = {
   child: "src/base/child.ts",
-  "json-syntax": "src/base/json/syntax.ts",
-  "unicode-width": "src/base/text/unicode-width.ts",
+  "json-syntax": "src/base/json-syntax.ts",
+  "unicode-width": "src/base/unicode-width.ts",
   probe: "src/forge/probe.ts",
   compile: "src/schema/compile.ts",
   formats: "src/schema/formats.ts",

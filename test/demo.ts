@@ -1,7 +1,7 @@
 // Sends good and bad calls through the built shim in a scratch project, and shows what happens. Then it shows the
 // status of a project in which agents were left alone, and runs the commands that status gives.
 
-import { shellLine } from "../src/base/text/message.ts";
+import { shellLine } from "../src/base/text.ts";
 import { makeProject, TOOL_IN_USE } from "./support/project.ts";
 import { move, task, words, write } from "./support/records.ts";
 import { weekendProject } from "./support/weekend.ts";

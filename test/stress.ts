@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { objectFrom } from "../src/base/json/value.ts";
+import { objectFrom } from "../src/base/json.ts";
 import { readTextIfFile } from "../src/base/paths.ts";
 import { SUMMARY_PHASES } from "../src/forge/entities.ts";
 import { asText } from "./support/batch.ts";

@@ -2,7 +2,7 @@
 // A description only lists those settings and never writes them, so that the hook loads none of `setup`'s code.
 
 import path from "node:path";
-import type { JsonObject, JsonPath } from "../base/json/value.ts";
+import type { JsonObject, JsonPath } from "../base/json.ts";
 import { programsOnPath, realPathOf } from "../base/paths.ts";
 import type { FileTool } from "./file-edit.ts";
 

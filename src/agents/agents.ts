@@ -3,7 +3,7 @@
 // The agents that load a module instead are described in extensions.ts.
 
 import path from "node:path";
-import type { JsonObject } from "../base/json/value.ts";
+import type { JsonObject } from "../base/json.ts";
 import { type Agent, folderAt, LAUNCHER, matcherOf, type Setting, type Site, UNGUARDED_NOTICE } from "./agent.ts";
 import { forgeCli, opencode, pi } from "./extensions.ts";
 import { editTool, patchTool, writeTool } from "./file-edit.ts";

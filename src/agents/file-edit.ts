@@ -2,7 +2,7 @@
 // the same three kinds of file tool, which write, replace text or apply a patch, and differ in the names of the keys.
 
 import path from "node:path";
-import { type JsonObject, stringAt, valueAt } from "../base/json/value.ts";
+import { type JsonObject, stringAt, valueAt } from "../base/json.ts";
 
 export interface Replacement {
   old: string;

@@ -5,8 +5,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import vm from "node:vm";
+import { BUILD_ID, bundlePath, IS_NODE } from "./output.ts";
 import { isInside, namesIn, readBytesIfFile, statOf, uniqueWord } from "./paths.ts";
-import { BUILD_ID, bundlePath, IS_NODE } from "./runtime.ts";
 
 const USER_ID = process.getuid?.() ?? 0;
 const WRITABLE_BY_GROUP_OR_OTHERS = 0o022;

@@ -5,12 +5,12 @@
 import buffer from "node:buffer";
 import fs from "node:fs";
 import type { Word, WordPart } from "unbash";
-import { PAYLOAD_BYTES } from "../base/json/payload.ts";
-import { isObject } from "../base/json/value.ts";
+import { isObject } from "../base/json.ts";
 import { EXIT_BLOCKED, Failure } from "../base/output.ts";
+import { parseShell } from "../base/parse-shell.ts";
+import { PAYLOAD_BYTES } from "../base/payload.ts";
 import { Spool } from "../base/spool.ts";
-import { messageOf, quote } from "../base/text/message.ts";
-import { parseShell } from "../base/text/parse-shell.ts";
+import { messageOf, quote } from "../base/text.ts";
 import { isToolName } from "../forge/project.ts";
 
 const MOST_BYTES = 64 * 1024 * 1024;

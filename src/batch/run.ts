@@ -4,9 +4,12 @@
 // entry in the history. If one fails or a signal arrives, all of them are rolled back.
 
 import fs from "node:fs";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import nodeModule from "node:module";
+import path from "node:path";
+import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
+import { asFunctionBody, MODULE_PARAMETERS, type ModuleFunction } from "../base/cache.ts";
 import { type Captured, runCaptured } from "../base/child.ts";
-import { type JsonObject, objectFrom, patched } from "../base/json/value.ts";
+import { type JsonObject, objectFrom, patched } from "../base/json.ts";
 import {
   EXIT_BLOCKED,
   exitBySignal,
@@ -20,7 +23,7 @@ import {
 } from "../base/output.ts";
 import { readBytesIfFile, versionOf } from "../base/paths.ts";
 import { mapped, Spool } from "../base/spool.ts";
-import { messageOf } from "../base/text/message.ts";
+import { messageOf } from "../base/text.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { READING_VERBS } from "../check/verbs.ts";
 import { recordText } from "../forge/entities.ts";
@@ -32,7 +35,6 @@ import { isAuditMode, logDecisions } from "../report/log.ts";
 import { diskSource } from "../store/source.ts";
 import { enclosingTool, nestedCallEnv } from "../transaction/nested-call.ts";
 import { beginTransaction, type Transaction, type Work } from "../transaction/transaction.ts";
-import { inProcessRunner } from "./in-process.ts";
 import { BatchPlan, type PlannedCall, type PlanOptions, type Refusal, type Request } from "./plan.ts";
 
 export interface BatchOutcome {
@@ -238,4 +240,134 @@ function progressBar(total: number): ProgressBar | undefined {
     },
     clear: () => print(STDERR, CLEAR_LINE),
   };
+}
+
+export interface Runner {
+  run(argv: readonly string[]): Promise<Captured>;
+  close(): void;
+}
+
+type Listener = (...args: unknown[]) => void;
+
+/**
+ * Compiles the script once, as a function that can be called many times. Node's own loader does it, so import() works.
+ */
+function compileMain(filename: string): ModuleFunction {
+  const holder = new nodeModule.Module(filename) as NodeJS.Module & { _compile(code: string, filename: string): void };
+  const source = asFunctionBody(fs.readFileSync(filename, "utf8"));
+  holder._compile(`module.exports = function (${MODULE_PARAMETERS}) {${source}\n}`, filename);
+  return holder.exports;
+}
+
+/** Returns a function that starts the script with the given arguments. */
+function scriptStarter(file: string): (argv: readonly string[]) => void {
+  const filename = fs.realpathSync.native(file);
+  const body = compileMain(filename);
+  const main = Object.assign(new nodeModule.Module("."), { filename });
+  // The script runs only if require.main is its own module, and createRequire takes require.main from here.
+  process.mainModule = main;
+  const load = nodeModule.createRequire(filename);
+  const guardsModules = new Set(Object.keys(load.cache));
+
+  // The script's modules normally stay loaded between calls. But one that reads process.argv while it loads would keep
+  // the first call's arguments. So reads of process.argv are watched, and after such a read every call reloads them.
+  let currentArgv = process.argv;
+  let loadsUnderWay = 0;
+  let reloadsModules = false;
+  Object.defineProperty(process, "argv", {
+    get: () => {
+      reloadsModules ||= loadsUnderWay > 0;
+      return currentArgv;
+    },
+    set: (given) => {
+      currentArgv = given;
+    },
+    configurable: true,
+  });
+  const watchedRequire = (name: string): unknown => {
+    loadsUnderWay += 1;
+    try {
+      return load(name);
+    } finally {
+      loadsUnderWay -= 1;
+    }
+  };
+  Object.assign(watchedRequire, load);
+
+  return (argv) => {
+    if (reloadsModules) {
+      for (const name of Object.keys(load.cache)) if (!guardsModules.has(name)) delete load.cache[name];
+    }
+    currentArgv = [process.execPath, file, ...argv];
+    main.exports = {};
+    body.call(main.exports, main.exports, watchedRequire, main, filename, path.dirname(filename));
+  };
+}
+
+/** How many timers, file requests and child processes are under way. Open streams and signal handlers do not count. */
+function pendingWork(): number {
+  return process.getActiveResourcesInfo().filter((type) => !/^(TTY|Pipe|Signal)Wrap$/.test(type)).length;
+}
+
+/** Until the runner is closed, it replaces process.exit and collects all that is written to stdout and stderr. */
+async function inProcessRunner(file: string, interruption: AbortSignal): Promise<Runner> {
+  const start = scriptStarter(file);
+  const { exit, stdout, stderr } = process;
+  const writeStdout = stdout.write;
+  const writeStderr = stderr.write;
+  const ownListeners = process.listeners("exit").length;
+  let result: Captured = { exitCode: undefined, signal: undefined, stdout: "", stderr: "" };
+  // The replacement for process.exit stops the script by throwing. The script may catch that error and print it, so
+  // whatever it prints once it has an exit code is dropped.
+  const collect =
+    (stream: "stdout" | "stderr") =>
+    (text: unknown, ...rest: unknown[]): boolean => {
+      if (result.exitCode === undefined) result[stream] += String(text);
+      const done = rest.at(-1);
+      if (typeof done === "function") process.nextTick(done);
+      return true;
+    };
+  const fail = (error: unknown): void => {
+    if (result.exitCode === undefined) result.stderr += messageOf(error);
+    result.exitCode ??= 1;
+  };
+  stdout.write = collect("stdout");
+  stderr.write = collect("stderr");
+  process.exit = (code?: unknown): never => {
+    result.exitCode ??= Number(code ?? process.exitCode ?? 0);
+    throw new Error("exit");
+  };
+  process.setUncaughtExceptionCaptureCallback(fail);
+  await nextTurn();
+  const idle = pendingWork();
+
+  async function run(argv: readonly string[]): Promise<Captured> {
+    result = { exitCode: undefined, signal: undefined, stdout: "", stderr: "" };
+    try {
+      start(argv);
+    } catch (error) {
+      fail(error);
+    }
+    // The script has ended once its promises have settled and nothing that it started is under way.
+    await nextTurn();
+    while (result.exitCode === undefined && !interruption.aborted && pendingWork() > idle)
+      await delay(1).then(() => nextTurn());
+    result.exitCode ??= Number(process.exitCode ?? 0);
+    // The exit listeners that the script added run now, as they would at the end of its own process.
+    for (const listener of process.rawListeners("exit").slice(ownListeners) as Listener[]) {
+      process.off("exit", listener);
+      listener(result.exitCode);
+    }
+    process.exitCode = undefined;
+    process.removeAllListeners("uncaughtException");
+    return result;
+  }
+
+  function close(): void {
+    process.exit = exit;
+    stdout.write = writeStdout;
+    stderr.write = writeStderr;
+    process.setUncaughtExceptionCaptureCallback(null);
+  }
+  return { run, close };
 }

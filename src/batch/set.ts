@@ -4,8 +4,6 @@
 // which a value's text has the type that the schema gives its field. callsFor gives the calls for one patch.
 
 import parse from "yargs-parser";
-import { roundedNumberIn } from "../base/json/numbers.ts";
-import { readPayload } from "../base/json/payload.ts";
 import {
   type Edit,
   isObject,
@@ -17,11 +15,13 @@ import {
   patched,
   stringsAt,
   valueAt,
-} from "../base/json/value.ts";
+} from "../base/json.ts";
+import { roundedNumberIn } from "../base/json-numbers.ts";
 import { Failure } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
-import { didYouMean, nearMiss, quote, showName, withArticle } from "../base/text/message.ts";
-import { LITERAL_WORDS, oneOf } from "../base/text/words.ts";
+import { readPayload } from "../base/payload.ts";
+import { didYouMean, nearMiss, quote, showName, withArticle } from "../base/text.ts";
+import { LITERAL_WORDS, oneOf } from "../base/words.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import {
   ENTITIES,

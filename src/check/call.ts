@@ -1,8 +1,8 @@
 // Parses store-cli's arguments by position, as the real tool does, so that the call that is judged is the one that
 // runs. It also spells a call's arguments again with a correction applied.
 
-import { readPayload } from "../base/json/payload.ts";
-import { type Edit, type JsonObject, type Patch, patched, valueAt } from "../base/json/value.ts";
+import { type Edit, type JsonObject, type Patch, patched, valueAt } from "../base/json.ts";
+import { readPayload } from "../base/payload.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
 import { type Change, UNKNOWN } from "./change.ts";
 import { hasConsent } from "./operator-advice.ts";

@@ -2,9 +2,9 @@
 // agent's edit, a script's write and a commit are each turned into Changes, so that the same rules can judge them all.
 // A rule returns a Finding for each fault in a Change, and judge.ts decides whether that blocks or warns.
 
-import type { Payload } from "../base/json/payload.ts";
-import type { JsonObject, JsonPath, Patch } from "../base/json/value.ts";
-import { showName } from "../base/text/message.ts";
+import type { JsonObject, JsonPath, Patch } from "../base/json.ts";
+import type { Payload } from "../base/payload.ts";
+import { showName } from "../base/text.ts";
 import { eventFolder, ID_FIELDS, type Kind, type Place, staysInFolder } from "../forge/entities.ts";
 import { type Project, storeFor } from "../forge/project.ts";
 import type { Stored } from "../store/source.ts";

@@ -1,6 +1,6 @@
 // The guard's settings for a project: how strict each rule is, and whether it keeps a history.
-import { type JsonObject, objectAt } from "../base/json/value.ts";
-import { withFullStop } from "../base/text/message.ts";
+import { type JsonObject, objectAt } from "../base/json.ts";
+import { withFullStop } from "../base/text.ts";
 import { explainViolation, plainViolations } from "../schema/explain.ts";
 import type { Schema } from "../schema/validator.ts";
 

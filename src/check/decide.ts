@@ -7,8 +7,8 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { type JsonObject, patched, stringsAt, valueAt } from "../base/json/value.ts";
-import { didYouMean, nearMiss, quote, shellLine, showName } from "../base/text/message.ts";
+import { type JsonObject, patched, stringsAt, valueAt } from "../base/json.ts";
+import { didYouMean, nearMiss, quote, shellLine, showName } from "../base/text.ts";
 import {
   ENTITIES,
   type Entity,

@@ -1,10 +1,10 @@
 // Runs the rules on a call, or on a file's content before and after an edit, a script or a commit. Each rule's level
 // then sorts its findings into blocks and warnings.
 
-import { type Payload, readPayloadBytes } from "../base/json/payload.ts";
-import { objectFrom } from "../base/json/value.ts";
+import { objectFrom } from "../base/json.ts";
 import { utf8Text } from "../base/paths.ts";
-import { showName } from "../base/text/message.ts";
+import { type Payload, readPayloadBytes } from "../base/payload.ts";
+import { showName } from "../base/text.ts";
 import { bugDefaults, type Place, placeOf } from "../forge/entities.ts";
 import { hasConflictMarkers, type Stored } from "../store/source.ts";
 import { isComplete } from "./call.ts";

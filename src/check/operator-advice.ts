@@ -1,7 +1,7 @@
 // Only an operator, meaning the person in charge, may overrule Forge's workflow. This file says how that consent is
 // given, to --force by a variable and to CI by a commit's trailer, and words the advice about it.
 
-import { shellLine } from "../base/text/message.ts";
+import { shellLine } from "../base/text.ts";
 import { TOOL_NAME } from "../forge/project.ts";
 import type { Sources } from "./project-view.ts";
 

@@ -7,11 +7,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { type Cache, cacheFor, unsandboxedCacheFor } from "../base/cache.ts";
-import { PAYLOAD_BYTES, type Payload, readPayload, readPayloadBytes, TOO_LARGE } from "../base/json/payload.ts";
-import type { JsonObject } from "../base/json/value.ts";
-import { debug } from "../base/output.ts";
+import type { JsonObject } from "../base/json.ts";
+import { debug, packagePath } from "../base/output.ts";
 import { mayAccess, readTextIfFile, statOf } from "../base/paths.ts";
-import { packagePath } from "../base/runtime.ts";
+import { PAYLOAD_BYTES, type Payload, readPayload, readPayloadBytes, TOO_LARGE } from "../base/payload.ts";
 import { type EntityWithStatus, type Kind, listedStatuses, unlistedStatuses } from "../forge/entities.ts";
 import { readPipelines } from "../forge/gates.ts";
 import { isStartedByServer } from "../forge/mcp-server.ts";

@@ -1,9 +1,9 @@
 // The one table of store-cli's verbs: their arguments and their flags. Below it, a function for each writing verb works
 // out the Change that the real tool would make. Nothing is written here.
 
-import type { Payload } from "../base/json/payload.ts";
-import { type JsonObject, keepEntries, objectAt, stringAt } from "../base/json/value.ts";
-import { showName } from "../base/text/message.ts";
+import { type JsonObject, keepEntries, objectAt, stringAt } from "../base/json.ts";
+import type { Payload } from "../base/payload.ts";
+import { showName } from "../base/text.ts";
 import {
   bugDefaults,
   defaultSummaryFile,

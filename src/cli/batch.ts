@@ -3,7 +3,7 @@
 
 import { describeEnding, print, printAll, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { counted, toLines } from "../base/text/message.ts";
+import { counted, toLines } from "../base/text.ts";
 import type { Effect, Request } from "../batch/plan.ts";
 import { readBatchLines, readLine, type SourceLine } from "../batch/read.ts";
 import { type Applied, type BatchOutcome, exitCodeOf, runBatch } from "../batch/run.ts";

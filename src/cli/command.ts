@@ -14,7 +14,7 @@ import {
   STDOUT,
 } from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
-import { commandText, escapeControls, quote, toLines } from "../base/text/message.ts";
+import { commandText, escapeControls, quote, toLines } from "../base/text.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import { ProjectView, sourcesFor } from "../check/project-view.ts";
 import type { EntityWithStatus } from "../forge/entities.ts";
@@ -28,9 +28,8 @@ import {
 } from "../forge/project.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { historyFiles } from "../history/format.ts";
-import { historyFolder, worktreeHistories } from "../history/git-links.ts";
+import { beginWatch, historyFolder, worktreeHistories } from "../history/git-links.ts";
 import type { Filter } from "../history/items.ts";
-import { beginWatch } from "../history/watch.ts";
 import { editNotesFolder, isInBatch } from "../store/work-folder.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
 import { describeUnfinished } from "../transaction/unfinished.ts";

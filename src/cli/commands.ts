@@ -3,8 +3,8 @@
 import parse from "yargs-parser";
 import { version } from "../../package.json";
 import { debugFault, Failure, isFailure, print, STDERR } from "../base/output.ts";
-import { didYouMean, messageOf, nearMiss, quote, toLines } from "../base/text/message.ts";
-import { LITERAL_WORDS, oneOf } from "../base/text/words.ts";
+import { didYouMean, messageOf, nearMiss, quote, toLines } from "../base/text.ts";
+import { LITERAL_WORDS, oneOf } from "../base/words.ts";
 import { letGitFetch } from "../git/run.ts";
 import { batch, set } from "./batch.ts";
 import { check } from "./check.ts";

@@ -3,7 +3,7 @@
 
 import type { Agent } from "../agents/agent.ts";
 import { Failure, print, STDOUT } from "../base/output.ts";
-import { inSentence, toLines, wrap, wrapAdvice } from "../base/text/message.ts";
+import { inSentence, toLines, wrap, wrapAdvice } from "../base/text.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type AgentTrial, tryAgent } from "../doctor/agent.ts";
 import { type Diagnosis, namesOf, needsAttention } from "../doctor/diagnosis.ts";

@@ -2,13 +2,13 @@
 
 import fs from "node:fs";
 import { EXIT_BLOCKED, isTerminal, print, printAll, printWarnings, STDERR, STDIN, STDOUT } from "../base/output.ts";
-import { toLines } from "../base/text/message.ts";
+import { toLines } from "../base/text.ts";
 import { FORCEABLE_RULES } from "../check/judge.ts";
 import { OPERATOR_ONLY } from "../check/operator-advice.ts";
 import { scanChanges } from "../commits/check.ts";
 import { pushedVersions, stagedVersions, type Versions } from "../commits/versions.ts";
 import { findProject } from "../forge/project.ts";
-import { requireRepositoryTop } from "../git/repository.ts";
+import { requireRepositoryTop } from "../git/run.ts";
 import { runMergeDriver } from "../merge/driver.ts";
 import { DEFAULT_MARKER_SIZE } from "../merge/text-merge.ts";
 import type { Line } from "../report/block.ts";

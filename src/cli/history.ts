@@ -2,8 +2,8 @@
 
 import { Failure, isTerminal, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { listed, quote, showName, toLines } from "../base/text/message.ts";
-import { oneOf } from "../base/text/words.ts";
+import { listed, quote, showName, toLines } from "../base/text.ts";
+import { oneOf } from "../base/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES, EVENTS_FOLDER } from "../forge/entities.ts";
@@ -21,7 +21,7 @@ import { historyOf } from "../history/read.ts";
 import { changesText } from "../report/changes.ts";
 import { type Display, displayFor, fitLine, type Piece } from "../report/display.ts";
 import { entryLabel, itemHeading, itemJson, type ListedItem } from "../report/history.ts";
-import type { FileChange } from "../store/file-change.ts";
+import type { FileChange } from "../store/source.ts";
 import { itemsWithGaps } from "../timeline/gaps.ts";
 import { filterOf, type Invocation, noteUnfinishedBatch, openHistory, printJson } from "./command.ts";
 

@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import { isFile } from "../base/paths.ts";
-import { clipToWidth, counted, escapeControls, wrap } from "../base/text/message.ts";
+import { clipToWidth, counted, escapeControls, wrap } from "../base/text.ts";
 import { logFiles } from "../report/log.ts";
 import {
   type CallOutcome,

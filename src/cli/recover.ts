@@ -1,11 +1,11 @@
 // The recover command: it finds the lost work, asks at a terminal, brings the work back or dismisses it, and reports.
 
 import path from "node:path";
-import { isSameValue } from "../base/json/value.ts";
+import { isSameValue } from "../base/json.ts";
 import { Failure, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { counted, listed, showName } from "../base/text/message.ts";
-import { oneOf } from "../base/text/words.ts";
+import { counted, listed, showName } from "../base/text.ts";
+import { oneOf } from "../base/words.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { commitOf, findCheckout } from "../git/checkout.ts";
@@ -19,7 +19,7 @@ import { keptJson, leftOutLines, olderLossLines } from "../lost/describe.ts";
 import { findLostWork, type LossQuery, type LostWork } from "../lost/find.ts";
 import { changeJson, changesText, takeBackLines } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
-import { applyPrepared, type ChangePlan, cleanUpBeforePlanning, prepare } from "../transaction/apply-changes.ts";
+import { applyPrepared, type ChangePlan, cleanUpBeforePlanning, prepare } from "../transaction/transaction.ts";
 import {
   filterOf,
   type Invocation,

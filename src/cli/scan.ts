@@ -1,17 +1,16 @@
 import { EXIT_BLOCKED, Failure, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { counted } from "../base/text/message.ts";
+import { counted } from "../base/text.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { scanChanges } from "../commits/check.ts";
 import { stagedVersions, versionsSince } from "../commits/versions.ts";
-import { requireRepositoryTop } from "../git/repository.ts";
+import { requireRepositoryTop } from "../git/run.ts";
 import { changeJson, changesText, takeBackLines } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
-import { offeringRestoration, type Scanned } from "../scan/findings.ts";
+import { offeringRestoration, planFix, type Scanned, scanStore } from "../scan/findings.ts";
 import { annotationsOf, countsLine, findingsText, noticesOf } from "../scan/report.ts";
-import { planFix, scanStore } from "../scan/stored-records.ts";
-import type { FileChange } from "../store/file-change.ts";
-import { applyFileChanges } from "../transaction/apply-changes.ts";
+import type { FileChange } from "../store/source.ts";
+import { applyFileChanges } from "../transaction/transaction.ts";
 import {
   type Invocation,
   noteUnfinishedBatch,

@@ -2,7 +2,7 @@
 // show it.
 
 import { AGENT_NAMES } from "../agents/agents.ts";
-import { columns, listed, wrap } from "../base/text/message.ts";
+import { columns, listed, wrap } from "../base/text.ts";
 import { ENTITIES, ENTITIES_WITH_STATUS } from "../forge/entities.ts";
 import { COMPLETION_SHELLS } from "./completion/scripts.ts";
 

@@ -1,8 +1,8 @@
 // The commands that show legal status moves: states for a whole entity, and next for one record.
 
 import { Failure } from "../base/output.ts";
-import { columns, didYouMean, listed, nearMiss, quote, shellLine, showName, wrap } from "../base/text/message.ts";
-import { oneOf } from "../base/text/words.ts";
+import { columns, didYouMean, listed, nearMiss, quote, shellLine, showName, wrap } from "../base/text.ts";
+import { oneOf } from "../base/words.ts";
 import { forcedMoveAdvice, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView, Sources } from "../check/project-view.ts";
 import { ENTITIES_WITH_STATUS, type EntityWithStatus, recordFile, staysInFolder } from "../forge/entities.ts";

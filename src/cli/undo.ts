@@ -1,25 +1,34 @@
-// The undo command: it reads the choice, asks where that is called for, takes the changes back and reports.
+// The undo command: it reads the choice, asks where that is called for, and takes the changes back. It then tells what
+// became of the undo, or why it is refused and what to do about that, as text or as JSON.
 
-import { isSameValue } from "../base/json/value.ts";
-import { debugFault, EXIT_BLOCKED, Failure, printWarnings } from "../base/output.ts";
-import { messageOf, quote } from "../base/text/message.ts";
-import { oneOf } from "../base/text/words.ts";
+import { isSameValue } from "../base/json.ts";
+import { debugFault, EXIT_BLOCKED, Failure, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
+import { mapped } from "../base/spool.ts";
+import { clip, counted, listed, messageOf, quote, shellLine, showName } from "../base/text.ts";
+import { oneOf } from "../base/words.ts";
+import { MOST_REASONS } from "../check/change.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
+import type { Head } from "../git/checkout.ts";
 import { currentAuthor } from "../history/author.ts";
-import { isByAuthor, isMadeOutside, isObservedEdit } from "../history/items.ts";
-import type { FileChange } from "../store/file-change.ts";
+import { type HistoryItem, isByAuthor, isMadeOutside, isObservedEdit } from "../history/items.ts";
+import { blockMessage, problemLines } from "../report/block.ts";
+import { changeJson, changesText, recordArguments, subjectOfFile, takeBackLines } from "../report/changes.ts";
+import { displayFor, paintFor } from "../report/display.ts";
+import { itemHeading } from "../report/history.ts";
+import { fieldName } from "../schema/explain.ts";
+import type { FileChange } from "../store/source.ts";
 import {
   applyFileChanges,
   applyPrepared,
   cleanUpBeforePlanning,
   type Prepared,
   prepare,
-} from "../transaction/apply-changes.ts";
-import type { Work } from "../transaction/transaction.ts";
+  type Work,
+} from "../transaction/transaction.ts";
 import { unfinishedOrigin } from "../transaction/unfinished.ts";
 import { NothingByAuthor } from "../undo/choose.ts";
-import { currentHead, type UndoPlan } from "../undo/effects.ts";
+import { currentHead, type UndoConflict, type UndoPlan, wasMadeOn } from "../undo/effects.ts";
 import { changedOutsideSince } from "../undo/outside.ts";
 import { foreseeUndo, planIfOutside, planUndo, type UndoChoice } from "../undo/plan.ts";
 import {
@@ -30,10 +39,10 @@ import {
   openHistory,
   ownCommand,
   printJson,
+  printLines,
   requireRecording,
   requireYes,
 } from "./command.ts";
-import { leftOutsideSentences, printPlan, printUndo, type UndoResult, undoJson } from "./undo-report.ts";
 
 function choiceOf({ words: [first, id], switches, values }: Invocation): UndoChoice {
   const filter = filterOf(values);
@@ -150,4 +159,144 @@ export async function undo(invocation: Invocation): Promise<number> {
   if (switches.has("json")) printJson(undoJson(report));
   else printUndo(report);
   return result.outcome === "blocked" ? EXIT_BLOCKED : 0;
+}
+
+const FIELDS_NAMED = 5;
+const LONGEST_COMMAND = 100;
+
+function entryAndBranch({ id, branch }: HistoryItem): string {
+  return branch ? `entry ${id}, made on branch ${showName(branch)}` : `entry ${id}`;
+}
+
+function conflictReason({ type, file, fields, by, item }: UndoConflict): string {
+  const record = subjectOfFile(file);
+  const subject = fields.length > 0 ? `${listed(fields.map(fieldName), FIELDS_NAMED)} of ${record}` : record;
+  if (type === "not-held") return `${subject} does not hold the change of ${entryAndBranch(item)}.`;
+  if (by) return `${subject} was changed again by entry ${by.id}: ${clip(by.command, LONGEST_COMMAND)}`;
+  if (item.id) return `${subject} was changed again, outside the guard, after ${entryAndBranch(item)}.`;
+  return `${subject} was changed again, outside the guard.`;
+}
+
+function conflictHint({ type, file, by, item }: UndoConflict, head: Head | undefined): string {
+  if (type === "changed-again" && by) return `Take that back first: store-guard undo ${by.id}`;
+
+  const record = recordArguments(file);
+  const recover = shellLine(["store-guard", "recover", ...record]);
+  if (item.branch && !wasMadeOn(head, item)) {
+    const switchAdvice = `To undo it where it was made, first run: ${shellLine(["git", "switch", item.branch])}`;
+    const isDeletion = item.changes.some((change) => change.file === file && !change.after);
+    if (!isDeletion) return `If the change was wiped, ${recover} brings it back. ${switchAdvice}`;
+    return `To create the record here all the same, run store-guard undo ${item.id}. ${switchAdvice}`;
+  }
+
+  if (type === "changed-again" && record.length > 0)
+    return `Take that back first: ${shellLine(["store-guard", "undo", ...record])}`;
+  const advice =
+    "To take back an older entry, give its number from store-guard history. If git stash took this change, git stash pop brings it back.";
+  const lastWriter = by ? ` The file is as entry ${by.id} left it.` : "";
+  return `${advice}${lastWriter} If the change was wiped, run: ${recover}`;
+}
+
+/** Prints the first few reasons, and the hint for the first conflict. */
+function printConflicts(conflicts: readonly UndoConflict[], head: Head | undefined): void {
+  const [first] = conflicts;
+  if (!first) return;
+  const hint = `Nothing was changed. ${conflictHint(first, head)}`;
+  // The conflicts after the first few are only counted, so their reasons need not be worded.
+  const blocks = conflicts.map((conflict, index) => ({
+    reason: index < MOST_REASONS ? conflictReason(conflict) : "",
+    hint,
+  }));
+  print(STDERR, blockMessage(problemLines({ blocks, fullListCommand: "store-guard undo --json" }), paintFor(STDERR)));
+}
+
+const FILES_SHOWN = 20;
+const ENTRIES_SHOWN = 10;
+
+export interface UndoResult {
+  outcome: "undone" | "dry-run" | "blocked";
+  plan: UndoPlan;
+  /** The undo's own entry, where it made one. */
+  entry?: number;
+}
+
+export interface UndoReport extends UndoResult {
+  head: Head | undefined;
+  /** Warnings about the project, the lock or the history. */
+  notices: readonly string[];
+  /** For --session and --agent, the files that were changed outside the guard since the session began. */
+  changedOutside?: readonly string[];
+}
+
+/** A warning for each of the first few changes that the files do not hold. */
+function missingWarnings({ isRefused, missing }: UndoPlan): string[] {
+  if (isRefused) return [];
+  const warnings = missing
+    .slice(0, ENTRIES_SHOWN)
+    .map(
+      ({ file, item }) =>
+        `${subjectOfFile(file)} does not hold the change of ${entryAndBranch(item)}, so that was not undone.`,
+    );
+  if (missing.length > ENTRIES_SHOWN)
+    warnings.push(`${counted(missing.length - ENTRIES_SHOWN, "more change")} not undone for that reason.`);
+  return warnings;
+}
+
+/** The sentence that names the records whose outside changes stay. The list is empty where there are no such records. */
+function leftOutsideSentences(files: readonly string[] = []): string[] {
+  if (files.length === 0) return [];
+  const records = listed(files.map(subjectOfFile), FILES_SHOWN);
+  return [`These records were changed outside the guard, by an unknown author, and those changes stay: ${records}.`];
+}
+
+/** Lists what is taken back, and the files that change. Only a dry run lists every file. */
+function printPlan({ items, changes, undoes }: UndoPlan, occasion: "question" | "dry-run" | "undone"): void {
+  const display = displayFor(STDOUT);
+  const isDone = occasion === "undone";
+  if (items.length === 0)
+    printLines([`${isDone ? "Took" : "Would take"} back what an interrupted command had written, and nothing else.`]);
+
+  const verb = isDone ? "Undid" : "Would undo";
+  const partlyUndone = new Set(undoes.filter(({ file }) => file).map(({ entry }) => entry));
+  for (const item of items.slice(0, ENTRIES_SHOWN)) {
+    const isPart = item.id !== null && partlyUndone.has(item.id);
+    if (isMadeOutside(item)) printLines([`${verb} what an editor, a script or git changed outside the guard:`]);
+    else print(STDOUT, itemHeading(item, display, isPart ? `${verb} part of ` : `${verb} `));
+  }
+  if (items.length > ENTRIES_SHOWN)
+    printLines([`and ${items.length - ENTRIES_SHOWN} more, ${items.length} entries in all`]);
+
+  printAll(STDOUT, changesText(changes, display, occasion === "dry-run" ? Infinity : FILES_SHOWN));
+  if (changes.length === 0 && items.length > 0) printLines(["    No file changes, as these changes cancel out."]);
+}
+
+function printUndo({ outcome, plan, entry, head, notices, changedOutside }: UndoReport): void {
+  if (outcome === "blocked") printConflicts(plan.conflicts, head);
+  else printPlan(plan, outcome);
+  if (outcome === "dry-run") printLines(["Dry run: nothing was changed."]);
+  printLines(takeBackLines(entry));
+  printWarnings([...notices, ...(plan.warnings ?? []), ...missingWarnings(plan)]);
+  printLines(leftOutsideSentences(changedOutside));
+}
+
+function undoJson({ outcome, plan, entry, head, notices, changedOutside }: UndoReport): object {
+  // A refused undo takes nothing back, and names the entry of its first conflict instead.
+  const items = plan.isRefused ? plan.conflicts.slice(0, 1).map(({ item }) => item) : plan.items;
+  const ids = items.map(({ id }) => id);
+  return {
+    outcome,
+    undoes: ids[0] ?? null,
+    alsoUndoes: ids.slice(1),
+    entry: entry ?? null,
+    changes: mapped(plan.isRefused ? [] : plan.changes, changeJson),
+    conflicts: mapped(plan.conflicts, (conflict) => ({
+      file: conflict.file,
+      fields: conflict.fields.map(fieldName),
+      entry: conflict.by?.id ?? null,
+      reason: conflictReason(conflict),
+      hint: conflictHint(conflict, head),
+    })),
+    warnings: [...notices, ...(plan.warnings ?? []), ...missingWarnings(plan)],
+    changedOutside,
+  };
 }

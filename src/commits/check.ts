@@ -3,7 +3,7 @@
 // the checks on without first mending its old records.
 
 import path from "node:path";
-import { objectFrom } from "../base/json/value.ts";
+import { objectFrom } from "../base/json.ts";
 import { Failure } from "../base/output.ts";
 import { isInside, realPathOf, withoutByteOrderMark } from "../base/paths.ts";
 import { GUARD_CONFIG } from "../check/config.ts";

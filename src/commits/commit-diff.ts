@@ -13,8 +13,7 @@ import { askGit, gitOutput } from "../git/run.ts";
 import { type GitFolder, parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
 import { mergeBranches } from "../merge/record-merge.ts";
 import type { Problems } from "../scan/findings.ts";
-import type { Content } from "../store/file-change.ts";
-import { soundRecord, storedFrom } from "../store/source.ts";
+import { type Content, soundRecord, storedFrom } from "../store/source.ts";
 import {
   type Commit,
   type CommitFilter,

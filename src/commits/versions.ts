@@ -5,10 +5,9 @@
 import path from "node:path";
 import { Failure } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
-import { quote } from "../base/text/message.ts";
+import { quote } from "../base/text.ts";
 import { ALLOW_TRAILER } from "../check/operator-advice.ts";
-import { commitNamed, gitPath } from "../git/repository.ts";
-import { askGit, gitOutput, runGit, splitAtNuls } from "../git/run.ts";
+import { askGit, commitNamed, gitOutput, gitPath, runGit, splitAtNuls } from "../git/run.ts";
 import { enclosingGitCommands } from "../merge/text-merge.ts";
 
 /** A commit that a revert names. The id may be shortened. */

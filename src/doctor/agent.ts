@@ -6,9 +6,9 @@
 import { stripComments } from "jsonc-parser";
 import { type Agent, personalHooks, programsOf, type Setting, type Site } from "../agents/agent.ts";
 import { hookLine } from "../agents/agents.ts";
-import { type JsonObject, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
+import { type JsonObject, objectFrom, stringAt, valueAt } from "../base/json.ts";
 import { isFile, readTextIfFile, withoutByteOrderMark } from "../base/paths.ts";
-import { listed, shellLine } from "../base/text/message.ts";
+import { listed, shellLine } from "../base/text.ts";
 import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../check/config.ts";
 import { ProjectView, passiveSources } from "../check/project-view.ts";
 import { recordFile } from "../forge/entities.ts";

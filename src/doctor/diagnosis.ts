@@ -3,7 +3,7 @@
 
 import { type Captured, runCaptured } from "../base/child.ts";
 import { describeEnding, EXIT_BLOCKED } from "../base/output.ts";
-import { clip } from "../base/text/message.ts";
+import { clip } from "../base/text.ts";
 
 export interface Diagnosis {
   name: string;

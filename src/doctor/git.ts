@@ -4,14 +4,13 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { type JsonObject, objectAt, objectFrom, stringsAt } from "../base/json/value.ts";
+import { type JsonObject, objectAt, objectFrom, stringsAt } from "../base/json.ts";
 import { EXIT_BLOCKED } from "../base/output.ts";
 import { isFile, isFolder, mayAccess, readTextIfFile, realPathOf } from "../base/paths.ts";
-import { shellQuote } from "../base/text/message.ts";
+import { shellQuote } from "../base/text.ts";
 import { recordFile } from "../forge/entities.ts";
 import type { Project } from "../forge/project.ts";
-import { gitAttribute, requireRepositoryTop } from "../git/repository.ts";
-import { askGit } from "../git/run.ts";
+import { askGit, gitAttribute, requireRepositoryTop } from "../git/run.ts";
 import { DRIVER_EXIT } from "../merge/driver.ts";
 import { groupedBy } from "../report/causes.ts";
 import { checkedProjects, DRIVER_COMMAND, type Gap, RUN_SETUP, unmetRequirement } from "../setup/git/git-edits.ts";

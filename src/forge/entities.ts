@@ -3,8 +3,8 @@
 // The real tool fills in some fields. The guard fills in the same, so that it judges the record that would be stored.
 // Forge also writes values that its schemas forbid. The guard allows those, or it would stop Forge's own workflows.
 
-import { withExactNumbers } from "../base/json/numbers.ts";
-import { isObject, type JsonObject, keepEntries, objectAt, stringsAt, valueAt } from "../base/json/value.ts";
+import { isObject, type JsonObject, keepEntries, objectAt, stringsAt, valueAt } from "../base/json.ts";
+import { withExactNumbers } from "../base/json-numbers.ts";
 
 /** An entity is a kind of record that a store-cli call can name, as in `store-cli write task …`. */
 export const ENTITIES = ["sprint", "task", "bug", "event", "feature"] as const;

@@ -2,7 +2,7 @@
 // of the plan before implementation. store-cli itself does not check them.
 
 import path from "node:path";
-import { type JsonObject, keepEntries, objectAt, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
+import { type JsonObject, keepEntries, objectAt, objectFrom, stringAt, valueAt } from "../base/json.ts";
 import { readTextIfFile } from "../base/paths.ts";
 import type { Kind } from "./entities.ts";
 import { CONFIG_FILE, type Project } from "./project.ts";

@@ -2,7 +2,7 @@
 // Otherwise the bundled table in schemas/transitions.json does.
 
 import bundled from "../../schemas/transitions.json";
-import { objectAt, stringsAt } from "../base/json/value.ts";
+import { objectAt, stringsAt } from "../base/json.ts";
 import type { EntityWithStatus } from "./entities.ts";
 import { legalityIn, type Tool } from "./project.ts";
 

@@ -3,8 +3,7 @@
 
 import crypto from "node:crypto";
 import { Failure } from "../base/output.ts";
-import { listIndex } from "./repository.ts";
-import { askGit, gitOutput, runGit, splitAtNuls } from "./run.ts";
+import { askGit, gitOutput, listIndex, runGit, splitAtNuls } from "./run.ts";
 
 /** The options with which `git log` and `git diff-tree` print what parseRawDiff reads. */
 export const RAW_DIFF = ["--raw", "-r", "--root", "--no-abbrev", "--no-renames", "-z"];

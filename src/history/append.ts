@@ -4,17 +4,17 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { objectFrom } from "../base/json/value.ts";
+import { objectFrom } from "../base/json.ts";
 import { debugFault } from "../base/output.ts";
 import { modeForWriters, OWNER_ONLY, shareLikeParent, statOf, wouldExpose } from "../base/paths.ts";
-import { messageOf } from "../base/text/message.ts";
-import type { FileChange } from "../store/file-change.ts";
+import { messageOf } from "../base/text.ts";
+import type { FileChange } from "../store/source.ts";
 import { workFolder } from "../store/work-folder.ts";
-import { dropOldest } from "./dropped.ts";
 import {
   type ClosingLine,
   CURRENT_HISTORY,
   changeLine,
+  dropOldest,
   type EntryFacts,
   entryClosedBy,
   fullHistories,

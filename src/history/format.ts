@@ -7,11 +7,15 @@
 //
 // The closing line is written last, so an entry that was cut short has none and does not count. Readers go backwards
 // from the end of the file, and so meet an entry's closing line before its changes.
+//
+// The oldest files of a large history are dropped, and a list keeps whose entries were in them. An undo of a session
+// needs that list to know whether the history still has all of the session.
 
-import { isObject, stringAt } from "../base/json/value.ts";
-import { isFile, namesIn, utf8Text } from "../base/paths.ts";
+import fs from "node:fs";
+import { isObject, objectFrom, stringAt } from "../base/json.ts";
+import { isFile, modeForWriters, namesIn, readTextIfFile, shareLikeParent, statOf, utf8Text } from "../base/paths.ts";
 import type { GitPosition } from "../git/reflog.ts";
-import type { FileChange } from "../store/file-change.ts";
+import type { FileChange } from "../store/source.ts";
 import type { Author } from "./author.ts";
 
 export const HISTORY_FORMAT = "store-guard history 1";
@@ -215,4 +219,42 @@ export function closingOfLine(text: string): ClosingLine {
   const closing: ClosingLine = JSON.parse(text);
   if (!isValidClosing(closing)) throw new TypeError("not a closing line");
   return closing;
+}
+
+export const DROPPED_LIST = "dropped.jsonl";
+const ALWAYS_KEPT_MS = 30 * 86_400_000;
+
+export type DroppedEntry = Pick<ClosingLine, "entry" | "time" | "agent" | "session" | "branch">;
+
+/** Reads a history file or the list, oldest entry first. A snapshot changed nothing, so its author is left out. */
+export function entriesListedIn(file: string): DroppedEntry[] {
+  const lines = (readTextIfFile(file) ?? "").split("\n").filter(entryClosedBy);
+  return lines.flatMap((line) => {
+    const closing = objectFrom(line) as ClosingLine | undefined;
+    if (!closing) return [];
+    const { entry, time, agent, session, branch, door } = closing;
+    return door === SNAPSHOT_DOOR ? { entry, time } : { entry, time, agent, session, branch };
+  });
+}
+
+/** Lists the first entry, which shows whether any before it are unaccounted for, and each author's last on each branch. */
+function addToList(list: string, entries: readonly DroppedEntry[]): void {
+  const lastOfAuthors = new Map(entries.map((one) => [JSON.stringify([one.agent, one.session, one.branch]), one]));
+  const listed = new Set([...entries.slice(0, 1), ...lastOfAuthors.values()]);
+  fs.appendFileSync(list, [...listed].map((one) => `\n${JSON.stringify(one)}`).join(""));
+  shareLikeParent(list, modeForWriters);
+}
+
+/** Deletes full files until they fit in `mostBytes`. The newest stays, and so does any with an entry of the last 30 days. */
+export function dropOldest(folder: string, mostBytes: number): void {
+  const files = fullHistories(folder).map(({ file }) => ({ file, size: statOf(file)?.size ?? 0 }));
+  let total = files.reduce((sum, { size }) => sum + size, 0);
+  for (const { file, size } of files.slice(1).reverse()) {
+    if (total <= mostBytes) return;
+    const entries = entriesListedIn(file);
+    if (entries.some(({ time }) => time > Date.now() - ALWAYS_KEPT_MS)) return;
+    addToList(`${folder}/${DROPPED_LIST}`, entries);
+    fs.unlinkSync(file);
+    total -= size;
+  }
 }

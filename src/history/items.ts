@@ -2,10 +2,10 @@
 // picks items by who made them, on which branch and when.
 
 import { Failure } from "../base/output.ts";
-import { listed, quote, showName } from "../base/text/message.ts";
+import { listed, quote, showName } from "../base/text.ts";
 import { type Entity, placeOf } from "../forge/entities.ts";
 import type { GitPosition } from "../git/reflog.ts";
-import type { FileChange } from "../store/file-change.ts";
+import type { FileChange } from "../store/source.ts";
 import type { Author } from "./author.ts";
 import type { Settled, Undoes } from "./format.ts";
 import { type Entry, type HistoryQuery, readEntries } from "./read.ts";

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { linesBackwards } from "../base/lines-backwards.ts";
 import { mayAccess } from "../base/paths.ts";
 import type { Project } from "../forge/project.ts";
-import type { FileChange } from "../store/file-change.ts";
+import type { FileChange } from "../store/source.ts";
 import { workFolder } from "../store/work-folder.ts";
 import {
   CLOSING_START,

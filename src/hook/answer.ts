@@ -6,10 +6,9 @@
 // away files of a store is allowed after a snapshot, from which `store-guard recover` can bring them back.
 
 import path from "node:path";
-import { describeFault, printWarnings } from "../base/output.ts";
+import { describeFault, packagePath, printWarnings } from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
-import { packagePath } from "../base/runtime.ts";
-import { hasControls, messageOf, shellLine, showName } from "../base/text/message.ts";
+import { hasControls, messageOf, shellLine, showName } from "../base/text.ts";
 import { readCall } from "../check/call.ts";
 import { isAboutReview, MOST_REASONS, subjectOf } from "../check/change.ts";
 import { isBlocked, type Problem } from "../check/judge.ts";
@@ -17,9 +16,8 @@ import { serverFolder } from "../forge/mcp-server.ts";
 import { findProject, findProjectScript, type Project, TOOL_NAME } from "../forge/project.ts";
 import { findCheckout } from "../git/checkout.ts";
 import { withGitTimeLimit } from "../git/run.ts";
-import { type Author, authorInHook } from "../history/author.ts";
+import { type Author, announceCaller, authorInHook } from "../history/author.ts";
 import { beginHistories, linkHistories, linkLogs } from "../history/git-links.ts";
-import { announceCaller } from "../history/server-callers.ts";
 import { recoveryHints } from "../lost/recover-first.ts";
 import {
   asStoreToolInput,

@@ -5,15 +5,22 @@ import fs from "node:fs";
 import type { Agent } from "../agents/agent.ts";
 import { agentNamed } from "../agents/agents.ts";
 import { cacheBundlesIn, unsandboxedCacheFor } from "../base/cache.ts";
-import { describeFault, EXIT_BLOCKED, print, printWarnings, STDERR, STDOUT, sleep } from "../base/output.ts";
+import {
+  describeFault,
+  EXIT_BLOCKED,
+  print,
+  printWarnings,
+  runtimeProblem,
+  STDERR,
+  STDOUT,
+  sleep,
+} from "../base/output.ts";
 import { errorCode, programsOnPath, statOf } from "../base/paths.ts";
-import { runtimeProblem } from "../base/runtime.ts";
 import { findProject, findRoot, type Project } from "../forge/project.ts";
 import { withGitTimeLimit } from "../git/run.ts";
 import { CURRENT_HISTORY } from "../history/format.ts";
-import { workFolder } from "../store/work-folder.ts";
+import { editNotesFolder, workFolder } from "../store/work-folder.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
-import { mayHaveEditsToConfirm } from "../transaction/edit-notes.ts";
 import { answer, makeLinks } from "./answer.ts";
 import { inEachWorktree } from "./discard/projects.ts";
 import { readSender, readToolUse } from "./payload.ts";
@@ -72,7 +79,7 @@ function lacksLinks(project: Project): boolean {
 function secureEarlierWork(folder: string): void {
   const project = findProject(folder);
   const { root, store } = project;
-  const hasEdits = mayHaveEditsToConfirm(store);
+  const hasEdits = fs.existsSync(editNotesFolder(store));
   const needsLinks = root !== undefined && lacksLinks(project);
   if (!(hasEdits || needsLinks) || runtimeProblem()) return;
   cacheBundlesIn(unsandboxedCacheFor(root), "hook");

@@ -6,7 +6,7 @@ import path from "node:path";
 import { type Agent, SERVER_TOOL_PATTERN } from "../agents/agent.ts";
 import { AGENTS } from "../agents/agents.ts";
 import { editsOfPatch, type FileEdit, withAbsolutePaths } from "../agents/file-edit.ts";
-import { type JsonObject, objectAt, objectFrom, stringAt } from "../base/json/value.ts";
+import { type JsonObject, objectAt, objectFrom, stringAt } from "../base/json.ts";
 import { isFile, isFolder, isInside, namesIn } from "../base/paths.ts";
 import { ENTITIES_WITH_STATUS, EVENTS_FOLDER, entityFolder, eventFolder } from "../forge/entities.ts";
 import { findProject, locateStoreFile, TOOL_NAME } from "../forge/project.ts";

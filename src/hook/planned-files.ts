@@ -7,7 +7,6 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { FileEdit, Hunk, Replacement } from "../agents/file-edit.ts";
-import { PAYLOAD_BYTES } from "../base/json/payload.ts";
 import { debugFault, printWarnings } from "../base/output.ts";
 import {
   filesMatching,
@@ -20,11 +19,12 @@ import {
   statOf,
   withContents,
 } from "../base/paths.ts";
-import { commandText, messageOf } from "../base/text/message.ts";
+import { PAYLOAD_BYTES } from "../base/payload.ts";
+import { commandText, messageOf } from "../base/text.ts";
 import { placeOf } from "../forge/entities.ts";
 import type { Located, Project } from "../forge/project.ts";
 import type { Author } from "../history/author.ts";
-import { type FileChange, isSameContent } from "../store/file-change.ts";
+import { type FileChange, isSameContent } from "../store/source.ts";
 import { forgetWaitingRemovals, noteEdit } from "../transaction/edit-notes.ts";
 
 /** Past this many comparisons of lines, a patch counts as one that cannot be worked out. */

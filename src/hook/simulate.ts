@@ -5,7 +5,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { FileEdit } from "../agents/file-edit.ts";
-import { fieldChanges, type JsonObject, patched } from "../base/json/value.ts";
+import { fieldChanges, type JsonObject, patched } from "../base/json.ts";
 import { filesMatching, isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
 import { readCall } from "../check/call.ts";
 import { type Change, expectedFiles, targetAt, UNKNOWN } from "../check/change.ts";

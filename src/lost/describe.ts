@@ -1,7 +1,7 @@
 // Describes the lost work that `recover` does not bring back, as text and as JSON. Such work is either in the way of
 // newer work, or lacks its record, or is damage, or was lost before the time that `recover` covers.
 
-import { counted, escapeControls, listed } from "../base/text/message.ts";
+import { counted, escapeControls, listed } from "../base/text.ts";
 import { subjectOfFile, valueText } from "../report/changes.ts";
 import { fieldName } from "../schema/explain.ts";
 import { EXISTS, partOf, TITLE } from "../store/parts.ts";

@@ -12,7 +12,7 @@
 
 import { Failure } from "../base/output.ts";
 import { readBytesIfFile, realPathOf } from "../base/paths.ts";
-import { quote, showName } from "../base/text/message.ts";
+import { quote, showName } from "../base/text.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type Entity, eventFolder } from "../forge/entities.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
@@ -22,8 +22,8 @@ import type { Settled } from "../history/format.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { isFileOfRecord } from "../history/items.ts";
 import { encodedEntries, historyOf } from "../history/read.ts";
-import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { BYTES, contentOf, EXISTS, holds, type Parts, partOf, partsOf } from "../store/parts.ts";
+import { type FileChange, isSameContent } from "../store/source.ts";
 import { filesThatMayHaveLost, presentContent } from "../timeline/gaps.ts";
 import { Timelines } from "../timeline/read.ts";
 import type { Step, Taken, TakenValue, Timeline } from "../timeline/step.ts";

@@ -3,10 +3,9 @@
 // again, so it is replaced by a hint to run `store-guard recover`.
 
 import path from "node:path";
-import { debugFault } from "../base/output.ts";
+import { debugFault, packagePath } from "../base/output.ts";
 import { isFile } from "../base/paths.ts";
-import { packagePath } from "../base/runtime.ts";
-import { hasControls, messageOf, shellLine } from "../base/text/message.ts";
+import { hasControls, messageOf, shellLine } from "../base/text.ts";
 import { isBlocked, type Judgement } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { withGitTimeLimit } from "../git/run.ts";

@@ -3,7 +3,7 @@
 // A value comes back if its part has not been written since, and still holds a value that the lost one had superseded.
 // Otherwise it is replaced: the later value stays, and the lost one is shown.
 
-import { isSameValue, valueAt } from "../base/json/value.ts";
+import { isSameValue, valueAt } from "../base/json.ts";
 import { idsOf, isSameOrder } from "../store/id-lists.ts";
 import { areAlike } from "../store/identity.ts";
 import {

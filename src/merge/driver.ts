@@ -5,11 +5,10 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isObject, isSameValue, type JsonObject, objectAt, valueAt } from "../base/json/value.ts";
+import { isObject, isSameValue, type JsonObject, objectAt, valueAt } from "../base/json.ts";
 import { print, STDERR } from "../base/output.ts";
-import { withoutByteOrderMark } from "../base/paths.ts";
-import { replaceFile } from "../base/replace-file.ts";
-import { quote, shellLine, shellQuote, toLines } from "../base/text/message.ts";
+import { replaceFile, withoutByteOrderMark } from "../base/paths.ts";
+import { quote, shellLine, shellQuote, toLines } from "../base/text.ts";
 import { TRAILER_OPTION } from "../check/operator-advice.ts";
 import { isAgentCalling, type ProjectView } from "../check/project-view.ts";
 import { type Kind, type Place, placeOf, recordText, staysInFolder, storeFile } from "../forge/entities.ts";

@@ -1,8 +1,8 @@
 // Merges two branches' versions of a record by field. The merge driver writes the result. The checks of commits work
 // it out again, to see what a merge commit changed beyond merging.
 
-import { fieldChanges, isSameValue, type JsonObject, type JsonPath, patched, valueAt } from "../base/json/value.ts";
-import { listed, quote } from "../base/text/message.ts";
+import { fieldChanges, isSameValue, type JsonObject, type JsonPath, patched, valueAt } from "../base/json.ts";
+import { listed, quote } from "../base/text.ts";
 import { type Change, targetAt } from "../check/change.ts";
 import { identityOf, judgeChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";

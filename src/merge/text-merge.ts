@@ -5,10 +5,9 @@
 // config and the state files in which git keeps them.
 
 import path from "node:path";
+import { ancestors } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
-import { ancestors } from "../base/runtime.ts";
-import { gitAttribute, gitPath } from "../git/repository.ts";
-import { askGit, runGit, splitAtNuls } from "../git/run.ts";
+import { askGit, gitAttribute, gitPath, runGit, splitAtNuls } from "../git/run.ts";
 
 export type Side = "ours" | "theirs";
 

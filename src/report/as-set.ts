@@ -2,7 +2,7 @@
 // that carries the whole record, and it cannot lose a field.
 
 import path from "node:path";
-import { type Edit, fieldChanges, type Patch } from "../base/json/value.ts";
+import { type Edit, fieldChanges, type Patch } from "../base/json.ts";
 import { readCall } from "../check/call.ts";
 import { type Change, UNKNOWN } from "../check/change.ts";
 import { hasStatus, ID_FIELDS, placeOf } from "../forge/entities.ts";

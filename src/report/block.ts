@@ -2,8 +2,8 @@
 // A block always starts with `block: true` and a `reason:` line, because agents' prompts rely on those two.
 // An agent reads the message, so it is kept short: the lines that do not fit are counted instead of shown.
 
-import { objectFrom } from "../base/json/value.ts";
-import { clip, counted, escapeControls, hasControls, shellLine, withFullStop } from "../base/text/message.ts";
+import { objectFrom } from "../base/json.ts";
+import { clip, counted, escapeControls, hasControls, shellLine, withFullStop } from "../base/text.ts";
 import { type Finding, MOST_REASONS } from "../check/change.ts";
 import type { RuleName } from "../check/config.ts";
 import type { Correction, Verdict } from "../check/decide.ts";

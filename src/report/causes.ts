@@ -5,7 +5,7 @@
 import fs from "node:fs";
 import { newReportFile } from "../base/cache.ts";
 import { debugFault, printAll } from "../base/output.ts";
-import { clip, counted, escapeControls, listed, shellLine } from "../base/text/message.ts";
+import { clip, counted, escapeControls, listed, shellLine } from "../base/text.ts";
 import type { Judgement, Problem } from "../check/judge.ts";
 import { type Line, renderLines } from "./block.ts";
 import { type Paint, PLAIN } from "./display.ts";

@@ -1,21 +1,11 @@
 // Describes changes to the store's files, as text for people and as JSON: which record changed, how each field's value
 // did, and how to take it back. A difference between two values shows however little room there is.
 
-import { fieldChanges, isObject, type JsonObject } from "../base/json/value.ts";
-import {
-  characters,
-  clip,
-  clipToWidth,
-  counted,
-  escapeControls,
-  listed,
-  showName,
-  widthOf,
-} from "../base/text/message.ts";
+import { fieldChanges, isObject, type JsonObject } from "../base/json.ts";
+import { characters, clip, clipToWidth, counted, escapeControls, listed, showName, widthOf } from "../base/text.ts";
 import { ENTITIES, placeOf, type SummaryGist, summaryGist } from "../forge/entities.ts";
 import { fieldName } from "../schema/explain.ts";
-import type { FileChange } from "../store/file-change.ts";
-import { storedFrom } from "../store/source.ts";
+import { type FileChange, storedFrom } from "../store/source.ts";
 import { type Display, fairWidth, fitLine, PIPE, type Piece } from "./display.ts";
 
 /** How much of a value is shown where no terminal sets a width. */

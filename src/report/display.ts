@@ -1,7 +1,7 @@
 // Where a report is shown: a terminal, which has colours and a width, or a pipe, which has neither.
 
 import { isTerminal, STDERR } from "../base/output.ts";
-import { clipToWidth, escapeControls, widthOf } from "../base/text/message.ts";
+import { clipToWidth, escapeControls, widthOf } from "../base/text.ts";
 import { type Colour, inColour } from "./colour.ts";
 
 export type Paint = (colour: Colour, text: string) => string;

@@ -2,7 +2,7 @@
 
 import os from "node:os";
 import path from "node:path";
-import { clip, counted, escapeControls, listed, showName, widthOf, wrapParts } from "../base/text/message.ts";
+import { clip, counted, escapeControls, listed, showName, widthOf, wrapParts } from "../base/text.ts";
 import type { Author } from "../history/author.ts";
 import { SNAPSHOT_DOOR, type Undoes, unnamedUser } from "../history/format.ts";
 import { type HistoryItem, isMadeOutside } from "../history/items.ts";

@@ -17,7 +17,7 @@ import {
   statOf,
   wouldExpose,
 } from "../base/paths.ts";
-import { clip, listed, showName, toLines } from "../base/text/message.ts";
+import { clip, listed, showName, toLines } from "../base/text.ts";
 import { MOST_REASONS, UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
 import type { Judgement, Problem } from "../check/judge.ts";

@@ -4,8 +4,8 @@
 import fs from "node:fs";
 import { unescape as percentDecoded } from "node:querystring";
 import { createInterface } from "node:readline";
-import { objectFrom, valueFrom } from "../base/json/value.ts";
-import { clip } from "../base/text/message.ts";
+import { objectFrom, valueFrom } from "../base/json.ts";
+import { clip } from "../base/text.ts";
 import type { Author } from "../history/author.ts";
 import { authorName } from "./history.ts";
 import { FORGE_PREFIX, GUARD_PREFIX, REASON_SEPARATOR } from "./log.ts";

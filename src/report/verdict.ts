@@ -1,8 +1,8 @@
 // Describes the verdict on a call for `check` and for the dry runs of `batch` and `set`: what an allowed call would do
 // to the store, and the whole verdict as JSON.
 
-import { isSameValue } from "../base/json/value.ts";
-import { listed, showName } from "../base/text/message.ts";
+import { isSameValue } from "../base/json.ts";
+import { listed, showName } from "../base/text.ts";
 import { type Change, MOST_REASONS, subjectOf, UNKNOWN } from "../check/change.ts";
 import type { Verdict } from "../check/decide.ts";
 import type { Problem } from "../check/judge.ts";

@@ -4,7 +4,7 @@
 import path from "node:path";
 import { isFailure, isTerminal, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { counted, escapeControls, listed, toLines, withFullStop, wrap } from "../base/text/message.ts";
+import { counted, escapeControls, listed, toLines, withFullStop, wrap } from "../base/text.ts";
 import { matchingRecords, readSetWords } from "../batch/set.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { Problem } from "../check/judge.ts";

@@ -3,7 +3,7 @@
 
 import { _, Ajv2020 } from "ajv/dist/2020.js";
 import standaloneCode from "ajv/dist/standalone/index.js";
-import { messageOf, unicodeEscape } from "../base/text/message.ts";
+import { messageOf, unicodeEscape } from "../base/text.ts";
 import { widenSchemaNode } from "../forge/entities.ts";
 import { type Documents, referencedName } from "./documents.ts";
 import { stringFormats } from "./formats.ts";

@@ -3,9 +3,9 @@
 // schemas can be older than its Forge, so a field that it lacks can also be looked up in the schemas that it hides.
 
 import path from "node:path";
-import { type JsonObject, type JsonPath, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
+import { type JsonObject, type JsonPath, objectFrom, stringAt, valueAt } from "../base/json.ts";
+import { packagePath } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
-import { packagePath } from "../base/runtime.ts";
 import { widenSchemaNode } from "../forge/entities.ts";
 
 /**

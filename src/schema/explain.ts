@@ -2,8 +2,8 @@
 // ajv's errors become one violation for each field, and what Forge itself allows is left out.
 
 import type { ErrorObject } from "ajv";
-import { type JsonObject, type JsonPath, keepEntries, objectAt, stringAt, valueAt } from "../base/json/value.ts";
-import { clip, didYouMean, listedOrNearest, nearMiss, quote, showName, withArticle } from "../base/text/message.ts";
+import { type JsonObject, type JsonPath, keepEntries, objectAt, stringAt, valueAt } from "../base/json.ts";
+import { clip, didYouMean, listedOrNearest, nearMiss, quote, showName, withArticle } from "../base/text.ts";
 import { NULLABLE_FIELDS, withoutNulls } from "../forge/entities.ts";
 import type { Schema } from "./validator.ts";
 

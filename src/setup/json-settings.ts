@@ -16,8 +16,8 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import type { HookEntry } from "../agents/agent.ts";
-import { isSameValue, stringAt } from "../base/json/value.ts";
-import { parseShell } from "../base/text/parse-shell.ts";
+import { isSameValue, stringAt } from "../base/json.ts";
+import { parseShell } from "../base/parse-shell.ts";
 
 /** The rest of a line that holds nothing more than a comma. */
 const EMPTY_REST_OF_LINE = /^[ \t]*,?[ \t]*\r?\n/;

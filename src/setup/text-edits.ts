@@ -9,18 +9,18 @@ import path from "node:path";
 import { parse as parseToml } from "smol-toml";
 import { LAUNCHER } from "../agents/agent.ts";
 import { saveInFirst } from "../base/cache.ts";
-import { objectFrom } from "../base/json/value.ts";
+import { objectFrom } from "../base/json.ts";
 import { SetupFailure } from "../base/output.ts";
 import {
   errorCode,
   firstUnwritable,
   linkStatOf,
   readTextIfFile,
+  replaceFile,
   utf8Text,
   withoutByteOrderMark,
 } from "../base/paths.ts";
-import { replaceFile } from "../base/replace-file.ts";
-import { messageOf } from "../base/text/message.ts";
+import { messageOf } from "../base/text.ts";
 
 /**
  * A missing file is passed in as the empty text, and a file whose text comes back empty is deleted. Both functions

@@ -22,7 +22,7 @@ import {
   STDOUT,
 } from "../base/output.ts";
 import { isFile, programsOnPath } from "../base/paths.ts";
-import { commandText, shellLine } from "../base/text/message.ts";
+import { commandText, shellLine } from "../base/text.ts";
 import { readCall } from "../check/call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
 import { decide, type Verdict } from "../check/decide.ts";
@@ -31,7 +31,7 @@ import { ProjectView, sourcesFor } from "../check/project-view.ts";
 import type { Call } from "../check/verbs.ts";
 import { isStartedByServer, SERVER_LOCK_WAIT_SECONDS } from "../forge/mcp-server.ts";
 import { findProject, runsInThisProcess, SCRIPT_NAME, TOOL_NAME, withExportedMoves } from "../forge/project.ts";
-import { adoptCaller } from "../history/server-callers.ts";
+import { adoptCaller } from "../history/author.ts";
 import { recoveryHint } from "../lost/recover-first.ts";
 import { asStoreToolInput, shellSpeller, verdictMessage } from "../report/block.ts";
 import { paintFor } from "../report/display.ts";

@@ -8,6 +8,7 @@
 
 import path from "node:path";
 import {
+  claimThisProcess,
   describeFault,
   EXIT_BLOCKED,
   exitWith,
@@ -15,11 +16,11 @@ import {
   isTerminal,
   print,
   printWarnings,
+  runtimeProblem,
   STDERR,
 } from "../base/output.ts";
 import { isFile, realPathOf } from "../base/paths.ts";
-import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
-import { commandText } from "../base/text/message.ts";
+import { commandText } from "../base/text.ts";
 import { FORCEABLE_RULES, forcedFilesOf, judgeFileChange, type Problem } from "../check/judge.ts";
 import { CONSENT, hasConsent } from "../check/operator-advice.ts";
 import { isAgentCalling, ProjectView, sourcesFor } from "../check/project-view.ts";
@@ -32,7 +33,7 @@ import {
   SCRIPT_NAME,
   withExportedMoves,
 } from "../forge/project.ts";
-import { adoptCaller } from "../history/server-callers.ts";
+import { adoptCaller } from "../history/author.ts";
 import { blockMessage, type Line, problemLines } from "../report/block.ts";
 import { manyWarningsText } from "../report/causes.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/changes.ts";

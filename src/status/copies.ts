@@ -1,12 +1,12 @@
 // Judges one worktree's copies of the records. Each is asked four questions:
 //
-//   how it got there      misdeeds.ts answers that, and repairs.ts gives the commands
+//   how it got there      misdeeds.ts answers that, and need.ts gives the commands
 //   how it stands         whether it has a fault, or was finished without its approvals
 //   whether it moves      a halted record is blocked or escalated, and a stalled one has not changed for a day
-//   where its work is     lost.ts answers that, and for the user's own copy also elsewhere.ts
+//   where its work is     it may have been wiped, or for the user's own copy lie where elsewhere.ts finds it
 
-import { type JsonObject, objectFrom, stringAt, valueAt } from "../base/json/value.ts";
-import { clip, counted, listed, showName } from "../base/text/message.ts";
+import { type JsonObject, objectFrom, stringAt, valueAt } from "../base/json.ts";
+import { clip, counted, listed, shellLine, showName } from "../base/text.ts";
 import { identityOf, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { unmetApprovals } from "../check/rules/gate.ts";
@@ -26,19 +26,20 @@ import { askGit } from "../git/run.ts";
 import { changeOfLine, textOfLine } from "../history/format.ts";
 import { isByAuthor } from "../history/items.ts";
 import type { EncodedEntry } from "../history/read.ts";
-import { subjectOfFile } from "../report/changes.ts";
+import { findLostWork, type Loss } from "../lost/find.ts";
+import { WEEK_MS } from "../lost/restore.ts";
+import { groupedBy } from "../report/causes.ts";
+import { recordArguments, subjectOfFile } from "../report/changes.ts";
 import { commandOfRemedy, findingsOf, inspect } from "../scan/findings.ts";
-import type { Content } from "../store/file-change.ts";
 import { STATUS } from "../store/parts.ts";
-import { statusIn, storedFrom } from "../store/source.ts";
+import { type Content, statusIn, storedFrom } from "../store/source.ts";
 import { bytesOf, timeOfLastChange } from "../timeline/gaps.ts";
+import type { Timelines } from "../timeline/read.ts";
 import { isOriginalWork, type Step, type Timeline } from "../timeline/step.ts";
-import { lostNeeds } from "./lost.ts";
 import { isByPerson, isShownBy, lackingApprovals, type Misdeed } from "./misdeeds.ts";
-import { daysSince, dismissCommand, moveAdvice, type Need } from "./need.ts";
-import { identityOfMisdeed, repairOf } from "./repairs.ts";
+import { daysSince, dismissCommand, identityOfMisdeed, moveAdvice, type Need, repairOf } from "./need.ts";
 import type { Survey } from "./survey.ts";
-import { inWorktree, type LiveWorktree } from "./worktrees.ts";
+import { inWorktree, type LiveWorktree, worktreeName } from "./worktrees.ts";
 
 /** The faults that `scan` would report, and that the record did not have when the watch began. */
 function newFaults(file: string, content: Content, watched: () => Content, view: ProjectView): Problem[] {
@@ -303,4 +304,62 @@ export class Copies {
       return faults.length > 0 ? faultNeed(file, faults, this.worktree) : [];
     });
   }
+}
+
+const FILES_NAMED = 3;
+
+/** The words by which `recover` and `--dismiss` name the file, such as `task T1` or `event S1`. */
+function nameOf(file: string): string[] {
+  const sprintId = placeOf(file)?.sprintId;
+  return sprintId === undefined ? recordArguments(file) : recordArguments(`events/${sprintId}.json`);
+}
+
+function groupByName<Item extends { file: string }>(items: readonly Item[]): Item[][] {
+  return groupedBy(items, ({ file }) => nameOf(file).join(" ")).map((group) => group.items);
+}
+
+/** Each record has a need of its own, and the events and the progress log of one sprint share one. */
+function lostNeeds(worktree: LiveWorktree, timelines: Timelines): Need[] {
+  // A plain recover in another worktree would also bring the work of the removed worktrees there.
+  const only = worktree.isOwn ? undefined : worktree.history.worktree;
+  const lostWork = findLostWork(worktree.view, { lostSince: 0, worktree: only }, timelines);
+  const deleted = new Set(lostWork.changes.filter(({ after }) => !after).map(({ file }) => file));
+  const marksByFile = new Map(
+    groupByName(lostWork.settledByDismissal).map((marks) => [nameOf(marks[0]?.file ?? "").join(" "), marks]),
+  );
+
+  const needOf = (group: readonly Loss[], canComeBack: boolean): Need => {
+    const files = [...new Set(group.map(({ file }) => file))].sort();
+    const name = nameOf(files[0] ?? "");
+    const times = group.map(({ time }) => time).sort((one, other) => one - other);
+    const oldest = times[0] ?? 0;
+    const removed = group.find((loss) => loss.worktree)?.worktree;
+    const cause = removed === undefined ? inWorktree(worktree) : ` when worktree ${worktreeName(removed)} was removed`;
+    const problem = `${listed(files.map(subjectOfFile), FILES_NAMED)} lost uncommitted work${cause}`;
+    const flags = only === undefined ? [] : ["--worktree", only];
+    if (oldest < Date.now() - WEEK_MS) flags.push("--since", `${daysSince(oldest) + 2}d`);
+    const command = shellLine([
+      "store-guard",
+      "recover",
+      ...(name[0] === "--" ? [...flags, ...name] : [...name, ...flags]),
+    ]);
+    const need = {
+      topic: "lost",
+      files,
+      worktree,
+      time: times.at(-1),
+      marks: marksByFile.get(name.join(" ")),
+    } as const;
+    if (!canComeBack) {
+      const stranded = `${problem}, which has no record to go back into. See it with ${command} --dry-run`;
+      return { ...need, problem: stranded, action: "Once it is dealt with", command: dismissCommand(files[0] ?? "") };
+    }
+    const deletes = listed(files.filter((file) => deleted.has(file)).map(subjectOfFile), FILES_NAMED);
+    return { ...need, problem, action: deletes ? `Bring it back, which deletes ${deletes}` : "Bring it back", command };
+  };
+  const stranded = lostWork.leftOut.filter(({ obstacle }) => obstacle === "no-record" || obstacle === "other-record");
+  return [
+    ...groupByName(lostWork.losses).map((group) => needOf(group, true)),
+    ...groupByName(stranded).map((group) => needOf(group, false)),
+  ];
 }

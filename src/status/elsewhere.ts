@@ -1,18 +1,16 @@
 // Finds work that git holds somewhere other than in the user's worktree: in a stash, in a commit that no branch has, or
 // in another worktree.
 
-import { objectAt } from "../base/json/value.ts";
-import { listed, shellLine, showName } from "../base/text/message.ts";
+import { objectAt } from "../base/json.ts";
+import { listed, shellLine, showName } from "../base/text.ts";
 import { recordNameOf } from "../forge/entities.ts";
 import { type Checkout, commitOf, findCheckout, repoPathOf } from "../git/checkout.ts";
 import { readHeadMoves } from "../git/reflog.ts";
-import { listStashes } from "../git/repository.ts";
-import { askGit, runGit, splitAtNuls } from "../git/run.ts";
+import { askGit, listStashes, runGit, splitAtNuls } from "../git/run.ts";
 import { openGitFolder, parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
 import { recordArguments, subjectOfFile } from "../report/changes.ts";
-import type { Content, FileChange } from "../store/file-change.ts";
 import { areAlike } from "../store/identity.ts";
-import { statusIn, storedFrom } from "../store/source.ts";
+import { type Content, type FileChange, statusIn, storedFrom } from "../store/source.ts";
 import { rulesBrokenBy } from "../timeline/edits.ts";
 import { readPresent } from "../timeline/gaps.ts";
 import { lackingApprovals } from "./misdeeds.ts";

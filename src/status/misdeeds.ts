@@ -1,7 +1,7 @@
 // Finds the misdeeds in a record's timeline. A misdeed is a step that went round Forge's workflow, or that took content
 // away. It stands for as long as the record still shows it, whatever has been committed since.
 
-import { isSameValue, type JsonPath, objectAt, valueAt } from "../base/json/value.ts";
+import { isSameValue, type JsonPath, objectAt, valueAt } from "../base/json.ts";
 import { targetAt } from "../check/change.ts";
 import type { Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
@@ -9,10 +9,9 @@ import { unmetApprovals } from "../check/rules/gate.ts";
 import { isForbiddenField } from "../check/rules/losses.ts";
 import { recordNameOf } from "../forge/entities.ts";
 import { isByAuthor } from "../history/items.ts";
-import type { Content, FileChange } from "../store/file-change.ts";
 import { areAlike, isReplacement } from "../store/identity.ts";
 import { STATUS } from "../store/parts.ts";
-import { statusIn, storedFrom } from "../store/source.ts";
+import { type Content, type FileChange, statusIn, storedFrom } from "../store/source.ts";
 import { faultsLeftIn, rulesBrokenBy } from "../timeline/edits.ts";
 import { isOriginalWork, type Step, type Timeline } from "../timeline/step.ts";
 import type { Worktree } from "./worktrees.ts";

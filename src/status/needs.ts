@@ -8,7 +8,7 @@
 
 import { debugFault } from "../base/output.ts";
 import { namesIn } from "../base/paths.ts";
-import { messageOf } from "../base/text/message.ts";
+import { messageOf } from "../base/text.ts";
 import { FORCEABLE_RULES, isBlocked } from "../check/judge.ts";
 import { scanChanges } from "../commits/check.ts";
 import { judgeFromStarts } from "../commits/commit-diff.ts";
@@ -19,8 +19,7 @@ import { askGit } from "../git/run.ts";
 import { blobId, parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
 import type { Settled } from "../history/format.ts";
 import { digestOf, SettledValues } from "../lost/settled.ts";
-import type { Content, FileChange } from "../store/file-change.ts";
-import { statusIn } from "../store/source.ts";
+import { type Content, type FileChange, statusIn } from "../store/source.ts";
 import { type OutsideEdit, uncommittedEditOf } from "../timeline/edits.ts";
 import { bytesOf } from "../timeline/gaps.ts";
 import type { Step, Timeline } from "../timeline/step.ts";

@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import { statOf } from "../base/paths.ts";
-import { counted, shellLine } from "../base/text/message.ts";
+import { counted, shellLine } from "../base/text.ts";
 import { ALLOW_TRAILER, CONSENT } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type RecordName, recordNameOf } from "../forge/entities.ts";
@@ -15,8 +15,7 @@ import { type HistoryItem, isNewWork, isWhollyUndone, itemsOf } from "../history
 import { decodedEntry, type Entry, encodedEntries, historyOf } from "../history/read.ts";
 import { groupedBy } from "../report/causes.ts";
 import { type LogEntry, outcomeOf, readLogEntries } from "../report/read-log.ts";
-import type { FileChange } from "../store/file-change.ts";
-import { isSameVersion, statusIn } from "../store/source.ts";
+import { type FileChange, isSameVersion, statusIn } from "../store/source.ts";
 import { readPresent } from "../timeline/gaps.ts";
 import type { Need } from "./need.ts";
 import { findNeeds, type PlacedEdit } from "./needs.ts";

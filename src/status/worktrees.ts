@@ -2,7 +2,7 @@
 
 import path from "node:path";
 import { realPathOf } from "../base/paths.ts";
-import { shellLine, showName } from "../base/text/message.ts";
+import { shellLine, showName } from "../base/text.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { findProject } from "../forge/project.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";

@@ -1,7 +1,7 @@
 // Merges Forge's lists of ids, such as a sprint's taskIds. Two writers can add or remove different ids without
 // a conflict. `base` is the list that both started from, and `ours` and `theirs` are what each made of it.
 
-import type { JsonPath } from "../base/json/value.ts";
+import type { JsonPath } from "../base/json.ts";
 import { LINKS } from "../forge/entities.ts";
 
 /** Whether a field is one of Forge's lists of ids, and each of the given values of it is a list or absent. */

@@ -2,7 +2,7 @@
 // it to a different bug, and the id of a wiped task is free for the next one. git also pairs files by their share of
 // equal lines, so it may take an unrelated new record for a deleted one under a new name.
 
-import { isSameValue, type JsonObject, keepEntries, stringAt } from "../base/json/value.ts";
+import { isSameValue, type JsonObject, keepEntries, stringAt } from "../base/json.ts";
 import { hasStatus, ID_FIELDS, type Kind, placeOf } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { soundRecord } from "./source.ts";

@@ -1,14 +1,7 @@
 // Merges two versions of a record that were made from the same base, field by field. As in fieldChanges,
 // each key of a top-level object, such as summaries.plan, is a field of its own.
 
-import {
-  isObjectOrAbsent,
-  isSameValue,
-  type JsonObject,
-  type JsonPath,
-  objectAt,
-  valueAt,
-} from "../base/json/value.ts";
+import { isObjectOrAbsent, isSameValue, type JsonObject, type JsonPath, objectAt, valueAt } from "../base/json.ts";
 import { recordText } from "../forge/entities.ts";
 import { idsOf, isIdList, mergeIds } from "./id-lists.ts";
 import { soundRecord } from "./source.ts";

@@ -14,7 +14,7 @@
 // So a lost plan summary can come back without touching a review summary that was written since.
 
 import path from "node:path";
-import { isObject, isSameValue, type JsonObject } from "../base/json/value.ts";
+import { isObject, isSameValue, type JsonObject } from "../base/json.ts";
 import { PROGRESS_LOG, recordText } from "../forge/entities.ts";
 import { isIdList } from "./id-lists.ts";
 import { soundRecord } from "./source.ts";

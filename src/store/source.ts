@@ -1,12 +1,35 @@
 // Reads the store's files as records. A StoreSource is where a StoreView gets them from, such as the disk or a commit.
 // The paths of files and folders are relative to the store.
+// A FileChange is a change to one of those files. Transactions make these, and each entry of the history lists them.
 
 import fs from "node:fs";
-import { roundedNumberIn } from "../base/json/numbers.ts";
-import { repeatedKey } from "../base/json/syntax.ts";
-import { isSameValue, type JsonObject, objectFrom } from "../base/json/value.ts";
+import { isSameValue, type JsonObject, objectFrom } from "../base/json.ts";
+import { roundedNumberIn } from "../base/json-numbers.ts";
+import { repeatedKey } from "../base/json-syntax.ts";
 import { errorCode, mayAccess, statOf, utf8Text, withoutByteOrderMark } from "../base/paths.ts";
-import { isSameContent } from "./file-change.ts";
+
+/** A file's bytes, or undefined where there is no such file. */
+export type Content = Buffer | undefined;
+
+/** `before` is undefined for a file that was created, and `after` for one that was deleted. */
+export interface FileChange {
+  /** Relative to the store. */
+  file: string;
+  before: Buffer | undefined;
+  after: Buffer | undefined;
+  /** If this is true, `after` holds only the bytes that were added to the end of the file, and `before` is empty. */
+  isAppend?: boolean;
+  /** The permissions of a deleted file. */
+  mode?: number;
+  /** The target of a deleted symlink. */
+  link?: string;
+  /** Whether an operator overrode a rule to make this change. */
+  isForced?: boolean;
+}
+
+export function isSameContent(one: Buffer | undefined, other: Buffer | undefined): boolean {
+  return one && other ? one.equals(other) : one === other;
+}
 
 /**
  * What the store has at one path. "unreadable" means that something is there, but it is not a JSON object. "unknown"

@@ -2,7 +2,7 @@
 // so the view can assume what earlier calls will write, and lays that over what its source holds.
 
 import path from "node:path";
-import { stringAt } from "../base/json/value.ts";
+import { stringAt } from "../base/json.ts";
 import { isInside } from "../base/paths.ts";
 import { type EntityWithStatus, entityFolder, ID_FIELDS, idOfFile, placeOf, storeFile } from "../forge/entities.ts";
 import { folded, Listing } from "./listing.ts";

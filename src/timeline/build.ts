@@ -7,13 +7,12 @@
 //   it is git's, and the old one was never committed here    a wipe, or a stash if one holds the old value
 //   it is git's otherwise                                    a commit that arrived
 
-import { isSameValue } from "../base/json/value.ts";
+import { isSameValue } from "../base/json.ts";
 import type { Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isRecordFile } from "../forge/entities.ts";
 import { SNAPSHOT_DOOR } from "../history/format.ts";
 import { type HistoryItem, isUndoneIn } from "../history/items.ts";
-import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { areAlike } from "../store/identity.ts";
 import {
   addLines,
@@ -28,6 +27,7 @@ import {
   withListOrders,
   withPartsOf,
 } from "../store/parts.ts";
+import { type FileChange, isSameContent } from "../store/source.ts";
 import { rulesBrokenBy } from "./edits.ts";
 import { presentContent } from "./gaps.ts";
 import type { FileInGit } from "./git-versions.ts";

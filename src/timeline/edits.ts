@@ -1,11 +1,10 @@
 // Deals with the edits that were made outside the guard: it judges them after the fact, finds the damage that they left,
 // and works out what a file would hold without them.
 
-import { isSameValue } from "../base/json/value.ts";
+import { isSameValue } from "../base/json.ts";
 import { type FileJudging, identityOf, type Judgement, judgeFileChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isUndo } from "../history/items.ts";
-import type { FileChange } from "../store/file-change.ts";
 import {
   BYTES,
   contentOf,
@@ -17,7 +16,7 @@ import {
   withListOrders,
   withPartsOf,
 } from "../store/parts.ts";
-import { isSameVersion, storedFrom } from "../store/source.ts";
+import { type FileChange, isSameVersion, storedFrom } from "../store/source.ts";
 import type { Step, Timeline, Write } from "./step.ts";
 
 /** What the guard would have blocked the change for. A fault that the record already had does not count. */

@@ -17,8 +17,8 @@ import { changeOfLine, encodedSideOf, encodedSides, SNAPSHOT_DOOR, textOfLine } 
 import type { WorktreeHistory } from "../history/git-links.ts";
 import { type HistoryItem, itemsOf, outsideItem } from "../history/items.ts";
 import { decodedEntry, type EncodedEntry, encodedEntries, type HistoryQuery } from "../history/read.ts";
-import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { isLog } from "../store/parts.ts";
+import { type FileChange, isSameContent } from "../store/source.ts";
 
 /** A file system may round a file's time down, by up to two seconds. */
 const CLOCK_SLACK_MS = 2000;

@@ -4,8 +4,7 @@
 import fs from "node:fs";
 import { type Checkout, commitOf, repoPathOf } from "../git/checkout.ts";
 import { type DatedPosition, type HeadMove, indexOfMoveBefore, readHeadMoves, secondOf } from "../git/reflog.ts";
-import { listCommits, listStashes } from "../git/repository.ts";
-import { askGit, gitOutput } from "../git/run.ts";
+import { askGit, gitOutput, listCommits, listStashes } from "../git/run.ts";
 import {
   blobId,
   type FileDiff,

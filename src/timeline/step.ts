@@ -3,8 +3,8 @@
 import type { Problem } from "../check/judge.ts";
 import type { DatedPosition } from "../git/reflog.ts";
 import { type HistoryItem, isNewWork } from "../history/items.ts";
-import type { FileChange } from "../store/file-change.ts";
 import type { Parts } from "../store/parts.ts";
+import type { FileChange } from "../store/source.ts";
 
 /**
  * A step is an entry, or it is a gap or a piece of one:

@@ -1,7 +1,7 @@
 // Remembers, while a timeline is being built, which values entries and edits have given to each part of the file. From
 // that and from what git has kept, it tells what gave a part its next value.
 
-import { isSameValue } from "../base/json/value.ts";
+import { isSameValue } from "../base/json.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { holds, type Parts, partsOf, withPartsOf } from "../store/parts.ts";
 import { startOfDamage } from "./edits.ts";

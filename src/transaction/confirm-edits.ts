@@ -13,19 +13,10 @@ import { appendEntry, newestEntryNumber } from "../history/append.ts";
 import type { Origin } from "../history/format.ts";
 import { readEntries } from "../history/read.ts";
 import { isAuditMode } from "../report/log.ts";
-import { type Content, type FileChange, isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";
-import { isSameVersion } from "../store/source.ts";
+import { type Content, type FileChange, isSameContent, isSameVersion } from "../store/source.ts";
 import { hasJournal } from "../store/work-folder.ts";
-import {
-  type EditNote,
-  type EditStamps,
-  editStampOf,
-  LONGEST_WAIT_FOR_EDIT_MS,
-  readNotes,
-  removeNote,
-  saveNote,
-} from "./edit-notes.ts";
+import { type EditNote, LONGEST_WAIT_FOR_EDIT_MS, readNotes, removeNote, saveNote } from "./edit-notes.ts";
 import { acquireLock, type Lock } from "./lock.ts";
 
 /** A missing file says nothing of who removed it, so a removal counts only soon after the hook saw it. */
@@ -39,8 +30,6 @@ interface EditOutcome {
   /** When the last of those changes happened, in milliseconds since 1970. */
   time: number;
   waiting: FileChange[];
-  /** The stamps of the files that are waiting. */
-  stamps: EditStamps;
 }
 
 /** Each file's known changes, oldest first. A change's `entry` is Infinity if it is about to get one. */
@@ -107,7 +96,7 @@ function asItHappened(change: FileChange, parallel: readonly FileChange[], found
 /** Adds each change that has happened to `known`, since later ones were made on top of it, whoever its author is. */
 function outcomeOf(store: string, note: EditNote, laterNotes: readonly EditNote[], known: KnownChanges): EditOutcome {
   const { origin } = note;
-  const outcome: EditOutcome = { note, happened: [], time: origin.time, waiting: [], stamps: {} };
+  const outcome: EditOutcome = { note, happened: [], time: origin.time, waiting: [] };
   const laterByFile = laterNotes.map(
     (later) => new Map(later.changes.map((change) => [change.file, { ...change, origin: later.origin }])),
   );
@@ -115,8 +104,6 @@ function outcomeOf(store: string, note: EditNote, laterNotes: readonly EditNote[
   for (const noted of note.changes) {
     const { file } = noted;
     const fullPath = `${store}/${file}`;
-    // The stamp is taken first, so that a write between it and the read shows as a changed stamp later.
-    const stamp = editStampOf(fullPath);
     const onDisk = readBytesIfFile(fullPath);
     const lastChanged = changedAt(fullPath);
     const deadline = origin.time + (noted.after ? LONGEST_WAIT_FOR_EDIT_MS : LONGEST_WAIT_FOR_REMOVAL_MS);
@@ -139,7 +126,6 @@ function outcomeOf(store: string, note: EditNote, laterNotes: readonly EditNote[
       const isUntouched = isSameContent(onDisk, before);
       if (Date.now() > deadline || (!isUntouched && Date.now() - lastChanged >= STILL_WRITING_MS)) continue;
       outcome.waiting.push(noted);
-      outcome.stamps[file] = isUntouched ? stamp : null;
       continue;
     }
 
@@ -178,10 +164,9 @@ function* asStored(changes: readonly FileChange[]): Generator<FileChange> {
   }
 }
 
-/** Whether all of the note's changes are still waiting, with the same stamps, so that there is nothing to write. */
-function leavesNoteAsItIs({ note, waiting, stamps }: EditOutcome): boolean {
-  const isAllWaiting = waiting.length > 0 && waiting.length === note.changes.length;
-  return isAllWaiting && waiting.every(({ file }) => stamps[file] === note.stamps[file]);
+/** Whether all of the note's changes are still waiting, so that there is nothing to write. */
+function leavesNoteAsItIs({ note, waiting }: EditOutcome): boolean {
+  return waiting.length > 0 && waiting.length === note.changes.length;
 }
 
 /** Only the lock's holder may call this, after it has dealt with killed writers. Returns warnings, and never throws. */
@@ -190,12 +175,12 @@ export function confirmEditsUnderLock(store: string): string[] {
   try {
     for (const outcome of outcomesOf(store, readNotes(store))) {
       if (leavesNoteAsItIs(outcome)) continue;
-      const { note, happened, time, waiting, stamps } = outcome;
+      const { note, happened, time, waiting } = outcome;
       const appended = appendEntry(store, { ...note.origin, time }, asStored(happened));
       warnings.push(...appended.warnings);
       // The entry could not be written. The later notes wait too, so that the entries stay in the order of the edits.
       if (happened.length > 0 && !appended.id) break;
-      if (waiting.length > 0) saveNote(store, { ...note, stamps, changes: waiting });
+      if (waiting.length > 0) saveNote(store, { ...note, changes: waiting });
       else removeNote(store, note);
     }
   } catch (error) {

@@ -12,14 +12,13 @@ import {
   namesIn,
   OWNER_ONLY,
   shareLikeParent,
-  statOf,
   uniqueWord,
 } from "../base/paths.ts";
 import { gitPositionOf } from "../git/reflog.ts";
 import { modeForCopies, newestEntryNumber } from "../history/append.ts";
 import type { Author } from "../history/author.ts";
 import { changeLine, changeOfLine, type Origin } from "../history/format.ts";
-import type { FileChange } from "../store/file-change.ts";
+import type { FileChange } from "../store/source.ts";
 import { editNotesFolder, workFolder } from "../store/work-folder.ts";
 
 /**
@@ -27,48 +26,6 @@ import { editNotesFolder, workFolder } from "../store/work-folder.ts";
  * foreseen content was very likely written by that edit.
  */
 export const LONGEST_WAIT_FOR_EDIT_MS = 12 * 60 * 60_000;
-
-/**
- * For each file of a note, its stamp at a time when the noted change had not happened yet. While a file keeps that
- * stamp, it need not be read. Null means that the file must be read each time.
- */
-export type EditStamps = Record<string, string | null>;
-
-/**
- * A text that changes whenever the file is written. It is null where the disk keeps times in whole seconds, since a
- * second write could then go unnoticed.
- */
-export function editStampOf(file: string): string | null {
-  const stats = statOf(file);
-  if (!stats) return "missing";
-  const { ino, size, ctimeMs } = stats;
-  return ctimeMs % 1000 === 0 ? null : `${ino} ${size} ${ctimeMs}`;
-}
-
-function isStillWaiting(store: string, notePath: string): boolean {
-  const [heading = ""] = fs.readFileSync(notePath, "utf8").split("\n", 1);
-  const { origin, stamps } = JSON.parse(heading);
-  const isInTime = Date.now() - origin.time <= LONGEST_WAIT_FOR_EDIT_MS;
-  return (
-    isInTime && Object.entries(stamps).every(([file, stamp]) => stamp && stamp === editStampOf(`${store}/${file}`))
-  );
-}
-
-/**
- * Returns false if no note has expired and no noted file has been touched. The note of a declined edit stays for hours,
- * because it looks like one that is waiting for approval. During that time, this quick test spares each write and each
- * call of the hook the cost of loading confirm-edits.ts.
- */
-export function mayHaveEditsToConfirm(store: string): boolean {
-  const folder = editNotesFolder(store);
-  if (!fs.existsSync(folder)) return false;
-  try {
-    return !fs.readdirSync(folder).every((name) => isStillWaiting(store, `${folder}/${name}`));
-  } catch {
-    // A note is damaged, or another process has just removed it. The full comparison deals with both.
-    return true;
-  }
-}
 
 const NOTE_ENDING = ".jsonl";
 
@@ -84,7 +41,6 @@ export interface EditNote {
   newestEntry: number;
   /** Whether the call removes whole folders, and not only files. */
   removesFolders?: boolean;
-  stamps: EditStamps;
   /** The changes that have not been seen to happen yet. Both sides are whole files. */
   changes: FileChange[];
 }
@@ -135,8 +91,7 @@ export function noteEdit(store: string, author: Author, { command, ...foreseen }
   const time = Date.now();
   const origin = { time, door: "edit", command, ...author, ...gitPositionOf(store, time) };
   const path = `${folder}/${uniqueWord()}${NOTE_ENDING}`;
-  const stamps = Object.fromEntries(foreseen.changes.map(({ file }) => [file, editStampOf(`${store}/${file}`)]));
-  const note = { path, origin, newestEntry: newestEntryNumber(store), stamps, ...foreseen };
+  const note = { path, origin, newestEntry: newestEntryNumber(store), ...foreseen };
   // An agent may send a declined call again, or run two copies of the hook. The new note then replaces the old one.
   const repeated = readNotes(store).filter((old) => isRepeatedBy(old, note));
   makeSharedFolder(folder);
@@ -167,10 +122,10 @@ function readNote(path: string): EditNote {
     const [heading = "", ...lines] = fs.readFileSync(path, "utf8").trimEnd().split("\n");
     const facts = JSON.parse(heading);
     if (![facts.origin.time, facts.newestEntry].every(Number.isInteger)) throw new TypeError(`${path} is not a note`);
-    return { stamps: {}, ...facts, path, changes: lines.map((line) => changeOfLine(line)) };
+    return { ...facts, path, changes: lines.map((line) => changeOfLine(line)) };
   } catch (error) {
     debugFault(error);
-    return { path, origin: { time: 0, door: "edit", command: "" }, newestEntry: Infinity, stamps: {}, changes: [] };
+    return { path, origin: { time: 0, door: "edit", command: "" }, newestEntry: Infinity, changes: [] };
   }
 }
 

@@ -5,14 +5,23 @@
 import fs from "node:fs";
 import path from "node:path";
 import { printWarnings, sleep } from "../base/output.ts";
-import { isInside, linkStatOf, mayAccess, readBytesIfFile, statOf, uniqueWord, withContents } from "../base/paths.ts";
-import { linkTarget, replaceFile } from "../base/replace-file.ts";
-import { listed, messageOf } from "../base/text/message.ts";
+import {
+  isInside,
+  linkStatOf,
+  linkTarget,
+  mayAccess,
+  readBytesIfFile,
+  replaceFile,
+  statOf,
+  uniqueWord,
+  withContents,
+} from "../base/paths.ts";
+import { listed, messageOf } from "../base/text.ts";
 import type { Origin } from "../history/format.ts";
 import { fieldName } from "../schema/explain.ts";
-import { isSameContent } from "../store/file-change.ts";
 import { folded } from "../store/listing.ts";
 import { mergeFiles } from "../store/merge.ts";
+import { isSameContent } from "../store/source.ts";
 import { ignoresCase } from "../store/work-folder.ts";
 import type { JournalFile, JournalLine, JournalState } from "./journal-file.ts";
 import {

@@ -6,10 +6,9 @@
 import crypto from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { objectFrom, stringAt, stringsAt } from "../base/json/value.ts";
-import { exitWith, Failure } from "../base/output.ts";
+import { objectFrom, stringAt, stringsAt } from "../base/json.ts";
+import { ancestors, exitWith, Failure } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
-import { ancestors } from "../base/runtime.ts";
 import { EXIT_NO_TOOL, type Tool } from "../forge/project.ts";
 import { workFolder } from "../store/work-folder.ts";
 

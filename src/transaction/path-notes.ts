@@ -7,8 +7,8 @@
 
 import fs from "node:fs";
 import { isFolder, linkStatOf, readBytesIfFile, statOf } from "../base/paths.ts";
-import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { mergeFiles } from "../store/merge.ts";
+import { type FileChange, isSameContent } from "../store/source.ts";
 
 export interface Ownership {
   mode: number;

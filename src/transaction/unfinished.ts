@@ -7,17 +7,25 @@
 import crypto from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { objectFrom } from "../base/json/value.ts";
+import { objectFrom } from "../base/json.ts";
 import { debugFault } from "../base/output.ts";
-import { giveTo, isFile, linkStatOf, makeSharedFolder, readBytesIfFile, readTextIfFile } from "../base/paths.ts";
-import { replaceFile, writeInPlace } from "../base/replace-file.ts";
+import {
+  giveTo,
+  isFile,
+  linkStatOf,
+  makeSharedFolder,
+  readBytesIfFile,
+  readTextIfFile,
+  replaceFile,
+  writeInPlace,
+} from "../base/paths.ts";
 import { mapped } from "../base/spool.ts";
-import { listed, messageOf } from "../base/text/message.ts";
+import { listed, messageOf } from "../base/text.ts";
 import { appendEntry } from "../history/append.ts";
 import type { Origin } from "../history/format.ts";
 import { readEntries } from "../history/read.ts";
 import { describeUndone, type Undone, undoAdvice } from "../report/changes.ts";
-import { type FileChange, isSameContent } from "../store/file-change.ts";
+import { type FileChange, isSameContent } from "../store/source.ts";
 import { JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 import { type JournalState, type KilledJournal, keptFile, readKilledJournal, removeKeptFiles } from "./journal-file.ts";
 import {

@@ -2,11 +2,10 @@
 
 import path from "node:path";
 import { Failure } from "../base/output.ts";
-import { clip, shellLine, showName } from "../base/text/message.ts";
+import { clip, shellLine, showName } from "../base/text.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type Entity, hasStatus, recordFile, staysInFolder } from "../forge/entities.ts";
-import { DROPPED_LIST, entriesListedIn } from "../history/dropped.ts";
-import { historyFiles, SNAPSHOT_DOOR } from "../history/format.ts";
+import { DROPPED_LIST, entriesListedIn, historyFiles, SNAPSHOT_DOOR } from "../history/format.ts";
 import { historyFolder } from "../history/git-links.ts";
 import {
   type Filter,

@@ -1,13 +1,13 @@
 // Describes what an undo would do, and what is in its way. plan.ts works that out, with reverse.ts for entries and
 // outside.ts for the rest.
 
-import type { JsonPath } from "../base/json/value.ts";
+import type { JsonPath } from "../base/json.ts";
 import type { Project } from "../forge/project.ts";
 import { findCheckout, type Head, headOf } from "../git/checkout.ts";
 import type { Undoes } from "../history/format.ts";
 import type { HistoryItem } from "../history/items.ts";
-import type { FileChange } from "../store/file-change.ts";
-import type { ChangePlan } from "../transaction/apply-changes.ts";
+import type { FileChange } from "../store/source.ts";
+import type { ChangePlan } from "../transaction/transaction.ts";
 
 export type LaterEntry = Pick<HistoryItem, "id" | "command">;
 

@@ -4,15 +4,14 @@
 // A later change is in the way only where it set the same part of a record. For example, adding T3 to a sprint's
 // taskIds is not in the way of taking back the addition of T2.
 
-import { isSameValue, type JsonObject, type JsonPath, keepEntries, startsWith } from "../base/json/value.ts";
+import { isSameValue, type JsonObject, type JsonPath, keepEntries, startsWith } from "../base/json.ts";
 import { readBytesIfFile } from "../base/paths.ts";
 import { type HistoryItem, isUndo, isUndoneIn, readItems } from "../history/items.ts";
 import type { HistoryQuery } from "../history/read.ts";
-import { type FileChange, isSameContent } from "../store/file-change.ts";
 import { idsOf, isSameOrder } from "../store/id-lists.ts";
 import { mergeFiles } from "../store/merge.ts";
 import { EXISTS, isLog, isSoundRecord, type Part, type Parts, partOf, partsOf } from "../store/parts.ts";
-import { isSameVersion, storedFrom } from "../store/source.ts";
+import { type FileChange, isSameContent, isSameVersion, storedFrom } from "../store/source.ts";
 import { type Hindrance, type LaterEntry, NOT_HELD, type UndoEffects } from "./effects.ts";
 
 const NO_TEXT = Buffer.alloc(0);

@@ -1,7 +1,7 @@
 // A batch is judged whole before any of its calls runs.
 
 import { describe, expect, test } from "vitest";
-import { shellLine } from "../../src/base/text/message.ts";
+import { shellLine } from "../../src/base/text.ts";
 import { asText, batch } from "../support/batch.ts";
 import { MIXED, mixedProject } from "../support/mixed-batch.ts";
 import { makeProject } from "../support/project.ts";

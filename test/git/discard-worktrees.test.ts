@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { shellLine } from "../../src/base/text/message.ts";
+import { shellLine } from "../../src/base/text.ts";
 import { git, gitProject } from "../support/git.ts";
 import { askHook, PAYLOADS, toolPayload } from "../support/hook.ts";
 import { OK, scratchFolder } from "../support/processes.ts";

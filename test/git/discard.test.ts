@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shellLine } from "../../src/base/text/message.ts";
+import { shellLine } from "../../src/base/text.ts";
 import { answer } from "../../src/hook/answer.ts";
 import { projectsAtRisk } from "../../src/hook/discard/snapshot.ts";
 import { readToolUse } from "../../src/hook/payload.ts";

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { fieldChanges, isSameValue, valueAt } from "../../src/base/json/value.ts";
+import { fieldChanges, isSameValue, valueAt } from "../../src/base/json.ts";
 import { recordText } from "../../src/forge/entities.ts";
 import { conflictText, DRIVER_EXIT, runMergeDriver } from "../../src/merge/driver.ts";
 import { mergeBranches } from "../../src/merge/record-merge.ts";

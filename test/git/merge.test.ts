@@ -2,7 +2,7 @@
 
 import { expect, test } from "vitest";
 import { LAUNCHER } from "../../src/agents/agent.ts";
-import { patched } from "../../src/base/json/value.ts";
+import { patched } from "../../src/base/json.ts";
 import { recordText } from "../../src/forge/entities.ts";
 import { diverged } from "../support/branches.ts";
 import { makeProject } from "../support/project.ts";

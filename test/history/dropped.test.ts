@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { dropOldest } from "../../src/history/dropped.ts";
+import { dropOldest } from "../../src/history/format.ts";
 import { gitProject } from "../support/git.ts";
 import { entriesOf, HISTORY, inSession, undo } from "../support/history.ts";
 import { words } from "../support/records.ts";

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import os from "node:os";
 import { expect, test } from "vitest";
 import { mapped } from "../../src/base/spool.ts";
-import { widthOf } from "../../src/base/text/message.ts";
+import { widthOf } from "../../src/base/text.ts";
 import { appendEntry } from "../../src/history/append.ts";
 import { readEntries } from "../../src/history/read.ts";
 import { batch } from "../support/batch.ts";

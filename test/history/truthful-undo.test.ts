@@ -4,7 +4,7 @@ import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { changeJson } from "../../src/report/changes.ts";
-import { isSameContent } from "../../src/store/file-change.ts";
+import { isSameContent } from "../../src/store/source.ts";
 import { runs } from "../support/arbitraries.ts";
 import { gitProject } from "../support/git.ts";
 import { entriesOf, inSession, undo } from "../support/history.ts";

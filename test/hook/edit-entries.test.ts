@@ -3,7 +3,6 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
 import { authorInHook } from "../../src/history/author.ts";
-import { mayHaveEditsToConfirm } from "../../src/transaction/edit-notes.ts";
 import { acquireLock } from "../../src/transaction/lock.ts";
 import { git, gitProject } from "../support/git.ts";
 import { entriesOf, HISTORY, inSession, undo } from "../support/history.ts";
@@ -157,7 +156,7 @@ describe("what happened as foreseen", () => {
     const approve = edit(project, "one", "Parse dates", "Parse times");
     project.shim(move("T1", "planned"), inSession("two"));
     askHook(project, "make");
-    expect(mayHaveEditsToConfirm(project.at(".forge/store"))).toBe(false);
+    expect(authorsOf(project)).toEqual(["shim two"]);
     approve();
     project.shim(move("T1", "plan-approved"), inSession("two"));
     expect(authorsOf(project)).toEqual(["shim two", "edit one", "shim two"]);

@@ -1,7 +1,7 @@
 // What earlier versions stored must go on working. The samples were written by those versions; never regenerate them.
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { shellQuote } from "../../src/base/text/message.ts";
+import { shellQuote } from "../../src/base/text.ts";
 import { entriesOf, HISTORY, undo } from "../support/history.ts";
 import { PAYLOADS } from "../support/hook.ts";
 import { OK, ROOT, SYSTEM_PATH, scratchFolder } from "../support/processes.ts";

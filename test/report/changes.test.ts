@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { clipToWidth, widthOf } from "../../src/base/text/message.ts";
+import { clipToWidth, widthOf } from "../../src/base/text.ts";
 import { fieldLine } from "../../src/report/changes.ts";
 import { fitLine, PIPE } from "../../src/report/display.ts";
 import { itemHeading } from "../../src/report/history.ts";

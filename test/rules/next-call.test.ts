@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shellLine } from "../../src/base/text/message.ts";
+import { shellLine } from "../../src/base/text.ts";
 import { readCall } from "../../src/check/call.ts";
 import { decide } from "../../src/check/decide.ts";
 import { ID_FIELDS } from "../../src/forge/entities.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readPayload } from "../../src/base/json/payload.ts";
+import { readPayload } from "../../src/base/payload.ts";
 import { readLine } from "../../src/batch/read.ts";
 import { readSetWords } from "../../src/batch/set.ts";
 import { makeProject } from "../support/project.ts";

@@ -2,7 +2,7 @@
 
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { shellLine } from "../../src/base/text/message.ts";
+import { shellLine } from "../../src/base/text.ts";
 import { CALL_FILES, call, runs } from "../support/arbitraries.ts";
 import { askHook } from "../support/hook.ts";
 import { OK } from "../support/processes.ts";

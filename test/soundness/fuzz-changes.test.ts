@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { fieldChanges, keepEntries, patched } from "../../src/base/json/value.ts";
+import { fieldChanges, keepEntries, patched } from "../../src/base/json.ts";
 import { linesBackwards } from "../../src/base/lines-backwards.ts";
 import { isFailure } from "../../src/base/output.ts";
 import { mapped } from "../../src/base/spool.ts";

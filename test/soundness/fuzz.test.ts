@@ -3,7 +3,7 @@
 import fc from "fast-check";
 import { parse as parseJsonc } from "jsonc-parser";
 import { expect, test } from "vitest";
-import { shellLine } from "../../src/base/text/message.ts";
+import { shellLine } from "../../src/base/text.ts";
 import { readLine } from "../../src/batch/read.ts";
 import { readCall } from "../../src/check/call.ts";
 import { DEFAULT_LEVELS } from "../../src/check/config.ts";

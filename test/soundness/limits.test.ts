@@ -1,7 +1,7 @@
 // Each limit, and the worst input just within it, under a 256 MiB heap.
 
 import { expect, test } from "vitest";
-import { shellLine } from "../../src/base/text/message.ts";
+import { shellLine } from "../../src/base/text.ts";
 import { askHook } from "../support/hook.ts";
 import { makeProject } from "../support/project.ts";
 import { task, write } from "../support/records.ts";

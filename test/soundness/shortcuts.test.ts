@@ -3,8 +3,8 @@
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readPayload } from "../../src/base/json/payload.ts";
-import { isSameValue } from "../../src/base/json/value.ts";
+import { isSameValue } from "../../src/base/json.ts";
+import { readPayload } from "../../src/base/payload.ts";
 import { folded, Listing } from "../../src/store/listing.ts";
 import { runs } from "../support/arbitraries.ts";
 

@@ -1,7 +1,7 @@
 // Wherever the guard itself writes a record, a number that a double cannot hold keeps its digits.
 
 import { expect, test } from "vitest";
-import { roundedNumberIn, withExactNumbers } from "../../src/base/json/numbers.ts";
+import { roundedNumberIn, withExactNumbers } from "../../src/base/json-numbers.ts";
 import { mergeFiles } from "../../src/store/merge.ts";
 import { wholeRecord } from "../../src/store/source.ts";
 import { git, gitProject } from "../support/git.ts";

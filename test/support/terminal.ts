@@ -1,7 +1,7 @@
 // A real terminal, in a tmux server of the test's own.
 
 import { onTestFinished } from "vitest";
-import { shellLine } from "../../src/base/text/message.ts";
+import { shellLine } from "../../src/base/text.ts";
 import { isInstalled, run, scratchFolder, until } from "./processes.ts";
 
 export const HAS_TMUX = isInstalled("tmux");

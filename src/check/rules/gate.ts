@@ -5,8 +5,8 @@
 // - `claim`: a call starts work that another session has started already, or reuses the id of a record that another
 //   session created. The history says which session set each status.
 
-import { fieldChanges, type JsonObject, objectAt, valueAt } from "../../base/json/value.ts";
-import { listed, quote, shellLine, showName } from "../../base/text/message.ts";
+import { fieldChanges, type JsonObject, objectAt, valueAt } from "../../base/json.ts";
+import { listed, quote, shellLine, showName } from "../../base/text.ts";
 import { hasStatus, type Kind, linkedIds, recordFile, staysInFolder } from "../../forge/entities.ts";
 import {
   CLOSED_TASK_STATUSES,

@@ -14,8 +14,8 @@ import {
   objectAt,
   settingAll,
   valueAt,
-} from "../../base/json/value.ts";
-import { listed, quote, shellLine, shellQuote, showName } from "../../base/text/message.ts";
+} from "../../base/json.ts";
+import { listed, quote, shellLine, shellQuote, showName } from "../../base/text.ts";
 import { hasStatus, ID_FIELDS, SOME_TIME } from "../../forge/entities.ts";
 import { newerField } from "../../schema/documents.ts";
 import { isUnknownField, recordViolations } from "../../schema/explain.ts";

@@ -5,8 +5,8 @@
 // - `stray-store`: it would go to a store that is not the project's.
 
 import path from "node:path";
-import { isSameValue, stringsAt } from "../../base/json/value.ts";
-import { hasControls, quote } from "../../base/text/message.ts";
+import { isSameValue, stringsAt } from "../../base/json.ts";
+import { hasControls, quote } from "../../base/text.ts";
 import {
   EVENTS_FOLDER,
   eventFolder,

@@ -3,8 +3,8 @@
 // Forge plans a sprint by writing its tasks in any order, before the sprint lists them. So a link that a later call may
 // still complete, such as a dependency on a task that does not exist, is reported only by `scan`.
 
-import { isListOfText, type JsonObject, type Patch, stringAt, stringsAt, valueAt } from "../../base/json/value.ts";
-import { clip, didYouMean, listed, nearMiss, quote, showName } from "../../base/text/message.ts";
+import { isListOfText, type JsonObject, type Patch, stringAt, stringsAt, valueAt } from "../../base/json.ts";
+import { clip, didYouMean, listed, nearMiss, quote, showName } from "../../base/text.ts";
 import {
   type EntityWithStatus,
   entityFolder,

@@ -14,9 +14,9 @@ import {
   startsWith,
   stringsAt,
   valueAt,
-} from "../../base/json/value.ts";
+} from "../../base/json.ts";
 import { isFolder } from "../../base/paths.ts";
-import { hasControls, quote, shellLine, shellQuote } from "../../base/text/message.ts";
+import { hasControls, quote, shellLine, shellQuote } from "../../base/text.ts";
 import {
   ENTITIES,
   type Entity,

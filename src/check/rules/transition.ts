@@ -1,7 +1,7 @@
 // The rule `transition`: a status would make a move that the installed Forge refuses.
 
-import { fieldChanges, type Patch, valueAt } from "../../base/json/value.ts";
-import { clip, didYouMean, listed, quote, shellLine, showName } from "../../base/text/message.ts";
+import { fieldChanges, type Patch, valueAt } from "../../base/json.ts";
+import { clip, didYouMean, listed, quote, shellLine, showName } from "../../base/text.ts";
 import { hasStatus } from "../../forge/entities.ts";
 import { isSetback, type StateMachine } from "../../forge/transitions.ts";
 import { probablyMeant } from "../../schema/explain.ts";

@@ -6,9 +6,9 @@
 // - `force`: --force overrides a rule on a `write` without an operator's consent. Forge itself asks for that consent only
 //   on update-status.
 
-import { NOT_UTF8 } from "../../base/json/payload.ts";
-import { objectFrom, stringAt } from "../../base/json/value.ts";
-import { commandText, didYouMean, listed, nearMiss, quote, showName } from "../../base/text/message.ts";
+import { objectFrom, stringAt } from "../../base/json.ts";
+import { NOT_UTF8 } from "../../base/payload.ts";
+import { commandText, didYouMean, listed, nearMiss, quote, showName } from "../../base/text.ts";
 import {
   ENTITIES,
   ENTITIES_WITH_STATUS,

@@ -1,10 +1,10 @@
 // The completion command, which prints a script for a shell, and the hidden command that this script calls at each tab.
 // The words that it offers come from the tables of verbs and commands, from the store and from the history.
 
-import { objectAt, stringAt, stringsAt } from "../../base/json/value.ts";
+import { objectAt, stringAt, stringsAt } from "../../base/json.ts";
 import { print, STDOUT } from "../../base/output.ts";
-import { hasControls } from "../../base/text/message.ts";
-import { oneOf } from "../../base/text/words.ts";
+import { hasControls } from "../../base/text.ts";
+import { oneOf } from "../../base/words.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { allParams, allVerbs, knownFlags, type Param, READING_VERBS, VERBS } from "../../check/verbs.ts";
 import {

@@ -4,9 +4,9 @@
 // files in a store that stays, which losses.ts works out. `judgeDiscard`, at the end, words the verdict on both.
 
 import path from "node:path";
-import { isSameValue } from "../../base/json/value.ts";
+import { isSameValue } from "../../base/json.ts";
 import { isFolder, isInside, readBytesIfFile, realPathOf } from "../../base/paths.ts";
-import { counted, shellLine, showName } from "../../base/text/message.ts";
+import { counted, shellLine, showName } from "../../base/text.ts";
 import type { Finding } from "../../check/change.ts";
 import { type Judgement, judgeFindings } from "../../check/judge.ts";
 import { ProjectView, passiveSources } from "../../check/project-view.ts";

@@ -3,11 +3,10 @@
 
 import path from "node:path";
 import { filesMatching, isInside, linkStatOf, realPathOf, withContents } from "../../base/paths.ts";
-import { listed } from "../../base/text/message.ts";
+import { listed } from "../../base/text.ts";
 import { isRecordFile } from "../../forge/entities.ts";
 import { type Checkout, findCheckout, headOf, isOnBranch, worktreesOf } from "../../git/checkout.ts";
-import { commitNamed, escapeGlob } from "../../git/repository.ts";
-import { askGit, splitAtNuls } from "../../git/run.ts";
+import { askGit, commitNamed, escapeGlob, splitAtNuls } from "../../git/run.ts";
 import { objectIdAt } from "../../git/tree.ts";
 import { subjectOfFile } from "../../report/changes.ts";
 import type { BranchSwitch, Clean, DiscardCommand, Reset, Restore } from "./command.ts";

@@ -15,7 +15,7 @@ import {
   readTextIfFile,
   realPathOf,
 } from "../../base/paths.ts";
-import { counted, listed, messageOf } from "../../base/text/message.ts";
+import { counted, listed, messageOf } from "../../base/text.ts";
 import { judgeFindings } from "../../check/judge.ts";
 import { ProjectView, passiveSources } from "../../check/project-view.ts";
 import { findProject, type Project } from "../../forge/project.ts";
@@ -27,7 +27,7 @@ import { appendEntry, newestEntryNumber } from "../../history/append.ts";
 import { CURRENT_HISTORY, type Origin, SNAPSHOT_DOOR } from "../../history/format.ts";
 import { linkHistories } from "../../history/git-links.ts";
 import { encodedEntries } from "../../history/read.ts";
-import { type FileChange, isSameContent } from "../../store/file-change.ts";
+import { type FileChange, isSameContent } from "../../store/source.ts";
 import { hasJournal, workFolder } from "../../store/work-folder.ts";
 import { compareWithNext } from "../../timeline/gaps.ts";
 import { confirmEdits, confirmEditsUnderLock } from "../../transaction/confirm-edits.ts";

@@ -5,13 +5,12 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { isSameValue } from "../../base/json/value.ts";
+import { isSameValue } from "../../base/json.ts";
 import { debugFault } from "../../base/output.ts";
 import { readBytesIfFile, readTextIfFile, realPathOf, withContents } from "../../base/paths.ts";
 import { isRecordFile, placeOf } from "../../forge/entities.ts";
 import { type Checkout, repoPathOf } from "../../git/checkout.ts";
-import { commitNamed, type IndexEntry, listIndex, listStashes } from "../../git/repository.ts";
-import { askGit, splitAtNuls } from "../../git/run.ts";
+import { askGit, commitNamed, type IndexEntry, listIndex, listStashes, splitAtNuls } from "../../git/run.ts";
 import { type FileStatus, uncommittedFiles } from "../../git/status.ts";
 import { blobId, type GitFolder, objectIdAt, openGitFolder, openIndexFolder } from "../../git/tree.ts";
 import { soundRecord } from "../../store/source.ts";

@@ -11,7 +11,7 @@ import {
   type SyntaxNode,
 } from "unbash";
 import type { WrittenContent } from "../../agents/file-edit.ts";
-import { parseShell } from "../../base/text/parse-shell.ts";
+import { parseShell } from "../../base/parse-shell.ts";
 import { redirectionSteps } from "./programs.ts";
 import { type ExitStatus, Scope } from "./scope.ts";
 import { followCommand, type ShellContext } from "./simple-command.ts";

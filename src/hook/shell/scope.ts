@@ -4,7 +4,7 @@
 import path from "node:path";
 import type { Assignment, Command, CommandExpansionPart, HereDoc, HereString, Word, WordPart } from "unbash";
 import type { WrittenContent } from "../../agents/file-edit.ts";
-import { PAYLOAD_BYTES } from "../../base/json/payload.ts";
+import { PAYLOAD_BYTES } from "../../base/payload.ts";
 import { isToolName, TOOL_NAME } from "../../forge/project.ts";
 import { AUDIT_VARIABLES } from "../../report/log.ts";
 import type { Circumstances } from "./steps.ts";

@@ -5,9 +5,9 @@
 import path from "node:path";
 import { applyEdits, modify, parse as parseJson } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
-import { isSameValue, type JsonObject, type JsonPath, stringAt, valueAt } from "../../base/json/value.ts";
+import { isSameValue, type JsonObject, type JsonPath, stringAt, valueAt } from "../../base/json.ts";
 import { isFile, isFolder, isInside, readTextIfFile, realPathOf } from "../../base/paths.ts";
-import { quote } from "../../base/text/message.ts";
+import { quote } from "../../base/text.ts";
 import { findCheckout, worktreesOf } from "../../git/checkout.ts";
 import { askGit, splitAtNuls } from "../../git/run.ts";
 import {

@@ -16,7 +16,7 @@ import {
   realPathOf,
   utf8Text,
 } from "../../base/paths.ts";
-import { shellQuote } from "../../base/text/message.ts";
+import { shellQuote } from "../../base/text.ts";
 import { askGit } from "../../git/run.ts";
 import { type TextEdit, unchanged, withMarkedLines } from "../text-edits.ts";
 

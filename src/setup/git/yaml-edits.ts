@@ -2,7 +2,7 @@
 // Only this module may import the yaml library. It loads lazily, so the other commands do not pay for the library.
 
 import { type Document, isMap, parse, parseDocument, type ToStringOptions } from "yaml";
-import { isSameValue, valueAt } from "../../base/json/value.ts";
+import { isSameValue, valueAt } from "../../base/json.ts";
 
 export function parseYaml(text: string): unknown {
   return parse(text, { logLevel: "error" });

@@ -1,6 +1,6 @@
 // The steps that stories are made of. A step is a function of the story's scene, and touches only that story's record.
 
-import { shellLine } from "../../../src/base/text/message.ts";
+import { shellLine } from "../../../src/base/text.ts";
 import { summary, TASK_LIFE, words } from "../records.ts";
 
 export const SUMMARY_FILES = {

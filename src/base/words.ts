@@ -1,7 +1,7 @@
 // Reads the words of store-guard's own command lines.
 
-import { Failure } from "../output.ts";
-import { didYouMean, listed, nearMiss, quote } from "./message.ts";
+import { Failure } from "./output.ts";
+import { didYouMean, listed, nearMiss, quote } from "./text.ts";
 
 /** yargs-parser's settings for taking each word as it is typed, so that 007 stays 007. */
 export const LITERAL_WORDS = {

@@ -11,8 +11,8 @@ import {
   printParseErrorCode,
   visit,
 } from "jsonc-parser";
-import { quote } from "../text/message.ts";
-import { type JsonPath, objectFrom, valueAt } from "./value.ts";
+import { type JsonPath, objectFrom, valueAt } from "./json.ts";
+import { quote } from "./text.ts";
 
 /** A sentence for each of jsonc-parser's error codes. It is used when no likelier cause is found. */
 const PARSER_ERRORS: Record<string, string> = {

@@ -1,7 +1,7 @@
 // JSON.parse rounds a number that a double cannot hold, such as 1234567890123456789, and Node 20 does not give its
 // text. Whatever writes a parsed record back uses these functions, so that such a number keeps its digits.
 
-import { type NumberText, numberTexts } from "./syntax.ts";
+import { type NumberText, numberTexts } from "./json-syntax.ts";
 
 /**
  * Finds a number with an exponent or with more than 15 digits. No other number can be rounded, so a text without a

@@ -1,10 +1,10 @@
 // Parses a payload, which is the JSON object that a call passes to store-cli as an argument or in a file.
 // The parsing is as strict as the real tool's, and the guard adds limits on size and depth.
 
-import { utf8Text } from "../paths.ts";
-import { quote } from "../text/message.ts";
-import { explainSyntax } from "./syntax.ts";
-import { isObject, type JsonObject } from "./value.ts";
+import { isObject, type JsonObject } from "./json.ts";
+import { explainSyntax } from "./json-syntax.ts";
+import { utf8Text } from "./paths.ts";
+import { quote } from "./text.ts";
 
 export const PAYLOAD_BYTES = 1024 * 1024;
 const PAYLOAD_LEVELS = 64;
