@@ -244,6 +244,7 @@ export function makeSharedFolder(folder: string): string | undefined {
  * could leave an empty .gitignore, which later calls would take for a complete one.
  */
 export function ignoreInGit(folder: string): void {
+  if (statOf(`${folder}/.gitignore`)?.size) return;
   const draft = `${folder}/${DRAFT_PREFIX}${uniqueWord()}`;
   try {
     fs.writeFileSync(draft, "*\n", { flag: "wx" });

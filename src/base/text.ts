@@ -22,6 +22,11 @@ export function escapeControls(text: string): string {
   return text.replace(CONTROLS, (control) => SHORT_ESCAPES[control] ?? unicodeEscape(control));
 }
 
+/** JSON that is safe to print on a terminal. */
+export function jsonText(value: unknown): string {
+  return escapeControls(JSON.stringify(value));
+}
+
 export function hasControls(text: string): boolean {
   return text.search(CONTROLS) >= 0;
 }

@@ -2,6 +2,9 @@
 //
 // Under the lock, plan.ts judges all of the calls. If none is blocked, they run in one transaction, which becomes one
 // entry in the history. If one fails or a signal arrives, all of them are rolled back.
+//
+// Forge's script runs many times in this process, each time as if it were the main module of a new one, because starting
+// Node for every call would make a large batch very slow.
 
 import fs from "node:fs";
 import nodeModule from "node:module";

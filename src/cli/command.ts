@@ -14,7 +14,7 @@ import {
   STDOUT,
 } from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
-import { commandText, escapeControls, quote, toLines } from "../base/text.ts";
+import { commandText, jsonText, quote, toLines } from "../base/text.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import { ProjectView, sourcesFor } from "../check/project-view.ts";
 import type { EntityWithStatus } from "../forge/entities.ts";
@@ -69,10 +69,6 @@ export function ownCommand(): string {
 
 export function printLines(lines: readonly string[]): void {
   print(STDOUT, toLines(lines));
-}
-
-function jsonText(value: unknown): string {
-  return escapeControls(JSON.stringify(value));
 }
 
 function isList(value: unknown): value is Iterable<unknown> {

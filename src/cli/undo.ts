@@ -267,7 +267,11 @@ function printPlan({ items, changes, undoes }: UndoPlan, occasion: "question" | 
     printLines([`and ${items.length - ENTRIES_SHOWN} more, ${items.length} entries in all`]);
 
   printAll(STDOUT, changesText(changes, display, occasion === "dry-run" ? Infinity : FILES_SHOWN));
-  if (changes.length === 0 && items.length > 0) printLines(["    No file changes, as these changes cancel out."]);
+  if (changes.length > 0 || items.length === 0) return;
+  const effect = items.some(({ settled, fileCount }) => settled && fileCount === 0)
+    ? "but what was dismissed is listed again"
+    : "as these changes cancel out";
+  printLines([`    No file changes, ${effect}.`]);
 }
 
 function printUndo({ outcome, plan, entry, head, notices, changedOutside }: UndoReport): void {

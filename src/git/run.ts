@@ -72,6 +72,8 @@ function gitEnvironment(): NodeJS.ProcessEnv {
   // For a hook in a linked worktree, git sets GIT_DIR without GIT_WORK_TREE. With only that set,
   // git would take whichever folder it is run in for the worktree's top.
   if (!env.GIT_WORK_TREE) delete env.GIT_DIR;
+  // These two are relative to this process's folder, and git may be run in another.
+  for (const name of ["GIT_DIR", "GIT_WORK_TREE"]) if (env[name]) env[name] = path.resolve(env[name]);
   for (const name of PATHSPEC_VARIABLES) delete env[name];
   return env;
 }
@@ -96,13 +98,6 @@ function commandIn(args: readonly string[]): string | undefined {
   return args[0] === "-c" ? commandIn(args.slice(2)) : args[0];
 }
 
-/** The user's GIT_DIR and GIT_WORK_TREE are relative to this process's folder, and git may be run in another. */
-function withAbsolutePlaces(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const { GIT_DIR, GIT_WORK_TREE } = env;
-  if (!GIT_WORK_TREE) return env;
-  return { ...env, GIT_DIR: GIT_DIR && path.resolve(GIT_DIR), GIT_WORK_TREE: path.resolve(GIT_WORK_TREE) };
-}
-
 function lateResult(args: readonly string[]): GitResult {
   const complaint = `git ${commandIn(args)} took too long`;
   if (limits().deadline?.whenLate === "throw") throw new Failure(complaint);
@@ -113,7 +108,7 @@ export function runGit(cwd: string, args: readonly string[], input?: string): Gi
   const { deadline } = limits();
   const timeout = deadline && deadline.time - Date.now();
   if (timeout !== undefined && timeout <= 0) return lateResult(args);
-  const env = withAbsolutePlaces(gitEnvironment());
+  const env = gitEnvironment();
   const options = { cwd, input, timeout, env, killSignal: "SIGKILL", maxBuffer: Infinity } as const;
   const { status, stdout, stderr, error } = childProcess.spawnSync("git", [...OVERRIDES, ...args], options);
   debug("git", `${args.join(" ")}: exit ${status}`);

@@ -149,7 +149,7 @@ export function announceCaller(store: string, argv: readonly string[], author: A
   const folder = workFolder(store);
   makeSharedFolder(folder);
   const names = namesIn(folder);
-  if (!names.includes(".gitignore")) ignoreInGit(folder);
+  ignoreInGit(folder);
   const now = Date.now();
   for (const name of names) {
     const isDeclined = name.startsWith(PREFIX) && now - Number(name.split(".")[2]) > LONGEST_WAIT_MS;

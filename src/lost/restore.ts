@@ -4,8 +4,8 @@
 // Otherwise it is replaced: the later value stays, and the lost one is shown.
 
 import { isSameValue, valueAt } from "../base/json.ts";
-import { idsOf, isSameOrder } from "../store/id-lists.ts";
 import { areAlike } from "../store/identity.ts";
+import { idsOf, isSameOrder } from "../store/merge.ts";
 import {
   contentOf,
   EXISTS,

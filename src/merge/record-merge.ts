@@ -12,9 +12,17 @@ import { placeInGit } from "../git/checkout.ts";
 import { askGit } from "../git/run.ts";
 import { parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
 import { fieldName } from "../schema/explain.ts";
-import { disagreeOnOrder, idsOf, isIdList, mergeIdsInOurOrder } from "../store/id-lists.ts";
 import { areCreatedAlike, hasSameId, hasSameLabel, isReplacement } from "../store/identity.ts";
-import { mergeIdLists, mergeRecords, type Resolver, type Sides } from "../store/merge.ts";
+import {
+  disagreeOnOrder,
+  idsOf,
+  isIdList,
+  mergeIdLists,
+  mergeIdsInOurOrder,
+  mergeRecords,
+  type Resolver,
+  type Sides,
+} from "../store/merge.ts";
 import { NOT_KNOWN, soundRecord } from "../store/source.ts";
 import type { Side } from "./text-merge.ts";
 

@@ -2,7 +2,17 @@
 // did, and how to take it back. A difference between two values shows however little room there is.
 
 import { fieldChanges, isObject, type JsonObject } from "../base/json.ts";
-import { characters, clip, clipToWidth, counted, escapeControls, listed, showName, widthOf } from "../base/text.ts";
+import {
+  characters,
+  clip,
+  clipToWidth,
+  counted,
+  escapeControls,
+  jsonText,
+  listed,
+  showName,
+  widthOf,
+} from "../base/text.ts";
 import { ENTITIES, placeOf, type SummaryGist, summaryGist } from "../forge/entities.ts";
 import { fieldName } from "../schema/explain.ts";
 import { type FileChange, storedFrom } from "../store/source.ts";
@@ -17,10 +27,6 @@ const MOST_CONTEXT = 15;
 const ITEMS_NAMED = 5;
 const KEYS_NAMED = 3;
 const ARROW = " → ";
-
-function jsonText(value: unknown): string {
-  return escapeControls(JSON.stringify(value));
-}
 
 /** A value at full length. A text that is one plain word, such as `draft`, has no quotes. */
 function wholeText(value: unknown): string {

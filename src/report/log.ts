@@ -71,7 +71,7 @@ function append(project: Project, lines: readonly string[]): void {
   const { O_WRONLY, O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
   try {
     makeSharedFolder(folder);
-    if (!statOf(`${folder}/.gitignore`)?.size) ignoreInGit(folder);
+    ignoreInGit(folder);
     if ((statOf(file)?.size ?? 0) >= ROTATE_AT_BYTES) fs.renameSync(file, rotated);
   } catch {
     // Either another writer has just done the same, or the log cannot be written, which the append below deals with.

@@ -16,7 +16,7 @@
 import path from "node:path";
 import { isObject, isSameValue, type JsonObject } from "../base/json.ts";
 import { PROGRESS_LOG, recordText } from "../forge/entities.ts";
-import { isIdList } from "./id-lists.ts";
+import { isIdList } from "./merge.ts";
 import { soundRecord } from "./source.ts";
 
 export type Part =

@@ -95,7 +95,7 @@ export function noteEdit(store: string, author: Author, { command, ...foreseen }
   // An agent may send a declined call again, or run two copies of the hook. The new note then replaces the old one.
   const repeated = readNotes(store).filter((old) => isRepeatedBy(old, note));
   makeSharedFolder(folder);
-  if (!fs.existsSync(`${workFolder(store)}/.gitignore`)) ignoreInGit(workFolder(store));
+  ignoreInGit(workFolder(store));
   try {
     saveNote(store, note);
   } catch {

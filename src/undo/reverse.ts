@@ -8,8 +8,7 @@ import { isSameValue, type JsonObject, type JsonPath, keepEntries, startsWith } 
 import { readBytesIfFile } from "../base/paths.ts";
 import { type HistoryItem, isUndo, isUndoneIn, readItems } from "../history/items.ts";
 import type { HistoryQuery } from "../history/read.ts";
-import { idsOf, isSameOrder } from "../store/id-lists.ts";
-import { mergeFiles } from "../store/merge.ts";
+import { idsOf, isSameOrder, mergeFiles } from "../store/merge.ts";
 import { EXISTS, isLog, isSoundRecord, type Part, type Parts, partOf, partsOf } from "../store/parts.ts";
 import { type FileChange, isSameContent, isSameVersion, storedFrom } from "../store/source.ts";
 import { type Hindrance, type LaterEntry, NOT_HELD, type UndoEffects } from "./effects.ts";

@@ -1,7 +1,7 @@
 // Undoing a change to a list of ids, after other changes to that list.
 
 import { expect, test } from "vitest";
-import { mergeIds } from "../../src/store/id-lists.ts";
+import { mergeIds } from "../../src/store/merge.ts";
 import { undo } from "../support/history.ts";
 import { makeProject } from "../support/project.ts";
 import { inStore, sprint, task, words } from "../support/records.ts";
