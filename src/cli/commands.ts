@@ -7,18 +7,17 @@ import { didYouMean, messageOf, nearMiss, quote, toLines } from "../base/text.ts
 import { LITERAL_WORDS, oneOf } from "../base/words.ts";
 import { letGitFetch } from "../git/run.ts";
 import { batch, set } from "./batch.ts";
-import { check } from "./check.ts";
+import { check, next, states } from "./check.ts";
 import { type Command, type Invocation, printLines } from "./command.ts";
 import { complete, completion } from "./completion/command.ts";
 import { COMPLETE_COMMAND } from "./completion/scripts.ts";
 import { doctor } from "./doctor.ts";
-import { env, run } from "./env.ts";
 import { gitHook, mergeDriver } from "./git-commands.ts";
 import { history } from "./history.ts";
 import { log } from "./log.ts";
 import { recover } from "./recover.ts";
 import { scan } from "./scan.ts";
-import { hook, setup } from "./setup.ts";
+import { env, hook, run, setup } from "./setup.ts";
 import {
   COMMAND_NAMES,
   COMMAND_SPECS,
@@ -27,7 +26,6 @@ import {
   commandHelp,
   overviewHelp,
 } from "./specs.ts";
-import { next, states } from "./states.ts";
 import { status } from "./status.ts";
 import { undo } from "./undo.ts";
 

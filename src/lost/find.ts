@@ -157,12 +157,8 @@ class LossFinder {
     return this.#finish();
   }
 
-  #filesThatMayHaveLost({ unexplainedGaps, history, uncommitted }: Timelines): string[] {
-    // A tracked file that is missing, or was made anew, has lost git's version without showing a gap.
-    const tracked = [...uncommitted]
-      .filter(([, status]) => status === "edited" || status === "staged")
-      .map(([file]) => file);
-    return [...filesThatMayHaveLost(unexplainedGaps, history, this.#view.project.store), ...tracked];
+  #filesThatMayHaveLost({ unexplainedGaps, history, vanishedFiles }: Timelines): string[] {
+    return [...filesThatMayHaveLost(unexplainedGaps, history, this.#view.project.store), ...vanishedFiles];
   }
 
   #wipedIn(history: WorktreeHistory): WipedFile[] {

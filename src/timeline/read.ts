@@ -10,8 +10,9 @@ import { isInStore } from "../forge/project.ts";
 import { type Checkout, findCheckout, repoPathOf } from "../git/checkout.ts";
 import type { DatedPosition } from "../git/reflog.ts";
 import { type FileStatus, uncommittedFiles } from "../git/status.ts";
-import { blobId, readObjectsIfThere } from "../git/tree.ts";
+import { blobId, objectIdsOf, readObjectsIfThere } from "../git/tree.ts";
 import { newestEntryNumber } from "../history/append.ts";
+import { encodedSides } from "../history/format.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { type HistoryItem, itemsOf } from "../history/items.ts";
 import { decodedEntry, type EncodedEntry, encodedEntries, type HistoryQuery, historyOf } from "../history/read.ts";
@@ -23,6 +24,8 @@ import { FileInGit, GitVersions } from "./git-versions.ts";
 import type { Sighting, Timeline } from "./step.ts";
 
 const LONGEST_WAIT_FOR_WRITER_MS = 2000;
+/** How git names the index, where it takes a version. */
+const INDEX = ":0";
 
 /** One entry's change to one file. */
 interface Recorded {
@@ -101,6 +104,26 @@ export class Timelines {
     const withGaps = new Set(this.gaps.map(({ file }) => file));
     const files = [...this.uncommitted].filter(([file, status]) => status !== "ignored" || withGaps.has(file));
     return [...files.map(([file]) => file), ...[...withGaps].filter((file) => !this.disk.read(file))];
+  }
+
+  /** The tracked files that are missing, or that an entry found missing. They can lose git's version and show no gap. */
+  get vanishedFiles(): string[] {
+    const creations = this.entries.flatMap(({ closing: { commit = "HEAD" }, changes }) =>
+      changes
+        .filter(
+          ({ file, line }) =>
+            this.#isTrackedAndChanged(file) && ["null", '""'].includes(encodedSides(line)?.before ?? ""),
+        )
+        .map(({ file }) => ({ file, name: this.#nameIn(commit, file) })),
+    );
+    const inGit = objectIdsOf(
+      this.#checkout?.top ?? "",
+      creations.map(({ name }) => name),
+    );
+    const missing = [...this.uncommitted.keys()].filter(
+      (file) => this.#isTrackedAndChanged(file) && !this.disk.read(file),
+    );
+    return [...missing, ...creations.filter(({ name }) => inGit.has(name)).map(({ file }) => file)];
   }
 
   #readUncommitted(): Map<string, FileStatus> {
@@ -204,16 +227,20 @@ export class Timelines {
   }
 
   #readStaged(files: readonly string[]): Map<string, Buffer | undefined> {
-    const changed = files.filter((file) => ["staged", "edited"].includes(this.uncommitted.get(file) ?? ""));
+    const changed = files.filter((file) => this.#isTrackedAndChanged(file));
     const objects = readObjectsIfThere(
       this.#checkout?.top ?? "",
-      changed.map((file) => this.#nameInIndex(file)),
+      changed.map((file) => this.#nameIn(INDEX, file)),
     );
-    return new Map(changed.map((file) => [file, objects.get(this.#nameInIndex(file))]));
+    return new Map(changed.map((file) => [file, objects.get(this.#nameIn(INDEX, file))]));
   }
 
-  #nameInIndex(file: string): string {
-    return `:0:${path.join(repoPathOf(this.#checkout as Checkout, this.#store), file)}`;
+  #isTrackedAndChanged(file: string): boolean {
+    return ["staged", "edited"].includes(this.uncommitted.get(file) ?? "");
+  }
+
+  #nameIn(version: string, file: string): string {
+    return `${version}:${path.join(repoPathOf(this.#checkout as Checkout, this.#store), file)}`;
   }
 }
 
