@@ -19,8 +19,9 @@ import { errorCode, programsOnPath, statOf } from "../base/paths.ts";
 import { findProject, findRoot, type Project } from "../forge/project.ts";
 import { withGitTimeLimit } from "../git/run.ts";
 import { CURRENT_HISTORY } from "../history/format.ts";
-import { editNotesFolder, workFolder } from "../store/work-folder.ts";
+import { workFolder } from "../store/work-folder.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
+import { mayHaveEditsToConfirm } from "../transaction/edit-notes.ts";
 import { answer, makeLinks } from "./answer.ts";
 import { inEachWorktree } from "./discard/projects.ts";
 import { readSender, readToolUse } from "./payload.ts";
@@ -79,7 +80,7 @@ function lacksLinks(project: Project): boolean {
 function secureEarlierWork(folder: string): void {
   const project = findProject(folder);
   const { root, store } = project;
-  const hasEdits = fs.existsSync(editNotesFolder(store));
+  const hasEdits = mayHaveEditsToConfirm(store);
   const needsLinks = root !== undefined && lacksLinks(project);
   if (!(hasEdits || needsLinks) || runtimeProblem()) return;
   cacheBundlesIn(unsandboxedCacheFor(root), "hook");

@@ -11,6 +11,7 @@ import {
   mayAccess,
   namesIn,
   OWNER_ONLY,
+  readBytesIfFile,
   shareLikeParent,
   uniqueWord,
 } from "../base/paths.ts";
@@ -18,7 +19,7 @@ import { gitPositionOf } from "../git/reflog.ts";
 import { modeForCopies, newestEntryNumber } from "../history/append.ts";
 import type { Author } from "../history/author.ts";
 import { changeLine, changeOfLine, type Origin } from "../history/format.ts";
-import type { FileChange } from "../store/source.ts";
+import { type FileChange, isSameContent } from "../store/source.ts";
 import { editNotesFolder, workFolder } from "../store/work-folder.ts";
 
 /**
@@ -147,4 +148,17 @@ export function removeNote(store: string, { path }: EditNote): void {
   } catch {
     // The folder still holds other notes.
   }
+}
+
+/**
+ * Returns false if no note has expired and each noted file is as the hook saw it. The note of a declined edit stays for
+ * hours, because it looks like one that is waiting for approval. During that time, this quick test spares each write and
+ * each call of the hook the cost of loading confirm-edits.ts.
+ */
+export function mayHaveEditsToConfirm(store: string): boolean {
+  const isTouched = ({ file, before }: FileChange): boolean =>
+    !isSameContent(before, readBytesIfFile(`${store}/${file}`));
+  const isDue = ({ origin, changes }: EditNote): boolean =>
+    Date.now() - origin.time > LONGEST_WAIT_FOR_EDIT_MS || changes.some(isTouched);
+  return fs.existsSync(editNotesFolder(store)) && readNotes(store).some(isDue);
 }

@@ -30,6 +30,7 @@ import { type Door, isAuditMode, type LogRecord, logCompleted, logDecisions } fr
 import { type FileChange, isSameContent } from "../store/source.ts";
 import { EDIT_NOTES, hasJournal, JOURNAL_NAMES, workFolder } from "../store/work-folder.ts";
 import { confirmEditsUnderLock } from "./confirm-edits.ts";
+import { mayHaveEditsToConfirm } from "./edit-notes.ts";
 import { interceptWrites, stopIntercepting } from "./intercept-writes.ts";
 import { Journal, type Reads } from "./journal.ts";
 import { JournalFile } from "./journal-file.ts";
@@ -141,7 +142,8 @@ export class Transaction {
     }
 
     // The agents' edits that have happened since the last entry must come before this transaction's.
-    if (this.lock?.names.includes(EDIT_NOTES)) this.warnings.push(...confirmEditsUnderLock(this.#store));
+    if (this.lock?.names.includes(EDIT_NOTES) && mayHaveEditsToConfirm(this.#store))
+      this.warnings.push(...confirmEditsUnderLock(this.#store));
     return hasRolledBack;
   }
 
