@@ -10,7 +10,7 @@ import os from "node:os";
 import path from "node:path";
 import tty from "node:tty";
 import { errorCode, readTextIfFile, statOf } from "./paths.ts";
-import { messageOf, toLines } from "./text.ts";
+import { didYouMean, listed, messageOf, nearMiss, quote, toLines } from "./text.ts";
 
 export const STDIN = 0;
 export const STDOUT = 1;
@@ -188,4 +188,15 @@ export function packagePath(name: string): string {
 
 export function bundlePath(name: string): string {
   return packagePath(`dist/${name}.cjs`);
+}
+
+/** Returns the word if it is one of the choices, and otherwise throws a Failure. `what` names it, such as "entity". */
+export function oneOf<Choice extends string>(
+  what: string,
+  word: string | undefined,
+  choices: readonly Choice[],
+): Choice {
+  if (choices.includes(word as Choice)) return word as Choice;
+  const problem = word === undefined ? `the ${what} is missing` : `unknown ${what} ${quote(word)}`;
+  throw new Failure(`${problem}. It must be one of: ${listed(choices)}.${didYouMean(nearMiss(word ?? "", choices))}`);
 }

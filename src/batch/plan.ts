@@ -6,24 +6,26 @@ import { isFailure } from "../base/output.ts";
 import { Spool } from "../base/spool.ts";
 import { readCall } from "../check/call.ts";
 import { expectedFiles, MOST_REASONS, onlyAppends, subjectOf } from "../check/change.ts";
+import { consentName, hasConsent, OPERATOR_ONLY } from "../check/config.ts";
 import { assumeRun, decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { forcedFilesOf, isBlocked } from "../check/judge.ts";
-import { consentName, hasConsent, OPERATOR_ONLY } from "../check/operator-advice.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { TOOL_NAME } from "../forge/project.ts";
 import { asSetWords } from "../report/as-set.ts";
-import { type Line, problemLines, shellSpeller } from "../report/block.ts";
-import { blockCause, causeOf } from "../report/causes.ts";
-import type { FieldJson } from "../report/changes.ts";
-import { isAuditMode, type LogRecord, verdictRecord } from "../report/log.ts";
 import {
   changedFields,
   describeEffect,
+  type Line,
   type ProblemJson,
   problemJson,
+  problemLines,
+  shellSpeller,
   type VerdictJson,
   verdictJson,
-} from "../report/verdict.ts";
+} from "../report/block.ts";
+import { blockCause, causeOf } from "../report/causes.ts";
+import type { FieldJson } from "../report/changes.ts";
+import { isAuditMode, type LogRecord, verdictRecord } from "../report/log.ts";
 import { withSavedInput } from "../shim/waiting-input.ts";
 import type { Plan } from "../transaction/transaction.ts";
 import type { ReadLine } from "./read.ts";

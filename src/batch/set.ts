@@ -17,11 +17,10 @@ import {
   valueAt,
 } from "../base/json.ts";
 import { roundedNumberIn } from "../base/json-numbers.ts";
-import { Failure } from "../base/output.ts";
+import { Failure, oneOf } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
 import { readPayload } from "../base/payload.ts";
 import { didYouMean, nearMiss, quote, showName, withArticle } from "../base/text.ts";
-import { LITERAL_WORDS, oneOf } from "../base/words.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import {
   ENTITIES,
@@ -44,6 +43,14 @@ import { fieldSchema } from "../schema/documents.ts";
 import { fieldName, probablyMeant, realToolRefuses, recordViolations } from "../schema/explain.ts";
 import type { Schema } from "../schema/validator.ts";
 import type { StoreView } from "../store/view.ts";
+
+/** yargs-parser's settings for taking each word as it is typed, so that 007 stays 007. */
+export const LITERAL_WORDS = {
+  "parse-numbers": false,
+  "parse-positional-numbers": false,
+  "camel-case-expansion": false,
+  "dot-notation": false,
+};
 
 export interface Assignment {
   path: JsonPath;

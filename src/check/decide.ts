@@ -26,8 +26,8 @@ import { isMissingOrUnreadable, MISSING, NOT_KNOWN, type Stored } from "../store
 import type { StoreView } from "../store/view.ts";
 import { patchedCall, positionOf, readCall } from "./call.ts";
 import { type Change, subjectOf, UNKNOWN } from "./change.ts";
+import { consentName, needsConsentToForce } from "./config.ts";
 import { type CallJudging, isBlocked, type Judgement, judgeCall, type Problem } from "./judge.ts";
-import { consentName, needsConsentToForce } from "./operator-advice.ts";
 import type { ProjectView } from "./project-view.ts";
 import { updatedField } from "./rules/transition.ts";
 import { allVerbs, type Call, READING_VERBS, summaryFileOf } from "./verbs.ts";

@@ -37,6 +37,7 @@ import { findSchemaFiles, type HiddenSchemas, hiddenSchemas } from "../schema/do
 import { loadValidator, type Schema } from "../schema/validator.ts";
 import { diskSource } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
+import type { Audience } from "./config.ts";
 import { type Config, configIn, DEFAULT_CONFIG, GUARD_CONFIG, type Levels } from "./config.ts";
 
 /** What is kept across the views of one project, which differ only in the records that they show. */
@@ -171,7 +172,7 @@ export class ProjectView {
   }
 }
 
-export interface Sources {
+export interface Sources extends Audience {
   /** The folders to search for a schema. The first that has it wins. */
   schemaFolders: readonly string[];
   /** The legal status moves. If it returns undefined, moves are not checked. */
@@ -188,8 +189,6 @@ export interface Sources {
    * an agent which started the one whose action is being checked.
    */
   session?(): string | undefined;
-  /** Whether an agent reads the messages, which must then not say how to give consent. */
-  isForAgent(): boolean;
 }
 
 export function isAgentCalling(): boolean {

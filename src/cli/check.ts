@@ -1,21 +1,19 @@
 // The commands that ask the rules and change nothing. `check` says whether a store-cli call would be blocked. `states`
 // shows the legal status moves for a whole entity, and `next` for one record.
 
-import { EXIT_BLOCKED, Failure, isTerminal, print, STDERR } from "../base/output.ts";
+import { EXIT_BLOCKED, Failure, isTerminal, oneOf, print, STDERR } from "../base/output.ts";
 import { columns, didYouMean, listed, nearMiss, quote, shellLine, showName, wrap } from "../base/text.ts";
-import { oneOf } from "../base/words.ts";
 import { readCall } from "../check/call.ts";
+import { forcedMoveAdvice, TRAILER_OPTION } from "../check/config.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { isBlocked } from "../check/judge.ts";
-import { forcedMoveAdvice, TRAILER_OPTION } from "../check/operator-advice.ts";
 import type { ProjectView, Sources } from "../check/project-view.ts";
 import { ENTITIES_WITH_STATUS, type EntityWithStatus, recordFile, staysInFolder } from "../forge/entities.ts";
 import { isToolName, TOOL_NAME } from "../forge/project.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { jsonWithRecovery, recoveryHint } from "../lost/recover-first.ts";
-import { shellSpeller, verdictMessage } from "../report/block.ts";
+import { describeEffect, shellSpeller, verdictJson, verdictMessage } from "../report/block.ts";
 import { paintFor } from "../report/display.ts";
-import { describeEffect, verdictJson } from "../report/verdict.ts";
 import { type Invocation, machineOf, noteUnfinishedBatch, openProject, printJson, printLines } from "./command.ts";
 
 function whyAllowed(verdict: Verdict | undefined): string {

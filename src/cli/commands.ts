@@ -2,9 +2,9 @@
 
 import parse from "yargs-parser";
 import { version } from "../../package.json";
-import { debugFault, Failure, isFailure, print, STDERR } from "../base/output.ts";
+import { debugFault, Failure, isFailure, oneOf, print, STDERR } from "../base/output.ts";
 import { didYouMean, messageOf, nearMiss, quote, toLines } from "../base/text.ts";
-import { LITERAL_WORDS, oneOf } from "../base/words.ts";
+import { LITERAL_WORDS } from "../batch/set.ts";
 import { letGitFetch } from "../git/run.ts";
 import { batch, set } from "./batch.ts";
 import { check, next, states } from "./check.ts";

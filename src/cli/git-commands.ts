@@ -3,8 +3,8 @@
 import fs from "node:fs";
 import { EXIT_BLOCKED, isTerminal, print, printAll, printWarnings, STDERR, STDIN, STDOUT } from "../base/output.ts";
 import { toLines } from "../base/text.ts";
+import { OPERATOR_ONLY } from "../check/config.ts";
 import { FORCEABLE_RULES } from "../check/judge.ts";
-import { OPERATOR_ONLY } from "../check/operator-advice.ts";
 import { scanChanges } from "../commits/check.ts";
 import { pushedVersions, stagedVersions, type Versions } from "../commits/versions.ts";
 import { findProject } from "../forge/project.ts";

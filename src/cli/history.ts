@@ -1,9 +1,8 @@
 // The history command: it lists the entries of this worktree or of all, or the changes to one record.
 
-import { Failure, isTerminal, printAll, printWarnings, STDOUT } from "../base/output.ts";
+import { Failure, isTerminal, oneOf, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { listed, quote, showName, toLines } from "../base/text.ts";
-import { oneOf } from "../base/words.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES, EVENTS_FOLDER } from "../forge/entities.ts";

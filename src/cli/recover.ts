@@ -2,10 +2,9 @@
 
 import path from "node:path";
 import { isSameValue } from "../base/json.ts";
-import { Failure, printAll, printWarnings, STDOUT } from "../base/output.ts";
+import { Failure, oneOf, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { counted, listed, showName } from "../base/text.ts";
-import { oneOf } from "../base/words.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { commitOf, findCheckout } from "../git/checkout.ts";

@@ -1,7 +1,7 @@
 // The status command: what needs a person, what each session did, and each record's net change.
 // The report is one screen of text, or JSON. Only the JSON has every item.
 
-import { EXIT_BLOCKED, Failure, print, printWarnings, STDERR, STDOUT } from "../base/output.ts";
+import { EXIT_BLOCKED, Failure, oneOf, print, printWarnings, STDERR, STDOUT } from "../base/output.ts";
 import {
   clip,
   counted,
@@ -14,9 +14,7 @@ import {
   wrap,
   wrapParts,
 } from "../base/text.ts";
-import { oneOf } from "../base/words.ts";
-import { GUARD_CONFIG } from "../check/config.ts";
-import { OPERATOR_ONLY } from "../check/operator-advice.ts";
+import { GUARD_CONFIG, OPERATOR_ONLY } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { type Author, currentAuthor } from "../history/author.ts";

@@ -2,10 +2,19 @@
 // became of the undo, or why it is refused and what to do about that, as text or as JSON.
 
 import { isSameValue } from "../base/json.ts";
-import { debugFault, EXIT_BLOCKED, Failure, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
+import {
+  debugFault,
+  EXIT_BLOCKED,
+  Failure,
+  oneOf,
+  print,
+  printAll,
+  printWarnings,
+  STDERR,
+  STDOUT,
+} from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { clip, counted, listed, messageOf, quote, shellLine, showName } from "../base/text.ts";
-import { oneOf } from "../base/words.ts";
 import { MOST_REASONS } from "../check/change.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";

@@ -12,8 +12,8 @@
 // a conflict. Unlike a merge commit, their commit has one parent, so git is searched for the other side.
 
 import { listed, quote, shellLine } from "../base/text.ts";
+import { ALLOW_TRAILER, CONSENT, hasConsent, TRAILER_OPTION } from "../check/config.ts";
 import { FORCEABLE_RULES } from "../check/judge.ts";
-import { ALLOW_TRAILER, CONSENT, hasConsent, TRAILER_OPTION } from "../check/operator-advice.ts";
 import { isAgentCalling, type ProjectView } from "../check/project-view.ts";
 import { askGit, commitNamed, gitOutput, listIndex } from "../git/run.ts";
 import { parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";

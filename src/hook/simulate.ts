@@ -9,6 +9,7 @@ import { fieldChanges, type JsonObject, patched } from "../base/json.ts";
 import { filesMatching, isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
 import { readCall } from "../check/call.ts";
 import { type Change, expectedFiles, targetAt, UNKNOWN } from "../check/change.ts";
+import { hasConsent, needsConsentToForce } from "../check/config.ts";
 import { assumeRun, type Correction, decide, refusalOfWrite, type Verdict } from "../check/decide.ts";
 import {
   isBlocked,
@@ -18,7 +19,6 @@ import {
   judgeFindings,
   readRecordFile,
 } from "../check/judge.ts";
-import { hasConsent, needsConsentToForce } from "../check/operator-advice.ts";
 import { ProjectView, passiveSources } from "../check/project-view.ts";
 import { directEdit } from "../check/rules/losses.ts";
 import type { Call } from "../check/verbs.ts";

@@ -12,8 +12,8 @@ import { withGitTimeLimit } from "../git/run.ts";
 import { encodedSides } from "../history/format.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { type EncodedEntry, encodedEntries, type HistoryQuery, historyOf } from "../history/read.ts";
+import type { VerdictJson } from "../report/block.ts";
 import { recordArguments } from "../report/changes.ts";
-import type { VerdictJson } from "../report/verdict.ts";
 import { compareWithNext, filesThatMayHaveLost, readPresent } from "../timeline/gaps.ts";
 import { findLostWork } from "./find.ts";
 

@@ -9,7 +9,7 @@ import { isObject, isSameValue, type JsonObject, objectAt, valueAt } from "../ba
 import { print, STDERR } from "../base/output.ts";
 import { replaceFile, withoutByteOrderMark } from "../base/paths.ts";
 import { quote, shellLine, shellQuote, toLines } from "../base/text.ts";
-import { TRAILER_OPTION } from "../check/operator-advice.ts";
+import { TRAILER_OPTION } from "../check/config.ts";
 import { isAgentCalling, type ProjectView } from "../check/project-view.ts";
 import { type Kind, type Place, placeOf, recordText, staysInFolder, storeFile } from "../forge/entities.ts";
 import { locateRecord, type Project } from "../forge/project.ts";

@@ -21,8 +21,8 @@ import {
 } from "../base/output.ts";
 import { isFile, realPathOf } from "../base/paths.ts";
 import { commandText } from "../base/text.ts";
+import { CONSENT, hasConsent } from "../check/config.ts";
 import { FORCEABLE_RULES, forcedFilesOf, judgeFileChange, type Problem } from "../check/judge.ts";
-import { CONSENT, hasConsent } from "../check/operator-advice.ts";
 import { isAgentCalling, ProjectView, sourcesFor } from "../check/project-view.ts";
 import { serverFolder, WRITING_SCRIPTS } from "../forge/mcp-server.ts";
 import {

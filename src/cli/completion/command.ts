@@ -2,9 +2,8 @@
 // The words that it offers come from the tables of verbs and commands, from the store and from the history.
 
 import { objectAt, stringAt, stringsAt } from "../../base/json.ts";
-import { print, STDOUT } from "../../base/output.ts";
+import { oneOf, print, STDOUT } from "../../base/output.ts";
 import { hasControls } from "../../base/text.ts";
-import { oneOf } from "../../base/words.ts";
 import type { ProjectView } from "../../check/project-view.ts";
 import { allParams, allVerbs, knownFlags, type Param, READING_VERBS, VERBS } from "../../check/verbs.ts";
 import {
