@@ -63,7 +63,7 @@ test("a dismissed loss is not offered again until the dismissal is undone", () =
   expect(recoverJson(project, "task", "T1", "--dismiss")).toMatchObject({ outcome: "dismissed", entry: 3 });
   expect(storeOf(project)).toEqual(wiped);
   expect(filesOf(recoverJson(project, "--dry-run"))).toEqual(["bugs/B1.json"]);
-  expect(undo(project, 3).code).toBe(0);
+  expect(undo(project, 3)).toMatchObject({ code: 0, stdout: expect.stringContaining("is listed again") });
   recover(project);
   expect(storeOf(project)).toEqual(before);
 });

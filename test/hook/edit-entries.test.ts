@@ -110,6 +110,16 @@ describe("what happened as foreseen", () => {
     expect(entriesOf(project, "--all")).toMatchObject([{ door: "edit", session: "one" }]);
   });
 
+  test("is in the history of a removed worktree that it had left clean", () => {
+    const project = gitProject();
+    git(project, "worktree add -q linked");
+    project.shim(["write", "bug", JSON.stringify(bug({ bugId: "B2" }))], { cwd: "linked" });
+    shell(project, "one", "rm linked/.forge/store/bugs/B2.json")();
+    shell(project, "two", "git worktree remove linked")();
+    expect(entriesOf(project, "--all").map(({ door }) => door)).toEqual(["edit", "shim"]);
+    expect(project.guard(["recover", "--yes"]).stdout).toBe("Nothing is lost.\n");
+  });
+
   test("after it waited for approval while another session wrote the record", () => {
     const project = makeProject();
     const approve = edit(project, "one", "Parse dates", "Parse times");
