@@ -157,8 +157,8 @@ class LossFinder {
     return this.#finish();
   }
 
-  #filesThatMayHaveLost({ unexplainedGaps, history, vanishedFiles }: Timelines): string[] {
-    return [...filesThatMayHaveLost(unexplainedGaps, history, this.#view.project.store), ...vanishedFiles];
+  #filesThatMayHaveLost({ unexplainedGaps, history, doubtfulTrackedFiles }: Timelines): string[] {
+    return [...filesThatMayHaveLost(unexplainedGaps, history, this.#view.project.store), ...doubtfulTrackedFiles];
   }
 
   #wipedIn(history: WorktreeHistory): WipedFile[] {

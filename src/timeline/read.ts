@@ -106,8 +106,11 @@ export class Timelines {
     return [...files.map(([file]) => file), ...[...withGaps].filter((file) => !this.disk.read(file))];
   }
 
-  /** The tracked files that are missing, or that an entry found missing. They can lose git's version and show no gap. */
-  get vanishedFiles(): string[] {
+  /**
+   * The tracked, uncommitted files that may have lost work. A gap in one may be a staged version that git put back. One
+   * that is missing, or that an entry found missing, can lose git's version and show no gap.
+   */
+  get doubtfulTrackedFiles(): string[] {
     const creations = this.entries.flatMap(({ closing: { commit = "HEAD" }, changes }) =>
       changes
         .filter(
@@ -123,7 +126,8 @@ export class Timelines {
     const missing = [...this.uncommitted.keys()].filter(
       (file) => this.#isTrackedAndChanged(file) && !this.disk.read(file),
     );
-    return [...missing, ...creations.filter(({ name }) => inGit.has(name)).map(({ file }) => file)];
+    const withGaps = this.gaps.map(({ file }) => file).filter((file) => this.#isTrackedAndChanged(file));
+    return [...missing, ...withGaps, ...creations.filter(({ name }) => inGit.has(name)).map(({ file }) => file)];
   }
 
   #readUncommitted(): Map<string, FileStatus> {
