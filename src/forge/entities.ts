@@ -109,15 +109,17 @@ function placeUnderEvents(name: string, sprintId: string | undefined): Place | u
   return id === undefined || name.startsWith("_") ? undefined : { kind: "event", id, sprintId };
 }
 
+/** A folder, perhaps one more inside it, and a file's name. */
+const FOLDERS_AND_NAME = /^([^/]*)\/(?:([^/]*)\/)?([^/]*)$/;
+
 /** The inverse of storeFile. Returns undefined for a path at which Forge keeps nothing, such as `tasks/notes.txt`. */
 export function placeOf(file: string): Place | undefined {
   if (file === COLLATION_FILE) return { kind: "collation-state" };
-  const [folder, ...subfolders] = file.split("/");
-  const name = subfolders.pop() ?? "";
-  if (folder === EVENTS_FOLDER) return subfolders.length > 1 ? undefined : placeUnderEvents(name, subfolders[0]);
+  const [, folder, subfolder, name = ""] = FOLDERS_AND_NAME.exec(file) ?? [];
+  if (folder === EVENTS_FOLDER) return placeUnderEvents(name, subfolder);
   const entity = ENTITIES_WITH_STATUS.find((candidate) => entityFolder(candidate) === folder);
   const id = idOfFile(name);
-  return entity && id !== undefined && subfolders.length === 0 ? { kind: entity, id } : undefined;
+  return entity && id !== undefined && subfolder === undefined ? { kind: entity, id } : undefined;
 }
 
 /** Whether an id stays inside its folder when Forge makes a path of it. */

@@ -1,7 +1,9 @@
 // Asks git which files of a worktree have uncommitted changes, without letting it start a program that the
 // project names.
 
-import { findCheckout, ignoresCase } from "./checkout.ts";
+import path from "node:path";
+import { realPathOf, withContents } from "../base/paths.ts";
+import { type Checkout, findCheckout, ignoresCase, repoPathOf } from "./checkout.ts";
 import { runGit, splitAtNuls } from "./run.ts";
 
 /** `staged` means that the file is as the index has it, and `edited` that it differs from the index. */
@@ -41,4 +43,16 @@ export function uncommittedFiles(top: string, repoPath: string): Map<string, Fil
   const { exitCode, stdout } = runGit(top, [...settings, "status", ...options, "--", pathspec]);
   if (exitCode !== 0) return undefined;
   return new Map(splitAtNuls(stdout).map((line) => [line.slice(3), statusOf(line.slice(0, 2))]));
+}
+
+/**
+ * Like uncommittedFiles, for the files in a folder, by their paths inside it. Without a checkout none is known to be
+ * saved, so all are listed as ignored.
+ */
+export function uncommittedIn(folder: string, checkout: Checkout | undefined): [string, FileStatus][] | undefined {
+  const realFolder = realPathOf(folder);
+  if (!checkout) return withContents(realFolder).map((file) => [path.relative(realFolder, file), "ignored"]);
+  const repoPath = repoPathOf(checkout, folder);
+  const statuses = uncommittedFiles(checkout.top, repoPath);
+  return statuses && [...statuses].map(([name, status]) => [repoPath ? name.slice(repoPath.length + 1) : name, status]);
 }

@@ -137,14 +137,20 @@ export interface EncodedChange {
   file: string;
   /** The line read as latin1, so that each character stands for one byte. `textOfLine` turns it into text. */
   line: string;
+  /** The closing line of the entry that made the change. */
+  closing: ClosingLine;
 }
 
 const BEFORE_KEY = '","before":';
 const AFTER_KEY = ',"after":';
 
+function isAscii(text: string): boolean {
+  return Buffer.byteLength(text) === text.length;
+}
+
 /** The text of a line that was read with one character for each byte. */
 export function textOfLine(line: string): string {
-  return /[\x80-\xff]/.test(line) ? Buffer.from(line, "latin1").toString() : line;
+  return isAscii(line) ? line : Buffer.from(line, "latin1").toString();
 }
 
 /**
@@ -161,23 +167,37 @@ export function encodedSides(line: string): { before: string; after: string } | 
 /** A text as `encodedSides` gives it for a line that holds this text. */
 export function encodedSideOf(text: string): string {
   const json = JSON.stringify(text);
-  return Buffer.byteLength(json) === json.length ? json : Buffer.from(json).toString("latin1");
+  return isAscii(json) ? json : Buffer.from(json).toString("latin1");
 }
 
 /** Reads only the file's name from a change's line. Throws if that is damaged. */
-export function encodedChangeOf(line: string): EncodedChange {
+export function encodedChangeOf(line: string, closing: ClosingLine): EncodedChange {
   const name = line.slice('{"file":'.length, line.indexOf(BEFORE_KEY) + 1);
-  return { file: String(JSON.parse(textOfLine(name))), line };
+  return { file: String(JSON.parse(textOfLine(name))), line, closing };
+}
+
+/** Whether the entry found no file there. */
+export function isCreation({ line }: EncodedChange): boolean {
+  return line.startsWith("null", line.indexOf(BEFORE_KEY) + BEFORE_KEY.length);
+}
+
+/** Throws if the line is damaged. */
+export function decodedChange({ line }: Pick<EncodedChange, "line">): FileChange {
+  return changeOfLine(textOfLine(line));
 }
 
 /** Throws if the line is damaged. */
 export function changeOfLine(text: string): FileChange {
   const { file, before, after, isAppend, isForced, mode, link } = JSON.parse(text);
-  const deleted = {
+  return {
+    file: String(file),
+    before: decoded(before),
+    after: decoded(after),
+    isAppend,
+    isForced,
     mode: Number.isInteger(mode) ? mode : undefined,
     link: typeof link === "string" ? link : undefined,
   };
-  return { file: String(file), before: decoded(before), after: decoded(after), isAppend, isForced, ...deleted };
 }
 
 function isText(value: unknown): boolean {

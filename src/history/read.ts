@@ -9,8 +9,8 @@ import { workFolder } from "../store/work-folder.ts";
 import {
   CLOSING_START,
   type ClosingLine,
-  changeOfLine,
   closingOfLine,
+  decodedChange,
   type EncodedChange,
   encodedChangeOf,
   HISTORY_FORMAT,
@@ -91,7 +91,7 @@ function* entriesIn(
       } else if (!entry) onDamage();
       else {
         linesLeft -= 1;
-        const change = encodedChangeOf(line);
+        const change = encodedChangeOf(line, entry.closing);
         if (!wants || wants(change.file, entry.closing)) entry.changes.push(change);
       }
     } catch {
@@ -113,9 +113,9 @@ function* entriesIn(
 /** A line that cannot be decoded is left out, with a warning. */
 export function decodedEntry({ closing, changes, isDamaged, onDamage }: EncodedEntry): Entry {
   const entry: Entry = { ...closing, changes: [], isDamaged };
-  for (const { line } of changes) {
+  for (const change of changes) {
     try {
-      entry.changes.push(changeOfLine(textOfLine(line)));
+      entry.changes.push(decodedChange(change));
     } catch {
       entry.isDamaged = true;
       onDamage();
@@ -175,10 +175,8 @@ function cachedEntries({ store, folder, wants, warn }: HistoryQuery, cache: Hist
   const entries = cache.get(place) ?? [...entriesOnDisk({ store, folder: place, warn })];
   cache.set(place, entries);
   if (!wants) return entries;
-  return entries.map((entry) => {
-    const isWanted = ({ file }: EncodedChange): boolean => wants(file, entry.closing);
-    return entry.changes.every(isWanted) ? entry : { ...entry, changes: entry.changes.filter(isWanted) };
-  });
+  const isWanted = ({ file, closing }: EncodedChange): boolean => wants(file, closing);
+  return entries.map((entry) => ({ ...entry, changes: entry.changes.filter(isWanted) }));
 }
 
 /** The entries with their changes not yet decoded. Snapshots are included, whatever the query says. */

@@ -24,7 +24,7 @@ import { isFileOfRecord } from "../history/items.ts";
 import { encodedEntries, historyOf } from "../history/read.ts";
 import { BYTES, contentOf, EXISTS, holds, type Parts, partOf, partsOf } from "../store/parts.ts";
 import { type FileChange, isSameContent } from "../store/source.ts";
-import { filesThatMayHaveLost, presentContent } from "../timeline/gaps.ts";
+import { presentContent } from "../timeline/gaps.ts";
 import { Timelines } from "../timeline/read.ts";
 import type { Step, Taken, TakenValue, Timeline } from "../timeline/step.ts";
 import { type Obstacle, type Restoration, restoreWipe, WEEK_MS } from "./restore.ts";
@@ -144,7 +144,7 @@ class LossFinder {
     const others = chosen.filter((history) => history !== this.#histories[0]);
     others.sort((one, other) => (other.removedAt ?? Infinity) - (one.removedAt ?? Infinity));
     const theirs = others.flatMap((history) => this.#wipedIn(history));
-    const ownFiles = new Set(chosen.length > others.length ? this.#filesThatMayHaveLost(this.#own) : []);
+    const ownFiles = new Set(chosen.length > others.length ? this.#own.filesThatMayHaveLost : []);
     const ours = this.#own.of([...ownFiles, ...theirs.map(({ timeline }) => timeline.file)]);
     const own = ours.filter((timeline) => ownFiles.has(timeline.file)).map((timeline) => ({ timeline }));
     const wiped: WipedFile[] = [...own, ...theirs].filter(({ timeline }) => timeline.steps.some(({ taken }) => taken));
@@ -157,14 +157,10 @@ class LossFinder {
     return this.#finish();
   }
 
-  #filesThatMayHaveLost({ unexplainedGaps, history, doubtfulTrackedFiles }: Timelines): string[] {
-    return [...filesThatMayHaveLost(unexplainedGaps, history, this.#view.project.store), ...doubtfulTrackedFiles];
-  }
-
   #wipedIn(history: WorktreeHistory): WipedFile[] {
     const timelines = new Timelines(this.#view, history, this.#wants);
     if (history.removedAt !== undefined)
-      return timelines.of(this.#filesThatMayHaveLost(timelines)).map((timeline) => ({ timeline, history }));
+      return timelines.of(timelines.filesThatMayHaveLost).map((timeline) => ({ timeline, history }));
     // A live worktree's earlier wipes are for its own `recover`, so only what its removal would take is left.
     return timelines.of(timelines.uncommitted.keys(), { endsInRemoval: true }).map((timeline) => {
       const steps = timeline.steps.map((step) => (step.isRemoval ? step : { ...step, taken: undefined }));

@@ -9,12 +9,12 @@ import { hasControls, messageOf, shellLine } from "../base/text.ts";
 import { isBlocked, type Judgement } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { withGitTimeLimit } from "../git/run.ts";
-import { encodedSides } from "../history/format.ts";
+import { isCreation } from "../history/format.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { type EncodedEntry, encodedEntries, type HistoryQuery, historyOf } from "../history/read.ts";
 import type { VerdictJson } from "../report/block.ts";
 import { recordArguments } from "../report/changes.ts";
-import { compareWithNext, filesThatMayHaveLost, readPresent } from "../timeline/gaps.ts";
+import { filesWithDoubtfulGaps, gapsIn, readPresent } from "../timeline/gaps.ts";
 import { findLostWork } from "./find.ts";
 
 /** `recover` takes the losses of a week, and the search allows for work that had lain uncommitted for another. */
@@ -27,7 +27,7 @@ function* recentEntries(query: HistoryQuery, files: ReadonlySet<string>): Genera
   const uncreated = new Set(files);
   for (const entry of encodedEntries({ ...query, onlyAbout: files, wants: (file) => uncreated.has(file) })) {
     yield entry;
-    for (const { file, line } of entry.changes) if (encodedSides(line)?.before === "null") uncreated.delete(file);
+    for (const { file } of entry.changes.filter(isCreation)) uncreated.delete(file);
     if (uncreated.size === 0 || entry.closing.time < Date.now() - RECENT_MS) return;
   }
 }
@@ -38,8 +38,8 @@ function candidatesAmong(view: ProjectView, files: ReadonlySet<string>): Set<str
   const histories = worktreeHistories(view.project).filter(({ removedAt }, at) => at === 0 || removedAt !== undefined);
   const candidates = histories.flatMap((history) => {
     const entries = recentEntries({ ...historyOf(view), folder: history.folder }, files);
-    const gaps = [...compareWithNext(entries, (file) => readPresent(store, file))].filter(({ gap }) => gap);
-    return filesThatMayHaveLost(gaps, history, store);
+    const gaps = gapsIn(entries, (file) => readPresent(store, file));
+    return filesWithDoubtfulGaps(gaps, history, store);
   });
   return new Set(candidates);
 }

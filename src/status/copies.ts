@@ -23,9 +23,8 @@ import {
 import { isSetback } from "../forge/transitions.ts";
 import { placeInGit } from "../git/checkout.ts";
 import { askGit } from "../git/run.ts";
-import { changeOfLine, textOfLine } from "../history/format.ts";
+import { decodedChange, type EncodedChange } from "../history/format.ts";
 import { isByAuthor } from "../history/items.ts";
-import type { EncodedEntry } from "../history/read.ts";
 import { findLostWork, type Loss } from "../lost/find.ts";
 import { WEEK_MS } from "../lost/restore.ts";
 import { groupedBy } from "../report/causes.ts";
@@ -124,8 +123,7 @@ function isHalted(status: unknown): boolean {
 }
 
 /** Whether someone should be working on the record. A sprint, a feature or a triaged bug may rightly rest for weeks. */
-function isUnderWay(file: string, status: string, { view }: LiveWorktree): boolean {
-  const entity = recordNameOf(file)?.entity;
+function isUnderWay({ entity, status }: Copy, { view }: LiveWorktree): boolean {
   if (entity === "bug") return status === "in-progress";
   return entity === "task" && status !== "draft" && !isHalted(status) && !!view.machine(entity)?.next(status).length;
 }
@@ -134,15 +132,9 @@ function isUnderWay(file: string, status: string, { view }: LiveWorktree): boole
  * Only work that went through the guard can stall. A status that the newest entry did not leave has come by a pull or
  * an edit, and so is someone else's work. `hasGap` says that the file has changed since that entry.
  */
-function stalledNeed(
-  file: string,
-  status: string,
-  { closing, changes }: EncodedEntry,
-  hasGap: boolean,
-  worktree: LiveWorktree,
-): Need[] {
-  const line = changes.find((change) => change.file === file)?.line ?? "";
-  if (hasGap && statusIn(changeOfLine(textOfLine(line)).after) !== status) return [];
+function stalledNeed(status: string, newest: EncodedChange, hasGap: boolean, worktree: LiveWorktree): Need[] {
+  const { file, closing } = newest;
+  if (hasGap && statusIn(decodedChange(newest).after) !== status) return [];
   const time = hasGap ? timeOfLastChange(worktree.view.project.store, file, closing.time) : closing.time;
   const days = daysSince(time);
   if (days < 1) return [];
@@ -206,8 +198,9 @@ function haltedNeed(timeline: Timeline, worktree: LiveWorktree): Need {
 /** Whether no dismissal covers a finding. */
 export type IsOpen = (file: string, identity: unknown) => boolean;
 
-interface Copy extends RecordName {
+interface Copy {
   file: string;
+  entity: RecordName["entity"];
   record: JsonObject;
   status: string;
 }
@@ -227,15 +220,15 @@ export class Copies {
     this.#copies = files.flatMap((file) => {
       const name = recordNameOf(file);
       const record = objectFrom(survey.timelines.disk.read(file)?.toString());
-      return name && typeof record?.status === "string" ? { ...name, file, record, status: record.status } : [];
+      return name && typeof record?.status === "string"
+        ? { file, entity: name.entity, record, status: record.status }
+        : [];
     });
   }
 
   /** The records that are neither halted nor under way. */
   atRest(): string[] {
-    const atRest = this.#copies.filter(
-      ({ file, status }) => !isHalted(status) && !isUnderWay(file, status, this.worktree),
-    );
+    const atRest = this.#copies.filter((copy) => !isHalted(copy.status) && !isUnderWay(copy, this.worktree));
     return atRest.map(({ file }) => file);
   }
 
@@ -286,10 +279,11 @@ export class Copies {
   #stalled(): Need[] {
     const { newest, timelines } = this.survey;
     const changedSinceEntry = new Set(timelines.gaps.filter(({ isNewest }) => isNewest).map(({ file }) => file));
-    return this.#copies.flatMap(({ file, status }) => {
-      const entry = newest.get(file);
-      if (!entry || !isUnderWay(file, status, this.worktree)) return [];
-      return stalledNeed(file, status, entry, changedSinceEntry.has(file), this.worktree);
+    return this.#copies.flatMap((copy) => {
+      const { file, status } = copy;
+      const change = newest.get(file);
+      if (!change || !isUnderWay(copy, this.worktree)) return [];
+      return stalledNeed(status, change, changedSinceEntry.has(file), this.worktree);
     });
   }
 

@@ -6,9 +6,8 @@ import { isRecordFile, recordNameOf } from "../forge/entities.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { type DatedPosition, readHeadMoves } from "../git/reflog.ts";
 import { blobId, type GitFolder, openGitFolder } from "../git/tree.ts";
-import { changeOfLine, encodedSides, SNAPSHOT_DOOR, textOfLine } from "../history/format.ts";
+import { decodedChange, type EncodedChange, isCreation, SNAPSHOT_DOOR } from "../history/format.ts";
 import { startOfWatch } from "../history/git-links.ts";
-import type { EncodedEntry } from "../history/read.ts";
 import { Timelines } from "../timeline/read.ts";
 import type { Timeline } from "../timeline/step.ts";
 import { emptiedFields, replacesRecord } from "./misdeeds.ts";
@@ -18,6 +17,21 @@ import type { LiveWorktree, Worktree } from "./worktrees.ts";
 const SETS_ONE_FIELD = /^store-cli (update-status|set-summary|set-bug-summary) /;
 /** No rule, or only some, has judged what an entry from these sources wrote. */
 const UNJUDGED_DOORS = ["undo", "recover", "tool"];
+
+/** A snapshot records a file, and changes nothing. */
+function isRealChange({ closing }: EncodedChange): boolean {
+  return closing.door !== SNAPSHOT_DOOR;
+}
+
+/** git's id for what the entry found in the file. `commit` is any of the repository's. */
+function idFoundBy(change: EncodedChange, { commit = "" }: DatedPosition): string | undefined {
+  try {
+    const { before } = decodedChange(change);
+    return before && blobId(before, commit);
+  } catch {
+    return undefined;
+  }
+}
 
 export class Survey {
   readonly worktree: Worktree;
@@ -29,14 +43,12 @@ export class Survey {
   readonly watched: GitFolder;
   /** The timelines that have been built so far. */
   readonly built = new Map<string, Timeline>();
-  /** Each file's newest entry. */
-  readonly newest = new Map<string, EncodedEntry>();
+  /** Each file's newest change. */
+  readonly newest = new Map<string, EncodedChange>();
   /** The files that hold something which no door has judged, and so may have a fault. */
   readonly unjudged = new Set<string>();
   /** The files that a commit from elsewhere, an edit or a doubtful entry has changed, in a way that may be a misdeed. */
   readonly suspects = new Set<string>();
-  /** The line of each file's oldest entry. */
-  readonly #oldestLines = new Map<string, string>();
   /** The files that were changed without an entry before their first one, or that have none. */
   readonly #changedFromStart = new Set<string>();
   #start: DatedPosition | undefined;
@@ -47,24 +59,23 @@ export class Survey {
     this.timelines = timelines;
     this.watch = watch;
     this.watched = watched;
-    for (const entry of this.timelines.entries) if (entry.closing.door !== SNAPSHOT_DOOR) this.#noteEntry(entry);
-  }
-
-  #noteEntry(entry: EncodedEntry): void {
-    const { door, command, settled } = entry.closing;
-    for (const { file, line } of entry.changes) {
-      if (!this.newest.has(file) && UNJUDGED_DOORS.includes(door)) this.unjudged.add(file);
-      if (!this.newest.has(file)) this.newest.set(file, entry);
-      this.#oldestLines.set(file, line);
-      if (line.endsWith('"isForced":true}')) this.suspects.add(file);
-      else if (!SETS_ONE_FIELD.test(command) && !settled && this.#takesContent(file, line)) this.suspects.add(file);
+    for (const [file, changes] of timelines.changesByFile) {
+      const newest = changes.find(isRealChange);
+      if (!newest) continue;
+      this.newest.set(file, newest);
+      if (UNJUDGED_DOORS.includes(newest.closing.door)) this.unjudged.add(file);
+      if (changes.some((change) => this.#mayBeMisdeed(change))) this.suspects.add(file);
     }
   }
 
-  #takesContent(file: string, line: string): boolean {
-    if (encodedSides(line)?.before === "null" || !recordNameOf(file)) return false;
+  /** Whether the change was forced, or took content away from a record. */
+  #mayBeMisdeed(encoded: EncodedChange): boolean {
+    const { file, line, closing } = encoded;
+    if (line.endsWith('"isForced":true}')) return true;
+    if (SETS_ONE_FIELD.test(closing.command) || isCreation(encoded) || closing.settled) return false;
+    if (!isRealChange(encoded) || !recordNameOf(file)) return false;
     try {
-      const change = changeOfLine(textOfLine(line));
+      const change = decodedChange(encoded);
       return !change.after || emptiedFields(change, this.view).length > 0 || replacesRecord(change, this.view);
     } catch {
       // The timeline warns of a damaged line.
@@ -90,28 +101,26 @@ export class Survey {
 
     const first = isLater ? openGitFolder(checkout.top, firstMove.commit, [repoPathOf(checkout, store)]) : watched;
     const uncommitted = [...this.timelines.uncommitted].filter(([, status]) => status !== "ignored");
-    const changed = [...arrivals.head.changedSince(first), ...uncommitted.map(([file]) => file)];
-    for (const file of new Set([...changed, ...this.#oldestLines.keys()])) {
-      const line = this.#oldestLines.get(file);
-      const atStart = first.entries.get(file)?.id;
-      const isCreation = line !== undefined && encodedSides(line)?.before === "null";
-      if (!isRecordFile(file) || (isCreation && !atStart && !arrivals.hasDeleted(file))) continue;
-      if (line === undefined) this.unjudged.add(file);
-      const found = line === undefined ? arrivals.head.entries.get(file)?.id : this.#idFoundBy(line, watch);
-      const isEditedSince = line === undefined && this.timelines.uncommitted.has(file);
-      if (isCreation || isEditedSince || !arrivals.bringsWhole(file, atStart, found, this.#start)) {
-        this.#changedFromStart.add(file);
-        this.suspects.add(file);
-      }
-    }
-  }
+    const addIfChangedFromStart = (file: string, isChanged: boolean): void => {
+      if (!isChanged || !isRecordFile(file)) return;
+      this.#changedFromStart.add(file);
+      this.suspects.add(file);
+    };
+    const start = this.#start;
+    const arrivedAs = (file: string, id: string | undefined): boolean =>
+      arrivals.bringsWhole(file, first.entries.get(file)?.id, id, start);
 
-  #idFoundBy(line: string, { commit = "" }: DatedPosition): string | undefined {
-    try {
-      const { before } = changeOfLine(textOfLine(line));
-      return before && blobId(before, commit);
-    } catch {
-      return undefined;
+    for (const file of [...arrivals.head.changedSince(first), ...uncommitted.map(([name]) => name)]) {
+      if (this.newest.has(file) || !isRecordFile(file)) continue;
+      this.unjudged.add(file);
+      const isEdited = this.timelines.uncommitted.has(file);
+      addIfChangedFromStart(file, isEdited || !arrivedAs(file, arrivals.head.entries.get(file)?.id));
+    }
+    for (const [file, changes] of this.timelines.changesByFile) {
+      const oldest = changes.findLast(isRealChange);
+      if (!oldest) continue;
+      if (isCreation(oldest)) addIfChangedFromStart(file, first.entries.has(file) || arrivals.hasDeleted(file));
+      else addIfChangedFromStart(file, !arrivedAs(file, idFoundBy(oldest, watch)));
     }
   }
 

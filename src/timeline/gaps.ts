@@ -13,7 +13,7 @@ import { readBytesIfFile, statOf } from "../base/paths.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { indexOfMoveBefore, readHeadMoves } from "../git/reflog.ts";
 import { readObjectsIfThere } from "../git/tree.ts";
-import { changeOfLine, encodedSideOf, encodedSides, SNAPSHOT_DOOR, textOfLine } from "../history/format.ts";
+import { type ClosingLine, decodedChange, encodedSideOf, encodedSides, SNAPSHOT_DOOR } from "../history/format.ts";
 import type { WorktreeHistory } from "../history/git-links.ts";
 import { type HistoryItem, itemsOf, outsideItem } from "../history/items.ts";
 import { decodedEntry, type EncodedEntry, encodedEntries, type HistoryQuery } from "../history/read.ts";
@@ -35,48 +35,32 @@ export function readPresent(store: string, file: string): Buffer | undefined {
   return presentContent(file, readBytesIfFile(`${store}/${file}`));
 }
 
-function regularFilesIn(folder: string): Set<string> {
-  try {
-    const entries = fs.readdirSync(folder, { withFileTypes: true });
-    return new Set(entries.filter((entry) => entry.isFile()).map(({ name }) => name));
-  } catch {
-    return new Set();
-  }
-}
+/** With these flags a named pipe reads as empty and a symlink fails, so no stat is needed to rule out either. */
+const WITHOUT_WAITING = fs.constants.O_RDONLY | fs.constants.O_NONBLOCK | fs.constants.O_NOFOLLOW;
 
-/** Reads many of the store's files, each once. One listing of a folder spares a stat for each file in it. */
+/** Reads many of the store's files, each once. */
 export class StoreFiles {
   readonly #store: string;
-  readonly #regularFiles = new Map<string, ReadonlySet<string>>();
-  readonly #texts = new Map<string, string | undefined>();
+  readonly #texts = new Map<string, string>();
 
   constructor(store: string) {
     this.#store = store;
   }
 
-  /** Gives text where it can, since that is quicker to compare and to search than bytes. */
+  /** Gives text where it can, since Node reads that in one native call, and it is quicker to compare than bytes. */
   read(file: string): string | Buffer | undefined {
-    const text = this.#textOf(file);
+    const text = this.#texts.get(file) ?? this.#readText(file);
+    this.#texts.set(file, text);
     // A replacement character may stand for bytes that are not UTF-8, so such a file is read again as bytes.
     return text && !text.includes("\ufffd") ? text : readPresent(this.#store, file);
   }
 
-  #textOf(file: string): string | undefined {
-    if (!this.#texts.has(file)) this.#texts.set(file, this.#readText(file));
-    return this.#texts.get(file);
-  }
-
-  /** Node reads text in one native call, which is much quicker than its way of reading bytes. */
-  #readText(file: string): string | undefined {
-    const folder = path.dirname(file);
-    const names = this.#regularFiles.get(folder) ?? regularFilesIn(`${this.#store}/${folder}`);
-    this.#regularFiles.set(folder, names);
+  #readText(file: string): string {
     try {
-      return names.has(path.basename(file))
-        ? fs.readFileSync(`${this.#store}/${file}`, { encoding: "utf8" })
-        : undefined;
+      // Node takes numeric flags here too, though its types allow only letters.
+      return fs.readFileSync(`${this.#store}/${file}`, { encoding: "utf8", flag: WITHOUT_WAITING as never });
     } catch {
-      return undefined;
+      return "";
     }
   }
 }
@@ -97,8 +81,8 @@ export function timeOfLastChange(store: string, file: string, lastSeen: number =
 type Found = { content: string | Buffer | undefined } | { line: string; before: string };
 
 /** One entry's change to one file, compared with what came next. */
-export interface EntryWithNext {
-  entry: EncodedEntry;
+interface EntryWithNext {
+  closing: ClosingLine;
   file: string;
   /** No later entry has the file, so it was compared with what the file holds now. */
   isNewest: boolean;
@@ -108,6 +92,8 @@ export interface EntryWithNext {
   beforeAppend?: Buffer;
 }
 
+export type Gap = EntryWithNext & { gap: FileChange };
+
 /** What was found, written as one side of a line. Undefined for bytes, which are compared only with decoded lines. */
 function asEncodedSide(found: Found): string | undefined {
   if ("line" in found) return found.before;
@@ -115,7 +101,7 @@ function asEncodedSide(found: Found): string | undefined {
 }
 
 export function bytesOf(found: Found): Buffer | undefined {
-  if ("line" in found) return changeOfLine(textOfLine(found.line)).before;
+  if ("line" in found) return decodedChange(found).before;
   return typeof found.content === "string" ? Buffer.from(found.content) : found.content;
 }
 
@@ -129,7 +115,7 @@ function compare(
   if (sides && sides.after === asEncodedSide(next)) return { found: { line, before: sides.before } };
   try {
     const content = bytesOf(next);
-    const { before, after, isAppend } = changeOfLine(textOfLine(line));
+    const { before, after, isAppend } = decodedChange({ line });
     const gap = { file, before: after, after: content };
     if (!isAppend) return { found: { content: before }, gap: isSameContent(after, content) ? undefined : gap };
     const start = (content?.length ?? 0) - (after?.length ?? 0);
@@ -148,14 +134,21 @@ export function* compareWithNext(
   contentNow: (file: string) => string | Buffer | undefined,
 ): Generator<EntryWithNext> {
   const foundByNextEntry = new Map<string, Found>();
-  for (const entry of entries) {
-    for (const { file, line } of entry.changes) {
+  for (const { changes } of entries) {
+    for (const { file, line, closing } of changes) {
       const next = foundByNextEntry.get(file);
       const { found, gap, beforeAppend } = compare(file, line, next ?? { content: contentNow(file) });
       foundByNextEntry.set(file, found);
-      yield { entry, file, isNewest: !next, gap, beforeAppend };
+      yield { closing, file, isNewest: !next, gap, beforeAppend };
     }
   }
+}
+
+/** Like compareWithNext, but gives only the comparisons that found a gap. */
+export function gapsIn(...sources: Parameters<typeof compareWithNext>): Gap[] {
+  const gaps: Gap[] = [];
+  for (const comparison of compareWithNext(...sources)) if (comparison.gap) gaps.push(comparison as Gap);
+  return gaps;
 }
 
 /**
@@ -168,10 +161,10 @@ export function itemsWithGaps(query: HistoryQuery, { isRemoved }: { isRemoved?: 
   const entries: EncodedEntry[] = [];
   for (const entry of encodedEntries(query)) if (isRelevant(entry)) entries.push(entry);
   const gapsAfter = new Map<number, HistoryItem[]>();
-  const comparisons = compareWithNext(entries, (file) => readBytesIfFile(`${query.store}/${file}`));
-  for (const { entry, file, isNewest, gap } of comparisons) {
-    if (!gap || (isNewest && isRemoved)) continue;
-    const { entry: id } = entry.closing;
+  const gaps = gapsIn(entries, (file) => readBytesIfFile(`${query.store}/${file}`));
+  for (const { closing, file, isNewest, gap } of gaps) {
+    if (isNewest && isRemoved) continue;
+    const { entry: id } = closing;
     const time = isNewest ? statOf(`${query.store}/${file}`)?.mtimeMs : undefined;
     const item = outsideItem({ entry: id, file, outside: true }, [gap], time || null);
     gapsAfter.set(id, [...(gapsAfter.get(id) ?? []), item]);
@@ -185,17 +178,13 @@ export function itemsWithGaps(query: HistoryQuery, { isRemoved }: { isRemoved?: 
  * next commit after an entry has the file byte for byte as that entry left it, and so the gap cannot have lost anything.
  * `store` is one that exists, in any worktree.
  */
-export function filesThatMayHaveLost(
-  gaps: readonly EntryWithNext[],
-  history: WorktreeHistory,
-  store: string,
-): string[] {
+export function filesWithDoubtfulGaps(gaps: readonly Gap[], history: WorktreeHistory, store: string): string[] {
   const checkout = findCheckout(store);
   if (!checkout || gaps.length === 0) return gaps.map(({ file }) => file);
   const repoPath = repoPathOf(checkout, store);
   const moves = readHeadMoves(history.reflog, undefined);
-  const names = gaps.map(({ entry, file }) => {
-    const moveBefore = indexOfMoveBefore(moves, entry.closing);
+  const names = gaps.map(({ closing, file }) => {
+    const moveBefore = indexOfMoveBefore(moves, closing);
     const next = moveBefore < 0 ? undefined : moves.find(({ isCommit }, index) => index > moveBefore && isCommit);
     return next && `${next.commit}:${repoPath}/${file}`;
   });
@@ -203,7 +192,7 @@ export function filesThatMayHaveLost(
     checkout.top,
     names.filter((name) => name !== undefined),
   );
-  const isCommittedWhole = ({ gap }: EntryWithNext, index: number): boolean =>
-    gap?.before !== undefined && isSameContent(gap.before, committed.get(names[index] ?? ""));
+  const isCommittedWhole = ({ gap }: Gap, index: number): boolean =>
+    gap.before !== undefined && isSameContent(gap.before, committed.get(names[index] ?? ""));
   return gaps.filter((gap, index) => !isCommittedWhole(gap, index)).map(({ file }) => file);
 }

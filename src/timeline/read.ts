@@ -3,23 +3,24 @@
 
 import path from "node:path";
 import { Failure, sleep } from "../base/output.ts";
-import { isFolder, realPathOf, withContents } from "../base/paths.ts";
+import { isFolder } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { EVENTS_FOLDER, placeOf } from "../forge/entities.ts";
 import { isInStore } from "../forge/project.ts";
 import { type Checkout, findCheckout, repoPathOf } from "../git/checkout.ts";
 import type { DatedPosition } from "../git/reflog.ts";
-import { type FileStatus, uncommittedFiles } from "../git/status.ts";
+import { type FileStatus, uncommittedIn } from "../git/status.ts";
 import { blobId, objectIdsOf, readObjectsIfThere } from "../git/tree.ts";
 import { newestEntryNumber } from "../history/append.ts";
-import { encodedSides } from "../history/format.ts";
+import { type EncodedChange, encodedSides, isCreation } from "../history/format.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { type HistoryItem, itemsOf } from "../history/items.ts";
 import { decodedEntry, type EncodedEntry, encodedEntries, type HistoryQuery, historyOf } from "../history/read.ts";
+import { isLog } from "../store/parts.ts";
 import { type FileChange, storedFrom } from "../store/source.ts";
 import { hasJournal } from "../store/work-folder.ts";
 import { TimelineBuilder } from "./build.ts";
-import { bytesOf, compareWithNext, type EntryWithNext, readPresent, StoreFiles, timeOfLastChange } from "./gaps.ts";
+import { bytesOf, filesWithDoubtfulGaps, type Gap, gapsIn, readPresent, StoreFiles, timeOfLastChange } from "./gaps.ts";
 import { FileInGit, GitVersions } from "./git-versions.ts";
 import type { Sighting, Timeline } from "./step.ts";
 
@@ -42,22 +43,29 @@ export interface TimelineOptions {
   isWithoutGit?: boolean;
 }
 
+/** Whether the entry found its file missing, or found a record's file empty. */
+function foundNoContent(change: EncodedChange): boolean {
+  return isCreation(change) || (!isLog(change.file) && encodedSides(change.line)?.before === '""');
+}
+
 export class Timelines {
   readonly history: WorktreeHistory;
   /** A removed worktree has no files left, so its entries are compared with those of the view's own store. */
   readonly disk: StoreFiles;
   /** Newest first, with the changes to the wanted files. */
   readonly entries: EncodedEntry[];
+  /** The same changes by their files, newest first. */
+  readonly changesByFile = new Map<string, EncodedChange[]>();
   readonly #view: ProjectView;
   readonly #query: HistoryQuery;
-  readonly #wants: (file: string) => boolean;
+  readonly #wants: ((file: string) => boolean) | undefined;
   readonly #store: string;
   readonly #checkout: Checkout | undefined;
   #uncommitted: Map<string, FileStatus> | undefined;
-  #gaps: EntryWithNext[] | undefined;
+  #gaps: Gap[] | undefined;
   #arrivals: GitVersions | undefined;
 
-  constructor(view: ProjectView, history: WorktreeHistory, wants: (file: string) => boolean = () => true) {
+  constructor(view: ProjectView, history: WorktreeHistory, wants?: (file: string) => boolean) {
     this.history = history;
     this.#view = view;
     this.#wants = wants;
@@ -66,30 +74,36 @@ export class Timelines {
     this.#query = { ...historyOf(view), store: history.store, folder: history.folder, wants };
     this.entries = [...encodedEntries(this.#query)];
     this.disk = new StoreFiles(this.#store);
+    for (const { changes } of this.entries)
+      for (const change of changes) {
+        const known = this.changesByFile.get(change.file);
+        if (known) known.push(change);
+        else this.changesByFile.set(change.file, [change]);
+      }
   }
 
-  get gaps(): readonly EntryWithNext[] {
-    this.#gaps ??= [...compareWithNext(this.entries, (file) => this.disk.read(file))].filter(({ gap }) => gap);
+  get gaps(): readonly Gap[] {
+    this.#gaps ??= gapsIn(this.entries, (file) => this.disk.read(file));
     return this.#gaps;
   }
 
   /** What pulls, merges and switches have brought since `start`, or else since the oldest gap. The first call decides. */
   arrivals(start?: DatedPosition): GitVersions | undefined {
-    const positions = [...(start ? [start] : []), ...this.gaps.map(({ entry }) => entry.closing).reverse()];
+    const positions = [...(start ? [start] : []), ...this.gaps.map(({ closing }) => closing).reverse()];
     this.#arrivals ??=
       this.#checkout && new GitVersions(this.#checkout, this.#store, this.history, positions, { onlyArrivals: true });
     return this.#arrivals;
   }
 
   /** Leaves out each gap in which the file was committed as its entry left it, and then only arrivals changed it. */
-  get unexplainedGaps(): EntryWithNext[] {
+  get unexplainedGaps(): Gap[] {
     const arrivals = this.gaps.length > 0 ? this.arrivals() : undefined;
     const idOf = (content: Buffer | undefined): string | undefined =>
       content && blobId(content, arrivals?.commit ?? "");
     // A record that arrives deleted, and is then written anew, has a story that only its timeline can tell.
     return this.gaps.filter(
-      ({ file, gap, entry }) =>
-        !gap?.after || !arrivals?.bringsWhole(file, idOf(gap.before), idOf(gap.after), entry.closing),
+      ({ file, gap, closing }) =>
+        !gap.after || !arrivals?.bringsWhole(file, idOf(gap.before), idOf(gap.after), closing),
     );
   }
 
@@ -107,41 +121,27 @@ export class Timelines {
   }
 
   /**
-   * The tracked, uncommitted files that may have lost work. A gap in one may be a staged version that git put back. One
-   * that is missing, or that an entry found missing, can lose git's version and show no gap.
+   * The files whose timelines may have a wipe. Besides those with a doubtful gap, these are some of the tracked files
+   * that differ from HEAD. A gap in one may be a staged version that git put back. One that is missing, or that an
+   * entry found missing, can lose git's version and show no gap.
    */
-  get doubtfulTrackedFiles(): string[] {
-    const creations = this.entries.flatMap(({ closing: { commit = "HEAD" }, changes }) =>
-      changes
-        .filter(
-          ({ file, line }) =>
-            this.#isTrackedAndChanged(file) && ["null", '""'].includes(encodedSides(line)?.before ?? ""),
-        )
-        .map(({ file }) => ({ file, name: this.#nameIn(commit, file) })),
-    );
-    const inGit = objectIdsOf(
-      this.#checkout?.top ?? "",
-      creations.map(({ name }) => name),
-    );
-    const missing = [...this.uncommitted.keys()].filter(
-      (file) => this.#isTrackedAndChanged(file) && !this.disk.read(file),
-    );
-    const withGaps = this.gaps.map(({ file }) => file).filter((file) => this.#isTrackedAndChanged(file));
-    return [...missing, ...withGaps, ...creations.filter(({ name }) => inGit.has(name)).map(({ file }) => file)];
+  get filesThatMayHaveLost(): string[] {
+    const changed = [...this.uncommitted.keys()].filter((file) => this.#isTrackedAndChanged(file));
+    const withGaps = new Set(this.gaps.map(({ file }) => file));
+    const nameInHead = ({ file, closing }: EncodedChange): string => this.#nameIn(closing.commit ?? "HEAD", file);
+    const foundMissing = changed.flatMap((file) => this.changesByFile.get(file) ?? []).filter(foundNoContent);
+    const inHead = objectIdsOf(this.#checkout?.top ?? "", foundMissing.map(nameInHead));
+    return [
+      ...filesWithDoubtfulGaps(this.unexplainedGaps, this.history, this.#view.project.store),
+      ...changed.filter((file) => withGaps.has(file) || !this.disk.read(file)),
+      ...foundMissing.filter((change) => inHead.has(nameInHead(change))).map(({ file }) => file),
+    ];
   }
 
   #readUncommitted(): Map<string, FileStatus> {
-    if (this.history.removedAt !== undefined) return new Map();
-    if (!this.#checkout) {
-      const store = realPathOf(this.#store);
-      const files = withContents(store).map((file) => path.relative(store, file));
-      return new Map(files.filter((file) => placeOf(file) && this.#wants(file)).map((file) => [file, "ignored"]));
-    }
-    const repoPath = repoPathOf(this.#checkout, this.#store);
-    const statuses = uncommittedFiles(this.#checkout.top, repoPath);
-    if (!statuses) throw new Failure(`git status failed in ${this.#checkout.top}. Run it there to see why.`);
-    const named = [...statuses].map(([name, status]) => [path.relative(repoPath, name), status] as const);
-    return new Map(named.filter(([file]) => placeOf(file) && this.#wants(file)));
+    const statuses = this.history.removedAt === undefined ? uncommittedIn(this.#store, this.#checkout) : [];
+    if (!statuses) throw new Failure(`git status failed in ${this.#checkout?.top}. Run it there to see why.`);
+    return new Map(statuses.filter(([file]) => placeOf(file) && (this.#wants?.(file) ?? true)));
   }
 
   /** Leaves out a file that is in conflict, or that a sparse checkout omits, since git has changed those on purpose. */
@@ -221,10 +221,11 @@ export class Timelines {
   /** Each file's changes, oldest first. */
   #recordedChanges(files: readonly string[], newer: readonly EncodedEntry[]): Map<string, Recorded[]> {
     const recorded = new Map(files.map((file): [string, Recorded[]] => [file, []]));
-    const entries = [...newer, ...this.entries].flatMap((entry) => {
-      const changes = entry.changes.filter(({ file }) => recorded.has(file));
-      return changes.length > 0 || entry.closing.undoes ? decodedEntry({ ...entry, changes }) : [];
-    });
+    const closings = new Set(files.flatMap((file) => this.changesByFile.get(file) ?? []).map(({ closing }) => closing));
+    const older = this.entries.filter(({ closing }) => closing.undoes || closings.has(closing));
+    const entries = [...newer, ...older].map((entry) =>
+      decodedEntry({ ...entry, changes: entry.changes.filter(({ file }) => recorded.has(file)) }),
+    );
     for (const entry of [...itemsOf(entries)].reverse())
       for (const change of entry.changes) recorded.get(change.file)?.push({ entry, change } as Recorded);
     return recorded;

@@ -7,11 +7,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { isSameValue } from "../../base/json.ts";
 import { debugFault } from "../../base/output.ts";
-import { readBytesIfFile, readTextIfFile, realPathOf, withContents } from "../../base/paths.ts";
+import { readBytesIfFile, readTextIfFile } from "../../base/paths.ts";
 import { isRecordFile, placeOf } from "../../forge/entities.ts";
 import { type Checkout, repoPathOf } from "../../git/checkout.ts";
 import { askGit, commitNamed, type IndexEntry, listIndex, listStashes, splitAtNuls } from "../../git/run.ts";
-import { type FileStatus, uncommittedFiles } from "../../git/status.ts";
+import { type FileStatus, uncommittedIn } from "../../git/status.ts";
 import { blobId, type GitFolder, objectIdAt, openGitFolder, openIndexFolder } from "../../git/tree.ts";
 import { soundRecord } from "../../store/source.ts";
 
@@ -83,12 +83,12 @@ export function unfinishedOperation(checkout: Checkout): UnfinishedOperation | u
   return isUnderWay ? { incoming: undefined } : undefined;
 }
 
-/** The files under `repoPath` that an unfinished operation changes, by their paths from the repository's top. */
+/** The files under `repoPath` that an unfinished operation changes, by their paths inside it. */
 function incomingFiles(checkout: Checkout, repoPath: string): Set<string> {
   const incoming = unfinishedOperation(checkout)?.incoming;
   if (!incoming) return new Set();
-  const comparison = ["diff-tree", "-r", "-z", "--name-only", incoming.from, incoming.to];
-  return new Set(splitAtNuls(askGit(checkout.top, ...comparison, "--", `:(literal)${repoPath || "."}`)));
+  const options = ["-r", "-z", "--name-only", `--relative=${repoPath && `${repoPath}/`}`];
+  return new Set(splitAtNuls(askGit(checkout.top, "diff-tree", ...options, incoming.from, incoming.to, "--")));
 }
 
 /**
@@ -97,22 +97,13 @@ function incomingFiles(checkout: Checkout, repoPath: string): Set<string> {
  * saved.
  */
 export function uncommittedWork(store: string, checkout: Checkout | undefined): Map<string, FileStatus> {
-  const statuses = checkout && uncommittedFiles(checkout.top, repoPathOf(checkout, store));
-  if (!checkout || !statuses) {
-    const realStore = realPathOf(store);
-    const files = withContents(realStore).map((file) => path.relative(realStore, file));
-    return new Map(files.filter(placeOf).map((file) => [file, "ignored"]));
-  }
-  const repoPath = repoPathOf(checkout, store);
+  const statuses = uncommittedIn(store, checkout) ?? uncommittedIn(store, undefined) ?? [];
   // What an unfinished merge or the like has staged or left in conflict is left out, since git can make it again.
-  const stagedByGit = [...statuses.values()].includes("staged") ? incomingFiles(checkout, repoPath) : undefined;
-  const work = new Map<string, FileStatus>();
-  for (const [name, status] of statuses) {
-    const file = repoPath ? name.slice(repoPath.length + 1) : name;
-    if (!placeOf(file) || status === "conflicted") continue;
-    if (status !== "staged" || !stagedByGit?.has(name)) work.set(file, status);
-  }
-  return work;
+  const hasStaged = checkout && statuses.some(([, status]) => status === "staged");
+  const stagedByGit = hasStaged ? incomingFiles(checkout, repoPathOf(checkout, store)) : undefined;
+  const isWork = ([file, status]: [string, FileStatus]): boolean =>
+    !!placeOf(file) && status !== "conflicted" && !(status === "staged" && stagedByGit?.has(file));
+  return new Map(statuses.filter(isWork));
 }
 
 /** A store and its versions in git. A `file` is a path inside the store, such as `tasks/T1.json`. */
