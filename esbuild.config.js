@@ -37,6 +37,7 @@ const LAZY_MODULES = {
 const CACHED_MODULES = {
   checks: "src/shim/checks.ts",
   "hook-answer": "src/hook/answer.ts",
+  "follow-shell": "src/hook/shell/follow.ts",
   "confirm-edits": "src/transaction/confirm-edits.ts",
   commands: "src/cli/commands.ts",
 };
@@ -68,7 +69,8 @@ function forwardingModule(name) {
 /** Writes a module whose default export is one of Node's own modules, or for a lazy one a proxy that loads it. */
 function builtinModule(name) {
   const load = `require("node:${name}")`;
-  return `export default ${LAZY_BUILTINS.includes(name) ? `new Proxy({}, { get: (_, key) => ${load}[key] })` : load};`;
+  if (!LAZY_BUILTINS.includes(name)) return `export default ${load};`;
+  return `let loaded; export default new Proxy({}, { get: (_, key) => (loaded ??= ${load})[key] });`;
 }
 
 const BUNDLE_OF_FILE = new Map(

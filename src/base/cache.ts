@@ -5,7 +5,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import vm from "node:vm";
-import { BUILD_ID, bundlePath, IS_NODE } from "./output.ts";
+import { BUILD_ID, bundlePath, IS_NODE, sharedByBundles } from "./output.ts";
 import { isInside, namesIn, readBytesIfFile, statOf, uniqueWord } from "./paths.ts";
 
 const USER_ID = process.getuid?.() ?? 0;
@@ -226,14 +226,16 @@ export function runCached<Exports>(cache: Cache, code: Code, load: (name: string
   return module.exports as Exports;
 }
 
-let bundleCache: { cache: Cache; use: string } = { cache: [], use: "" };
+function bundleCache(): { cache?: Cache; use?: string } {
+  return sharedByBundles("bundle-cache");
+}
 
 /**
  * Sets the cache that requireCached uses. `use` names this kind of run, such as a store-cli verb. Each kind has an
  * entry of its own, because it runs different functions.
  */
 export function cacheBundlesIn(cache: Cache, use: string): void {
-  bundleCache = { cache, use };
+  Object.assign(bundleCache(), { cache, use });
 }
 
 /** Loads one of the CACHED_MODULES of esbuild.config.js. Only code that the build generates calls this. */
@@ -241,9 +243,6 @@ export function requireCached(name: string): unknown {
   const filename = bundlePath(name);
   // Asked for text, Node reads a file in pieces of 8 KB, as strace shows. Bytes come in one read.
   const source = fs.readFileSync(filename).toString();
-  return runCached(
-    bundleCache.cache,
-    { name: `${name}-${bundleCache.use}`, key: Buffer.from(BUILD_ID), source, filename },
-    require,
-  );
+  const { cache = [], use } = bundleCache();
+  return runCached(cache, { name: `${name}-${use}`, key: Buffer.from(BUILD_ID), source, filename }, require);
 }

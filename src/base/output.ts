@@ -186,6 +186,14 @@ export function packagePath(name: string): string {
   return `${PACKAGE_ROOT}/${name}`;
 }
 
+/** Each bundle has its own copy of every module's variables. This gives an object that all of the copies share. */
+export function sharedByBundles(name: string): object {
+  const shared = globalThis as Record<symbol, object | undefined>;
+  const key = Symbol.for(`store-guard.${name}`);
+  shared[key] ??= {};
+  return shared[key];
+}
+
 export function bundlePath(name: string): string {
   return packagePath(`dist/${name}.cjs`);
 }

@@ -127,8 +127,14 @@ export function registeredDotGit(gitFolder: string): string | undefined {
   return pathIn(`${gitFolder}/gitdir`);
 }
 
+/** Only a linked worktree's git folder has `commondir`, and git removes `worktrees` with the last of those. */
+export function hasOtherWorktrees({ gitFolder }: Checkout): boolean {
+  return fs.existsSync(`${gitFolder}/worktrees`) || fs.existsSync(`${gitFolder}/commondir`);
+}
+
 /** The repository's worktrees, this one first. */
 export function worktreesOf(checkout: Checkout): Checkout[] {
+  if (!hasOtherWorktrees(checkout)) return [checkout];
   const common = commonFolderOf(checkout);
   const linked = namesIn(`${common}/worktrees`).flatMap((name) => {
     const gitFolder = `${common}/worktrees/${name}`;

@@ -124,7 +124,7 @@ export function indexOfMoveBefore(moves: readonly HeadMove[], { commit, reflogSi
   if ((moves[0]?.second ?? second) >= second) return -1;
   // A move in the entry's own second may have come after it. It counts as later, so that no commit is overlooked.
   return moves.findIndex(
-    (move, at) => move.commit === (commit ?? move.commit) && (moves[at + 1]?.second ?? second) >= second,
+    (move, at) => (moves[at + 1]?.second ?? second) >= second && move.commit === (commit ?? move.commit),
   );
 }
 

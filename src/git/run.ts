@@ -6,7 +6,7 @@
 
 import childProcess from "node:child_process";
 import path from "node:path";
-import { debug, Failure, SetupFailure } from "../base/output.ts";
+import { debug, Failure, SetupFailure, sharedByBundles } from "../base/output.ts";
 import { errorCode } from "../base/paths.ts";
 
 /** The user's config must neither change what git prints nor have git start a program. */
@@ -47,12 +47,8 @@ interface Limits {
 /** Past a deadline, runGit either throws a Failure, or answers as it does where git is not installed. */
 type WhenLate = "throw" | "do-without-git";
 
-/** Each bundle has its own copy of this file, so the limits are kept where all of those copies find them. */
 function limits(): Limits {
-  const shared = globalThis as Record<symbol, Limits | undefined>;
-  const key = Symbol.for("store-guard.git-limits");
-  shared[key] ??= {};
-  return shared[key];
+  return sharedByBundles("git-limits");
 }
 
 /**

@@ -237,6 +237,16 @@ export function openGitFolder(top: string, version: string | undefined, repoPath
   return new GitFolder(top, new Map());
 }
 
+const committedFolders = new Map<string, GitFolder>();
+
+/** Like openGitFolder, for a commit's id. Listing a large store takes long and a commit never changes, so it is kept. */
+export function openCommittedFolder(top: string, commit: string | undefined, repoPath: string): GitFolder {
+  const name = `${commit}:${repoPath}`;
+  const folder = committedFolders.get(name) ?? openGitFolder(top, commit, [repoPath]);
+  committedFolders.set(name, folder);
+  return folder;
+}
+
 /** A folder as the index has it. A file in conflict is left out. */
 export function openIndexFolder(top: string, repoPath: string): GitFolder {
   const entries = new Map<string, TreeEntry>();

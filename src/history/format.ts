@@ -153,18 +153,22 @@ export function textOfLine(line: string): string {
   return isAscii(line) ? line : Buffer.from(line, "latin1").toString();
 }
 
-/**
- * A line's `before` and `after` as they are written, so that lines can be compared without the cost of decoding them.
- * Equal text means equal content. Unequal text proves nothing, because `after` here includes any keys that follow it.
- */
-export function encodedSides(line: string): { before: string; after: string } | undefined {
-  const start = line.indexOf(BEFORE_KEY) + BEFORE_KEY.length;
-  const end = line.indexOf(AFTER_KEY, start);
-  if (end < 0 || !line.endsWith("}")) return undefined;
-  return { before: line.slice(start, end), after: line.slice(end + AFTER_KEY.length, -1) };
+function startOfBefore(line: string): number {
+  return line.indexOf(BEFORE_KEY) + BEFORE_KEY.length;
 }
 
-/** A text as `encodedSides` gives it for a line that holds this text. */
+/**
+ * A side is a line's `before` or `after` as it is written, so sides can be compared without the cost of decoding them.
+ * This returns the line's `before` if the line ends with this `after`. Undefined proves nothing, as other keys may follow.
+ */
+export function sideBefore(line: string, after: string): string | undefined {
+  const startOfAfter = line.length - after.length - "}".length;
+  const endOfBefore = startOfAfter - AFTER_KEY.length;
+  const isMatch = line.startsWith(AFTER_KEY, endOfBefore) && line.slice(startOfAfter, -1) === after;
+  return isMatch ? line.slice(startOfBefore(line), endOfBefore) : undefined;
+}
+
+/** The side that a line has for this text. */
 export function encodedSideOf(text: string): string {
   const json = JSON.stringify(text);
   return isAscii(json) ? json : Buffer.from(json).toString("latin1");
@@ -178,7 +182,11 @@ export function encodedChangeOf(line: string, closing: ClosingLine): EncodedChan
 
 /** Whether the entry found no file there. */
 export function isCreation({ line }: EncodedChange): boolean {
-  return line.startsWith("null", line.indexOf(BEFORE_KEY) + BEFORE_KEY.length);
+  return line.startsWith("null", startOfBefore(line));
+}
+
+export function foundEmptyFile({ line }: EncodedChange): boolean {
+  return line.startsWith('""', startOfBefore(line));
 }
 
 /** Throws if the line is damaged. */

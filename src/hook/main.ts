@@ -12,11 +12,13 @@ import {
   printWarnings,
   runtimeProblem,
   STDERR,
+  STDIN,
   STDOUT,
   sleep,
 } from "../base/output.ts";
 import { errorCode, programsOnPath, statOf } from "../base/paths.ts";
 import { findProject, findRoot, type Project } from "../forge/project.ts";
+import { findCheckout, hasOtherWorktrees } from "../git/checkout.ts";
 import { withGitTimeLimit } from "../git/run.ts";
 import { CURRENT_HISTORY } from "../history/format.ts";
 import { workFolder } from "../store/work-folder.ts";
@@ -29,7 +31,6 @@ import { readSender, readToolUse } from "./payload.ts";
 const MOST_INPUT_BYTES = 4 * 1024 * 1024;
 /** Input past the limit is read into this much spare room, and thrown away. */
 const SPARE_BYTES = 65_536;
-const STDIN = 0;
 /** The agent is waiting for the hook. If the lock stays busy, the notes of its edits are left to the next writer. */
 const LONGEST_LOCK_WAIT_SECONDS = 0.1;
 /**
@@ -66,10 +67,13 @@ function hasShims(agent: Agent | undefined): boolean {
 
 /** A linked worktree's history needs its link even before its first entry. */
 function lacksLinks(project: Project): boolean {
-  return inEachWorktree(project).some(({ isLinked, project: { store } }) => {
+  const isUnlinked = (store: string, isLinkedWorktree: boolean): boolean => {
     const history = statOf(`${workFolder(store)}/${CURRENT_HISTORY}`);
-    return history ? history.nlink === 1 : isLinked && fs.existsSync(store);
-  });
+    return history ? history.nlink === 1 : isLinkedWorktree && fs.existsSync(store);
+  };
+  const checkout = findCheckout(project.store);
+  if (checkout && !hasOtherWorktrees(checkout)) return isUnlinked(project.store, false);
+  return inEachWorktree(project).some((worktree) => isUnlinked(worktree.project.store, worktree.isLinked));
 }
 
 /**

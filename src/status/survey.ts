@@ -5,9 +5,10 @@ import type { ProjectView } from "../check/project-view.ts";
 import { isRecordFile, recordNameOf } from "../forge/entities.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { type DatedPosition, readHeadMoves } from "../git/reflog.ts";
-import { blobId, type GitFolder, openGitFolder } from "../git/tree.ts";
+import { type GitFolder, openGitFolder } from "../git/tree.ts";
 import { decodedChange, type EncodedChange, isCreation, SNAPSHOT_DOOR } from "../history/format.ts";
 import { startOfWatch } from "../history/git-links.ts";
+import { blobIdsOf } from "../timeline/gaps.ts";
 import { Timelines } from "../timeline/read.ts";
 import type { Timeline } from "../timeline/step.ts";
 import { emptiedFields, replacesRecord } from "./misdeeds.ts";
@@ -21,16 +22,6 @@ const UNJUDGED_DOORS = ["undo", "recover", "tool"];
 /** A snapshot records a file, and changes nothing. */
 function isRealChange({ closing }: EncodedChange): boolean {
   return closing.door !== SNAPSHOT_DOOR;
-}
-
-/** git's id for what the entry found in the file. `commit` is any of the repository's. */
-function idFoundBy(change: EncodedChange, { commit = "" }: DatedPosition): string | undefined {
-  try {
-    const { before } = decodedChange(change);
-    return before && blobId(before, commit);
-  } catch {
-    return undefined;
-  }
 }
 
 export class Survey {
@@ -120,7 +111,7 @@ export class Survey {
       const oldest = changes.findLast(isRealChange);
       if (!oldest) continue;
       if (isCreation(oldest)) addIfChangedFromStart(file, first.entries.has(file) || arrivals.hasDeleted(file));
-      else addIfChangedFromStart(file, !arrivedAs(file, idFoundBy(oldest, watch)));
+      else addIfChangedFromStart(file, !arrivedAs(file, blobIdsOf(oldest, watch.commit ?? "").before));
     }
   }
 

@@ -12,8 +12,9 @@ import path from "node:path";
 import { readBytesIfFile, statOf } from "../base/paths.ts";
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { indexOfMoveBefore, readHeadMoves } from "../git/reflog.ts";
-import { readObjectsIfThere } from "../git/tree.ts";
-import { type ClosingLine, decodedChange, encodedSideOf, encodedSides, SNAPSHOT_DOOR } from "../history/format.ts";
+import { blobId, readObjectsIfThere } from "../git/tree.ts";
+import type { EncodedChange } from "../history/format.ts";
+import { type ClosingLine, decodedChange, encodedSideOf, SNAPSHOT_DOOR, sideBefore } from "../history/format.ts";
 import type { WorktreeHistory } from "../history/git-links.ts";
 import { type HistoryItem, itemsOf, outsideItem } from "../history/items.ts";
 import { decodedEntry, type EncodedEntry, encodedEntries, type HistoryQuery } from "../history/read.ts";
@@ -105,14 +106,25 @@ export function bytesOf(found: Found): Buffer | undefined {
   return typeof found.content === "string" ? Buffer.from(found.content) : found.content;
 }
 
+/** git's ids for what an entry found and left. A damaged line has neither. `otherId` is any id of the repository. */
+export function blobIdsOf(change: EncodedChange, otherId: string): { before?: string; after?: string } {
+  try {
+    const { before, after } = decodedChange(change);
+    return { before: before && blobId(before, otherId), after: after && blobId(after, otherId) };
+  } catch {
+    return {};
+  }
+}
+
 /** Also returns what the file held before the entry, as `found`. */
 function compare(
   file: string,
   line: string,
   next: Found,
 ): Pick<EntryWithNext, "gap" | "beforeAppend"> & { found: Found } {
-  const sides = encodedSides(line);
-  if (sides && sides.after === asEncodedSide(next)) return { found: { line, before: sides.before } };
+  const nextSide = asEncodedSide(next);
+  const side = nextSide && sideBefore(line, nextSide);
+  if (side) return { found: { line, before: side } };
   try {
     const content = bytesOf(next);
     const { before, after, isAppend } = decodedChange({ line });

@@ -10,7 +10,7 @@ import {
   type FileDiff,
   type GitFolder,
   objectIdsOf,
-  openGitFolder,
+  openCommittedFolder,
   parseRawDiff,
   RAW_DIFF,
   readObjectsIfThere,
@@ -60,9 +60,6 @@ type CommitPair = { pair: string } & ({ move: number } | { side: SideCommit });
 
 /** git keeps one of these in its folder until a merge, cherry-pick, revert or rebase is committed. */
 const UNFINISHED_MARKS = ["MERGE_MSG", "SQUASH_MSG", "rebase-merge", "rebase-apply"];
-
-/** Listing a large store takes long, and a commit never changes, so each is listed once. */
-const listedFolders = new Map<string, GitFolder>();
 
 function stashesIn(top: string): CommitPair[] {
   return listStashes(top).flatMap(({ commit, second, parents }) => {
@@ -169,10 +166,7 @@ export class GitVersions {
 
   /** The store in HEAD's commit. */
   get head(): GitFolder {
-    const name = `${this.commit}:${this.#prefix}`;
-    const folder = listedFolders.get(name) ?? openGitFolder(this.#top, this.commit, [this.#prefix.slice(0, -1)]);
-    listedFolders.set(name, folder);
-    return folder;
+    return openCommittedFolder(this.#top, this.commit, this.#prefix.slice(0, -1));
   }
 
   /** What the moves of HEAD did to each file, oldest first. */

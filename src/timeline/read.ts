@@ -7,12 +7,12 @@ import { isFolder } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { EVENTS_FOLDER, placeOf } from "../forge/entities.ts";
 import { isInStore } from "../forge/project.ts";
-import { type Checkout, findCheckout, repoPathOf } from "../git/checkout.ts";
+import { type Checkout, commitOf, findCheckout, repoPathOf } from "../git/checkout.ts";
 import type { DatedPosition } from "../git/reflog.ts";
 import { type FileStatus, uncommittedIn } from "../git/status.ts";
-import { blobId, objectIdsOf, readObjectsIfThere } from "../git/tree.ts";
+import { blobId, objectIdsOf, openCommittedFolder, readObjectsIfThere } from "../git/tree.ts";
 import { newestEntryNumber } from "../history/append.ts";
-import { type EncodedChange, encodedSides, isCreation } from "../history/format.ts";
+import { type EncodedChange, foundEmptyFile, isCreation } from "../history/format.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
 import { type HistoryItem, itemsOf } from "../history/items.ts";
 import { decodedEntry, type EncodedEntry, encodedEntries, type HistoryQuery, historyOf } from "../history/read.ts";
@@ -20,7 +20,16 @@ import { isLog } from "../store/parts.ts";
 import { type FileChange, storedFrom } from "../store/source.ts";
 import { hasJournal } from "../store/work-folder.ts";
 import { TimelineBuilder } from "./build.ts";
-import { bytesOf, filesWithDoubtfulGaps, type Gap, gapsIn, readPresent, StoreFiles, timeOfLastChange } from "./gaps.ts";
+import {
+  blobIdsOf,
+  bytesOf,
+  filesWithDoubtfulGaps,
+  type Gap,
+  gapsIn,
+  readPresent,
+  StoreFiles,
+  timeOfLastChange,
+} from "./gaps.ts";
 import { FileInGit, GitVersions } from "./git-versions.ts";
 import type { Sighting, Timeline } from "./step.ts";
 
@@ -45,7 +54,7 @@ export interface TimelineOptions {
 
 /** Whether the entry found its file missing, or found a record's file empty. */
 function foundNoContent(change: EncodedChange): boolean {
-  return isCreation(change) || (!isLog(change.file) && encodedSides(change.line)?.before === '""');
+  return isCreation(change) || (!isLog(change.file) && foundEmptyFile(change));
 }
 
 export class Timelines {
@@ -83,8 +92,26 @@ export class Timelines {
   }
 
   get gaps(): readonly Gap[] {
-    this.#gaps ??= gapsIn(this.entries, (file) => this.disk.read(file));
+    if (this.#gaps) return this.#gaps;
+    const settled = this.#eventsCommittedAsWritten();
+    const entries = this.entries.filter(({ changes }) => changes.some(({ file }) => !settled.has(file)));
+    this.#gaps = gapsIn(entries, (file) => this.disk.read(file));
     return this.#gaps;
+  }
+
+  /**
+   * The events that one entry wrote, and that git has just so in HEAD and on the disk. These have no gap. They are most
+   * of a store's files, and working out git's id for one takes a third of the time of reading it.
+   */
+  #eventsCommittedAsWritten(): Set<string> {
+    const files = new Set<string>();
+    const checkout = this.#wants || this.history.removedAt !== undefined ? undefined : this.#checkout;
+    const inHead = checkout && openCommittedFolder(checkout.top, commitOf(checkout), repoPathOf(checkout, this.#store));
+    for (const [file, { id }] of inHead?.entries ?? []) {
+      const [change, earlier] = (file.startsWith(EVENTS_FOLDER) && this.changesByFile.get(file)) || [];
+      if (change && !earlier && !this.uncommitted.has(file) && blobIdsOf(change, id).after === id) files.add(file);
+    }
+    return files;
   }
 
   /** What pulls, merges and switches have brought since `start`, or else since the oldest gap. The first call decides. */
