@@ -135,12 +135,15 @@ export function isBlocked({ blocks }: Pick<Judgement, "blocks">): boolean {
   return blocks.length > 0;
 }
 
-/**
- * A key that is the same for the same fault in two versions of a record, even if its reason is worded differently.
- * Callers use it to tell a new fault from one that the record already had.
- */
+/** A key that is the same for the same fault in two versions of a record, even if its reason is worded differently. */
 export function identityOf({ rule, code, path, value }: Problem): string {
   return JSON.stringify([rule, code, path, value]);
+}
+
+/** The problems that an earlier version did not have. Judging that one takes time, so it is done only if there are any. */
+export function newAmong(problems: readonly Problem[], earlier: () => readonly Problem[]): Problem[] {
+  const known = new Set(problems.length > 0 ? earlier().map(identityOf) : []);
+  return problems.filter((problem) => !known.has(identityOf(problem)));
 }
 
 /** Reads a stored file as the real tool does. The limits on a call's payload, such as its size, do not apply. */

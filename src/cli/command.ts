@@ -101,6 +101,10 @@ export function printJson(report: object): void {
   printAll(STDOUT, jsonPieces(report));
 }
 
+export function printNotices({ notices }: ProjectView): void {
+  printWarnings([...notices]);
+}
+
 export function requireProject({ project }: ProjectView): void {
   if (project.root) return;
   throw new Failure(`there is no Forge project (${CONFIG_FILE}) at or above ${project.cwd}. Run this inside one.`);
@@ -109,7 +113,7 @@ export function requireProject({ project }: ProjectView): void {
 /** Also prints the view's notices, which say why the transitions are unknown or are not the installed Forge's. */
 export function machineOf(view: ProjectView, entity: EntityWithStatus): StateMachine {
   const machine = view.machine(entity);
-  printWarnings([...view.notices]);
+  printNotices(view);
   if (!machine) throw new Failure("the transitions of this Forge are not known.");
   return machine;
 }

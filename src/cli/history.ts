@@ -1,6 +1,6 @@
 // The history command: it lists the entries of this worktree or of all, or the changes to one record.
 
-import { Failure, isTerminal, oneOf, printAll, printWarnings, STDOUT } from "../base/output.ts";
+import { Failure, isTerminal, oneOf, printAll, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { listed, quote, showName, toLines } from "../base/text.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
@@ -22,7 +22,7 @@ import { type Display, displayFor, fitLine, type Piece } from "../report/display
 import { entryLabel, itemHeading, itemJson, type ListedItem } from "../report/history.ts";
 import type { FileChange } from "../store/source.ts";
 import { itemsWithGaps } from "../timeline/gaps.ts";
-import { filterOf, type Invocation, noteUnfinishedBatch, openHistory, printJson } from "./command.ts";
+import { filterOf, type Invocation, noteUnfinishedBatch, openHistory, printJson, printNotices } from "./command.ts";
 
 // These limits hold only at a terminal. A pipe and JSON get everything.
 const ENTRIES_ON_A_SCREEN = 20;
@@ -108,12 +108,13 @@ function chosenItems(
 ): Iterable<ListedItem> {
   // Without --all there is one history, and its items name no worktree.
   const worktrees: Partial<WorktreeHistory>[] = switches.has("all") ? worktreeHistories(view.project) : [{}];
-  const queries = worktrees.map((worktree) => ({ ...historyOf(view), ...worktree }));
+  const queries = worktrees.map((worktree) => historyOf(view, worktree));
   const filter = withWholeSession(givenFilter, queries);
   const wants = (_: string, closing: ClosingLine): boolean => passesFilter(filter, closing);
   const kind = id === undefined ? undefined : oneOf("entity", entity, ENTITIES);
   const isOfRecord = (file: string): boolean => !!kind && isFileOfRecord(file, kind, id as string);
-  const histories = queries.map(({ worktree, removedAt, ...query }, index) => {
+  const histories = queries.map((query, index) => {
+    const { worktree, removedAt } = worktrees[index] ?? {};
     const items =
       id === undefined
         ? readItems({ ...query, wants, includesSnapshots: true })
@@ -144,6 +145,6 @@ export function history(invocation: Invocation): number {
   const isOneScreen = limit === undefined && !values.since && isTerminal(STDOUT);
   if (switches.has("json")) printJson({ entries: mapped(items, itemJson) });
   else printAll(STDOUT, asText(items, isOneScreen, noChangeSentence(words, filter)));
-  printWarnings([...view.notices]);
+  printNotices(view);
   return 0;
 }

@@ -4,7 +4,7 @@ import path from "node:path";
 import { isSameValue } from "../base/json.ts";
 import { Failure, oneOf, printAll, printWarnings, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
-import { counted, listed, showName } from "../base/text.ts";
+import { counted, listed } from "../base/text.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { commitOf, findCheckout } from "../git/checkout.ts";
@@ -18,6 +18,7 @@ import { keptJson, leftOutLines, olderLossLines } from "../lost/describe.ts";
 import { findLostWork, type LossQuery, type LostWork } from "../lost/find.ts";
 import { changeJson, changesText, takeBackLines } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
+import { worktreeName } from "../status/worktrees.ts";
 import { applyPrepared, type ChangePlan, cleanUpBeforePlanning, prepare } from "../transaction/transaction.ts";
 import {
   filterOf,
@@ -28,6 +29,7 @@ import {
   ownCommand,
   printJson,
   printLines,
+  printNotices,
   requireRecording,
   requireYes,
 } from "./command.ts";
@@ -44,8 +46,7 @@ function queryOf(view: ProjectView, { words: [entity, id], values }: Invocation)
   if (entity !== undefined && id !== undefined) query.record = { entity: oneOf("entity", entity, ENTITIES), id };
   if (values.worktree !== undefined) query.worktree = path.resolve(values.worktree);
   if (session !== undefined) {
-    const histories = worktreeHistories(view.project);
-    const queries = histories.map(({ store, folder }) => ({ ...historyOf(view), store, folder }));
+    const queries = worktreeHistories(view.project).map((history) => historyOf(view, history));
     query.session = withWholeSession({ session }, queries).session;
   }
   // Whoever names a worktree wants its work, however long ago that was lost.
@@ -113,7 +114,7 @@ export async function recover(invocation: Invocation): Promise<number> {
   const view = openHistory();
   const query = queryOf(view, invocation);
   const recovery = await runRecovery(view, query, invocation.switches).catch((error) => {
-    printWarnings([...view.notices]);
+    printNotices(view);
     throw error;
   });
   if (invocation.switches.has("json")) printJson(recoveryJson(recovery, [...view.notices]));
@@ -137,7 +138,7 @@ export interface Recovery {
 function worktreesPhrase({ losses }: LostWork): string {
   const worktrees = new Set(losses.flatMap(({ worktree }) => worktree ?? []));
   if (worktrees.size === 0) return "";
-  const names = [...worktrees].map((worktree) => showName(path.relative(process.cwd(), worktree) || "."));
+  const names = [...worktrees].map(worktreeName);
   const opening = losses.some(({ worktree }) => worktree === undefined) ? ", partly from" : ", from";
   return `${opening} the worktree${names.length > 1 ? "s" : ""} ${listed(names, WORKTREES_NAMED)}`;
 }
@@ -185,7 +186,7 @@ function recoveryJson({ outcome, lostWork, entry, branches = [] }: Recovery, war
     changes: mapped(lostWork.changes, changeJson),
     kept: mapped(lostWork.leftOut, keptJson),
     older: mapped(lostWork.older, (loss) => ({ ...loss, time: new Date(loss.time).toISOString() })),
-    branches: branches?.length ? branches : undefined,
+    branches: branches.length > 0 ? branches : undefined,
     warnings,
   };
 }

@@ -17,7 +17,7 @@ import {
 import { GUARD_CONFIG, OPERATOR_ONLY } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
-import { type Author, currentAuthor } from "../history/author.ts";
+import { type Author, currentAuthor, isAgent } from "../history/author.ts";
 import { isNamedBy } from "../lost/find.ts";
 import { changeJson, subjectOfFile, takeBackLines } from "../report/changes.ts";
 import { type Display, displayFor } from "../report/display.ts";
@@ -35,6 +35,7 @@ import {
   ownCommand,
   printJson,
   printLines,
+  printNotices,
   requireRecording,
   startTime,
 } from "./command.ts";
@@ -44,8 +45,7 @@ const DEFAULT_SINCE = "7d";
 function dismiss(view: ProjectView, { words: [word, ...ids], switches }: Invocation): number {
   if (ids.length === 0) throw new Failure("give an entity and its ids, as in: store-guard status --dismiss task T1 T2");
   const entity = oneOf("entity", word, ENTITIES);
-  const { agent, session } = currentAuthor(process.env);
-  if (agent ?? session) {
+  if (isAgent(currentAuthor(process.env))) {
     print(
       STDERR,
       `block: true\nreason: an agent's session cannot dismiss what status lists.\nhint: ${OPERATOR_ONLY}\n`,
@@ -70,7 +70,7 @@ function dismiss(view: ProjectView, { words: [word, ...ids], switches }: Invocat
   else {
     const opening = `Dismissed ${counted(problems.length, "item")}, and changed no record:`;
     printLines([opening, ...problems.map((problem) => `    ${problem}`), ...takeBackLines(entry)]);
-    printWarnings([...view.notices]);
+    printNotices(view);
   }
   return 0;
 }
@@ -181,8 +181,7 @@ function needLines(needs: readonly Need[], { width, nameOf, restLines }: Screen)
   const shown = shownNeeds(needs);
   const indent = " ".repeat(Math.max(...shown.map(({ topic }) => `  ${topic}  `.length), 0));
   const lines = shown.flatMap(({ topic, problem, author, action, command, worktree }) => {
-    const isByAgent = author?.agent !== undefined || author?.session !== undefined;
-    const text = clip(problem, LONGEST_PROBLEM) + (author && isByAgent ? `, by ${nameOf(author)}` : "");
+    const text = clip(problem, LONGEST_PROBLEM) + (author && isAgent(author) ? `, by ${nameOf(author)}` : "");
     const label = `  ${topic.replace(/^./, (letter) => letter.toUpperCase())}`.padEnd(indent.length);
     return [
       ...wrap(escapeControls(text), label, width),
@@ -358,7 +357,7 @@ function recordJson(record: NetChange): object {
     to: statusIn(record.after) ?? null,
     statusHere: record.statusHere ?? null,
     revisions: record.revisions,
-    authors: record.authors.map((author) => authorJson(author)),
+    authors: record.authors.map(authorJson),
     editedOutside: record.isEditedOutside,
     worktree: record.worktree.history.worktree,
     time: timeJson(record.time),

@@ -19,10 +19,17 @@ import { MOST_REASONS } from "../check/change.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import type { Head } from "../git/checkout.ts";
-import { currentAuthor } from "../history/author.ts";
+import { currentAuthor, isAgent } from "../history/author.ts";
 import { type HistoryItem, isByAuthor, isMadeOutside, isObservedEdit } from "../history/items.ts";
 import { blockMessage, problemLines } from "../report/block.ts";
-import { changeJson, changesText, recordArguments, subjectOfFile, takeBackLines } from "../report/changes.ts";
+import {
+  changeJson,
+  changesText,
+  recordArguments,
+  subjectOfFile,
+  subjectsOfFiles,
+  takeBackLines,
+} from "../report/changes.ts";
 import { displayFor, paintFor } from "../report/display.ts";
 import { itemHeading } from "../report/history.ts";
 import { fieldName } from "../schema/explain.ts";
@@ -49,13 +56,14 @@ import {
   ownCommand,
   printJson,
   printLines,
+  printNotices,
   requireRecording,
   requireYes,
 } from "./command.ts";
 
 function choiceOf({ words: [first, id], switches, values }: Invocation): UndoChoice {
   const filter = filterOf(values);
-  const namesAuthor = filter.agent !== undefined || filter.session !== undefined;
+  const namesAuthor = isAgent(filter);
   const choicesGiven = [first !== undefined, namesAuthor, switches.has("outside")].filter(Boolean).length;
   if (choicesGiven > 1)
     throw new Failure(
@@ -77,7 +85,7 @@ function choiceOf({ words: [first, id], switches, values }: Invocation): UndoCho
 function needsAsking({ isRefused, items, undoes }: UndoPlan): boolean {
   if (isRefused) return false;
   const caller = currentAuthor(process.env);
-  const takesAnothersWork = items.some(({ agent, session }) => !isByAuthor({ agent, session }, caller));
+  const takesAnothersWork = items.some((item) => !isByAuthor(item, caller));
   const takesSeveralEntries = new Set(undoes.map(({ entry }) => entry)).size > 1;
   return items.some(isMadeOutside) || items.some(isObservedEdit) || takesAnothersWork || takesSeveralEntries;
 }
@@ -159,7 +167,7 @@ export async function undo(invocation: Invocation): Promise<number> {
   const choice = choiceOf(invocation);
   const view = openHistory();
   const result = await runUndo(view, choice, switches).catch((error) => {
-    printWarnings([...view.notices]);
+    printNotices(view);
     if (!(error instanceof NothingByAuthor)) throw error;
     throw new Failure([error.message, ...leftOutsideSentences(filesLeftOutside(view, choice))].join(" "));
   });
@@ -254,7 +262,7 @@ function missingWarnings({ isRefused, missing }: UndoPlan): string[] {
 /** The sentence that names the records whose outside changes stay. The list is empty where there are no such records. */
 function leftOutsideSentences(files: readonly string[] = []): string[] {
   if (files.length === 0) return [];
-  const records = listed(files.map(subjectOfFile), FILES_SHOWN);
+  const records = subjectsOfFiles(files, FILES_SHOWN);
   return [`These records were changed outside the guard, by an unknown author, and those changes stay: ${records}.`];
 }
 

@@ -7,15 +7,15 @@ import { objectFrom } from "../base/json.ts";
 import { Failure } from "../base/output.ts";
 import { isInside, realPathOf, withoutByteOrderMark } from "../base/paths.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
-import { identityOf, isBlocked, judgeFileChange, judgeFindings, type Problem } from "../check/judge.ts";
+import { isBlocked, judgeFileChange, judgeFindings, newAmong, type Problem } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
 import {
-  hasStatus,
   LINKS,
   linkedIds,
   linkedOnlyIn,
   placeOf,
   recordFile,
+  recordNameOf,
   staysInFolder,
   VERSION_BOUND_FIELDS,
 } from "../forge/entities.ts";
@@ -23,7 +23,7 @@ import { CONFIG_FILE, configuredStore, SCHEMAS_FOLDER } from "../forge/project.t
 import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { type GitFolder, objectIdAt, openGitFolder, readGitFile, readObjectsIfThere } from "../git/tree.ts";
 import { findingsOf, inspect, type Problems, type ScanFinding, type Scanned } from "../scan/findings.ts";
-import { NOT_KNOWN, type Stored, storedFrom } from "../store/source.ts";
+import { NOT_KNOWN, recordIn, type Stored, storedFrom } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
 import { CommitDiff, type CommitRange, diffsOfNewCommits, hasProblems, judgeFromStarts } from "./commit-diff.ts";
 import { type ConsentDecision, decideOnConsent, decideOnStoreDeletion, withConsentAdvice } from "./consent.ts";
@@ -69,14 +69,12 @@ function mayComeFromForgeVersion({ rule, code, path = [] }: Problem, file: strin
 
 /** What is wrong with the file now, and was not in any of the old versions. */
 function newProblems(file: string, olds: readonly StoreVersion[], next: StoreVersion): Problems {
-  const now = problemsIn(next, file);
-  if (!hasProblems(now)) return now;
-  const known = new Set(
-    olds.map((old) => problemsIn(old, file)).flatMap(({ blocks, warnings }) => blocks.concat(warnings).map(identityOf)),
-  );
-  const isNew = (problem: Problem): boolean =>
-    !known.has(identityOf(problem)) && !mayComeFromForgeVersion(problem, file, next.view);
-  return { blocks: now.blocks.filter(isNew), warnings: now.warnings.filter(isNew) };
+  const known = (): Problem[] =>
+    olds.map((old) => problemsIn(old, file)).flatMap(({ blocks, warnings }) => blocks.concat(warnings));
+  const onlyNew = (problems: readonly Problem[]): Problem[] =>
+    newAmong(problems, known).filter((problem) => !mayComeFromForgeVersion(problem, file, next.view));
+  const { blocks, warnings } = problemsIn(next, file);
+  return { blocks: onlyNew(blocks), warnings: onlyNew(warnings) };
 }
 
 /**
@@ -86,14 +84,14 @@ function newProblems(file: string, olds: readonly StoreVersion[], next: StoreVer
 function affectedRecords(changed: readonly string[], old: GitFolder, next: GitFolder): string[] {
   const dropped = changed
     .filter((file) => placeOf(file)?.kind === "sprint")
-    .flatMap((file) => linkedOnlyIn(storedFrom(old.read(file)).record, storedFrom(next.read(file)).record, "taskIds"))
+    .flatMap((file) => linkedOnlyIn(recordIn(old.read(file)), recordIn(next.read(file)), "taskIds"))
     .filter(staysInFolder)
     .map((id) => recordFile("task", id));
-  const deleted = new Set(changed.filter((file) => !next.entries.has(file) && hasStatus(placeOf(file)?.kind)));
-  const records = deleted.size > 0 ? [...next.entries.keys()].filter((file) => hasStatus(placeOf(file)?.kind)) : [];
+  const deleted = new Set(changed.filter((file) => !next.entries.has(file) && recordNameOf(file)));
+  const records = deleted.size > 0 ? [...next.entries.keys()].filter(recordNameOf) : [];
   next.fetch(records);
   const namesDeleted = (file: string): boolean => {
-    const { record } = storedFrom(next.read(file));
+    const record = recordIn(next.read(file));
     return LINKS.some(({ field, to }) => linkedIds(record, field).some((id) => deleted.has(recordFile(to, id))));
   };
   return dropped.concat(records.filter(namesDeleted));

@@ -8,9 +8,10 @@
 import type { RuleName } from "../check/config.ts";
 import { isBlocked, judgeFileChange, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
-import { hasStatus, isRecordFile, placeOf, recordText } from "../forge/entities.ts";
-import { askGit, gitOutput } from "../git/run.ts";
-import { type GitFolder, parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
+import { isRecordFile, placeOf, recordNameOf, recordText } from "../forge/entities.ts";
+import { readDiffs, withContentsOf } from "../git/diffs.ts";
+import { askGit, gitOutput, onlyUnder } from "../git/run.ts";
+import type { GitFolder } from "../git/tree.ts";
 import { mergeBranches } from "../merge/record-merge.ts";
 import type { Problems } from "../scan/findings.ts";
 import { type Content, soundRecord, storedFrom } from "../store/source.ts";
@@ -51,10 +52,6 @@ export interface CommitChange {
   /** The commit's id. It is absent for a change that was replayed from elsewhere. */
   commit?: string;
   stamp?: string;
-}
-
-function isWorkRecord(file: string): boolean {
-  return hasStatus(placeOf(file)?.kind);
 }
 
 export function hasProblems({ blocks, warnings }: Problems): boolean {
@@ -126,7 +123,7 @@ export class CommitDiff {
 
   /** Whether the commit itself removes the last of the sprints, tasks, bugs and features. */
   deletesStore(): boolean {
-    return ![...this.result.entries.keys()].some(isWorkRecord) && this.changedFiles().some(isWorkRecord);
+    return ![...this.result.entries.keys()].some(recordNameOf) && this.changedFiles().some(recordNameOf);
   }
 
   judge(file: string): Problems {
@@ -155,7 +152,7 @@ export class CommitDiff {
 
   /** A record with another title is new work that merely reuses a free id, so it has no start. */
   #beforeDeletion(file: string): Content[] {
-    if (!isWorkRecord(file)) return [];
+    if (!recordNameOf(file)) return [];
     const { top, storePath } = this.#store;
     this.#deleted ??= deletedContents(top, this.commit.parents, storePath, new Set(this.changedFiles()));
     const before = this.#deleted.get(file);
@@ -185,21 +182,19 @@ function deletedContents(
   files: ReadonlySet<string>,
 ): Map<string, Buffer | undefined> {
   if (tips.length === 0) return new Map();
-  const paths = ["--", `:(literal)${folder}/`];
-  const recent = gitOutput(top, ["rev-list", `--max-count=${COMMITS_SEARCHED}`, "--reverse", ...tips, ...paths]);
-  const diffTree = ["diff-tree", "--stdin", ...RAW_DIFF, "--diff-filter=D", ...paths];
-  const log = parseRawDiff(gitOutput(top, diffTree, recent.toString()));
-  const newest = new Map(log.map((diff) => [diff.name.slice(folder.length + 1), diff]));
-  const deletions = [...newest].filter(([file]) => files.has(file));
-  const commits = [...new Set(deletions.map(([, { heading }]) => heading))];
+  const recent = gitOutput(top, [
+    "rev-list",
+    `--max-count=${COMMITS_SEARCHED}`,
+    "--reverse",
+    ...tips,
+    ...onlyUnder(folder),
+  ]);
+  const log = readDiffs(top, ["diff-tree", "--stdin", "--diff-filter=D"], `${folder}/`, recent.toString());
+  const deletions = [...new Map(log.map((diff) => [diff.file, diff])).values()].filter(({ file }) => files.has(file));
+  const commits = [...new Set(deletions.map(({ heading }) => heading))];
   const allowed = commits.filter((commit) => consentIn(askGit(top, "log", "-1", "--format=%B", commit, "--") ?? ""));
-  const blobs = new Map(
-    deletions.flatMap(([file, { heading, oldBlobs }]) =>
-      allowed.includes(heading) ? [] : [[file, oldBlobs[0] ?? ""]],
-    ),
-  );
-  const objects = readObjectsIfThere(top, [...blobs.values()]);
-  return new Map([...blobs].map(([file, blob]) => [file, objects.get(blob)]));
+  const refused = deletions.filter(({ heading }) => !allowed.includes(heading));
+  return new Map(withContentsOf(top, refused).map(({ file, before }) => [file, before]));
 }
 
 /** The new commits that one check covers, with the store that they change. */

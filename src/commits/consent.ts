@@ -15,8 +15,9 @@ import { listed, quote, shellLine } from "../base/text.ts";
 import { ALLOW_TRAILER, CONSENT, hasConsent, TRAILER_OPTION } from "../check/config.ts";
 import { FORCEABLE_RULES } from "../check/judge.ts";
 import { isAgentCalling, type ProjectView } from "../check/project-view.ts";
-import { askGit, commitNamed, gitOutput, listIndex } from "../git/run.ts";
-import { parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
+import { readDiffs } from "../git/diffs.ts";
+import { askGit, commitNamed, listIndex, shortCommitId } from "../git/run.ts";
+import { readObjectsIfThere } from "../git/tree.ts";
 import { worktreeHistories } from "../history/git-links.ts";
 import { type HistoryItem, isUndo, readItems } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
@@ -220,14 +221,9 @@ function isReverseOf(reverted: CommitDiff, change: CommitChange, { view }: Commi
 }
 
 const ALLOWANCES_NAMED = 3;
-const SHORT_ID_LENGTH = 12;
-
-function shortId(commit: string): string {
-  return commit.slice(0, SHORT_ID_LENGTH);
-}
 
 function allowanceText({ consent, commit }: Allowance): string {
-  const name = commit === undefined ? "this commit" : `commit ${shortId(commit)}`;
+  const name = commit === undefined ? "this commit" : `commit ${shortCommitId(commit)}`;
   if (consent.by === "revert") return `${name}, which is a revert`;
   return `the ${ALLOW_TRAILER} trailer for ${name} (${listed(consent.reasons.map(quote), ALLOWANCES_NAMED)})`;
 }
@@ -244,7 +240,7 @@ function howToConsent(refusal: RefusedChange | undefined): string {
     return `If it is meant, stage it and commit it with: ${CONSENT} git commit ${TRAILER_OPTION}`;
   if (refusal.madeIn === "head")
     return `If it is meant, add the trailer to the newest commit, which made it. To do so, run: ${CONSENT} git commit --amend --only --no-edit ${TRAILER_OPTION}`;
-  const ids = refusal.commits.map(shortId);
+  const ids = refusal.commits.map(shortCommitId);
   const messages = ["Allow an earlier change to the store", ...ids.map((id) => `${ALLOW_TRAILER}: ${id} <reason>`)];
   const command = ["git", "commit", "--allow-empty", "--only", ...messages.flatMap((message) => ["-m", message])];
   return `It was made in ${listed(ids)}. If it is meant, go to the branch where it was made and run: ${shellLine(command)}`;
@@ -300,7 +296,7 @@ function readRecordedChanges(files: ReadonlySet<string>, view: ProjectView): Rec
   for (const { folder } of worktreeHistories(view.project)) {
     // The timeline runs newest first, so an undo is met before the entries that it took back.
     const undos = new Map<number | null | undefined, EntryPosition>();
-    for (const item of readItems({ ...historyOf(view), folder, wants: (file) => files.has(file) })) {
+    for (const item of readItems(historyOf(view, { folder, wants: (file) => files.has(file) }))) {
       const made = { time: item.time, commit: item.commit };
       if (isUndo(item)) undos.set(item.id, made);
       const undone = undos.get(item.undoneBy);
@@ -357,9 +353,11 @@ const FIELD_OF_STAGE = { 1: "before", 2: "onto", 3: "after" } as const;
 /** Keeps the replays of the given files, and reads their contents. */
 function withContents(top: string, all: readonly Replay<string>[], files: ReadonlySet<string>): Replay[] {
   const replays = all.filter(({ file }) => files.has(file));
-  const ids = replays.flatMap(({ before, after, onto }) => [before, after, onto]).filter((id) => id !== undefined);
-  const objects = readObjectsIfThere(top, [...new Set(ids)]);
-  return replays.map(({ file, before = "", after = "", onto = "", stamp }) => ({
+  const objects = readObjectsIfThere(
+    top,
+    replays.flatMap(({ before, after, onto }) => [before, after, onto]),
+  );
+  return replays.map(({ file, before, after, onto, stamp }) => ({
     file,
     before: objects.get(before),
     after: objects.get(after),
@@ -371,8 +369,7 @@ function withContents(top: string, all: readonly Replay<string>[], files: Readon
 /** The index remembers the three versions of each file whose conflict was resolved. */
 function resolvedConflicts(top: string, folder: string): Replay<string>[] {
   const conflicts = new Map<string, Replay<string>>();
-  for (const { id, stage, file: name } of listIndex(top, "--resolve-undo", folder)) {
-    const file = name.slice(folder.length + 1);
+  for (const { id, stage, file } of listIndex(top, "--resolve-undo", `${folder}/`)) {
     conflicts.set(file, { ...conflicts.get(file), file, [FIELD_OF_STAGE[stage as "1" | "2" | "3"]]: id });
   }
   return [...conflicts.values()];
@@ -380,10 +377,9 @@ function resolvedConflicts(top: string, folder: string): Replay<string>[] {
 
 /** The changes in the commits that `tip` lacks, and that a ref, a stash or a reflog still reaches. */
 function changesElsewhere(top: string, tip: string, folder: string): Replay<string>[] {
-  const format = [...RAW_DIFF, `--format=${STAMP_FORMAT}`, "-m", "--full-history"];
-  const log = gitOutput(top, ["log", ...format, "--all", "--reflog", `^${tip}`, "--", `:(literal)${folder}/`]);
-  return parseRawDiff(log).map(({ heading, name, oldBlobs, newBlob }) => ({
-    file: name.slice(folder.length + 1),
+  const log = ["log", `--format=${STAMP_FORMAT}`, "-m", "--full-history", "--all", "--reflog", `^${tip}`];
+  return readDiffs(top, log, `${folder}/`).map(({ heading, file, oldBlobs, newBlob }) => ({
+    file,
     before: oldBlobs[0],
     after: newBlob,
     stamp: heading,

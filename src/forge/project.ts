@@ -30,7 +30,7 @@ import {
   versionOf,
 } from "../base/paths.ts";
 import { messageOf } from "../base/text.ts";
-import { ENTITIES_WITH_STATUS, entityFolder, isRecordFile, type Kind, PROGRESS_LOG, placeOf } from "./entities.ts";
+import { ENTITIES_WITH_STATUS, entityFolder, type Kind, PROGRESS_LOG, placeOf } from "./entities.ts";
 import { probeScript } from "./probe.ts";
 
 export const CONFIG_FILE = ".forge/config.json";
@@ -148,12 +148,6 @@ function pathInStore({ store }: Project, spellings: readonly string[], real: str
   // A record may itself be a link to a file of the same name elsewhere.
   const names = ENTITIES_WITH_STATUS.map((entity) => `${entityFolder(entity)}/${path.basename(real)}`);
   return names.find((name) => fs.existsSync(`${store}/${name}`) && realPathOf(`${store}/${name}`) === real);
-}
-
-/** Like locateStoreFile, but a progress log is not found. */
-export function locateRecord(file: string, cwd: string | undefined): Located | undefined {
-  const located = locateStoreFile(file, cwd);
-  return located && isRecordFile(located.file) ? located : undefined;
 }
 
 /**

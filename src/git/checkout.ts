@@ -68,6 +68,12 @@ export function repoPathOf(checkout: Checkout, file: string): string {
   return spelling;
 }
 
+/** What git puts before the name of each file in a folder. It is empty for a store that is a repository of its own. */
+export function prefixOf(checkout: Checkout, folder: string): string {
+  const repoPath = repoPathOf(checkout, folder);
+  return repoPath && `${repoPath}/`;
+}
+
 /** Where to run git to ask about a file in a folder, and the file's path from there. */
 export function placeInGit(folder: string, file: string): { top: string; repoPath: string } {
   const checkout = findCheckout(folder);

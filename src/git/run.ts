@@ -167,6 +167,11 @@ export function escapeGlob(name: string): string {
   return name.replace(/[\\*?[\]]/g, "\\$&");
 }
 
+/** Ends a command with the pathspec for one file, for a folder's prefix, or with "" for every file. */
+export function onlyUnder(prefix: string): string[] {
+  return ["--", `:(literal)${prefix || "."}`];
+}
+
 /** The value that .gitattributes and the like give one of a file's attributes. */
 export function gitAttribute(cwd: string, attribute: string, file: string): string | undefined {
   // git prints the file, the attribute's name and its value.
@@ -176,6 +181,11 @@ export function gitAttribute(cwd: string, attribute: string, file: string): stri
 /** The commit that a name such as HEAD or CHERRY_PICK_HEAD stands for, if there is one. */
 export function commitNamed(top: string, name: string): string | undefined {
   return askGit(top, "rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`);
+}
+
+/** Twelve digits tell a commit from the others even in a very large repository. */
+export function shortCommitId(commit: string): string {
+  return commit.slice(0, 12);
 }
 
 export interface ListedCommit {
@@ -205,17 +215,17 @@ export interface IndexEntry {
   /** The id of the version's blob. */
   id: string;
   stage: string;
-  /** From the repository's top. */
+  /** The path from the repository's top, without the prefix that was asked about. */
   file: string;
 }
 
 export function listIndex(
   top: string,
   which: "--stage" | "--unmerged" | "--resolve-undo",
-  repoPath: string = ".",
+  prefix: string = "",
 ): IndexEntry[] {
-  return splitAtNuls(askGit(top, "ls-files", "-z", which, "--", `:(literal)${repoPath}/`)).map((line) => {
+  return splitAtNuls(askGit(top, "ls-files", "-z", which, ...onlyUnder(prefix))).map((line) => {
     const [, mode = "", id = "", stage = "", file = ""] = /^(\d+) (\w+) (\d)\t(.*)$/s.exec(line) ?? [];
-    return { mode, id, stage, file };
+    return { mode, id, stage, file: file.slice(prefix.length) };
   });
 }

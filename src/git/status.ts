@@ -3,7 +3,7 @@
 
 import path from "node:path";
 import { realPathOf, withContents } from "../base/paths.ts";
-import { type Checkout, findCheckout, ignoresCase, repoPathOf } from "./checkout.ts";
+import { type Checkout, findCheckout, ignoresCase, prefixOf, repoPathOf } from "./checkout.ts";
 import { runGit, splitAtNuls } from "./run.ts";
 
 /** `staged` means that the file is as the index has it, and `edited` that it differs from the index. */
@@ -52,7 +52,7 @@ export function uncommittedFiles(top: string, repoPath: string): Map<string, Fil
 export function uncommittedIn(folder: string, checkout: Checkout | undefined): [string, FileStatus][] | undefined {
   const realFolder = realPathOf(folder);
   if (!checkout) return withContents(realFolder).map((file) => [path.relative(realFolder, file), "ignored"]);
-  const repoPath = repoPathOf(checkout, folder);
-  const statuses = uncommittedFiles(checkout.top, repoPath);
-  return statuses && [...statuses].map(([name, status]) => [repoPath ? name.slice(repoPath.length + 1) : name, status]);
+  const prefix = prefixOf(checkout, folder);
+  const statuses = uncommittedFiles(checkout.top, repoPathOf(checkout, folder));
+  return statuses && [...statuses].map(([name, status]) => [name.slice(prefix.length), status]);
 }

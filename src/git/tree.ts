@@ -1,44 +1,10 @@
-// Reads files as git has them in a commit, a stash or the index, and what commits did to them. Each question to git
-// costs a process, so many files are read at once where possible.
+// Reads files as git has them in a commit, a stash or the index. Each question to git costs a process, so many files
+// are read at once where possible.
 
 import crypto from "node:crypto";
 import { Failure } from "../base/output.ts";
+import { findCheckout, repoPathOf } from "./checkout.ts";
 import { askGit, gitOutput, listIndex, runGit, splitAtNuls } from "./run.ts";
-
-/** The options with which `git log` and `git diff-tree` print what parseRawDiff reads. */
-export const RAW_DIFF = ["--raw", "-r", "--root", "--no-abbrev", "--no-renames", "-z"];
-
-/** What one commit did to one file. A blob is git's id for a content, and is undefined where there was no file. */
-export interface FileDiff {
-  /** The line that git printed above the commit's files, which is its id unless --format says otherwise. */
-  heading: string;
-  /** The file's path, as git printed it. */
-  name: string;
-  /** One blob for each parent. */
-  oldBlobs: (string | undefined)[];
-  newBlob: string | undefined;
-}
-
-/**
- * A file has two items: its path, and before that a line such as `:100644 100644 <old blob> <new blob> M`. A merge's
- * line has one more mode and one more old blob for each further parent.
- */
-export function parseRawDiff(output: Buffer | string | undefined): FileDiff[] {
-  const diffs: FileDiff[] = [];
-  const items = splitAtNuls(output).values();
-  let heading = "";
-  for (const item of items) {
-    const line = item.trim();
-    if (!line.startsWith(":")) {
-      heading = line || heading;
-      continue;
-    }
-    const words = line.split(" ");
-    const blobs = words.slice((words.length - 1) / 2, -1).map((id) => (/^0+$/.test(id) ? undefined : id));
-    diffs.push({ heading, name: items.next().value ?? "", oldBlobs: blobs.slice(0, -1), newBlob: blobs.at(-1) });
-  }
-  return diffs;
-}
 
 /** When GitFolder.read needs a file that has not been fetched, it fetches a group of this many files around it. */
 const FILES_PER_FETCH = 500;
@@ -99,11 +65,18 @@ function idsAtHand(cwd: string, ids: readonly string[]): Set<string> {
   );
 }
 
-/** Reads many objects with one git process. A name is an id or `commit:path`. An object that git lacks is left out. */
-export function readObjectsIfThere(cwd: string, names: readonly string[]): Map<string, Buffer> {
-  const objects = new Map<string, Buffer>();
-  // git reads one name from each line, so a name with a line break cannot be asked for.
-  const asked = names.filter((name) => !name.includes("\n"));
+/** An id or `commit:path`. Undefined stands for a file that a version lacks, so that a caller need not sort those out. */
+type ObjectName = string | undefined;
+
+/** git reads one name from each line, so a name with a line break cannot be asked for. */
+function askable(names: readonly ObjectName[]): string[] {
+  return [...new Set(names)].filter((name): name is string => !!name && !name.includes("\n"));
+}
+
+/** Reads many objects with one git process. An object that git lacks is left out. */
+export function readObjectsIfThere(cwd: string, names: readonly ObjectName[]): Map<ObjectName, Buffer> {
+  const objects = new Map<ObjectName, Buffer>();
+  const asked = askable(names);
   if (asked.length === 0) return objects;
   const {
     exitCode,
@@ -131,7 +104,7 @@ export function readObjectsIfThere(cwd: string, names: readonly string[]): Map<s
 
 /** Like objectIdAt, for many names of the form `commit:path`. The result is empty if git fails. */
 export function objectIdsOf(cwd: string, names: readonly string[]): Map<string, string> {
-  const asked = names.filter((name) => !name.includes("\n"));
+  const asked = askable(names);
   if (asked.length === 0) return new Map();
   const args = [...SMALL_DELTA_CACHE, "cat-file", "--batch-check=%(objectname)", "--buffer"];
   const { exitCode, stdout } = runGit(cwd, args, `${asked.join("\n")}\n`);
@@ -145,14 +118,6 @@ export function objectIdsOf(cwd: string, names: readonly string[]): Map<string, 
   return ids;
 }
 
-/** Like readObjectsIfThere, but throws a Failure if git lacks one of the objects. */
-function readObjects(cwd: string, ids: readonly string[]): Map<string, Buffer> {
-  const objects = readObjectsIfThere(cwd, ids);
-  const missing = ids.find((id) => !objects.has(id));
-  if (missing) throw new Failure(`git lacks the object ${missing}. If this is a partial clone, fetch it whole.`);
-  return objects;
-}
-
 const SHA1_ID_LENGTH = 40;
 
 /**
@@ -162,20 +127,6 @@ const SHA1_ID_LENGTH = 40;
 export function blobId(content: Buffer, otherId: string): string {
   const hash = crypto.createHash(otherId.length === SHA1_ID_LENGTH ? "sha1" : "sha256");
   return hash.update(`blob ${content.length}\0`).update(content).digest("hex");
-}
-
-/**
- * Returns a function that tells whether any of the commits gave a file under `repoPath` exactly some content. `commits`
- * are arguments for `git log`, such as --all. git is run only when that function is first called.
- */
-export function committedIn(top: string, repoPath: string, commits: readonly string[]): (content: Buffer) => boolean {
-  const log = ["log", "--full-history", ...RAW_DIFF, "--format=", ...commits, "--", `:(literal)${repoPath}/`];
-  let ids: Set<string> | undefined;
-  return (content) => {
-    ids ??= new Set(parseRawDiff(askGit(top, ...log)).flatMap(({ newBlob }) => newBlob ?? []));
-    const [anyId = ""] = ids;
-    return ids.has(blobId(content, anyId));
-  };
 }
 
 /** One folder as git has it in one version. Its files are listed at once, and their contents are read on demand. */
@@ -190,12 +141,17 @@ export class GitFolder {
     this.entries = entries;
   }
 
-  /** Reads these files with one git process, so that `read` has them at hand. */
+  /** Reads these files with one git process, so that `read` has them at hand. Throws a Failure if git lacks one. */
   fetch(files: Iterable<string>): void {
     const ids = [...files]
       .map((file) => this.entries.get(file))
       .flatMap((entry) => (entry?.isFile && !this.#contents.has(entry.id) ? entry.id : []));
-    for (const [id, content] of readObjects(this.#top, ids)) this.#contents.set(id, content);
+    const objects = readObjectsIfThere(this.#top, ids);
+    for (const id of ids) {
+      const content = objects.get(id);
+      if (!content) throw new Failure(`git lacks the object ${id}. If this is a partial clone, fetch it whole.`);
+      this.#contents.set(id, content);
+    }
   }
 
   /** Returns undefined if the version has no regular file at this path. */
@@ -239,19 +195,23 @@ export function openGitFolder(top: string, version: string | undefined, repoPath
 
 const committedFolders = new Map<string, GitFolder>();
 
-/** Like openGitFolder, for a commit's id. Listing a large store takes long and a commit never changes, so it is kept. */
-export function openCommittedFolder(top: string, commit: string | undefined, repoPath: string): GitFolder {
+/**
+ * A folder of a worktree as a commit has it. Outside git it has no files. Listing a large store takes long and a commit
+ * never changes, so the result is kept.
+ */
+export function openCommittedFolder(folder: string, commit: string | undefined): GitFolder {
+  const checkout = findCheckout(folder);
+  if (!checkout) return new GitFolder(folder, new Map());
+  const repoPath = repoPathOf(checkout, folder);
   const name = `${commit}:${repoPath}`;
-  const folder = committedFolders.get(name) ?? openGitFolder(top, commit, [repoPath]);
-  committedFolders.set(name, folder);
-  return folder;
+  const opened = committedFolders.get(name) ?? openGitFolder(checkout.top, commit, [repoPath]);
+  committedFolders.set(name, opened);
+  return opened;
 }
 
 /** A folder as the index has it. A file in conflict is left out. */
-export function openIndexFolder(top: string, repoPath: string): GitFolder {
-  const entries = new Map<string, TreeEntry>();
-  // Each item is `<mode> <id> <stage>`, a tab and the path. Only a file in conflict has a stage other than 0.
-  for (const { mode, id, stage, file } of listIndex(top, "--stage", repoPath))
-    if (stage === "0") entries.set(file.slice(repoPath.length + 1), treeEntry(id, mode));
-  return new GitFolder(top, entries);
+export function openIndexFolder(top: string, prefix: string): GitFolder {
+  // Only a file in conflict has a stage other than 0.
+  const entries = listIndex(top, "--stage", prefix).filter(({ stage }) => stage === "0");
+  return new GitFolder(top, new Map(entries.map(({ file, id, mode }) => [file, treeEntry(id, mode)])));
 }

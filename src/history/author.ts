@@ -21,6 +21,11 @@ export interface Author {
   session?: string;
 }
 
+/** An agent that the guard does not know has a session and no name, and some that it knows have no session. */
+export function isAgent({ agent, session }: Author = {}): boolean {
+  return (agent ?? session) !== undefined;
+}
+
 /** The names of the variables that an agent sets. Either of them shows that the agent started this process. */
 interface AgentVariables {
   agent: string;

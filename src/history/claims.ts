@@ -3,7 +3,7 @@
 
 import { hasStatus, placeOf } from "../forge/entities.ts";
 import { revisionRound } from "../forge/gates.ts";
-import { storedFrom } from "../store/source.ts";
+import { recordIn } from "../store/source.ts";
 import type { ClosingLine } from "./format.ts";
 import { readEntries } from "./read.ts";
 
@@ -42,8 +42,8 @@ export function readClaims({ store, folder }: ClaimsSource, only?: string): Map<
       const found = claims.get(file) ?? { moves: [] };
       claims.set(file, found);
       if (found.created) continue;
-      const from = storedFrom(before).record?.status;
-      const { record } = storedFrom(after);
+      const from = recordIn(before)?.status;
+      const record = recordIn(after);
       if (!before) found.created = by;
       else if (record?.status !== from)
         found.moves.push({ by, from, to: record?.status, round: revisionRound(record) });

@@ -195,9 +195,9 @@ interface HistoryReader {
   sources: { historyCache?: HistoryCache };
 }
 
-/** The query for all of a project's own history. Its warnings go to the view's notices. */
-export function historyOf({ project, notices, sources }: HistoryReader): HistoryQuery {
-  return { store: project.store, cache: sources.historyCache, warn: (warning) => void notices.add(warning) };
+/** The query for a project's own history, or for what `choice` picks. Its warnings go to the view's notices. */
+export function historyOf({ project, notices, sources }: HistoryReader, choice?: Partial<HistoryQuery>): HistoryQuery {
+  return { store: project.store, cache: sources.historyCache, warn: (warning) => void notices.add(warning), ...choice };
 }
 
 /** Whether the store's newest change has no entry, or a torn one. */

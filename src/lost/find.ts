@@ -15,7 +15,7 @@ import { readBytesIfFile, realPathOf } from "../base/paths.ts";
 import { quote, showName } from "../base/text.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type Entity, eventFolder } from "../forge/entities.ts";
-import { findCheckout, repoPathOf } from "../git/checkout.ts";
+import { findCheckout, prefixOf } from "../git/checkout.ts";
 import { askGit } from "../git/run.ts";
 import { readGitFile } from "../git/tree.ts";
 import type { Settled } from "../history/format.ts";
@@ -170,9 +170,9 @@ class LossFinder {
 
   /** Another worktree may already have recovered or dismissed the work, and its history then has the marks. */
   #readMarks(): void {
-    for (const [index, { worktree, store, folder }] of this.#histories.entries()) {
-      const query = { ...historyOf(this.#view), store, folder, wants: this.#wants };
-      this.#settled.addMarks(worktree, index === 0 ? this.#own.entries : encodedEntries(query));
+    for (const [index, history] of this.#histories.entries()) {
+      const query = historyOf(this.#view, { ...history, wants: this.#wants });
+      this.#settled.addMarks(history.worktree, index === 0 ? this.#own.entries : encodedEntries(query));
     }
   }
 
@@ -205,7 +205,7 @@ class LossFinder {
     if (!this.#mergeBases.has(commit))
       this.#mergeBases.set(commit, askGit(checkout.top, "merge-base", "--end-of-options", commit, "HEAD"));
     const base = this.#mergeBases.get(commit);
-    return base ? partsOf(file, readGitFile(checkout.top, base, `${repoPathOf(checkout, store)}/${file}`)) : undefined;
+    return base ? partsOf(file, readGitFile(checkout.top, base, prefixOf(checkout, store) + file)) : undefined;
   }
 
   /** `stepsHere` is undefined where the file is in conflict here, or left out of a sparse checkout. */

@@ -2,9 +2,8 @@
 // move to `planned`, so that the agent's next move is illegal. The usual advice would have the agent do the lost work
 // again, so it is replaced by a hint to run `store-guard recover`.
 
-import path from "node:path";
 import { debugFault, packagePath } from "../base/output.ts";
-import { isFile } from "../base/paths.ts";
+import { programsOnPath } from "../base/paths.ts";
 import { hasControls, messageOf, shellLine } from "../base/text.ts";
 import { isBlocked, type Judgement } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
@@ -37,7 +36,7 @@ function candidatesAmong(view: ProjectView, files: ReadonlySet<string>): Set<str
   const { store } = view.project;
   const histories = worktreeHistories(view.project).filter(({ removedAt }, at) => at === 0 || removedAt !== undefined);
   const candidates = histories.flatMap((history) => {
-    const entries = recentEntries({ ...historyOf(view), folder: history.folder }, files);
+    const entries = recentEntries(historyOf(view, history), files);
     const gaps = gapsIn(entries, (file) => readPresent(store, file));
     return filesWithDoubtfulGaps(gaps, history, store);
   });
@@ -56,7 +55,7 @@ function filesWithLostWork({ project, sources }: ProjectView, blocked: ReadonlyS
 
 /** How a shell with this process's PATH can start store-guard. The preload also works where it is not on PATH. */
 function guardCommand(): string {
-  const isOnPath = (process.env.PATH ?? "").split(path.delimiter).some((folder) => isFile(`${folder}/store-guard`));
+  const isOnPath = programsOnPath("store-guard", process.env.PATH).length > 0;
   return isOnPath ? "store-guard" : packagePath("shims/store-guard");
 }
 

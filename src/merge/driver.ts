@@ -11,8 +11,16 @@ import { replaceFile, withoutByteOrderMark } from "../base/paths.ts";
 import { quote, shellLine, shellQuote, toLines } from "../base/text.ts";
 import { TRAILER_OPTION } from "../check/config.ts";
 import { isAgentCalling, type ProjectView } from "../check/project-view.ts";
-import { type Kind, type Place, placeOf, recordText, staysInFolder, storeFile } from "../forge/entities.ts";
-import { locateRecord, type Project } from "../forge/project.ts";
+import {
+  isRecordFile,
+  type Kind,
+  type Place,
+  placeOf,
+  recordText,
+  staysInFolder,
+  storeFile,
+} from "../forge/entities.ts";
+import { locateStoreFile, type Project } from "../forge/project.ts";
 import { subjectOfFile } from "../report/changes.ts";
 import { hasSameId, idOf, isRenumbered } from "../store/identity.ts";
 import { idsOf, isIdList } from "../store/merge.ts";
@@ -106,8 +114,8 @@ function finishWithText(files: MergeFiles, result: Buffer | undefined): number {
 /** Returns one of the codes in DRIVER_EXIT. */
 export function runMergeDriver(files: DriverFiles, viewOf: (project: Project) => ProjectView): number {
   const { name, markerSize } = files;
-  const located = locateRecord(path.resolve(name), undefined);
-  const place = located && placeOf(located.file);
+  const located = locateStoreFile(path.resolve(name), undefined);
+  const place = located && isRecordFile(located.file) ? placeOf(located.file) : undefined;
   // With -X ours or -X theirs, the user has asked for a text merge in which that side wins conflicting lines.
   const favoured = favouredSide(name, markerSize);
   const favouredText = favoured && cleanTextMerge(files, favoured);

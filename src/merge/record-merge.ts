@@ -4,13 +4,12 @@
 import { fieldChanges, isSameValue, type JsonObject, type JsonPath, patched, valueAt } from "../base/json.ts";
 import { listed, quote } from "../base/text.ts";
 import { type Change, targetAt } from "../check/change.ts";
-import { identityOf, judgeChange, type Problem } from "../check/judge.ts";
+import { judgeChange, newAmong, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { hasStatus, type Kind, type Place } from "../forge/entities.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { placeInGit } from "../git/checkout.ts";
-import { askGit } from "../git/run.ts";
-import { parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
+import { readDiffsIfAny, withContentsOf } from "../git/diffs.ts";
 import { fieldName } from "../schema/explain.ts";
 import { areCreatedAlike, hasSameId, hasSameLabel, isReplacement } from "../store/identity.ts";
 import {
@@ -41,13 +40,9 @@ function pastEdits(store: string, file: string): PastEdit[] {
   // A rebase that began on a detached HEAD has its commits under ORIG_HEAD alone.
   const revisions = ["--ignore-missing", "--all", "ORIG_HEAD", "--full-history"];
   const { top, repoPath } = placeInGit(store, file);
-  const log = askGit(top, "--literal-pathspecs", "log", ...revisions, ...RAW_DIFF, "-c", "--format=", "--", repoPath);
-  const diffs = parseRawDiff(log);
-  const ids = diffs.flatMap(({ oldBlobs, newBlob }) => [oldBlobs.at(-1), newBlob]).filter((id) => id !== undefined);
-  const blobs = readObjectsIfThere(store, [...new Set(ids)]);
-  return diffs.flatMap(({ oldBlobs, newBlob }) => {
-    const before = soundRecord(blobs.get(oldBlobs.at(-1) ?? ""));
-    const after = soundRecord(blobs.get(newBlob ?? ""));
+  const diffs = readDiffsIfAny(top, ["log", ...revisions, "-c", "--format="], repoPath);
+  return withContentsOf(top, diffs).flatMap(({ oldBlobs, ...contents }) => {
+    const [before, after] = [contents.before, contents.after].map(soundRecord);
     const isCreation = oldBlobs.every((id) => id === undefined);
     return after && (before || isCreation) ? [{ before, after }] : [];
   });
@@ -123,10 +118,8 @@ export function newFault(
   sides: readonly JsonObject[],
   view: ProjectView,
 ): Problem | undefined {
-  const faults = faultsOf(file, place, merged, view);
-  if (faults.length === 0) return undefined;
-  const known = new Set(sides.flatMap((side) => faultsOf(file, place, side, view).map(identityOf)));
-  return faults.find((fault) => !known.has(identityOf(fault)));
+  const faultsIn = (record: JsonObject): Problem[] => faultsOf(file, place, record, view);
+  return newAmong(faultsIn(merged), () => sides.flatMap(faultsIn))[0];
 }
 
 function isOrderConflict(path: JsonPath, { base, ours, theirs }: Sides): boolean {

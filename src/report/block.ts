@@ -5,7 +5,17 @@
 // The end of the file describes a verdict for `check` and for dry runs: what an allowed call would do, and the JSON.
 
 import { isSameValue, objectFrom } from "../base/json.ts";
-import { clip, counted, escapeControls, hasControls, listed, shellLine, showName, withFullStop } from "../base/text.ts";
+import {
+  clip,
+  counted,
+  escapeControls,
+  hasControls,
+  jsonText,
+  listed,
+  shellLine,
+  showName,
+  withFullStop,
+} from "../base/text.ts";
 import { type Change, type Finding, MOST_REASONS, subjectOf, UNKNOWN } from "../check/change.ts";
 import { CONSENT, needsConsentToForce, type RuleName } from "../check/config.ts";
 import type { Correction, Verdict } from "../check/decide.ts";
@@ -48,7 +58,7 @@ export function shellSpeller(opening: () => string): Speller {
     const words = argv.map((word) => {
       // A record that was sent over several lines is put on one, so that the command can be printed.
       const record = hasControls(word) ? objectFrom(word) : undefined;
-      return record ? escapeControls(JSON.stringify(record)) : word;
+      return record ? jsonText(record) : word;
     });
     const line = `${opening()} ${shellLine(words)}`;
     return hasControls(line) ? undefined : line;

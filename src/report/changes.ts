@@ -154,7 +154,7 @@ function describeValueChange(old: unknown, next: unknown, room: number): Piece[]
 }
 
 /** In a pipe, a field's line has room for two values and the arrow between them. */
-const PIPED_ROOM = 2 * VALUE_WIDTH + " → ".length;
+const PIPED_ROOM = 2 * VALUE_WIDTH + ARROW.length;
 /** A changed summary needs this many columns to show both its verdicts and the start of its objective. */
 const LEAST_ROOM = 36;
 const INDENT = "      ";
@@ -213,6 +213,11 @@ export function fieldLine(opening: string, { field, old, new: next }: FieldJson,
 export function subjectOfFile(file: string): string {
   const place = placeOf(file);
   return place?.id === undefined ? showName(file) : `${place.kind} ${showName(place.id)}`;
+}
+
+/** Such as `task T1, task T2, bug B1 and 4 more`. */
+export function subjectsOfFiles(files: readonly string[], most: number = 3): string {
+  return listed(files.map(subjectOfFile), most);
 }
 
 /** A file that was created or deleted gets one line. Any other gets a line for each field that changed. */

@@ -13,11 +13,11 @@ import { hasControls, messageOf, quote, shellLine, showName } from "../base/text
 import { type FindingCode, type Remedy, targetAt, UNKNOWN } from "../check/change.ts";
 import type { RuleName } from "../check/config.ts";
 import {
-  identityOf,
   isBlocked,
   type Judgement,
   judgeChange,
   judgeFindings,
+  newAmong,
   type Problem,
   readRecordFile,
 } from "../check/judge.ts";
@@ -112,14 +112,13 @@ export interface Scanned {
 export function findingsOf({ blocks, warnings }: Problems, file: string, view: ProjectView): ScanFinding[] {
   const problems = blocks.concat(warnings);
   if (problems.length === 0) return [];
-  const knownFaults = new Set(blocks.map(identityOf));
   // A command that wrote such a record back would drop one of the key's two values, so none is offered.
   const hasRepeatedKey = problems.some(({ code }) => code === "repeated-key");
   const name = path.relative(view.project.base, `${view.project.store}/${file}`);
   return problems.map((problem, at) => {
     const { rule, reason } = problem;
     const isFault = at < blocks.length;
-    const change = hasRepeatedKey ? undefined : checkedRemedy(problem, knownFaults, view);
+    const change = hasRepeatedKey ? undefined : checkedRemedy(problem, blocks, view);
     const advice = remedyFor(problem, file, change, view);
     const cause = causeOf(placeOf(file)?.kind, problem);
     return { file: name, level: isFault ? "fault" : "warning", rule, reason, cause, problem, ...advice };
@@ -171,16 +170,14 @@ function backfillCommand({ code, path: field }: Problem, file: string, { project
  */
 function checkedRemedy(
   { rule, code, remedy }: Problem,
-  knownFaults: ReadonlySet<string>,
+  knownFaults: readonly Problem[],
   view: ProjectView,
 ): Remedy | undefined {
   const { record, flaw } = remedy ? view.store.read(remedy.file) : MISSING;
   if (!remedy || !record || flaw) return undefined;
   const { file, patch } = remedy;
-  const bringsFault = (): boolean => {
-    const faults = faultsOf(file, placeOf(file) as Place, patched(record, patch), view);
-    return faults.some((problem) => !knownFaults.has(identityOf(problem)));
-  };
+  const bringsFault = (): boolean =>
+    newAmong(faultsOf(file, placeOf(file) as Place, patched(record, patch), view), () => knownFaults).length > 0;
   if (rule === "reference" || patch.some(({ value }) => value === UNKNOWN) || !bringsFault()) return remedy;
   // The patch that renames a field ends with the edit that removes the old name.
   if (code === "unknown-field") return { file, patch: patch.slice(-1) };
@@ -247,7 +244,7 @@ function undoCommand(file: string, view: ProjectView, isSound: ContentTest): str
   const entity = hasStatus(place.kind) ? place.kind : "event";
   if (wouldMend({ type: "record", entity, id: place.id }, file, view, isSound))
     return ["store-guard", "undo", ...recordArguments(file)];
-  for (const item of readItems({ ...historyOf(view), wants: (one) => one === file })) {
+  for (const item of readItems(historyOf(view, { wants: (one) => one === file }))) {
     const didDamage = item.changes.some(({ before, after }) => isSound(before) && !isSound(after));
     if (!didDamage || isUndoneIn(item, file)) continue;
     const entry = Number(item.id);
@@ -270,7 +267,7 @@ function hasDroppedFields({ fix = [] }: Problem, content: Content): boolean {
 
 /** Whether the newest entry on the file is a `recover --dismiss`, which says that the record was removed on purpose. */
 function isDismissed(file: string, view: ProjectView): boolean {
-  for (const { changes, settled, undoneBy } of readItems({ ...historyOf(view), wants: (one) => one === file })) {
+  for (const { changes, settled, undoneBy } of readItems(historyOf(view, { wants: (one) => one === file }))) {
     if (changes.length > 0) return false;
     if (!undoneBy && settled?.some((mark) => mark.file === file)) return true;
   }

@@ -7,7 +7,7 @@
 
 import { type JsonObject, objectFrom, stringAt, valueAt } from "../base/json.ts";
 import { clip, counted, listed, shellLine, showName } from "../base/text.ts";
-import { identityOf, type Problem } from "../check/judge.ts";
+import { identityOf, newAmong, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { unmetApprovals } from "../check/rules/gate.ts";
 import { consentIn } from "../commits/versions.ts";
@@ -22,32 +22,30 @@ import {
 } from "../forge/entities.ts";
 import { isSetback } from "../forge/transitions.ts";
 import { placeInGit } from "../git/checkout.ts";
-import { askGit } from "../git/run.ts";
+import { askGit, onlyUnder } from "../git/run.ts";
 import { decodedChange, type EncodedChange } from "../history/format.ts";
 import { isByAuthor } from "../history/items.ts";
 import { findLostWork, type Loss } from "../lost/find.ts";
 import { WEEK_MS } from "../lost/restore.ts";
 import { groupedBy } from "../report/causes.ts";
-import { recordArguments, subjectOfFile } from "../report/changes.ts";
+import { recordArguments, subjectsOfFiles } from "../report/changes.ts";
 import { commandOfRemedy, findingsOf, inspect } from "../scan/findings.ts";
 import { STATUS } from "../store/parts.ts";
-import { type Content, statusIn, storedFrom } from "../store/source.ts";
-import { bytesOf, timeOfLastChange } from "../timeline/gaps.ts";
+import { type Content, recordIn, statusIn } from "../store/source.ts";
+import { timeOfLastChange } from "../timeline/gaps.ts";
 import type { Timelines } from "../timeline/read.ts";
 import { isOriginalWork, type Step, type Timeline } from "../timeline/step.ts";
-import { isByPerson, isShownBy, lackingApprovals, type Misdeed } from "./misdeeds.ts";
+import { isByPerson, isShownBy, lackingApprovals, lacksApprovals, type Misdeed, machineFor } from "./misdeeds.ts";
 import { daysSince, dismissCommand, identityOfMisdeed, moveAdvice, type Need, repairOf } from "./need.ts";
 import type { Survey } from "./survey.ts";
-import { inWorktree, type LiveWorktree, worktreeName } from "./worktrees.ts";
+import { inWorktree, type LiveWorktree, subjectIn, worktreeName } from "./worktrees.ts";
 
 /** The faults that `scan` would report, and that the record did not have when the watch began. */
 function newFaults(file: string, content: Content, watched: () => Content, view: ProjectView): Problem[] {
   const place = placeOf(file);
   const faultsIn = (version: Content): Problem[] =>
     place && version && place.kind !== "progress-entry" ? inspect(file, place, version, view).blocks : [];
-  const faults = faultsIn(content);
-  const old = faults.length > 0 ? faultsIn(watched()).map(identityOf) : [];
-  return faults.filter((fault) => !old.includes(identityOf(fault)));
+  return newAmong(faultsIn(content), () => faultsIn(watched()));
 }
 
 function faultNeed(file: string, faults: Problem[], worktree: LiveWorktree): Need {
@@ -56,7 +54,7 @@ function faultNeed(file: string, faults: Problem[], worktree: LiveWorktree): Nee
   const advice = commands.every((command) => command && !command.includes("<value>"))
     ? { action: "Mend it", command: commands.join(" && ") }
     : { action: "Mend it by hand. To see how", command: "store-guard scan" };
-  const problem = `${subjectOfFile(file)}${inWorktree(worktree)} has a fault: ${faults[0]?.reason}`;
+  const problem = `${subjectIn(file, worktree)} has a fault: ${faults[0]?.reason}`;
   const identity = ["fault", faults.map(identityOf)];
   return { topic: "fault", files: [file], worktree, time: undefined, problem, identity, ...advice };
 }
@@ -66,7 +64,6 @@ function faultNeed(file: string, faults: Problem[], worktree: LiveWorktree): Nee
  * summary is the only sign that some work was done on the way.
  */
 function statusBeforeRun({ file, steps }: Timeline, finish: Step | undefined, view: ProjectView): string {
-  const machine = view.machine(recordNameOf(file)?.entity ?? "task");
   let status = statusIn(finish?.before);
   const earlier = finish?.kind === "entry" ? steps.slice(0, steps.indexOf(finish)).reverse() : [];
   for (const { kind, keys, entry, before } of earlier) {
@@ -74,27 +71,28 @@ function statusBeforeRun({ file, steps }: Timeline, finish: Step | undefined, vi
     if (!before || !isSameAuthor || keys.some((key) => key.includes('"summaries"')) || isSetback(status ?? "")) break;
     if (keys.includes(STATUS)) status = statusIn(before);
   }
-  return status ?? machine?.states[0] ?? "draft";
+  return status ?? machineFor(file, view)?.states[0] ?? "draft";
 }
 
 /** Whether the newest commit that set the record's status carries the operator's consent. */
 function hasArrivedWithConsent(file: string, { project }: ProjectView): boolean {
   const { top, repoPath } = placeInGit(project.store, file);
-  const message = askGit(top, "log", "-1", "--format=%B", '-G"status"', "--", `:(literal)${repoPath}`);
+  const message = askGit(top, "log", "-1", "--format=%B", '-G"status"', ...onlyUnder(repoPath));
   return consentIn(message ?? "")?.by === "trailer";
 }
 
 function unreviewedNeed(timeline: Timeline, worktree: LiveWorktree): Need[] {
   const { file, steps, content } = timeline;
   const { view } = worktree;
-  const lacks = (version: Content): boolean => lackingApprovals(file, version, view).length > 0;
-  const finishes = steps.filter(({ before, after }) => lacks(after) && !lacks(before));
+  const finishes = steps.filter(
+    ({ before, after }) => lacksApprovals(file, after, view) && !lacksApprovals(file, before, view),
+  );
   // git, or `recover`, may have taken the finished record away and brought it back.
   const finish = finishes.findLast((step) => step.kind === "edit" || isOriginalWork(step)) ?? finishes.at(-1);
   if (finish && (isByPerson(finish) || finish.kind === "found")) return [];
   if (finish?.kind === "commit" && hasArrivedWithConsent(file, view)) return [];
 
-  const { record } = storedFrom(content);
+  const record = recordIn(content);
   const lacking = lackingApprovals(file, content, view);
   const sentBack = lacking.filter((phase) => valueAt(record, ["summaries", phase, "verdict"]) === "revision");
   const reason =
@@ -108,7 +106,7 @@ function unreviewedNeed(timeline: Timeline, worktree: LiveWorktree): Need[] {
       files: [file],
       worktree,
       time: finish?.time,
-      problem: `${subjectOfFile(file)}${inWorktree(worktree)} is ${showName(String(record?.status))}, ${reason}`,
+      problem: `${subjectIn(file, worktree)} is ${showName(String(record?.status))}, ${reason}`,
       author: finish?.kind === "entry" ? finish.entry : undefined,
       identity: ["unreviewed", lacking, finishes.length, finish?.entry?.time],
       ...moveAdvice(`Move it back to ${showName(status)}`, worktree, timeline, status),
@@ -144,7 +142,7 @@ function stalledNeed(status: string, newest: EncodedChange, hasGap: boolean, wor
       files: [file],
       worktree,
       time,
-      problem: `${subjectOfFile(file)}${inWorktree(worktree)} is ${showName(status)}, and has not moved for ${counted(days, "day")}`,
+      problem: `${subjectIn(file, worktree)} is ${showName(status)}, and has not moved for ${counted(days, "day")}`,
       isStalled: true,
       identity: ["stalled", closing.time],
       action: "Have an agent go on with it, or let it rest",
@@ -179,7 +177,7 @@ function haltedNeed(timeline: Timeline, worktree: LiveWorktree): Need {
   const time = halt?.kind === "entry" ? halt.time : undefined;
   const days = daysSince(time ?? Date.now());
   const state = days > 0 ? `has been ${status} for ${counted(days, "day")}` : `is ${status}`;
-  const note = newestNote(name, storedFrom(content).record, { ...worktree, view: worktree.view.withFullListings() });
+  const note = newestNote(name, recordIn(content), { ...worktree, view: worktree.view.withFullListings() });
   // Forge has a legal way back for a blocked sprint, though not for a task.
   const resumeAt = statusIn(halt?.before) ?? machine?.next(status).find((next) => !isSetback(next));
   // Where nothing says how far the work had come, only the first status is sure to skip no review.
@@ -189,7 +187,7 @@ function haltedNeed(timeline: Timeline, worktree: LiveWorktree): Need {
     files: [file],
     worktree,
     time,
-    problem: `${subjectOfFile(file)}${inWorktree(worktree)} ${state}${note ? `: ${clip(note, LONGEST_NOTE)}` : ""}`,
+    problem: `${subjectIn(file, worktree)} ${state}${note ? `: ${clip(note, LONGEST_NOTE)}` : ""}`,
     identity: ["halted", status, halt?.entry?.time],
     ...moveAdvice(action, worktree, timeline, resumeAt ?? machine?.states[0] ?? "draft"),
   };
@@ -271,8 +269,8 @@ export class Copies {
     const { file } = timeline;
     if (isHalted(statusIn(timeline.content))) return [haltedNeed(timeline, this.worktree)];
     const content = this.#mended.get(file);
-    const lacks = (version: Content): boolean => lackingApprovals(file, version, this.worktree.view).length > 0;
-    const isNew = lacks(content) && !lacks(this.survey.watched.read(file));
+    const { view } = this.worktree;
+    const isNew = lacksApprovals(file, content, view) && !lacksApprovals(file, this.survey.watched.read(file), view);
     return isNew ? unreviewedNeed({ ...timeline, content }, this.worktree) : [];
   }
 
@@ -291,7 +289,7 @@ export class Copies {
     const { unjudged, timelines, watched, built } = this.survey;
     const view = this.worktree.view.withFullListings();
     return [...unjudged].flatMap((file) => {
-      const content = this.#mended.has(file) ? this.#mended.get(file) : bytesOf({ content: timelines.disk.read(file) });
+      const content = this.#mended.has(file) ? this.#mended.get(file) : timelines.disk.bytes(file);
       const atStart = (): Content =>
         watched.read(file) ?? built.get(file)?.steps.find(({ kind }) => kind === "found")?.after;
       const faults = newFaults(file, content, atStart, view);
@@ -299,8 +297,6 @@ export class Copies {
     });
   }
 }
-
-const FILES_NAMED = 3;
 
 /** The words by which `recover` and `--dismiss` name the file, such as `task T1` or `event S1`. */
 function nameOf(file: string): string[] {
@@ -329,7 +325,7 @@ function lostNeeds(worktree: LiveWorktree, timelines: Timelines): Need[] {
     const oldest = times[0] ?? 0;
     const removed = group.find((loss) => loss.worktree)?.worktree;
     const cause = removed === undefined ? inWorktree(worktree) : ` when worktree ${worktreeName(removed)} was removed`;
-    const problem = `${listed(files.map(subjectOfFile), FILES_NAMED)} lost uncommitted work${cause}`;
+    const problem = `${subjectsOfFiles(files)} lost uncommitted work${cause}`;
     const flags = only === undefined ? [] : ["--worktree", only];
     if (oldest < Date.now() - WEEK_MS) flags.push("--since", `${daysSince(oldest) + 2}d`);
     const command = shellLine([
@@ -348,7 +344,7 @@ function lostNeeds(worktree: LiveWorktree, timelines: Timelines): Need[] {
       const stranded = `${problem}, which has no record to go back into. See it with ${command} --dry-run`;
       return { ...need, problem: stranded, action: "Once it is dealt with", command: dismissCommand(files[0] ?? "") };
     }
-    const deletes = listed(files.filter((file) => deleted.has(file)).map(subjectOfFile), FILES_NAMED);
+    const deletes = subjectsOfFiles(files.filter((file) => deleted.has(file)));
     return { ...need, problem, action: deletes ? `Bring it back, which deletes ${deletes}` : "Bring it back", command };
   };
   const stranded = lostWork.leftOut.filter(({ obstacle }) => obstacle === "no-record" || obstacle === "other-record");

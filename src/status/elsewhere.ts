@@ -2,24 +2,22 @@
 // in another worktree.
 
 import { objectAt } from "../base/json.ts";
-import { listed, shellLine, showName } from "../base/text.ts";
+import { shellLine, showName } from "../base/text.ts";
 import { recordNameOf } from "../forge/entities.ts";
-import { type Checkout, commitOf, findCheckout, repoPathOf } from "../git/checkout.ts";
+import { type Checkout, commitOf, findCheckout, prefixOf } from "../git/checkout.ts";
+import { type FileDiff, readDiffsIfAny, withContentsOf } from "../git/diffs.ts";
 import { readHeadMoves } from "../git/reflog.ts";
-import { askGit, listStashes, runGit, splitAtNuls } from "../git/run.ts";
-import { openGitFolder, parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
-import { recordArguments, subjectOfFile } from "../report/changes.ts";
+import { askGit, listStashes, runGit, shortCommitId } from "../git/run.ts";
+import { openCommittedFolder, readObjectsIfThere } from "../git/tree.ts";
+import { recordArguments, subjectsOfFiles } from "../report/changes.ts";
 import { areAlike } from "../store/identity.ts";
-import { type Content, type FileChange, statusIn, storedFrom } from "../store/source.ts";
+import { type Content, type FileChange, recordIn, statusIn } from "../store/source.ts";
 import { rulesBrokenBy } from "../timeline/edits.ts";
 import { readPresent } from "../timeline/gaps.ts";
-import { lackingApprovals } from "./misdeeds.ts";
+import { lacksApprovals, machineFor } from "./misdeeds.ts";
 import { type Advice, daysSince, type Need, pathForGit } from "./need.ts";
 import type { Survey } from "./survey.ts";
 import { inWorktree, type LiveWorktree, worktreeName } from "./worktrees.ts";
-
-const FILES_NAMED = 3;
-const SHORT_ID_LENGTH = 12;
 
 export class WorkElsewhere {
   readonly #own: LiveWorktree;
@@ -32,7 +30,7 @@ export class WorkElsewhere {
     this.#own = own;
     this.#surveys = surveys;
     this.#checkout = checkout;
-    this.#prefix = `${repoPathOf(checkout, own.view.project.store)}/`;
+    this.#prefix = prefixOf(checkout, own.view.project.store);
   }
 
   #git(...args: string[]): string | undefined {
@@ -47,9 +45,9 @@ export class WorkElsewhere {
   #isFurther(file: string, version: Content, other: Content = this.#here(file)): boolean {
     const [status, otherStatus] = [statusIn(version), statusIn(other)];
     if (status === undefined || otherStatus === undefined) return status !== undefined && !other;
-    const phasesIn = (content: Content): string[] => Object.keys(objectAt(storedFrom(content).record, ["summaries"]));
+    const phasesIn = (content: Content): string[] => Object.keys(objectAt(recordIn(content), ["summaries"]));
     if (status === otherStatus) return phasesIn(version).some((phase) => !phasesIn(other).includes(phase));
-    const machine = this.#own.view.machine(recordNameOf(file)?.entity ?? "task");
+    const machine = machineFor(file, this.#own.view);
     const hasSetOut = otherStatus === machine?.states[0] && status !== "abandoned";
     return hasSetOut || machine?.isPast(status, otherStatus) === true;
   }
@@ -65,34 +63,23 @@ export class WorkElsewhere {
     if (newest && newest.time > time + 1000 && !newest.undoes && statusIn(before) !== statusIn(this.#here(file)))
       return false;
     const wasWrittenByCalls = this.#surveys.some((survey) => survey.newest.has(file));
-    return (
-      lackingApprovals(file, after, view).length === 0 &&
-      (wasWrittenByCalls || rulesBrokenBy(change, view).length === 0)
-    );
+    return !lacksApprovals(file, after, view) && (wasWrittenByCalls || rulesBrokenBy(change, view).length === 0);
   }
 
   /** What each of the commits did to the store. An item of `pairs` is a commit, perhaps with the one to compare it to. */
-  #changesIn(pairs: readonly string[]): (FileChange & { commit: string })[] {
+  #changesIn(pairs: readonly string[]): (FileChange & FileDiff)[] {
     if (pairs.length === 0) return [];
-    const args = ["diff-tree", "--stdin", ...RAW_DIFF, "--", `:(literal)${this.#prefix}`];
-    const diffs = parseRawDiff(runGit(this.#checkout.top, args, `${pairs.join("\n")}\n`).stdout).filter(({ name }) =>
-      recordNameOf(name.slice(this.#prefix.length)),
+    const { top } = this.#checkout;
+    const diffs = readDiffsIfAny(top, ["diff-tree", "--stdin"], this.#prefix, `${pairs.join("\n")}\n`);
+    return withContentsOf(
+      top,
+      diffs.filter(({ file }) => recordNameOf(file)),
     );
-    const blobs = readObjectsIfThere(
-      this.#checkout.top,
-      diffs.flatMap(({ oldBlobs, newBlob }) => [oldBlobs[0] ?? [], newBlob ?? []].flat()),
-    );
-    return diffs.map(({ heading, name, oldBlobs, newBlob }) => ({
-      commit: heading,
-      file: name.slice(this.#prefix.length),
-      before: blobs.get(oldBlobs[0] ?? ""),
-      after: blobs.get(newBlob ?? ""),
-    }));
   }
 
   #need(files: string[], state: string, time: number, identity: unknown, advice: Advice): Need[] {
     if (files.length === 0) return [];
-    const problem = `${listed(files.map(subjectOfFile), FILES_NAMED)} ${files.length > 1 ? "are" : "is"} ${state}`;
+    const problem = `${subjectsOfFiles(files)} ${files.length > 1 ? "are" : "is"} ${state}`;
     return [{ topic: "elsewhere", files, worktree: this.#own, time, problem, identity, ...advice }];
   }
 
@@ -119,17 +106,15 @@ export class WorkElsewhere {
 
   /** git refuses to merge into a file that has uncommitted changes, so those are committed first. */
   #mergeAdvice(commit: string): Advice {
-    const incoming = splitAtNuls(
-      this.#git("diff", "--name-only", "-z", `HEAD...${commit}`, "--", `:(literal)${this.#prefix}`),
-    );
+    const incoming = readDiffsIfAny(this.#checkout.top, ["diff", `HEAD...${commit}`], this.#prefix);
     const uncommitted = this.#surveys[0]?.timelines.uncommitted;
-    const inTheWay = incoming.map((name) => name.slice(this.#prefix.length)).filter((file) => uncommitted?.has(file));
+    const inTheWay = incoming.map(({ file }) => file).filter((file) => uncommitted?.has(file));
     const paths = inTheWay.map((file) => pathForGit(this.#own, file));
     const keep = [
       ["git", "add", "--", ...paths],
       ["git", "commit", "-m", "Keep the store's changes", "--", ...paths],
     ];
-    const merge = ["git", "merge", "--no-edit", commit.slice(0, SHORT_ID_LENGTH)];
+    const merge = ["git", "merge", "--no-edit", shortCommitId(commit)];
     return {
       action: "Merge its commits",
       command: [...(paths.length > 0 ? keep : []), merge].map(shellLine).join(" && "),
@@ -145,7 +130,7 @@ export class WorkElsewhere {
     const dropped = made.filter(({ commit }) => unheld.has(commit));
     const timeOf = (id: string): number => (dropped.find(({ commit }) => commit === id)?.second ?? 0) * 1000;
     const missed = this.#changesIn(dropped.map(({ commit }) => commit)).filter((change) =>
-      this.#isMissed(change, timeOf(change.commit)),
+      this.#isMissed(change, timeOf(change.heading)),
     );
     if (missed.length === 0) return [];
     // A rebase or an amend drops a commit too, and leaves its work on a branch.
@@ -158,11 +143,11 @@ export class WorkElsewhere {
     const isOnBranch = ({ file, after }: FileChange): boolean =>
       namesOf(file).some((name) => onBranches.has(name) && !this.#isFurther(file, after, onBranches.get(name)));
     const newestByFile = new Map(
-      missed.filter((change) => !isOnBranch(change)).map(({ file, commit }) => [file, commit]),
+      missed.filter((change) => !isOnBranch(change)).map(({ file, heading }) => [file, heading]),
     );
     return [...new Set(newestByFile.values())].flatMap((commit) => {
       const files = [...newestByFile.keys()].filter((file) => newestByFile.get(file) === commit);
-      const state = `further along in commit ${commit.slice(0, SHORT_ID_LENGTH)}, which no branch has`;
+      const state = `further along in commit ${shortCommitId(commit)}, which no branch has`;
       return this.#need(files, state, timeOf(commit), ["commit", commit], this.#mergeAdvice(commit));
     });
   }
@@ -171,11 +156,12 @@ export class WorkElsewhere {
   #isUnmerged(commit: string): boolean {
     const base = this.#git("merge-base", "--end-of-options", "HEAD", commit);
     if (!base || !/^\+/m.test(this.#git("cherry", "HEAD", commit) ?? "")) return false;
+    const diffsOf = (...args: string[]): FileDiff[] => readDiffsIfAny(this.#checkout.top, args, "");
     const merged = new Set(
-      parseRawDiff(this.#git("log", ...RAW_DIFF, "--format=", `${base}..HEAD`)).map(({ newBlob }) => newBlob),
+      diffsOf("log", "--full-history", "--format=", `${base}..HEAD`).map(({ newBlob }) => newBlob),
     );
-    const changed = parseRawDiff(this.#git("diff-tree", ...RAW_DIFF, base, commit));
-    const code = changed.filter(({ name }) => !name.startsWith(this.#prefix));
+    const changed = diffsOf("diff-tree", base, commit);
+    const code = changed.filter(({ file }) => !file.startsWith(this.#prefix));
     return (code.length > 0 ? code : changed).some(({ newBlob }) => newBlob && !merged.has(newBlob));
   }
 
@@ -210,7 +196,7 @@ export class WorkElsewhere {
     const files = [...new Set([...newest.keys(), ...timelines.editedFiles])].filter(recordNameOf);
     if (!checkout || files.length === 0) return [];
     const base = this.#git("merge-base", "HEAD", commitOf(checkout) ?? "HEAD");
-    const shared = openGitFolder(this.#checkout.top, base, [this.#prefix.slice(0, -1)]);
+    const shared = openCommittedFolder(this.#own.view.project.store, base);
     shared.fetch(files);
     return files.filter((file) => {
       const [theirs, ours] = [readPresent(store, file), this.#here(file)];

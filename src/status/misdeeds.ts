@@ -8,10 +8,12 @@ import type { ProjectView } from "../check/project-view.ts";
 import { unmetApprovals } from "../check/rules/gate.ts";
 import { isForbiddenField } from "../check/rules/losses.ts";
 import { recordNameOf } from "../forge/entities.ts";
+import type { StateMachine } from "../forge/transitions.ts";
+import { isAgent } from "../history/author.ts";
 import { isByAuthor } from "../history/items.ts";
 import { areAlike, isReplacement } from "../store/identity.ts";
 import { STATUS } from "../store/parts.ts";
-import { type Content, type FileChange, statusIn, storedFrom } from "../store/source.ts";
+import { type Content, type FileChange, recordIn, statusIn, storedFrom } from "../store/source.ts";
 import { faultsLeftIn, rulesBrokenBy } from "../timeline/edits.ts";
 import { isOriginalWork, type Step, type Timeline } from "../timeline/step.ts";
 import type { Worktree } from "./worktrees.ts";
@@ -41,7 +43,7 @@ function hasContent(value: unknown): boolean {
 /** The fields and summaries that had content, and now have none. Removing what the schema forbids is a repair. */
 export function emptiedFields({ file, before, after }: FileChange, view: ProjectView): JsonPath[] {
   const stored = storedFrom(before);
-  const { record } = storedFrom(after);
+  const record = recordIn(after);
   const name = recordNameOf(file);
   if (!name || !stored.record || !record) return [];
   const fields = Object.keys(stored.record).filter((field) => field !== "summaries");
@@ -57,12 +59,12 @@ export function emptiedFields({ file, before, after }: FileChange, view: Project
 
 export function replacesRecord({ file, before, after }: FileChange, view: ProjectView): boolean {
   const entity = recordNameOf(file)?.entity;
-  const [old, next] = [storedFrom(before).record, storedFrom(after).record];
+  const [old, next] = [recordIn(before), recordIn(after)];
   return !!entity && !!old && !!next && isReplacement(entity, old, next, view.machine(entity));
 }
 
 export function isByAgent({ kind, entry }: Step): boolean {
-  return kind === "entry" && (entry?.agent ?? entry?.session) !== undefined;
+  return kind === "entry" && isAgent(entry);
 }
 
 /** What a person did at a terminal was meant. */
@@ -72,12 +74,12 @@ export function isByPerson({ kind, entry }: Step): boolean {
 
 /** Whether a forced move does what status advises: it reopens unreviewed work, or a person resumes halted work. */
 function followsAdvice(step: Step, view: ProjectView): boolean {
-  const { entity = "task" } = recordNameOf(step.file) ?? {};
-  const lacksApprovals = (content: Content): boolean => lackingApprovals(step.file, content, view).length > 0;
-  const [from = "", to = ""] = [statusIn(step.before), statusIn(step.after)];
-  const machine = view.machine(entity);
-  if (lacksApprovals(step.after)) return false;
-  return lacksApprovals(step.before) || (!isByAgent(step) && !!machine?.isDeadEnd(from) && from !== to);
+  const { file, before, after } = step;
+  const [from = "", to = ""] = [statusIn(before), statusIn(after)];
+  if (lacksApprovals(file, after, view)) return false;
+  return (
+    lacksApprovals(file, before, view) || (!isByAgent(step) && !!machineFor(file, view)?.isDeadEnd(from) && from !== to)
+  );
 }
 
 function deedOf(step: Step, deletion: Step | undefined, view: ProjectView): Deed | undefined {
@@ -103,19 +105,19 @@ function deedOf(step: Step, deletion: Step | undefined, view: ProjectView): Deed
     return { type: "fault", faults };
   // `set` takes the last id out of a list on purpose.
   const isListEmptiedBySet = (path: JsonPath): boolean =>
-    step.kind === "entry" && entry?.door === "set" && Array.isArray(valueAt(storedFrom(after).record, path));
+    step.kind === "entry" && entry?.door === "set" && Array.isArray(valueAt(recordIn(after), path));
   const fields = emptiedFields(change, view).filter((path) => !isListEmptiedBySet(path));
   return fields.length > 0 ? { type: "removal", fields } : undefined;
 }
 
 export function stillEmptied({ fields }: { fields: JsonPath[] }, content: Content): JsonPath[] {
-  const { record } = storedFrom(content);
+  const record = recordIn(content);
   return record ? fields.filter((path) => !hasContent(valueAt(record, path))) : [];
 }
 
 export function isShownBy(misdeed: Misdeed, content: Content, view: ProjectView): boolean {
   if (!content) return misdeed.type === "deletion";
-  const titleIn = (version: Content): unknown => storedFrom(version).record?.title;
+  const titleIn = (version: Content): unknown => recordIn(version)?.title;
   switch (misdeed.type) {
     case "deletion":
       return false;
@@ -140,9 +142,9 @@ function isEndedBy(misdeed: Misdeed, step: Step, view: ProjectView): boolean {
     const status = statusIn(step.after);
     if (isWork && (!wasShown || status === statusIn(misdeed.before) || (step.isForced && isByPerson(step))))
       return true;
-    const { entity = "task" } = recordNameOf(step.file) ?? {};
     const goesOn =
-      status !== statusIn(misdeed.before) && view.machine(entity)?.isPast(status ?? "", statusIn(step.before) ?? "");
+      status !== statusIn(misdeed.before) &&
+      machineFor(step.file, view)?.isPast(status ?? "", statusIn(step.before) ?? "");
     if (wasShown && status && (isWork || (step.kind === "commit" && goesOn))) misdeed.reached.add(status);
   }
   if (!wasShown || isShownBy(misdeed, step.after, view)) return false;
@@ -186,6 +188,14 @@ export function misdeedsIn(
 
 export function lackingApprovals(file: string, content: Content, view: ProjectView): string[] {
   const entity = recordNameOf(file)?.entity;
-  const { record } = storedFrom(content);
+  const record = recordIn(content);
   return entity && record ? unmetApprovals(entity, record, view) : [];
+}
+
+export function lacksApprovals(file: string, content: Content, view: ProjectView): boolean {
+  return lackingApprovals(file, content, view).length > 0;
+}
+
+export function machineFor(file: string, view: ProjectView): StateMachine | undefined {
+  return view.machine(recordNameOf(file)?.entity ?? "task");
 }

@@ -16,11 +16,11 @@ import type { Settled } from "../history/format.ts";
 import { isUndo, isUndoneIn } from "../history/items.ts";
 import { patchWords, setTarget } from "../report/as-set.ts";
 import { recordArguments, subjectOfFile } from "../report/changes.ts";
-import { type Content, statusIn, storedFrom } from "../store/source.ts";
+import { type Content, recordIn, statusIn } from "../store/source.ts";
 import { uncommittedEditOf } from "../timeline/edits.ts";
 import type { Step, Timeline } from "../timeline/step.ts";
-import { type Misdeed, stillEmptied } from "./misdeeds.ts";
-import { inWorktree, type LiveWorktree } from "./worktrees.ts";
+import { type Misdeed, machineFor, stillEmptied } from "./misdeeds.ts";
+import { type LiveWorktree, subjectIn } from "./worktrees.ts";
 
 /**
  * Each topic, with the kind under which JSON gives it. Needs are listed in this order, and their commands can be run in
@@ -109,7 +109,7 @@ export function moveAdvice(
   const command = worktree.view.machine(entity)?.isLegal(statusIn(content), status)
     ? shellLine([TOOL_NAME, "update-status", entity, id, "status", status])
     : forcedMoveCommand(entity, id, status);
-  const result = Buffer.from(recordText({ ...storedFrom(content).record, status }));
+  const result = Buffer.from(recordText({ ...recordIn(content), status }));
   return withCommitIfNeeded({ action, command }, worktree, file, result);
 }
 
@@ -124,7 +124,7 @@ const FIELDS_NAMED = 3;
 /** Such as "from draft to committed, skipping 6 steps". */
 function moveText({ file, before, after }: Misdeed, { view }: LiveWorktree): string {
   const [from = "", to = ""] = [statusIn(before), statusIn(after)];
-  const machine = view.machine(recordNameOf(file)?.entity ?? "task");
+  const machine = machineFor(file, view);
   const skipped = (machine?.isPast(to, from) && machine.route(from, to)?.slice(1, -1)) || [];
   const move = `from ${showName(from)} to ${showName(to)}`;
   return skipped.length > 0 ? `${move}, skipping ${counted(skipped.length, "step")}` : move;
@@ -138,7 +138,7 @@ function whatHappened(misdeed: Misdeed, worktree: LiveWorktree, content: Content
     case "write-back":
       return "was written back after someone else had deleted it";
     case "replacement":
-      return `was replaced by other work, and had been ${quote(storedFrom(before).record?.title)}`;
+      return `was replaced by other work, and had been ${quote(recordIn(before)?.title)}`;
     case "fault":
       return `was ${before ? "edited" : "created outside the guard"}: ${misdeed.faults[0]?.reason}`;
     case "removal": {
@@ -161,7 +161,7 @@ function topicOf({ type, step }: Misdeed): Topic {
 
 /** What gives the record back the values that the misdeed changed. A value that has been set again since stays. */
 function patchOf(misdeed: Misdeed, content: Content): Patch {
-  const [before, after, now] = [misdeed.before, misdeed.after, content].map((one) => storedFrom(one).record);
+  const [before, after, now] = [misdeed.before, misdeed.after, content].map((one) => recordIn(one));
   const isHeld = (path: JsonPath): boolean =>
     isSameValue(valueAt(now, path), valueAt(after, path)) || (path[0] === "status" && misdeed.type !== "fault");
   const changed = fieldChanges(before, after).map(({ path }) => path);
@@ -201,7 +201,7 @@ function undoCommand(misdeed: Misdeed, timeline: Timeline): string | undefined {
 function adviceOn(misdeed: Misdeed, worktree: LiveWorktree, timeline: Timeline): Advice & { result: Content } {
   const { file, before, type } = misdeed;
   const { content } = timeline;
-  const { record } = storedFrom(content);
+  const record = recordIn(content);
   const patch = record && before ? patchOf(misdeed, content) : undefined;
   const result = record && patch ? Buffer.from(recordText(patched(record, patch))) : before;
   const withCommit = (advice: Advice): Advice & { result: Content } => ({
@@ -232,7 +232,7 @@ function adviceOn(misdeed: Misdeed, worktree: LiveWorktree, timeline: Timeline):
 }
 
 export function identityOfMisdeed({ type, step, before, after }: Misdeed): unknown {
-  return [type, step.entry?.time, fieldChanges(storedFrom(before).record, storedFrom(after).record)];
+  return [type, step.entry?.time, fieldChanges(recordIn(before), recordIn(after))];
 }
 
 /** `timeline` is that of the copy which shows the misdeed. `result` is what that copy holds once the command has run. */
@@ -244,7 +244,7 @@ export function repairOf(misdeed: Misdeed, worktree: LiveWorktree, timeline: Tim
     files: [file],
     worktree,
     time: step.time,
-    problem: `${subjectOfFile(file)}${inWorktree(madeIn)} ${whatHappened(misdeed, worktree, timeline.content)}`,
+    problem: `${subjectIn(file, madeIn)} ${whatHappened(misdeed, worktree, timeline.content)}`,
     author: entry,
     identity: identityOfMisdeed(misdeed),
     ...adviceOn(misdeed, worktree, timeline),

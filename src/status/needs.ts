@@ -15,13 +15,12 @@ import { judgeFromStarts } from "../commits/commit-diff.ts";
 import { mergeBases } from "../commits/versions.ts";
 import { ENTITIES_WITH_STATUS, entityFolder, recordNameOf } from "../forge/entities.ts";
 import { findCheckout, placeInGit } from "../git/checkout.ts";
-import { askGit } from "../git/run.ts";
-import { blobId, parseRawDiff, RAW_DIFF, readObjectsIfThere } from "../git/tree.ts";
+import { readDiffsIfAny, withContentsOf } from "../git/diffs.ts";
+import { blobId } from "../git/tree.ts";
 import type { Settled } from "../history/format.ts";
 import { digestOf, SettledValues } from "../lost/settled.ts";
 import { type Content, type FileChange, statusIn } from "../store/source.ts";
 import { type OutsideEdit, uncommittedEditOf } from "../timeline/edits.ts";
-import { bytesOf } from "../timeline/gaps.ts";
 import type { Step, Timeline } from "../timeline/step.ts";
 import { Copies, type IsOpen } from "./copies.ts";
 import { WorkElsewhere } from "./elsewhere.ts";
@@ -56,13 +55,12 @@ function misdeedOf(step: Step, now: Content, own: LiveWorktree): Misdeed {
 function arrivedMisdeeds(own: LiveWorktree, { timelines }: Survey): Misdeed[] {
   const top = findCheckout(own.view.project.store)?.top ?? "";
   const arrivals = (timelines.arrivals()?.movedFiles ?? []).filter(
-    ({ file, oldId, newId }) => oldId && newId && recordNameOf(file),
+    ({ file, oldBlobs, newBlob }) => oldBlobs[0] && newBlob && recordNameOf(file),
   );
-  const blobs = readObjectsIfThere(top, [...new Set(arrivals.flatMap(({ oldId = "", newId = "" }) => [oldId, newId]))]);
   const refusedByMove = new Map<string, string[]>();
-  return arrivals.flatMap(({ file, oldId = "", newId = "", from, to, time }): Misdeed[] => {
-    const change = { file, before: blobs.get(oldId), after: blobs.get(newId) };
-    const now = bytesOf({ content: timelines.disk.read(file) });
+  return withContentsOf(top, arrivals).flatMap(({ file, before, after, from, to, time }): Misdeed[] => {
+    const change = { file, before, after };
+    const now = timelines.disk.bytes(file);
     if (!staysIllegal(change, now, own)) return [];
     const refused = refusedByMove.get(from + to) ?? refusedBetween(from, to, own);
     refusedByMove.set(from + to, refused);
@@ -77,7 +75,7 @@ function squashedMisdeed({ file, steps, content }: Timeline, own: LiveWorktree):
   const step = steps.findLast((one) => one.kind === "commit" && one.before && staysIllegal(one, content, own));
   if (!step?.before || !step.after || !recordNameOf(file)) return undefined;
   const { top, repoPath } = placeInGit(store, file);
-  const diffs = parseRawDiff(askGit(top, "log", ...RAW_DIFF, "--format=%H", "--", `:(literal)${repoPath}`));
+  const diffs = readDiffsIfAny(top, ["log", "--format=%H"], repoPath);
   const { before, after } = step;
   const commit = diffs.find(
     ({ heading, oldBlobs, newBlob }) => oldBlobs[0] === blobId(before, heading) && newBlob === blobId(after, heading),
@@ -96,10 +94,9 @@ function takesBackArrival(
   if (type !== "move" || !step.isForced || isByAgent(step)) return false;
   const { file } = step;
   const moved = timelines.arrivals()?.movedFiles.findLast((one) => one.file === file && one.time <= step.time);
-  const { oldId = "", newId = "" } = moved ?? {};
-  const blobs = readObjectsIfThere(own.view.project.store, [oldId, newId].filter(Boolean));
+  const arrived = withContentsOf(own.view.project.store, moved ? [moved] : []);
   const squashed = steps.findLast(({ kind, time }) => kind === "commit" && time <= step.time);
-  return [{ file, before: blobs.get(oldId), after: blobs.get(newId) }, squashed].some(
+  return [...arrived, squashed].some(
     (change) => change && statusIn(change.before) === statusIn(step.after) && staysIllegal(change, step.before, own),
   );
 }

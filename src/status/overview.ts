@@ -55,9 +55,8 @@ function groupByFile(entries: readonly RecentEntry[]): Map<string, RecordChange[
 function readActivity(view: ProjectView, worktrees: readonly Worktree[], since: number): Activity {
   const sessionIds = new Set<string>();
   const entries = worktrees.flatMap((madeIn) => {
-    const { store, folder } = madeIn.history;
     const recent: Entry[] = [];
-    for (const entry of encodedEntries({ ...historyOf(view), store, folder })) {
+    for (const entry of encodedEntries(historyOf(view, madeIn.history))) {
       const { time, door, session } = entry.closing;
       if (session !== undefined) sessionIds.add(session);
       if (time >= since && door !== SNAPSHOT_DOOR) recent.push(decodedEntry(entry));

@@ -3,9 +3,8 @@
 
 import type { ProjectView } from "../check/project-view.ts";
 import { isRecordFile, recordNameOf } from "../forge/entities.ts";
-import { findCheckout, repoPathOf } from "../git/checkout.ts";
 import { type DatedPosition, readHeadMoves } from "../git/reflog.ts";
-import { type GitFolder, openGitFolder } from "../git/tree.ts";
+import { type GitFolder, openCommittedFolder } from "../git/tree.ts";
 import { decodedChange, type EncodedChange, isCreation, SNAPSHOT_DOOR } from "../history/format.ts";
 import { startOfWatch } from "../history/git-links.ts";
 import { blobIdsOf } from "../timeline/gaps.ts";
@@ -79,7 +78,6 @@ export class Survey {
     const { watch, watched } = this;
     const { history } = this.worktree;
     const { store } = this.view.project;
-    const checkout = findCheckout(store);
     // A worktree that was added later begins at its own first commit.
     const [firstMove] = readHeadMoves(history.reflog, undefined);
     const isLater = !this.worktree.isOwn && firstMove && firstMove.second * 1000 >= watch.time - 1000;
@@ -88,9 +86,9 @@ export class Survey {
     for (const { file } of this.timelines.gaps) this.unjudged.add(file);
     for (const { file } of this.timelines.unexplainedGaps) this.suspects.add(file);
     // Without a store in git, the watch begins at each record's first entry.
-    if (!checkout || !arrivals || watched.entries.size === 0) return;
+    if (!arrivals || watched.entries.size === 0) return;
 
-    const first = isLater ? openGitFolder(checkout.top, firstMove.commit, [repoPathOf(checkout, store)]) : watched;
+    const first = isLater ? openCommittedFolder(store, firstMove.commit) : watched;
     const uncommitted = [...this.timelines.uncommitted].filter(([, status]) => status !== "ignored");
     const addIfChangedFromStart = (file: string, isChanged: boolean): void => {
       if (!isChanged || !isRecordFile(file)) return;
@@ -149,10 +147,7 @@ export function surveysOf(worktrees: readonly [LiveWorktree, ...Worktree[]]): [S
     store,
     opened.flatMap(({ timelines }) => timelines.entries.at(-1)?.closing ?? []),
   );
-  const checkout = findCheckout(store);
-  const watched = openGitFolder(checkout?.top ?? store, checkout && watch.commit, [
-    checkout ? repoPathOf(checkout, store) : "",
-  ]);
+  const watched = openCommittedFolder(store, watch.commit);
   const surveys = opened.map(({ worktree, view, timelines }) => new Survey(worktree, view, timelines, watch, watched));
   return surveys as [Survey, ...Survey[]];
 }

@@ -6,6 +6,7 @@ import { shellLine, showName } from "../base/text.ts";
 import { ProjectView } from "../check/project-view.ts";
 import { findProject } from "../forge/project.ts";
 import { type WorktreeHistory, worktreeHistories } from "../history/git-links.ts";
+import { subjectOfFile } from "../report/changes.ts";
 
 export interface Worktree {
   history: WorktreeHistory;
@@ -52,6 +53,11 @@ export function worktreeName(folder: string): string {
 export function inWorktree({ history, isOwn }: Worktree): string {
   if (isOwn) return "";
   return ` in ${history.removedAt === undefined ? "" : "removed "}worktree ${worktreeName(history.worktree)}`;
+}
+
+/** Such as "task T4 in worktree ../T4". */
+export function subjectIn(file: string, worktree: Worktree): string {
+  return subjectOfFile(file) + inWorktree(worktree);
 }
 
 /** Makes a command act in that worktree. The parentheses start a subshell, so that the user stays where they are. */

@@ -189,7 +189,7 @@ export function withPartsOf(parts: Parts, source: Parts, keys: ReadonlySet<strin
  * Sorts the ids that `order` has, and leaves each other id in its place.
  * With the order A B, the ids B X A become A X B.
  */
-export function inOrder(ids: readonly unknown[], order: readonly unknown[]): unknown[] {
+function inOrder(ids: readonly unknown[], order: readonly unknown[]): unknown[] {
   const known = order.filter((id) => ids.includes(id));
   return ids.map((id) => (order.includes(id) ? known.shift() : id));
 }

@@ -130,8 +130,13 @@ export function isSameVersion(one: Buffer | undefined, other: Buffer | undefined
   return record !== undefined && isSameValue(record, soundRecord(other));
 }
 
+/** The record in a file's content, for reading. soundRecord gives one that may be written back. */
+export function recordIn(content: Buffer | undefined): JsonObject | undefined {
+  return storedFrom(content).record;
+}
+
 /** The status of the record in a file's content. Undefined where the content is no record with a status. */
 export function statusIn(content: Buffer | undefined): string | undefined {
-  const status = storedFrom(content).record?.status;
+  const status = recordIn(content)?.status;
   return typeof status === "string" ? status : undefined;
 }

@@ -26,7 +26,7 @@ export function editNotesFolder(store: string): string {
 }
 
 /** Whether the store's disk ignores case. Call this only when the work folder exists. */
-export function ignoresCase(store: string): boolean {
+export function isOnDiskIgnoringCase(store: string): boolean {
   return fs.existsSync(`${store}/.GUARD`);
 }
 

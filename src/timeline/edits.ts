@@ -2,7 +2,7 @@
 // and works out what a file would hold without them.
 
 import { isSameValue } from "../base/json.ts";
-import { type FileJudging, identityOf, type Judgement, judgeFileChange, type Problem } from "../check/judge.ts";
+import { type FileJudging, type Judgement, judgeFileChange, newAmong, type Problem } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isUndo } from "../history/items.ts";
 import {
@@ -16,7 +16,7 @@ import {
   withListOrders,
   withPartsOf,
 } from "../store/parts.ts";
-import { type FileChange, isSameVersion, storedFrom } from "../store/source.ts";
+import { type FileChange, isSameVersion, recordIn, storedFrom } from "../store/source.ts";
 import type { Step, Timeline, Write } from "./step.ts";
 
 /** What the guard would have blocked the change for. A fault that the record already had does not count. */
@@ -27,12 +27,11 @@ export function rulesBrokenBy({ file, before, after }: FileChange, view: Project
 
   // A status that jumped several steps may be the sum of legal moves, made by calls that went round the guard.
   // That is believed only if the record has also gained summaries, and those satisfy the gate rule.
-  const hasNewSummaries = !isSameValue(stored.record?.summaries, storedFrom(after).record?.summaries);
+  const hasNewSummaries = !isSameValue(stored.record?.summaries, recordIn(after)?.summaries);
   const asSeveralWrites = hasNewSummaries ? judge(after, { spansSeveralWrites: true, rules: ["gate"] }) : undefined;
   const tookEachStep = asSeveralWrites?.blocks.length === 0 && asSeveralWrites.warnings.length === 0;
   const { blocks } = judge(after, { spansSeveralWrites: tookEachStep });
-  const oldFaults = before && blocks.length > 0 ? judge(before, {}).blocks.map(identityOf) : [];
-  return blocks.filter((problem) => !oldFaults.includes(identityOf(problem)));
+  return newAmong(blocks, () => (before ? judge(before, {}).blocks : []));
 }
 
 /**

@@ -10,7 +10,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { readBytesIfFile, statOf } from "../base/paths.ts";
-import { findCheckout, repoPathOf } from "../git/checkout.ts";
+import { findCheckout, prefixOf } from "../git/checkout.ts";
 import { indexOfMoveBefore, readHeadMoves } from "../git/reflog.ts";
 import { blobId, readObjectsIfThere } from "../git/tree.ts";
 import type { EncodedChange } from "../history/format.ts";
@@ -54,6 +54,10 @@ export class StoreFiles {
     this.#texts.set(file, text);
     // A replacement character may stand for bytes that are not UTF-8, so such a file is read again as bytes.
     return text && !text.includes("\ufffd") ? text : readPresent(this.#store, file);
+  }
+
+  bytes(file: string): Buffer | undefined {
+    return bytesOf({ content: this.read(file) });
   }
 
   #readText(file: string): string {
@@ -101,7 +105,7 @@ function asEncodedSide(found: Found): string | undefined {
   return typeof found.content === "string" ? encodedSideOf(found.content) : undefined;
 }
 
-export function bytesOf(found: Found): Buffer | undefined {
+function bytesOf(found: Found): Buffer | undefined {
   if ("line" in found) return decodedChange(found).before;
   return typeof found.content === "string" ? Buffer.from(found.content) : found.content;
 }
@@ -193,18 +197,15 @@ export function itemsWithGaps(query: HistoryQuery, { isRemoved }: { isRemoved?: 
 export function filesWithDoubtfulGaps(gaps: readonly Gap[], history: WorktreeHistory, store: string): string[] {
   const checkout = findCheckout(store);
   if (!checkout || gaps.length === 0) return gaps.map(({ file }) => file);
-  const repoPath = repoPathOf(checkout, store);
+  const prefix = prefixOf(checkout, store);
   const moves = readHeadMoves(history.reflog, undefined);
   const names = gaps.map(({ closing, file }) => {
     const moveBefore = indexOfMoveBefore(moves, closing);
     const next = moveBefore < 0 ? undefined : moves.find(({ isCommit }, index) => index > moveBefore && isCommit);
-    return next && `${next.commit}:${repoPath}/${file}`;
+    return next && `${next.commit}:${prefix}${file}`;
   });
-  const committed = readObjectsIfThere(
-    checkout.top,
-    names.filter((name) => name !== undefined),
-  );
+  const committed = readObjectsIfThere(checkout.top, names);
   const isCommittedWhole = ({ gap }: Gap, index: number): boolean =>
-    gap.before !== undefined && isSameContent(gap.before, committed.get(names[index] ?? ""));
+    gap.before !== undefined && isSameContent(gap.before, committed.get(names[index]));
   return gaps.filter((gap, index) => !isCommittedWhole(gap, index)).map(({ file }) => file);
 }

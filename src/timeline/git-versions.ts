@@ -2,17 +2,15 @@
 // index, and in the stashes. git is started a fixed number of times, however many files there are.
 
 import fs from "node:fs";
-import { type Checkout, commitOf, repoPathOf } from "../git/checkout.ts";
+import { type Checkout, commitOf, prefixOf } from "../git/checkout.ts";
+import { type FileDiff, readDiffs, readDiffsIfAny } from "../git/diffs.ts";
 import { type DatedPosition, type HeadMove, indexOfMoveBefore, readHeadMoves, secondOf } from "../git/reflog.ts";
-import { askGit, gitOutput, listCommits, listStashes } from "../git/run.ts";
+import { listCommits, listStashes } from "../git/run.ts";
 import {
   blobId,
-  type FileDiff,
   type GitFolder,
   objectIdsOf,
   openCommittedFolder,
-  parseRawDiff,
-  RAW_DIFF,
   readObjectsIfThere,
   SMALL_DELTA_CACHE,
 } from "../git/tree.ts";
@@ -32,14 +30,11 @@ export interface HeadVersion {
   isCommit?: boolean;
 }
 
-/** What one move of HEAD did to one file. `from` and `to` are commits, and the ids are those of the file's contents. */
-export interface MovedFile {
-  file: string;
+/** What one move of HEAD did to one file. `from` and `to` are commits. */
+export interface MovedFile extends FileDiff {
   from: string;
   to: string;
   time: number;
-  oldId: string | undefined;
-  newId: string | undefined;
 }
 
 /** A stash, or a commit that HEAD may have been at in the time that its reflog no longer covers. */
@@ -81,13 +76,15 @@ export class GitVersions {
   readonly commit: string | undefined;
   /** Whether a merge, cherry-pick, revert or rebase is under way. What is staged is then git's work, and no edit. */
   readonly isMerging: boolean;
+  readonly #store: string;
   readonly #top: string;
   readonly #prefix: string;
   readonly #moves: HeadMove[] = [];
   readonly #moveBefore = new Map<DatedPosition, number>();
   readonly #readable: ReadonlyMap<string, string>;
   readonly #diffs = new Map<string, (CommitPair & FileDiff)[]>();
-  #contents = new Map<string, Buffer>();
+  #contents = new Map<string | undefined, Buffer>();
+  #head: GitFolder | undefined;
   #otherCommits: FileDiff[] | undefined;
 
   /**
@@ -103,10 +100,10 @@ export class GitVersions {
     { onlyArrivals = false }: { onlyArrivals?: boolean } = {},
   ) {
     const { top, gitFolder } = checkout;
-    const repoPath = repoPathOf(checkout, store);
     const own = history.removedAt === undefined ? checkout : undefined;
+    this.#store = store;
     this.#top = top;
-    this.#prefix = `${repoPath}/`;
+    this.#prefix = prefixOf(checkout, store);
     this.isMerging = !!own && UNFINISHED_MARKS.some((name) => fs.existsSync(`${gitFolder}/${name}`));
     const logged = readHeadMoves(history.reflog, own);
     const unlogged = this.#placeAmongMoves(logged, positions);
@@ -150,33 +147,32 @@ export class GitVersions {
     if (comparisons.length === 0) return;
     const byPair = new Map<string, CommitPair[]>();
     for (const one of comparisons) byPair.set(one.pair, [...(byPair.get(one.pair) ?? []), one]);
-    const args = [...SMALL_DELTA_CACHE, "diff-tree", "--stdin", "--format=%H %P", ...RAW_DIFF];
-    const output = gitOutput(
-      this.#top,
-      [...args, "--", `:(literal)${this.#prefix}`],
-      `${[...byPair.keys()].join("\n")}\n`,
-    );
-    for (const diff of parseRawDiff(output)) {
-      const file = diff.name.slice(this.#prefix.length);
-      const diffs = this.#diffs.get(file) ?? [];
+    const args = [...SMALL_DELTA_CACHE, "diff-tree", "--stdin", "--format=%H %P"];
+    for (const diff of readDiffs(this.#top, args, this.#prefix, `${[...byPair.keys()].join("\n")}\n`)) {
+      const diffs = this.#diffs.get(diff.file) ?? [];
       for (const comparison of byPair.get(diff.heading) ?? []) diffs.push({ ...comparison, ...diff });
-      this.#diffs.set(file, diffs);
+      this.#diffs.set(diff.file, diffs);
     }
   }
 
   /** The store in HEAD's commit. */
   get head(): GitFolder {
-    return openCommittedFolder(this.#top, this.commit, this.#prefix.slice(0, -1));
+    this.#head ??= openCommittedFolder(this.#store, this.commit);
+    return this.#head;
   }
 
   /** What the moves of HEAD did to each file, oldest first. */
   get movedFiles(): MovedFile[] {
     return [...this.#diffs.keys()].flatMap((file) =>
-      this.#movesOf(file).map(({ pair, move, oldBlobs, newBlob }) => {
-        const [to = "", from = ""] = pair.split(" ");
-        return { file, from, to, time: (this.#moves[move]?.second ?? 0) * 1000, oldId: oldBlobs[0], newId: newBlob };
+      this.#movesOf(file).map((diff) => {
+        const [to = "", from = ""] = diff.pair.split(" ");
+        return { ...diff, from, to, time: this.#timeOf(diff.move) };
       }),
     );
+  }
+
+  #timeOf(move: number): number {
+    return (this.#moves[move]?.second ?? 0) * 1000;
   }
 
   hasDeleted(file: string): boolean {
@@ -223,8 +219,8 @@ export class GitVersions {
    * because they stored the content and were not its source.
    */
   isInOtherCommit(content: Buffer, move: number): boolean {
-    const log = ["log", "--full-history", ...RAW_DIFF, "--format=%H", "--all", "--reflog", `^${this.commit}`];
-    this.#otherCommits ??= parseRawDiff(askGit(this.#top, ...log, "--", `:(literal)${this.#prefix}`));
+    const log = ["log", "--full-history", "--format=%H", "--all", "--reflog", `^${this.commit}`];
+    this.#otherCommits ??= readDiffsIfAny(this.#top, log, this.#prefix);
     const id = blobId(content, this.commit ?? "");
     const isOwnLater = (commit: string): boolean =>
       this.#moves.some((other, index) => index > move && other.isCommit && other.commit === commit);
@@ -237,14 +233,7 @@ export class GitVersions {
       this.head.entries.get(file)?.id,
       ...(this.#diffs.get(file) ?? []).flatMap(({ oldBlobs, newBlob }) => [...oldBlobs, newBlob]),
     ]);
-    this.#contents = readObjectsIfThere(
-      this.#top,
-      [...new Set(blobs)].filter((id) => id !== undefined),
-    );
-  }
-
-  #contentOf(blob: string | undefined): Buffer | undefined {
-    return blob === undefined ? undefined : this.#contents.get(blob);
+    this.#contents = readObjectsIfThere(this.#top, blobs);
   }
 
   /** Returns at least one version, oldest first. */
@@ -255,11 +244,11 @@ export class GitVersions {
     const readable = diffs.filter(({ newBlob }) => newBlob === undefined || this.#contents.has(newBlob));
     const later = readable.map(({ move, newBlob }) => ({
       move,
-      time: (this.#moves[move]?.second ?? 0) * 1000,
-      content: this.#contentOf(newBlob),
+      time: this.#timeOf(move),
+      content: this.#contents.get(newBlob),
       isCommit: this.#moves[move]?.isCommit === true,
     }));
-    return [{ move: 0, time: 0, content: this.#contentOf(firstBlob) }, ...later];
+    return [{ move: 0, time: 0, content: this.#contents.get(firstBlob) }, ...later];
   }
 
   sideVersions(file: string): SideVersion[] {
@@ -267,8 +256,8 @@ export class GitVersions {
       .filter((diff) => "side" in diff)
       .map(({ side, oldBlobs, newBlob }) => ({
         ...side,
-        before: this.#contentOf(oldBlobs[0]),
-        content: this.#contentOf(newBlob),
+        before: this.#contents.get(oldBlobs[0]),
+        content: this.#contents.get(newBlob),
       }));
   }
 }

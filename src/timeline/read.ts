@@ -7,7 +7,7 @@ import { isFolder } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { EVENTS_FOLDER, placeOf } from "../forge/entities.ts";
 import { isInStore } from "../forge/project.ts";
-import { type Checkout, commitOf, findCheckout, repoPathOf } from "../git/checkout.ts";
+import { type Checkout, commitOf, findCheckout, prefixOf } from "../git/checkout.ts";
 import type { DatedPosition } from "../git/reflog.ts";
 import { type FileStatus, uncommittedIn } from "../git/status.ts";
 import { blobId, objectIdsOf, openCommittedFolder, readObjectsIfThere } from "../git/tree.ts";
@@ -22,7 +22,6 @@ import { hasJournal } from "../store/work-folder.ts";
 import { TimelineBuilder } from "./build.ts";
 import {
   blobIdsOf,
-  bytesOf,
   filesWithDoubtfulGaps,
   type Gap,
   gapsIn,
@@ -80,7 +79,7 @@ export class Timelines {
     this.#wants = wants;
     this.#store = history.removedAt === undefined ? history.store : view.project.store;
     this.#checkout = findCheckout(this.#store);
-    this.#query = { ...historyOf(view), store: history.store, folder: history.folder, wants };
+    this.#query = historyOf(view, { ...history, wants });
     this.entries = [...encodedEntries(this.#query)];
     this.disk = new StoreFiles(this.#store);
     for (const { changes } of this.entries)
@@ -106,7 +105,7 @@ export class Timelines {
   #eventsCommittedAsWritten(): Set<string> {
     const files = new Set<string>();
     const checkout = this.#wants || this.history.removedAt !== undefined ? undefined : this.#checkout;
-    const inHead = checkout && openCommittedFolder(checkout.top, commitOf(checkout), repoPathOf(checkout, this.#store));
+    const inHead = checkout && openCommittedFolder(this.#store, commitOf(checkout));
     for (const [file, { id }] of inHead?.entries ?? []) {
       const [change, earlier] = (file.startsWith(EVENTS_FOLDER) && this.changesByFile.get(file)) || [];
       if (change && !earlier && !this.uncommitted.has(file) && blobIdsOf(change, id).after === id) files.add(file);
@@ -179,7 +178,7 @@ export class Timelines {
       (file) => isInStore(project, path.resolve(project.store, file)) && this.uncommitted.get(file) !== "conflicted",
     );
     if (files.length === 0) return [];
-    const contents = new Map(files.map((file) => [file, bytesOf({ content: this.disk.read(file) })]));
+    const contents = new Map(files.map((file) => [file, this.disk.bytes(file)]));
     const newer = this.#readNewerEntries();
     for (const { file, after, isAppend } of newer.toReversed().flatMap((entry) => decodedEntry(entry).changes))
       contents.set(file, isAppend ? readPresent(this.#store, file) : after);
@@ -272,7 +271,7 @@ export class Timelines {
   }
 
   #nameIn(version: string, file: string): string {
-    return `${version}:${path.join(repoPathOf(this.#checkout as Checkout, this.#store), file)}`;
+    return `${version}:${prefixOf(this.#checkout as Checkout, this.#store)}${file}`;
   }
 }
 

@@ -123,7 +123,7 @@ function readNote(path: string): EditNote {
     const [heading = "", ...lines] = fs.readFileSync(path, "utf8").trimEnd().split("\n");
     const facts = JSON.parse(heading);
     if (![facts.origin.time, facts.newestEntry].every(Number.isInteger)) throw new TypeError(`${path} is not a note`);
-    return { ...facts, path, changes: lines.map((line) => changeOfLine(line)) };
+    return { ...facts, path, changes: lines.map(changeOfLine) };
   } catch (error) {
     debugFault(error);
     return { path, origin: { time: 0, door: "edit", command: "" }, newestEntry: Infinity, changes: [] };

@@ -22,7 +22,7 @@ import { fieldName } from "../schema/explain.ts";
 import { folded } from "../store/listing.ts";
 import { mergeFiles } from "../store/merge.ts";
 import { isSameContent } from "../store/source.ts";
-import { ignoresCase } from "../store/work-folder.ts";
+import { isOnDiskIgnoringCase } from "../store/work-folder.ts";
 import type { JournalFile, JournalLine, JournalState } from "./journal-file.ts";
 import {
   ABSENT_STAMP,
@@ -330,7 +330,7 @@ export class Journal {
     const key = folded(name);
     const firstSpelling = this.#spellings.get(key) ?? name;
     this.#spellings.set(key, firstSpelling);
-    return firstSpelling !== name && ignoresCase(this.#store) ? firstSpelling : name;
+    return firstSpelling !== name && isOnDiskIgnoringCase(this.#store) ? firstSpelling : name;
   }
 
   /** Notes what a rollback must put back at this path, unless the path has a note that says so already. */

@@ -21,7 +21,7 @@ import {
   markUnrecorded,
   newestEntryNumber,
 } from "../history/append.ts";
-import { currentAuthor } from "../history/author.ts";
+import { currentAuthor, isAgent } from "../history/author.ts";
 import { type Settled, UNRECORDED_MARK, type Undoes } from "../history/format.ts";
 import { beginWatch } from "../history/git-links.ts";
 import { historyOf, readEntries } from "../history/read.ts";
@@ -153,7 +153,7 @@ export class Transaction {
     const folder = workFolder(this.#store);
     const time = Date.now();
     const author = currentAuthor(process.env);
-    const isAtTerminal = (!author.agent && !author.session && [STDIN, STDERR].some(isTerminal)) || undefined;
+    const isAtTerminal = (!isAgent(author) && [STDIN, STDERR].some(isTerminal)) || undefined;
     const origin = { time, door, command, isAtTerminal, ...author, ...gitPositionOf(this.#store, time) };
     const journalName = kind === "call" ? JOURNAL_NAMES.call : JOURNAL_NAMES.batch;
     const journal = new Journal(this.#store, origin, {
@@ -408,7 +408,7 @@ export function prepare<Plan>(store: string, makePlan: () => Plan): Prepared<Pla
 function stillHolds(view: ProjectView, { plan, newestEntry, commit }: Prepared<ChangePlan>): boolean {
   const { store } = view.project;
   const files = new Set(plan.changes.map(({ file }) => file));
-  for (const { entry, changes, settled } of readEntries({ ...historyOf(view), wants: (file) => files.has(file) })) {
+  for (const { entry, changes, settled } of readEntries(historyOf(view, { wants: (file) => files.has(file) }))) {
     if (entry <= newestEntry) break;
     if (changes.length > 0 || settled) return false;
   }

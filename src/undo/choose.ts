@@ -69,9 +69,13 @@ function firstThat(items: Iterable<HistoryItem>, matches: (item: HistoryItem) =>
   return undefined;
 }
 
+/** The record's newest change that has not been undone, which may have been made outside the guard. */
+export function newestChangeOf(view: ProjectView, entity: Entity, id: string): HistoryItem | undefined {
+  return itemsWithGaps(historyOf(view, { wants: (file) => isFileOfRecord(file, entity, id) })).find(isLeftToUndo);
+}
+
 function newestOfRecord(view: ProjectView, entity: Entity, id: string): HistoryItem {
-  const wants = (file: string): boolean => isFileOfRecord(file, entity, id);
-  const newest = itemsWithGaps({ ...historyOf(view), wants }).find(isLeftToUndo);
+  const newest = newestChangeOf(view, entity, id);
   if (newest) return newest;
 
   const problem = `the history has no change to ${entity} ${showName(id)} that is left to take back.`;

@@ -11,7 +11,6 @@ import {
   type HistoryItem,
   isByAuthor,
   isFileOfRecord,
-  isLeftToUndo,
   isMadeOutside,
   outsideItem,
   withWholeSession,
@@ -22,10 +21,10 @@ import { findLostWork, type LeftOut } from "../lost/find.ts";
 import { changedKeys, holds, partsOf } from "../store/parts.ts";
 import { type FileChange, isSameContent } from "../store/source.ts";
 import { rulesBrokenBy, uncommittedEditOf } from "../timeline/edits.ts";
-import { itemsWithGaps } from "../timeline/gaps.ts";
 import { ownTimelines, type Timelines } from "../timeline/read.ts";
 import type { Step, Timeline } from "../timeline/step.ts";
 import type { RecordChoice } from "./choose.ts";
+import { newestChangeOf } from "./choose.ts";
 import type { UndoPlan } from "./effects.ts";
 
 function newestEntryOf({ steps }: Timeline): HistoryItem | undefined {
@@ -109,18 +108,17 @@ function changesSamePart(one: FileChange, other: FileChange): boolean {
  * The plan for `undo <entity> <id>` where the record's newest change was made outside the guard: an edit, a wipe or a
  * stash. Returns undefined for an entry, and for any other change by git, which is simply reversed as an entry would be.
  */
-export function planOutsideUndoOfRecord(view: ProjectView, { entity, id }: RecordChoice): UndoPlan | undefined {
-  const wants = (file: string): boolean => isFileOfRecord(file, entity, id);
-  const newest = itemsWithGaps({ ...historyOf(view), wants }).find(isLeftToUndo);
+export function planOutsideUndoOfRecord(view: ProjectView, choice: RecordChoice): UndoPlan | undefined {
+  const { entity, id } = choice;
+  const newest = newestChangeOf(view, entity, id);
   if (newest && !isMadeOutside(newest)) return undefined;
-  const timelines = ownTimelines(view, wants);
+  const timelines = ownTimelines(view, (file) => isFileOfRecord(file, entity, id));
   const uncommitted = editsTakenBack(view, timelines.of(timelines.editedFiles));
-  const edits =
-    uncommitted.length > 0 ? uncommitted : committedChangeTakenBack(view, timelines, { type: "record", entity, id });
+  const edits = uncommitted.length > 0 ? uncommitted : committedChangeTakenBack(view, timelines, choice);
   let plan = planOf(timelines, edits, newest);
   if (edits.length === 0) {
     // Whoever names a record wants its work, however long ago that was lost.
-    const lostWork = findLostWork(view, { record: { entity, id }, lostSince: 0, includesStashed: true }, timelines);
+    const lostWork = findLostWork(view, { record: choice, lostSince: 0, includesStashed: true }, timelines);
     const warnings = lostWork.leftOut.flatMap(leftOutLines).map((line) => `${line.trim().replace("  ", " ")}.`);
     plan = { ...planOf(timelines, lostWork.changes, newest), settled: lostWork.settledByRecovery, warnings };
   }

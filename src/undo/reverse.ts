@@ -9,8 +9,8 @@ import { readBytesIfFile } from "../base/paths.ts";
 import { type HistoryItem, isUndo, isUndoneIn, readItems } from "../history/items.ts";
 import type { HistoryQuery } from "../history/read.ts";
 import { idsOf, isSameOrder, mergeFiles } from "../store/merge.ts";
-import { EXISTS, isLog, isSoundRecord, type Part, type Parts, partOf, partsOf } from "../store/parts.ts";
-import { type FileChange, isSameContent, isSameVersion, storedFrom } from "../store/source.ts";
+import { differingKeys, EXISTS, isLog, isSoundRecord, type Part, type Parts, partOf, partsOf } from "../store/parts.ts";
+import { type FileChange, isSameContent, isSameVersion, recordIn } from "../store/source.ts";
 import { type Hindrance, type LaterEntry, NOT_HELD, type UndoEffects } from "./effects.ts";
 
 const NO_TEXT = Buffer.alloc(0);
@@ -52,10 +52,10 @@ function changedParts(change: FileChange): ChangedPart[] {
   const old = partsOf(change.file, change.before);
   const now = partsOf(change.file, change.after);
   if (!isSoundRecord(old) || !isSoundRecord(now)) return [WHOLE_FILE];
-  const changed = [...new Set([...old.keys(), ...now.keys()])].flatMap((key) => {
+  const changed = differingKeys(old, now).flatMap((key) => {
     const [before, after] = [old.get(key), now.get(key)];
-    const part = isSameValue(before, after) ? undefined : partOf(key);
-    if (!part || !("field" in part) || (part.kind === "order" && isSameOrder(idsOf(before), idsOf(after)))) return [];
+    const part = partOf(key);
+    if (!("field" in part) || (part.kind === "order" && isSameOrder(idsOf(before), idsOf(after)))) return [];
     return { key, kind: part.kind, path: part.kind === "key" ? [part.field, part.name] : [part.field], before, after };
   });
   const isAlone = (part: ChangedPart): boolean => changed.every((one) => one === part || one.path[0] !== part.path[0]);
@@ -128,7 +128,7 @@ class RewoundFile {
 
   result(): FileChange {
     if (this.#laterLines.length === 0) return this.#change;
-    const pieces = [this.#change.after ?? Buffer.alloc(0), ...this.#laterLines.toReversed()];
+    const pieces = [this.#change.after ?? NO_TEXT, ...this.#laterLines.toReversed()];
     return { ...this.#change, after: Buffer.concat(pieces) };
   }
 
@@ -249,7 +249,7 @@ function takeBackItem(item: HistoryItem, files: RewoundFiles, mayTakeBack: MayTa
 
 /** A record's fields, without the empty objects that taking out an object's last key leaves behind. */
 function filledFields(content: Buffer | undefined): JsonObject {
-  return keepEntries(storedFrom(content).record ?? {}, (_, value) => !isSameValue(value, {}));
+  return keepEntries(recordIn(content) ?? {}, (_, value) => !isSameValue(value, {}));
 }
 
 /**

@@ -250,3 +250,18 @@ describe("a commit on top of an entry's HEAD keeps only what it was the first to
     expectToComeBack(project, () => git(project, `restore ${T1}`));
   });
 });
+
+test("a store that is a repository of its own, as a submodule is, gets back what a reset in it took", () => {
+  const project = gitProject({ ".gitignore": `/${STORE}/\n` });
+  const inStoreGit = (...commands) => git(project, ...commands.map((command) => `-C ${STORE} ${command}`));
+  inStoreGit("init -q", ...COMMIT);
+  call(project, move("T1", "planned"));
+  inStoreGit(...COMMIT);
+  call(project, move("T1", "plan-approved"));
+  const work = project.text(T1);
+  inStoreGit("reset -q --hard");
+  expect(recoverJson(project)).toMatchObject({ outcome: "recovered", kept: [], warnings: [] });
+  expect(project.text(T1)).toBe(work);
+  inStoreGit(...COMMIT, "reset -q --hard HEAD^");
+  expectNothingLost(project);
+});

@@ -146,7 +146,7 @@ function recentEntries(view: ProjectView, onFile?: (file: string) => void): stri
     onFile?.(file);
     return false;
   };
-  for (const { id, undoneBy } of readItems({ ...historyOf(view), wants })) {
+  for (const { id, undoneBy } of readItems(historyOf(view, { wants }))) {
     if (!undoneBy) ids.push(String(id));
     if (ids.length >= MOST_RECENT) break;
   }
@@ -167,7 +167,7 @@ function idsInHistory(entity: string | undefined, view: ProjectView): string[] {
 function recentValues(flag: string, view: ProjectView): string[] {
   if (flag !== "agent" && flag !== "session" && flag !== "branch") return [];
   const values = new Set<string>();
-  for (const { [flag]: value } of readEntries({ ...historyOf(view), wants: () => false })) {
+  for (const { [flag]: value } of readEntries(historyOf(view, { wants: () => false }))) {
     if (value) values.add(value);
     if (values.size >= MOST_RECENT) break;
   }

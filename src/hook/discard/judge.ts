@@ -13,9 +13,8 @@ import { ProjectView, passiveSources } from "../../check/project-view.ts";
 import { isRecordFile } from "../../forge/entities.ts";
 import { findProject, findRoot, type Project } from "../../forge/project.ts";
 import { commitOf, findCheckout, headOf, repoPathOf } from "../../git/checkout.ts";
-import { askGit, splitAtNuls } from "../../git/run.ts";
+import { committedIn, readDiffsIfAny } from "../../git/diffs.ts";
 import { uncommittedFiles } from "../../git/status.ts";
-import { committedIn } from "../../git/tree.ts";
 import { branchToKeep, lastingRefs } from "../../git/unheld-commits.ts";
 import { findLostWork } from "../../lost/find.ts";
 import { soundRecord } from "../../store/source.ts";
@@ -122,18 +121,19 @@ function unheldCommitsOf(
 
   const store = new StoreInGit(project.store, checkout);
   const refs = lastingRefs(deletedBranch);
-  const log = ["log", "-z", "--format=", "--name-only", "--no-renames", "--root", commit, "--not", ...refs];
-  const changed = store.filesAmong(splitAtNuls(askGit(top, ...log, "--", `:(literal)${store.repoPath}/`)));
+  const changed = readDiffsIfAny(top, ["log", "--format=", commit, "--not", ...refs], store.prefix).map(
+    ({ file }) => file,
+  );
   // After a squash merge or a cherry-pick, a branch has the same version of a record in a commit of its own.
-  const isOnBranch = committedIn(top, store.repoPath, refs);
+  const isOnBranch = committedIn(top, store.prefix, refs);
   const isOnlyThere = (file: string): boolean => {
     const content = store.version("HEAD").read(file);
     return content !== undefined && !isOnBranch(content);
   };
   // A record that `recover` has brought over, or would bring, tells of work whose code is only in those commits.
-  const recordIn = (folder: string, file: string): unknown => soundRecord(readBytesIfFile(`${folder}/${file}`));
+  const recordAt = (folder: string, file: string): unknown => soundRecord(readBytesIfFile(`${folder}/${file}`));
   const wasBrought = (file: string): boolean =>
-    store.work.get(file) !== "ignored" && isSameValue(recordIn(store.folder, file), recordIn(view.project.store, file));
+    store.work.get(file) !== "ignored" && isSameValue(recordAt(store.folder, file), recordAt(view.project.store, file));
   const files = new Set([...changed.filter(isOnlyThere), ...recoverable, ...[...store.work.keys()].filter(wasBrought)]);
   return { commit, branch, files: [...files].filter(isRecordFile) };
 }

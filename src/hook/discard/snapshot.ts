@@ -19,7 +19,7 @@ import { counted, listed, messageOf } from "../../base/text.ts";
 import { judgeFindings } from "../../check/judge.ts";
 import { ProjectView, passiveSources } from "../../check/project-view.ts";
 import { findProject, type Project } from "../../forge/project.ts";
-import { type Checkout, findCheckout, repoPathOf } from "../../git/checkout.ts";
+import { type Checkout, findCheckout, prefixOf } from "../../git/checkout.ts";
 import { gitPositionOf } from "../../git/reflog.ts";
 import type { FileStatus } from "../../git/status.ts";
 import { readGitFile } from "../../git/tree.ts";
@@ -111,7 +111,7 @@ function filesNotInHistory(
   const committed = new Map<string, Buffer | undefined>();
   const isCommitted = (file: string, content: Buffer | undefined): boolean => {
     if (checkout && !committed.has(file))
-      committed.set(file, readGitFile(checkout.top, "HEAD", path.join(repoPathOf(checkout, store), file)));
+      committed.set(file, readGitFile(checkout.top, "HEAD", prefixOf(checkout, store) + file));
     return isSameContent(committed.get(file), content);
   };
   const entries = encodedEntries({ store, wants: (file) => undecided.has(file), warn: () => {} });

@@ -9,8 +9,9 @@ import { isSameValue } from "../../base/json.ts";
 import { debugFault } from "../../base/output.ts";
 import { readBytesIfFile, readTextIfFile } from "../../base/paths.ts";
 import { isRecordFile, placeOf } from "../../forge/entities.ts";
-import { type Checkout, repoPathOf } from "../../git/checkout.ts";
-import { askGit, commitNamed, type IndexEntry, listIndex, listStashes, splitAtNuls } from "../../git/run.ts";
+import { type Checkout, prefixOf, repoPathOf } from "../../git/checkout.ts";
+import { readDiffsIfAny } from "../../git/diffs.ts";
+import { askGit, commitNamed, type IndexEntry, listIndex, listStashes } from "../../git/run.ts";
 import { type FileStatus, uncommittedIn } from "../../git/status.ts";
 import { blobId, type GitFolder, objectIdAt, openGitFolder, openIndexFolder } from "../../git/tree.ts";
 import { soundRecord } from "../../store/source.ts";
@@ -83,12 +84,12 @@ export function unfinishedOperation(checkout: Checkout): UnfinishedOperation | u
   return isUnderWay ? { incoming: undefined } : undefined;
 }
 
-/** The files under `repoPath` that an unfinished operation changes, by their paths inside it. */
-function incomingFiles(checkout: Checkout, repoPath: string): Set<string> {
+/** The files in the store that an unfinished operation changes. */
+function incomingFiles(checkout: Checkout, store: string): Set<string> {
   const incoming = unfinishedOperation(checkout)?.incoming;
   if (!incoming) return new Set();
-  const options = ["-r", "-z", "--name-only", `--relative=${repoPath && `${repoPath}/`}`];
-  return new Set(splitAtNuls(askGit(checkout.top, "diff-tree", ...options, incoming.from, incoming.to, "--")));
+  const diffs = readDiffsIfAny(checkout.top, ["diff-tree", incoming.from, incoming.to], prefixOf(checkout, store));
+  return new Set(diffs.map(({ file }) => file));
 }
 
 /**
@@ -100,7 +101,7 @@ export function uncommittedWork(store: string, checkout: Checkout | undefined): 
   const statuses = uncommittedIn(store, checkout) ?? uncommittedIn(store, undefined) ?? [];
   // What an unfinished merge or the like has staged or left in conflict is left out, since git can make it again.
   const hasStaged = checkout && statuses.some(([, status]) => status === "staged");
-  const stagedByGit = hasStaged ? incomingFiles(checkout, repoPathOf(checkout, store)) : undefined;
+  const stagedByGit = hasStaged ? incomingFiles(checkout, store) : undefined;
   const isWork = ([file, status]: [string, FileStatus]): boolean =>
     !!placeOf(file) && status !== "conflicted" && !(status === "staged" && stagedByGit?.has(file));
   return new Map(statuses.filter(isWork));
@@ -111,8 +112,9 @@ export class StoreInGit {
   readonly checkout: Checkout;
   /** The store's path from the repository's top. */
   readonly repoPath: string;
-  readonly #versions = new Map<string | undefined, GitFolder>();
+  readonly prefix: string;
   readonly folder: string;
+  readonly #versions = new Map<string | undefined, GitFolder>();
   #work: Map<string, FileStatus> | undefined;
   #stashes: string[] | undefined;
 
@@ -120,6 +122,7 @@ export class StoreInGit {
     this.folder = store;
     this.checkout = checkout;
     this.repoPath = repoPathOf(checkout, store);
+    this.prefix = prefixOf(checkout, store);
   }
 
   /** `name` is anything that git takes for a commit, such as HEAD. Without a name, this gives the index. */
@@ -127,7 +130,7 @@ export class StoreInGit {
     const { top } = this.checkout;
     const folder =
       this.#versions.get(name) ??
-      (name ? openGitFolder(top, name, [this.repoPath]) : openIndexFolder(top, this.repoPath));
+      (name ? openGitFolder(top, name, [this.repoPath]) : openIndexFolder(top, this.prefix));
     this.#versions.set(name, folder);
     return folder;
   }
@@ -140,7 +143,7 @@ export class StoreInGit {
 
   /** Picks the store's files from paths that start at the repository's top. */
   filesAmong(names: readonly string[]): string[] {
-    const prefix = `${this.repoPath}/`;
+    const { prefix } = this;
     return names.filter((name) => name.startsWith(prefix)).map((name) => name.slice(prefix.length));
   }
 
