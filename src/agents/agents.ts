@@ -1,6 +1,8 @@
 // The agents that the guard knows. Those that run a command as their hook are described here, after the command lines
 // that their settings share. A project commits those lines, so each must run under any home folder and any shell.
 // The agents that load a module instead are described in extensions.ts.
+//
+// Much here works round what one agent does. `npm run test:agents -- <name>` runs that agent, and shows what it does.
 
 import path from "node:path";
 import type { JsonObject } from "../base/json.ts";

@@ -5,8 +5,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import vm from "node:vm";
-import { BUILD_ID, bundlePath, IS_NODE, sharedByBundles } from "./output.ts";
 import { isInside, namesIn, readBytesIfFile, statOf, uniqueWord } from "./paths.ts";
+import { BUILD_ID, bundlePath, IS_NODE, sharedByBundles } from "./runtime.ts";
 
 const USER_ID = process.getuid?.() ?? 0;
 const WRITABLE_BY_GROUP_OR_OTHERS = 0o022;
@@ -107,7 +107,9 @@ export function readEntry(cache: Cache, name: string, key: Buffer): Buffer | und
  * Saves an entry. `key` is whatever the body was made from, so that a reader can tell when the entry is stale.
  *
  * The file holds the key, and then the body twice. V8 crashes on damaged compiled code, so a reader compares the two
- * copies. A checksum would need node:crypto, and loading that takes a tenth of the time of a call.
+ * copies. A checksum would need node:crypto, and loading that takes a tenth of the time of a call. To see the crash:
+ *
+ *   node --no-compilation-cache -e 'new vm.Script("1", { cachedData: new vm.Script("1").createCachedData().fill(7, 32) })'
  */
 export function writeEntry(cache: Cache, name: string, key: Buffer, body: Buffer): void {
   const saved = saveInFirst(cache, name, Buffer.concat([key, body, body]));
@@ -241,7 +243,7 @@ export function cacheBundlesIn(cache: Cache, use: string): void {
 /** Loads one of the CACHED_MODULES of esbuild.config.js. Only code that the build generates calls this. */
 export function requireCached(name: string): unknown {
   const filename = bundlePath(name);
-  // Asked for text, Node reads a file in pieces of 8 KB, as strace shows. Bytes come in one read.
+  // Bytes come in one read, and text in pieces of 8 KB: strace -e read node -e 'fs.readFileSync("docs/git.md", "utf8")'
   const source = fs.readFileSync(filename).toString();
   const { cache = [], use } = bundleCache();
   return runCached(cache, { name: `${name}-${use}`, key: Buffer.from(BUILD_ID), source, filename }, require);

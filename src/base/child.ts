@@ -20,7 +20,8 @@ export interface Captured extends Ending {
  * Passes signals on to a child, unless the child has received them too. Returns the function that stops doing so.
  *
  * Ctrl-C signals the whole process group, child included, while `kill` signals this process alone. Node cannot tell
- * which it was. So this starts an idle process in the same group, which dies only if the whole group was signalled.
+ * which it was, since a listener gets only the signal's name: https://nodejs.org/api/process.html#signal-events
+ * So this starts an idle process in the same group, which dies only if the whole group was signalled.
  */
 function relaySignals(send: (signal: NodeJS.Signals) => void): () => void {
   const startIdleProcess = (): ReturnType<typeof execa> =>

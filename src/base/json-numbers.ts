@@ -1,5 +1,6 @@
-// JSON.parse rounds a number that a double cannot hold, such as 1234567890123456789, and Node 20 does not give its
-// text. Whatever writes a parsed record back uses these functions, so that such a number keeps its digits.
+// JSON.parse rounds a number that a double cannot hold, as `node -p 'JSON.parse("1234567890123456789")'` shows, and
+// Node 20 does not give its text. Whatever writes a parsed record back uses these functions, so that such a number keeps
+// its digits.
 
 import { type NumberText, numberTexts } from "./json-syntax.ts";
 

@@ -1,15 +1,15 @@
-// This process as its caller meets it: what it prints, its errors and the way in which it exits. The end of the file has
-// the facts about where it runs: its runtime, its package, and whether a guard is at work in it already.
+// This process as its caller meets it: what it prints, its errors and the way in which it exits.
 //
 // It prints by writing straight to a file descriptor, because process.stdout and process.stderr take milliseconds to
-// load, and may lose text at process.exit. An error is of one of two kinds. A Failure is expected, and is printed for
-// the user. Any other error is a fault, which means a bug in the guard or something that it did not foresee.
+// load, and may lose text at process.exit. See https://nodejs.org/api/process.html#a-note-on-process-io
+//
+// An error is of one of two kinds. A Failure is expected, and is printed for the user. Any other error is a fault, which
+// means a bug in the guard or something that it did not foresee.
 
 import fs from "node:fs";
 import os from "node:os";
-import path from "node:path";
 import tty from "node:tty";
-import { errorCode, readTextIfFile, statOf } from "./paths.ts";
+import { errorCode, statOf } from "./paths.ts";
 import { didYouMean, listed, messageOf, nearMiss, quote, toLines } from "./text.ts";
 
 export const STDIN = 0;
@@ -133,69 +133,6 @@ export interface Ending {
 
 export function describeEnding({ exitCode, signal }: Ending): string {
   return signal ?? (exitCode === undefined ? "no start" : `exit ${exitCode}`);
-}
-
-/** Bun and Deno can be installed under the name `node`, but they lack Node's module loader and its code cache. */
-export const IS_NODE = !process.versions.bun && !process.versions.deno;
-
-/** Names the runtime and its version, such as v22.1.0 or bun1.2.0. */
-export function runtimeName(): string {
-  const { bun, deno } = process.versions;
-  if (bun) return `bun${bun}`;
-  return deno ? `deno${deno}` : process.version;
-}
-
-/** Says that this runtime is too old, or returns undefined if it is new enough. */
-export function runtimeProblem(): string | undefined {
-  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
-  if (major > 20 || (major === 20 && minor >= 19)) return undefined;
-  return `store-guard needs Node 20.19 or later, and this is ${process.versions.node}`;
-}
-
-const GUARDED = Symbol.for("store-guard.passed");
-
-/**
- * Marks this process as guarded, and returns false if it was marked already. NODE_OPTIONS may name the preloads of two
- * installations. If both guarded a call, the second would wait for the lock that the first holds.
- */
-export function claimThisProcess(): boolean {
-  if (GUARDED in globalThis) return false;
-  Object.defineProperty(globalThis, GUARDED, { value: true });
-  return true;
-}
-
-/**
- * Yields the process ids of this process's parent, its parent and so on. Without Linux's /proc, it yields only the
- * first.
- */
-export function* ancestors(): Generator<number> {
-  for (let pid = process.ppid; pid > 0; ) {
-    yield pid;
-    pid = Number(/^PPid:\s*(\d+)/m.exec(readTextIfFile(`/proc/${pid}/status`) ?? "")?.[1]);
-  }
-}
-
-/** A digest of the source and its dependencies, put in by the build. */
-export const BUILD_ID = process.env.STORE_GUARD_BUILD_ID ?? "unbuilt";
-
-// Once built, this code runs from dist/. Tests also import it from src/base/, which is one folder deeper.
-const parentFolder = path.dirname(import.meta.dirname);
-const PACKAGE_ROOT = BUILD_ID === "unbuilt" ? path.dirname(parentFolder) : parentFolder;
-
-export function packagePath(name: string): string {
-  return `${PACKAGE_ROOT}/${name}`;
-}
-
-/** Each bundle has its own copy of every module's variables. This gives an object that all of the copies share. */
-export function sharedByBundles(name: string): object {
-  const shared = globalThis as Record<symbol, object | undefined>;
-  const key = Symbol.for(`store-guard.${name}`);
-  shared[key] ??= {};
-  return shared[key];
-}
-
-export function bundlePath(name: string): string {
-  return packagePath(`dist/${name}.cjs`);
 }
 
 /** Returns the word if it is one of the choices, and otherwise throws a Failure. `what` names it, such as "entity". */

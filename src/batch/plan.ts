@@ -6,7 +6,7 @@ import { isFailure } from "../base/output.ts";
 import { Spool } from "../base/spool.ts";
 import { readCall } from "../check/call.ts";
 import { expectedFiles, MOST_REASONS, onlyAppends, subjectOf } from "../check/change.ts";
-import { consentName, hasConsent, OPERATOR_ONLY } from "../check/config.ts";
+import { consentName, hasConsent, OPERATOR_ONLY } from "../check/consent.ts";
 import { assumeRun, decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { forcedFilesOf, isBlocked } from "../check/judge.ts";
 import type { ProjectView } from "../check/project-view.ts";

@@ -36,7 +36,7 @@ import { linesWithRecovery } from "../report/block.ts";
 import type { Undone } from "../report/changes.ts";
 import { isAuditMode, logDecisions } from "../report/log.ts";
 import { diskSource } from "../store/source.ts";
-import { enclosingTool, nestedCallEnv } from "../transaction/nested-call.ts";
+import { nestedCallEnv } from "../transaction/nested-call.ts";
 import { beginTransaction, type Transaction, type Work } from "../transaction/transaction.ts";
 import { BatchPlan, type PlannedCall, type PlanOptions, type Refusal, type Request } from "./plan.ts";
 
@@ -83,11 +83,7 @@ export async function runBatch(job: BatchJob, view: ProjectView, tool: Tool | Se
     if (isAuditMode(process.env)) logDecisions(view.project, job.door, plan.logRecords);
     return { plan, refusals: refusalsOf(plan, view), notices: [...view.notices] };
   }
-  const { plan, transaction } = beginTransaction(
-    view,
-    { ...job, kind: "batch", enclosing: enclosingTool(view.project.store) },
-    judge,
-  );
+  const { plan, transaction } = beginTransaction(view, { ...job, kind: "batch" }, judge);
   const realTool = isFailure(tool) ? undefined : tool;
   const applied = plan.isRefused ? undefined : await applyBatch(plan, transaction, realTool, view.project);
   const refusals = refusalsOf(plan, view);
@@ -190,6 +186,7 @@ async function runCalls(
     bar?.clear();
     // Node delivers a signal only when its event loop polls. After two turns it has surely polled, so a signal that
     // came during the last call is seen before the batch is committed.
+    // See https://docs.libuv.org/en/v1.x/design.html#the-i-o-loop
     await nextTurn().then(() => nextTurn());
   }
 }

@@ -5,7 +5,7 @@ import { type Edit, type JsonObject, type Patch, patched, valueAt } from "../bas
 import { readPayload } from "../base/payload.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
 import { type Change, UNKNOWN } from "./change.ts";
-import { hasConsent } from "./config.ts";
+import { hasConsent } from "./consent.ts";
 import { allParams, type Call, type Param, type Trailing, VERBS, type Verb } from "./verbs.ts";
 
 /** The index of an argument in argv. */

@@ -26,7 +26,7 @@ import { isMissingOrUnreadable, MISSING, NOT_KNOWN, type Stored } from "../store
 import type { StoreView } from "../store/view.ts";
 import { patchedCall, positionOf, readCall } from "./call.ts";
 import { type Change, subjectOf, UNKNOWN } from "./change.ts";
-import { consentName, needsConsentToForce } from "./config.ts";
+import { consentName, needsConsentToForce } from "./consent.ts";
 import { type CallJudging, isBlocked, type Judgement, judgeCall, type Problem } from "./judge.ts";
 import type { ProjectView } from "./project-view.ts";
 import { updatedField } from "./rules/transition.ts";

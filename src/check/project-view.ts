@@ -8,9 +8,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { type Cache, cacheFor, unsandboxedCacheFor } from "../base/cache.ts";
 import type { JsonObject } from "../base/json.ts";
-import { debug, packagePath } from "../base/output.ts";
+import { debug } from "../base/output.ts";
 import { mayAccess, readTextIfFile, statOf } from "../base/paths.ts";
 import { PAYLOAD_BYTES, type Payload, readPayload, readPayloadBytes, TOO_LARGE } from "../base/payload.ts";
+import { packagePath } from "../base/runtime.ts";
 import { type EntityWithStatus, type Kind, listedStatuses, unlistedStatuses } from "../forge/entities.ts";
 import { readPipelines } from "../forge/gates.ts";
 import { isStartedByServer } from "../forge/mcp-server.ts";
@@ -37,8 +38,8 @@ import { findSchemaFiles, type HiddenSchemas, hiddenSchemas } from "../schema/do
 import { loadValidator, type Schema } from "../schema/validator.ts";
 import { diskSource } from "../store/source.ts";
 import { StoreView } from "../store/view.ts";
-import type { Audience } from "./config.ts";
 import { type Config, configIn, DEFAULT_CONFIG, GUARD_CONFIG, type Levels } from "./config.ts";
+import type { Audience } from "./consent.ts";
 
 /** What is kept across the views of one project, which differ only in the records that they show. */
 interface Shared {
@@ -239,4 +240,8 @@ export function passiveSources(project: Project, { isByServer }: { isByServer?: 
     cache: unsandboxedCacheFor(project.root),
     isForAgent: () => true,
   };
+}
+
+export function passiveView(project: Project): ProjectView {
+  return new ProjectView(project, passiveSources(project));
 }

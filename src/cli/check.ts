@@ -4,7 +4,7 @@
 import { EXIT_BLOCKED, Failure, isTerminal, oneOf, print, STDERR } from "../base/output.ts";
 import { columns, didYouMean, listed, nearMiss, quote, shellLine, showName, wrap } from "../base/text.ts";
 import { readCall } from "../check/call.ts";
-import { forcedMoveAdvice, TRAILER_OPTION } from "../check/config.ts";
+import { forcedMoveAdvice, TRAILER_OPTION } from "../check/consent.ts";
 import { decide, toolRefusal, type Verdict } from "../check/decide.ts";
 import { isBlocked } from "../check/judge.ts";
 import type { ProjectView, Sources } from "../check/project-view.ts";

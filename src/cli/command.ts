@@ -28,8 +28,9 @@ import {
 } from "../forge/project.ts";
 import type { StateMachine } from "../forge/transitions.ts";
 import { historyFiles } from "../history/format.ts";
-import { beginWatch, historyFolder, worktreeHistories } from "../history/git-links.ts";
+import { historyFolder, worktreeHistories } from "../history/git-links.ts";
 import type { Filter } from "../history/items.ts";
+import { beginWatch } from "../history/watch.ts";
 import { editNotesFolder, isInBatch } from "../store/work-folder.ts";
 import { confirmEdits } from "../transaction/confirm-edits.ts";
 import { describeUnfinished } from "../transaction/unfinished.ts";

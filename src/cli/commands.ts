@@ -105,11 +105,6 @@ export function readArguments(name: string, spec: CommandSpec, argv: readonly st
     },
   });
   const unknown = Object.keys(flags).find((flag) => !known.includes(flag));
-  // The shell function that version 1.3 wrote for Gemini CLI passes this flag, and its user never typed it.
-  if (name === "run" && unknown === "inline")
-    throw new Failure(
-      "--inline is gone. If you started gemini, run store-guard setup gemini --user again, and open a new terminal.",
-    );
   if (unknown !== undefined) {
     const suggestion = nearMiss(unknown, known);
     throw misuse(name, `unknown option ${quote(`--${unknown}`)}.${didYouMean(suggestion && `--${suggestion}`)}`);

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import { EXIT_BLOCKED, isTerminal, print, printAll, printWarnings, STDERR, STDIN, STDOUT } from "../base/output.ts";
 import { toLines } from "../base/text.ts";
-import { OPERATOR_ONLY } from "../check/config.ts";
+import { OPERATOR_ONLY } from "../check/consent.ts";
 import { FORCEABLE_RULES } from "../check/judge.ts";
 import { scanChanges } from "../commits/check.ts";
 import { pushedVersions, stagedVersions, type Versions } from "../commits/versions.ts";

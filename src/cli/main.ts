@@ -2,7 +2,8 @@
 // old one. The build makes commands.ts load at its first call.
 
 import { cacheBundlesIn, unsandboxedCacheFor } from "../base/cache.ts";
-import { claimThisProcess, print, runtimeProblem, STDERR } from "../base/output.ts";
+import { print, STDERR } from "../base/output.ts";
+import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
 import { workingRoot } from "../forge/project.ts";
 import { runCommand } from "./commands.ts";
 import { COMPLETE_COMMAND } from "./completion/scripts.ts";

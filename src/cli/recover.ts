@@ -19,7 +19,7 @@ import { findLostWork, type LossQuery, type LostWork } from "../lost/find.ts";
 import { changeJson, changesText, takeBackLines } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
 import { worktreeName } from "../status/worktrees.ts";
-import { applyPrepared, type ChangePlan, cleanUpBeforePlanning, prepare } from "../transaction/transaction.ts";
+import { applyPrepared, type ChangePlan, cleanUpBeforePlanning, prepare } from "../transaction/apply.ts";
 import {
   filterOf,
   type Invocation,

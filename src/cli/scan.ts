@@ -1,3 +1,5 @@
+// The scan command: it checks every stored record or what a commit changes, and with --fix mends what is safe to mend.
+
 import { EXIT_BLOCKED, Failure, print, printAll, printWarnings, STDERR, STDOUT } from "../base/output.ts";
 import { mapped } from "../base/spool.ts";
 import { counted } from "../base/text.ts";
@@ -7,10 +9,11 @@ import { stagedVersions, versionsSince } from "../commits/versions.ts";
 import { requireRepositoryTop } from "../git/run.ts";
 import { changeJson, changesText, takeBackLines } from "../report/changes.ts";
 import { displayFor } from "../report/display.ts";
-import { offeringRestoration, planFix, type Scanned, scanStore } from "../scan/findings.ts";
+import { offeringRestoration, type Scanned } from "../scan/findings.ts";
 import { annotationsOf, countsLine, findingsText, noticesOf } from "../scan/report.ts";
+import { planFix, scanStore } from "../scan/whole-store.ts";
 import type { FileChange } from "../store/source.ts";
-import { applyFileChanges } from "../transaction/transaction.ts";
+import { applyFileChanges } from "../transaction/apply.ts";
 import {
   type Invocation,
   noteUnfinishedBatch,

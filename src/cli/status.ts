@@ -14,20 +14,21 @@ import {
   wrap,
   wrapParts,
 } from "../base/text.ts";
-import { GUARD_CONFIG, OPERATOR_ONLY } from "../check/config.ts";
+import { GUARD_CONFIG } from "../check/config.ts";
+import { OPERATOR_ONLY } from "../check/consent.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
 import { type Author, currentAuthor, isAgent } from "../history/author.ts";
 import { isNamedBy } from "../lost/find.ts";
 import { changeJson, subjectOfFile, takeBackLines } from "../report/changes.ts";
 import { type Display, displayFor } from "../report/display.ts";
-import { authorName, localTime } from "../report/history.ts";
+import { authorName, localTime, timeJson } from "../report/history.ts";
 import { KIND_OF_TOPIC, type Need } from "../status/need.ts";
 import { dismissalOf, findNeeds } from "../status/needs.ts";
 import { type NetChange, type Period, readOverview, type Session, type StatusReport } from "../status/overview.ts";
 import { commandIn, inWorktree, openWorktrees } from "../status/worktrees.ts";
 import { statusIn } from "../store/source.ts";
-import { applyFileChanges } from "../transaction/transaction.ts";
+import { applyFileChanges } from "../transaction/apply.ts";
 import {
   type Invocation,
   noteUnfinishedBatch,
@@ -306,10 +307,6 @@ function statusLines(overview: StatusReport, period: Period, { paint, width }: D
       notes.map((note) => `  ${escapeControls(note)}`),
     ),
   ];
-}
-
-function timeJson(time: number | undefined): string | null {
-  return time === undefined ? null : new Date(time).toISOString();
 }
 
 function authorJson({ agent, session }: Author = {}): object {

@@ -18,7 +18,7 @@ import { clip, counted, listed, messageOf, quote, shellLine, showName } from "..
 import { MOST_REASONS } from "../check/change.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { ENTITIES } from "../forge/entities.ts";
-import type { Head } from "../git/checkout.ts";
+import { type GitPosition, gitPositionOf } from "../git/reflog.ts";
 import { currentAuthor, isAgent } from "../history/author.ts";
 import { type HistoryItem, isByAuthor, isMadeOutside, isObservedEdit } from "../history/items.ts";
 import { blockMessage, problemLines } from "../report/block.ts";
@@ -40,11 +40,11 @@ import {
   cleanUpBeforePlanning,
   type Prepared,
   prepare,
-  type Work,
-} from "../transaction/transaction.ts";
+} from "../transaction/apply.ts";
+import type { Work } from "../transaction/transaction.ts";
 import { unfinishedOrigin } from "../transaction/unfinished.ts";
 import { NothingByAuthor } from "../undo/choose.ts";
-import { currentHead, type UndoConflict, type UndoPlan, wasMadeOn } from "../undo/effects.ts";
+import type { UndoConflict, UndoPlan } from "../undo/effects.ts";
 import { changedOutsideSince } from "../undo/outside.ts";
 import { foreseeUndo, planIfOutside, planUndo, type UndoChoice } from "../undo/plan.ts";
 import {
@@ -172,7 +172,8 @@ export async function undo(invocation: Invocation): Promise<number> {
     throw new Failure([error.message, ...leftOutsideSentences(filesLeftOutside(view, choice))].join(" "));
   });
   const changedOutside = filesLeftOutside(view, choice);
-  const report = { ...result, changedOutside, head: currentHead(view.project), notices: [...view.notices] };
+  const { branch } = gitPositionOf(view.project.store);
+  const report = { ...result, changedOutside, branch, notices: [...view.notices] };
   if (switches.has("json")) printJson(undoJson(report));
   else printUndo(report);
   return result.outcome === "blocked" ? EXIT_BLOCKED : 0;
@@ -194,12 +195,12 @@ function conflictReason({ type, file, fields, by, item }: UndoConflict): string 
   return `${subject} was changed again, outside the guard.`;
 }
 
-function conflictHint({ type, file, by, item }: UndoConflict, head: Head | undefined): string {
+function conflictHint({ type, file, by, item }: UndoConflict, branch: GitPosition["branch"]): string {
   if (type === "changed-again" && by) return `Take that back first: store-guard undo ${by.id}`;
 
   const record = recordArguments(file);
   const recover = shellLine(["store-guard", "recover", ...record]);
-  if (item.branch && !wasMadeOn(head, item)) {
+  if (item.branch && item.branch !== branch) {
     const switchAdvice = `To undo it where it was made, first run: ${shellLine(["git", "switch", item.branch])}`;
     const isDeletion = item.changes.some((change) => change.file === file && !change.after);
     if (!isDeletion) return `If the change was wiped, ${recover} brings it back. ${switchAdvice}`;
@@ -215,10 +216,10 @@ function conflictHint({ type, file, by, item }: UndoConflict, head: Head | undef
 }
 
 /** Prints the first few reasons, and the hint for the first conflict. */
-function printConflicts(conflicts: readonly UndoConflict[], head: Head | undefined): void {
+function printConflicts(conflicts: readonly UndoConflict[], branch: GitPosition["branch"]): void {
   const [first] = conflicts;
   if (!first) return;
-  const hint = `Nothing was changed. ${conflictHint(first, head)}`;
+  const hint = `Nothing was changed. ${conflictHint(first, branch)}`;
   // The conflicts after the first few are only counted, so their reasons need not be worded.
   const blocks = conflicts.map((conflict, index) => ({
     reason: index < MOST_REASONS ? conflictReason(conflict) : "",
@@ -238,7 +239,8 @@ export interface UndoResult {
 }
 
 export interface UndoReport extends UndoResult {
-  head: Head | undefined;
+  /** The branch that is checked out. */
+  branch: GitPosition["branch"];
   /** Warnings about the project, the lock or the history. */
   notices: readonly string[];
   /** For --session and --agent, the files that were changed outside the guard since the session began. */
@@ -291,8 +293,8 @@ function printPlan({ items, changes, undoes }: UndoPlan, occasion: "question" | 
   printLines([`    No file changes, ${effect}.`]);
 }
 
-function printUndo({ outcome, plan, entry, head, notices, changedOutside }: UndoReport): void {
-  if (outcome === "blocked") printConflicts(plan.conflicts, head);
+function printUndo({ outcome, plan, entry, branch, notices, changedOutside }: UndoReport): void {
+  if (outcome === "blocked") printConflicts(plan.conflicts, branch);
   else printPlan(plan, outcome);
   if (outcome === "dry-run") printLines(["Dry run: nothing was changed."]);
   printLines(takeBackLines(entry));
@@ -300,7 +302,7 @@ function printUndo({ outcome, plan, entry, head, notices, changedOutside }: Undo
   printLines(leftOutsideSentences(changedOutside));
 }
 
-function undoJson({ outcome, plan, entry, head, notices, changedOutside }: UndoReport): object {
+function undoJson({ outcome, plan, entry, branch, notices, changedOutside }: UndoReport): object {
   // A refused undo takes nothing back, and names the entry of its first conflict instead.
   const items = plan.isRefused ? plan.conflicts.slice(0, 1).map(({ item }) => item) : plan.items;
   const ids = items.map(({ id }) => id);
@@ -315,7 +317,7 @@ function undoJson({ outcome, plan, entry, head, notices, changedOutside }: UndoR
       fields: conflict.fields.map(fieldName),
       entry: conflict.by?.id ?? null,
       reason: conflictReason(conflict),
-      hint: conflictHint(conflict, head),
+      hint: conflictHint(conflict, branch),
     })),
     warnings: [...notices, ...(plan.warnings ?? []), ...missingWarnings(plan)],
     changedOutside,

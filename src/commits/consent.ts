@@ -12,7 +12,7 @@
 // a conflict. Unlike a merge commit, their commit has one parent, so git is searched for the other side.
 
 import { listed, quote, shellLine } from "../base/text.ts";
-import { ALLOW_TRAILER, CONSENT, hasConsent, TRAILER_OPTION } from "../check/config.ts";
+import { ALLOW_TRAILER, CONSENT, hasConsent, TRAILER_OPTION } from "../check/consent.ts";
 import { FORCEABLE_RULES } from "../check/judge.ts";
 import { isAgentCalling, type ProjectView } from "../check/project-view.ts";
 import { readDiffs } from "../git/diffs.ts";

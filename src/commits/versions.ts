@@ -6,7 +6,7 @@ import path from "node:path";
 import { Failure } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
 import { quote } from "../base/text.ts";
-import { ALLOW_TRAILER } from "../check/config.ts";
+import { ALLOW_TRAILER } from "../check/consent.ts";
 import { askGit, commitNamed, gitOutput, gitPath, runGit, splitAtNuls } from "../git/run.ts";
 import { enclosingGitCommands } from "../merge/text-merge.ts";
 

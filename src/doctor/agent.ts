@@ -10,7 +10,7 @@ import { type JsonObject, objectFrom, stringAt, valueAt } from "../base/json.ts"
 import { isFile, readTextIfFile, withoutByteOrderMark } from "../base/paths.ts";
 import { listed, shellLine } from "../base/text.ts";
 import { DEFAULT_LEVELS, GUARD_CONFIG, type RuleName } from "../check/config.ts";
-import { ProjectView, passiveSources } from "../check/project-view.ts";
+import { type ProjectView, passiveView } from "../check/project-view.ts";
 import { recordFile } from "../forge/entities.ts";
 import { type Project, TOOL_NAME } from "../forge/project.ts";
 import { auditRemedy, isAuditMode } from "../report/log.ts";
@@ -100,8 +100,7 @@ function hooksIn(setting: Setting, agent: Agent): InstalledHook[] {
   if (setting.type !== "whole-file" || file.endsWith(".json")) return hooksInJson(file, text, agent);
   // This file is an extension, and so is code from the project, which doctor must not run. Its text is compared with
   // what setup writes, and the trial then runs the guard's hook directly.
-  const isAsWritten = text.replaceAll("\r\n", "\n") === setting.text;
-  const gap = isAsWritten ? undefined : { detail: `${file} is not as store-guard writes it` };
+  const gap = stateOfSetting(setting).isSettled ? undefined : { detail: `${file} is not as store-guard writes it` };
   return [{ file, command: hookLine(agent.name), gap }];
 }
 
@@ -236,10 +235,10 @@ async function diagnoseDirectCommand(agent: Agent): Promise<Diagnosis[]> {
 
 /** A working hook still lets damage through if the project has lowered a rule, or has a Forge that is not known. */
 function diagnoseLoweredChecks(project: Project): Diagnosis[] {
-  const sources = passiveSources(project);
-  const rules = diagnoseRuleLevels(new ProjectView(project, sources));
+  const view = passiveView(project);
+  const rules = diagnoseRuleLevels(view);
   if (rules.status !== "ok") return [rules];
-  if (sources.transitions()) return [];
+  if (view.sources.transitions()) return [];
   return [
     note(
       "transitions",

@@ -8,8 +8,9 @@ import { AGENTS } from "../agents/agents.ts";
 import type { Cache } from "../base/cache.ts";
 import { isPrivateFolder } from "../base/cache.ts";
 import { type JsonPath, objectAt } from "../base/json.ts";
-import { isFailure, packagePath, type SetupFailure } from "../base/output.ts";
+import { isFailure, type SetupFailure } from "../base/output.ts";
 import { firstUnwritable, mayAccess, programsOnPath, statOf } from "../base/paths.ts";
+import { packagePath } from "../base/runtime.ts";
 import { listed, messageOf, shellQuote } from "../base/text.ts";
 import { GUARD_CONFIG } from "../check/config.ts";
 import type { ProjectView } from "../check/project-view.ts";
@@ -55,7 +56,7 @@ interface LackingField extends NewerField {
 /** The outermost fields below `parent` that the newer schema has and the used one lacks. */
 function fieldsOnlyIn(newer: SchemaFiles, used: Pick<SchemaFiles, "documents">, parent: JsonPath = []): JsonPath[] {
   if (parent.length === DEEPEST_FIELD) return [];
-  return Object.keys(objectAt(fieldSchema(newer, parent), ["properties"]) ?? {}).flatMap((key) => {
+  return Object.keys(objectAt(fieldSchema(newer, parent), ["properties"])).flatMap((key) => {
     const field = [...parent, key];
     return fieldSchema(used, field) === undefined ? [field] : fieldsOnlyIn(newer, used, field);
   });

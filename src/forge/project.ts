@@ -9,16 +9,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { type Cache, cacheFor, fingerprint, readEntry, writeEntry } from "../base/cache.ts";
 import { type JsonObject, objectFrom, stringAt } from "../base/json.ts";
-import {
-  BUILD_ID,
-  debug,
-  debugFault,
-  IS_NODE,
-  isFailure,
-  printWarnings,
-  runtimeName,
-  SetupFailure,
-} from "../base/output.ts";
+import { debug, debugFault, isFailure, printWarnings, SetupFailure } from "../base/output.ts";
 import {
   isFile,
   isInside,
@@ -29,6 +20,7 @@ import {
   statOf,
   versionOf,
 } from "../base/paths.ts";
+import { BUILD_ID, IS_NODE, runtimeName } from "../base/runtime.ts";
 import { messageOf } from "../base/text.ts";
 import { ENTITIES_WITH_STATUS, entityFolder, type Kind, PROGRESS_LOG, placeOf } from "./entities.ts";
 import { probeScript } from "./probe.ts";

@@ -81,23 +81,16 @@ export function placeInGit(folder: string, file: string): { top: string; repoPat
   return { top: checkout.top, repoPath: path.join(repoPathOf(checkout, folder), file) };
 }
 
-/** What a worktree has checked out. */
-export type Head = { type: "branch"; name: string } | { type: "detached" };
-
 const BRANCH_PREFIX = "ref: refs/heads/";
 /** A repository in the reftable format has this branch name in its HEAD file, whatever is checked out. */
 const REFTABLE_PLACEHOLDER = ".invalid";
 
-export function headOf({ top, gitFolder }: Checkout): Head {
+/** The branch that a worktree has checked out, or null for a detached HEAD. */
+export function branchOf({ top, gitFolder }: Checkout): string | null {
   const text = readTextIfFile(`${gitFolder}/HEAD`) ?? "";
-  if (!text.startsWith(BRANCH_PREFIX)) return { type: "detached" };
-  const nameInFile = text.slice(BRANCH_PREFIX.length).trimEnd();
-  const name = nameInFile === REFTABLE_PLACEHOLDER ? askGit(top, "symbolic-ref", "--short", "HEAD") : nameInFile;
-  return name === undefined ? { type: "detached" } : { type: "branch", name };
-}
-
-export function isOnBranch(head: Head, branch: string): boolean {
-  return head.type === "branch" && head.name === branch;
+  if (!text.startsWith(BRANCH_PREFIX)) return null;
+  const name = text.slice(BRANCH_PREFIX.length).trimEnd();
+  return name === REFTABLE_PLACEHOLDER ? (askGit(top, "symbolic-ref", "--short", "HEAD") ?? null) : name;
 }
 
 function commitIdIn(file: string): string | undefined {
@@ -112,11 +105,11 @@ function packedRef(commonFolder: string, ref: string): string | undefined {
 }
 
 /** Returns the id of the commit that HEAD is at, or undefined before the first commit. */
-export function commitOf(checkout: Checkout, head: Head = headOf(checkout)): string | undefined {
+export function commitOf(checkout: Checkout, branch: string | null = branchOf(checkout)): string | undefined {
   const { top, gitFolder } = checkout;
-  if (head.type === "detached") return commitIdIn(`${gitFolder}/HEAD`) ?? askGit(top, "rev-parse", "HEAD");
+  if (branch === null) return commitIdIn(`${gitFolder}/HEAD`) ?? askGit(top, "rev-parse", "HEAD");
   const commonFolder = commonFolderOf(checkout);
-  const ref = `refs/heads/${head.name}`;
+  const ref = `refs/heads/${branch}`;
   const inOwnFile = commitIdIn(`${commonFolder}/${ref}`);
   if (inOwnFile) return inOwnFile;
   if (fs.existsSync(`${commonFolder}/reftable`)) return askGit(top, "rev-parse", "--verify", "--quiet", "HEAD");
@@ -131,6 +124,10 @@ export function commonFolderOf({ gitFolder }: Checkout): string {
 /** The `.git` file of the linked worktree that git has on record for this git folder. A copy of it has another. */
 export function registeredDotGit(gitFolder: string): string | undefined {
   return pathIn(`${gitFolder}/gitdir`);
+}
+
+export function isLinkedWorktree({ gitFolder }: Checkout): boolean {
+  return path.basename(path.dirname(gitFolder)) === "worktrees";
 }
 
 /** Only a linked worktree's git folder has `commondir`, and git removes `worktrees` with the last of those. */

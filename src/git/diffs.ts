@@ -49,10 +49,9 @@ export function readDiffs(top: string, args: readonly string[], prefix: string, 
   return parseRawDiff(gitOutput(top, [...args, ...rawDiffUnder(prefix)], input), prefix);
 }
 
-/** Like readDiffs, but finds nothing where git fails, as it does before the first commit. */
+/** Like readDiffs, but it is no error if git fails, as it does before the first commit. */
 export function readDiffsIfAny(top: string, args: readonly string[], prefix: string, input?: string): FileDiff[] {
-  const { exitCode, stdout } = runGit(top, [...args, ...rawDiffUnder(prefix)], input);
-  return exitCode === 0 ? parseRawDiff(stdout, prefix) : [];
+  return parseRawDiff(runGit(top, [...args, ...rawDiffUnder(prefix)], input).stdout, prefix);
 }
 
 /** Adds what each file held before and after, with one git process. For a merge, `before` is from its last parent. */

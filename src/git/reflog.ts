@@ -4,7 +4,7 @@
 import fs from "node:fs";
 import { linesBackwards } from "../base/lines-backwards.ts";
 import { readBytesIfFile, statOf } from "../base/paths.ts";
-import { type Checkout, commitOf, commonFolderOf, findCheckout, headOf } from "./checkout.ts";
+import { branchOf, type Checkout, commitOf, commonFolderOf, findCheckout } from "./checkout.ts";
 import { askGit, splitAtNuls } from "./run.ts";
 
 export interface GitPosition {
@@ -46,18 +46,19 @@ function commitsLoggedSince(reflog: string, second: number): string[] {
   return commits;
 }
 
-/** `now` is in milliseconds since 1970. */
-export function gitPositionOf(store: string, now: number): GitPosition {
+/** Where git stands now. `time` is in milliseconds since 1970. */
+export function gitPositionOf(store: string, time: number = Date.now()): DatedPosition {
   const checkout = findCheckout(store);
-  if (!checkout) return {};
-  const head = headOf(checkout);
-  const commit = commitOf(checkout, head);
+  if (!checkout) return { time };
+  const branch = branchOf(checkout);
+  const commit = commitOf(checkout, branch);
   const headLog = `${checkout.gitFolder}/logs/HEAD`;
   const reflogs = [headLog, `${commonFolderOf(checkout)}/logs/refs/stash`];
-  const others = new Set(reflogs.flatMap((reflog) => commitsLoggedSince(reflog, secondOf(now))));
+  const others = new Set(reflogs.flatMap((reflog) => commitsLoggedSince(reflog, secondOf(time))));
   others.delete(commit ?? "");
   return {
-    branch: head.type === "branch" ? head.name : null,
+    time,
+    branch,
     commit,
     reflogSize: statOf(headLog)?.size,
     commitsJustBefore: others.size > 0 ? [...others] : undefined,

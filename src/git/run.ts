@@ -6,8 +6,9 @@
 
 import childProcess from "node:child_process";
 import path from "node:path";
-import { debug, Failure, SetupFailure, sharedByBundles } from "../base/output.ts";
+import { debug, Failure, SetupFailure } from "../base/output.ts";
 import { errorCode } from "../base/paths.ts";
+import { sharedByBundles } from "../base/runtime.ts";
 
 /** The user's config must neither change what git prints nor have git start a program. */
 const OVERRIDES = [
@@ -59,14 +60,17 @@ export function letGitFetch(): void {
   limits().mayFetch = true;
 }
 
-/** A git before 2.39.4 ignores the first variable. It starts a fetch, which the empty list of protocols then stops. */
+/**
+ * A git before 2.39.4 ignores the first variable. It starts a fetch, which the empty list of protocols then stops.
+ * `git help git` describes those of the two that the installed git knows.
+ */
 const NO_FETCH = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "" };
 
 function gitEnvironment(): NodeJS.ProcessEnv {
   const env: NodeJS.ProcessEnv = { ...process.env, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
   if (!limits().mayFetch) Object.assign(env, NO_FETCH);
   // For a hook in a linked worktree, git sets GIT_DIR without GIT_WORK_TREE. With only that set,
-  // git would take whichever folder it is run in for the worktree's top.
+  // git would take whichever folder it is run in for the worktree's top. See --git-dir in `git help git`.
   if (!env.GIT_WORK_TREE) delete env.GIT_DIR;
   // These two are relative to this process's folder, and git may be run in another.
   for (const name of ["GIT_DIR", "GIT_WORK_TREE"]) if (env[name]) env[name] = path.resolve(env[name]);
@@ -132,28 +136,20 @@ export function splitAtNuls(output: Buffer | string | undefined): string[] {
 }
 
 /**
- * Returns the worktree's top folder, or undefined outside a repository. Throws if git is missing or refuses to work.
+ * Returns the worktree's top folder. Throws if git is missing or refuses to work, and outside a repository with a message
+ * that starts with `need`, such as "--git needs".
  */
-function findRepositoryTop(cwd: string): string | undefined {
+export function requireRepositoryTop(cwd: string, need: string): string {
   const { exitCode, stdout, complaint } = runGit(cwd, ["rev-parse", "--show-toplevel"]);
   if (exitCode === 0) return stdout.toString().replace(/\n$/, "");
   // git has one exit code for every fatal error, so only the message tells them apart. runGit keeps it in English.
-  if (complaint.includes("not a git repository (or any")) return undefined;
+  if (complaint.includes("not a git repository (or any"))
+    throw new SetupFailure(`${need} a git repository.`, "Run git init first.");
   if (exitCode === null) throw new SetupFailure(`cannot run git (${complaint}).`, "Install it, or put it on PATH.");
   const remedy = complaint.includes("dubious ownership")
     ? "If you trust its owner, run git status there, which prints the safe.directory setting to add."
     : "See what git status says there.";
   throw new SetupFailure(`git refuses the repository of ${cwd} (${complaint}).`, remedy);
-}
-
-/**
- * Returns the worktree's top folder. Outside a repository it throws, with a message that starts with `need`, such as
- * "--git needs".
- */
-export function requireRepositoryTop(cwd: string, need: string): string {
-  const top = findRepositoryTop(cwd);
-  if (top === undefined) throw new SetupFailure(`${need} a git repository.`, "Run git init first.");
-  return top;
 }
 
 /** Returns the path that git uses for one of its own files, such as `hooks`, or undefined outside a repository. */

@@ -11,8 +11,9 @@
 
 import fs from "node:fs";
 import { fingerprint } from "../base/cache.ts";
-import { ancestors, debugFault } from "../base/output.ts";
+import { debugFault } from "../base/output.ts";
 import { ignoreInGit, makeSharedFolder, namesIn, readTextIfFile, shareLikeParent, uniqueWord } from "../base/paths.ts";
+import { ancestors } from "../base/runtime.ts";
 import { isStartedByServer } from "../forge/mcp-server.ts";
 import { workFolder } from "../store/work-folder.ts";
 

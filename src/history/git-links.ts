@@ -5,13 +5,9 @@
 //
 // `git stash --all` takes the history and the log away, and `git stash pop` fails if they exist again. So while a stash
 // holds one of them, it is written through its link alone. The link later replaces the old copy that git brings back.
-//
-// git's common folder also holds the watch file, which says where git stood when the guard was first set up or used in
-// the clone. What was already wrong in that commit is for `scan` to report, and `status` leaves it out.
 
 import fs from "node:fs";
 import path from "node:path";
-import { objectFrom } from "../base/json.ts";
 import { debugFault } from "../base/output.ts";
 import {
   DRAFT_PREFIX,
@@ -37,14 +33,15 @@ import {
   commonFolderOf,
   diskPathOf,
   findCheckout,
+  isLinkedWorktree,
   registeredDotGit,
   repoPathOf,
   worktreesOf,
 } from "../git/checkout.ts";
-import { type DatedPosition, gitPositionOf } from "../git/reflog.ts";
 import { askGit, type ListedCommit, listStashes } from "../git/run.ts";
 import { editNotesFolder, workFolder } from "../store/work-folder.ts";
 import { CURRENT_HISTORY, DROPPED_LIST, historyFiles } from "./format.ts";
+import { beginWatch } from "./watch.ts";
 
 /** The links of a removed worktree are deleted after this long. */
 const KEPT_AFTER_REMOVAL_MS = 30 * 86_400_000;
@@ -235,10 +232,6 @@ function replaceLink(file: string, link: string, make: (from: string, to: string
   fs.rmSync(draft, { force: true });
 }
 
-function isLinkedWorktree({ gitFolder }: Checkout): boolean {
-  return path.basename(path.dirname(gitFolder)) === "worktrees";
-}
-
 /** `git gc` and `git reflog expire` replace the reflog with a new file, which the old link does not follow. */
 export function lacksReflogLink(store: string): boolean {
   const checkout = findCheckout(store);
@@ -403,33 +396,4 @@ export function folderForNextEntry(store: string): string {
   if (linked.length > 0 && !linked.includes(`${links}/${CURRENT_HISTORY}`))
     fs.rmSync(`${own}/${CURRENT_HISTORY}`, { force: true });
   return own;
-}
-
-/** The file is in git's own folder, which no wipe reaches and all worktrees share. */
-export function watchFile(store: string): string | undefined {
-  const checkout = findCheckout(store);
-  return checkout && `${commonFolderOf(checkout)}/store-guard-watch-${encodeURIComponent(diskPathOf(checkout, store))}`;
-}
-
-/** A failure is ignored, as under a read-only `.git`, because the oldest entry can stand in for the file. */
-export function beginWatch(store: string): void {
-  const file = watchFile(store);
-  // The trials of setup and doctor are no use of the guard, and must leave the project as it is.
-  if (!file || fs.existsSync(file) || process.env.STORE_GUARD_TRIAL === "1") return;
-  const time = Date.now();
-  try {
-    fs.writeFileSync(file, JSON.stringify({ time, ...gitPositionOf(store, time) }), { flag: "wx" });
-    shareLikeParent(file, modeForWriters);
-  } catch (error) {
-    debugFault(error);
-  }
-}
-
-/** `oldestEntries` has the oldest entry of each worktree. One of them may be from before the file was written. */
-export function startOfWatch(store: string, oldestEntries: readonly DatedPosition[]): DatedPosition {
-  const noted = objectFrom(readTextIfFile(watchFile(store) ?? "")) as Partial<DatedPosition> | undefined;
-  const isSound = typeof noted?.time === "number" && /^[\da-f]*$/.test(noted.commit ?? "");
-  const now = Date.now();
-  const first = isSound ? (noted as DatedPosition) : { time: now, ...gitPositionOf(store, now) };
-  return oldestEntries.reduce((earliest, entry) => (entry.time < earliest.time ? entry : earliest), first);
 }

@@ -6,7 +6,7 @@
 // away files of a store is allowed after a snapshot, from which `store-guard recover` can bring them back.
 
 import path from "node:path";
-import { describeFault, packagePath, printWarnings } from "../base/output.ts";
+import { describeFault, printWarnings } from "../base/output.ts";
 import { isFolder } from "../base/paths.ts";
 import { hasControls, messageOf, shellLine, showName } from "../base/text.ts";
 import { readCall } from "../check/call.ts";
@@ -18,7 +18,7 @@ import { findCheckout } from "../git/checkout.ts";
 import { withGitTimeLimit } from "../git/run.ts";
 import { type Author, announceCaller, authorInHook } from "../history/author.ts";
 import { beginHistories, linkHistories, linkLogs } from "../history/git-links.ts";
-import { recoveryHints } from "../lost/recover-first.ts";
+import { guardProgram, recoveryHints } from "../lost/recover-first.ts";
 import {
   asStoreToolInput,
   blockMessage,
@@ -163,11 +163,6 @@ export function answer(use: ToolUse, hasShims: boolean, sender?: Sender): string
     if (denial) return denial;
     throw error;
   }
-}
-
-/** How the agent's shell starts store-guard. */
-function guardProgram(hasShims: boolean): string {
-  return hasShims ? "store-guard" : packagePath("shims/store-guard");
 }
 
 /**

@@ -5,18 +5,9 @@ import fs from "node:fs";
 import type { Agent } from "../agents/agent.ts";
 import { agentNamed } from "../agents/agents.ts";
 import { cacheBundlesIn, unsandboxedCacheFor } from "../base/cache.ts";
-import {
-  describeFault,
-  EXIT_BLOCKED,
-  print,
-  printWarnings,
-  runtimeProblem,
-  STDERR,
-  STDIN,
-  STDOUT,
-  sleep,
-} from "../base/output.ts";
+import { describeFault, EXIT_BLOCKED, print, printWarnings, STDERR, STDIN, STDOUT, sleep } from "../base/output.ts";
 import { errorCode, programsOnPath, statOf } from "../base/paths.ts";
+import { runtimeProblem } from "../base/runtime.ts";
 import { findProject, findRoot, type Project } from "../forge/project.ts";
 import { findCheckout, hasOtherWorktrees } from "../git/checkout.ts";
 import { withGitTimeLimit } from "../git/run.ts";

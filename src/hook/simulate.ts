@@ -9,7 +9,7 @@ import { fieldChanges, type JsonObject, patched } from "../base/json.ts";
 import { filesMatching, isFile, isFolder, readBytesIfFile } from "../base/paths.ts";
 import { readCall } from "../check/call.ts";
 import { type Change, expectedFiles, targetAt, UNKNOWN } from "../check/change.ts";
-import { hasConsent, needsConsentToForce } from "../check/config.ts";
+import { hasConsent, needsConsentToForce } from "../check/consent.ts";
 import { assumeRun, type Correction, decide, refusalOfWrite, type Verdict } from "../check/decide.ts";
 import {
   isBlocked,

@@ -2,8 +2,9 @@
 // move to `planned`, so that the agent's next move is illegal. The usual advice would have the agent do the lost work
 // again, so it is replaced by a hint to run `store-guard recover`.
 
-import { debugFault, packagePath } from "../base/output.ts";
+import { debugFault } from "../base/output.ts";
 import { programsOnPath } from "../base/paths.ts";
+import { packagePath } from "../base/runtime.ts";
 import { hasControls, messageOf, shellLine } from "../base/text.ts";
 import { isBlocked, type Judgement } from "../check/judge.ts";
 import { ProjectView } from "../check/project-view.ts";
@@ -53,9 +54,8 @@ function filesWithLostWork({ project, sources }: ProjectView, blocked: ReadonlyS
   });
 }
 
-/** How a shell with this process's PATH can start store-guard. The preload also works where it is not on PATH. */
-function guardCommand(): string {
-  const isOnPath = programsOnPath("store-guard", process.env.PATH).length > 0;
+/** How a shell can start store-guard. The preload and the hook also work where it is not on PATH. */
+export function guardProgram(isOnPath: boolean = programsOnPath("store-guard", process.env.PATH).length > 0): string {
   return isOnPath ? "store-guard" : packagePath("shims/store-guard");
 }
 
@@ -73,7 +73,7 @@ function hintFor(file: string, command: string): string {
 export function recoveryHints(
   view: ProjectView,
   files: ReadonlySet<string>,
-  command: string = guardCommand(),
+  command: string = guardProgram(),
 ): Map<string, string> {
   try {
     const lost = files.size > 0 && view.config.keepsHistory ? filesWithLostWork(view, files) : [];

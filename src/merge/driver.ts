@@ -9,7 +9,7 @@ import { isObject, isSameValue, type JsonObject, objectAt, valueAt } from "../ba
 import { print, STDERR } from "../base/output.ts";
 import { replaceFile, withoutByteOrderMark } from "../base/paths.ts";
 import { quote, shellLine, shellQuote, toLines } from "../base/text.ts";
-import { TRAILER_OPTION } from "../check/config.ts";
+import { TRAILER_OPTION } from "../check/consent.ts";
 import { isAgentCalling, type ProjectView } from "../check/project-view.ts";
 import {
   isRecordFile,
@@ -230,7 +230,8 @@ function explainTwoRecords(detail: string, { file, name }: ConflictedFile): stri
 
 /**
  * When git takes the change for a rename, versions before 2.34 may give the driver the old name, although they record
- * the conflict under the new one. The printed commands work only with the new name.
+ * the conflict under the new one. The printed commands work only with the new name. On a later git, `git merge -s
+ * recursive` still picks the strategy of those versions.
  */
 function underNewName(conflicted: ConflictedFile, earlier: JsonObject, created: JsonObject): ConflictedFile {
   const { file, name, place } = conflicted;

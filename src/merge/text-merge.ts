@@ -1,13 +1,13 @@
 // Runs git's own merge of three files by their lines, which this folder calls the text merge.
 //
-// With -X ours or -X theirs, one side wins the lines that conflict. git does not pass these options to a merge driver.
-// So they are read from the command line of the git that started the driver, which only Linux shows, and from the
-// config and the state files in which git keeps them.
+// With -X ours or -X theirs, one side wins the lines that conflict. git does not pass these options to a merge driver,
+// as the list of placeholders in `git help gitattributes` shows. So they are read from the command line of the git that
+// started the driver, which only Linux shows, and from the config and the state files in which git keeps them.
 
 import path from "node:path";
-import { ancestors } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
-import { askGit, gitAttribute, gitPath, runGit, splitAtNuls } from "../git/run.ts";
+import { ancestors, commandLineOf } from "../base/runtime.ts";
+import { askGit, gitAttribute, gitPath, runGit } from "../git/run.ts";
 
 export type Side = "ours" | "theirs";
 
@@ -84,7 +84,7 @@ export function strategyOptionsIn({ name, args }: GitCommand): string[] {
 
 /** The git commands that started this process, nearest first. Only Linux shows them, so elsewhere there are none. */
 export function enclosingGitCommands(): GitCommand[] {
-  return [...ancestors()].flatMap((pid) => gitCommandIn(splitAtNuls(readTextIfFile(`/proc/${pid}/cmdline`))) ?? []);
+  return [...ancestors()].flatMap((pid) => gitCommandIn(commandLineOf(pid)) ?? []);
 }
 
 /** Splits options that git has saved as one text, such as `'--ours' '--patience'`, and drops their quotes. */

@@ -17,7 +17,8 @@ import {
   withFullStop,
 } from "../base/text.ts";
 import { type Change, type Finding, MOST_REASONS, subjectOf, UNKNOWN } from "../check/change.ts";
-import { CONSENT, needsConsentToForce, type RuleName } from "../check/config.ts";
+import type { RuleName } from "../check/config.ts";
+import { CONSENT, needsConsentToForce } from "../check/consent.ts";
 import type { Correction, Verdict } from "../check/decide.ts";
 import { isBlocked, isForceable, type Problem } from "../check/judge.ts";
 import type { Call } from "../check/verbs.ts";

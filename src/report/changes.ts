@@ -217,7 +217,7 @@ export function subjectOfFile(file: string): string {
 
 /** Such as `task T1, task T2, bug B1 and 4 more`. */
 export function subjectsOfFiles(files: readonly string[], most: number = 3): string {
-  return listed(files.map(subjectOfFile), most);
+  return listed([...new Set(files)].map(subjectOfFile), most);
 }
 
 /** A file that was created or deleted gets one line. Any other gets a line for each field that changed. */

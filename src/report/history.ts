@@ -22,13 +22,17 @@ export function entryLabel({ worktree = "", isFromElsewhere }: ListedItem, entry
   return isFromElsewhere ? escapeControls(`${showName(path.basename(worktree))}:${entry}`) : String(entry);
 }
 
+export function timeJson(time: number | null | undefined): string | null {
+  return typeof time === "number" ? new Date(time).toISOString() : null;
+}
+
 export function itemJson(item: ListedItem): object {
   const { id, time, user, agent = null, session = null, branch = null, worktree, door, command, changes } = item;
   const [undoes = null, ...alsoUndoes] = entriesUndone(item.undoes);
   const isSnapshot = door === SNAPSHOT_DOOR;
   return {
     id,
-    time: time === null ? null : new Date(time).toISOString(),
+    time: timeJson(time),
     user: userName(user),
     agent,
     session,

@@ -136,6 +136,7 @@ class Tally {
     this.total += 1;
     const key = this.#groups.size < MOST_KINDS || this.#groups.has(name) ? name : "(others)";
     // The texts are copied, since V8 keeps a whole chunk of the file in memory for as long as a slice of it lives.
+    // See https://github.com/nodejs/node/issues/25846
     const group = this.#groups.get(key) ?? structuredClone({ reason: key, count: 0, example: example() });
     group.count += 1;
     this.#groups.set(group.reason, group);

@@ -53,6 +53,7 @@ function standaloneValidator(documents: Documents): string {
   const [root = {}, ...referenced] = [...documents.keys()].map((name) => prepareDocument(name, documents));
   const code = standaloneCode(ajv, ajv.addSchema(referenced).compile(root));
   // One character such as a long dash in a description would make V8 store the whole code at two bytes a character.
+  // On Node 24, this shows it: node -p 'v8.isStringOneByteRepresentation("a\u2014")'
   return code.replace(/[\u0080-\uffff]/g, unicodeEscape);
 }
 

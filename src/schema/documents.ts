@@ -4,8 +4,8 @@
 
 import path from "node:path";
 import { type JsonObject, type JsonPath, objectFrom, stringAt, valueAt } from "../base/json.ts";
-import { packagePath } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
+import { packagePath } from "../base/runtime.ts";
 import { widenSchemaNode } from "../forge/entities.ts";
 
 /**

@@ -5,7 +5,7 @@ import vm from "node:vm";
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { asModuleFunction, type Cache, fingerprint, readEntry, runCached, writeEntry } from "../base/cache.ts";
 import { isSameValue, type JsonObject } from "../base/json.ts";
-import { BUILD_ID } from "../base/output.ts";
+import { BUILD_ID } from "../base/runtime.ts";
 import { isDateTime } from "../forge/entities.ts";
 import { compileValidator } from "./compile.ts";
 import type { Documents, SchemaFiles } from "./documents.ts";

@@ -10,8 +10,9 @@ import { type Agent, programsOf, type Setting, type Site } from "../agents/agent
 import { AGENT_NAMES, AGENTS, agentNamed } from "../agents/agents.ts";
 import { runCaptured } from "../base/child.ts";
 import { valueAt } from "../base/json.ts";
-import { Failure, oneOf, packagePath } from "../base/output.ts";
+import { Failure, oneOf } from "../base/output.ts";
 import { isFile, readTextIfFile } from "../base/paths.ts";
+import { packagePath } from "../base/runtime.ts";
 import { shellQuote } from "../base/text.ts";
 import { findRoot } from "../forge/project.ts";
 import { worktreeCount } from "../git/checkout.ts";

@@ -6,8 +6,9 @@ import os from "node:os";
 import path from "node:path";
 import { LAUNCHER } from "../agents/agent.ts";
 import { isPrivateFolder, saveInFirst, userDataFolder, userTempFolder } from "../base/cache.ts";
-import { bundlePath, packagePath, printWarnings } from "../base/output.ts";
+import { printWarnings } from "../base/output.ts";
 import { readTextIfFile } from "../base/paths.ts";
+import { bundlePath, packagePath } from "../base/runtime.ts";
 import { shellQuote } from "../base/text.ts";
 import { SERVER_SCRIPT, SERVER_VARIABLE } from "../forge/mcp-server.ts";
 import { LIBRARY_NAME, SCRIPT_NAME, TOOL_NAME } from "../forge/project.ts";
@@ -167,7 +168,8 @@ const SERVER_CODE = [
  * `--import` option whose code looks for the preload under the current home folder.
  *
  * No other program may get that option. With any `--import`, Node starts the main script through its ES module loader,
- * which breaks `node -r ts-node/register x.ts`. So the code first takes the option away from the server's children.
+ * so that `node --import=data:text/javascript, -r ts-node/register x.ts` fails on Node 22. So the code first takes the
+ * option away from the server's children.
  */
 export const SERVER_OPTION = `--import=data:text/javascript,${encodeURIComponent(SERVER_CODE)}`;
 

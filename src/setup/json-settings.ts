@@ -4,7 +4,9 @@
 // { "hooks": { "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "..." }] }] } }
 //
 // jsonc-parser has edits of its own, but its `modify` reflows the neighbouring lines and drops comments beside a
-// removed item. So this file starts with functions that add and remove one node.
+// removed item. So this file starts with functions that add and remove one node. This command shows a comment being lost:
+//
+//   node -p 'j = require("jsonc-parser"); t = `{"a":1, /* b */ "b":2}`; j.applyEdits(t, j.modify(t, ["a"], undefined, {}))'
 
 import {
   createScanner,

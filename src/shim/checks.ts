@@ -8,7 +8,6 @@
 //
 // The build makes one bundle of this file and its imports, so that a write loads them with one read of V8's code cache.
 
-import fs from "node:fs";
 import path from "node:path";
 import {
   debug,
@@ -22,6 +21,7 @@ import {
   STDOUT,
 } from "../base/output.ts";
 import { isFile, programsOnPath } from "../base/paths.ts";
+import { commandLineOf } from "../base/runtime.ts";
 import { commandText, shellLine } from "../base/text.ts";
 import { readCall } from "../check/call.ts";
 import { expectedFiles, onlyAppends } from "../check/change.ts";
@@ -184,15 +184,7 @@ function recogniseScript(script: string): FoundTool | undefined {
 function commandAsTyped({ door, program, argv }: WriteRequest): string[] {
   if (door === "shim")
     return [programsOnPath(TOOL_NAME, process.env.PATH)[0] === path.resolve(program) ? TOOL_NAME : program];
-  try {
-    // Node makes the script's path absolute, but on Linux /proc still has it as it was typed.
-    const words = fs
-      .readFileSync("/proc/self/cmdline", "utf8")
-      .split("\0")
-      .slice(0, -1 - argv.length);
-    if (path.resolve(words.at(-1) ?? "") === program) return words;
-  } catch {
-    // Systems without /proc, such as macOS, get the absolute path.
-  }
-  return [process.argv0, program];
+  // Node makes the script's path absolute. Only Linux still shows it as it was typed, so others get the absolute path.
+  const words = commandLineOf(process.pid).slice(0, -argv.length);
+  return path.resolve(words.at(-1) ?? "") === program ? words : [process.argv0, program];
 }

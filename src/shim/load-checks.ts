@@ -2,7 +2,8 @@
 // so code that only a write needs belongs in checks.ts.
 
 import { cacheBundlesIn, cacheFor } from "../base/cache.ts";
-import { describeFault, exitWith, isFailure, printWarnings, runtimeProblem } from "../base/output.ts";
+import { describeFault, exitWith, isFailure, printWarnings } from "../base/output.ts";
+import { runtimeProblem } from "../base/runtime.ts";
 import { workingRoot } from "../forge/project.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
 import { type AllowedCall, checkWrite, type WriteRequest } from "./checks.ts";

@@ -4,7 +4,8 @@
 import fs from "node:fs";
 import nodeModule from "node:module";
 import { runAttached } from "../base/child.ts";
-import { claimThisProcess, exitBySignal, exitWith, Failure, isFailure } from "../base/output.ts";
+import { exitBySignal, exitWith, Failure, isFailure } from "../base/output.ts";
+import { claimThisProcess } from "../base/runtime.ts";
 import { messageOf } from "../base/text.ts";
 import { commandFor, runsInThisProcess, type Tool } from "../forge/project.ts";
 import { nestedCallEnv } from "../transaction/nested-call.ts";

@@ -8,7 +8,6 @@
 
 import path from "node:path";
 import {
-  claimThisProcess,
   describeFault,
   EXIT_BLOCKED,
   exitWith,
@@ -16,12 +15,12 @@ import {
   isTerminal,
   print,
   printWarnings,
-  runtimeProblem,
   STDERR,
 } from "../base/output.ts";
 import { isFile, realPathOf } from "../base/paths.ts";
+import { claimThisProcess, runtimeProblem } from "../base/runtime.ts";
 import { commandText } from "../base/text.ts";
-import { CONSENT, hasConsent } from "../check/config.ts";
+import { CONSENT, hasConsent } from "../check/consent.ts";
 import { FORCEABLE_RULES, forcedFilesOf, judgeFileChange, type Problem } from "../check/judge.ts";
 import { isAgentCalling, ProjectView, sourcesFor } from "../check/project-view.ts";
 import { serverFolder, WRITING_SCRIPTS } from "../forge/mcp-server.ts";
@@ -48,7 +47,7 @@ import {
   withoutIntercepting,
 } from "../transaction/intercept-writes.ts";
 import type { Journal, Reads } from "../transaction/journal.ts";
-import { enclosingTool, shareLockWithChildren } from "../transaction/nested-call.ts";
+import { shareLockWithChildren } from "../transaction/nested-call.ts";
 import { fileChanges } from "../transaction/path-notes.ts";
 import { beginTransaction, type Plan, type Transaction, type Work } from "../transaction/transaction.ts";
 
@@ -143,14 +142,7 @@ function viewOf(project: Project): ProjectView {
 /** Begins a run in the project that is about to be written to. `projects` are all those that are being watched. */
 function beginRun(project: Project, projects: readonly Project[]): Journal | undefined {
   const command = commandText([path.basename(script), ...process.argv.slice(2)]);
-  const work: Work = {
-    door: "tool",
-    name: "tool",
-    command,
-    kind: "script",
-    enclosing: enclosingTool(project.store),
-    reads,
-  };
+  const work: Work = { door: "tool", name: "tool", command, kind: "script", reads };
   const { transaction } = beginTransaction(viewOf(project), work, () => ({ isRefused: false }));
   const { journal, lock } = transaction;
   printWarnings(transaction.warnings.splice(0));

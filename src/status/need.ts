@@ -4,7 +4,7 @@
 import path from "node:path";
 import { fieldChanges, isSameValue, type JsonPath, type Patch, patched, valueAt } from "../base/json.ts";
 import { counted, hasControls, listed, quote, shellLine, showName } from "../base/text.ts";
-import { ALLOW_TRAILER, CONSENT, forcedMoveCommand } from "../check/config.ts";
+import { ALLOW_TRAILER, CONSENT, forcedMoveCommand } from "../check/consent.ts";
 import { isBlocked } from "../check/judge.ts";
 import { judgeFromStarts } from "../commits/commit-diff.ts";
 import { type RecordName, recordNameOf, recordText } from "../forge/entities.ts";

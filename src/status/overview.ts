@@ -4,7 +4,7 @@
 import path from "node:path";
 import { statOf } from "../base/paths.ts";
 import { counted, shellLine } from "../base/text.ts";
-import { ALLOW_TRAILER, CONSENT } from "../check/config.ts";
+import { ALLOW_TRAILER, CONSENT } from "../check/consent.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { type RecordName, recordNameOf } from "../forge/entities.ts";
 import { LOG_FILE } from "../forge/project.ts";

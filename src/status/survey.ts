@@ -6,7 +6,7 @@ import { isRecordFile, recordNameOf } from "../forge/entities.ts";
 import { type DatedPosition, readHeadMoves } from "../git/reflog.ts";
 import { type GitFolder, openCommittedFolder } from "../git/tree.ts";
 import { decodedChange, type EncodedChange, isCreation, SNAPSHOT_DOOR } from "../history/format.ts";
-import { startOfWatch } from "../history/git-links.ts";
+import { startOfWatch } from "../history/watch.ts";
 import { blobIdsOf } from "../timeline/gaps.ts";
 import { Timelines } from "../timeline/read.ts";
 import type { Timeline } from "../timeline/step.ts";
@@ -43,12 +43,12 @@ export class Survey {
   readonly #changedFromStart = new Set<string>();
   #start: DatedPosition | undefined;
 
-  constructor(worktree: Worktree, view: ProjectView, timelines: Timelines, watch: DatedPosition, watched: GitFolder) {
+  constructor(worktree: Worktree, view: ProjectView, timelines: Timelines, watch: DatedPosition) {
     this.worktree = worktree;
     this.view = view;
     this.timelines = timelines;
     this.watch = watch;
-    this.watched = watched;
+    this.watched = openCommittedFolder(view.project.store, watch.commit);
     for (const [file, changes] of timelines.changesByFile) {
       const newest = changes.find(isRealChange);
       if (!newest) continue;
@@ -136,7 +136,6 @@ export class Survey {
 /** The first of `worktrees` is the user's own. One whose checkout lacks the project is left out. */
 export function surveysOf(worktrees: readonly [LiveWorktree, ...Worktree[]]): [Survey, ...Survey[]] {
   const [own] = worktrees;
-  const { store } = own.view.project;
   const opened = worktrees
     .filter(({ view, history }) => view || history.removedAt !== undefined)
     .map((worktree) => {
@@ -144,10 +143,9 @@ export function surveysOf(worktrees: readonly [LiveWorktree, ...Worktree[]]): [S
       return { worktree, view, timelines: new Timelines(view, worktree.history) };
     });
   const watch = startOfWatch(
-    store,
+    own.view.project.store,
     opened.flatMap(({ timelines }) => timelines.entries.at(-1)?.closing ?? []),
   );
-  const watched = openCommittedFolder(store, watch.commit);
-  const surveys = opened.map(({ worktree, view, timelines }) => new Survey(worktree, view, timelines, watch, watched));
+  const surveys = opened.map(({ worktree, view, timelines }) => new Survey(worktree, view, timelines, watch));
   return surveys as [Survey, ...Survey[]];
 }

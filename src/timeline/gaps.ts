@@ -62,7 +62,8 @@ export class StoreFiles {
 
   #readText(file: string): string {
     try {
-      // Node takes numeric flags here too, though its types allow only letters.
+      // Node takes numeric flags here too, though its types allow only letters:
+      // https://nodejs.org/api/fs.html#file-system-flags
       return fs.readFileSync(`${this.#store}/${file}`, { encoding: "utf8", flag: WITHOUT_WAITING as never });
     } catch {
       return "";

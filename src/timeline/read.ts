@@ -135,7 +135,10 @@ export class Timelines {
 
   /** The wanted files that differ from HEAD. Outside git, all count as ignored. A removed worktree has none. */
   get uncommitted(): ReadonlyMap<string, FileStatus> {
-    this.#uncommitted ??= this.#readUncommitted();
+    if (this.#uncommitted) return this.#uncommitted;
+    const statuses = this.history.removedAt === undefined ? uncommittedIn(this.#store, this.#checkout) : [];
+    if (!statuses) throw new Failure(`git status failed in ${this.#checkout?.top}. Run it there to see why.`);
+    this.#uncommitted = new Map(statuses.filter(([file]) => placeOf(file) && (this.#wants?.(file) ?? true)));
     return this.#uncommitted;
   }
 
@@ -162,12 +165,6 @@ export class Timelines {
       ...changed.filter((file) => withGaps.has(file) || !this.disk.read(file)),
       ...foundMissing.filter((change) => inHead.has(nameInHead(change))).map(({ file }) => file),
     ];
-  }
-
-  #readUncommitted(): Map<string, FileStatus> {
-    const statuses = this.history.removedAt === undefined ? uncommittedIn(this.#store, this.#checkout) : [];
-    if (!statuses) throw new Failure(`git status failed in ${this.#checkout?.top}. Run it there to see why.`);
-    return new Map(statuses.filter(([file]) => placeOf(file) && (this.#wants?.(file) ?? true)));
   }
 
   /** Leaves out a file that is in conflict, or that a sparse checkout omits, since git has changed those on purpose. */

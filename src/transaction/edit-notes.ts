@@ -89,8 +89,7 @@ function isLink(folder: string): boolean {
 export function noteEdit(store: string, author: Author, { command, ...foreseen }: ForeseenCall): void {
   const folder = editNotesFolder(store);
   if (isLink(folder)) throw new Error(`${folder} is a symlink; remove it`);
-  const time = Date.now();
-  const origin = { time, door: "edit", command, ...author, ...gitPositionOf(store, time) };
+  const origin = { door: "edit", command, ...author, ...gitPositionOf(store) };
   const path = `${folder}/${uniqueWord()}${NOTE_ENDING}`;
   const note = { path, origin, newestEntry: newestEntryNumber(store), ...foreseen };
   // An agent may send a declined call again, or run two copies of the hook. The new note then replaces the old one.

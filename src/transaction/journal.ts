@@ -140,6 +140,7 @@ function keepLateEdit(file: string, replaced: number, base: Buffer | undefined):
 /**
  * An editor's rename can be held up in the system for milliseconds, and would land between the last check of a file and
  * its replacement. Renaming a file that does not exist queues behind such a rename, and changes nothing.
+ * See https://docs.kernel.org/filesystems/directory-locking.html
  */
 function waitForRenames(draftFolder: string, target: string): void {
   try {

@@ -10,8 +10,9 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { fingerprint } from "../base/cache.ts";
-import { ancestors, debug, Failure, sleep } from "../base/output.ts";
+import { debug, Failure, sleep } from "../base/output.ts";
 import { errorCode, makeSharedFolder, readTextIfFile, statOf, uniqueWord } from "../base/paths.ts";
+import { ancestors } from "../base/runtime.ts";
 import { isWritingVerb } from "../forge/verb-names.ts";
 import { CURRENT_HISTORY } from "../history/format.ts";
 import { makeWayForStash } from "../history/git-links.ts";
@@ -89,7 +90,7 @@ function holderOf(file: string): Holder {
 /**
  * Creates an executable file and holds it open for writing. Linux refuses to execute such a file, with ETXTBSY, until
  * it is closed or its process dies. That holds across containers, so it shows whether a process lives where a pid
- * cannot.
+ * cannot. To see the refusal: sh -c 'exec 3>busy; chmod +x busy; ./busy'
  */
 export function openBusyFile(file: string): number {
   return fs.openSync(file, "wx", 0o755);
@@ -129,7 +130,8 @@ function predatesBoot(file: string): boolean {
   try {
     return (statOf(file)?.mtimeMs ?? Infinity) < Date.now() - os.uptime() * 1000;
   } catch {
-    // The macOS sandboxes of Codex and Claude Code refuse to tell the time of the boot.
+    // The macOS sandboxes of Codex and Claude Code refuse to tell the time of the boot. For Codex, kern.boottime is
+    // missing from what seatbelt_base_policy.sbpl allows, in https://github.com/openai/codex
     return false;
   }
 }

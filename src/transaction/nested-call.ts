@@ -7,8 +7,8 @@ import crypto from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { objectFrom, stringAt, stringsAt } from "../base/json.ts";
-import { ancestors, exitWith, Failure } from "../base/output.ts";
-import { readTextIfFile } from "../base/paths.ts";
+import { exitWith, Failure } from "../base/output.ts";
+import { ancestors, commandLineOf } from "../base/runtime.ts";
 import { EXIT_NO_TOOL, type Tool } from "../forge/project.ts";
 import { workFolder } from "../store/work-folder.ts";
 
@@ -62,7 +62,7 @@ function loopThrough(tool: Tool): Failure {
  */
 function* enclosingShims(): Generator<string[]> {
   for (const pid of ancestors()) {
-    const words = readTextIfFile(`/proc/${pid}/cmdline`)?.split("\0").slice(0, -1) ?? [];
+    const words = commandLineOf(pid);
     const scriptAt = words.findIndex((word) => word.endsWith("/dist/shim.cjs"));
     // The word after the script is the shim's own path, and store-cli's arguments follow that.
     if (scriptAt > 0) yield words.slice(scriptAt + 2);

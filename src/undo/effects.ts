@@ -2,12 +2,10 @@
 // outside.ts for the rest.
 
 import type { JsonPath } from "../base/json.ts";
-import type { Project } from "../forge/project.ts";
-import { findCheckout, type Head, headOf } from "../git/checkout.ts";
 import type { Undoes } from "../history/format.ts";
 import type { HistoryItem } from "../history/items.ts";
 import type { FileChange } from "../store/source.ts";
-import type { ChangePlan } from "../transaction/transaction.ts";
+import type { ChangePlan } from "../transaction/apply.ts";
 
 export type LaterEntry = Pick<HistoryItem, "id" | "command">;
 
@@ -49,14 +47,3 @@ export type UndoPlan = ChangePlan &
     /** Sentences that name the lost work which does not come back. */
     warnings?: string[];
   };
-
-export function currentHead({ store }: Project): Head | undefined {
-  const checkout = findCheckout(store);
-  return checkout && headOf(checkout);
-}
-
-/** An entry that does not say where it was made, as those of version 1.1 do not, counts as made here. */
-export function wasMadeOn(head: Head | undefined, { branch }: HistoryItem): boolean {
-  if (branch === undefined) return true;
-  return branch === null ? head?.type === "detached" : head?.type === "branch" && head.name === branch;
-}

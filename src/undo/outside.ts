@@ -5,7 +5,6 @@ import { readBytesIfFile } from "../base/paths.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { hasStatus, isRecordFile, recordFile, staysInFolder } from "../forge/entities.ts";
 import { SNAPSHOT_DOOR, type Undoes } from "../history/format.ts";
-import { startOfWatch } from "../history/git-links.ts";
 import {
   type Filter,
   type HistoryItem,
@@ -16,6 +15,7 @@ import {
   withWholeSession,
 } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
+import { startOfWatch } from "../history/watch.ts";
 import { leftOutLines } from "../lost/describe.ts";
 import { findLostWork, type LeftOut } from "../lost/find.ts";
 import { changedKeys, holds, partsOf } from "../store/parts.ts";

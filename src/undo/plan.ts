@@ -4,11 +4,12 @@ import path from "node:path";
 import { Failure } from "../base/output.ts";
 import type { ProjectView } from "../check/project-view.ts";
 import { isInStore } from "../forge/project.ts";
+import { gitPositionOf } from "../git/reflog.ts";
 import { type Filter, type HistoryItem, outsideItem } from "../history/items.ts";
 import { historyOf } from "../history/read.ts";
 import { foreseeCleanUp } from "../transaction/unfinished.ts";
 import { chooseItems, type ItemChoice } from "./choose.ts";
-import { currentHead, type UndoPlan, wasMadeOn } from "./effects.ts";
+import type { UndoPlan } from "./effects.ts";
 import { planOutsideUndo, planOutsideUndoOfRecord } from "./outside.ts";
 import { type MayTakeBack, reverse } from "./reverse.ts";
 
@@ -31,8 +32,9 @@ function planForItems(view: ProjectView, items: readonly HistoryItem[], choice: 
   // A record that was deleted on another branch may never have existed on this one.
   // It is therefore created here only if the user named its entry or the record itself.
   const isNamed = choice.type === "entry" || choice.type === "record";
-  const head = currentHead(project);
-  const mayTakeBack: MayTakeBack = ({ after }, item) => isNamed || after !== undefined || wasMadeOn(head, item);
+  // An entry of version 1.1 names no branch, and counts as made here.
+  const here = gitPositionOf(project.store).branch;
+  const mayTakeBack: MayTakeBack = ({ after }, { branch = here }) => isNamed || after !== undefined || branch === here;
   const effects = reverse(historyOf(view), items, mayTakeBack);
 
   // A change that the files do not hold is only a warning. If nothing else can be taken back, it refuses the undo.

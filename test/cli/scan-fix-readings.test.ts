@@ -1,7 +1,7 @@
 // scan --fix applies only what has one possible reading, and changes nothing else of a file.
 
 import { describe, expect, test } from "vitest";
-import { planFix, scanStore } from "../../src/scan/findings.ts";
+import { planFix, scanStore } from "../../src/scan/whole-store.ts";
 import { makeProject } from "../support/project.ts";
 import { bug, event, inStore, sprint, task } from "../support/records.ts";
 import { viewOf } from "../support/verdicts.ts";

@@ -3,8 +3,8 @@
 import fs from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { scanStore } from "../../src/scan/findings.ts";
 import { groupFindings } from "../../src/scan/report.ts";
+import { scanStore } from "../../src/scan/whole-store.ts";
 import { awkwardText, runs } from "../support/arbitraries.ts";
 import { entriesOf, undo } from "../support/history.ts";
 import { forgeProject, makeProject, REAL_FORGE } from "../support/project.ts";

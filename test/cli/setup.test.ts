@@ -95,14 +95,6 @@ test("only a setup that succeeds begins the watch", () => {
   expect([setup("pi").code, isWatched()]).toEqual([0, true]);
 });
 
-test("the shell function that version 1.3 wrote for Gemini CLI says how to replace it", () => {
-  const { project, env } = machine();
-  expect(project.guard(words("run --inline -- gemini"), { env })).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/setup\s+gemini\s+--user/),
-  });
-});
-
 test("with no name it takes the agents that the project uses", () => {
   const { setup } = machine({ ".pi/.keep": "" });
   expect(setup("").stdout).toMatch(/^ok +pi /m);

@@ -2,7 +2,7 @@
 
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { scanStore } from "../../src/scan/findings.ts";
+import { scanStore } from "../../src/scan/whole-store.ts";
 import { git, gitProject } from "../support/git.ts";
 import { ROOT } from "../support/processes.ts";
 import { makeProject } from "../support/project.ts";

@@ -6,7 +6,7 @@ import { hasStatus } from "../../forge/entities.ts";
 import { isSetback, type StateMachine } from "../../forge/transitions.ts";
 import { probablyMeant } from "../../schema/explain.ts";
 import { type Change, type Finding, replacedRecord, subjectOf, UNKNOWN } from "../change.ts";
-import { forcedMoveAdvice } from "../config.ts";
+import { forcedMoveAdvice } from "../consent.ts";
 import type { ProjectView } from "../project-view.ts";
 
 /** update-status sets any field that it is given, but it checks no schema, so the guard allows it only for `status`. */

@@ -20,7 +20,7 @@ import {
 import type { StoreView } from "../../store/view.ts";
 import { positionOf, withArgument } from "../call.ts";
 import { type Change, type Finding, subjectOf, UNKNOWN } from "../change.ts";
-import { consentName, needsConsentToForce } from "../config.ts";
+import { consentName, needsConsentToForce } from "../consent.ts";
 import type { ProjectView } from "../project-view.ts";
 import {
   allParams,

@@ -9,18 +9,19 @@ import { isFolder, isInside, readBytesIfFile, realPathOf } from "../../base/path
 import { counted, shellLine, showName } from "../../base/text.ts";
 import type { Finding } from "../../check/change.ts";
 import { type Judgement, judgeFindings } from "../../check/judge.ts";
-import { ProjectView, passiveSources } from "../../check/project-view.ts";
+import { type ProjectView, passiveView } from "../../check/project-view.ts";
 import { isRecordFile } from "../../forge/entities.ts";
 import { findProject, findRoot, type Project } from "../../forge/project.ts";
-import { commitOf, findCheckout, headOf, repoPathOf } from "../../git/checkout.ts";
+import { branchOf, commitOf, findCheckout, repoPathOf } from "../../git/checkout.ts";
 import { committedIn, readDiffsIfAny } from "../../git/diffs.ts";
 import { uncommittedFiles } from "../../git/status.ts";
 import { branchToKeep, lastingRefs } from "../../git/unheld-commits.ts";
 import { findLostWork } from "../../lost/find.ts";
+import { subjectsOfFiles } from "../../report/changes.ts";
 import { soundRecord } from "../../store/source.ts";
 import type { ShellStep } from "../shell/steps.ts";
 import type { DiscardCommand, Discarding } from "./command.ts";
-import { dryRun, type Fix, foldersNamed, gitWipeBy, namesOf, recordsLostByOperand, removalWithout } from "./losses.ts";
+import { dryRun, type Fix, foldersNamed, gitWipeBy, recordsLostByOperand, removalWithout } from "./losses.ts";
 import { inEachWorktree, rootsBelow, rootsInCheckout, type WorktreeProject } from "./projects.ts";
 import { StoreInGit } from "./uncommitted.ts";
 
@@ -114,8 +115,7 @@ function unheldCommitsOf(
   const checkout = findCheckout(top);
   const commit = checkout && commitOf(checkout);
   if (!checkout || !commit) return undefined;
-  const head = headOf(checkout);
-  const deletedBranch = deletesBranch && head.type === "branch" ? head.name : undefined;
+  const deletedBranch = (deletesBranch && branchOf(checkout)) || undefined;
   const branch = branchToKeep(top, commit, top, deletedBranch);
   if (!branch) return undefined;
 
@@ -188,10 +188,6 @@ interface Damage {
   losses: ProjectLoss[];
   /** The command, changed so that it spares all of those projects, and each one that receives a worktree's work. */
   fix: Fix | undefined;
-}
-
-function viewOf(project: Project): ProjectView {
-  return new ProjectView(project, passiveSources(project));
 }
 
 /** Where the project's config turns the rule off or down to a warning, the command is allowed after a snapshot. */
@@ -268,7 +264,7 @@ function reasonFor({ view: { project }, files }: ProjectLoss): string {
   const checkout = findCheckout(project.base);
   const repoPath = checkout && repoPathOf(checkout, project.base);
   const where = repoPath ? ` of the project ${showName(repoPath)}` : "";
-  return `this would throw away uncommitted changes to ${counted(files.length, "record")}${where}: ${namesOf(files)}.`;
+  return `this would throw away uncommitted changes to ${counted(files.length, "record")}${where}: ${subjectsOfFiles(files)}.`;
 }
 
 /** Gives no reason if the worktree can go without a loss. */
@@ -278,7 +274,7 @@ function reasonsForWorktree(loss: WorktreeLoss, recovered: readonly string[], ma
   const reasons = files.length > 0 ? [reasonFor({ view, files })] : [];
   if (unheld?.files.length && !mayHaveMadeBranch)
     reasons.push(
-      `this would leave the commits of ${showName(top)} on no branch, with work on ${namesOf(unheld.files)}.`,
+      `this would leave the commits of ${showName(top)} on no branch, with work on ${subjectsOfFiles(unheld.files)}.`,
     );
   return reasons;
 }
@@ -288,9 +284,9 @@ function obstacleOf({ top, view, clashing, unmerged }: WorktreeLoss): string | u
   const there = showName(top);
   const here = showName(view.project.base);
   if (clashing.length > 0)
-    return `Another worktree has given the id of ${namesOf(clashing)} to a different record. To keep both, run store-cli write in ${there} to store that record under an id that no worktree uses, and then store-cli delete there for the old id.`;
+    return `Another worktree has given the id of ${subjectsOfFiles(clashing)} to a different record. To keep both, run store-cli write in ${there} to store that record under an id that no worktree uses, and then store-cli delete there for the old id.`;
   if (unmerged.length > 0)
-    return `Only the commits of ${there} have ${namesOf(unmerged)}. Commit the changes there, or merge those commits into ${here} first.`;
+    return `Only the commits of ${there} have ${subjectsOfFiles(unmerged)}. Commit the changes there, or merge those commits into ${here} first.`;
   return undefined;
 }
 
@@ -351,14 +347,14 @@ export function judgeDiscard(
   const reasonsFor = (loss: WorktreeLoss): string[] => reasonsForWorktree(loss, recovered, mayHaveMadeBranch);
   const inWorktrees = removals
     .flatMap((removal) => {
-      const view = viewOf(removal.remaining.project);
+      const view = passiveView(removal.remaining.project);
       // recover needs the history, so a project that keeps none would be denied with a fix that fails.
       return isProtected(view) && view.config.keepsHistory ? lossesBy(removal, view, deletesBranch, recovered) : [];
     })
     .filter((loss) => reasonsFor(loss).length > 0);
   const views = projects
     .filter(({ store }) => !removedWorktrees.some(({ top }) => isInside(realPathOf(store), top)))
-    .map(viewOf)
+    .map(passiveView)
     .filter(isProtected);
   const { losses, fix } =
     discarding.type === "remove"

@@ -3,16 +3,13 @@
 
 import path from "node:path";
 import { filesMatching, isInside, linkStatOf, realPathOf, withContents } from "../../base/paths.ts";
-import { listed } from "../../base/text.ts";
 import { isRecordFile } from "../../forge/entities.ts";
-import { type Checkout, findCheckout, headOf, isOnBranch, worktreesOf } from "../../git/checkout.ts";
+import { branchOf, type Checkout, findCheckout, worktreesOf } from "../../git/checkout.ts";
 import { askGit, commitNamed, escapeGlob, splitAtNuls } from "../../git/run.ts";
 import { objectIdAt } from "../../git/tree.ts";
-import { subjectOfFile } from "../../report/changes.ts";
+import { subjectsOfFiles } from "../../report/changes.ts";
 import type { BranchSwitch, Clean, DiscardCommand, Reset, Restore } from "./command.ts";
 import { conflictedFiles, StoreInGit, unfinishedOperation } from "./uncommitted.ts";
-
-const MOST_NAMED = 3;
 
 export interface Fix {
   /** The words of each command. The commands run one after the other. */
@@ -26,10 +23,6 @@ interface GitWipe {
   recordsLost(store: StoreInGit): string[];
   /** Commands that do the same but leave these stores alone. Undefined if git might refuse every such command. */
   fixSparing(stores: readonly StoreInGit[]): Fix | undefined;
-}
-
-export function namesOf(files: readonly string[]): string {
-  return listed([...new Set(files)].map(subjectOfFile), MOST_NAMED);
 }
 
 /** The records that go when a file or folder is removed, relative to the store. */
@@ -71,7 +64,7 @@ function isSwitchRefused(
   else if (needsBranch && !isBranch(target)) return true;
   // A branch cannot be checked out in two worktrees at once.
   const [, ...otherWorktrees] = worktreesOf(checkout);
-  return otherWorktrees.some((worktree) => isOnBranch(headOf(worktree), newBranch?.name ?? target));
+  return otherWorktrees.some((worktree) => branchOf(worktree) === (newBranch?.name ?? target));
 }
 
 /**
@@ -136,7 +129,7 @@ function fixForReset(program: readonly string[], target: string, stores: readonl
   const commands = target === "HEAD" ? [restore] : [restore, [...program, "reset", "-q", target, "--"]];
   const clashing = stores.flatMap((store) => changedByBoth(store, target));
   if (clashing.length === 0) return { commands };
-  const names = namesOf(clashing);
+  const names = subjectsOfFiles(clashing);
   return {
     commands,
     note: `The commit that you are moving to has another version of ${names}. The fix keeps yours, so compare the two with git diff afterwards.`,
@@ -224,8 +217,8 @@ function wipeByRestore(
 }
 
 /**
- * git clean cannot print raw names, as other commands do with -z. It puts a name that holds a quote, a backslash or a
- * tab in double quotes, and escapes those characters as JSON does.
+ * git clean cannot print raw names: `git clean -nz` says "unknown switch". It puts a name that holds a quote, a backslash
+ * or a tab in double quotes, and escapes those characters as JSON does.
  */
 function unquoted(name: string): string {
   try {

@@ -6,7 +6,7 @@ import path from "node:path";
 import { debugFault } from "../../base/output.ts";
 import { realPathOf } from "../../base/paths.ts";
 import { CONFIG_FILE, type Project } from "../../forge/project.ts";
-import { commonFolderOf, diskPathOf, findCheckout, worktreesOf } from "../../git/checkout.ts";
+import { diskPathOf, findCheckout, isLinkedWorktree, worktreesOf } from "../../git/checkout.ts";
 import { askGit, splitAtNuls } from "../../git/run.ts";
 
 /** Every `rm -r` of a folder pays for the search below it, so the search is kept short. */
@@ -76,7 +76,12 @@ export function inEachWorktree(project: Project): WorktreeProject[] {
     if (findCheckout(top)?.top !== top) return [];
     const base = path.join(top, diskPathOf(checkout, project.base));
     const store = path.join(top, diskPathOf(checkout, project.store));
-    const isLinked = commonFolderOf(worktree) !== worktree.gitFolder;
-    return [{ top, isLinked, project: { ...project, cwd: base, root: project.root && base, base, store } }];
+    return [
+      {
+        top,
+        isLinked: isLinkedWorktree(worktree),
+        project: { ...project, cwd: base, root: project.root && base, base, store },
+      },
+    ];
   });
 }

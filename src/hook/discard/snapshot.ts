@@ -17,7 +17,7 @@ import {
 } from "../../base/paths.ts";
 import { counted, listed, messageOf } from "../../base/text.ts";
 import { judgeFindings } from "../../check/judge.ts";
-import { ProjectView, passiveSources } from "../../check/project-view.ts";
+import { passiveView } from "../../check/project-view.ts";
 import { findProject, type Project } from "../../forge/project.ts";
 import { type Checkout, findCheckout, prefixOf } from "../../git/checkout.ts";
 import { gitPositionOf } from "../../git/reflog.ts";
@@ -205,8 +205,7 @@ function appendSnapshot(store: string, origin: Origin, entryBefore: number, chan
 /** Appends a snapshot to the history, if there is anything to record. Where that fails, it returns the reason. */
 function takeSnapshot(store: string, command: string): string | undefined {
   const checkout = findCheckout(store);
-  const time = Date.now();
-  const origin: Origin = { time, door: SNAPSHOT_DOOR, command, ...gitPositionOf(store, time) };
+  const origin: Origin = { door: SNAPSHOT_DOOR, command, ...gitPositionOf(store) };
   const entryBefore = newestEntryNumber(store);
   const work = uncommittedWork(store, checkout);
   const changes = readUnrecorded(store, checkout, filesToCheck(store, work, origin));
@@ -234,7 +233,7 @@ export function snapshotBefore(
   const isSelfSaving = reaches.every(({ keepsCopy }) => keepsCopy);
   for (const project of projectsAtRisk(command, steps, sessionFolder)) {
     try {
-      const view = new ProjectView(project, passiveSources(project));
+      const view = passiveView(project);
       if (!view.config.keepsHistory) continue;
       if (Date.now() > deadline) throw new Error("the hook ran out of time");
       // The command may remove a worktree, and with it the notes of edits that have no entry yet.

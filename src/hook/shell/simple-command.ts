@@ -5,7 +5,7 @@ import path from "node:path";
 import type { Assignment, Command, Word } from "unbash";
 import type { WrittenContent } from "../../agents/file-edit.ts";
 import { UNKNOWN } from "../../check/change.ts";
-import { hasConsent } from "../../check/config.ts";
+import { hasConsent } from "../../check/consent.ts";
 import { isToolName } from "../../forge/project.ts";
 import { reachOf, readDiscardCommand } from "../discard/command.ts";
 import {

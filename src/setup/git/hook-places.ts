@@ -3,9 +3,10 @@
 // hook manager that owns that folder: husky, lefthook or the pre-commit framework.
 
 import path from "node:path";
-import { applyEdits, modify, parse as parseJson } from "jsonc-parser";
+import { parse as parseJson } from "jsonc-parser";
 import { parse as parseToml } from "smol-toml";
 import { isSameValue, type JsonObject, type JsonPath, stringAt, valueAt } from "../../base/json.ts";
+import { withValueAt } from "../../base/json-syntax.ts";
 import { isFile, isFolder, isInside, readTextIfFile, realPathOf } from "../../base/paths.ts";
 import { quote } from "../../base/text.ts";
 import { findCheckout, worktreesOf } from "../../git/checkout.ts";
@@ -61,6 +62,7 @@ export function lefthookConfig(top: string): string | undefined {
  * lefthook skips a command that has no files to work on. For a push it looks for them in HEAD alone, whatever ref is
  * pushed. So the command is given a file that is always there, the config itself, and puts its name in a shell
  * comment. lefthook passes git's list of pushed refs only to a command with `use_stdin`.
+ * With nothing to push, `lefthook run pre-push` shows the skip.
  */
 export function lefthookCommand(name: CheckHook, configName: string): JsonObject {
   const command = { run: `${checkCommand(name)} # {files}`, files: `echo ${configName}` };
@@ -80,13 +82,11 @@ const YAML: Language = {
   delete: (text, keys) => editYaml(text, (document) => document.hasIn(keys) && document.deleteIn(keys)),
 };
 
-function editJson(text: string, keys: JsonPath, value: unknown): string {
-  const indent = /^[ \t]+/m.exec(text)?.[0] ?? "  ";
-  const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };
-  return applyEdits(text, modify(text, [...keys], value, { formattingOptions }));
-}
-
-const JSONC: Language = { parse: parseJson, set: editJson, delete: (text, keys) => editJson(text, keys, undefined) };
+const JSONC: Language = {
+  parse: parseJson,
+  set: withValueAt,
+  delete: (text, keys) => withValueAt(text, keys, undefined),
+};
 
 const TOML: Language = {
   parse: parseToml,
@@ -172,7 +172,8 @@ function isSharedHooksPath(top: string, value: string): boolean {
  * chosen. So setup in such a shell still puts the checks where git looks for them in any other.
  */
 export function findHooksPlace(top: string): HooksPlace {
-  // git prints each origin before its value. The clearer --show-scope is missing from git 2.25.
+  // git prints each origin before its value. The clearer --show-scope is missing from git 2.25, as its manual shows:
+  // https://git-scm.com/docs/git-config/2.25.0
   const originsAndValues = hooksPaths(top, "--show-origin");
   const values = originsAndValues.filter((_, index) => index % 2 === 1);
   const usable = values.findLast((value) => !turnsHooksOff(value));
