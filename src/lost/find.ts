@@ -8,6 +8,8 @@
 //   git stash                            nothing is lost, until the stash is dropped
 //   a call moves T1 to plan-approved     nothing is lost, because an entry overwrote it
 //
+// A tracked file that vanishes, as by `rm -r`, is lost whole, even if all of it was committed.
+//
 // The timelines say which wipes there were. restore.ts decides which of their values come back.
 
 import { Failure } from "../base/output.ts";

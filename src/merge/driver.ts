@@ -230,8 +230,8 @@ function explainTwoRecords(detail: string, { file, name }: ConflictedFile): stri
 
 /**
  * When git takes the change for a rename, versions before 2.34 may give the driver the old name, although they record
- * the conflict under the new one. The printed commands work only with the new name. On a later git, `git merge -s
- * recursive` still picks the strategy of those versions.
+ * the conflict under the new one. The printed commands work only with the new name. Their merge strategy can
+ * still be tried on git 2.39, with `git merge -s recursive`.
  */
 function underNewName(conflicted: ConflictedFile, earlier: JsonObject, created: JsonObject): ConflictedFile {
   const { file, name, place } = conflicted;

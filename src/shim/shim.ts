@@ -1,5 +1,6 @@
 // The shim's entry point. shims/store-cli starts Node on this file, with its own path and then the call's arguments.
-// A call that writes is checked first, as checks.ts tells from its top. Then this file runs the real tool.
+// A call that writes is checked first, as the opening comment of checks.ts describes. Then this file runs the
+// real tool.
 
 import fs from "node:fs";
 import nodeModule from "node:module";

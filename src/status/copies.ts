@@ -60,8 +60,8 @@ function faultNeed(file: string, faults: Problem[], worktree: LiveWorktree): Nee
 }
 
 /**
- * The status that a record goes back to. That is where the run of bare moves began which ended in `finish`, since a
- * summary is the only sign that some work was done on the way.
+ * The status that a record goes back to. One author may have made several moves in a row, of which `finish` was the last.
+ * A summary is the only sign that work was done on the way, so the record goes back past each move since the last summary.
  */
 function statusBeforeRun({ file, steps }: Timeline, finish: Step | undefined, view: ProjectView): string {
   let status = statusIn(finish?.before);

@@ -176,7 +176,10 @@ function needsThere(copies: Copies, foreign: ReadonlySet<Misdeed>, elsewhere: Wo
   return [...needs, ...(elsewhere?.inIdleWorktree(survey, unlisted) ?? [])];
 }
 
-/** A record that needs a repair is not listed as waiting too. Nor has one stalled here that another worktree has taken up. */
+/**
+ * A record that needs a repair is not listed as waiting too. `takenUp` has the records on which another worktree has
+ * unmerged work, and these do not count as stalled here.
+ */
 function withoutOutdatedWaits(needs: readonly Need[], takenUp: ReadonlySet<string>): Need[] {
   const placesOf = ({ files, worktree }: Need): string[] => files.map((file) => `${worktree.base}\0${file}`);
   const repaired = new Set(needs.filter(({ topic }) => topic !== "waiting").flatMap(placesOf));

@@ -28,6 +28,7 @@ export class Survey {
   /** The worktree's own view, or the user's if the worktree has been removed. */
   readonly view: ProjectView;
   readonly timelines: Timelines;
+  /** Where git stood when the guard was first used in this clone. See history/watch.ts. */
   readonly watch: DatedPosition;
   /** The store as it was when the watch began. */
   readonly watched: GitFolder;

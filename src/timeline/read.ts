@@ -150,9 +150,11 @@ export class Timelines {
   }
 
   /**
-   * The files whose timelines may have a wipe. Besides those with a doubtful gap, these are some of the tracked files
-   * that differ from HEAD. A gap in one may be a staged version that git put back. One that is missing, or that an
-   * entry found missing, can lose git's version and show no gap.
+   * The files whose timelines may have a wipe. Besides those with a doubtful gap, these are the tracked files that differ
+   * from HEAD in one of two ways:
+   *
+   * - The file has a gap, which may be a staged version that `git restore` put back.
+   * - It is missing, or an entry found it missing. `rm -r tasks` takes even a task with no entry, and so with no gap.
    */
   get filesThatMayHaveLost(): string[] {
     const changed = [...this.uncommitted.keys()].filter((file) => this.#isTrackedAndChanged(file));

@@ -1,4 +1,4 @@
-// Makes a list of changes as one transaction, for `undo`, `recover` and `scan --fix`, which write without the real tool.
+// Makes a list of changes as one transaction, for the commands that write without the real tool, such as `undo`.
 //
 // `applyFileChanges` works out the changes under the lock. Changes that take long to work out go through `prepare` and
 // `applyPrepared` instead. The lock is then held only to confirm that they still hold and to write them.

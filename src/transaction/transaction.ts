@@ -58,7 +58,10 @@ export interface Work {
   kind: "call" | "batch" | "script";
   /** The longest wait for the lock, in seconds. It applies where it is shorter than STORE_GUARD_LOCK_WAIT. */
   longestWait?: number;
-  /** Set where the process that started this one holds the lock. Only a call must find that out for itself. */
+  /**
+   * Set where the process that started this one holds the lock. For a `call`, the caller supplies it. For the other kinds,
+   * `beginTransaction` works it out.
+   */
   enclosing?: EnclosingWriter;
   /** What a script has read of the store. */
   reads?: Reads;
@@ -262,7 +265,7 @@ export function beginTransaction<Judged extends Plan>(
     throw error;
   }
   logDecisions(view.project, work.door, plan.logRecords ?? []);
-  // An allowed change begins the watch with its entry.
+  // A block is a use of the guard too (see history/watch.ts). For an allowed change, writing the entry notes that.
   if (plan.isRefused && view.project.root) beginWatch(view.project.store);
   if (plan.isRefused) transaction.end();
   else transaction.open();
