@@ -111,10 +111,16 @@ const OTHER_WRITERS = {
   async "hand edits lost to seed-store"(project, opening) {
     const file = (n) => `.forge/store/tasks/P-S01-T${n}.json`;
     project.put({ [file(10)]: null, [file(59)]: task({ taskId: "P-S01-T59", status: "abandoned" }) });
-    const { done } = project.start([...opening, "node", ".forge/tools/seed-store.cjs"]);
-    while (!objectFrom(readTextIfFile(project.at(file(10)))));
-    project.put({ [file(10)]: { ...JSON.parse(project.text(file(10))), title: "By hand" } });
-    await done;
+    // On a busy machine the tool may write the task and be rolled back between two looks, and it is then run again.
+    let written = null;
+    for (let runs = 0; !written; runs += 1) {
+      if (runs === 5) throw new Error("seed-store.cjs was never seen to write the task.");
+      const { done } = project.start([...opening, "node", ".forge/tools/seed-store.cjs"]);
+      for (const end = Date.now() + 5000; !written && Date.now() < end; )
+        written = objectFrom(readTextIfFile(project.at(file(10))));
+      if (written) project.put({ [file(10)]: { ...written, title: "By hand" } });
+      await done;
+    }
     return !readTextIfFile(project.at(file(10)))?.includes("By hand");
   },
   // The editor saves once the call has read the record. It goes second where the call has written by then.
