@@ -125,8 +125,8 @@ const SHA1_ID_LENGTH = 40;
  * whether it uses SHA-1 or SHA-256.
  */
 export function blobId(content: Buffer, otherId: string): string {
-  const hash = crypto.createHash(otherId.length === SHA1_ID_LENGTH ? "sha1" : "sha256");
-  return hash.update(`blob ${content.length}\0`).update(content).digest("hex");
+  const header = Buffer.from(`blob ${content.length}\0`);
+  return crypto.hash(otherId.length === SHA1_ID_LENGTH ? "sha1" : "sha256", Buffer.concat([header, content]));
 }
 
 /** One folder as git has it in one version. Its files are listed at once, and their contents are read on demand. */

@@ -9,7 +9,7 @@ import type { EncodedEntry } from "../history/read.ts";
 import type { TakenValue } from "../timeline/step.ts";
 
 export function digestOf(value: unknown): string {
-  return crypto.createHash("sha256").update(JSON.stringify(value)).digest("base64url").slice(0, 12);
+  return crypto.hash("sha256", JSON.stringify(value), "base64url").slice(0, 12);
 }
 
 /** The mark that settles these values. `worktree` is the one that lost them, or undefined for this one. */

@@ -112,7 +112,7 @@ try {
 
 /** Each installation of the guard has a stub of its own, named after the path of its preload. */
 function stubName(): string {
-  return `preload-${crypto.createHash("sha256").update(bundlePath("preload")).digest("hex").slice(0, 8)}.cjs`;
+  return `preload-${crypto.hash("sha256", bundlePath("preload")).slice(0, 8)}.cjs`;
 }
 
 /** Where the stub goes if the home folder can be written to. */

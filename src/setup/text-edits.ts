@@ -143,7 +143,7 @@ interface Original {
 }
 
 function originalFile(file: string): string {
-  const digest = crypto.createHash("sha256").update(file).digest("hex").slice(0, 16);
+  const digest = crypto.hash("sha256", file).slice(0, 16);
   return path.join(os.homedir(), path.dirname(LAUNCHER), `original-${digest}.json`);
 }
 

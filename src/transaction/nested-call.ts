@@ -33,10 +33,7 @@ export interface EnclosingWriter {
 }
 
 function digest(argv: readonly string[], store: string): string {
-  return crypto
-    .createHash("sha256")
-    .update(JSON.stringify([store, ...argv]))
-    .digest("base64url");
+  return crypto.hash("sha256", JSON.stringify([store, ...argv]), "base64url");
 }
 
 export function readEnclosingCall(argv: readonly string[], store: string): EnclosingCall {

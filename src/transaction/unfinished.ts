@@ -67,7 +67,7 @@ function lastWriterWhileRunning(file: string, { stamp, previousStamp, wrote }: P
 /** A path's stamp as a journal of the first format has it. */
 function digestOf(file: string, stats: fs.Stats | undefined): string {
   if (stats?.isSymbolicLink()) return `link ${fs.readlinkSync(file)}`;
-  return stats?.isFile() ? crypto.createHash("sha256").update(fs.readFileSync(file)).digest("base64") : stampOf(stats);
+  return stats?.isFile() ? crypto.hash("sha256", fs.readFileSync(file), "base64") : stampOf(stats);
 }
 
 /** When a path was last written. For a path that is gone, this is when its folder last gained or lost a name. */
