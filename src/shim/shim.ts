@@ -3,7 +3,7 @@
 // real tool.
 
 import fs from "node:fs";
-import nodeModule from "node:module";
+import type nodeModule from "node:module";
 import { runAttached } from "../base/child.ts";
 import { exitBySignal, exitWith, Failure, isFailure } from "../base/output.ts";
 import { claimThisProcess } from "../base/runtime.ts";
@@ -20,7 +20,10 @@ const EXIT_CANNOT_RUN = 126;
 /** Runs Forge's script as this process's main module, just as `node store-cli.cjs <arguments>` would. */
 function runInThisProcess({ file }: Tool, { argv }: AllowedCall): void {
   process.argv = [process.execPath, file, ...argv];
-  nodeModule.runMain(fs.realpathSync.native(file));
+  // The build is CommonJS, so Node's Module class is at hand. Importing node:module would load four more files in every
+  // call. To see them, run this as a .cjs file: require("module"); console.log(process.moduleLoadList.slice(-4));
+  const loader = module.constructor as typeof nodeModule;
+  loader.runMain(fs.realpathSync.native(file));
 }
 
 /** Runs any other tool, such as a wrapper in shell, and passes on its exit code or the signal that killed it. */

@@ -96,7 +96,8 @@ function badName(name: Name, change: Change, view: ProjectView): Finding[] {
   }
   const oddness = whyOdd(value);
   // A stored record with such an id works in Forge, so only a new one is a fault.
-  const slip = change.action === "inspect" ? undefined : causeOfSlip(value);
+  const isStored = change.action === "inspect" || change.before.state === "found";
+  const slip = isStored ? undefined : causeOfSlip(value);
   if (!(oddness ?? slip) || mayExist(name, change, view)) return [];
   if (!oddness) return [{ reason: `${label} ${quote(value)} is a mistake: ${slip}.`, code: "bad-name", example }];
   return [
