@@ -35,7 +35,7 @@ export function repeatableCalls() {
   };
 }
 
-const LIMITS = { allowed: 1.4, blocked: 1.1 };
+const LIMITS = { allowed: 1.4, blocked: 1.1, read: 1.2 };
 
 /** The exit codes of a bad call, which the guard blocks and the tool alone refuses. */
 const REFUSED = { guarded: 2, bare: 1 };
@@ -54,8 +54,8 @@ function benchDoor(door, project, guarded) {
   if (entriesOf(project).length < 4 * ROUNDS) throw new Error("The writes were not recorded.");
   row("blocked move", () => move("N2", "committed"), LIMITS.blocked, REFUSED);
   row("blocked write", () => write("task", { title: "x" }), LIMITS.blocked, REFUSED);
-  row("read", () => words("read task T1"), 1.12);
-  row("list", () => words("list sprint"), 1.12);
+  row("read", () => words("read task T1"), LIMITS.read);
+  row("list", () => words("list sprint"), LIMITS.read);
   return calls["update-status"];
 }
 

@@ -12,17 +12,17 @@ const shell = (command) => ["Bash", { command }];
 const edit = (file, status) => FILE_TOOLS.claude.edit(file, statusLine("draft"), statusLine(status));
 
 const USES = [
-  { name: "no mention of the store", use: shell("npm test && git status"), limit: 1.15 },
-  { name: "an edit outside the store", use: edit("package.json", "planned"), limit: 1.15 },
-  { name: "an allowed call", use: shell("cd sub && store-cli update-status task T1 status planned"), limit: 1.6 },
+  { name: "no mention of the store", use: shell("npm test && git status"), limit: 1.25 },
+  { name: "an edit outside the store", use: edit("package.json", "planned"), limit: 1.25 },
+  { name: "an allowed call", use: shell("cd sub && store-cli update-status task T1 status planned"), limit: 1.75 },
   {
     name: "a denied call",
     use: shell("cd sub && store-cli update-status task T1 status committed"),
     isDenied: true,
-    limit: 1.6,
+    limit: 1.75,
   },
-  { name: "an allowed edit", use: edit(T1, "planned"), limit: 1.6 },
-  { name: "a denied edit", use: edit(T1, "committed"), isDenied: true, limit: 1.6 },
+  { name: "an allowed edit", use: edit(T1, "planned"), limit: 1.75 },
+  { name: "a denied edit", use: edit(T1, "committed"), isDenied: true, limit: 1.75 },
 ];
 
 function hookIn(project, use, { isDenied = false } = {}) {

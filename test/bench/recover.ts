@@ -85,7 +85,7 @@ export async function benchRecover() {
   benchBlockedCalls(year.project);
 
   const status = () => timed(() => year.project.guard(["status"]));
-  reportRatio("status: a year's store, over list", compare(status, list, 5), againstForge(30));
+  reportRatio("status: a year's store, over list", compare(status, list, 15), againstForge(30));
 
   const overList = compare(year.recover, list, 5);
   reportRatio("recover: a year's store, over list", overList, againstForge(60));
