@@ -71,10 +71,10 @@ function mayComeFromForgeVersion({ rule, code, path = [] }: Problem, file: strin
 function newProblems(file: string, olds: readonly StoreVersion[], next: StoreVersion): Problems {
   const known = (): Problem[] =>
     olds.map((old) => problemsIn(old, file)).flatMap(({ blocks, warnings }) => blocks.concat(warnings));
-  const onlyNew = (problems: readonly Problem[]): Problem[] =>
-    newAmong(problems, known).filter((problem) => !mayComeFromForgeVersion(problem, file, next.view));
   const { blocks, warnings } = problemsIn(next, file);
-  return { blocks: onlyNew(blocks), warnings: onlyNew(warnings) };
+  const added = new Set(newAmong(blocks.concat(warnings), known));
+  const isNew = (problem: Problem): boolean => added.has(problem) && !mayComeFromForgeVersion(problem, file, next.view);
+  return { blocks: blocks.filter(isNew), warnings: warnings.filter(isNew) };
 }
 
 /**
