@@ -2,7 +2,7 @@
 // that their settings share. A project commits those lines, so each must run under any home folder and any shell.
 // The agents that load a module instead are described in extensions.ts.
 //
-// Much here works round what one agent does. `npm run test:agents -- <name>` runs that agent, and shows what it does.
+// Many settings here are workarounds for one agent. To see that agent's behaviour, run `npm run test:agents -- <name>`.
 
 import path from "node:path";
 import type { JsonObject } from "../base/json.ts";

@@ -145,7 +145,7 @@ function layoutOf(text: string): FormattingOptions | undefined {
   return { insertSpaces: !indent.includes("\t"), tabSize: indent.length, eol: text.includes("\r\n") ? "\r\n" : "\n" };
 }
 
-/** Returns the text with a value set at the path, or without a value removed. The text must have no key twice. */
+/** Sets the value at the path, or removes the key if `value` is undefined. The text must have no key twice. */
 export function withValueAt(text: string, path: JsonPath, value: unknown): string {
   const object = objectFrom(text);
   // jsonc-parser wants the index of a list as a number.

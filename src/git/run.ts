@@ -62,7 +62,7 @@ export function letGitFetch(): void {
 
 /**
  * A git before 2.39.4 ignores the first variable. It starts a fetch, which the empty list of protocols then stops.
- * `git help git` describes those of the two that the installed git knows.
+ * To see whether the installed git knows a variable, look for it in `git help git`.
  */
 const NO_FETCH = { GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "" };
 

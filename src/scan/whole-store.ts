@@ -73,13 +73,13 @@ export function scanStore(project: ProjectView, changes: readonly FileChange[] =
 function sparingDoubtfulFiles(findings: readonly ScanFinding[], { base, store }: Project): ScanFinding[] {
   const filesBreaking = (rule: RuleName): Set<string> =>
     new Set(findings.filter((finding) => finding.rule === rule).map(({ file }) => file));
-  const unreadable = filesBreaking("json");
+  const broken = filesBreaking("json");
   const misplaced = filesBreaking("record-id");
   return findings.map((finding) => {
     const { file, change } = finding;
     if (!change) return finding;
     const target = path.relative(base, `${store}/${change.file}`);
-    if (unreadable.has(target))
+    if (broken.has(target))
       return { ...finding, change: undefined, remedy: `First ${showName(target)} needs an editor.` };
     const isDoubtful = misplaced.has(file) || misplaced.has(target);
     return isDoubtful ? { ...finding, change: { ...change, isSafe: false } } : finding;

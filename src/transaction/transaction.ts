@@ -20,8 +20,7 @@ import { interceptWrites, stopIntercepting } from "./intercept-writes.ts";
 import { Journal, type Reads } from "./journal.ts";
 import { JournalFile } from "./journal-file.ts";
 import { acquireLock, type Lock } from "./lock.ts";
-import type { EnclosingWriter } from "./nested-call.ts";
-import { enclosingTool } from "./nested-call.ts";
+import { type EnclosingWriter, enclosingTool } from "./nested-call.ts";
 import { fileChanges, foldersMade } from "./path-notes.ts";
 import { cleanUpAfterKilledWriter, rollBackOwn } from "./unfinished.ts";
 

@@ -23,8 +23,7 @@ import { type FileChange, isSameContent } from "../store/source.ts";
 import { rulesBrokenBy, uncommittedEditOf } from "../timeline/edits.ts";
 import { ownTimelines, type Timelines } from "../timeline/read.ts";
 import type { Step, Timeline } from "../timeline/step.ts";
-import type { RecordChoice } from "./choose.ts";
-import { newestChangeOf } from "./choose.ts";
+import { newestChangeOf, type RecordChoice } from "./choose.ts";
 import type { UndoPlan } from "./effects.ts";
 
 function newestEntryOf({ steps }: Timeline): HistoryItem | undefined {
